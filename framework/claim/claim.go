@@ -1,0 +1,108 @@
+// Package claim declares claims. A claim is an experiment with a control: its
+// author says how to observe and what to look for, and the framework reaches the verdict.
+package claim
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/onsi/gomega/types"
+
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// The levels.
+const (
+	// Required claims decide the exit status.
+	Required = reports.Required
+	// Advisory claims state a limit or a common mistake, and must have a Remedy.
+	Advisory = reports.Advisory
+)
+
+// Profile is a set of claims that run together.
+type Profile = catalog.Profile
+
+// The profiles. Full includes Core.
+const (
+	Core  = catalog.Core
+	Full  = catalog.Full
+	Chaos = catalog.Chaos
+)
+
+// Arms is a claim's evidence: what the same probe saw in the trial and in the control.
+type Arms[E any] struct {
+	Trial   E `json:"trial"`
+	Control E `json:"control"`
+}
+
+// Method says in words what each arm does. `haruspex explain` prints it.
+type Method = catalog.Method
+
+// Claim is one experiment. E is its evidence: plain data that survives JSON, with no secret in it.
+type Claim[E any] struct {
+	// ID is "suite/name", in lower case with hyphens. It never changes.
+	ID string
+	// Revision rises when the method or the evidence changes. It starts at 1, which is the default.
+	Revision int
+	// Statement is one sentence that is true of a good cluster.
+	Statement string
+	Method    Method
+	// Remedy says what to do about an advisory claim, or about a refuted one.
+	Remedy string
+	Level  reports.Level
+	// Profile defaults to Core.
+	Profile Profile
+	// Fidelity defaults to reports.Real.
+	Fidelity reports.Fidelity
+	Needs    []need.Need
+	// Alone keeps other claims from running at the same time.
+	Alone bool
+	// Timeout bounds Observe. It defaults to three minutes.
+	Timeout time.Duration
+
+	// Observe runs both arms. It is the only part that touches the cluster, and it judges nothing.
+	Observe func(ctx context.Context, l *lab.Lab) Arms[E]
+	// Premise, if set, must match both arms for them to be comparable. Otherwise the claim is inconclusive.
+	Premise types.GomegaMatcher
+	// Control must match the control arm: it shows that the probe can give the other answer.
+	// Otherwise the claim is inconclusive.
+	Control types.GomegaMatcher
+	// Holds must match the trial arm, for the expected cause. Otherwise the claim is refuted.
+	// A matcher that returns an error could not tell, and the claim is inconclusive.
+	Holds types.GomegaMatcher
+}
+
+// Describe registers a claim and returns it. It panics on one that is not whole,
+// so a claim with no control stops the program before anything runs.
+func Describe[E any](c Claim[E]) *Claim[E] {
+	if err := c.register(); err != nil {
+		panic(fmt.Sprintf("the claim %q does not register: %v", c.ID, err))
+	}
+	return &c
+}
+
+func (c *Claim[E]) register() error {
+	switch {
+	case c.Observe == nil:
+		return errors.New("it has no Observe")
+	case c.Control == nil:
+		return errors.New("it has no Control")
+	case c.Holds == nil:
+		return errors.New("it has no Holds")
+	}
+	return catalog.AddClaim(&catalog.Claim{
+		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Method: c.Method, Remedy: c.Remedy,
+		Level: c.Level, Profile: c.Profile, Fidelity: c.Fidelity, Needs: c.Needs, Alone: c.Alone, Timeout: c.Timeout,
+		Observe: func(ctx context.Context, l *lab.Lab) ([]byte, error) {
+			evidence, err := json.MarshalIndent(c.Observe(ctx, l), "", "  ")
+			return append(evidence, '\n'), err
+		},
+		Judge: c.judgeEncoded,
+	})
+}

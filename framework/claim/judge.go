@@ -1,0 +1,106 @@
+package claim
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/onsi/gomega/types"
+
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/internal/plaintext"
+	"github.com/haruspex/haruspex/reports"
+)
+
+const maxReasonLength = 700
+
+// Judgement is a verdict and its reason.
+type Judgement = catalog.Judgement
+
+// Gomega's matchers remember their last match, and claims may share them.
+var judging sync.Mutex
+
+// Judge reaches the verdict that the evidence supports. It touches nothing.
+func (c *Claim[E]) Judge(arms Arms[E]) Judgement {
+	judging.Lock()
+	defer judging.Unlock()
+	for _, step := range []struct {
+		matcher  types.GomegaMatcher
+		arm      E
+		failure  reports.Verdict
+		reason   string
+		expected string
+	}{
+		{c.Premise, arms.Control, reports.Inconclusive, "the control was not set up as intended", c.Method.Control},
+		{c.Premise, arms.Trial, reports.Inconclusive, "the trial was not set up as intended", c.Method.Trial},
+		{c.Control, arms.Control, reports.Inconclusive, "the control did not give the other answer", c.Method.Control},
+		{c.Holds, arms.Trial, reports.Refuted, "the trial broke the claim", c.Statement},
+	} {
+		if step.matcher == nil {
+			continue
+		}
+		mismatch, err := apply(step.matcher, step.arm)
+		if err != nil {
+			return undecided(err)
+		}
+		if mismatch != "" {
+			return Judgement{Verdict: step.failure, Reason: step.reason + ": " + mismatch, Expected: step.expected}
+		}
+	}
+	if c.Control == nil || c.Holds == nil {
+		return undecided(errors.New("the claim lacks a Control or a Holds"))
+	}
+	return Judgement{Verdict: reports.Proven, Reason: "the trial held, and the control gave the other answer"}
+}
+
+func undecided(err error) Judgement {
+	return Judgement{Verdict: reports.Inconclusive, Reason: "the evidence does not decide: " + oneLine(err.Error())}
+}
+
+// apply returns "" for a match.
+func apply[E any](matcher types.GomegaMatcher, arm E) (mismatch string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a matcher panicked: %v", cause)
+		}
+	}()
+	matched, err := matcher.Match(arm)
+	if matched || err != nil {
+		return "", err
+	}
+	return cmp.Or(oneLine(matcher.FailureMessage(arm)), "no match"), nil
+}
+
+// judgeEncoded is how every verdict is reached, in a run and in verify alike.
+func (c *Claim[E]) judgeEncoded(evidence []byte) Judgement {
+	var arms Arms[*E]
+	decoder := json.NewDecoder(bytes.NewReader(evidence))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&arms); err != nil {
+		return undecided(err)
+	}
+	if arms.Trial == nil || arms.Control == nil || decoder.More() {
+		return undecided(errors.New("it is not one trial and one control"))
+	}
+	return c.Judge(Arms[E]{Trial: *arms.Trial, Control: *arms.Control})
+}
+
+var (
+	fieldPreamble = regexp.MustCompile(`Value for field '([^']+)' failed to satisfy matcher\.`)
+	typePreamble  = regexp.MustCompile(`<[^<>]+>: `)
+)
+
+// oneLine rewrites Gomega's layout for a reader who does not have the code at hand.
+func oneLine(message string) string {
+	message = fieldPreamble.ReplaceAllString(message, "$1:")
+	message = plaintext.Line(typePreamble.ReplaceAllString(message, ""))
+	if len(message) > maxReasonLength {
+		message = strings.ToValidUTF8(message[:maxReasonLength], "") + "…"
+	}
+	return message
+}

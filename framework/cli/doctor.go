@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/haruspex/haruspex/framework/internal/doctor"
+	"github.com/haruspex/haruspex/framework/internal/exit"
+	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/internal/plaintext"
+)
+
+func doctorCommand() *cobra.Command {
+	var options provision.Options
+	var setupCommands bool
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Say what this host lacks, and the command that mends it",
+		Long: "Checks what a run with the same flags would need. It installs nothing, and exits 3 if something is missing.",
+		Args: cobra.NoArgs,
+	}
+	newClusterFlags(cmd, &options)
+	format := formatFlag(cmd)
+	cmd.Flags().BoolVar(&setupCommands, "setup-commands", false, "print only the commands that install what is missing, and exit 0")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		plan, err := provision.NewPlan(options)
+		if err != nil {
+			return err
+		}
+		findings := plan.Examine(cmd.Context(), ".")
+		switch {
+		case setupCommands:
+			for _, finding := range findings {
+				if finding.SetsUp {
+					fmt.Fprintln(cmd.OutOrStdout(), finding.Fix)
+				}
+			}
+			return nil
+		case format.json:
+			err = printJSON(cmd, findings)
+		default:
+			err = printFindings(cmd, findings)
+		}
+		if err == nil && findings.Err() != nil {
+			return exit.Quietly(exit.Incomplete)
+		}
+		return err
+	}
+	return cmd
+}
+
+func printFindings(cmd *cobra.Command, findings doctor.Findings) error {
+	table := newTable(cmd.OutOrStdout())
+	for _, finding := range findings {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", finding.Status, finding.Check, wrap(plaintext.Line(finding.Detail), "\n\t\t"))
+		if finding.Fix != "" {
+			fmt.Fprintf(table, "\t\tfix: %s\n", finding.Fix)
+		}
+	}
+	return table.Flush()
+}

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/cluster"
+	"github.com/haruspex/haruspex/framework/internal/images"
+	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/framework/internal/runner"
+)
+
+const defaultParallel = 4
+
+func complete(cmd *cobra.Command, flag string, values func() []string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, completeWith(values)) // fails only for a flag that does not exist
+}
+
+func completeWith(values func() []string) cobra.CompletionFunc {
+	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return values(), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func oneOf(values ...string) func() []string { return func() []string { return values } }
+
+func claimIDs() []string {
+	var ids []string
+	for _, c := range catalog.Claims() {
+		ids = append(ids, c.ID)
+	}
+	return ids
+}
+
+func selectionFlags(cmd *cobra.Command, selection *catalog.Selection, profile catalog.Profile) {
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&selection.Profile), "profile", string(profile), "the claims of this `profile`: core, full or chaos")
+	flags.StringVar(&selection.Focus, "focus", "", "only claims whose id matches this `regexp`, from all profiles")
+	flags.StringVar(&selection.Skip, "skip", "", "leave out claims whose id matches this `regexp`")
+	complete(cmd, "profile", oneOf(string(catalog.Core), string(catalog.Full), string(catalog.Chaos)))
+	complete(cmd, "focus", claimIDs)
+	complete(cmd, "skip", claimIDs)
+}
+
+func newClusterFlags(cmd *cobra.Command, options *provision.Options) {
+	flags := cmd.Flags()
+	flags.StringVar(&options.Version, "k8s-version", "", "Kubernetes `version` (default "+images.DefaultVersion+")")
+	flags.StringVar(&options.Images, "images", "", "`source` of the node image: auto, pull or build (default $HARUSPEX_IMAGES, or auto)")
+	flags.StringVar(&options.Registry, "registry", "", "pull the stock node image from this `mirror`")
+	flags.StringVar(&options.NodeImage, "node-image", "", "a kind node `image` of your own")
+	flags.StringVar(&options.KindConfig, "kind-config", "", "a kind configuration `file` (default: one control plane, one worker)")
+	complete(cmd, "images", oneOf(string(images.Auto), string(images.Pull), string(images.Build)))
+	complete(cmd, "k8s-version", oneOf(images.DefaultVersion))
+}
+
+func runnerFlags(cmd *cobra.Command, options *runner.Options) {
+	newClusterFlags(cmd, &options.Cluster)
+	flags := cmd.Flags()
+	flags.StringVar(&options.Cluster.Kept, "cluster", "", "use the kept cluster of this `name`")
+	flags.StringVar(&options.Out, "out", "", "a new or empty `folder` for the report (default: a new one under $ARTIFACTS or _artifacts)")
+	flags.StringVar(&options.Key, "key", "", "sign with the private key in this `file`, Haruspex's or cosign's (default: your own, made on first use)")
+	flags.Int64Var(&options.Seed, "seed", 0, "fixes the order of the claims (default: random)")
+	flags.IntVar(&options.Parallel, "parallel", defaultParallel, "how many claims run at once")
+	complete(cmd, "cluster", cluster.Names)
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if options.Command = os.Args; !flags.Changed("seed") {
+			options.Seed = int64(rand.Int32())
+		}
+	}
+}
+
+// format is the value of -o.
+type format struct{ json bool }
+
+func formatFlag(cmd *cobra.Command) *format {
+	f := &format{}
+	cmd.Flags().VarP(f, "output", "o", "text or json")
+	complete(cmd, "output", oneOf("text", "json"))
+	return f
+}
+
+func (*format) Type() string { return "format" }
+
+func (f *format) String() string {
+	if f.json {
+		return "json"
+	}
+	return "text"
+}
+
+func (f *format) Set(value string) error {
+	if f.json = value == "json"; f.String() != value {
+		return errors.New("it must be text or json")
+	}
+	return nil
+}
+
+func printJSON[T any](cmd *cobra.Command, value T) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/haruspex/haruspex/framework/internal/keystore"
+	"github.com/haruspex/haruspex/reports/signing"
+)
+
+func keygenCommand() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "keygen",
+		Short: "Make a key pair for signing reports",
+		Long:  "Writes haruspex.key, which is not encrypted and only you can read, and haruspex.pub. It never replaces a key.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			private, public := keystore.Paths(dir)
+			if _, err := signing.GenerateKeyPair(private, public); errors.Is(err, fs.ErrExist) {
+				return fmt.Errorf("%w; a key is never replaced, so name another folder with --out", err)
+			} else if err != nil {
+				return err
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "private key  %s\npublic key   %s\n", private, public)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&dir, "out", ".", "the `folder` for the two files")
+	return cmd
+}

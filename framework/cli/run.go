@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/exit"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/internal/runner"
+)
+
+func runCommand() *cobra.Command {
+	var selection catalog.Selection
+	var options runner.Options
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Get a cluster, try the claims, sign a report and clean up",
+		Example: `  haruspex run
+  haruspex run --focus '^escape/' --cluster haruspex`,
+		Args: cobra.NoArgs,
+		RunE: interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
+			selection.Profile = cmp.Or(selection.Profile, catalog.Core)
+			claims, err := selection.Claims()
+			if err != nil {
+				return exit.With(exit.Usage, err)
+			}
+			r, err := runner.New(ctx, options, display)
+			if err != nil {
+				return err
+			}
+			result, err := r.Run(ctx, claims)
+			return cmp.Or(err, exit.Quietly(result.ExitStatus()))
+		}),
+	}
+	selectionFlags(cmd, &selection, catalog.Core)
+	runnerFlags(cmd, &options)
+	cmd.Flags().BoolVar(&options.Keep, "keep", false, "keep the new cluster for later runs with --cluster")
+	cmd.Flags().BoolVar(&options.AllowSkips, "allow-skips", false, "excuse required claims that could not be checked; the report says so")
+	return cmd
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/exit"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/internal/runner"
+	"github.com/haruspex/haruspex/framework/internal/selftest"
+)
+
+func selftestCommand() *cobra.Command {
+	var selection catalog.Selection
+	var options runner.Options
+	var list bool
+	cmd := &cobra.Command{
+		Use:   "selftest [SABOTAGE...]",
+		Short: "Break a cluster on purpose and check that the claims notice",
+		Long: `Proves the claims on a sound cluster, then applies each sabotage and runs the claims that it names.
+
+Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not be found out.`,
+		ValidArgsFunction: completeWith(func() (ids []string) {
+			for _, sabotage := range catalog.Sabotages() {
+				ids = append(ids, sabotage.ID)
+			}
+			return ids
+		}),
+		RunE: interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
+			claims, err := selection.Claims()
+			if err != nil {
+				return exit.With(exit.Usage, err)
+			}
+			cases, err := selftest.Cases(args, claims)
+			if err != nil {
+				return exit.With(exit.Usage, err)
+			}
+			if list {
+				printCases(display, cases)
+				return nil
+			}
+			r, err := runner.New(ctx, options, display)
+			if err != nil {
+				return err
+			}
+			return selftest.Run(ctx, r, cases)
+		}),
+	}
+	selectionFlags(cmd, &selection, "")
+	runnerFlags(cmd, &options)
+	cmd.Flags().BoolVar(&list, "list", false, "show the sabotages and the verdicts that they must cause, and run nothing")
+	return cmd
+}
+
+func printCases(display *progress.Display, cases []selftest.Case) {
+	for _, c := range cases {
+		display.Printf("%s: %s", c.Sabotage.ID, c.Sabotage.Description)
+		for _, claim := range c.Claims {
+			display.Printf("  %-12s %s", c.Sabotage.Expects(claim.ID), claim.ID)
+		}
+	}
+}

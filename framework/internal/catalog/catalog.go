@@ -1,0 +1,126 @@
+// Package catalog holds the claims and sabotages that this binary was built with.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/reports"
+)
+
+const defaultTimeout = 3 * time.Minute
+
+// Method says in words what each arm does.
+type Method struct {
+	Trial   string `json:"trial"`
+	Control string `json:"control"`
+}
+
+// Judgement is a verdict, what was seen and, unless it is proven, what should have been.
+type Judgement struct {
+	Verdict          reports.Verdict
+	Reason, Expected string
+}
+
+// Claim is a claim.Claim with its evidence type erased.
+type Claim struct {
+	ID        string
+	Revision  int
+	Statement string
+	Method    Method
+	Remedy    string
+	Level     reports.Level
+	Profile   Profile
+	Fidelity  reports.Fidelity
+	Needs     []need.Need
+	Alone     bool
+	Timeout   time.Duration
+	Observe   func(context.Context, *lab.Lab) (evidence []byte, err error)
+	Judge     func(evidence []byte) Judgement
+}
+
+var (
+	claims  = map[string]*Claim{}
+	validID = regexp.MustCompile(`^` + word + `/` + word + `$`)
+)
+
+const word = `[a-z0-9]+(-[a-z0-9]+)*`
+
+// AddClaim fills in a claim's defaults, checks it and registers it.
+func AddClaim(c *Claim) error {
+	c.Revision, c.Timeout = cmp.Or(c.Revision, 1), cmp.Or(c.Timeout, defaultTimeout)
+	c.Profile, c.Fidelity = cmp.Or(c.Profile, Core), cmp.Or(c.Fidelity, reports.Real)
+	switch {
+	case !validID.MatchString(c.ID):
+		return errors.New("its ID is not suite/name, in lower case with hyphens")
+	case claims[c.ID] != nil:
+		return errors.New("its ID is taken")
+	case c.Statement == "" || c.Method.Trial == "" || c.Method.Control == "":
+		return errors.New("it needs a Statement, and a Method for both arms")
+	case c.Level != reports.Required && c.Level != reports.Advisory:
+		return errors.New("its Level is neither Required nor Advisory")
+	case c.Level == reports.Advisory && c.Remedy == "":
+		return errors.New("it is advisory and has no Remedy")
+	case !slices.Contains(Profiles, c.Profile):
+		return fmt.Errorf("there is no profile %q", c.Profile)
+	case !slices.Contains([]reports.Fidelity{reports.Real, reports.Emulated, reports.Reference}, c.Fidelity):
+		return fmt.Errorf("there is no fidelity %q", c.Fidelity)
+	case c.Revision < 0 || c.Timeout < 0:
+		return errors.New("its Revision or Timeout is negative")
+	}
+	claims[c.ID] = c
+	return nil
+}
+
+// Claims returns all claims in the order of their ids.
+func Claims() []*Claim {
+	return slices.SortedFunc(maps.Values(claims), func(a, b *Claim) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+// FindClaim returns nil for an unknown id.
+func FindClaim(id string) *Claim { return claims[id] }
+
+// Suite is the first part of the id.
+func (c *Claim) Suite() string { return path.Dir(c.ID) }
+
+// NeedNames lists the claim's needs. It is never nil.
+func (c *Claim) NeedNames() []string {
+	names := []string{}
+	for _, need := range c.Needs {
+		names = append(names, need.Name)
+	}
+	return names
+}
+
+// Entry returns the claim's line in a report.
+func (c *Claim) Entry(judgement Judgement) reports.Claim {
+	entry := reports.Claim{
+		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Level: c.Level, Fidelity: c.Fidelity,
+		Verdict: judgement.Verdict, Reason: judgement.Reason, Expected: judgement.Expected,
+	}
+	if c.Level == reports.Advisory || entry.Verdict == reports.Refuted {
+		entry.Remedy = c.Remedy
+	}
+	if entry.Verdict == reports.Inconclusive && entry.Expected == "" {
+		entry.Expected = c.Statement
+	}
+	return entry
+}
+
+// JudgeAgain is a reports.Judge.
+func JudgeAgain(recorded reports.Claim, evidence []byte) (reports.Claim, error) {
+	c := claims[recorded.ID]
+	if c == nil || c.Revision != recorded.Revision {
+		return reports.Claim{}, reports.ErrUnknownClaim
+	}
+	return c.Entry(c.Judge(evidence)), nil
+}

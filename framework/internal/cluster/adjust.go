@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+
+	"github.com/haruspex/haruspex/fixtures"
+	"github.com/haruspex/haruspex/framework/internal/host"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// MaskedSettings are the kernel-wide settings that a kubelet, or systemd in a node, would write.
+var MaskedSettings = []string{
+	"kernel/panic", "kernel/panic_on_oops", "vm/overcommit_memory", "vm/panic_on_oom",
+	"kernel/keys/root_maxkeys", "kernel/keys/root_maxbytes",
+	"fs/file-max", "fs/nr_open", "kernel/pid_max", "kernel/core_pattern",
+}
+
+// adjustment is one difference from plain kind. Stock and built node images get the same ones.
+type adjustment struct {
+	reports.Adjustment
+	// bootStep names a function in fixtures/node/boot.sh.
+	bootStep string
+	// unitLines go into the [Service] section of containerd's unit.
+	unitLines    string
+	kubeadmPatch string
+}
+
+func described(name, reason, change string) reports.Adjustment {
+	return reports.Adjustment{Name: name, Reason: reason, Change: change}
+}
+
+func adjustmentsFor(cgroupMode string, facts host.Facts) []adjustment {
+	adjustments := []adjustment{
+		{bootStep: "firewall", Adjustment: described("closed-network",
+			"Control arms are meant to succeed, so nothing may leave the cluster.",
+			"Nodes have a network of their own and drop whatever is bound for elsewhere. Cluster DNS has no upstream.")},
+		{Adjustment: described("pod-network",
+			"kindnetd is published only as an image.",
+			"Pods use the ptp and host-local plugins, with a route to each other node.")},
+		{bootStep: "mask_kernel_settings", Adjustment: described("masked-kernel-settings",
+			"Nodes would change these settings for the whole host.",
+			"Nodes see copies of /proc/sys/{"+strings.Join(MaskedSettings, ",")+"}.")},
+		{bootStep: "uncovered_mounts", Adjustment: described("uncovered-proc-and-sysfs",
+			"A pod with its own user namespace can mount proc and sysfs only if the node has them with no file covered.",
+			"Each node has a second proc and a second sysfs under /run/haruspex.")},
+	}
+	if cgroupMode == "v1" {
+		adjustments = append(adjustments, adjustment{
+			kubeadmPatch: "kind: KubeletConfiguration\nfailCgroupV1: false\n",
+			Adjustment:   described("cgroup-v1", "The host uses cgroup v1, which the kubelet refuses by default.", "The kubelet has failCgroupV1: false."),
+		})
+	}
+	if facts.CannotRaiseLimits {
+		adjustments = append(adjustments, adjustment{
+			bootStep:  "keep_oom_scores",
+			unitLines: fmt.Sprintf("OOMScoreAdjust=0\nLimitNOFILE=%d\nLimitNPROC=%d\nLimitCORE=0\n", facts.MaxOpenFiles, facts.MaxProcesses),
+			Adjustment: described("no-raised-limits",
+				"Without CAP_SYS_RESOURCE, no limit can be raised and no OOM score lowered.",
+				"containerd has restrict_oom_score_adj = true and keeps the limits that it inherits."),
+		})
+	}
+	return adjustments
+}
+
+// adjust returns the shape's configuration with the adjustments in it, and writes the files that it mounts.
+func (c *Cluster) adjust(shape *Shape, adjustments []adjustment) (*v1alpha4.Cluster, error) {
+	config := shape.config.DeepCopy()
+	config.Name, config.Networking.DisableDefaultCNI = c.Name, true
+	var steps []string
+	var unitLines string
+	for _, adjustment := range adjustments {
+		c.Adjustments = append(c.Adjustments, adjustment.Adjustment)
+		unitLines += adjustment.unitLines
+		if adjustment.bootStep != "" {
+			steps = append(steps, adjustment.bootStep)
+		}
+		if adjustment.kubeadmPatch != "" {
+			config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, adjustment.kubeadmPatch)
+		}
+	}
+	dropIn := fmt.Sprintf("[Service]\nEnvironment=POD_SUBNET=%s \"MASKED_SETTINGS=%s\"\nExecStartPre=/bin/bash /etc/haruspex/boot.sh %s\n%s",
+		config.Networking.PodSubnet, strings.Join(MaskedSettings, " "), strings.Join(steps, " "), unitLines)
+	mounts, err := c.writeNodeFiles(dropIn)
+	for i := range config.Nodes {
+		config.Nodes[i].ExtraMounts = append(config.Nodes[i].ExtraMounts, mounts...)
+	}
+	return config, err
+}
+
+func (c *Cluster) writeNodeFiles(dropIn string) ([]v1alpha4.Mount, error) {
+	dir := filepath.Join(c.dir, "node")
+	files, err := fs.Sub(fixtures.Files(), "node")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.CopyFS(dir, files); err != nil {
+		return nil, err
+	}
+	mount := func(name, target string) v1alpha4.Mount {
+		return v1alpha4.Mount{HostPath: filepath.Join(dir, name), ContainerPath: target, Readonly: true}
+	}
+	// The kubelet starts nothing without containerd, and containerd does not start unless boot.sh succeeds.
+	return []v1alpha4.Mount{
+		mount("boot.sh", "/etc/haruspex/boot.sh"),
+		mount("nsswitch.conf", "/etc/nsswitch.conf"),
+		mount("containerd.conf", "/etc/systemd/system/containerd.service.d/haruspex.conf"),
+		mount("kubelet.conf", "/etc/systemd/system/kubelet.service.d/05-haruspex.conf"),
+	}, os.WriteFile(filepath.Join(dir, "containerd.conf"), []byte(dropIn), 0o644)
+}

@@ -1,0 +1,117 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/haruspex/haruspex/framework/internal/engine"
+	"github.com/haruspex/haruspex/framework/internal/host"
+	"github.com/haruspex/haruspex/framework/internal/images"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+)
+
+const createWithin = 10 * time.Minute
+
+// ErrExists is returned when the name is taken.
+var ErrExists = errors.New("a cluster of that name exists")
+
+// Spec is a cluster to create.
+type Spec struct {
+	Name      string
+	Shape     *Shape
+	Engine    *engine.Engine
+	NodeImage images.Image
+}
+
+// Create returns a cluster with working DNS, Services and pod traffic.
+// If it fails or is cancelled, it leaves nothing.
+func Create(ctx context.Context, spec Spec, task *progress.Task) (*Cluster, error) {
+	c, err := reserve(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, createWithin, fmt.Errorf("the cluster was not ready within %s", createWithin))
+	defer cancel()
+	if err := c.create(ctx, spec, task); err != nil {
+		task.Detail("removing what was made")
+		return nil, errors.Join(err, c.Delete(ctx))
+	}
+	return c, nil
+}
+
+// reserve claims the name. It must be free in the engine too, since a failure deletes all nodes of that name.
+func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
+	parent, err := clustersDir()
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{
+		Name: spec.Name, Engine: spec.Engine, EngineName: spec.Engine.Name, dir: filepath.Join(parent, spec.Name),
+		Nodes: spec.Shape.nodeNames(spec.Name), NodeImage: spec.NodeImage.Image, Adjustments: slices.Clone(spec.Engine.Adjustments),
+	}
+	containers, err := c.containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return nil, err
+	}
+	if len(containers) == 0 {
+		err = os.Mkdir(c.dir, 0o700)
+	}
+	if len(containers) > 0 || errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%w: %s", ErrExists, spec.Name)
+	}
+	return c, err
+}
+
+func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) error {
+	config, err := c.adjust(spec.Shape, adjustmentsFor(c.Engine.CgroupMode, host.Inspect()))
+	if err != nil {
+		return err
+	}
+	if err := c.save(); err != nil {
+		return err
+	}
+	for _, step := range []struct {
+		detail string
+		do     func(context.Context) error
+	}{
+		{"loading the node image", func(ctx context.Context) error { return c.loadNodeImage(ctx, spec.NodeImage) }},
+		{"creating the network", c.createNetwork},
+		{"starting the nodes", func(ctx context.Context) error { return c.runKind(ctx, config, spec.NodeImage.Tag, task) }},
+		{"connecting the pods", c.connectPods},
+		{"waiting for the nodes and DNS", c.waitUntilReady},
+	} {
+		task.Detail(step.detail)
+		if err := step.do(ctx); err != nil {
+			return fmt.Errorf("%s: %w", step.detail, err)
+		}
+	}
+	c.Ready = true
+	return c.save()
+}
+
+func (c *Cluster) loadNodeImage(ctx context.Context, image images.Image) error {
+	if _, found := c.Engine.ImageID(ctx, image.Tag); found {
+		return nil
+	}
+	_, err := c.Engine.Run(ctx, "load", "--input", image.Archive)
+	return err
+}
+
+func (c *Cluster) createNetwork(ctx context.Context) error {
+	args := []string{"network", "create", "--driver", "bridge", "--label", ownerLabel + "=" + c.Name}
+	if c.Engine.Name == engine.Podman {
+		args = append(args, "--disable-dns")
+	}
+	// Not cancelled: a daemon could finish making the network after Delete has looked for it.
+	_, err := c.Engine.Run(context.WithoutCancel(ctx), append(args, c.network())...)
+	return err
+}

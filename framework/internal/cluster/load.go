@@ -1,0 +1,25 @@
+package cluster
+
+import (
+	"context"
+	"os"
+
+	"github.com/haruspex/haruspex/framework/internal/images"
+)
+
+// Load puts an image into every node that lacks it.
+func (c *Cluster) Load(ctx context.Context, image images.Image) error {
+	return c.onEachNode(ctx, func(ctx context.Context, node string) error {
+		present, err := c.exec(ctx, node, nil, "ctr", "--namespace=k8s.io", "images", "list", "--quiet", "name=="+image.Tag)
+		if err != nil || present != "" {
+			return err
+		}
+		archive, err := os.Open(image.Archive)
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		_, err = c.exec(ctx, node, archive, "ctr", "--namespace=k8s.io", "images", "import", "--local", "--no-unpack", "-")
+		return err
+	})
+}

@@ -1,0 +1,64 @@
+package images
+
+import (
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/haruspex/haruspex/framework/internal/cache"
+	"github.com/haruspex/haruspex/reports"
+)
+
+const searchPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// blueprint is an image to be made: an optional base layer and one layer of ours.
+type blueprint struct {
+	base    string
+	entries []entry
+	config  v1.Config
+}
+
+func (s *Store) assemble(plan blueprint, scratch string) (v1.Image, error) {
+	var layers []v1.Layer
+	if plan.base != "" {
+		base, err := openLayer(plan.base)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, base)
+	}
+	ours, err := writeLayer(scratch, plan.entries...)
+	if err != nil {
+		return nil, err
+	}
+	plan.config.Env = append(plan.config.Env, searchPath)
+	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS: "linux", Architecture: s.Arch, Config: plan.config, RootFS: v1.RootFS{Type: "layers"},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(image, append(layers, ours)...)
+}
+
+// pack writes the archive of an image of ours.
+func (s *Store) pack(plan blueprint, key cache.Key, archive, scratch string) (Image, error) {
+	image, err := s.assemble(plan, scratch)
+	if err != nil {
+		return Image{}, err
+	}
+	id, err := image.ConfigName()
+	if err != nil {
+		return Image{}, err
+	}
+	// The tag follows the content and not the recipe: Debian's packages move on,
+	// and an engine that has an older build must not be taken to have this one.
+	tag, err := name.NewTag(localTag(cache.NewKey(key.Name, id.String())))
+	if err != nil {
+		return Image{}, err
+	}
+	record := reports.Image{Name: tag.String(), Source: reports.Built, Digest: id.String()}
+	return Image{Image: record, Tag: tag.String()}, tarball.WriteToFile(archive, tag, image)
+}

@@ -1,0 +1,44 @@
+package images
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/haruspex/haruspex"
+	"github.com/haruspex/haruspex/framework/internal/cache"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+// Probe returns the image that every pod of ours runs. It is built in every mode.
+func (s *Store) Probe(ctx context.Context) (Image, error) {
+	inputs, err := cache.Inputs(haruspex.PodPrograms())
+	if err != nil {
+		return Image{}, err
+	}
+	key := cache.NewKey("probe", append(inputs, s.Arch)...)
+	return s.first(ctx, recipe{
+		key:   key,
+		title: "build the probe",
+		make: func(ctx context.Context, archive, scratch string, task *progress.Task) (Image, error) {
+			source, bin := filepath.Join(scratch, "source"), filepath.Join(scratch, "bin")
+			if err := unpackModule(haruspex.PodPrograms(), source); err != nil {
+				return Image{}, err
+			}
+			if err := s.goBuild(ctx, source, bin, false, task, "-ldflags", "-s -w", "./fixtures/..."); err != nil {
+				return Image{}, err
+			}
+			return s.pack(blueprint{
+				entries: []entry{
+					program(strings.TrimPrefix(probe.Program, "/"), filepath.Join(bin, "probe")),
+					program(strings.TrimPrefix(probe.IDsProgram, "/"), filepath.Join(bin, "ids")),
+					folder(strings.TrimPrefix(probe.Scratch, "/"), 0o777),
+				},
+				config: v1.Config{Entrypoint: []string{probe.Program}},
+			}, key, archive, scratch)
+		},
+	})
+}

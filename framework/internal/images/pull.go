@@ -1,0 +1,92 @@
+package images
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/haruspex/haruspex/framework/internal/cache"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// registryPatience bounds each wait on a registry, so that a firewall that drops packets ends in a build.
+const registryPatience = 15 * time.Second
+
+func (s *Store) stockNodeImage(release Release) string {
+	return strings.TrimSuffix(cmp.Or(s.Registry, name.DefaultRegistry), "/") + "/kindest/node:" + release.Stock
+}
+
+// CheckReference refuses a malformed image name.
+func CheckReference(reference string) error {
+	_, err := name.ParseReference(reference)
+	return err
+}
+
+func (s *Store) pullRecipe(reference string) (recipe, error) {
+	parsed, err := name.ParseReference(reference)
+	if err != nil {
+		return recipe{}, err
+	}
+	return recipe{
+		key:   cache.NewKey("pulled", parsed.Name(), s.Arch),
+		title: "pull " + reference,
+		make: func(ctx context.Context, archive, _ string, task *progress.Task) (Image, error) {
+			image, err := s.pull(ctx, parsed, archive, task)
+			if err != nil {
+				return Image{}, fmt.Errorf("cannot pull %s: %w", reference, err)
+			}
+			return image, nil
+		},
+	}, nil
+}
+
+func (s *Store) pull(ctx context.Context, reference name.Reference, archive string, task *progress.Task) (Image, error) {
+	descriptor, err := remote.Get(reference,
+		remote.WithContext(ctx),
+		remote.WithAuthFromKeychain(authn.DefaultKeychain),
+		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: s.Arch}),
+		remote.WithTransport(&http.Transport{
+			Proxy:                 http.ProxyFromEnvironment,
+			DialContext:           (&net.Dialer{Timeout: registryPatience}).DialContext,
+			TLSHandshakeTimeout:   registryPatience,
+			ResponseHeaderTimeout: registryPatience,
+		}))
+	if err != nil {
+		return Image{}, err
+	}
+	image, err := descriptor.Image()
+	if err != nil {
+		return Image{}, err
+	}
+	config, err := image.ConfigFile()
+	if err != nil {
+		return Image{}, err
+	}
+	if config.Architecture != s.Arch {
+		return Image{}, fmt.Errorf("it is for %s, and the nodes need %s", config.Architecture, s.Arch)
+	}
+	tag, err := name.NewTag(localTag(cache.NewKey("pulled", descriptor.Digest.String(), s.Arch)))
+	if err != nil {
+		return Image{}, err
+	}
+	updates := make(chan v1.Update)
+	defer close(updates)
+	go func() {
+		for update := range updates {
+			task.Detail(fmt.Sprintf("%d of %d MiB", update.Complete>>20, update.Total>>20))
+		}
+	}()
+	record := reports.Image{Name: reference.Name(), Source: reports.Pulled, Digest: descriptor.Digest.String()}
+	return Image{Image: record, Tag: tag.String()}, tarball.WriteToFile(archive, tag, image, tarball.WithProgress(updates))
+}

@@ -1,0 +1,169 @@
+// Package provision gets a cluster with the probe on its nodes: a new one, or one that was kept.
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/haruspex/haruspex/framework/internal/cache"
+	"github.com/haruspex/haruspex/framework/internal/cluster"
+	"github.com/haruspex/haruspex/framework/internal/doctor"
+	"github.com/haruspex/haruspex/framework/internal/engine"
+	"github.com/haruspex/haruspex/framework/internal/images"
+	"github.com/haruspex/haruspex/framework/internal/userdirs"
+)
+
+// Disk space, measured on amd64 and rounded up.
+const (
+	roomToBuild   = 8 << 30 // modules, compiled packages, binaries and the archive
+	roomToPull    = 1 << 30
+	roomForProbe  = 256 << 20
+	roomForImage  = 2 << 30 // in the engine, unpacked
+	roomForNode   = 1 << 30
+	roomForReport = 16 << 20
+)
+
+// Options are the flags that describe a cluster.
+type Options struct {
+	// Kept names a cluster to use. The other options describe one to create.
+	Kept       string
+	Version    string
+	Images     string
+	Registry   string
+	NodeImage  string
+	KindConfig string
+}
+
+// Flags returns the options as they would be typed.
+func (o Options) Flags() []string {
+	var flags []string
+	for _, flag := range [][2]string{
+		{"--k8s-version", o.Version}, {"--images", o.Images}, {"--registry", o.Registry},
+		{"--node-image", o.NodeImage}, {"--kind-config", o.KindConfig},
+	} {
+		if flag[1] != "" {
+			flags = append(flags, flag[:]...)
+		}
+	}
+	return flags
+}
+
+// Plan is options that have been checked.
+type Plan struct {
+	options    Options
+	engineName string
+	kept       *cluster.Cluster
+	shape      *cluster.Shape
+	release    images.Release
+	store      *images.Store
+	engine     *engine.Engine
+}
+
+// NewPlan checks the user's input, and touches nothing.
+func NewPlan(options Options) (*Plan, error) {
+	mode, err := images.ParseMode(cmp.Or(options.Images, os.Getenv("HARUSPEX_IMAGES"), string(images.Auto)))
+	if err != nil {
+		return nil, err
+	}
+	cacheDir, err := userdirs.Cache()
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{options: options, store: &images.Store{
+		Cache: cache.Cache{Dir: cacheDir}, Mode: mode, Registry: options.Registry,
+		CheckBuildTools: func(ctx context.Context) error { return doctor.BuildTools(ctx).Err() },
+	}}
+	if options.Kept != "" {
+		return plan, plan.findKept()
+	}
+	if plan.engineName, err = engine.Preferred(); err != nil {
+		return nil, err
+	}
+	if plan.release, err = images.FindRelease(cmp.Or(options.Version, images.DefaultVersion), mode); err != nil {
+		return nil, err
+	}
+	if plan.shape, err = cluster.LoadShape(options.KindConfig); err != nil {
+		return nil, fmt.Errorf("--kind-config: %w", err)
+	}
+	return plan, plan.checkImageOptions()
+}
+
+func (p *Plan) findKept() (err error) {
+	describing := p.options
+	describing.Images = ""
+	if flags := describing.Flags(); len(flags) > 0 {
+		return fmt.Errorf("%s describes a new cluster, and --cluster names one that exists", flags[0])
+	}
+	if p.kept, err = cluster.Find(p.options.Kept); err != nil {
+		return err
+	}
+	if !p.kept.Ready {
+		return fmt.Errorf("the cluster %s was never finished; `haruspex cluster down %[1]s` removes it", p.kept.Name)
+	}
+	p.engineName = p.kept.EngineName
+	return nil
+}
+
+func (p *Plan) checkImageOptions() error {
+	options := p.options
+	switch {
+	case options.NodeImage != "" && options.Version+options.Registry != "":
+		return errors.New("--node-image decides the Kubernetes version and the registry; leave out --k8s-version and --registry")
+	case options.NodeImage != "":
+		if err := images.CheckReference(options.NodeImage); err != nil {
+			return fmt.Errorf("--node-image: %w", err)
+		}
+	case options.Registry != "":
+		if strings.Contains(options.Registry, "://") || images.CheckReference(strings.TrimSuffix(options.Registry, "/")+"/image") != nil {
+			return fmt.Errorf("--registry is %q; it must be HOST[:PORT][/PATH]", options.Registry)
+		}
+	}
+	return nil
+}
+
+// Examine checks the host for all that the plan needs, and for room in reportDir.
+// It must succeed before Provide is called.
+func (p *Plan) Examine(ctx context.Context, reportDir string) doctor.Findings {
+	var findings doctor.Findings
+	p.engine, findings = doctor.Engine(ctx, p.engineName)
+	p.store.Arch = runtime.GOARCH
+	if p.engine != nil {
+		p.store.Arch = p.engine.Arch
+	}
+	findings = append(findings, doctor.Go(ctx)...)
+	rooms := []doctor.Room{{For: "the cache", Dir: p.store.Cache.Dir, Bytes: roomForProbe}}
+	if p.kept == nil && (p.options.NodeImage != "" || !p.store.HasNode(p.release)) {
+		tools, room := p.examineNodeImage(ctx)
+		findings, rooms[0].Bytes = append(findings, tools...), room
+	}
+	if p.kept == nil && p.engine != nil {
+		rooms = append(rooms, doctor.Room{For: "the nodes", Dir: p.engine.StorageDir, Bytes: roomForImage + roomForNode*uint64(p.shape.NodeCount())})
+	}
+	if dir, err := filepath.Abs(reportDir); err == nil && reportDir != "" {
+		rooms = append(rooms, doctor.Room{For: "the report", Dir: dir, Bytes: roomForReport})
+	}
+	return append(findings, doctor.Disk(rooms...)...)
+}
+
+func (p *Plan) examineNodeImage(ctx context.Context) (findings doctor.Findings, room uint64) {
+	switch {
+	case p.options.NodeImage != "" || p.store.Mode == images.Pull || p.release.Built == "":
+		return nil, roomToPull
+	case p.store.Mode == images.Build || p.release.Stock == "":
+		return doctor.BuildTools(ctx), roomToBuild
+	}
+	findings = doctor.BuildTools(ctx)
+	for i := range findings {
+		if findings[i].Status == doctor.Missing {
+			findings[i].Status = doctor.Warning
+			findings[i].Detail = "if it cannot be pulled, " + findings[i].Detail
+		}
+	}
+	return findings, roomToPull
+}

@@ -1,0 +1,122 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/haruspex/haruspex/framework/internal/cluster"
+	"github.com/haruspex/haruspex/framework/internal/images"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// keptAnswersWithin bounds the first contact with a kept cluster, whose nodes may have stopped.
+const keptAnswersWithin = time.Minute
+
+// Site is a cluster that claims can run on.
+type Site struct {
+	Cluster *cluster.Cluster
+	// Disposable is set for a cluster that Close deletes.
+	Disposable  bool
+	Target      reports.Target
+	Environment reports.Environment
+
+	probeImage string
+}
+
+// Timeline is the time that each phase of a run took.
+type Timeline []reports.Phase
+
+// Time runs one phase.
+func (t *Timeline) Time(name string, phase func() error) error {
+	started := time.Now()
+	err := phase()
+	*t = append(*t, reports.Phase{Name: name, DurationSeconds: time.Since(started).Round(time.Millisecond).Seconds()})
+	return err
+}
+
+// Provide gets the images and the cluster. A new cluster is given name, and is disposable unless keep is set.
+// If Provide fails, it leaves no cluster that it made.
+func (p *Plan) Provide(ctx context.Context, name string, keep bool, display *progress.Display, timeline *Timeline) (*Site, error) {
+	p.store.Display = display
+	var probe, node images.Image
+	err := timeline.Time("images", func() (err error) {
+		if probe, err = p.store.Probe(ctx); err == nil && p.kept == nil {
+			node, err = p.nodeImage(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	site := &Site{Cluster: p.kept, Disposable: p.kept == nil && !keep, probeImage: probe.Tag}
+	err = timeline.Time("cluster", func() error {
+		if p.kept != nil {
+			return site.attach(ctx, p, probe)
+		}
+		return display.Step("create the cluster "+name, func(task *progress.Task) (err error) {
+			spec := cluster.Spec{Name: name, Shape: p.shape, Engine: p.engine, NodeImage: node}
+			if site.Cluster, err = cluster.Create(ctx, spec, task); err != nil {
+				return err
+			}
+			if err := site.equip(ctx, probe); err != nil {
+				return errors.Join(err, site.Cluster.Delete(ctx))
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return site, nil
+}
+
+func (p *Plan) nodeImage(ctx context.Context) (images.Image, error) {
+	reference := p.options.NodeImage
+	if reference == "" {
+		return p.store.Node(ctx, p.release)
+	}
+	if id, found := p.engine.ImageID(ctx, reference); found {
+		// kind would read a short name as one on Docker Hub, so the image gets a name that means only itself.
+		image := images.Local(reference, id)
+		_, err := p.engine.Run(ctx, "tag", id, image.Tag)
+		return image, err
+	}
+	return p.store.Named(ctx, reference)
+}
+
+func (s *Site) attach(ctx context.Context, p *Plan, probe images.Image) error {
+	s.Cluster.Engine = p.engine
+	bounded, cancel := context.WithTimeout(ctx, keptAnswersWithin)
+	defer cancel()
+	err := s.equip(bounded, probe)
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("the cluster %s does not work; `haruspex cluster down %[1]s` removes it: %w", s.Cluster.Name, err)
+	}
+	return err
+}
+
+func (s *Site) equip(ctx context.Context, probe images.Image) error {
+	if err := s.Cluster.Load(ctx, probe); err != nil {
+		return err
+	}
+	err := s.Cluster.Describe(ctx, &s.Target, &s.Environment)
+	s.Environment.Images = append(s.Environment.Images, probe.Image)
+	return err
+}
+
+// NewSession starts a run on the site.
+func (s *Site) NewSession(seed int64) session.Session {
+	return session.Session{RunID: session.NewID(), Kubeconfig: s.Cluster.Kubeconfig(), ProbeImage: s.probeImage, Seed: seed}
+}
+
+// Close deletes a disposable cluster, even if ctx is cancelled.
+func (s *Site) Close(ctx context.Context, display *progress.Display) error {
+	if !s.Disposable {
+		return nil
+	}
+	return display.Step("delete the cluster "+s.Cluster.Name, func(*progress.Task) error { return s.Cluster.Delete(ctx) })
+}

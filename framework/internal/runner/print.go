@@ -1,0 +1,93 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/haruspex/haruspex/framework/internal/command"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/reports"
+)
+
+var (
+	verdictColors = map[reports.Verdict]progress.Color{
+		reports.Proven: progress.Green, reports.Refuted: progress.Red, reports.Inconclusive: progress.Yellow, reports.Skipped: progress.Gray,
+	}
+	resultColors = map[reports.Result]progress.Color{
+		reports.Passed: progress.Green, reports.Failed: progress.Red, reports.Incomplete: progress.Yellow,
+	}
+)
+
+func (r *Runner) printVerdict(c reports.Claim) {
+	notes := append(c.Qualifiers(), fmt.Sprintf("%.1fs", c.DurationSeconds))
+	r.Display.Labelled(verdictColors[c.Verdict], string(c.Verdict), fmt.Sprintf("%s (%s)", c.ID, strings.Join(notes, ", ")))
+	if c.CleanupError != "" {
+		r.Display.Labelled(progress.Red, "warning", "its clean-up failed: "+c.CleanupError)
+	}
+}
+
+func (r *Runner) field(name, value string) {
+	if value != "" {
+		r.Display.Printf("  %-10s %s", name, strings.ReplaceAll(value, "\n", "\n             "))
+	}
+}
+
+// printSummary explains each claim that is not proven, and ends with the result. site is nil if set-up failed.
+func (r *Runner) printSummary(report *reports.Report, site *provision.Site) {
+	for _, c := range report.Claims {
+		switch {
+		case c.Verdict == reports.Proven && c.Remedy != "":
+			r.Display.Printf("")
+			r.Display.Labelled(progress.Gray, "advice", c.ID)
+			r.field("shown", c.Statement)
+			r.field("remedy", c.Remedy)
+		case c.Verdict != reports.Proven && c.Reason != notTried && !(report.Interrupted && c.Evidence == ""):
+			r.Explain(c, r.Out, site)
+		}
+	}
+	r.Display.Printf("")
+	PrintResult(r.Display, report)
+	r.field("report", filepath.Join(r.Out, reports.SummaryFile))
+	r.field("verify", command.Quote(r.Command[0], "verify", r.Out, "--key", cmp.Or(r.key.PublicPath, "PUBLIC_KEY")))
+	if site != nil && r.Keep {
+		r.field("kubeconfig", site.Cluster.Kubeconfig())
+		r.field("delete", command.Quote(r.Command[0], "cluster", "down", site.Cluster.Name))
+	}
+}
+
+// Explain prints why a claim of the report in dir is not proven, and how to try it again.
+func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
+	r.Display.Printf("")
+	r.Display.Labelled(verdictColors[c.Verdict], string(c.Verdict), strings.Join(append([]string{c.ID}, c.Qualifiers()...), ", "))
+	r.field("expected", c.Expected)
+	r.field("seen", c.Reason)
+	if c.Skip != nil {
+		r.field("needs", c.Skip.Need+": "+c.Skip.Supply)
+	}
+	for _, event := range c.Events {
+		r.field("event", event)
+	}
+	r.field("remedy", c.Remedy)
+	if c.Evidence != "" {
+		r.field("evidence", filepath.Join(dir, c.Evidence))
+	}
+	rerun := []string{r.Command[0], "run", "--focus", "^" + c.ID + "$", "--seed", strconv.FormatInt(r.Seed, 10)}
+	if site.Disposable {
+		rerun = append(rerun, r.Cluster.Flags()...)
+	} else {
+		rerun = append(rerun, "--cluster", site.Cluster.Name)
+	}
+	r.field("rerun", command.Quote(rerun...))
+}
+
+// PrintResult prints a report's result, counts and caveats.
+func PrintResult(display *progress.Display, report *reports.Report) {
+	display.Labelled(resultColors[report.Result], string(report.Result), report.Tally())
+	for _, caveat := range report.Caveats() {
+		display.Printf("  %s", strings.ReplaceAll(caveat, "\n", "\n  "))
+	}
+}

@@ -1,0 +1,139 @@
+// Package worker turns claims into Ginkgo specs and runs them, one to a process.
+//
+// A worker only observes. What it saw travels to the runner as a file, and the
+// runner judges it, so no state of Ginkgo's is ever taken for a verdict.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/test/e2e/framework"
+
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/reports"
+)
+
+const (
+	// gracePeriod is how long an Observe that ignores its context is waited for.
+	gracePeriod  = 2 * time.Second
+	eventsWithin = 10 * time.Second
+)
+
+// Observation is what became of one attempt at a claim.
+type Observation struct {
+	// Failure, if set, outweighs everything else.
+	Failure  string        `json:"failure,omitempty"`
+	Skip     *reports.Skip `json:"skip,omitempty"`
+	Finding  string        `json:"finding,omitempty"` // why the claim was skipped
+	Evidence []byte        `json:"evidence,omitempty"`
+	Node     string        `json:"node,omitempty"`
+	Events   []string      `json:"events,omitempty"`
+	// CleanupError is a failure that came after the observation was complete.
+	CleanupError string `json:"cleanupError,omitempty"`
+}
+
+// Judge returns the claim's entry in the report.
+func (o Observation) Judge(c *catalog.Claim) reports.Claim {
+	var entry reports.Claim
+	switch {
+	case o.Failure != "" || o.Skip == nil && o.Evidence == nil:
+		entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: cmp.Or(o.Failure, "nothing was observed")})
+	case o.Skip != nil:
+		entry = c.Entry(catalog.Judgement{Verdict: reports.Skipped, Reason: o.Finding})
+		entry.Skip = o.Skip
+	default:
+		entry = c.Entry(c.Judge(o.Evidence))
+		entry.Evidence = reports.EvidencePath(c.ID)
+	}
+	if entry.CleanupError = o.CleanupError; entry.Verdict != reports.Proven {
+		entry.Events = o.Events
+	}
+	return entry
+}
+
+// DeclareClaim adds a claim's spec to Ginkgo's tree. observed is called before the clean-up starts.
+func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observation)) {
+	labels := ginkgo.Labels{"suite:" + c.Suite(), "profile:" + string(c.Profile), "level:" + string(c.Level)}
+	for _, name := range c.NeedNames() {
+		labels = append(labels, "need:"+name)
+	}
+	decorators := []any{labels}
+	if c.Alone {
+		decorators = append(decorators, ginkgo.Serial)
+	}
+	ginkgo.Describe(c.ID, decorators, func() {
+		f := newFramework(c.ID, s)
+		// An Observe that was given up on may still be running when AfterEach reads this.
+		var mu sync.Mutex
+		var observation Observation
+		ginkgo.It(c.Statement, ginkgo.NodeTimeout(c.Timeout), ginkgo.GracePeriod(gracePeriod), func(ctx context.Context) {
+			seen := observe(ctx, c, f, *s)
+			mu.Lock()
+			defer mu.Unlock()
+			observation = seen
+		})
+		// Only here is it known whether an assertion failed on another goroutine, or the deadline passed.
+		ginkgo.AfterEach(ginkgo.NodeTimeout(2*eventsWithin), func(ctx context.Context) {
+			mu.Lock()
+			final := observation
+			mu.Unlock()
+			if report := ginkgo.CurrentSpecReport(); report.Failed() {
+				final = Observation{Failure: describeFailure(report, c.Timeout)}
+			}
+			final.Events = warnings(ctx, f, *s)
+			observed(final)
+		})
+	})
+}
+
+func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s session.Session) Observation {
+	node := chooseNode(ctx, f)
+	if skipped := checkNeeds(ctx, c, f, node); skipped != nil {
+		return *skipped
+	}
+	evidence, err := c.Observe(ctx, lab.New(f, s, node))
+	lab.Check(err, "recording the evidence")
+	return Observation{Evidence: evidence, Node: node.Name}
+}
+
+func checkNeeds(ctx context.Context, c *catalog.Claim, f *framework.Framework, node *corev1.Node) *Observation {
+	for _, needed := range c.Needs {
+		missing, err := needed.Check(ctx, need.Cluster{Client: f.ClientSet, Node: node})
+		lab.Check(err, "checking the need "+needed.Name)
+		if missing != nil {
+			skip := &reports.Skip{Kind: reports.NotChecked, Need: needed.Name, Supply: missing.Supply}
+			if missing.NotApplicable {
+				skip.Kind = reports.NotApplicable
+			}
+			return &Observation{Skip: skip, Finding: cmp.Or(missing.Finding, needed.Name+" is missing")}
+		}
+	}
+	return nil
+}
+
+func describeFailure(report types.SpecReport, timeout time.Duration) string {
+	switch report.State {
+	case types.SpecStatePanicked:
+		return fmt.Sprintf("the claim panicked: %s", report.Failure.ForwardedPanic)
+	case types.SpecStateInterrupted:
+		return "the run was interrupted"
+	case types.SpecStateTimedout:
+		if during := report.Failure.AdditionalFailure; during != nil {
+			return fmt.Sprintf("no result within %s, while %s", timeout, during.Failure.Message)
+		}
+		return fmt.Sprintf("no result within %s", timeout)
+	default:
+		return cmp.Or(strings.TrimSpace(report.Failure.Message), "the observation failed")
+	}
+}

@@ -1,0 +1,124 @@
+// Package lab is what a claim's Observe works with: a namespace of its own, pods that run the probe, and a node.
+//
+// Nothing here returns an error. Whatever keeps a helper from doing its job ends
+// the observation, and the claim is inconclusive. Everything made is removed
+// when the claim ends, in reverse order.
+package lab
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/kubernetes/test/e2e/framework"
+
+	"github.com/haruspex/haruspex/framework/internal/session"
+)
+
+// RunLabel is on everything that a run creates. Its value is the run's id.
+const RunLabel = session.RunLabel
+
+// All of the lab's deadlines.
+const (
+	pollEvery   = 100 * time.Millisecond
+	waitWithin  = 90 * time.Second
+	execWithin  = 30 * time.Second
+	undoWithin  = 30 * time.Second
+	eventWithin = 3 * time.Second
+)
+
+// Lab belongs to one claim.
+type Lab struct {
+	// Client has no rate limit.
+	Client    kubernetes.Interface
+	Namespace string
+	// Node is where the lab's pods run.
+	Node *Node
+	// Framework is for the helpers of Kubernetes' own e2e framework. Their failures are inconclusive too.
+	Framework *framework.Framework
+
+	session session.Session
+}
+
+// New is for the framework's own use.
+func New(f *framework.Framework, s session.Session, node *corev1.Node) *Lab {
+	l := &Lab{Client: f.ClientSet, Namespace: f.Namespace.Name, Framework: f, session: s}
+	l.Node = &Node{Name: node.Name, lab: l}
+	return l
+}
+
+// RunID is the value of RunLabel.
+func (l *Lab) RunID() string { return l.session.RunID }
+
+// ProbeImage is the name of the probe's image on the nodes.
+func (l *Lab) ProbeImage() string { return l.session.ProbeImage }
+
+// Unique returns a name that no other claim or run uses.
+func Unique(prefix string) string { return prefix + "-" + session.NewID() }
+
+// Abandon ends the observation, and the claim is inconclusive.
+func Abandon(format string, args ...any) {
+	ginkgo.GinkgoHelper()
+	ginkgo.Fail(fmt.Sprintf(format, args...))
+}
+
+// Check abandons the observation if err is not nil. doing reads like "creating the pod".
+func Check(err error, doing string) {
+	ginkgo.GinkgoHelper()
+	if err != nil {
+		Abandon("%s: %v", doing, err)
+	}
+}
+
+// Undo has undo called when the claim ends, however it ends. Call it before making the change.
+func Undo(undo func(ctx context.Context)) {
+	ginkgo.DeferCleanup(undo, ginkgo.NodeTimeout(undoWithin))
+}
+
+// Await polls until done returns true. An error or a time-out abandons the observation.
+// what reads like "the pod to start".
+func Await(ctx context.Context, what string, done func(ctx context.Context) (bool, error)) {
+	ginkgo.GinkgoHelper()
+	Check(wait.PollUntilContextTimeout(ctx, pollEvery, waitWithin, true, done), "waiting for "+what)
+}
+
+// Resource is a typed client, such as l.Client.CoreV1().Secrets(l.Namespace).
+type Resource[T metav1.Object] interface {
+	Create(ctx context.Context, object T, options metav1.CreateOptions) (T, error)
+	Delete(ctx context.Context, name string, options metav1.DeleteOptions) error
+}
+
+// Create makes a named object with the run's label, and deletes it when the claim ends.
+// Name a cluster-wide object with Unique.
+func Create[T metav1.Object](ctx context.Context, l *Lab, resource Resource[T], object T) T {
+	ginkgo.GinkgoHelper()
+	l.Label(object)
+	name, taken := object.GetName(), false
+	Undo(func(ctx context.Context) {
+		if taken {
+			return
+		}
+		options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+		if err := resource.Delete(ctx, name, options); !apierrors.IsNotFound(err) {
+			Check(err, "deleting "+name)
+		}
+	})
+	created, err := resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	taken = apierrors.IsAlreadyExists(err) // then it is somebody else's
+	Check(err, "creating "+name)
+	return created
+}
+
+// Label adds the run's label to an object.
+func (l *Lab) Label(object metav1.Object) {
+	labels := map[string]string{RunLabel: l.session.RunID}
+	maps.Copy(labels, object.GetLabels())
+	object.SetLabels(labels)
+}

@@ -1,0 +1,136 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+// ProbeContainer is the name of a pod's first container.
+const ProbeContainer = "probe"
+
+// hopeless are the reasons for waiting that more time does not cure.
+var hopeless = []string{"ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "CreateContainerError", "RunContainerError"}
+
+// Pod is a pod that runs the probe. It is a probe.Target. Whatever needs it
+// running waits for that, so pods that are made together start together.
+type Pod struct {
+	Name, Namespace string
+
+	lab     *Lab
+	running *corev1.Pod
+}
+
+// PodSpec returns a pod for the lab's node without creating it. Its name is also its process's marker.
+func (l *Lab) PodSpec(options ...pod.Option) *corev1.Pod {
+	name := Unique("probe")
+	spec := &corev1.Pod{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: l.Namespace},
+		Spec: corev1.PodSpec{
+			RestartPolicy:                 corev1.RestartPolicyNever,
+			AutomountServiceAccountToken:  new(false),
+			EnableServiceLinks:            new(false),
+			TerminationGracePeriodSeconds: new(int64(1)),
+			Containers: []corev1.Container{{
+				Name:            ProbeContainer,
+				Image:           l.session.ProbeImage,
+				ImagePullPolicy: corev1.PullNever,
+				Args:            []string{probe.Idle, name},
+				Env:             []corev1.EnvVar{{Name: probe.MarkerVariable, Value: name}},
+				SecurityContext: &corev1.SecurityContext{},
+			}},
+		},
+	}
+	l.Label(spec)
+	for _, option := range append([]pod.Option{pod.OnNode(l.Node.Name)}, options...) {
+		option(spec)
+	}
+	return spec
+}
+
+// Pod creates a pod on the lab's node.
+func (l *Lab) Pod(ctx context.Context, options ...pod.Option) *Pod {
+	spec := l.PodSpec(options...)
+	return l.Adopt(Create(ctx, l, l.Client.CoreV1().Pods(spec.Namespace), spec))
+}
+
+// Adopt wraps a pod from PodSpec that was created some other way.
+func (l *Lab) Adopt(created *corev1.Pod) *Pod {
+	return &Pod{Name: created.Name, Namespace: created.Namespace, lab: l}
+}
+
+// Running waits for the pod's containers to run, and returns the pod as it was then.
+func (p *Pod) Running(ctx context.Context) *corev1.Pod {
+	if p.running == nil {
+		p.running = p.Await(ctx, "start", func(current *corev1.Pod) bool {
+			statuses := current.Status.ContainerStatuses
+			return len(statuses) > 0 && !slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.State.Running == nil })
+		})
+	}
+	return p.running
+}
+
+// Await returns the pod once it satisfies done, and gives up at once on a pod that never will.
+// what reads like "start".
+func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) bool) *corev1.Pod {
+	var current *corev1.Pod
+	Await(ctx, fmt.Sprintf("the pod %s to %s", p.Name, what), func(ctx context.Context) (bool, error) {
+		var err error
+		if current, err = p.lab.Client.CoreV1().Pods(p.Namespace).Get(ctx, p.Name, metav1.GetOptions{}); err != nil || done(current) {
+			return true, err
+		}
+		if err = stuck(current); err != nil {
+			p.awaitWarning(ctx)
+		}
+		return false, err
+	})
+	return current
+}
+
+func stuck(current *corev1.Pod) error {
+	for _, status := range slices.Concat(current.Status.InitContainerStatuses, current.Status.ContainerStatuses) {
+		if waiting := status.State.Waiting; waiting != nil && slices.Contains(hopeless, waiting.Reason) {
+			return fmt.Errorf("%s: %s", waiting.Reason, waiting.Message)
+		}
+		if ended := status.State.Terminated; ended != nil && current.Status.Phase == corev1.PodFailed {
+			return fmt.Errorf("%s ended with status %d: %s %s", status.Name, ended.ExitCode, ended.Reason, ended.Message)
+		}
+	}
+	if phase := current.Status.Phase; phase == corev1.PodFailed || phase == corev1.PodSucceeded {
+		return fmt.Errorf("it has ended: %s %s %s", phase, current.Status.Reason, current.Status.Message)
+	}
+	return nil
+}
+
+// awaitWarning gives the event that explains a failure time to arrive; it travels apart from the status.
+func (p *Pod) awaitWarning(ctx context.Context) {
+	about := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + p.Name}
+	_ = wait.PollUntilContextTimeout(ctx, pollEvery, eventWithin, true, func(ctx context.Context) (bool, error) {
+		events, err := p.lab.Client.CoreV1().Events(p.Namespace).List(ctx, about)
+		return err == nil && len(events.Items) > 0, err
+	})
+}
+
+// Process is the pod's main process as the node sees it.
+func (p *Pod) Process(ctx context.Context) Process {
+	p.Running(ctx)
+	return p.lab.Node.Find(ctx, p.Name)
+}
+
+// VolumeOnDisk is where the kubelet keeps one of the pod's volumes. plugin is such as "empty-dir" or "secret".
+func (p *Pod) VolumeOnDisk(ctx context.Context, plugin, volume string) string {
+	return fmt.Sprintf("/var/lib/kubelet/pods/%s/volumes/kubernetes.io~%s/%s", p.Running(ctx).UID, plugin, volume)
+}
+
+// Exchange implements probe.Target.
+func (p *Pod) Exchange(ctx context.Context, op string, request, reply any) {
+	p.exchange(ctx, ProbeContainer, probe.Message{Op: op}, request, reply)
+}

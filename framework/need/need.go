@@ -1,0 +1,89 @@
+// Package need names what a claim requires of a cluster. A claim whose need is missing is skipped, never tried.
+package need
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/kubernetes"
+)
+
+// Need is one requirement.
+type Need struct {
+	Name string
+	// Check returns nil if the need is met. An error means that it could not find out, which is inconclusive.
+	Check func(ctx context.Context, cluster Cluster) (*Missing, error)
+}
+
+// Cluster is what a check looks at.
+type Cluster struct {
+	Client kubernetes.Interface
+	// Node is where the claim's pods would run.
+	Node *corev1.Node
+}
+
+// Missing describes a need that is not met.
+type Missing struct {
+	// Finding says what was found in its place, and Supply how to get it.
+	Finding, Supply string
+	// NotApplicable is for a feature that this Kubernetes version lacks, or for optional
+	// hardware. Otherwise a required claim counts as not checked and the run is incomplete.
+	NotApplicable bool
+}
+
+// UserNamespaceKernel is the first Linux with idmapped mounts on tmpfs, which every pod's token volume is.
+const UserNamespaceKernel = "6.3"
+
+// UserNamespaces is a node that can run pods with hostUsers: false.
+var UserNamespaces = Need{Name: "user-namespaces", Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
+	status := cluster.Node.Status
+	kernel, err := version.ParseGeneric(status.NodeInfo.KernelVersion)
+	if err != nil {
+		return nil, err
+	}
+	if kernel.LessThan(version.MustParseGeneric(UserNamespaceKernel)) {
+		return &Missing{
+			Finding: fmt.Sprintf("the node %s runs Linux %s", cluster.Node.Name, status.NodeInfo.KernelVersion),
+			Supply:  "use Linux " + UserNamespaceKernel + " or newer",
+		}, nil
+	}
+	if !slices.ContainsFunc(status.RuntimeHandlers, defaultHandlerHasUserNamespaces) {
+		return &Missing{
+			Finding: fmt.Sprintf("the default runtime of the node %s (%s) reports no support for user namespaces",
+				cluster.Node.Name, status.NodeInfo.ContainerRuntimeVersion),
+			Supply: "use containerd 2.0 and runc 1.2, or newer",
+		}, nil
+	}
+	return nil, nil
+}}
+
+func defaultHandlerHasUserNamespaces(handler corev1.NodeRuntimeHandler) bool {
+	features := handler.Features
+	return handler.Name == "" && features != nil && features.UserNamespaces != nil && *features.UserNamespaces
+}
+
+// NodeAccess is the right to run the node agent, a privileged pod, and to talk to it.
+var NodeAccess = Need{Name: "node-access", Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
+	for _, right := range []authorizationv1.ResourceAttributes{
+		{Verb: "create", Resource: "namespaces"},
+		{Verb: "create", Resource: "pods"},
+		{Verb: "create", Resource: "pods", Subresource: "exec"},
+	} {
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
+		review, err := cluster.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+		if err != nil {
+			return nil, err
+		}
+		if !review.Status.Allowed {
+			what := right.Verb + " " + path.Join(right.Resource, right.Subresource)
+			return &Missing{Finding: "this user may not " + what, Supply: "grant " + what + " in all namespaces"}, nil
+		}
+	}
+	return nil, nil
+}}

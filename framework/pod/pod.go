@@ -1,0 +1,64 @@
+// Package pod has the ways in which one arm's pod differs from the other's.
+// With no option, a pod has one container that runs the probe as root.
+package pod
+
+import (
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Option changes a pod before it is created. The probe's container is the first, and has a security context.
+type Option func(*corev1.Pod)
+
+func security(p *corev1.Pod) *corev1.SecurityContext { return p.Spec.Containers[0].SecurityContext }
+
+// OwnUsers gives the pod a user namespace of its own.
+func OwnUsers(p *corev1.Pod) { p.Spec.HostUsers = new(false) }
+
+// Privileged gives the container every capability and no seccomp filter.
+func Privileged(p *corev1.Pod) { security(p).Privileged = new(true) }
+
+// AllowPrivilegeEscalation sets the field of that name.
+func AllowPrivilegeEscalation(allow bool) Option {
+	return func(p *corev1.Pod) { security(p).AllowPrivilegeEscalation = &allow }
+}
+
+// RunAs sets the pod's user, and the group that both its processes and its volumes get.
+func RunAs(uid, gid int64) Option {
+	return func(p *corev1.Pod) {
+		p.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: &uid, RunAsGroup: &gid, FSGroup: &gid}
+	}
+}
+
+// Volume mounts a volume at MountPath(name).
+func Volume(name string, source corev1.VolumeSource) Option {
+	return func(p *corev1.Pod) {
+		p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+		container := &p.Spec.Containers[0]
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: MountPath(name)})
+	}
+}
+
+// MountPath is where Volume mounts the volume of that name.
+func MountPath(name string) string { return "/volumes/" + name }
+
+// EmptyDir mounts an empty folder on the node's disk.
+func EmptyDir(name string) Option {
+	return Volume(name, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+}
+
+// HostPath mounts a folder of the node. Give it only a folder that the run made.
+func HostPath(name, dir string) Option {
+	return Volume(name, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: dir, Type: new(corev1.HostPathDirectory)}})
+}
+
+// OnNode sends the pod to one node, by way of the scheduler and whatever the node's taints.
+func OnNode(name string) Option {
+	return func(p *corev1.Pod) {
+		p.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}}
+		p.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+				MatchFields: []corev1.NodeSelectorRequirement{{Key: "metadata.name", Operator: corev1.NodeSelectorOpIn, Values: []string{name}}},
+			}}},
+		}}
+	}
+}

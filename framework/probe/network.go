@@ -1,0 +1,22 @@
+package probe
+
+// Serve, as the probe's first argument and followed by a marker, answers HTTP on ServePort with that marker.
+const Serve = "serve"
+
+// ServePort is the port of Serve.
+const ServePort = 8080
+
+// Get tries one HTTP request. Aim it only at servers that the run started.
+type Get struct{ URL string }
+
+// Answer is what came of a request: a status, or the reason that there was none.
+type Answer struct {
+	Status int `json:"status,omitempty"`
+	// Body is cut at 1 KiB.
+	Body string `json:"body,omitempty"`
+	// Failure is an errno name, "timeout" or "dns".
+	Failure string `json:"failure,omitempty"`
+}
+
+// Op implements Request.
+func (Get) Op() Op[Answer] { return "get" }

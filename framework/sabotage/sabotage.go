@@ -1,0 +1,33 @@
+// Package sabotage declares real changes that break a protection, with the claims
+// that must notice. `haruspex selftest` applies each on a cluster that Haruspex created.
+package sabotage
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/lab"
+)
+
+// Sabotage is one way to break a cluster.
+type Sabotage struct {
+	// ID is in lower case with hyphens.
+	ID          string
+	Description string
+	// Apply returns once the change has taken effect. What it creates through the
+	// lab stays while the claims run, and should touch only what has the run's label.
+	Apply func(ctx context.Context, l *lab.Lab)
+	// Refutes lists the claims that must be refuted.
+	Refutes []string
+	// Obscures lists the claims that must be inconclusive.
+	Obscures []string
+}
+
+// Describe registers a sabotage and returns it. It panics on one that is not whole.
+func Describe(s Sabotage) *Sabotage {
+	if err := catalog.AddSabotage(catalog.Sabotage(s)); err != nil {
+		panic(fmt.Sprintf("the sabotage %q does not register: %v", s.ID, err))
+	}
+	return &s
+}

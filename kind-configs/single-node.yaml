@@ -1,0 +1,5 @@
+# The smallest and quickest shape. Pods run on the control plane.
+kind: Cluster
+apiVersion: kind.x-k8s.io/v1alpha4
+nodes:
+  - role: control-plane

@@ -1,0 +1,7 @@
+# For trying things between two nodes that are both workers.
+kind: Cluster
+apiVersion: kind.x-k8s.io/v1alpha4
+nodes:
+  - role: control-plane
+  - role: worker
+  - role: worker

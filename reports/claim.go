@@ -1,0 +1,103 @@
+package reports
+
+import "path"
+
+// Verdict is what became of a claim. The zero value is none of the four.
+type Verdict string
+
+// The verdicts.
+const (
+	Proven       Verdict = "proven"
+	Refuted      Verdict = "refuted"
+	Inconclusive Verdict = "inconclusive"
+	Skipped      Verdict = "skipped"
+)
+
+// Level says whether a claim decides the exit status.
+type Level string
+
+// The levels.
+const (
+	Required Level = "required"
+	Advisory Level = "advisory"
+)
+
+// Fidelity says how much of what a claim is about was the real thing.
+type Fidelity string
+
+// The fidelities.
+const (
+	// Real means that the cluster's own components were tried.
+	Real Fidelity = "real"
+	// Emulated means that a stand-in of ours played the part that the claim is about.
+	Emulated Fidelity = "emulated"
+	// Reference means that a throwaway component was tried, which says nothing of the cluster's own.
+	Reference Fidelity = "reference"
+)
+
+// SkipKind says whether a skip leaves a gap in the run.
+type SkipKind string
+
+// The kinds of skip.
+const (
+	// NotApplicable means that the Kubernetes version lacks the feature, or optional hardware is absent.
+	NotApplicable SkipKind = "not-applicable"
+	// NotChecked is every other skip. On a required claim it makes the run incomplete.
+	NotChecked SkipKind = "not-checked"
+)
+
+// Skip names the need that was missing and how to supply it.
+type Skip struct {
+	Kind   SkipKind `json:"kind"`
+	Need   string   `json:"need"`
+	Supply string   `json:"supply"`
+}
+
+// Claim is one claim's entry in a report.
+type Claim struct {
+	ID        string   `json:"id"`
+	Revision  int      `json:"revision"`
+	Statement string   `json:"statement"`
+	Level     Level    `json:"level"`
+	Verdict   Verdict  `json:"verdict"`
+	Fidelity  Fidelity `json:"fidelity"`
+	// Reason says what was seen.
+	Reason string `json:"reason"`
+	// Expected says what should have been seen, when the claim is refuted or inconclusive.
+	Expected string `json:"expected,omitempty"`
+	Remedy   string `json:"remedy,omitempty"`
+	Skip     *Skip  `json:"skip,omitempty"`
+	// Events are the cluster's warnings about the pods of a claim that is not proven.
+	Events []string `json:"events,omitempty"`
+	// CleanupError is set when something that the claim made could not be removed.
+	CleanupError    string  `json:"cleanupError,omitempty"`
+	DurationSeconds float64 `json:"durationSeconds"`
+	// Evidence is a path inside the report. It is empty when nothing was observed.
+	Evidence string `json:"evidence,omitempty"`
+}
+
+// EvidencePath is where a claim's evidence lies inside a report.
+func EvidencePath(id string) string { return path.Join("evidence", id+".json") }
+
+// Qualifiers are the words that must show wherever the verdict shows.
+func (c Claim) Qualifiers() []string {
+	var words []string
+	if c.Level != Required {
+		words = append(words, string(c.Level))
+	}
+	if c.Fidelity != Real {
+		words = append(words, string(c.Fidelity))
+	}
+	if c.Skip != nil {
+		words = append(words, string(c.Skip.Kind))
+	}
+	return words
+}
+
+// testName carries the fidelity into formats that have only a name for it.
+func (c Claim) testName() string {
+	if c.Fidelity == Real {
+		return c.ID
+	}
+	return c.ID + " [" + string(c.Fidelity) + "]"
+}

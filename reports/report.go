@@ -1,0 +1,121 @@
+// Package reports defines what a run writes down, and writes, signs and verifies it.
+// It knows nothing of Kubernetes clients or of particular claims.
+package reports
+
+import (
+	_ "embed"
+	"time"
+)
+
+// SchemaVersion is the version of report.json that this release writes.
+const SchemaVersion = 1
+
+// Schema is the JSON Schema of report.json.
+//
+//go:embed report.schema.json
+var Schema string
+
+// Report is the content of report.json.
+type Report struct {
+	SchemaVersion int    `json:"schemaVersion"`
+	Result        Result `json:"result"`
+	// AllowSkips is set when required claims that were not checked were excused.
+	AllowSkips  bool `json:"allowSkips"`
+	Interrupted bool `json:"interrupted"`
+	// SetupError says why no claim could be tried.
+	SetupError string `json:"setupError,omitempty"`
+	// Sabotage names the protection that selftest broke on purpose for this run.
+	Sabotage    string      `json:"sabotage,omitempty"`
+	Tool        Tool        `json:"tool"`
+	Signer      Signer      `json:"signer"`
+	Command     []string    `json:"command"`
+	Seed        int64       `json:"seed"`
+	StartedAt   time.Time   `json:"startedAt"`
+	FinishedAt  time.Time   `json:"finishedAt"`
+	Target      Target      `json:"target"`
+	Environment Environment `json:"environment"`
+	Phases      []Phase     `json:"phases,omitempty"`
+	Claims      []Claim     `json:"claims"`
+}
+
+// Tool identifies the Haruspex that made a report.
+type Tool struct {
+	Version string `json:"version"`
+	Commit  string `json:"commit"`
+}
+
+// Signer describes the signing key.
+type Signer struct {
+	Fingerprint string `json:"fingerprint"`
+	// MadeForThisRun is set when the key did not exist before, so nobody can have trusted it yet.
+	MadeForThisRun bool `json:"madeForThisRun"`
+}
+
+// Target says what was tested, and what was not.
+type Target struct {
+	Cluster       string   `json:"cluster,omitempty"`
+	KubeSystemUID string   `json:"kubeSystemUID,omitempty"`
+	Identity      string   `json:"identity,omitempty"`
+	NodesProbed   []string `json:"nodesProbed,omitempty"`
+	NotSelected   []string `json:"claimsNotSelected,omitempty"`
+}
+
+// Environment is what the verdicts depend on, besides the claims.
+type Environment struct {
+	Kubernetes  string       `json:"kubernetes,omitempty"`
+	Engine      string       `json:"engine,omitempty"`
+	CgroupMode  string       `json:"cgroupMode,omitempty"`
+	Nodes       []Node       `json:"nodes,omitempty"`
+	Images      []Image      `json:"images,omitempty"`
+	Adjustments []Adjustment `json:"adjustments,omitempty"`
+}
+
+// Node is one node as it describes itself.
+type Node struct {
+	Name         string `json:"name"`
+	Kubelet      string `json:"kubelet"`
+	Kernel       string `json:"kernel"`
+	Runtime      string `json:"runtime"`
+	OS           string `json:"os"`
+	Architecture string `json:"architecture"`
+}
+
+// ImageSource says where an image came from.
+type ImageSource string
+
+// The sources of an image.
+const (
+	Built  ImageSource = "built"
+	Pulled ImageSource = "pulled"
+	// Local is an image that the user named and the engine already had.
+	Local ImageSource = "local"
+)
+
+// Image is an image that the run used.
+type Image struct {
+	Name   string      `json:"name"`
+	Source ImageSource `json:"source"`
+	// Digest is the registry's digest for a pulled image, and the image id for any other.
+	Digest     string      `json:"digest"`
+	Components []Component `json:"components,omitempty"`
+}
+
+// Component is a program built into an image.
+type Component struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Note    string `json:"note,omitempty"`
+}
+
+// Adjustment is one way in which the cluster differs from plain kind.
+type Adjustment struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+	Change string `json:"change"`
+}
+
+// Phase is the time that one part of the run took.
+type Phase struct {
+	Name            string  `json:"name"`
+	DurationSeconds float64 `json:"durationSeconds"`
+}

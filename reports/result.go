@@ -1,0 +1,98 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Result is the outcome of a whole run.
+type Result string
+
+// The results.
+const (
+	Passed     Result = "passed"
+	Failed     Result = "failed"
+	Incomplete Result = "incomplete"
+)
+
+// ExitStatus is the status of a run that ends with this result.
+func (r Result) ExitStatus() int {
+	switch r {
+	case Passed:
+		return 0
+	case Failed:
+		return 1
+	default:
+		return 3
+	}
+}
+
+// Conclude derives the result from the verdicts. A refuted required claim fails
+// the run whatever else happened, since nothing found later could undo it.
+func (r *Report) Conclude() Result {
+	deciding := slices.DeleteFunc(slices.Clone(r.Claims), func(c Claim) bool { return c.Level == Advisory })
+	if slices.ContainsFunc(deciding, hasVerdict(Refuted)) {
+		return Failed
+	}
+	if r.Interrupted || r.SetupError != "" || slices.ContainsFunc(deciding, r.leavesGap) {
+		return Incomplete
+	}
+	if len(deciding) == 0 {
+		deciding = r.Claims
+	}
+	if !slices.ContainsFunc(deciding, hasVerdict(Proven)) {
+		return Incomplete
+	}
+	return Passed
+}
+
+func hasVerdict(verdict Verdict) func(Claim) bool {
+	return func(c Claim) bool { return c.Verdict == verdict }
+}
+
+// leavesGap reports whether a claim is neither proven nor excused.
+func (r *Report) leavesGap(c Claim) bool {
+	if c.Verdict == Skipped && c.Skip != nil {
+		return c.Skip.Kind != NotApplicable && !r.AllowSkips
+	}
+	return c.Verdict != Proven
+}
+
+// Tally counts the verdicts, with proofs of lesser fidelity apart: "12 proven, 1 proven (reference)".
+func (r *Report) Tally() string {
+	var parts []string
+	for _, verdict := range []Verdict{Proven, Refuted, Inconclusive, Skipped} {
+		for _, fidelity := range []Fidelity{Real, Emulated, Reference} {
+			count := 0
+			for _, c := range r.Claims {
+				if c.Verdict == verdict && c.Fidelity == fidelity {
+					count++
+				}
+			}
+			switch {
+			case count > 0 && fidelity == Real:
+				parts = append(parts, fmt.Sprintf("%d %s", count, verdict))
+			case count > 0:
+				parts = append(parts, fmt.Sprintf("%d %s (%s)", count, verdict, fidelity))
+			}
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Caveats are the sentences that must show wherever the result shows.
+func (r *Report) Caveats() []string {
+	var caveats []string
+	add := func(applies bool, text string) {
+		if applies {
+			caveats = append(caveats, text)
+		}
+	}
+	add(r.Sabotage != "", "The cluster was broken on purpose by the sabotage "+r.Sabotage+".")
+	add(r.Interrupted, "The run was interrupted.")
+	add(r.SetupError != "", "Set-up failed: "+r.SetupError)
+	add(r.AllowSkips, "--allow-skips was given: required claims that were not checked are excused.")
+	add(r.Signer.MadeForThisRun, "The signing key was made on the spot, so the signature does not show who ran this.")
+	return caveats
+}

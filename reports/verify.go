@@ -1,0 +1,137 @@
+package reports
+
+import (
+	"crypto/ecdsa"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	intoto "github.com/in-toto/attestation/go/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/haruspex/haruspex/reports/signing"
+)
+
+// ErrUnknownClaim is what a Judge returns for a claim or revision that it does not have.
+var ErrUnknownClaim = errors.New("this release does not have that revision of the claim")
+
+// Judge returns the entry that a claim's evidence supports. Evidence is nil when the report has none.
+type Judge func(recorded Claim, evidence []byte) (Claim, error)
+
+// Verified is a report that is genuine.
+type Verified struct {
+	Report *Report
+	// Files counts the files whose digests were checked.
+	Files int
+	// Judged counts the verdicts that were reached again from their evidence.
+	Judged int
+	// NotJudged lists claims that the judge does not know. The signature alone vouches for them.
+	NotJudged []string
+}
+
+// Verify checks that dir holds exactly the files that key signed, and that each
+// verdict and the result follow from them. It never trusts the report's own signer.pub.
+func Verify(dir string, key *ecdsa.PublicKey, judge Judge) (*Verified, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	bundle, err := readRegular(root, BundleFile, maxBundleSize)
+	if err != nil {
+		return nil, err
+	}
+	payload, err := signing.Open(bundle, key)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", BundleFile, err)
+	}
+	statement, err := decodeStatement(payload)
+	if err != nil {
+		return nil, err
+	}
+	files, err := readSubjects(root, statement.GetSubject())
+	if err != nil {
+		return nil, err
+	}
+	report, err := decodeReport(files[ReportFile])
+	if err != nil {
+		return nil, err
+	}
+	verified := &Verified{Report: report, Files: len(files)}
+	return verified, errors.Join(verified.judgeAgain(files, judge), checkResult(report, files, statement))
+}
+
+func decodeReport(content []byte) (*Report, error) {
+	// The version comes first: a later schema need not fit today's types.
+	var header struct {
+		SchemaVersion int `json:"schemaVersion"`
+	}
+	if err := json.Unmarshal(content, &header); err != nil {
+		return nil, fmt.Errorf("%s: %w", ReportFile, err)
+	}
+	if header.SchemaVersion != SchemaVersion {
+		return nil, fmt.Errorf("%s has schema version %d, and this release reads version %d", ReportFile, header.SchemaVersion, SchemaVersion)
+	}
+	var report Report
+	if err := json.Unmarshal(content, &report); err != nil {
+		return nil, fmt.Errorf("%s: %w", ReportFile, err)
+	}
+	return &report, nil
+}
+
+func (v *Verified) judgeAgain(files Files, judge Judge) error {
+	var problems []error
+	seen := map[string]bool{}
+	for _, recorded := range v.Report.Claims {
+		if seen[recorded.ID] {
+			problems = append(problems, fmt.Errorf("%s is listed twice", recorded.ID))
+		}
+		seen[recorded.ID] = true
+		if err := v.judgeClaim(recorded, files, judge); err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", recorded.ID, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (v *Verified) judgeClaim(recorded Claim, files Files, judge Judge) error {
+	evidence, observed := files[EvidencePath(recorded.ID)]
+	switch {
+	case observed != (recorded.Evidence != ""), observed && recorded.Evidence != EvidencePath(recorded.ID):
+		return errors.New("its entry and the report's files disagree on its evidence")
+	case !observed && recorded.Verdict != Inconclusive && recorded.Verdict != Skipped:
+		return fmt.Errorf("recorded as %s with no evidence", recorded.Verdict)
+	}
+	supported, err := judge(recorded, evidence)
+	switch {
+	case errors.Is(err, ErrUnknownClaim):
+		v.NotJudged = append(v.NotJudged, recorded.ID)
+		return nil
+	case err != nil:
+		return err
+	case supported.Level != recorded.Level:
+		return fmt.Errorf("recorded as %s, but the claim is %s", recorded.Level, supported.Level)
+	case supported.Fidelity != recorded.Fidelity:
+		return fmt.Errorf("recorded with fidelity %s, but the claim's is %s", recorded.Fidelity, supported.Fidelity)
+	case supported.Statement != recorded.Statement:
+		return fmt.Errorf("recorded with a statement that is not the claim's: %q", supported.Statement)
+	case !observed:
+		return nil
+	case supported.Verdict != recorded.Verdict:
+		return fmt.Errorf("recorded as %s, but its evidence gives %s: %s", recorded.Verdict, supported.Verdict, supported.Reason)
+	}
+	v.Judged++
+	return nil
+}
+
+func checkResult(report *Report, files Files, statement *intoto.Statement) error {
+	if concluded := report.Conclude(); concluded != report.Result {
+		return fmt.Errorf("the result is recorded as %s, but the verdicts give %s", report.Result, concluded)
+	}
+	predicate, err := predicateOf(report, files[ReportFile])
+	if err == nil && !proto.Equal(predicate, statement.GetPredicate()) {
+		err = fmt.Errorf("the signed test result disagrees with %s", ReportFile)
+	}
+	return err
+}

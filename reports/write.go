@@ -1,0 +1,81 @@
+package reports
+
+import (
+	"crypto/ecdsa"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/haruspex/haruspex/reports/signing"
+)
+
+// The files of a report, besides its evidence.
+const (
+	ReportFile  = "report.json"
+	JUnitFile   = "junit.xml"
+	SummaryFile = "summary.md"
+	BundleFile  = "report.sigstore.json"
+	SignerFile  = "signer.pub"
+)
+
+// Files maps slash-separated paths inside a report to their content.
+type Files map[string][]byte
+
+// Write concludes the report, writes it and its evidence into dir, and signs them.
+// The signature is written last, so a report that was cut short does not verify.
+func Write(dir string, report *Report, evidence Files, key *ecdsa.PrivateKey) error {
+	public, err := signing.EncodePublicKey(&key.PublicKey)
+	if err != nil {
+		return err
+	}
+	report.SchemaVersion, report.Result = SchemaVersion, report.Conclude()
+	if report.Signer.Fingerprint, err = signing.Fingerprint(&key.PublicKey); err != nil {
+		return err
+	}
+	files := Files{SignerFile: public}
+	maps.Copy(files, evidence)
+	for name, render := range map[string]func(*Report) ([]byte, error){
+		ReportFile: renderJSON, JUnitFile: renderJUnit, SummaryFile: renderSummary,
+	} {
+		if files[name], err = render(report); err != nil {
+			return fmt.Errorf("rendering %s: %w", name, err)
+		}
+	}
+	return writeSigned(dir, report, files, key)
+}
+
+func writeSigned(dir string, report *Report, files Files, key *ecdsa.PrivateKey) error {
+	statement, err := encodeStatement(report, files)
+	if err != nil {
+		return err
+	}
+	bundle, err := signing.Sign(statement, key)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := writeFile(dir, name, files[name]); err != nil {
+			return err
+		}
+	}
+	return writeFile(dir, BundleFile, bundle)
+}
+
+func writeFile(dir, name string, content []byte) error {
+	if !filepath.IsLocal(name) {
+		return fmt.Errorf("the path %q leaves the report", name)
+	}
+	path := filepath.Join(dir, filepath.FromSlash(name))
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o644)
+}
+
+func renderJSON(report *Report) ([]byte, error) {
+	encoded, err := json.MarshalIndent(report, "", "  ")
+	return append(encoded, '\n'), err
+}

@@ -1,0 +1,16 @@
+// Package haruspex holds the source of the programs that run inside pods, so
+// that a binary made by `go install` can build them with no checkout.
+//
+// To write a claim, start at package framework/claim.
+package haruspex
+
+import (
+	"embed"
+	"io/fs"
+)
+
+//go:embed go.mod go.sum fixtures/probe/*.go fixtures/ids/*.go framework/probe/*.go
+var podPrograms embed.FS
+
+// PodPrograms returns the part of this module that builds fixtures/probe and fixtures/ids.
+func PodPrograms() fs.FS { return podPrograms }
