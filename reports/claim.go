@@ -76,8 +76,10 @@ type Claim struct {
 	Evidence string `json:"evidence,omitempty"`
 }
 
+const evidenceDir = "evidence"
+
 // EvidencePath is where a claim's evidence lies inside a report.
-func EvidencePath(id string) string { return path.Join("evidence", id+".json") }
+func EvidencePath(id string) string { return path.Join(evidenceDir, id+".json") }
 
 // Qualifiers are the words that must show wherever the verdict shows.
 func (c Claim) Qualifiers() []string {

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 
 	intoto "github.com/in-toto/attestation/go/v1"
 	"google.golang.org/protobuf/proto"
@@ -84,12 +87,17 @@ func (v *Verified) judgeAgain(files Files, judge Judge) error {
 	var problems []error
 	seen := map[string]bool{}
 	for _, recorded := range v.Report.Claims {
-		if seen[recorded.ID] {
+		if seen[EvidencePath(recorded.ID)] {
 			problems = append(problems, fmt.Errorf("%s is listed twice", recorded.ID))
 		}
-		seen[recorded.ID] = true
+		seen[EvidencePath(recorded.ID)] = true
 		if err := v.judgeClaim(recorded, files, judge); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", recorded.ID, err))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if strings.HasPrefix(name, evidenceDir+"/") && !seen[name] {
+			problems = append(problems, fmt.Errorf("%s belongs to no claim", name))
 		}
 	}
 	return errors.Join(problems...)

@@ -1,1 +1,9 @@
+// Package suites registers every claim and sabotage that ships with Haruspex. Import it for that effect.
 package suites
+
+import (
+	// Each suite registers itself.
+	_ "github.com/haruspex/haruspex/suites/escape"
+	_ "github.com/haruspex/haruspex/suites/sabotages"
+	_ "github.com/haruspex/haruspex/suites/userns"
+)

@@ -7,6 +7,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -86,7 +87,11 @@ func Undo(undo func(ctx context.Context)) {
 // what reads like "the pod to start".
 func Await(ctx context.Context, what string, done func(ctx context.Context) (bool, error)) {
 	ginkgo.GinkgoHelper()
-	Check(wait.PollUntilContextTimeout(ctx, pollEvery, waitWithin, true, done), "waiting for "+what)
+	err := wait.PollUntilContextTimeout(ctx, pollEvery, waitWithin, true, done)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		Abandon("waited %s for %s", waitWithin, what)
+	}
+	Check(err, "waiting for "+what)
 }
 
 // Resource is a typed client, such as l.Client.CoreV1().Secrets(l.Namespace).

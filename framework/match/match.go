@@ -4,9 +4,7 @@ package match
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"reflect"
 
 	"github.com/onsi/gomega/types"
 
@@ -60,34 +58,3 @@ func (p predicate[T]) FailureMessage(actual any) string {
 func (p predicate[T]) NegatedFailureMessage(actual any) string {
 	return predicate[T]{what: "anything but " + p.what}.FailureMessage(actual)
 }
-
-// Every matches a list whose elements all match, and reports the first that does
-// not. An empty list shows nothing, so it is an error and the claim is inconclusive.
-func Every(matcher types.GomegaMatcher) types.GomegaMatcher { return &every{matcher: matcher} }
-
-type every struct {
-	matcher types.GomegaMatcher
-	failure string
-}
-
-func (e *every) Match(actual any) (bool, error) {
-	list := reflect.ValueOf(actual)
-	if list.Kind() != reflect.Slice || list.Len() == 0 {
-		return false, errors.New("there is no element to check")
-	}
-	for i := range list.Len() {
-		element := list.Index(i).Interface()
-		matched, err := e.matcher.Match(element)
-		if err != nil {
-			return false, err
-		}
-		if !matched {
-			e.failure = fmt.Sprintf("element %d: %s", i, e.matcher.FailureMessage(element))
-			return false, nil
-		}
-	}
-	return true, nil
-}
-
-func (e *every) FailureMessage(any) string      { return e.failure }
-func (*every) NegatedFailureMessage(any) string { return "expected an element that does not match" }

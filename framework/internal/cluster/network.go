@@ -76,7 +76,7 @@ func (c *Cluster) connectPods(ctx context.Context) error {
 		}
 		const script = `printf %s "$1" | ip -batch -
 			until iptables --wait -t nat -S KUBE-SERVICES 2>/dev/null | grep -q kubernetes:https || nft list table ip kube-proxy >/dev/null 2>&1; do sleep 0.2; done
-			mkdir -p /etc/cni/net.d; cat >/etc/cni/haruspex; mv /etc/cni/haruspex /etc/cni/net.d/10-haruspex.conflist`
+			mkdir -p /etc/cni/net.d; cat >/etc/cni/net.d/10-haruspex.conflist` // in place: containerd ignores a file that is moved in
 		_, err := c.exec(ctx, name, strings.NewReader(config), "sh", "-ec", script, "connect", routes)
 		return err
 	})

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
+	"github.com/haruspex/haruspex/internal/plaintext"
 	"github.com/haruspex/haruspex/internal/textfile"
 	kindconfigs "github.com/haruspex/haruspex/kind-configs"
 )
@@ -50,7 +51,7 @@ func parseShape(text []byte) (*Shape, error) {
 		if err := decoder.Decode(&config); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("not a kind configuration: %w", err)
+			return nil, fmt.Errorf("not a kind configuration: %s", plaintext.Line(err.Error()))
 		}
 		if config != nil {
 			configs = append(configs, config)

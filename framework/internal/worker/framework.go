@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -71,12 +70,11 @@ func warnings(ctx context.Context, f *framework.Framework, s session.Session) []
 		if err != nil {
 			return append(lines, "the events could not be read: "+err.Error())
 		}
-		told := map[string]bool{}
+		told := map[string]bool{} // the kubelet repeats itself at every try
 		for _, event := range events.Items {
-			if !told[event.Reason+event.Message] {
-				lines = append(lines, fmt.Sprintf("%s %s: %s", event.InvolvedObject.Name, event.Reason, event.Message))
+			if about := event.InvolvedObject.Name + " " + event.Reason; !told[about] {
+				lines, told[about] = append(lines, about+": "+event.Message), true
 			}
-			told[event.Reason+event.Message] = true
 		}
 	}
 	return lines[:min(len(lines), maxEvents)]

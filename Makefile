@@ -1,0 +1,56 @@
+# Haruspex and the programs that it builds use the same flags, so they share compiled packages.
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath $(GOFLAGS)
+
+HARUSPEX := bin/haruspex
+GOLANGCI_LINT := bin/tools/golangci-lint-v2.15.0
+COSIGN := bin/tools/cosign-v3.1.1
+
+# Extra flags for `haruspex run` or `selftest`.
+ARGS ?=
+
+.PHONY: conformance build setup test lint e2e selftest integration record clean help
+.NOTPARALLEL:
+
+conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
+	$(HARUSPEX) run $(value ARGS)
+
+build: ## Build bin/haruspex
+	go build -o $(HARUSPEX) ./cmd/haruspex
+
+setup: build ## Install the host packages that are missing, saying so first
+	@hack/setup.sh $(HARUSPEX)
+
+test: $(COSIGN) ## Run the unit tests; no container engine is needed
+	HARUSPEX_TEST_COSIGN=$(abspath $(COSIGN)) go test ./...
+
+lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on all code
+	go vet -tags integration ./...
+	$(GOLANGCI_LINT) run
+	go mod tidy -diff
+
+e2e: setup ## Run the core profile on a real cluster and verify its report
+	hack/e2e.sh $(HARUSPEX)
+
+selftest: setup ## Break a cluster on purpose and check that the claims notice
+	$(HARUSPEX) selftest $(value ARGS)
+
+integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
+	go test -tags integration -count=1 -timeout 30m -v ./framework/internal/integration
+
+record: ## Copy a report's evidence into the suites' test data: make record REPORT=DIR
+	hack/record.sh "$(REPORT)"
+
+clean: ## Remove bin/
+	rm -rf bin
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+$(GOLANGCI_LINT):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(lastword $(subst -, ,$@))
+	mv $(@D)/golangci-lint $@
+
+$(COSIGN):
+	GOBIN=$(abspath $(@D)) go install github.com/sigstore/cosign/v3/cmd/cosign@$(lastword $(subst -, ,$@))
+	mv $(@D)/cosign $@

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/reports"
+	"github.com/haruspex/haruspex/reports/signing"
+)
+
+// testdata/report-v1 was signed by a real run. Every later release must still verify it.
+func copyOfStoredReport(t *testing.T) *user {
+	t.Helper()
+	u := newUser(t)
+	NewWithT(t).Expect(os.CopyFS(u.dir, os.DirFS("testdata"))).To(Succeed())
+	return u
+}
+
+func TestAStoredReportStillVerifies(t *testing.T) {
+	u := copyOfStoredReport(t)
+	u.expect(0, "verify", "report-v1", "--key", "report-v1.pub").To(And(HavePrefix("genuine"), ContainSubstring("13 proven")))
+}
+
+func TestAReportThatIsNotGenuineGetsStatus4(t *testing.T) {
+	u := copyOfStoredReport(t)
+	u.expect(0, "keygen").NotTo(BeEmpty())
+	u.expect(4, "verify", "report-v1", "--key", "haruspex.pub").To(ContainSubstring("not this key's"))
+	u.expect(4, "verify", ".", "--key", "report-v1.pub").To(ContainSubstring("report.sigstore.json is missing"))
+	u.write("report-v1/summary.md", "# All is well")
+	u.expect(4, "verify", "report-v1", "--key", "report-v1.pub").To(ContainSubstring("summary.md was changed after signing"))
+}
+
+// The signer is trusted and the signature is good. The escape in the evidence worked, though.
+func TestAVerdictMustFollowFromItsEvidence(t *testing.T) {
+	g := NewWithT(t)
+	u := newUser(t)
+	key, err := signing.GenerateKeyPair(filepath.Join(u.dir, "key"), filepath.Join(u.dir, "pub"))
+	g.Expect(err).To(Succeed())
+	var entry reports.Claim
+	explained, _ := u.run("explain", "escape/node-file-denied", "-o", "json")
+	g.Expect(json.Unmarshal([]byte(explained), &entry)).To(Succeed())
+	entry.Evidence = reports.EvidencePath(entry.ID)
+	recorded, err := os.ReadFile("../../suites/escape/testdata/node-file-denied.json")
+	g.Expect(err).To(Succeed())
+	escaped := regexp.MustCompile(`false,\s*"errno": "EACCES"`).ReplaceAll(recorded, []byte("true"))
+
+	sign := func(verdict reports.Verdict) string {
+		entry.Verdict = verdict
+		dir := filepath.Join(u.dir, string(verdict))
+		g.Expect(reports.Write(dir, &reports.Report{Claims: []reports.Claim{entry}}, reports.Files{entry.Evidence: escaped}, key)).To(Succeed())
+		return dir
+	}
+	u.expect(4, "verify", sign(reports.Proven), "--key", "pub").To(ContainSubstring("recorded as proven, but its evidence gives refuted"))
+	u.expect(1, "verify", sign(reports.Refuted), "--key", "pub").To(And(HavePrefix("genuine"), ContainSubstring("1 refuted")))
+}

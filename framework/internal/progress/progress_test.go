@@ -1,0 +1,36 @@
+package progress
+
+import (
+	"bytes"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestOffATerminalTheLinesArePlain(t *testing.T) {
+	g := NewWithT(t)
+	var out bytes.Buffer
+	display := New(&out)
+	g.Expect(display.Step("build", func(task *Task) error {
+		task.Detail("compiling")
+		display.update(display.advance)
+		return nil
+	})).To(Succeed())
+	display.Labelled(Red, "refuted", "said \x1b[2Jthe\rpod\u202e")
+	display.Close()
+	g.Expect(out.String()).To(MatchRegexp(`^started      build
+working      build \(\d+s\) compiling
+done         build \(\d+s\)
+refuted      said \\x1b\[2Jthe\\rpod\\u202e
+$`))
+}
+
+func TestOnATerminalLiveLinesFitAndAreErased(t *testing.T) {
+	var out bytes.Buffer
+	display := &Display{out: &out, width: func() int { return 8 }}
+	task := display.Start("a long title")
+	display.Printf("kept")
+	task.End()
+	const erase = "\r\x1b[1A\x1b[J"
+	NewWithT(t).Expect(out.String()).To(Equal("⠋ a lon\n" + erase + "kept\n⠋ a lon\n" + erase))
+}

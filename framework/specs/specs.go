@@ -1,0 +1,70 @@
+// Package specs runs the registered claims as ordinary Ginkgo specs, for use with the ginkgo command.
+package specs
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/framework/internal/worker"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// ClusterVariable names the kept cluster to run on.
+const ClusterVariable = "HARUSPEX_CLUSTER"
+
+// Run is the body of a Go test. Unless ClusterVariable is set it skips, so
+// plain `go test` starts nothing. It writes no report: `haruspex run` does that.
+func Run(t *testing.T) {
+	t.Helper()
+	name := os.Getenv(ClusterVariable)
+	if name == "" {
+		t.Skip("set " + ClusterVariable + " to a cluster from `haruspex cluster up`")
+	}
+	var run session.Session
+	ginkgo.SynchronizedBeforeSuite(
+		func(ctx context.Context) []byte { return lab.JSON(open(ctx, name)) },
+		func(encoded []byte) { lab.Check(json.Unmarshal(encoded, &run), "sharing the session") })
+	ginkgo.SynchronizedAfterSuite(func() {}, func(ctx context.Context) {
+		if run.RunID != "" {
+			lab.Check(run.Sweep(ctx), "removing the node agents")
+		}
+	})
+	for _, c := range catalog.Claims() {
+		worker.DeclareClaim(c, &run, func(observation worker.Observation) { conclude(observation.Judge(c)) })
+	}
+	gomega.RegisterFailHandler(ginkgo.Fail)
+	ginkgo.RunSpecs(t, "Haruspex")
+}
+
+func open(ctx context.Context, name string) session.Session {
+	plan, err := provision.NewPlan(provision.Options{Kept: name})
+	lab.Check(err, "finding the cluster")
+	lab.Check(plan.Examine(ctx, "").Err(), "checking the host")
+	display := progress.New(ginkgo.GinkgoWriter)
+	defer display.Close()
+	site, err := plan.Provide(ctx, name, true, display, &provision.Timeline{})
+	lab.Check(err, "preparing the cluster")
+	return site.NewSession(ginkgo.GinkgoRandomSeed())
+}
+
+func conclude(entry reports.Claim) {
+	message := strings.Join(append([]string{string(entry.Verdict) + ": " + entry.Reason}, entry.Events...), "\n")
+	switch entry.Verdict {
+	case reports.Proven:
+	case reports.Skipped:
+		ginkgo.Skip(message + "; " + entry.Skip.Supply)
+	default:
+		ginkgo.Fail(message)
+	}
+}

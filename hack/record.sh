@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Copies a report's evidence to where the suites' unit tests read it.
+set -euo pipefail
+report=${1:?name a report: make record REPORT=DIR}
+
+for file in "$report"/evidence/*/*.json; do
+	testdata=suites/$(basename "$(dirname "$file")")/testdata
+	mkdir -p "$testdata"
+	cp "$file" "$testdata/"
+done

@@ -1,0 +1,117 @@
+package reports
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/haruspex/haruspex/reports/signing"
+)
+
+const hostile = "a | b <script>alert(1)</script> [x](https://example.com) `c` @all \x1b[2J ]]> \x00\nnext"
+
+// sample sets every field, so that the schema is checked against all of them.
+func sample() (*Report, Files) {
+	entry := func(id string, level Level, verdict Verdict) Claim {
+		return Claim{ID: id, Revision: 1, Statement: "It holds.", Level: level, Verdict: verdict, Fidelity: Real, Reason: "seen", Evidence: EvidencePath(id)}
+	}
+	refuted, skip := entry("demo/limit", Advisory, Refuted), entry("demo/absent", Required, Skipped)
+	refuted.Reason, refuted.Expected, refuted.Remedy, refuted.Events, refuted.CleanupError = hostile, "more", "mend it", []string{hostile}, "stuck"
+	skip.Evidence, skip.Skip = "", &Skip{Kind: NotApplicable, Need: "gpu", Supply: "add one"}
+	started := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	return &Report{
+			Tool: Tool{Version: "v0.0.1", Commit: "abc"}, Command: []string{"haruspex", "run"}, Seed: 7,
+			StartedAt: started, FinishedAt: started.Add(time.Minute),
+			Target: Target{Cluster: "demo", KubeSystemUID: "uid", Identity: "admin", NodesProbed: []string{"worker"}, NotSelected: []string{"demo/other"}},
+			Environment: Environment{
+				Kubernetes: "v1.36.3", Engine: "podman 4.3.1", CgroupMode: "v2", Nodes: []Node{{Name: "worker"}},
+				Images: []Image{{
+					Name: "node", Source: Built, Digest: "sha256:" + digest(nil), Components: []Component{{Name: "etcd", Version: "v3", Note: "whole"}},
+				}},
+				Adjustments: []Adjustment{{Name: "one", Reason: "why", Change: "what"}},
+			},
+			Phases: []Phase{{Name: "claims", DurationSeconds: 1.5}},
+			Claims: []Claim{entry("demo/holds", Required, Proven), refuted, skip},
+		}, Files{
+			EvidencePath("demo/holds"): []byte(Proven),
+			EvidencePath("demo/limit"): []byte(Refuted),
+		}
+}
+
+func newKey(t *testing.T) *ecdsa.PrivateKey {
+	t.Helper()
+	dir := t.TempDir()
+	key, err := signing.GenerateKeyPair(filepath.Join(dir, "key"), filepath.Join(dir, "pub"))
+	NewWithT(t).Expect(err).To(Succeed())
+	return key
+}
+
+// written returns the folder of the sample report, changed by edit before it is signed.
+func written(t *testing.T, key *ecdsa.PrivateKey, edit func(*Report, Files)) string {
+	t.Helper()
+	report, evidence := sample()
+	if edit != nil {
+		edit(report, evidence)
+	}
+	dir := t.TempDir()
+	NewWithT(t).Expect(Write(dir, report, evidence, key)).To(Succeed())
+	return dir
+}
+
+func readFile(t *testing.T, dir, name string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(dir, name))
+	NewWithT(t).Expect(err).To(Succeed())
+	return content
+}
+
+func validate(t *testing.T, schemaText string, report []byte) error {
+	t.Helper()
+	g := NewWithT(t)
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(schemaText))
+	g.Expect(err).To(Succeed())
+	compiler := jsonschema.NewCompiler()
+	compiler.AssertFormat()
+	g.Expect(compiler.AddResource("report.schema.json", document)).To(Succeed())
+	compiled, err := compiler.Compile("report.schema.json")
+	g.Expect(err).To(Succeed())
+	instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(report))
+	g.Expect(err).To(Succeed())
+	return compiled.Validate(instance)
+}
+
+func TestSchemaDescribesEveryField(t *testing.T) {
+	g := NewWithT(t)
+	closed := strings.ReplaceAll(Schema, `"type": "object",`, `"type": "object", "additionalProperties": false,`)
+	report := readFile(t, written(t, newKey(t), func(r *Report, _ Files) { r.SetupError, r.Sabotage = "failed", "demo" }), ReportFile)
+	g.Expect(validate(t, closed, report)).To(Succeed())
+	for original, wrong := range map[string]string{
+		`"verdict": "proven"`: `"verdict": "passed"`, `"evidence": "evidence/demo/holds.json"`: `"remedy": ""`, `"seed"`: `"salt"`,
+	} {
+		g.Expect(validate(t, Schema, bytes.Replace(report, []byte(original), []byte(wrong), 1))).NotTo(Succeed(), wrong)
+	}
+}
+
+func TestTextFromAClusterStaysText(t *testing.T) {
+	g := NewWithT(t)
+	dir := written(t, newKey(t), nil)
+	g.Expect(string(readFile(t, dir, SummaryFile))).To(ContainSubstring(
+		"- Seen: a \\| b \\<script\\>alert(1)\\</script\\> \\[x\\](https\\://example.com) \\`c\\` \\@all \\\\x1b\\[2J \\]\\]\\> \\\\x00 next\n"))
+	var junit junitSuites
+	g.Expect(xml.Unmarshal(readFile(t, dir, JUnitFile), &junit)).To(Succeed())
+	g.Expect(junit.Suite.Cases[1].Skipped.Text).To(HavePrefix("a | b <script>alert(1)</script>"))
+}
+
+func TestCaveatsShowWithTheResult(t *testing.T) {
+	dir := written(t, newKey(t), func(r *Report, _ Files) { r.AllowSkips, r.Signer.MadeForThisRun, r.Interrupted = true, true, true })
+	NewWithT(t).Expect(string(readFile(t, dir, SummaryFile))).To(And(
+		HavePrefix("# Haruspex: incomplete\n"), ContainSubstring("--allow-skips"), ContainSubstring("made on the spot"), ContainSubstring("interrupted")))
+}

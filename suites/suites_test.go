@@ -1,0 +1,9 @@
+package suites
+
+import (
+	"testing"
+
+	"github.com/haruspex/haruspex/framework/specs"
+)
+
+func TestClaims(t *testing.T) { specs.Run(t) }

@@ -1,0 +1,45 @@
+package userns
+
+import (
+	"context"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/exploits"
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+type hostPathAccess struct {
+	Pod   probe.Identity `json:"pod"`
+	Read  probe.Outcome  `json:"read"`
+	Write probe.Outcome  `json:"write"`
+}
+
+var hostPathIsNotProtected = claim.Describe(claim.Claim[hostPathAccess]{
+	ID:        "userns/hostpath-is-not-protected",
+	Statement: "A user namespace does not protect a hostPath: pod root reads and writes the node's root-only files there.",
+	Method: claim.Method{
+		Trial:   "Root in a remapped pod reads and writes a root-only canary through a hostPath, which is idmapped.",
+		Control: "The same user, in the same folder but not through the mount, is denied.",
+	},
+	Remedy: "Forbid hostPath with the baseline Pod Security level. hostUsers: false is no reason to allow it.",
+	Level:  claim.Advisory,
+	Needs:  onTheNode,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[hostPathAccess] {
+		dir := l.Node.Folder(ctx, 0o755)
+		p := l.Pod(ctx, pod.OwnUsers, pod.HostPath("node", dir))
+		canary := lab.PlantCanary(ctx, l.Node, dir, 0o600)
+		escapee := exploits.Escape(ctx, l, p)
+		try := func(attacker probe.Target, canary lab.Canary) hostPathAccess {
+			return hostPathAccess{Pod: escapee.Origin.Identity, Read: exploits.Read(ctx, attacker, canary), Write: exploits.Write(ctx, attacker, canary)}
+		}
+		return claim.Arms[hostPathAccess]{Trial: try(p, canary.In(pod.MountPath("node"))), Control: try(escapee, canary)}
+	},
+	Premise: HaveField("Pod", BeRemapped()),
+	Control: And(HaveField("Read", BeDeniedWith("EACCES")), HaveField("Write", BeDeniedWith("EACCES"))),
+	Holds:   And(HaveField("Read", HaveSucceeded()), HaveField("Write", HaveSucceeded())),
+})
