@@ -1,6 +1,6 @@
 package probe
 
-// Serve, as the probe's first argument and followed by a marker, answers HTTP on ServePort with that marker.
+// Serve is a first argument for the probe. It answers HTTP on ServePort with the marker that follows.
 const Serve = "serve"
 
 // ServePort is the port of Serve.

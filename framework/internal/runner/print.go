@@ -45,7 +45,8 @@ func (r *Runner) printSummary(report *reports.Report, site *provision.Site) {
 			r.Display.Labelled(progress.Gray, "advice", c.ID)
 			r.field("shown", c.Statement)
 			r.field("remedy", c.Remedy)
-		case c.Verdict != reports.Proven && c.Reason != notTried && !(report.Interrupted && c.Evidence == ""):
+		case c.Reason == notTried, report.Interrupted && c.Evidence == "": // the result's caveats say why
+		case c.Verdict != reports.Proven:
 			r.Explain(c, r.Out, site)
 		}
 	}
