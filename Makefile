@@ -16,7 +16,7 @@ conformance: setup ## Create a cluster, try the core claims, sign a report, dele
 	$(HARUSPEX) run $(value ARGS)
 
 build: ## Build bin/haruspex
-	go build -o $(HARUSPEX) ./cmd/haruspex
+	go build -buildvcs=auto -o $(HARUSPEX) ./cmd/haruspex
 
 setup: build ## Install the host packages that are missing, saying so first
 	@hack/setup.sh $(HARUSPEX)

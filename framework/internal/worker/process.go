@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	// windDown is what a worker gets to clean up once it is released.
 	windDown = 20 * time.Second
 )
+
+var crashLine = regexp.MustCompile(`(panic|fatal error): .*`)
 
 // process is the runner's handle on a worker.
 type process struct {
@@ -44,9 +47,7 @@ func start(j job) (*process, error) {
 	argument, err := json.Marshal(j)
 	if err == nil {
 		p.Child, err = command.StartSelf([]string{Command, string(argument)}, nil, func(line string) {
-			if p.crash == "" && (strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")) {
-				p.crash = line
-			}
+			p.crash = cmp.Or(p.crash, crashLine.FindString(line))
 		})
 	}
 	if err != nil {
