@@ -5,9 +5,9 @@ haruspex=$1
 out=${ARTIFACTS:-_artifacts}/e2e-$(date -u +%Y%m%d-%H%M%S)
 keys=$(mktemp -d)
 trap 'rm -rf "$keys"' EXIT
+export HARUSPEX_CONFIG_DIR=$keys
 
-"$haruspex" keygen --out "$keys"
-"$haruspex" run --key "$keys/haruspex.key" --out "$out/core"
+"$haruspex" run --out "$out/core"
 "$haruspex" verify "$out/core" --key "$keys/haruspex.pub"
 
 # An advisory claim does not decide the exit status, but ours must all be proven too.

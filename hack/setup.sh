@@ -12,9 +12,9 @@ for _ in 1 2; do
 		commands="${sudo}apt-get update"$'\n'"$commands"
 	fi
 	printf 'This host lacks something that Haruspex needs. Running:\n%s\n' "$commands"
-	if [ -n "$sudo" ] && ! command -v sudo >/dev/null; then
-		echo "There is no sudo here. Run those commands as root." >&2
-		exit 3
-	fi
-	DEBIAN_FRONTEND=noninteractive bash -ec "$commands"
+	# The run may do without, by pulling. If it cannot, it says what is missing.
+	DEBIAN_FRONTEND=noninteractive bash -ec "$commands" || {
+		echo "That did not work; going on without it." >&2
+		exit 0
+	}
 done

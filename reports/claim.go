@@ -13,6 +13,9 @@ const (
 	Skipped      Verdict = "skipped"
 )
 
+// AsStated is the reason of a proven claim that has nothing to add to its statement.
+const AsStated = "the trial held, and the control gave the other answer"
+
 // Level says whether a claim decides the exit status.
 type Level string
 
@@ -80,6 +83,14 @@ const evidenceDir = "evidence"
 
 // EvidencePath is where a claim's evidence lies inside a report.
 func EvidencePath(id string) string { return path.Join(evidenceDir, id+".json") }
+
+// Finding is what a proven claim saw beyond its statement, or "".
+func (c Claim) Finding() string {
+	if c.Verdict != Proven || c.Reason == AsStated {
+		return ""
+	}
+	return c.Reason
+}
 
 // Qualifiers are the words that must show wherever the verdict shows.
 func (c Claim) Qualifiers() []string {

@@ -24,6 +24,8 @@ type Report struct {
 	Interrupted bool `json:"interrupted"`
 	// SetupError says why no claim could be tried.
 	SetupError string `json:"setupError,omitempty"`
+	// CleanupError says what of the run could not be removed.
+	CleanupError string `json:"cleanupError,omitempty"`
 	// Sabotage names the protection that selftest broke on purpose for this run.
 	Sabotage    string      `json:"sabotage,omitempty"`
 	Tool        Tool        `json:"tool"`

@@ -94,5 +94,9 @@ func (r *Report) Caveats() []string {
 	add(r.SetupError != "", "Set-up failed: "+r.SetupError)
 	add(r.AllowSkips, "--allow-skips was given: required claims that were not checked are excused.")
 	add(r.Signer.MadeForThisRun, "The signing key was made on the spot, so the signature does not show who ran this.")
+	add(r.CleanupError != "", "Clean-up failed: "+r.CleanupError)
+	for _, c := range r.Claims {
+		add(c.CleanupError != "", "The clean-up of "+c.ID+" failed: "+c.CleanupError)
+	}
 	return caveats
 }

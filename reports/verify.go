@@ -106,6 +106,10 @@ func (v *Verified) judgeAgain(files Files, judge Judge) error {
 func (v *Verified) judgeClaim(recorded Claim, files Files, judge Judge) error {
 	evidence, observed := files[EvidencePath(recorded.ID)]
 	switch {
+	case recorded.Revision < 1:
+		return fmt.Errorf("recorded with revision %d, which no claim has", recorded.Revision)
+	case (recorded.Verdict == Skipped) != (recorded.Skip != nil):
+		return errors.New("its verdict and its skip disagree")
 	case observed != (recorded.Evidence != ""), observed && recorded.Evidence != EvidencePath(recorded.ID):
 		return errors.New("its entry and the report's files disagree on its evidence")
 	case !observed && recorded.Verdict != Inconclusive && recorded.Verdict != Skipped:

@@ -91,7 +91,7 @@ func validate(t *testing.T, schemaText string, report []byte) error {
 func TestSchemaDescribesEveryField(t *testing.T) {
 	g := NewWithT(t)
 	closed := strings.ReplaceAll(Schema, `"type": "object",`, `"type": "object", "additionalProperties": false,`)
-	report := readFile(t, written(t, newKey(t), func(r *Report, _ Files) { r.SetupError, r.Sabotage = "failed", "demo" }), ReportFile)
+	report := readFile(t, written(t, newKey(t), func(r *Report, _ Files) { r.SetupError, r.CleanupError, r.Sabotage = "failed", "left", "demo" }), ReportFile)
 	g.Expect(validate(t, closed, report)).To(Succeed())
 	for original, wrong := range map[string]string{
 		`"verdict": "proven"`: `"verdict": "passed"`, `"evidence": "evidence/demo/holds.json"`: `"remedy": ""`, `"seed"`: `"salt"`,
@@ -113,5 +113,6 @@ func TestTextFromAClusterStaysText(t *testing.T) {
 func TestCaveatsShowWithTheResult(t *testing.T) {
 	dir := written(t, newKey(t), func(r *Report, _ Files) { r.AllowSkips, r.Signer.MadeForThisRun, r.Interrupted = true, true, true })
 	NewWithT(t).Expect(string(readFile(t, dir, SummaryFile))).To(And(
-		HavePrefix("# Haruspex: incomplete\n"), ContainSubstring("--allow-skips"), ContainSubstring("made on the spot"), ContainSubstring("interrupted")))
+		HavePrefix("# Haruspex: incomplete\n"), ContainSubstring("--allow-skips"), ContainSubstring("made on the spot"), ContainSubstring("interrupted"),
+		ContainSubstring("The clean-up of demo/limit failed: stuck")))
 }

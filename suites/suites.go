@@ -3,7 +3,13 @@ package suites
 
 import (
 	// Each suite registers itself.
+	_ "github.com/haruspex/haruspex/suites/admission"
+	_ "github.com/haruspex/haruspex/suites/apiserver"
 	_ "github.com/haruspex/haruspex/suites/escape"
+	_ "github.com/haruspex/haruspex/suites/kubelet"
+	_ "github.com/haruspex/haruspex/suites/pods"
+	_ "github.com/haruspex/haruspex/suites/release"
 	_ "github.com/haruspex/haruspex/suites/sabotages"
+	_ "github.com/haruspex/haruspex/suites/tuning"
 	_ "github.com/haruspex/haruspex/suites/userns"
 )

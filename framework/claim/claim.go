@@ -76,6 +76,8 @@ type Claim[E any] struct {
 	// Holds must match the trial arm, for the expected cause. Otherwise the claim is refuted.
 	// A matcher that returns an error could not tell, and the claim is inconclusive.
 	Holds types.GomegaMatcher
+	// Finding, if set, says in a line what a proven trial saw, for a claim whose details matter to the reader.
+	Finding func(trial E) string
 }
 
 // Describe registers a claim and returns it. It panics on one that is not whole,
@@ -89,7 +91,7 @@ func Describe[E any](c Claim[E]) *Claim[E] {
 
 func (c *Claim[E]) register() error {
 	switch {
-	case c.Observe == nil:
+	case c.Observe == nil && c.Profile != catalog.Check:
 		return errors.New("it has no Observe")
 	case c.Control == nil:
 		return errors.New("it has no Control")

@@ -55,7 +55,10 @@ func (c *Claim[E]) Judge(arms Arms[E]) Judgement {
 	if c.Control == nil || c.Holds == nil {
 		return undecided(errors.New("the claim lacks a Control or a Holds"))
 	}
-	return Judgement{Verdict: reports.Proven, Reason: "the trial held, and the control gave the other answer"}
+	if c.Finding != nil {
+		return Judgement{Verdict: reports.Proven, Reason: oneLine(c.Finding(arms.Trial))}
+	}
+	return Judgement{Verdict: reports.Proven, Reason: reports.AsStated}
 }
 
 func undecided(err error) Judgement {

@@ -35,7 +35,7 @@ Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(),
-		verifyCommand(), keygenCommand(), selftestCommand(), versionCommand(),
+		checkCommand(), verifyCommand(), keygenCommand(), selftestCommand(), versionCommand(),
 		hiddenCommand(worker.Command, worker.Main),
 		hiddenCommand(cluster.KindCommand, func(name string) error { return cluster.RunKindHere(name, os.Stderr) }))
 	return root
@@ -48,7 +48,7 @@ func execute(root *cobra.Command) int {
 	}
 	// Commands give their errors a status, so one without is cobra's own, about flags or arguments.
 	failure, _ := errors.AsType[*exit.Error](exit.With(exit.Usage, err))
-	if failure.Cause != nil {
+	if failure.Cause != nil || err.Error() != failure.Error() {
 		fmt.Fprintln(root.ErrOrStderr(), "haruspex:", plaintext.Clean(err.Error()))
 	}
 	return failure.Status

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ func clusterUpCommand() *cobra.Command {
 			return exit.With(exit.Usage, err)
 		}
 		if err := plan.Examine(ctx, "").Err(); err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		site, err := plan.Provide(ctx, *name, true, display, &provision.Timeline{})
 		if errors.Is(err, cluster.ErrExists) {

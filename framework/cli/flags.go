@@ -58,17 +58,26 @@ func newClusterFlags(cmd *cobra.Command, options *provision.Options) {
 	complete(cmd, "k8s-version", oneOf(images.DefaultVersion))
 }
 
-func runnerFlags(cmd *cobra.Command, options *runner.Options) {
+// reportFlags are those of every command that gets a cluster and signs a report.
+func reportFlags(cmd *cobra.Command, options *runner.Options) {
 	newClusterFlags(cmd, &options.Cluster)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Cluster.Kept, "cluster", "", "use the kept cluster of this `name`")
+	flags.BoolVar(&options.Keep, "keep", false, "keep the new cluster, for later use with --cluster")
 	flags.StringVar(&options.Out, "out", "", "a new or empty `folder` for the report (default: a new one under $ARTIFACTS or _artifacts)")
 	flags.StringVar(&options.Key, "key", "", "sign with the private key in this `file`, Haruspex's or cosign's (default: your own, made on first use)")
+	complete(cmd, "cluster", cluster.Names)
+	options.Command, options.Parallel = os.Args, defaultParallel
+}
+
+// workerFlags are those of the commands that run claims in workers.
+func workerFlags(cmd *cobra.Command, options *runner.Options) {
+	reportFlags(cmd, options)
+	flags := cmd.Flags()
 	flags.Int64Var(&options.Seed, "seed", 0, "fixes the order of the claims (default: random)")
 	flags.IntVar(&options.Parallel, "parallel", defaultParallel, "how many claims run at once")
-	complete(cmd, "cluster", cluster.Names)
 	cmd.PreRun = func(*cobra.Command, []string) {
-		if options.Command = os.Args; !flags.Changed("seed") {
+		if !flags.Changed("seed") {
 			options.Seed = int64(rand.Int32())
 		}
 	}

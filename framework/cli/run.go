@@ -27,17 +27,21 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return exit.With(exit.Usage, err)
 			}
-			r, err := runner.New(ctx, options, display)
-			if err != nil {
-				return err
-			}
-			result, err := r.Run(ctx, claims)
-			return cmp.Or(err, exit.Quietly(result.ExitStatus()))
+			return conduct(ctx, options, display, claims, runner.InWorkers)
 		}),
 	}
 	selectionFlags(cmd, &selection, catalog.Core)
-	runnerFlags(cmd, &options)
-	cmd.Flags().BoolVar(&options.Keep, "keep", false, "keep the new cluster for later runs with --cluster")
+	workerFlags(cmd, &options)
 	cmd.Flags().BoolVar(&options.AllowSkips, "allow-skips", false, "excuse required claims that could not be checked; the report says so")
 	return cmd
+}
+
+// conduct is a whole run. Its error carries the exit status.
+func conduct(ctx context.Context, options runner.Options, display *progress.Display, claims []*catalog.Claim, experiment runner.Experiment) error {
+	r, err := runner.New(ctx, options, display)
+	if err != nil {
+		return err
+	}
+	result, err := r.Run(ctx, claims, experiment)
+	return cmp.Or(err, exit.Quietly(result.ExitStatus()))
 }

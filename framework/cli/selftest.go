@@ -49,7 +49,7 @@ Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not
 		}),
 	}
 	selectionFlags(cmd, &selection, "")
-	runnerFlags(cmd, &options)
+	workerFlags(cmd, &options)
 	cmd.Flags().BoolVar(&list, "list", false, "show the sabotages and the verdicts that they must cause, and run nothing")
 	return cmd
 }

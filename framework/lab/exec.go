@@ -15,17 +15,39 @@ import (
 	"github.com/haruspex/haruspex/framework/probe"
 )
 
-func (p *Pod) exchange(ctx context.Context, container string, message probe.Message, request, reply any) {
-	p.Running(ctx)
-	doing := fmt.Sprintf("asking the probe in %s to %s", p.Name, message.Op)
-	var err error
-	message.Request, err = json.Marshal(request)
-	Check(err, doing)
-	encoded, err := json.Marshal(message)
-	Check(err, doing)
-	output, err := p.exec(ctx, container, probe.Program, probe.Do, string(encoded))
+// Exchange implements probe.Target.
+func (p *Pod) Exchange(ctx context.Context, op string, request, reply any) {
+	p.Container(ProbeContainer).Exchange(ctx, op, request, reply)
+}
+
+// Container is another of the pod's containers that runs the probe image.
+func (p *Pod) Container(name string) probe.Target { return container{pod: p, name: name} }
+
+type container struct {
+	pod    *Pod
+	name   string
+	onNode *probe.OnNode
+}
+
+func (c container) Exchange(ctx context.Context, op string, request, reply any) {
+	c.pod.Running(ctx)
+	doing := fmt.Sprintf("asking the probe in %s to %s", c.pod.Name, op)
+	message := JSON(probe.Message{Op: op, Request: JSON(request), OnNode: c.onNode})
+	output, err := c.pod.exec(ctx, c.name, probe.Program, probe.Do, string(message))
 	Check(err, doing)
 	Check(decodeResponse(output, reply), doing)
+}
+
+// Arguments make the probe answer one request and exit, as a container's first and only act.
+func Arguments[R any](request probe.Request[R]) []string {
+	return []string{probe.Do, string(JSON(probe.Message{Op: string(request.Op()), Request: JSON(request)}))}
+}
+
+// Reply reads the answer of a container that was given Arguments and has ended.
+func Reply[R any](ctx context.Context, p *Pod, container string) R {
+	var reply R
+	Check(decodeResponse(p.Log(ctx, container), &reply), "reading the answer of "+container)
+	return reply
 }
 
 // decodeResponse takes only a whole reply, so a stream that broke is never a finished probe.

@@ -58,8 +58,15 @@ func New(f *framework.Framework, s session.Session, node *corev1.Node) *Lab {
 // RunID is the value of RunLabel.
 func (l *Lab) RunID() string { return l.session.RunID }
 
-// ProbeImage is the name of the probe's image on the nodes.
-func (l *Lab) ProbeImage() string { return l.session.ProbeImage }
+// SecondProbeImage names an image that a pod can be updated to. probe.Edition tells it from the usual one.
+func (l *Lab) SecondProbeImage() string { return l.session.SecondProbeImage }
+
+// NewNamespace makes another namespace like the lab's own, with these labels too.
+func (l *Lab) NewNamespace(ctx context.Context, labels map[string]string) string {
+	namespace, err := l.Framework.CreateNamespace(ctx, l.Framework.BaseName, labels)
+	Check(err, "creating a namespace")
+	return namespace.Name
+}
 
 // Unique returns a name that no other claim or run uses.
 func Unique(prefix string) string { return prefix + "-" + session.NewID() }
@@ -92,6 +99,18 @@ func Await(ctx context.Context, what string, done func(ctx context.Context) (boo
 		Abandon("waited %s for %s", waitWithin, what)
 	}
 	Check(err, "waiting for "+what)
+}
+
+// Within reports whether done returns true before limit has passed. It is for a
+// trial in which never happening is the finding; an error still abandons the observation.
+func Within(ctx context.Context, limit time.Duration, doing string, done func(ctx context.Context) (bool, error)) bool {
+	ginkgo.GinkgoHelper()
+	deadline, happened := time.Now().Add(limit), false
+	Check(wait.PollUntilContextCancel(ctx, pollEvery, true, func(ctx context.Context) (finished bool, err error) {
+		happened, err = done(ctx)
+		return happened || time.Now().After(deadline), err
+	}), doing)
+	return happened
 }
 
 // Resource is a typed client, such as l.Client.CoreV1().Secrets(l.Namespace).

@@ -50,7 +50,7 @@ type entrance struct {
 }
 
 func (e entrance) Exchange(ctx context.Context, op string, request, reply any) {
-	e.node.ensureAgent(ctx).exchange(ctx, ProbeContainer, probe.Message{Op: op, OnNode: &e.how}, request, reply)
+	container{pod: e.node.ensureAgent(ctx), name: ProbeContainer, onNode: &e.how}.Exchange(ctx, op, request, reply)
 }
 
 // Find returns the process that carries a marker.
@@ -62,8 +62,7 @@ func (n *Node) Find(ctx context.Context, marker string) Process {
 // Folder makes a folder that belongs to root, in a place that anyone can reach.
 func (n *Node) Folder(ctx context.Context, mode uint32) string {
 	dir := path.Join(probe.NodeRoot, n.lab.session.RunID, Unique("folder"))
-	n.ensureAgent(ctx).Running(ctx) // without an agent there is nothing to undo
-	Undo(func(ctx context.Context) { probe.Ask(ctx, n, probe.RemoveFolder{Path: dir}) })
+	n.undo(ctx, probe.RemoveFolder{Path: dir})
 	probe.Ask(ctx, n, probe.MakeFolder{Path: dir, Mode: mode})
 	return dir
 }
@@ -90,14 +89,19 @@ func (c Canary) In(dir string) Canary {
 
 // StartCanary starts a process of the node's root that does nothing.
 func (n *Node) StartCanary(ctx context.Context) Process {
-	started := probe.Ask(ctx, n, probe.StartCanary{Marker: Unique("canary")})
-	n.StopLater(started)
-	return n.Find(ctx, started.Marker)
+	return n.Find(ctx, probe.Ask(ctx, n, probe.StartCanary{Marker: n.NewMarker(ctx)}).Marker)
 }
 
-// StopLater ends a process when the claim ends. Failing that, it ends with the agent.
-func (n *Node) StopLater(process probe.Marked) {
-	Undo(func(ctx context.Context) { probe.Ask(ctx, n, probe.Stop{Process: process}) })
+// NewMarker returns a marker for a process that is about to start on the node. That process ends with the claim.
+func (n *Node) NewMarker(ctx context.Context) string {
+	marker := Unique("haruspex-process")
+	n.undo(ctx, probe.Stop{Marker: marker})
+	return marker
+}
+
+func (n *Node) undo(ctx context.Context, request probe.Request[probe.Done]) {
+	n.ensureAgent(ctx).Running(ctx) // without an agent there will be nothing to undo
+	Undo(func(ctx context.Context) { probe.Ask(ctx, n, request) })
 }
 
 // ensureAgent starts the node's agent unless another claim has. The runner removes it.

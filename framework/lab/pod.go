@@ -78,6 +78,39 @@ func (p *Pod) Running(ctx context.Context) *corev1.Pod {
 	return p.running
 }
 
+// Ready waits for the pod's readiness probes to pass.
+func (p *Pod) Ready(ctx context.Context) *corev1.Pod {
+	return p.Await(ctx, "be ready", func(current *corev1.Pod) bool {
+		return slices.ContainsFunc(current.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		})
+	})
+}
+
+// Get returns the pod as it is now.
+func (p *Pod) Get(ctx context.Context) *corev1.Pod {
+	current, err := p.lab.Client.CoreV1().Pods(p.Namespace).Get(ctx, p.Name, metav1.GetOptions{})
+	Check(err, "reading the pod "+p.Name)
+	return current
+}
+
+// Status returns a container's status, init containers included, or the zero value if it has none yet.
+func Status(current *corev1.Pod, container string) corev1.ContainerStatus {
+	for _, status := range slices.Concat(current.Status.InitContainerStatuses, current.Status.ContainerStatuses) {
+		if status.Name == container {
+			return status
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
+// Log returns what a container has printed.
+func (p *Pod) Log(ctx context.Context, container string) []byte {
+	log, err := p.lab.Client.CoreV1().Pods(p.Namespace).GetLogs(p.Name, &corev1.PodLogOptions{Container: container}).DoRaw(ctx)
+	Check(err, "reading the log of "+container)
+	return log
+}
+
 // Await returns the pod once it satisfies done, and gives up at once on a pod that never will.
 // what reads like "start".
 func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) bool) *corev1.Pod {
@@ -128,9 +161,4 @@ func (p *Pod) Process(ctx context.Context) Process {
 // VolumeOnDisk is where the kubelet keeps one of the pod's volumes. plugin is such as "empty-dir" or "secret".
 func (p *Pod) VolumeOnDisk(ctx context.Context, plugin, volume string) string {
 	return fmt.Sprintf("/var/lib/kubelet/pods/%s/volumes/kubernetes.io~%s/%s", p.Running(ctx).UID, plugin, volume)
-}
-
-// Exchange implements probe.Target.
-func (p *Pod) Exchange(ctx context.Context, op string, request, reply any) {
-	p.exchange(ctx, ProbeContainer, probe.Message{Op: op}, request, reply)
 }

@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+
+	"github.com/haruspex/haruspex/framework/internal/mutation"
 )
 
 // Answer is the API server's judgement of an object. It is fit to be evidence.
@@ -25,19 +28,22 @@ type Answer struct {
 // Accepted reports whether the object was created or changed, or would have been in a dry run.
 func (a Answer) Accepted() bool { return a.Status == http.StatusCreated || a.Status == http.StatusOK }
 
-// Submit sends a request that may be refused, and decodes an accepted object into result.
+// Submit sends a request with a JSON body that may be refused, and decodes an accepted object into result.
 //
-// 400 and 422 are judgements of the object. Any other failure, such as a 403, says
-// nothing about the object and abandons the observation.
-func Submit[T any](ctx context.Context, request *rest.Request, result *T) Answer {
+// 400, 422, a policy's denial and the statuses in alsoJudged are judgements of the
+// object. Any other failure, such as a 403 from authorization, says nothing about
+// the object and abandons the observation.
+func Submit[T any](ctx context.Context, request *rest.Request, result *T, alsoJudged ...int) Answer {
 	var answer Answer
-	response := request.SetHeader("Accept", "application/json").WarningHandler(rest.NoWarnings{}).Do(ctx).StatusCode(&answer.Status)
+	response := request.SetHeader("Accept", "application/json").SetHeader("Content-Type", "application/json").
+		WarningHandler(rest.NoWarnings{}).Do(ctx).StatusCode(&answer.Status)
 	for _, warning := range response.Warnings() {
 		answer.Warnings = append(answer.Warnings, warning.Text)
 	}
 	err := response.Error()
 	refusal, refused := errors.AsType[*apierrors.StatusError](err)
-	if !refused || answer.Status != http.StatusBadRequest && answer.Status != http.StatusUnprocessableEntity {
+	judged := slices.Contains(append(alsoJudged, http.StatusBadRequest, http.StatusUnprocessableEntity), answer.Status)
+	if !refused || !judged && !mutation.DeniedByPolicy(err) {
 		Check(err, "sending "+request.URL().Path)
 		body, _ := response.Raw()
 		Check(json.Unmarshal(body, result), "decoding the answer to "+request.URL().Path)
@@ -66,7 +72,7 @@ func JSON[T any](object T) []byte {
 func (l *Lab) SubmitPod(ctx context.Context, namespace string, body []byte, options metav1.CreateOptions) (*corev1.Pod, Answer) {
 	admitted := &corev1.Pod{}
 	request := l.Client.CoreV1().RESTClient().Post().Namespace(namespace).Resource("pods").
-		VersionedParams(&options, scheme.ParameterCodec).SetHeader("Content-Type", "application/json").Body(body)
+		VersionedParams(&options, scheme.ParameterCodec).Body(body)
 	return admitted, Submit(ctx, request, admitted)
 }
 

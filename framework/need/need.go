@@ -87,3 +87,38 @@ var NodeAccess = Need{Name: "node-access", Check: func(ctx context.Context, clus
 	}
 	return nil, nil
 }}
+
+// MutatingPolicies is the v1 API of MutatingAdmissionPolicy.
+var MutatingPolicies = Need{Name: "mutating-policies", Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
+	served, err := cluster.Client.Discovery().ServerResourcesForGroupVersion("admissionregistration.k8s.io/v1")
+	if err != nil || slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == "mutatingadmissionpolicies" }) {
+		return nil, err
+	}
+	server, err := serverVersion(cluster)
+	if err != nil {
+		return nil, err
+	}
+	if server.LessThan(version.MajorMinor(1, 36)) {
+		return &Missing{Finding: "Kubernetes " + server.String() + " has no v1 MutatingAdmissionPolicy", Supply: "use Kubernetes 1.36 or newer", NotApplicable: true}, nil
+	}
+	return &Missing{Finding: "the API server does not serve MutatingAdmissionPolicy", Supply: "turn the MutatingAdmissionPolicy gate back on"}, nil
+}}
+
+// Minor is a cluster of one minor version, such as 1.36, for a claim that knows what to expect of no other.
+func Minor(minor string) Need {
+	return Need{Name: "kubernetes-" + minor, Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
+		server, err := serverVersion(cluster)
+		if err != nil || fmt.Sprintf("%d.%d", server.Major(), server.Minor()) == minor {
+			return nil, err
+		}
+		return &Missing{Finding: "the claim does not know what to expect of Kubernetes " + server.String(), Supply: "use Kubernetes " + minor}, nil
+	}}
+}
+
+func serverVersion(cluster Cluster) (*version.Version, error) {
+	info, err := cluster.Client.Discovery().ServerVersion()
+	if err != nil {
+		return nil, err
+	}
+	return version.ParseGeneric(info.GitVersion)
+}

@@ -4,6 +4,7 @@ package pod
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // Option changes a pod before it is created. The probe's container is the first, and has a security context.
@@ -49,6 +50,28 @@ func EmptyDir(name string) Option {
 // HostPath mounts a folder of the node. Give it only a folder that the run made.
 func HostPath(name, dir string) Option {
 	return Volume(name, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: dir, Type: new(corev1.HostPathDirectory)}})
+}
+
+// InNamespace puts the pod in a namespace from lab.NewNamespace.
+func InNamespace(name string) Option { return func(p *corev1.Pod) { p.Namespace = name } }
+
+// Labelled adds a label.
+func Labelled(key, value string) Option { return func(p *corev1.Pod) { p.Labels[key] = value } }
+
+// Mode has the probe do something other than idle, such as probe.Serve.
+func Mode(mode string) Option { return func(p *corev1.Pod) { p.Spec.Containers[0].Args[0] = mode } }
+
+// ReadyWhenListening keeps the pod from being ready until a port accepts connections.
+func ReadyWhenListening(port int32) Option {
+	return func(p *corev1.Pod) { p.Spec.Containers[0].ReadinessProbe = Listening(port) }
+}
+
+// Listening is a probe of the kubelet's that tries a port every second, for two minutes.
+func Listening(port int32) *corev1.Probe {
+	return &corev1.Probe{
+		ProbeHandler:  corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(port)}},
+		PeriodSeconds: 1, FailureThreshold: 120,
+	}
 }
 
 // OnNode sends the pod to one node, by way of the scheduler and whatever the node's taints.

@@ -6,6 +6,9 @@ const Serve = "serve"
 // ServePort is the port of Serve.
 const ServePort = 8080
 
+// DelayVariable, if set, holds a duration that Serve waits before it listens.
+const DelayVariable = "HARUSPEX_DELAY"
+
 // Get tries one HTTP request. Aim it only at servers that the run started.
 type Get struct{ URL string }
 

@@ -66,8 +66,8 @@ type StartCanary struct{ Marker string }
 // Signal tries to send a marked process SIGWINCH, which it ignores.
 type Signal struct{ Process Marked }
 
-// Stop ends a marked process, if it still runs.
-type Stop struct{ Process Marked }
+// Stop ends the process whose last argument is Marker, if there is one.
+type Stop struct{ Marker string }
 
 // RunIDs starts a copy of IDsProgram as an unprivileged user. It stays for a minute, so that Find can see it.
 type RunIDs struct {

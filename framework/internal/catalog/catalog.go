@@ -70,7 +70,7 @@ func AddClaim(c *Claim) error {
 		return errors.New("its Level is neither Required nor Advisory")
 	case c.Level == reports.Advisory && c.Remedy == "":
 		return errors.New("it is advisory and has no Remedy")
-	case !slices.Contains(Profiles, c.Profile):
+	case c.Profile != Check && !slices.Contains(Profiles, c.Profile):
 		return fmt.Errorf("there is no profile %q", c.Profile)
 	case !slices.Contains([]reports.Fidelity{reports.Real, reports.Emulated, reports.Reference}, c.Fidelity):
 		return fmt.Errorf("there is no fidelity %q", c.Fidelity)
@@ -81,9 +81,10 @@ func AddClaim(c *Claim) error {
 	return nil
 }
 
-// Claims returns all claims in the order of their ids.
+// Claims returns all claims that can be run, in the order of their ids.
 func Claims() []*Claim {
-	return slices.SortedFunc(maps.Values(claims), func(a, b *Claim) int { return cmp.Compare(a.ID, b.ID) })
+	all := slices.SortedFunc(maps.Values(claims), func(a, b *Claim) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.DeleteFunc(all, func(c *Claim) bool { return c.Profile == Check })
 }
 
 // FindClaim returns nil for an unknown id.
@@ -121,6 +122,9 @@ func JudgeAgain(recorded reports.Claim, evidence []byte) (reports.Claim, error) 
 	c := claims[recorded.ID]
 	if c == nil || c.Revision != recorded.Revision {
 		return reports.Claim{}, reports.ErrUnknownClaim
+	}
+	if skip := recorded.Skip; skip != nil && !slices.Contains(c.NeedNames(), skip.Need) {
+		return reports.Claim{}, fmt.Errorf("recorded as skipped for want of %q, which it does not need", skip.Need)
 	}
 	return c.Entry(c.Judge(evidence)), nil
 }

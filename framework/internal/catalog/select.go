@@ -16,7 +16,10 @@ const (
 	Chaos Profile = "chaos"
 )
 
-// Profiles lists them all.
+// Check is the profile of the claims that a check command decides. They have no Observe, and `run` never selects them.
+const Check Profile = "check"
+
+// Profiles lists those that can be run.
 var Profiles = []Profile{Core, Full, Chaos}
 
 func (p Profile) includes(other Profile) bool { return p == other || p == Full && other == Core }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -19,6 +20,8 @@ var MaskedSettings = []string{
 	"kernel/panic", "kernel/panic_on_oops", "vm/overcommit_memory", "vm/panic_on_oom",
 	"kernel/keys/root_maxkeys", "kernel/keys/root_maxbytes",
 	"fs/file-max", "fs/nr_open", "kernel/pid_max", "kernel/core_pattern",
+	// The stock image has Debian's sysctl.d.
+	"fs/protected_fifos", "fs/protected_hardlinks", "fs/protected_regular", "fs/protected_symlinks",
 }
 
 // adjustment is one difference from plain kind. Stock and built node images get the same ones.
@@ -84,32 +87,35 @@ func (c *Cluster) adjust(shape *Shape, adjustments []adjustment) (*v1alpha4.Clus
 			config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, adjustment.kubeadmPatch)
 		}
 	}
-	dropIn := fmt.Sprintf("[Service]\nEnvironment=POD_SUBNET=%s \"MASKED_SETTINGS=%s\"\nExecStartPre=/bin/bash /etc/haruspex/boot.sh %s\n%s",
-		config.Networking.PodSubnet, strings.Join(MaskedSettings, " "), strings.Join(steps, " "), unitLines)
-	mounts, err := c.writeNodeFiles(dropIn)
+	mounts, err := c.writeNodeFiles(
+		fmt.Sprintf("POD_SUBNET=%s\nMASKED_SETTINGS=%q\n", config.Networking.PodSubnet, strings.Join(MaskedSettings, " ")),
+		fmt.Sprintf("[Service]\nExecStartPre=/bin/bash /etc/haruspex/boot.sh %s\n%s", strings.Join(steps, " "), unitLines))
 	for i := range config.Nodes {
 		config.Nodes[i].ExtraMounts = append(config.Nodes[i].ExtraMounts, mounts...)
 	}
 	return config, err
 }
 
-func (c *Cluster) writeNodeFiles(dropIn string) ([]v1alpha4.Mount, error) {
+func (c *Cluster) writeNodeFiles(settings, containerdDropIn string) ([]v1alpha4.Mount, error) {
 	dir := filepath.Join(c.dir, "node")
 	files, err := fs.Sub(fixtures.Files(), "node")
 	if err != nil {
 		return nil, err
 	}
-	if err := os.CopyFS(dir, files); err != nil {
-		return nil, err
-	}
+	err = errors.Join(
+		os.CopyFS(dir, files),
+		os.Chmod(filepath.Join(dir, "before-init.sh"), 0o755),
+		os.WriteFile(filepath.Join(dir, "settings"), []byte(settings), 0o644),
+		os.WriteFile(filepath.Join(dir, "containerd.conf"), []byte(containerdDropIn), 0o644))
 	mount := func(name, target string) v1alpha4.Mount {
 		return v1alpha4.Mount{HostPath: filepath.Join(dir, name), ContainerPath: target, Readonly: true}
 	}
-	// The kubelet starts nothing without containerd, and containerd does not start unless boot.sh succeeds.
 	return []v1alpha4.Mount{
 		mount("boot.sh", "/etc/haruspex/boot.sh"),
+		mount("settings", "/etc/haruspex/settings"),
+		mount("before-init.sh", "/usr/local/sbin/systemd-machine-id-setup"),
 		mount("nsswitch.conf", "/etc/nsswitch.conf"),
 		mount("containerd.conf", "/etc/systemd/system/containerd.service.d/haruspex.conf"),
 		mount("kubelet.conf", "/etc/systemd/system/kubelet.service.d/05-haruspex.conf"),
-	}, os.WriteFile(filepath.Join(dir, "containerd.conf"), []byte(dropIn), 0o644)
+	}, err
 }

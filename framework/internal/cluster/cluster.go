@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/gofrs/flock"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -119,6 +120,13 @@ func (c *Cluster) Client() (kubernetes.Interface, error) {
 	}
 	config.QPS = -1
 	return kubernetes.NewForConfig(config)
+}
+
+// Lock waits until no other process holds the cluster's lock, and takes it.
+func (c *Cluster) Lock(ctx context.Context) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(c.dir, "lock"))
+	_, err = lock.TryLockContext(ctx, pollEvery)
+	return func() { lock.Close() }, err
 }
 
 func (c *Cluster) network() string { return c.Name + "-nodes" }

@@ -38,8 +38,22 @@ func (c *Cluster) introduceNodes(ctx context.Context) error {
 		return err
 	}
 	return c.onEachNode(ctx, func(ctx context.Context, node string) error {
+		if err := c.awaitBoot(ctx, node); err != nil {
+			return err
+		}
 		_, err := c.exec(ctx, node, strings.NewReader(hosts+"\n"), "tee", "--append", "/etc/hosts")
 		return err
+	})
+}
+
+// booted is what kind itself waits for. On cgroup v2, a process that enters a node
+// earlier sits in the root cgroup and keeps systemd from handing out controllers.
+var booted = regexp.MustCompile("Reached target .*Multi-User System|detected cgroup v1")
+
+func (c *Cluster) awaitBoot(ctx context.Context, node string) error {
+	return poll(ctx, func() (bool, error) {
+		log, err := c.Engine.Run(ctx, "logs", node)
+		return booted.MatchString(log), err
 	})
 }
 

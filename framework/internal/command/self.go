@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 )
 
@@ -30,6 +31,9 @@ func StartSelf(args, env []string, onLine func(string)) (*Child, error) {
 	done := make(chan struct{})
 	child := &Child{Done: done, Output: &Tail{OnLine: onLine}}
 	cmd := exec.Command(self, args...) //nolint:noctx // Release and Kill end it.
+	if runtime.GOOS == "linux" {
+		cmd.Path = "/proc/self/exe" // the file may have been rebuilt since this run began
+	}
 	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdout, cmd.Stderr = child.Output, child.Output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -18,6 +18,8 @@ type blueprint struct {
 	base    string
 	entries []entry
 	config  v1.Config
+	// secondEnv, if set, adds a second image to the archive that has this environment, under SecondTag.
+	secondEnv []string
 }
 
 func (s *Store) assemble(plan blueprint, scratch string) (v1.Image, error) {
@@ -59,6 +61,16 @@ func (s *Store) pack(plan blueprint, key cache.Key, archive, scratch string) (Im
 	if err != nil {
 		return Image{}, err
 	}
-	record := reports.Image{Name: tag.String(), Source: reports.Built, Digest: id.String()}
-	return Image{Image: record, Tag: tag.String()}, tarball.WriteToFile(archive, tag, image)
+	packed := Image{Image: reports.Image{Name: tag.String(), Source: reports.Built, Digest: id.String()}, Tag: tag.String()}
+	contents := map[name.Tag]v1.Image{tag: image}
+	if plan.secondEnv != nil {
+		plan.config.Env = plan.secondEnv
+		if contents[tag.Tag(SecondTag(tag.TagStr()))], err = s.assemble(plan, scratch); err != nil {
+			return Image{}, err
+		}
+	}
+	return packed, tarball.MultiWriteToFile(archive, contents)
 }
+
+// SecondTag names the second image in an archive that has two.
+func SecondTag(tag string) string { return tag + "-second" }

@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -35,6 +36,7 @@ type loopback struct {
 	server   *httptest.Server
 	requests atomic.Int32
 	corrupt  atomic.Bool
+	stall    atomic.Bool
 	output   bytes.Buffer
 }
 
@@ -53,6 +55,10 @@ func newLoopback(t *testing.T, mode Mode) *loopback {
 		}
 		maps.Copy(w.Header(), recorded.Header())
 		w.WriteHeader(recorded.Code)
+		if l.stall.Load() && bytes.Contains(body, []byte("ustar")) {
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		}
 		_, _ = w.Write(body)
 	}))
 	display := progress.New(&l.output)
@@ -121,10 +127,13 @@ func TestPullRecordsTheDigestAndASecondRunAsksNothing(t *testing.T) {
 }
 
 func TestAutoFallsBackToBuildingAndPullDoesNot(t *testing.T) {
+	defer func(before time.Duration) { registryPatience = before }(registryPatience)
+	registryPatience = 3 * time.Second
 	for cause, spoil := range map[string]func(*loopback){
 		"NAME_UNKNOWN":       func(*loopback) {},
 		"connection refused": func(l *loopback) { l.server.Close() },
 		"it is for arm64":    func(l *loopback) { l.publish(t, "arm64") },
+		"sent nothing":       func(l *loopback) { l.publish(t, "amd64"); l.stall.Store(true) },
 		"checksum":           func(l *loopback) { l.publish(t, "amd64"); l.corrupt.Store(true) },
 	} {
 		t.Run(cause, func(t *testing.T) {

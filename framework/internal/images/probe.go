@@ -37,7 +37,8 @@ func (s *Store) Probe(ctx context.Context) (Image, error) {
 					program(strings.TrimPrefix(probe.IDsProgram, "/"), filepath.Join(bin, "ids")),
 					folder(strings.TrimPrefix(probe.Scratch, "/"), 0o777),
 				},
-				config: v1.Config{Entrypoint: []string{probe.Program}},
+				config:    v1.Config{Entrypoint: []string{probe.Program}, Env: []string{probe.EditionVariable + "=" + probe.FirstEdition}},
+				secondEnv: []string{probe.EditionVariable + "=" + probe.SecondEdition},
 			}, key, archive, scratch)
 		},
 	})

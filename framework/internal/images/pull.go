@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
-	"net/http"
 	"strings"
 	"time"
 
@@ -20,8 +18,8 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-// registryPatience bounds each wait on a registry, so that a firewall that drops packets ends in a build.
-const registryPatience = 15 * time.Second
+// registryPatience bounds each silence of a registry, so that a firewall that drops packets ends in a build.
+var registryPatience = 30 * time.Second
 
 func (s *Store) stockNodeImage(release Release) string {
 	return strings.TrimSuffix(cmp.Or(s.Registry, name.DefaultRegistry), "/") + "/kindest/node:" + release.Stock
@@ -52,16 +50,14 @@ func (s *Store) pullRecipe(reference string) (recipe, error) {
 }
 
 func (s *Store) pull(ctx context.Context, reference name.Reference, archive string, task *progress.Task) (Image, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(registryPatience, func() { cancel(fmt.Errorf("the registry sent nothing for %s", registryPatience)) })
+	defer silence.Stop()
 	descriptor, err := remote.Get(reference,
 		remote.WithContext(ctx),
 		remote.WithAuthFromKeychain(authn.DefaultKeychain),
-		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: s.Arch}),
-		remote.WithTransport(&http.Transport{
-			Proxy:                 http.ProxyFromEnvironment,
-			DialContext:           (&net.Dialer{Timeout: registryPatience}).DialContext,
-			TLSHandshakeTimeout:   registryPatience,
-			ResponseHeaderTimeout: registryPatience,
-		}))
+		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: s.Arch}))
 	if err != nil {
 		return Image{}, err
 	}
@@ -84,6 +80,7 @@ func (s *Store) pull(ctx context.Context, reference name.Reference, archive stri
 	defer close(updates)
 	go func() {
 		for update := range updates {
+			silence.Reset(registryPatience)
 			task.Detail(fmt.Sprintf("%d of %d MiB", update.Complete>>20, update.Total>>20))
 		}
 	}()

@@ -27,7 +27,7 @@ import (
 const outsideVariable = "HARUSPEX_TEST_OUTSIDE"
 
 func serving(p *corev1.Pod) {
-	p.Spec.Containers[0].Args[0] = probe.Serve
+	pod.Mode(probe.Serve)(p)
 	p.Labels["server"] = p.Name
 }
 

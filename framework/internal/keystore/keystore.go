@@ -2,6 +2,7 @@
 package keystore
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"errors"
 	"fmt"
@@ -28,8 +29,8 @@ type Key struct {
 }
 
 // Load reads the key that the user named.
-func Load(path string) (Key, error) {
-	private, err := signing.LoadPrivateKey(path, password)
+func Load(ctx context.Context, path string) (Key, error) {
+	private, err := signing.LoadPrivateKey(path, func() ([]byte, error) { return password(ctx) })
 	if err != nil {
 		return Key{}, fmt.Errorf("bad signing key: %w", err)
 	}
@@ -42,7 +43,7 @@ func Paths(dir string) (private, public string) {
 }
 
 // Default returns the user's own key, making it the first time.
-func Default() (Key, error) {
+func Default(ctx context.Context) (Key, error) {
 	dir, err := userdirs.Config()
 	if err != nil {
 		return Key{}, err
@@ -52,13 +53,13 @@ func Default() (Key, error) {
 	if !errors.Is(err, fs.ErrExist) {
 		return Key{Private: private, PublicPath: publicPath, Fresh: true}, err
 	}
-	key, err := Load(privatePath)
+	key, err := Load(ctx, privatePath)
 	key.PublicPath = publicPath
 	return key, err
 }
 
 // password follows cosign: the variable if it is set, or else a prompt on a terminal.
-func password() ([]byte, error) {
+func password(ctx context.Context) ([]byte, error) {
 	value, set := os.LookupEnv("COSIGN_PASSWORD")
 	stdin := int(os.Stdin.Fd())
 	if set || !term.IsTerminal(stdin) {
@@ -66,5 +67,21 @@ func password() ([]byte, error) {
 	}
 	fmt.Fprint(os.Stderr, "Password for the signing key: ")
 	defer fmt.Fprintln(os.Stderr)
-	return term.ReadPassword(stdin)
+	state, err := term.GetState(stdin)
+	if err != nil {
+		return nil, err
+	}
+	var typed []byte
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		typed, err = term.ReadPassword(stdin)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return typed, err
+	case <-ctx.Done():
+		return nil, errors.Join(context.Cause(ctx), term.Restore(stdin, state))
+	}
 }

@@ -77,7 +77,10 @@ func NewPlan(options Options) (*Plan, error) {
 	}
 	plan := &Plan{options: options, store: &images.Store{
 		Cache: cache.Cache{Dir: cacheDir}, Mode: mode, Registry: options.Registry,
-		CheckBuildTools: func(ctx context.Context) error { return doctor.BuildTools(ctx).Err() },
+		CheckBuildTools: func(ctx context.Context) error {
+			// A fallback from pulling has not been checked for yet.
+			return append(doctor.BuildTools(ctx), doctor.Disk(doctor.Room{For: "the build", Dir: cacheDir, Bytes: roomToBuild})...).Err()
+		},
 	}}
 	if options.Kept != "" {
 		return plan, plan.findKept()

@@ -110,7 +110,10 @@ func (s *Site) equip(ctx context.Context, probe images.Image) error {
 
 // NewSession starts a run on the site.
 func (s *Site) NewSession(seed int64) session.Session {
-	return session.Session{RunID: session.NewID(), Kubeconfig: s.Cluster.Kubeconfig(), ProbeImage: s.probeImage, Seed: seed}
+	return session.Session{
+		RunID: session.NewID(), Kubeconfig: s.Cluster.Kubeconfig(), Seed: seed,
+		ProbeImage: s.probeImage, SecondProbeImage: images.SecondTag(s.probeImage),
+	}
 }
 
 // Close deletes a disposable cluster, even if ctx is cancelled.

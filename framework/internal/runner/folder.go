@@ -49,3 +49,9 @@ func reserveFolder(dir string) error {
 	}
 	return nil
 }
+
+// releaseFolder undoes reserveFolder. It removes nothing that holds a file.
+func releaseFolder(dir string) {
+	_ = os.Remove(filepath.Join(dir, "evidence"))
+	_ = os.Remove(dir)
+}

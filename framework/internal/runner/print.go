@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/internal/command"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
@@ -25,9 +26,6 @@ var (
 func (r *Runner) printVerdict(c reports.Claim) {
 	notes := append(c.Qualifiers(), fmt.Sprintf("%.1fs", c.DurationSeconds))
 	r.Display.Labelled(verdictColors[c.Verdict], string(c.Verdict), fmt.Sprintf("%s (%s)", c.ID, strings.Join(notes, ", ")))
-	if c.CleanupError != "" {
-		r.Display.Labelled(progress.Red, "warning", "its clean-up failed: "+c.CleanupError)
-	}
 }
 
 func (r *Runner) field(name, value string) {
@@ -44,6 +42,7 @@ func (r *Runner) printSummary(report *reports.Report, site *provision.Site) {
 			r.Display.Printf("")
 			r.Display.Labelled(progress.Gray, "advice", c.ID)
 			r.field("shown", c.Statement)
+			r.field("seen", c.Finding())
 			r.field("remedy", c.Remedy)
 		case c.Reason == notTried, report.Interrupted && c.Evidence == "": // the result's caveats say why
 		case c.Verdict != reports.Proven:
@@ -54,6 +53,10 @@ func (r *Runner) printSummary(report *reports.Report, site *provision.Site) {
 	PrintResult(r.Display, report)
 	r.field("report", filepath.Join(r.Out, reports.SummaryFile))
 	r.field("verify", command.Quote(r.Command[0], "verify", r.Out, "--key", cmp.Or(r.key.PublicPath, "PUBLIC_KEY")))
+	r.printKept(site)
+}
+
+func (r *Runner) printKept(site *provision.Site) {
 	if site != nil && r.Keep {
 		r.field("kubeconfig", site.Cluster.Kubeconfig())
 		r.field("delete", command.Quote(r.Command[0], "cluster", "down", site.Cluster.Name))
@@ -75,6 +78,9 @@ func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
 	r.field("remedy", c.Remedy)
 	if c.Evidence != "" {
 		r.field("evidence", filepath.Join(dir, c.Evidence))
+	}
+	if catalog.FindClaim(c.ID).Profile == catalog.Check {
+		return // the same command is its rerun
 	}
 	rerun := []string{r.Command[0], "run", "--focus", "^" + c.ID + "$", "--seed", strconv.FormatInt(r.Seed, 10)}
 	if site.Disposable {

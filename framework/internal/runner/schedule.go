@@ -4,7 +4,6 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,33 +14,16 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/worker"
 )
 
-// Try gives each claim of the draft one attempt, and prints its verdict.
-func (r *Runner) Try(ctx context.Context, draft *Draft, site *provision.Site, run session.Session) {
-	report, notSelected := draft.Report, draft.Report.Target.NotSelected
-	report.Environment, report.Target = site.Environment, site.Target
-	report.Target.NotSelected = notSelected
-	var mu sync.Mutex
-	_ = draft.timeline.Time("claims", func() error {
-		schedule(ctx, draft.claims, r.Seed, r.Parallel, func(c *catalog.Claim) {
-			task, started := r.Display.Start(c.ID), time.Now()
-			observation := worker.Observe(ctx, run, c)
-			task.End()
-			entry := observation.Judge(c)
-			entry.DurationSeconds = time.Since(started).Round(time.Millisecond).Seconds()
-
-			mu.Lock()
-			defer mu.Unlock()
-			report.Claims[slices.Index(draft.claims, c)] = entry
-			if entry.Evidence != "" {
-				draft.evidence[entry.Evidence] = observation.Evidence
-			}
-			if node := observation.Node; node != "" && !slices.Contains(report.Target.NodesProbed, node) {
-				report.Target.NodesProbed = append(report.Target.NodesProbed, node)
-			}
-			r.printVerdict(entry)
-		})
-		return nil
+// InWorkers is the Experiment of claims that observe for themselves. Each gets one attempt.
+func InWorkers(ctx context.Context, draft *Draft, _ *provision.Site, run session.Session) error {
+	r := draft.runner
+	schedule(ctx, draft.claims, r.Seed, r.Parallel, func(c *catalog.Claim) {
+		task, started := r.Display.Start(c.ID), time.Now()
+		observation := worker.Observe(ctx, run, c)
+		task.End()
+		draft.Record(c, observation, started)
 	})
+	return nil
 }
 
 // schedule calls try for up to parallel claims at once, in an order that the seed

@@ -48,7 +48,7 @@ func Cases(ids []string, claims []*catalog.Claim) ([]Case, error) {
 }
 
 // Run writes one signed report for the unbroken cluster and one for each sabotage, in folders under r.Out.
-func Run(ctx context.Context, r *runner.Runner, cases []Case) error {
+func Run(ctx context.Context, r *runner.Runner, cases []Case) (err error) {
 	_ = os.Remove(filepath.Join(r.Out, "evidence")) // r.Out holds reports, and is not one
 	baseline := r.NewDraft(allClaims(cases))
 	dir := filepath.Join(r.Out, "baseline")
@@ -56,7 +56,7 @@ func Run(ctx context.Context, r *runner.Runner, cases []Case) error {
 	if err != nil {
 		return errors.Join(err, r.Finish(ctx, baseline, dir))
 	}
-	defer r.Close(ctx, site)
+	defer func() { err = errors.Join(site.Close(ctx, r.Display), err) }()
 	if err := runBaseline(ctx, r, site, baseline, dir); err != nil {
 		return err
 	}
@@ -95,12 +95,11 @@ func allClaims(cases []Case) []*catalog.Claim {
 func runBaseline(ctx context.Context, r *runner.Runner, site *provision.Site, draft *runner.Draft, dir string) error {
 	r.Display.Printf("\nWith nothing broken:")
 	run := site.NewSession(r.Seed)
-	r.Try(ctx, draft, site, run)
-	r.Sweep(ctx, run)
-	if err := errors.Join(r.Finish(ctx, draft, dir), context.Cause(ctx)); err != nil {
+	err := draft.Conduct(ctx, site, run, runner.InWorkers)
+	draft.NoteLeftovers(run.Sweep(ctx))
+	if err := errors.Join(err, r.Finish(ctx, draft, dir), context.Cause(ctx)); err != nil {
 		return err
 	}
-	var err error
 	for _, c := range draft.Report.Claims {
 		if c.Verdict != reports.Proven {
 			r.Explain(c, dir, site)
@@ -113,15 +112,14 @@ func runBaseline(ctx context.Context, r *runner.Runner, site *provision.Site, dr
 func runSabotaged(ctx context.Context, r *runner.Runner, site *provision.Site, c Case) (*reports.Report, error) {
 	r.Display.Printf("\nUnder %s: %s", c.Sabotage.ID, c.Sabotage.Description)
 	run := site.NewSession(r.Seed)
-	defer r.Sweep(ctx, run)
 	undo, err := worker.Sabotage(ctx, run, c.Sabotage)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, run.Sweep(ctx))
 	}
 	draft := r.NewDraft(c.Claims)
 	draft.Report.Sabotage = c.Sabotage.ID
-	r.Try(ctx, draft, site, run)
-	return draft.Report, errors.Join(undo(), r.Finish(ctx, draft, filepath.Join(r.Out, c.Sabotage.ID)), context.Cause(ctx))
+	err = draft.Conduct(ctx, site, run, runner.InWorkers)
+	return draft.Report, errors.Join(err, undo(), run.Sweep(ctx), r.Finish(ctx, draft, filepath.Join(r.Out, c.Sabotage.ID)), context.Cause(ctx))
 }
 
 // Misses lists each way in which a report falls short of what its sabotage requires.

@@ -14,7 +14,9 @@ type Session struct {
 	RunID      string `json:"runID"`
 	Kubeconfig string `json:"kubeconfig"`
 	ProbeImage string `json:"probeImage"`
-	Seed       int64  `json:"seed"`
+	// SecondProbeImage is another image of the same probe.
+	SecondProbeImage string `json:"secondProbeImage"`
+	Seed             int64  `json:"seed"`
 }
 
 // NewID returns a short name that no other run has. It ignores the seed, so two runs of one seed do not collide.

@@ -3,7 +3,9 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,9 +17,21 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
+const sweepWithin = 30 * time.Second
+
 // Sweep deletes every cluster-wide object that carries the run's label, namespaces
 // included. That removes the node agents, and whatever a killed worker left.
+// It runs to its end even if ctx is cancelled.
 func (s Session) Sweep(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepWithin)
+	defer cancel()
+	if err := s.sweep(ctx); err != nil {
+		return fmt.Errorf("objects labelled %s=%s may be left: %w", RunLabel, s.RunID, err)
+	}
+	return nil
+}
+
+func (s Session) sweep(ctx context.Context) error {
 	config, err := clientcmd.BuildConfigFromFlags("", s.Kubeconfig)
 	if err != nil {
 		return err

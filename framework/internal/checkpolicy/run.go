@@ -1,0 +1,117 @@
+package checkpolicy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/framework/internal/runner"
+	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/framework/internal/worker"
+)
+
+// Reach makes sure that the old cluster answers, before any slow work.
+func (c *Check) Reach(ctx context.Context) error {
+	if c.old == nil {
+		return nil
+	}
+	if err := c.old.typed.Discovery().RESTClient().Get().AbsPath("/api").Do(ctx).Error(); err != nil {
+		return fmt.Errorf("the cluster of --against-kubeconfig does not answer: %w", err)
+	}
+	return nil
+}
+
+// Experiment returns the check in the form that the runner takes. It prints what it sees to display.
+func (c *Check) Experiment(display *progress.Display) runner.Experiment {
+	return func(ctx context.Context, draft *runner.Draft, site *provision.Site, run session.Session) error {
+		// Namespaces and parameters keep the user's names, so two checks cannot share a cluster.
+		unlock, err := site.Cluster.Lock(ctx)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		ours, err := connectOurs(run.Kubeconfig)
+		if err != nil {
+			return err
+		}
+		b := &bench{server: ours, Check: c, runID: run.RunID}
+		defer func() { draft.NoteLeftovers(b.tearDown(ctx)) }()
+		task := display.Start(fmt.Sprintf("check %d policies on %d inputs", len(c.policies), len(c.inputs)))
+		defer task.End()
+		return b.observe(ctx, draft, printer{display})
+	}
+}
+
+func (b *bench) observe(ctx context.Context, draft *runner.Draft, out printer) error {
+	started := time.Now()
+	if err := b.installSetting(ctx); err != nil {
+		return err
+	}
+	if err := b.installLanes(ctx); err != nil {
+		return err
+	}
+	journeys, err := b.followAll(ctx)
+	if err != nil {
+		return err
+	}
+	control, err := b.followControls(ctx, journeys)
+	if err != nil {
+		return err
+	}
+	admissions, uses := b.admissions(ctx, journeys), b.uses(journeys)
+	var again, expected, old []comparison
+	var oldErr error
+	for _, j := range journeys {
+		if j.mutated.object != nil {
+			again = append(again, compared(j, j.mutated, j.again))
+		}
+		if b.expecting {
+			expected = append(expected, compared(j, j.expected, j.mutated))
+		}
+		if j.oldErr != nil {
+			oldErr = cmp.Or(oldErr, j.Errorf("the old cluster did not judge it: %w", j.oldErr))
+		} else if b.old != nil {
+			old = append(old, compared(j, j.old, j.mutated))
+		}
+	}
+	out.admissions(admissions)
+	out.unmatched(uses[:len(b.policies)])
+	out.comparisons("not idempotent", "- once, + twice", again)
+	out.comparisons("not expected", "- expected, + got", expected)
+	out.comparisons("not the same", "- old cluster, + policies", old)
+
+	record := func(id string, observation worker.Observation) {
+		draft.Record(catalog.FindClaim(id), observation, started)
+	}
+	against := func(want result) []comparison { return []comparison{compared(control.journey, want, control.drifted)} }
+	record(inputsAdmitted.ID, observed(admissions, []admission{{
+		Input: control.Title(), Source: control.Source, Admitted: control.refused.object != nil, Refusal: control.refused.refusal,
+	}}))
+	record(policiesMatch.ID, observed(uses[:len(b.policies)], uses[len(b.policies):]))
+	record(idempotent.ID, observed(again, []comparison{compared(control.journey, control.drifted, control.driftedAgain)}))
+	if b.expecting {
+		record(asExpected.ID, observed(expected, against(control.expected)))
+	}
+	// One input that differs refutes the claim, even if another could not be compared.
+	if differs := slices.ContainsFunc(old, func(c comparison) bool { return !c.agrees() }); oldErr != nil && !differs {
+		record(sameAsOld.ID, worker.Observation{Failure: oldErr.Error()})
+	} else if b.old != nil {
+		record(sameAsOld.ID, observed(old, against(control.old)))
+	}
+	return nil
+}
+
+func observed[E any](trial, control []E) worker.Observation {
+	evidence, err := json.MarshalIndent(claim.Arms[[]E]{Trial: trial, Control: control}, "", "  ")
+	if err != nil {
+		return worker.Observation{Failure: "recording the evidence: " + err.Error()}
+	}
+	return worker.Observation{Evidence: append(evidence, '\n')}
+}

@@ -1,0 +1,140 @@
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
+	kjson "sigs.k8s.io/json"
+)
+
+// decode returns the object in a document, or the items of a list.
+func (r *Reader) decode(encoded []byte, source string) ([]Object, error) {
+	var fields map[string]any
+	if encoded[0] != '{' {
+		return nil, fmt.Errorf("%s: is not a Kubernetes object; it starts with %.20s", source, encoded)
+	}
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(encoded, &fields); err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	if deeperThan(fields, MaxDepth) {
+		return nil, fmt.Errorf("%s: is nested deeper than the limit of %d levels", source, MaxDepth)
+	}
+	return r.unpack(Object{Unstructured: &unstructured.Unstructured{Object: fields}, Source: source})
+}
+
+func (r *Reader) unpack(object Object) ([]Object, error) {
+	items, hasItems := object.Object["items"].([]any)
+	itemKind, namedList := strings.CutSuffix(object.GetKind(), "List")
+	if !namedList || !hasItems && itemKind != "" {
+		if r.objects++; r.objects > MaxObjects {
+			return nil, fmt.Errorf("%s: there are more than the limit of %d objects", object.Source, MaxObjects)
+		}
+		return []Object{object}, object.validate()
+	}
+	var objects []Object
+	for i, item := range items {
+		fields, _ := item.(map[string]any)
+		inner := Object{Unstructured: &unstructured.Unstructured{Object: fields}, Source: fmt.Sprintf("%s, item %d", object.Source, i+1)}
+		if fields != nil && inner.GetKind() == "" && itemKind != "" { // the API server leaves these out of a PodList
+			inner.SetGroupVersionKind(object.GroupVersionKind().GroupVersion().WithKind(itemKind))
+		}
+		found, err := r.unpack(inner)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// validate finds wrong fields in built-in kinds with no cluster. The API server finds those of other kinds.
+func (o Object) validate() error {
+	switch {
+	case o.GetAPIVersion() == "" || o.GetKind() == "":
+		return fmt.Errorf("%s: is not a Kubernetes object: it needs an apiVersion and a kind", o.Source)
+	case o.GetKind() == "Kustomization" && strings.HasPrefix(o.GetAPIVersion(), "kustomize."):
+		return fmt.Errorf("%s: is a kustomization; pipe in the output of `kustomize build`", o.Source)
+	}
+	if err := o.decodeStrictly(o.Object); err != nil {
+		return o.Errorf("%s: %s", strings.TrimPrefix(locate(o.Object, func(part any) bool { return o.decodeStrictly(part) != nil }), "."), plainCause(err))
+	}
+	if o.GetName() == "" && o.GetGenerateName() == "" {
+		return fmt.Errorf("%s: the %s has no metadata.name", o.Source, o.GetKind())
+	}
+	return nil
+}
+
+func (o Object) decodeStrictly(fields any) error {
+	typed, err := scheme.Scheme.New(o.GroupVersionKind())
+	if err != nil {
+		return nil //nolint:nilerr // It is not a built-in kind.
+	}
+	encoded, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	unknown, err := kjson.UnmarshalStrict(encoded, typed)
+	return errors.Join(append(unknown, err)...)
+}
+
+var (
+	wrongType    = regexp.MustCompile(`cannot unmarshal (.+) into Go .* of type (\S+)`)
+	unknownField = regexp.MustCompile(`^unknown field`)
+)
+
+func plainCause(err error) string {
+	first, _, _ := strings.Cut(err.Error(), "\n")
+	if match := wrongType.FindStringSubmatch(first); match != nil {
+		return fmt.Sprintf("is a %s, and must be of type %s", match[1], match[2])
+	}
+	if unknownField.MatchString(first) {
+		return "is not a field"
+	}
+	return first
+}
+
+// locate returns the path of the smallest part of value that still fails by itself.
+// Some decoders, such as a quantity's, do not say where they were.
+func locate(value any, fails func(any) bool) string {
+	switch value := value.(type) {
+	case map[string]any:
+		if fails(map[string]any{}) {
+			return ""
+		}
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if alone := func(part any) bool { return fails(map[string]any{key: part}) }; alone(value[key]) {
+				return "." + key + locate(value[key], alone)
+			}
+		}
+	case []any:
+		if fails([]any{}) {
+			return ""
+		}
+		for i, element := range value {
+			if alone := func(part any) bool { return fails([]any{part}) }; alone(element) {
+				return fmt.Sprintf("[%d]%s", i, locate(element, alone))
+			}
+		}
+	}
+	return ""
+}
+
+func deeperThan(value any, levels int) bool {
+	var children []any
+	switch value := value.(type) {
+	case map[string]any:
+		children = slices.Collect(maps.Values(value))
+	case []any:
+		children = value
+	default:
+		return false
+	}
+	return levels == 0 || slices.ContainsFunc(children, func(child any) bool { return deeperThan(child, levels-1) })
+}

@@ -1,0 +1,83 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/haruspex/haruspex/framework/internal/buildinfo"
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/framework/internal/worker"
+	"github.com/haruspex/haruspex/reports"
+)
+
+const notTried = "the run ended before this claim was tried"
+
+// Draft is a report in the making. Until a claim is recorded, it is inconclusive.
+type Draft struct {
+	Report *reports.Report
+
+	runner   *Runner
+	claims   []*catalog.Claim
+	timeline provision.Timeline
+	mu       sync.Mutex
+	evidence reports.Files
+}
+
+// NewDraft starts a report on the claims.
+func (r *Runner) NewDraft(claims []*catalog.Claim) *Draft {
+	report := &reports.Report{
+		AllowSkips: r.AllowSkips, Tool: buildinfo.Tool(), Signer: reports.Signer{MadeForThisRun: r.key.Fresh},
+		Command: r.Command, Seed: r.Seed, StartedAt: now(),
+	}
+	for _, c := range claims {
+		report.Claims = append(report.Claims, c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: notTried}))
+	}
+	for _, c := range catalog.Claims() {
+		if !slices.Contains(claims, c) {
+			report.Target.NotSelected = append(report.Target.NotSelected, c.ID)
+		}
+	}
+	return &Draft{Report: report, runner: r, claims: claims, evidence: reports.Files{}}
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+
+// Conduct notes what is tested, and runs the experiment on it.
+func (d *Draft) Conduct(ctx context.Context, site *provision.Site, run session.Session, experiment Experiment) error {
+	notSelected := d.Report.Target.NotSelected
+	d.Report.Environment, d.Report.Target = site.Environment, site.Target
+	d.Report.Target.NotSelected = notSelected
+	err := d.timeline.Time("claims", func() error { return experiment(ctx, d, site, run) })
+	if err != nil && ctx.Err() == nil {
+		d.Report.SetupError = err.Error()
+	}
+	return err
+}
+
+// Record judges an observation and prints the verdict. It is safe for concurrent use.
+func (d *Draft) Record(c *catalog.Claim, observation worker.Observation, started time.Time) {
+	entry := observation.Judge(c)
+	entry.DurationSeconds = time.Since(started).Round(time.Millisecond).Seconds()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.Report.Claims[slices.Index(d.claims, c)] = entry
+	if entry.Evidence != "" {
+		d.evidence[entry.Evidence] = observation.Evidence
+	}
+	if probed := &d.Report.Target.NodesProbed; observation.Node != "" && !slices.Contains(*probed, observation.Node) {
+		*probed = append(*probed, observation.Node)
+	}
+	d.runner.printVerdict(entry)
+}
+
+// NoteLeftovers records a failed clean-up. It changes no verdict.
+func (d *Draft) NoteLeftovers(err error) {
+	if err != nil {
+		d.Report.CleanupError = errors.Join(asError(d.Report.CleanupError), err).Error()
+	}
+}

@@ -1,0 +1,32 @@
+package probe
+
+// Webhook is a first argument for the probe. It serves admission reviews of pods on
+// WebhookPort, with a certificate that it makes for the address in AddressVariable.
+const Webhook = "webhook"
+
+// What the webhook and its caller agree on.
+const (
+	WebhookPort     = 8443
+	AddressVariable = "HARUSPEX_ADDRESS"
+	// WebhookWarning comes with every answer, which shows the client that the webhook was called.
+	WebhookWarning = "reviewed by the Haruspex webhook"
+)
+
+// Behaviour is what the webhook does to a pod. It is the path of its URL.
+type Behaviour string
+
+// The behaviours.
+const (
+	// InjectSidecar does what suites/admission/policies/sidecar.yaml does.
+	InjectSidecar Behaviour = "inject-sidecar"
+	// InjectOtherSidecar differs from it in one argument.
+	InjectOtherSidecar Behaviour = "inject-other-sidecar"
+	// UndoPolicies removes init containers, resources, environment and example.com labels.
+	UndoPolicies Behaviour = "undo-policies"
+)
+
+// WebhookCertificate returns the webhook's certificate in PEM form. Its key never leaves the process.
+type WebhookCertificate struct{}
+
+// Op implements Request.
+func (WebhookCertificate) Op() Op[[]byte] { return "webhook-certificate" }

@@ -1,0 +1,136 @@
+// Package throwaway starts a private etcd, API server and scheduler as one pod, from
+// the cluster's own images. A claim that needs other flags uses these and never
+// reconfigures the cluster under test, so its fidelity is reports.Reference.
+//
+// There is no controller manager and no kubelet: objects are stored and scheduled, and nothing runs.
+package throwaway
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/pod"
+)
+
+// Component names a container of the pod.
+type Component string
+
+// The components.
+const (
+	Etcd      Component = "etcd"
+	APIServer Component = "kube-apiserver"
+	Scheduler Component = "kube-scheduler"
+)
+
+// Options are what differs from the defaults.
+type Options struct {
+	EtcdFlags, APIServerFlags []string
+	// SchedulerConfig, if set, adds a scheduler. It is a KubeSchedulerConfiguration with no clientConnection or leaderElection.
+	SchedulerConfig string
+}
+
+// Images is the need of every claim that uses this package.
+var Images = need.Need{Name: "control-plane-images", Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+	images, err := findImages(ctx, cluster.Client)
+	if err != nil || len(images) == len(components) {
+		return nil, err
+	}
+	return &need.Missing{
+		Finding: "the control plane does not run as pods in kube-system, so its images are unknown",
+		Supply:  "use a cluster that kubeadm or kind made",
+	}, nil
+}}
+
+var components = []Component{Etcd, APIServer, Scheduler}
+
+func findImages(ctx context.Context, client kubernetes.Interface) (map[Component]string, error) {
+	pods, err := client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "tier=control-plane"})
+	if err != nil {
+		return nil, err
+	}
+	images := map[Component]string{}
+	for _, p := range pods.Items {
+		if component := Component(p.Labels["component"]); slices.Contains(components, component) {
+			images[component] = p.Spec.Containers[0].Image
+		}
+	}
+	return images, nil
+}
+
+// ControlPlane is one such pod. Its first container is the probe, which shares the API server's loopback.
+type ControlPlane struct {
+	Pod *lab.Pod
+
+	lab         *lab.Lab
+	credentials credentials
+	config      *rest.Config
+}
+
+// Start creates the pod and returns at once, so that the arms of a claim start together.
+func Start(ctx context.Context, l *lab.Lab, options Options) *ControlPlane {
+	images, err := findImages(ctx, l.Client)
+	lab.Check(err, "finding the control plane's images")
+	credentials := newCredentials()
+	secret := lab.Create(ctx, l, l.Client.CoreV1().Secrets(l.Namespace), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("control-plane")}, Data: credentials.files(options.SchedulerConfig),
+	})
+	return &ControlPlane{lab: l, credentials: credentials, Pod: l.Pod(ctx,
+		pod.Volume(filesVolume, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret.Name}}),
+		pod.EmptyDir(dataVolume),
+		withComponents(images, options))}
+}
+
+// Startup is what became of a component. It is fit to be evidence.
+type Startup struct {
+	Ready    bool  `json:"ready"`
+	ExitCode int32 `json:"exitCode,omitempty"`
+	// LastWords is the last line that it printed before it exited.
+	LastWords string `json:"lastWords,omitempty"`
+}
+
+// Startup waits until a component is ready or has exited.
+func (c *ControlPlane) Startup(ctx context.Context, component Component) Startup {
+	status := lab.Status(c.Pod.Await(ctx, "start "+string(component), func(current *corev1.Pod) bool {
+		status := lab.Status(current, string(component))
+		return status.Ready || status.State.Terminated != nil
+	}), string(component))
+	if status.Ready {
+		return Startup{Ready: true}
+	}
+	log := strings.TrimSpace(string(c.Pod.Log(ctx, string(component))))
+	return Startup{ExitCode: status.State.Terminated.ExitCode, LastWords: log[strings.LastIndexByte(log, '\n')+1:]}
+}
+
+// Require abandons the observation unless the component becomes ready.
+func (c *ControlPlane) Require(ctx context.Context, component Component) {
+	if startup := c.Startup(ctx, component); !startup.Ready {
+		lab.Abandon("the throwaway %s exited with status %d: %s", component, startup.ExitCode, startup.LastWords)
+	}
+}
+
+// Config returns an administrator's settings for the API server, once that is ready. There is no rate limit.
+func (c *ControlPlane) Config(ctx context.Context) *rest.Config {
+	if c.config == nil {
+		c.Require(ctx, APIServer)
+		c.config = &rest.Config{
+			Host: "https://" + c.forward(ctx), BearerToken: c.credentials.token, QPS: -1,
+			TLSClientConfig: rest.TLSClientConfig{CAData: c.credentials.certificate},
+		}
+	}
+	return rest.CopyConfig(c.config)
+}
+
+// Client returns a client for Config.
+func (c *ControlPlane) Client(ctx context.Context) kubernetes.Interface {
+	client, err := kubernetes.NewForConfig(c.Config(ctx))
+	lab.Check(err, "connecting to the throwaway API server")
+	return client
+}

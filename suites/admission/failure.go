@@ -1,0 +1,50 @@
+package admission
+
+import (
+	"context"
+
+	. "github.com/onsi/gomega"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/policy"
+)
+
+type failureModes struct {
+	Fail   admitted `json:"fail"`
+	Unset  admitted `json:"unset"`
+	Ignore admitted `json:"ignore"`
+}
+
+var failurePolicy = claim.Describe(claim.Claim[failureModes]{
+	ID:        "admission/failure-policy",
+	Statement: "On a CEL error, failurePolicy: Fail, which is the default, refuses the pod, and Ignore admits it unmutated.",
+	Method: claim.Method{
+		Trial:   "A pod that lacks the label which the expression reads is sent under Fail, under no setting and under Ignore.",
+		Control: "A pod that has the label is mutated under all three.",
+	},
+	Remedy: lookForRivals,
+	Level:  claim.Required,
+	Needs:  needsPolicies,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[failureModes] {
+		with := func(mode *admissionv1.FailurePolicyType) string {
+			p := load("mark")
+			p.Spec.FailurePolicy = mode
+			return under(ctx, l, p)
+		}
+		fail, unset, ignore := with(new(admissionv1.Fail)), with(nil), with(new(admissionv1.Ignore))
+		policy.Settle(ctx, l)
+		send := func(options ...pod.Option) failureModes {
+			return failureModes{Fail: admit(ctx, l, fail, options...), Unset: admit(ctx, l, unset, options...), Ignore: admit(ctx, l, ignore, options...)}
+		}
+		return claim.Arms[failureModes]{Trial: send(), Control: send(pod.Labelled(teamLabel, "blue"))}
+	},
+	Control: And(HaveField("Fail", beMarked("blue")), HaveField("Unset", beMarked("blue")), HaveField("Ignore", beMarked("blue"))),
+	Holds: And(
+		HaveField("Fail", beDeniedFor("no such key: team")),
+		HaveField("Unset", beDeniedFor("no such key: team")),
+		HaveField("Ignore", beUnmarked()),
+	),
+})

@@ -1,0 +1,137 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/pod"
+)
+
+// sizing is a pod's containers after admission, each as "name requests=... limits=...".
+type sizing struct {
+	Answer     lab.Answer `json:"answer"`
+	Containers []string   `json:"containers"`
+}
+
+func amounts(pairs ...string) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for _, pair := range pairs {
+		name, amount, _ := strings.Cut(pair, ":")
+		list[corev1.ResourceName(name)] = resource.MustParse(amount)
+	}
+	return list
+}
+
+func spell(list corev1.ResourceList) string {
+	var pairs []string
+	for name, amount := range list {
+		pairs = append(pairs, string(name)+":"+amount.String())
+	}
+	slices.Sort(pairs)
+	return strings.Join(pairs, ",")
+}
+
+// The containers that a policy for limits has to get right.
+var (
+	bare     = corev1.Container{Name: "bare"}
+	alsoBare = corev1.Container{Name: "also-bare"}
+	hungry   = corev1.Container{Name: "hungry", Resources: corev1.ResourceRequirements{Requests: amounts("memory:1Gi")}}
+	limited  = corev1.Container{Name: "limited", Resources: corev1.ResourceRequirements{Limits: amounts("cpu:2", "memory:64Mi")}}
+	partly   = corev1.Container{Name: "partly", Resources: corev1.ResourceRequirements{Limits: amounts("cpu:100m", "ephemeral-storage:1Gi")}}
+)
+
+func size(ctx context.Context, l *lab.Lab, namespace string, init, containers []corev1.Container) sizing {
+	spec := l.PodSpec(pod.InNamespace(namespace))
+	withImage := func(containers []corev1.Container) []corev1.Container {
+		containers = slices.Clone(containers)
+		for i := range containers {
+			containers[i].Image = spec.Spec.Containers[0].Image
+		}
+		return containers
+	}
+	spec.Spec.InitContainers, spec.Spec.Containers = withImage(init), withImage(containers)
+	result, answer := l.DryRun(ctx, spec)
+	seen := sizing{Answer: answer}
+	for _, c := range slices.Concat(result.Spec.InitContainers, result.Spec.Containers) {
+		seen.Containers = append(seen.Containers, fmt.Sprintf("%s requests=%s limits=%s", c.Name, spell(c.Resources.Requests), spell(c.Resources.Limits)))
+	}
+	return seen
+}
+
+func beSized(containers ...string) types.GomegaMatcher {
+	var each []types.GomegaMatcher
+	for _, container := range containers {
+		each = append(each, Equal(container))
+	}
+	return And(HaveField("Answer", BeAccepted()), HaveField("Containers", InOrder(each...)))
+}
+
+const (
+	defaulted     = " requests=cpu:10m,memory:16Mi limits=cpu:500m,memory:256Mi"
+	untouched     = " requests= limits="
+	hungryLimited = "hungry requests=cpu:10m,memory:1Gi limits=cpu:500m,memory:1Gi"
+	limitedAsSent = "limited requests=cpu:2,memory:64Mi limits=cpu:2,memory:64Mi"
+)
+
+var defaultLimits = claim.Describe(claim.Claim[sizing]{
+	ID:        "admission/default-limits",
+	Statement: "A policy gives every container the limits that it lacks, while existing limits and larger requests survive.",
+	Method: claim.Method{
+		Trial:   "A pod is sent with a bare init container and four containers: one with limits, one bare, one that requests more than the default, and one with some limits.",
+		Control: "With no policy, the same pod's bare containers have no limits.",
+	},
+	Remedy: lookForRivals + " A LimitRange acts first.",
+	Level:  claim.Required,
+	Needs:  needsPolicies,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[sizing] {
+		return compare(ctx, l, under(ctx, l, load("default-limits")), l.Namespace, func(namespace string) sizing {
+			return size(ctx, l, namespace, []corev1.Container{alsoBare}, []corev1.Container{limited, bare, hungry, partly})
+		})
+	},
+	Control: And(HaveField("Answer", BeAccepted()), HaveField("Containers", ContainElement("bare"+untouched))),
+	Holds: beSized("also-bare"+defaulted, limitedAsSent, "bare"+defaulted, hungryLimited,
+		"partly requests=cpu:100m,ephemeral-storage:1Gi,memory:16Mi limits=cpu:100m,ephemeral-storage:1Gi,memory:256Mi"),
+})
+
+type twoPods struct {
+	TwoBare sizing `json:"twoBare"`
+	Hungry  sizing `json:"hungry"`
+}
+
+var firstContainerDefaultIsUnsafe = claim.Describe(claim.Claim[twoPods]{
+	ID: "admission/first-container-default-is-unsafe",
+	Statement: "Defaulting limits on container 0 leaves the other containers unlimited, raises its requests to the limits, " +
+		"and gets a pod that requests more rejected.",
+	Method: claim.Method{
+		Trial:   "Under a policy that patches /spec/containers/0, a pod with two bare containers is sent, and one that requests more than the default.",
+		Control: "Under a policy that visits every container, both are accepted with small requests and limits throughout.",
+	},
+	Remedy: "Map over all containers and init containers, set requests too, and never put a limit below the request, as suites/admission/policies/default-limits.yaml does.",
+	Level:  claim.Advisory,
+	Needs:  needsPolicies,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[twoPods] {
+		trial, control := under(ctx, l, load("first-container-limits")), under(ctx, l, load("default-limits"))
+		return compare(ctx, l, trial, control, func(namespace string) twoPods {
+			return twoPods{
+				TwoBare: size(ctx, l, namespace, nil, []corev1.Container{bare, alsoBare}),
+				Hungry:  size(ctx, l, namespace, nil, []corev1.Container{hungry}),
+			}
+		})
+	},
+	Control: And(HaveField("TwoBare", beSized("bare"+defaulted, "also-bare"+defaulted)), HaveField("Hungry", beSized(hungryLimited))),
+	Holds: And(
+		HaveField("TwoBare", beSized("bare requests=cpu:500m,memory:256Mi limits=cpu:500m,memory:256Mi", "also-bare"+untouched)),
+		HaveField("Hungry.Answer", BeRefusedWith(http.StatusUnprocessableEntity, "must be less than or equal to memory limit")),
+	),
+})

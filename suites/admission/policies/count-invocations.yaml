@@ -1,0 +1,19 @@
+# Adds an x to a label at each invocation, which also has other policies invoked again.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: count-invocations
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+  reinvocationPolicy: IfNeeded
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: |
+          [JSONPatch{
+            op: "add",
+            path: "/metadata/labels/invocations",
+            value: object.metadata.labels[?"invocations"].orValue("") + "x"
+          }]

@@ -1,0 +1,98 @@
+package admission
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/policy"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+type injection struct {
+	Labelled   admitted `json:"labelled"`
+	Unlabelled admitted `json:"unlabelled"`
+	// SidecarAnswers is set when the probe, asked inside the sidecar, finds the sidecar's own process.
+	SidecarAnswers bool `json:"sidecarAnswers"`
+}
+
+var sidecarInjected = claim.Describe(claim.Claim[injection]{
+	ID:        "admission/sidecar-injected",
+	Statement: "A JSONPatch policy adds a sidecar to pods in a labelled namespace only, and the sidecar runs.",
+	Method: claim.Method{
+		Trial:   "The policy is bound to a namespace label. A pod is created in a namespace with it, and the probe is asked inside its sidecar. Another is sent to a namespace without it.",
+		Control: "Before the policy is bound, pods in both namespaces have no sidecar.",
+	},
+	Remedy: lookForRivals,
+	Level:  claim.Required,
+	Needs:  needsPolicies,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[injection] {
+		label := map[string]string{"inject": lab.Unique("sidecar")}
+		labelled := l.NewNamespace(ctx, label)
+		control := injection{Labelled: admit(ctx, l, labelled), Unlabelled: admit(ctx, l, l.Namespace)}
+
+		policy.Install(ctx, l, load("sidecar"), &metav1.LabelSelector{MatchLabels: label})
+		created, answer := l.SubmitPod(ctx, labelled, lab.JSON(l.PodSpec(pod.InNamespace(labelled), withEnv())), metav1.CreateOptions{})
+		trial := injection{Labelled: summarise(created, answer), Unlabelled: admit(ctx, l, l.Namespace)}
+		if slices.Contains(trial.Labelled.Sidecars, "sidecar") {
+			trial.SidecarAnswers = probe.Ask(ctx, l.Adopt(created).Container("sidecar"), probe.Find{Marker: "sidecar"}).PID > 0
+		}
+		return claim.Arms[injection]{Trial: trial, Control: control}
+	},
+	Control: And(HaveField("Labelled", haveSidecars()), HaveField("Unlabelled", haveSidecars())),
+	Holds:   And(HaveField("Labelled", haveSidecars("sidecar")), HaveField("Unlabelled", haveSidecars()), HaveField("SidecarAnswers", BeTrue())),
+})
+
+type repetition struct {
+	// Invocations is how often admission ran a second policy, which only counts, as the pod was created.
+	Invocations int      `json:"invocations"`
+	Created     admitted `json:"created"`
+	Updated     admitted `json:"updated"`
+}
+
+// neverScheduled keeps a pod that is only there to be updated from costing the node anything.
+func neverScheduled(p *corev1.Pod) {
+	p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "haruspex.dev/never"}}
+}
+
+var reinvocation = claim.Describe(claim.Claim[repetition]{
+	ID:        "admission/reinvocation",
+	Statement: "A guarded policy adds one sidecar, not two, when it is invoked again and when the pod is updated.",
+	Method: claim.Method{
+		Trial:   "A second policy changes the pod at every invocation, so both are invoked again. The pod is created, and then updated.",
+		Control: "A policy with no guard adds two sidecars, and its third makes the update invalid.",
+	},
+	Remedy: lookForRivals,
+	Level:  claim.Required,
+	Needs:  needsPolicies,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[repetition] {
+		counter := load("count-invocations")
+		trial, control := under(ctx, l, load("sidecar"), counter), under(ctx, l, load("unguarded-sidecar"), counter)
+		return compare(ctx, l, trial, control, func(namespace string) repetition {
+			spec := l.PodSpec(pod.InNamespace(namespace), withEnv(), neverScheduled)
+			created, answer := l.SubmitPod(ctx, namespace, lab.JSON(spec), metav1.CreateOptions{})
+			seen := repetition{Invocations: len(created.Labels["invocations"]), Created: summarise(created, answer)}
+			if answer.Accepted() {
+				created.ResourceVersion, created.Labels["updated"] = "", "yes"
+				updated := &corev1.Pod{}
+				update := l.Client.CoreV1().RESTClient().Put().Namespace(namespace).Resource("pods").Name(spec.Name).Body(lab.JSON(created))
+				seen.Updated = summarise(updated, lab.Submit(ctx, update, updated))
+			}
+			return seen
+		})
+	},
+	Premise: HaveField("Invocations", Equal(2)),
+	Control: And(
+		HaveField("Created", Show("two sidecars", func(seen admitted) bool { return len(seen.Sidecars) == 2 })),
+		HaveField("Updated.Answer", BeRefusedWith(http.StatusUnprocessableEntity, "may not add or remove containers")),
+	),
+	Holds: And(HaveField("Created", haveSidecars("sidecar")), HaveField("Updated", haveSidecars("sidecar"))),
+})

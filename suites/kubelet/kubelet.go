@@ -1,0 +1,115 @@
+// Package kubelet holds the claims about who may ask the kubelet what.
+package kubelet
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+const (
+	tokensVolume = "tokens"
+	// noRole is an account with no rights at all.
+	noRole        = "none"
+	proxy         = "proxy"
+	tokenLifetime = 600 // seconds; the least that is allowed
+)
+
+// client is a pod that asks its own node's kubelet directly, as one new account
+// for each role. They are new because the kubelet caches what it has been told.
+type client struct {
+	pod     *lab.Pod
+	address string
+}
+
+// newClient makes an account for each role. A role is the subresource of nodes that it may get.
+func newClient(ctx context.Context, l *lab.Lab, roles ...string) client {
+	tokens := map[string]string{}
+	for _, role := range roles {
+		accounts := l.Client.CoreV1().ServiceAccounts(l.Namespace)
+		lab.Create(ctx, l, accounts, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: role}})
+		if role != noRole {
+			grant(ctx, l, role, l.Node.Name, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: l.Namespace, Name: role}, role)
+		}
+		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime))}}
+		token, err := accounts.CreateToken(ctx, role, request, metav1.CreateOptions{})
+		lab.Check(err, "getting a token")
+		tokens[role] = token.Status.Token
+	}
+	lab.Create(ctx, l, l.Client.CoreV1().Secrets(l.Namespace), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: tokensVolume}, StringData: tokens})
+	p := l.Pod(ctx, pod.Volume(tokensVolume, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: tokensVolume}}))
+	node, err := l.Client.CoreV1().Nodes().Get(ctx, l.Node.Name, metav1.GetOptions{})
+	lab.Check(err, "reading the kubelet's port")
+	return client{pod: p, address: net.JoinHostPort(p.Running(ctx).Status.HostIP, fmt.Sprint(node.Status.DaemonEndpoints.KubeletEndpoint.Port))}
+}
+
+// grant lets subject get one subresource of one node, and waits until the account
+// called witness may: the kubelet would remember an early denial for 30 seconds.
+func grant(ctx context.Context, l *lab.Lab, subresource, node string, subject rbacv1.Subject, witness string) {
+	name := metav1.ObjectMeta{Name: lab.Unique("haruspex-" + subresource)}
+	lab.Create(ctx, l, l.Client.RbacV1().ClusterRoles(), &rbacv1.ClusterRole{ObjectMeta: name, Rules: []rbacv1.PolicyRule{
+		{Verbs: []string{"get"}, APIGroups: []string{""}, Resources: []string{"nodes/" + subresource}, ResourceNames: []string{node}},
+	}})
+	lab.Create(ctx, l, l.Client.RbacV1().ClusterRoleBindings(), &rbacv1.ClusterRoleBinding{
+		ObjectMeta: name, Subjects: []rbacv1.Subject{subject}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name.Name},
+	})
+	question := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: "system:serviceaccount:" + l.Namespace + ":" + witness, Groups: []string{"system:serviceaccounts"},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "get", Resource: "nodes", Subresource: subresource, Name: node},
+	}}
+	lab.Await(ctx, "the role to take effect", func(ctx context.Context) (bool, error) {
+		answer, err := l.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
+		return err == nil && answer.Status.Allowed, err
+	})
+}
+
+// ask returns the status. Anything but an allowance or a denial, such as a 401, says nothing about authorization.
+func (c client) ask(ctx context.Context, role, urlPath string, webSocket bool) int {
+	answer := probe.Ask(ctx, c.pod, probe.AskKubelet{
+		Address: c.address, Path: urlPath, TokenFile: path.Join(pod.MountPath(tokensVolume), role), WebSocket: webSocket,
+	})
+	if !slices.Contains([]int{http.StatusOK, http.StatusSwitchingProtocols, http.StatusForbidden}, answer.Status) {
+		lab.Abandon("asking the kubelet for %s as %s: %+v", urlPath, role, answer)
+	}
+	return answer.Status
+}
+
+// execAttempt is a command sent over a WebSocket, which opens with a GET.
+type execAttempt struct {
+	Status int `json:"status"`
+	// Trace is an attempt to read the file that the command makes.
+	Trace probe.Outcome `json:"trace"`
+}
+
+// exec aims at the client's own pod.
+func (c client) exec(ctx context.Context, role string) execAttempt {
+	trace := path.Join(probe.Scratch, lab.Unique("trace"))
+	query := url.Values{"output": {"1"}, "command": append([]string{probe.Program}, lab.Arguments(probe.Create{Path: trace})...)}
+	status := c.ask(ctx, role, path.Join("/exec", c.pod.Namespace, c.pod.Name, lab.ProbeContainer)+"?"+query.Encode(), true)
+	return execAttempt{Status: status, Trace: probe.Ask(ctx, c.pod, probe.Read{Path: trace})}
+}
+
+func haveRun() types.GomegaMatcher {
+	return And(HaveField("Status", Equal(http.StatusSwitchingProtocols)), HaveField("Trace", HaveSucceeded()))
+}
+
+func beForbidden() types.GomegaMatcher {
+	return And(HaveField("Status", Equal(http.StatusForbidden)), HaveField("Trace", BeDeniedWith("ENOENT")))
+}

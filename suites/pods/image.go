@@ -1,0 +1,87 @@
+package pods
+
+import (
+	"context"
+
+	. "github.com/onsi/gomega"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/haruspex/haruspex/exploits"
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/policy"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/sabotage"
+)
+
+const keptVolume = "kept"
+
+type imaged struct {
+	Instance instance `json:"instance"`
+	// Edition is which image the probe says that it runs from.
+	Edition string `json:"edition"`
+}
+
+type imageUpdate struct {
+	Before imaged `json:"before"`
+	After  imaged `json:"after"`
+	// OldFile is an attempt to read what the first container left in an emptyDir.
+	OldFile probe.Outcome `json:"oldFile"`
+}
+
+func (u imageUpdate) isSamePod() bool {
+	return u.After.Instance.PodUID == u.Before.Instance.PodUID && u.After.Instance.PodIP == u.Before.Instance.PodIP
+}
+
+var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
+	ID:        "pods/image-update-in-place",
+	Statement: "Changing a running pod's image gives a new container in the same pod, with the same address and volumes.",
+	Method: claim.Method{
+		Trial:   "A pod writes to an emptyDir and is patched to a second image. The probe says which image it runs from, and looks for the file.",
+		Control: "A replacement pod with the second image, as a rollout would make, is seen to be another pod without the file.",
+	},
+	Remedy: "Check that no admission step or controller reverts image changes.",
+	Level:  claim.Required,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[imageUpdate] {
+		p := l.Pod(ctx, restartAlways, pod.EmptyDir(keptVolume))
+		replacement := l.Pod(ctx, restartAlways, pod.EmptyDir(keptVolume), func(p *corev1.Pod) { p.Spec.Containers[0].Image = l.SecondProbeImage() })
+		before := imaged{Instance: instanceOf(p.Running(ctx)), Edition: probe.Ask(ctx, p, probe.Edition{})}
+		file := lab.PlantCanary(ctx, p, pod.MountPath(keptVolume), 0o600)
+		look := func(p *lab.Pod, after instance) imageUpdate {
+			return imageUpdate{Before: before, After: imaged{after, probe.Ask(ctx, p, probe.Edition{})}, OldFile: exploits.Read(ctx, p, file)}
+		}
+		patchProbe(ctx, l, p, corev1.Container{Image: l.SecondProbeImage()})
+		updated := settle(ctx, p, func(status corev1.ContainerStatus) bool { return status.ContainerID != before.Instance.ContainerID })
+		return claim.Arms[imageUpdate]{Trial: look(p, updated), Control: look(replacement, instanceOf(replacement.Running(ctx)))}
+	},
+	Premise: HaveField("Before", Show("a container of the first image", func(before imaged) bool {
+		return before.Instance.isKnown() && before.Edition == probe.FirstEdition
+	})),
+	Control: And(
+		HaveField("After.Edition", Equal(probe.SecondEdition)),
+		Not(Show("the same pod", imageUpdate.isSamePod)),
+		HaveField("OldFile", BeDeniedWith("ENOENT")),
+	),
+	Holds: And(
+		HaveField("After.Edition", Equal(probe.SecondEdition)),
+		Show("a new container", func(seen imageUpdate) bool {
+			return seen.After.Instance.ContainerID != seen.Before.Instance.ContainerID
+		}),
+		Show("the same pod", imageUpdate.isSamePod),
+		HaveField("OldFile", HaveSucceeded()),
+	),
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "image-updates-reverted",
+	Description: "An admission policy silently puts the old image back when a pod is updated.",
+	Apply: func(ctx context.Context, l *lab.Lab) {
+		revert := policy.Patching("pods", `[JSONPatch{op: "replace", path: "/spec/containers/0/image", value: oldObject.spec.containers[0].image}]`)
+		revert.Spec.MatchConstraints.ResourceRules[0].Operations = []admissionv1.OperationType{admissionv1.Update}
+		policy.Install(ctx, l, revert, policy.InRun())
+	},
+	Refutes: []string{imageUpdateInPlace.ID},
+})

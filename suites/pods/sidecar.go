@@ -1,0 +1,116 @@
+package pods
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	. "github.com/onsi/gomega"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/policy"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/sabotage"
+)
+
+const (
+	sidecarName = "sidecar"
+	// sidecarDelay is what a container that does not wait for the sidecar is ahead by.
+	sidecarDelay = 4 * time.Second
+)
+
+type jobRun struct {
+	// FirstRequest is the main container's first and only act: a request to the sidecar.
+	FirstRequest probe.Answer `json:"firstRequest"`
+	MainExitCode int32        `json:"mainExitCode"`
+	JobComplete  bool         `json:"jobComplete"`
+	SidecarRuns  bool         `json:"sidecarRuns"`
+}
+
+// job starts a Job whose main container calls a server that is slow to listen. place adds that server to the pod.
+func job(ctx context.Context, l *lab.Lab, place func(spec *corev1.PodSpec, server corev1.Container)) string {
+	template := l.PodSpec()
+	server := l.PodSpec(pod.Mode(probe.Serve)).Spec.Containers[0]
+	server.Name, server.StartupProbe = sidecarName, pod.Listening(probe.ServePort)
+	server.Env = []corev1.EnvVar{{Name: probe.DelayVariable, Value: sidecarDelay.String()}}
+	template.Spec.Containers[0].Args = lab.Arguments(probe.Get{URL: fmt.Sprint("http://127.0.0.1:", probe.ServePort)})
+	place(&template.Spec, server)
+	return lab.Create(ctx, l, l.Client.BatchV1().Jobs(l.Namespace), &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("job")},
+		Spec: batchv1.JobSpec{
+			BackoffLimit: new(int32(0)),
+			Template:     corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: template.Labels}, Spec: template.Spec},
+		},
+	}).Name
+}
+
+// afterMain returns the Job's pod once its main container has ended.
+func afterMain(ctx context.Context, l *lab.Lab, name string) *lab.Pod {
+	var p *lab.Pod
+	lab.Await(ctx, "the Job's pod", func(ctx context.Context) (bool, error) {
+		pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + name})
+		if err == nil && len(pods.Items) > 0 {
+			p = l.Adopt(&pods.Items[0])
+		}
+		return p != nil, err
+	})
+	p.Await(ctx, "finish its main container", func(current *corev1.Pod) bool {
+		return lab.Status(current, lab.ProbeContainer).State.Terminated != nil && lab.Status(current, sidecarName).State.Waiting == nil
+	})
+	return p
+}
+
+func isComplete(ctx context.Context, l *lab.Lab, name string) bool {
+	current, err := l.Client.BatchV1().Jobs(l.Namespace).Get(ctx, name, metav1.GetOptions{})
+	lab.Check(err, "reading the Job")
+	return slices.ContainsFunc(current.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return c.Type == batchv1.JobComplete && c.Status == corev1.ConditionTrue
+	})
+}
+
+var nativeSidecar = claim.Describe(claim.Claim[jobRun]{
+	ID:        "pods/native-sidecar",
+	Statement: "A native sidecar has started before the main container does, and does not keep its Job from completing.",
+	Method: claim.Method{
+		Trial:   "A Job has a server that is slow to listen as an init container with restartPolicy: Always. Its main container calls the server once, and exits.",
+		Control: "With the server as an ordinary container, the call is refused, and the Job is still running when the trial's has completed.",
+	},
+	Remedy: "Check that no admission step drops restartPolicy from init containers, as webhooks built for old versions do.",
+	Level:  claim.Required,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[jobRun] {
+		trial := job(ctx, l, func(spec *corev1.PodSpec, server corev1.Container) {
+			server.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+			spec.InitContainers = append(spec.InitContainers, server)
+		})
+		control := job(ctx, l, func(spec *corev1.PodSpec, server corev1.Container) { spec.Containers = append(spec.Containers, server) })
+		controlPod, trialPod := afterMain(ctx, l, control), afterMain(ctx, l, trial)
+		lab.Within(ctx, patience, "waiting for the Job", func(ctx context.Context) (bool, error) { return isComplete(ctx, l, trial), nil })
+		look := func(name string, p *lab.Pod) jobRun {
+			complete, current := isComplete(ctx, l, name), p.Get(ctx)
+			return jobRun{
+				FirstRequest: lab.Reply[probe.Answer](ctx, p, lab.ProbeContainer),
+				MainExitCode: lab.Status(current, lab.ProbeContainer).State.Terminated.ExitCode,
+				JobComplete:  complete,
+				SidecarRuns:  lab.Status(current, sidecarName).State.Running != nil,
+			}
+		}
+		return claim.Arms[jobRun]{Trial: look(trial, trialPod), Control: look(control, controlPod)}
+	},
+	Premise: HaveField("MainExitCode", BeZero()),
+	Control: And(HaveField("FirstRequest.Failure", Equal("ECONNREFUSED")), HaveField("JobComplete", BeFalse()), HaveField("SidecarRuns", BeTrue())),
+	Holds:   And(HaveField("FirstRequest.Status", Equal(http.StatusOK)), HaveField("JobComplete", BeTrue()), HaveField("SidecarRuns", BeFalse())),
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "sidecars-not-awaited",
+	Description: "An admission policy drops the startup probe that makes a pod wait for its sidecar.",
+	Apply:       policy.Rewriting("pods", `has(object.spec.initContainers) ? [JSONPatch{op: "remove", path: "/spec/initContainers/0/startupProbe"}] : []`),
+	Refutes:     []string{nativeSidecar.ID},
+})
