@@ -29,7 +29,7 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on all code
 	$(GOLANGCI_LINT) run
 	go mod tidy -diff
 
-e2e: setup ## Run the core profile on a real cluster and verify its report
+e2e: setup ## Run the core profile on a real cluster, verify its report, and run the examples in the docs
 	hack/e2e.sh $(HARUSPEX)
 
 selftest: setup ## Break a cluster on purpose and check that the claims notice

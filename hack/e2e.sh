@@ -1,17 +1,33 @@
 #!/usr/bin/env bash
-# Runs the core profile on a real cluster with a key of its own, and verifies the report.
+# On one real cluster, with a key made for the purpose: the core profile, verify, and the commands in the docs.
 set -euo pipefail
-haruspex=$1
-out=${ARTIFACTS:-_artifacts}/e2e-$(date -u +%Y%m%d-%H%M%S)
-keys=$(mktemp -d)
-trap 'rm -rf "$keys"' EXIT
-export HARUSPEX_CONFIG_DIR=$keys
+PATH=$(cd "$(dirname "$1")" && pwd):$PATH
+export ARTIFACTS=${ARTIFACTS:-_artifacts}/e2e-$(date -u +%Y%m%d-%H%M%S)
+HARUSPEX_CONFIG_DIR=$(mktemp -d)
+export HARUSPEX_CONFIG_DIR
+cluster=haruspex-e2e-$$
 
-"$haruspex" run --out "$out/core"
-"$haruspex" verify "$out/core" --key "$keys/haruspex.pub"
+finish() {
+	haruspex cluster down "$cluster" || true
+	rm -rf "$HARUSPEX_CONFIG_DIR"
+}
+trap finish EXIT
+
+haruspex cluster up "$cluster"
+haruspex run --cluster "$cluster" --out "$ARTIFACTS/core"
+haruspex verify "$ARTIFACTS/core" --key "$HARUSPEX_CONFIG_DIR/haruspex.pub"
 
 # An advisory claim does not decide the exit status, but ours must all be proven too.
-if grep -E '"verdict": "(refuted|inconclusive|skipped)"' "$out/core/report.json"; then
-	echo "A claim is not proven; see $out/core/summary.md" >&2
+if grep -E '"verdict": "(refuted|inconclusive|skipped)"' "$ARTIFACTS/core/report.json"; then
+	echo "A claim is not proven; see $ARTIFACTS/core/summary.md" >&2
+	exit 1
+fi
+
+# blocks LANGUAGE prints the page's fenced blocks of that language.
+page=docs/check-policy.md
+blocks() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$page"; }
+blocks sh | sed "s/--cluster haruspex /--cluster $cluster /" | bash -euo pipefail | tee "$ARTIFACTS/examples.log"
+if blocks text | grep -Fxv -f "$ARTIFACTS/examples.log"; then
+	echo "$page shows those lines, and its commands do not print them" >&2
 	exit 1
 fi

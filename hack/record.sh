@@ -4,7 +4,9 @@ set -euo pipefail
 report=${1:?name a report: make record REPORT=DIR}
 
 for file in "$report"/evidence/*/*.json; do
-	testdata=suites/$(basename "$(dirname "$file")")/testdata
+	suite=$(basename "$(dirname "$file")")
+	testdata=suites/$suite/testdata
+	[[ $suite != check-* ]] || testdata=framework/internal/${suite//-/}/testdata
 	mkdir -p "$testdata"
 	cp "$file" "$testdata/"
 done

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,33 +62,35 @@ func TestWrongInputGetsOneLineAndStatus2(t *testing.T) {
 	u := newUser(t)
 	u.write("junk", "not a key")
 	for line, want := range map[string]string{
-		"run --focus nothing-at-all":      `--focus "nothing-at-all" matches no claim`,
-		"run --focus (":                   "--focus: error parsing regexp",
-		"run --skip .":                    "leaves no claim",
-		"run --profile quick":             "core, full or chaos",
-		"run --profile chaos":             "has no claims",
-		"run --k8s-version 1.12":          `no Kubernetes version "1.12"`,
-		"run --images borrow":             "auto, pull or build",
-		"run --key junk":                  "bad signing key: junk must hold one key",
-		"run --key absent":                "bad signing key: open absent",
-		"run --kind-config junk":          "--kind-config: junk: not a kind configuration",
-		"run --node-image UPPER":          "--node-image",
-		"run --registry http://localhost": "HOST[:PORT]",
-		"run --out .":                     "is not empty",
-		"run --out junk":                  "not a directory",
-		"run --parallel 0":                "at least 1",
-		"run --cluster absent":            `Haruspex did not create "absent"`,
-		"run --cluster a --node-image b":  "--node-image describes a new cluster",
-		"run --frobnicate":                "unknown flag",
-		"run core":                        "unknown command",
-		"cluster down ../..":              "lower-case letters",
-		"cluster down":                    `Haruspex did not create "haruspex"`,
-		"cluster":                         "up or down",
-		"explain userns":                  `no claim "userns"`,
-		"list -o xml":                     "text or json",
-		"selftest nothing":                `no sabotage "nothing"`,
-		"verify .":                        "--key is required",
-		"verify . --key junk":             "bad public key",
+		"run --focus nothing-at-all":        `--focus "nothing-at-all" matches no claim`,
+		"run --focus (":                     "--focus: error parsing regexp",
+		"run --skip .":                      "leaves no claim",
+		"run --profile quick":               "core, full or chaos",
+		"run --profile chaos":               "has no claims",
+		"run --k8s-version 1.12":            `no Kubernetes version "1.12"`,
+		"run --images borrow":               "auto, pull or build",
+		"run --key junk":                    "bad signing key: junk must hold one key",
+		"run --key absent":                  "bad signing key: open absent",
+		"run --kind-config junk":            "--kind-config: junk: not a kind configuration",
+		"run --node-image UPPER":            "--node-image",
+		"run --registry http://localhost":   "HOST[:PORT]",
+		"run --out .":                       "is not empty",
+		"run --out junk":                    "not a directory",
+		"run --parallel 0":                  "at least 1",
+		"run --cluster absent":              `Haruspex did not create "absent"`,
+		"run --cluster a --node-image b":    "--node-image describes a new cluster",
+		"run --frobnicate":                  "unknown flag",
+		"run core":                          "unknown command",
+		"cluster down ../..":                "lower-case letters",
+		"cluster down":                      `Haruspex did not create "haruspex"`,
+		"cluster":                           "up or down",
+		"explain userns":                    `no claim "userns"`,
+		"list -o xml":                       "text or json",
+		"selftest nothing":                  `no sabotage "nothing"`,
+		"check policy":                      "-f and --input are both required",
+		"check policy -f junk --input junk": "junk:1 (document 1): is not a Kubernetes object",
+		"verify .":                          "--key is required",
+		"verify . --key junk":               "bad public key",
 	} {
 		u.expect(2, strings.Fields(line)...).To(And(MatchRegexp(`^haruspex: [^\n]+\n$`), ContainSubstring(want)), line)
 	}
@@ -129,6 +132,9 @@ func TestListAndExplain(t *testing.T) {
 	u.expect(0, "version").To(HavePrefix("haruspex "))
 }
 
+// docs/claims.md says why no sabotage can reach these.
+var beyondSabotage = []string{"admission/operation-list-is-rejected", "apiserver/alpn-selects-http2", "release/add-ons-are-not-built-in"}
+
 func TestEveryClaimHasASabotageAndRecordedEvidence(t *testing.T) {
 	g := NewWithT(t)
 	u := newUser(t)
@@ -141,7 +147,7 @@ func TestEveryClaimHasASabotageAndRecordedEvidence(t *testing.T) {
 	g.Expect(json.Unmarshal([]byte(output), &claims)).To(Succeed())
 	g.Expect(claims).NotTo(BeEmpty())
 	for _, c := range claims {
-		g.Expect(c.Sabotages).NotTo(BeEmpty(), c.ID)
+		g.Expect(len(c.Sabotages) == 0).To(Equal(slices.Contains(beyondSabotage, c.ID)), c.ID)
 		g.Expect(filepath.Join("..", "..", "suites", path.Dir(c.ID), "testdata", path.Base(c.ID)+".json")).To(BeARegularFile())
 	}
 }

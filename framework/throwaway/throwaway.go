@@ -84,7 +84,8 @@ func Start(ctx context.Context, l *lab.Lab, options Options) *ControlPlane {
 	})
 	return &ControlPlane{lab: l, credentials: credentials, Pod: l.Pod(ctx,
 		pod.Volume(filesVolume, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret.Name}}),
-		pod.EmptyDir(dataVolume),
+		// In memory, so that etcd does not wait on a disk that the nodes keep busy.
+		pod.Volume(dataVolume, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}),
 		withComponents(images, options))}
 }
 

@@ -35,38 +35,45 @@ var applyConfiguration = claim.Describe(claim.Claim[admitted]{
 	Holds:   And(beMarked("merged"), HaveField("Env", ConsistOf("OWN=kept", "REGION=north"))),
 })
 
-type composition struct {
-	TwoSteps admitted `json:"twoSteps"`
-	// TwinVariables has two variables of one name, which is legal.
-	TwinVariables admitted `json:"twinVariables"`
-}
-
-var mutationsCompose = claim.Describe(claim.Claim[composition]{
-	ID:        "admission/mutations-compose",
-	Statement: "A mutation can append to the empty list that the one before it added, and a pod with two variables of one name can be mutated.",
+var duplicateEnvIsMutated = claim.Describe(claim.Claim[admitted]{
+	ID:        "admission/duplicate-env-is-mutated",
+	Statement: "A policy can merge into a pod that has two variables of one name, and both survive.",
 	Method: claim.Method{
-		Trial:   "One policy adds an empty initContainers and then appends to it. Another merges a label into a pod that names a variable twice.",
-		Control: "The append alone fails for want of the list, and with no policy the second pod has no label.",
+		Trial:   "A pod that names a variable twice, which is legal, is sent under an ApplyConfiguration policy that adds a label and a variable.",
+		Control: "With no policy, the same pod has neither.",
 	},
-	Remedy: "Both were bugs in the API server; use a later patch release. " + lookForRivals,
+	Remedy: "Early API servers refused such a pod. " + lookForRivals,
 	Level:  claim.Required,
 	Needs:  needsPolicies,
-	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[composition] {
-		appendAlone := load("two-steps")
-		appendAlone.Spec.Mutations = appendAlone.Spec.Mutations[1:]
-		both, second, merging := under(ctx, l, load("two-steps")), under(ctx, l, appendAlone), under(ctx, l, load("merge"))
-		policy.Settle(ctx, l)
-		twins := withEnv(ownVariable, corev1.EnvVar{Name: ownVariable.Name, Value: "again"})
-		return claim.Arms[composition]{
-			Trial:   composition{TwoSteps: admit(ctx, l, both), TwinVariables: admit(ctx, l, merging, twins)},
-			Control: composition{TwoSteps: admit(ctx, l, second), TwinVariables: admit(ctx, l, l.Namespace, twins)},
-		}
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[admitted] {
+		return compare(ctx, l, under(ctx, l, load("merge")), l.Namespace, func(namespace string) admitted {
+			return admit(ctx, l, namespace, withEnv(ownVariable, corev1.EnvVar{Name: ownVariable.Name, Value: "again"}))
+		})
 	},
-	Control: And(HaveField("TwoSteps", beDeniedFor("missing path")), HaveField("TwinVariables", beUnmarked())),
-	Holds: And(
-		HaveField("TwoSteps", haveSidecars("sidecar")),
-		HaveField("TwinVariables", And(beMarked("merged"), HaveField("Env", ConsistOf("OWN=kept", "OWN=again", "REGION=north")))),
-	),
+	Control: And(beUnmarked(), HaveField("Env", ConsistOf("OWN=kept", "OWN=again"))),
+	Holds:   And(beMarked("merged"), HaveField("Env", ConsistOf("OWN=kept", "OWN=again", "REGION=north"))),
+})
+
+// The API server turns the object back into a Go struct after each mutation, and that drops an empty list.
+// It was reported as kubernetes/kubernetes#129309, which is closed, and 1.36.3 still does it.
+var emptyListIsDropped = claim.Describe(claim.Claim[admitted]{
+	ID:        "admission/empty-list-is-dropped",
+	Statement: "An empty initContainers that one mutation adds is dropped before the next can append to it, and the pod is refused.",
+	Method: claim.Method{
+		Trial:   "A policy has two JSONPatch mutations: the first adds an empty initContainers, and the second appends to it.",
+		Control: "The same two operations in one mutation add the container.",
+	},
+	Remedy: "Add the list and append to it in one JSONPatch expression, or use an ApplyConfiguration.",
+	Level:  claim.Advisory,
+	Needs:  needsPolicies,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[admitted] {
+		twoSteps := load("two-steps")
+		steps := twoSteps.Spec.Mutations
+		oneStep := policy.Patching("pods", steps[0].JSONPatch.Expression+" + "+steps[1].JSONPatch.Expression)
+		return compare(ctx, l, under(ctx, l, twoSteps), under(ctx, l, oneStep), func(namespace string) admitted { return admit(ctx, l, namespace) })
+	},
+	Control: haveSidecars("sidecar"),
+	Holds:   beDeniedFor(`missing path: "/spec/initContainers/-"`),
 })
 
 var operationListIsRejected = claim.Describe(claim.Claim[lab.Answer]{

@@ -15,9 +15,12 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply: func(ctx context.Context, l *lab.Lab) {
 		policy.StartWebhook(ctx, l).Register(ctx, probe.UndoPolicies, policy.InRun(), l.Namespace)
 	},
-	Refutes: []string{sidecarInjected.ID, defaultLimits.ID, applyConfiguration.ID, parameters.ID, mutationsCompose.ID},
+	Refutes: []string{sidecarInjected.ID, defaultLimits.ID, applyConfiguration.ID, parameters.ID, duplicateEnvIsMutated.ID},
 	// The controls of these need a mutation that works.
-	Obscures: []string{matchConditions.ID, reinvocation.ID, failurePolicy.ID, unboundPolicyDoesNothing.ID, firstContainerDefaultIsUnsafe.ID},
+	Obscures: []string{
+		matchConditions.ID, reinvocation.ID, failurePolicy.ID,
+		unboundPolicyDoesNothing.ID, firstContainerDefaultIsUnsafe.ID, emptyListIsDropped.ID,
+	},
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

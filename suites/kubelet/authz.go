@@ -43,7 +43,7 @@ var fineGrainedAuthz = claim.Describe(claim.Claim[[]row]{
 	Statement: "Each of nodes/configz, nodes/healthz, nodes/metrics and nodes/pods opens its own path of the kubelet only, and none opens exec.",
 	Method: claim.Method{
 		Trial:   "A pod asks its node's kubelet for the four paths and for exec, as an account with each role and as one with none.",
-		Control: "An account with nodes/proxy gets all four, and its command runs.",
+		Control: "An account with nodes/proxy gets the three paths that fall back to it, and its command runs. /metrics never did.",
 	},
 	Remedy: "Check that the kubelet uses webhook authorization, and that no group of accounts has nodes/proxy.",
 	Level:  claim.Required,
@@ -60,7 +60,7 @@ var fineGrainedAuthz = claim.Describe(claim.Claim[[]row]{
 		}
 		return claim.Arms[[]row]{Trial: matrix[:len(matrix)-1], Control: matrix[len(matrix)-1:]}
 	},
-	Control: InOrder(And(open(proxy, subresources...), HaveField("Exec", haveRun()))),
+	Control: InOrder(And(open(proxy, "configz", "healthz", "pods"), HaveField("Exec", haveRun()))),
 	Holds: And(
 		InOrder(open("configz", "configz"), open("healthz", "healthz"), open("metrics", "metrics"), open("pods", "pods"), open(noRole)),
 		Every(HaveField("Exec", beForbidden())),

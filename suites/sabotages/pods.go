@@ -42,6 +42,6 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"admission/sidecar-injected", "admission/matches-webhook", "kubelet/fine-grained-authz", "kubelet/proxy-still-execs",
 		"pods/native-sidecar", "pods/resize-in-place", "pods/image-update-in-place", "release/feature-stages",
 		"tuning/most-allocated-packs", "tuning/inflight-limits", "tuning/etcd-quota-and-request-size",
-		"tuning/unknown-gate-stops-apiserver", "tuning/scheduler-v1beta3-is-gone",
+		"tuning/unknown-gate-stops-apiserver", "tuning/scheduler-v1beta3-is-gone", "admission/recreated-policy-misses-parameters",
 	},
 })

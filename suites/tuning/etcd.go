@@ -68,6 +68,7 @@ var etcdQuotaAndRequestSize = claim.Describe(claim.Claim[storage]{
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,
 	Needs:    needsImages,
+	Alone:    true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[storage] {
 		tuned := throwaway.Options{EtcdFlags: []string{fmt.Sprint("--quota-backend-bytes=", quota), fmt.Sprint("--max-request-bytes=", 10*mib)}}
 		return against(ctx, l, tuned, throwaway.Options{}, func(plane *throwaway.ControlPlane) storage { return fill(ctx, plane) })

@@ -104,6 +104,7 @@ var inflightLimits = claim.Describe(claim.Claim[concurrency]{
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,
 	Needs:    needsImages,
+	Alone:    true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[concurrency] {
 		limited := throwaway.Options{APIServerFlags: []string{
 			fmt.Sprint("--max-requests-inflight=", flagValue), fmt.Sprint("--max-mutating-requests-inflight=", flagValue),

@@ -87,6 +87,7 @@ var mostAllocatedPacks = claim.Describe(claim.Claim[placement]{
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,
 	Needs:    needsImages,
+	Alone:    true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[placement] {
 		return against(ctx, l, schedulerConfig("v1", mostAllocated), schedulerConfig("v1", ""), func(plane *throwaway.ControlPlane) placement {
 			return place(ctx, plane)

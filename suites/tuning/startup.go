@@ -35,6 +35,7 @@ var unknownGateStopsAPIServer = claim.Describe(claim.Claim[throwaway.Startup]{
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,
 	Needs:    needsImages,
+	Alone:    true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[throwaway.Startup] {
 		gate := func(name string) throwaway.Options {
 			return throwaway.Options{APIServerFlags: []string{"--feature-gates=" + name + "=true"}}
@@ -59,6 +60,7 @@ var schedulerV1beta3IsGone = claim.Describe(claim.Claim[throwaway.Startup]{
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,
 	Needs:    needsImages,
+	Alone:    true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[throwaway.Startup] {
 		return against(ctx, l, schedulerConfig("v1beta3", ""), schedulerConfig("v1", ""), func(plane *throwaway.ControlPlane) throwaway.Startup {
 			return plane.Startup(ctx, throwaway.Scheduler)

@@ -1,5 +1,6 @@
 // Package tuning holds the claims about control-plane settings. Each starts
 // throwaway components, so it shows what the setting does and nothing of the cluster's own.
+// They run alone, because two API servers starting is all that a small host can take.
 package tuning
 
 import (

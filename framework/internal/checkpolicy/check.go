@@ -75,8 +75,11 @@ func Load(options Options, stdin io.Reader) (*Check, error) {
 		}
 	}
 	c := &Check{expecting: len(options.Expect) > 0}
-	if err := cmp.Or(c.sortFiles(read[0]), c.pair(read[1], read[2])); err != nil || options.AgainstKubeconfig == "" {
-		return c, err
+	if err := cmp.Or(c.sortFiles(read[0]), c.pair(read[1], read[2])); err != nil {
+		return nil, err
+	}
+	if options.AgainstKubeconfig == "" {
+		return c, nil
 	}
 	var err error
 	if c.old, err = connectOld(options.AgainstKubeconfig, options.AgainstContext); err != nil {

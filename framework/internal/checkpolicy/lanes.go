@@ -68,7 +68,7 @@ func planted(name string, change admissionv1.Mutation) userPolicy {
 
 // tracedPolicies are the user's policies and, last, the control that matches nothing.
 func (b *bench) tracedPolicies() []userPolicy {
-	unmatched := planted(unmatchedName, mutation.Patch("[]"))
+	unmatched := planted(unmatchedName, mutation.Annotate(driftAnnotation, `"x"`))
 	unmatched.typed.Spec.MatchConditions = []admissionv1.MatchCondition{{Name: "never", Expression: "false"}}
 	policies := append(slices.Clone(b.policies), unmatched)
 	for i := range policies {

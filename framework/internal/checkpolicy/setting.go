@@ -19,6 +19,9 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/session"
 )
 
+// checkLabel tells what a check made from what belongs to a run on the same cluster.
+const checkLabel = "haruspex.dev/check"
+
 // bench is our cluster while a check has it.
 type bench struct {
 	*server
@@ -183,7 +186,7 @@ func (b *bench) create(ctx context.Context, source manifest.Object) error {
 	if err != nil {
 		return err
 	}
-	labels := map[string]string{session.RunLabel: b.runID}
+	labels := map[string]string{session.RunLabel: b.runID, checkLabel: ""}
 	maps.Copy(labels, object.GetLabels())
 	object.SetLabels(labels)
 	b.undos = append(b.undos, func(ctx context.Context) error {
@@ -199,7 +202,7 @@ func (b *bench) create(ctx context.Context, source manifest.Object) error {
 		}
 		existing, err := resource.Get(ctx, object.GetName(), metav1.GetOptions{})
 		if err == nil {
-			if owner := existing.GetLabels()[session.RunLabel]; owner == "" || owner == b.runID {
+			if _, ofACheck := existing.GetLabels()[checkLabel]; !ofACheck || existing.GetLabels()[session.RunLabel] == b.runID {
 				return true, created
 			} else if existing.GetDeletionTimestamp() == nil { // that check was killed
 				err = resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})

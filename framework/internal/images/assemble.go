@@ -65,7 +65,11 @@ func (s *Store) pack(plan blueprint, key cache.Key, archive, scratch string) (Im
 	contents := map[name.Tag]v1.Image{tag: image}
 	if plan.secondEnv != nil {
 		plan.config.Env = plan.secondEnv
-		if contents[tag.Tag(SecondTag(tag.TagStr()))], err = s.assemble(plan, scratch); err != nil {
+		second, err := name.NewTag(SecondTag(packed.Tag))
+		if err != nil {
+			return Image{}, err
+		}
+		if contents[second], err = s.assemble(plan, scratch); err != nil {
 			return Image{}, err
 		}
 	}

@@ -13,13 +13,16 @@ import (
 	"github.com/haruspex/haruspex/framework/probe"
 )
 
+// probeLayout is part of the cache key. Raise it when the Go code here changes what goes where.
+const probeLayout = "1"
+
 // Probe returns the image that every pod of ours runs. It is built in every mode.
 func (s *Store) Probe(ctx context.Context) (Image, error) {
 	inputs, err := cache.Inputs(haruspex.PodPrograms())
 	if err != nil {
 		return Image{}, err
 	}
-	key := cache.NewKey("probe", append(inputs, s.Arch)...)
+	key := cache.NewKey("probe", append(inputs, probeLayout, s.Arch)...)
 	return s.first(ctx, recipe{
 		key:   key,
 		title: "build the probe",

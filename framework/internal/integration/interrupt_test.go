@@ -42,7 +42,7 @@ func TestCtrlCLeavesNothingAndSignsAnIncompleteReport(t *testing.T) {
 				return reached(m, before), nil
 			})
 			m.Expect(p.pressCtrlC()).To(Succeed())
-			m.Eventually(p.output.String).WithTimeout(time.Minute).Should(ContainSubstring("cleaning up"))
+			m.Eventually(p.printed).WithTimeout(time.Minute).Should(ContainSubstring("cleaning up"))
 			_ = p.pressCtrlC() // an impatient second one, unless the run has ended
 			report := m.report(p, 3)
 			m.Expect(err).To(Succeed())
@@ -62,7 +62,7 @@ func TestAFullDiskIsRefusedBeforeAnySlowWork(t *testing.T) {
 	refused := func(args ...string) {
 		p := m.start(args...)
 		m.Expect(p.status()).To(Equal(3))
-		m.Expect(p.output.String()).To(And(HavePrefix("haruspex: the disk is too full"), ContainSubstring(disk)))
+		m.Expect(p.printed()).To(And(HavePrefix("haruspex: the disk is too full"), ContainSubstring(disk)))
 	}
 	refused("run", "--out", disk)
 	t.Setenv("HARUSPEX_CACHE_DIR", disk)

@@ -33,6 +33,11 @@ func TestOnAKeptCluster(t *testing.T) {
 		{"a skip leaves the run incomplete unless allowed", testSkips},
 		{"two runs at once", testTwoRuns},
 		{"the specs run under go test", testGinkgo},
+		{"check policy finds faults", testCheckFindsFaults},
+		{"check policy reads fresh parameters", testCheckReadsFreshParameters},
+		{"check policy ignores what differs by chance", testCheckIgnoresChance},
+		{"check policy takes 100 inputs", testCheckTakes100Inputs},
+		{"check policy against a webhook", testCheckAgainstAWebhook},
 		{"nothing is left on the cluster", testNothingIsLeft},
 		{"nothing leaves the cluster", testClosedNetwork},
 	} {
@@ -61,7 +66,7 @@ func testSkips(m *machine, name string) {
 	args := []string{"run", "--cluster", name, "--focus", "^(skip|good)/"}
 	p := m.start(args...)
 	m.Expect(m.report(p, 3).Claims[1].Skip).To(Equal(&reports.Skip{Kind: reports.NotChecked, Need: "moon", Supply: "wait for night"}))
-	m.Expect(p.output.String()).To(And(ContainSubstring("there is no moon"), ContainSubstring("run --focus '^skip/lacks-a-need$'")))
+	m.Expect(p.printed()).To(And(ContainSubstring("there is no moon"), ContainSubstring("run --focus '^skip/lacks-a-need$'")))
 	m.Expect(m.report(m.start(append(args, "--allow-skips")...), 0).AllowSkips).To(BeTrue())
 }
 

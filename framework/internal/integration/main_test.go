@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -26,7 +28,10 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-const asProgram = "HARUSPEX_TEST_AS_PROGRAM"
+const (
+	asProgram      = "HARUSPEX_TEST_AS_PROGRAM"
+	maxLinesLogged = 60
+)
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
@@ -95,14 +100,29 @@ type process struct {
 	*exec.Cmd
 	output command.Tail
 	out    string
+	mu     sync.Mutex
+	lines  []string
+}
+
+func (p *process) printed() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return strings.Join(p.lines, "\n")
 }
 
 func (m *machine) start(args ...string) *process {
 	m.t.Helper()
-	p := &process{output: command.Tail{OnLine: func(line string) { fmt.Fprintln(m.t.Output(), line) }}}
-	if args[0] == "run" {
+	p := &process{}
+	p.output.OnLine = func(line string) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.lines = append(p.lines, line); len(p.lines) <= maxLinesLogged {
+			fmt.Fprintln(m.t.Output(), line)
+		}
+	}
+	if (args[0] == "run" || args[0] == "check") && !slices.Contains(args, "--out") {
 		p.out = filepath.Join(m.t.TempDir(), "report")
-		args = append([]string{"run", "--out", p.out}, args[1:]...)
+		args = append(slices.Clone(args), "--out", p.out)
 	}
 	self, _ := os.Executable()
 	p.Cmd = exec.CommandContext(context.Background(), self, args...)

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -84,20 +85,20 @@ func (o Object) decodeStrictly(fields any) error {
 	return errors.Join(append(unknown, err)...)
 }
 
-var (
-	wrongType    = regexp.MustCompile(`cannot unmarshal (.+) into Go .* of type (\S+)`)
-	unknownField = regexp.MustCompile(`^unknown field`)
-)
+var wrongType = regexp.MustCompile(`cannot unmarshal (.+) into Go .* of type (\S+)`)
 
+// plainCause says what is wrong without the names of Go's structs and fields.
 func plainCause(err error) string {
 	first, _, _ := strings.Cut(err.Error(), "\n")
-	if match := wrongType.FindStringSubmatch(first); match != nil {
-		return fmt.Sprintf("is a %s, and must be of type %s", match[1], match[2])
-	}
-	if unknownField.MatchString(first) {
+	match := wrongType.FindStringSubmatch(first)
+	switch {
+	case strings.HasPrefix(first, "unknown field"):
 		return "is not a field"
+	case match == nil:
+		return first
 	}
-	return first
+	found := cmp.Or(map[string]string{"array": "a list", "object": "an object"}[match[1]], "a "+match[1])
+	return fmt.Sprintf("is %s, and must be of type %s", found, match[2])
 }
 
 // locate returns the path of the smallest part of value that still fails by itself.

@@ -11,20 +11,20 @@ spec:
   matchConditions:
     - name: has-no-sidecar
       expression: '!object.spec.?initContainers.orValue([]).exists(c, c.name == "sidecar")'
-  variables:
-    - name: sidecar
-      expression: |
-        Object.spec.initContainers{
-          name: "sidecar",
-          image: object.spec.containers[0].image,
-          imagePullPolicy: "Never",
-          args: ["idle", "sidecar"],
-          restartPolicy: "Always"
-        }
   mutations:
     - patchType: JSONPatch
       jsonPatch:
         expression: |
-          has(object.spec.initContainers)
-            ? [JSONPatch{op: "add", path: "/spec/initContainers/-", value: variables.sidecar}]
-            : [JSONPatch{op: "add", path: "/spec/initContainers", value: [variables.sidecar]}]
+          (has(object.spec.initContainers) ? [] : [JSONPatch{op: "add", path: "/spec/initContainers", value: []}]) + [
+            JSONPatch{
+              op: "add",
+              path: "/spec/initContainers/-",
+              value: Object.spec.initContainers{
+                name: "sidecar",
+                image: object.spec.containers[0].image,
+                imagePullPolicy: "Never",
+                args: ["idle", "sidecar"],
+                restartPolicy: "Always"
+              }
+            }
+          ]

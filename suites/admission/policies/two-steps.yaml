@@ -1,4 +1,4 @@
-# The second mutation depends on the empty list that the first one adds.
+# A mistake: the empty list that the first mutation adds is gone before the second can append to it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 metadata:

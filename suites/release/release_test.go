@@ -1,0 +1,40 @@
+package release
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/claimtest"
+)
+
+func TestFeatureStages(t *testing.T) {
+	r := claimtest.Recorded(t, featureStages)
+	for name, expected := range expectedGates {
+		r.RefutedWhen(name+" is absent", func(seen *gates) { delete(*seen, name) })
+		r.RefutedWhen(name+" is flipped", func(seen *gates) { (*seen)[name] = gate{expected.Stage, !expected.Enabled} })
+		r.RefutedWhen(name+" is at another stage", func(seen *gates) { (*seen)[name] = gate{"DEPRECATED", expected.Enabled} })
+	}
+	r.InconclusiveWhen("the metric is missing", func(trial, _ *gates) { *trial = gates{} })
+	r.InconclusiveWhen("the metric ignores the flag", func(_, control *gates) { (*control)["WatchList"] = expectedGates["WatchList"] })
+}
+
+func TestAddOnsAreNotBuiltIn(t *testing.T) {
+	r := claimtest.Recorded(t, addOnsAreNotBuiltIn)
+	r.RefutedWhen("there is a gate", func(seen *[]sighting) { (*seen)[1].Gates = []string{"WasmRuntime"} })
+	r.RefutedWhen("there is a built-in API", func(seen *[]sighting) { (*seen)[3].BuiltInAPIs = []string{"serviceexports in v1"} })
+	r.RefutedWhen("a topic is left out", func(seen *[]sighting) { *seen = (*seen)[1:] })
+	r.InconclusiveWhen("no gate can be read", func(_, control *[]sighting) { (*control)[0].Gates = nil })
+	r.InconclusiveWhen("no API counts as built in", func(_, control *[]sighting) { (*control)[0].BuiltInAPIs = nil })
+}
+
+func TestAddOnsAreNamed(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(nameAddOns(catalogue{addOns: []string{"runtime class spinnaker with handler runc"}}.search(rumoured))).To(HaveSuffix("none of them"))
+	g.Expect(nameAddOns(catalogue{addOns: []string{
+		"ciliumnetworkpolicies in cilium.io/v2", "node annotation hami.io/node-nvidia-register", "runtime class s with handler spin",
+		"services in serving.knative.dev/v1", "serviceexports in multicluster.x-k8s.io/v1alpha1",
+	}}.search(rumoured))).To(Equal("as add-ons, this cluster has HAMi (node annotation hami.io/node-nvidia-register), " +
+		"Wasm (runtime class s with handler spin), eBPF network policy (ciliumnetworkpolicies in cilium.io/v2), " +
+		"multi-cluster services (serviceexports in multicluster.x-k8s.io/v1alpha1), serverless (services in serving.knative.dev/v1)"))
+}
