@@ -21,6 +21,8 @@ const (
 	InjectSidecar Behaviour = "inject-sidecar"
 	// InjectOtherSidecar differs from it in one argument.
 	InjectOtherSidecar Behaviour = "inject-other-sidecar"
+	// ChangeNothing admits every pod as it is.
+	ChangeNothing Behaviour = "change-nothing"
 	// UndoPolicies removes init containers, resources, environment and example.com labels.
 	UndoPolicies Behaviour = "undo-policies"
 )

@@ -15,20 +15,19 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply: func(ctx context.Context, l *lab.Lab) {
 		policy.StartWebhook(ctx, l).Register(ctx, probe.UndoPolicies, policy.InRun(), l.Namespace)
 	},
-	Refutes: []string{sidecarInjected.ID, defaultLimits.ID, applyConfiguration.ID, parameters.ID, duplicateEnvIsMutated.ID},
-	// The controls of these need a mutation that works.
+	Refutes: []string{sidecarInjected.ID, defaultLimits.ID, applyConfiguration.ID, parameters.ID},
+	// The controls of these need something that it undoes.
 	Obscures: []string{
-		matchConditions.ID, reinvocation.ID, failurePolicy.ID,
+		matchConditions.ID, reinvocation.ID, failurePolicy.ID, duplicateEnvIsMutated.ID,
 		unboundPolicyDoesNothing.ID, firstContainerDefaultIsUnsafe.ID, emptyListIsDropped.ID,
 	},
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "webhook-left-behind",
-	Description: "The old sidecar webhook is still called for every pod after the migration.",
+	Description: "A webhook that no longer changes anything is still called for every pod.",
 	Apply: func(ctx context.Context, l *lab.Lab) {
-		policy.StartWebhook(ctx, l).Register(ctx, probe.InjectSidecar, policy.InRun(), l.Namespace)
+		policy.StartWebhook(ctx, l).Register(ctx, probe.ChangeNothing, policy.InRun(), l.Namespace)
 	},
-	// Its control webhook finds a sidecar there already, or is first and differs; the trial's call is counted either way.
 	Refutes: []string{matchesWebhook.ID},
 })
