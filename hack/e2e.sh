@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# On one real cluster, with a key made for the purpose: the core profile, verify, and the commands in the docs.
+# On one real cluster, with a key made for the purpose: the core profile, verify, and the examples in the docs.
 set -euo pipefail
 PATH=$(cd "$(dirname "$1")" && pwd):$PATH
 export ARTIFACTS=${ARTIFACTS:-_artifacts}/e2e-$(date -u +%Y%m%d-%H%M%S)
@@ -22,6 +22,8 @@ if grep -E '"verdict": "(refuted|inconclusive|skipped)"' "$ARTIFACTS/core/report
 	echo "A claim is not proven; see $ARTIFACTS/core/summary.md" >&2
 	exit 1
 fi
+
+go run ./examples/claim run --cluster "$cluster"
 
 # blocks LANGUAGE prints the page's fenced blocks of that language.
 page=docs/check-policy.md

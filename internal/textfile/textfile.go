@@ -40,3 +40,17 @@ func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), nil
 }
+
+// ExplainYAML adds to a YAML parser's error the slip that most often causes it and is hardest to see.
+func ExplainYAML(err error, text []byte) error {
+	for _, slip := range [][2]string{
+		{"\n```", "a Markdown fence (```); remove it"},
+		{"\u00a0", "a non-breaking space, as text copied from a web page does; make it a plain one"},
+		{"\n\t", "a line indented with a tab; use spaces"},
+	} {
+		if bytes.Contains(append([]byte("\n"), text...), []byte(slip[0])) {
+			return fmt.Errorf("%w (the text has %s)", err, slip[1])
+		}
+	}
+	return err
+}

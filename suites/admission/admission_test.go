@@ -30,7 +30,7 @@ func TestReinvocation(t *testing.T) {
 	r := claimtest.Recorded(t, reinvocation)
 	r.RefutedWhen("there are two sidecars", func(e *repetition) { e.Created.Sidecars = []string{"sidecar", "sidecar"} })
 	r.RefutedWhen("the update is refused", func(e *repetition) { e.Updated = invalid })
-	r.InconclusiveWhen("nothing was invoked again", func(trial, _ *repetition) { trial.Invocations = 2 })
+	r.InconclusiveWhen("nothing was invoked again", func(trial, _ *repetition) { trial.Invocations = 1 })
 	r.InconclusiveWhen("an update invokes no policy", func(_, control *repetition) { control.Updated = control.Created })
 }
 

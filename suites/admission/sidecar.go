@@ -52,7 +52,7 @@ var sidecarInjected = claim.Describe(claim.Claim[injection]{
 })
 
 type repetition struct {
-	// Invocations is how often admission ran two other policies, which only count, as the pod was created.
+	// Invocations is how often admission ran a second policy, which only counts, as the pod was created.
 	Invocations int      `json:"invocations"`
 	Created     admitted `json:"created"`
 	Updated     admitted `json:"updated"`
@@ -67,16 +67,15 @@ var reinvocation = claim.Describe(claim.Claim[repetition]{
 	ID:        "admission/reinvocation",
 	Statement: "A guarded policy adds one sidecar, not two, when it is invoked again and when the pod is updated.",
 	Method: claim.Method{
-		Trial:   "Two other policies change the pod at every invocation, so all three are invoked again. The pod is created, and then updated.",
+		Trial:   "The policy has reinvocationPolicy: IfNeeded, and so has a second one that counts invocations. The pod is created, and then updated.",
 		Control: "A policy with no guard adds two sidecars, and its third makes the update invalid.",
 	},
 	Remedy: lookForRivals,
 	Level:  claim.Required,
 	Needs:  needsPolicies,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[repetition] {
-		// Policies run in no fixed order, and one is invoked again only after another has changed the pod. With two counters, all are.
 		counter := load("count-invocations")
-		trial, control := under(ctx, l, load("sidecar"), counter, counter), under(ctx, l, load("unguarded-sidecar"), counter, counter)
+		trial, control := under(ctx, l, load("sidecar"), counter), under(ctx, l, load("unguarded-sidecar"), counter)
 		return compare(ctx, l, trial, control, func(namespace string) repetition {
 			spec := l.PodSpec(pod.InNamespace(namespace), withEnv(), neverScheduled)
 			created, answer := l.SubmitPod(ctx, namespace, lab.JSON(spec), metav1.CreateOptions{})
@@ -90,7 +89,7 @@ var reinvocation = claim.Describe(claim.Claim[repetition]{
 			return seen
 		})
 	},
-	Premise: HaveField("Invocations", Equal(4)),
+	Premise: HaveField("Invocations", Equal(2)),
 	Control: And(
 		HaveField("Created", Show("two sidecars", func(seen admitted) bool { return len(seen.Sidecars) == 2 })),
 		HaveField("Updated.Answer", BeRefusedWith(http.StatusUnprocessableEntity, "may not add or remove containers")),

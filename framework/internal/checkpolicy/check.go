@@ -30,6 +30,7 @@ type Check struct {
 	// expecting is set with --expect. An input with no counterpart there must come out unchanged.
 	expecting bool
 	old       *server
+	secrets   secrets
 	// Notes name what was read and will not be installed.
 	Notes []string
 }
@@ -74,7 +75,7 @@ func Load(options Options, stdin io.Reader) (*Check, error) {
 			return nil, err
 		}
 	}
-	c := &Check{expecting: len(options.Expect) > 0}
+	c := &Check{expecting: len(options.Expect) > 0, secrets: secretsIn(slices.Concat(read[:]...))}
 	if err := cmp.Or(c.sortFiles(read[0]), c.pair(read[1], read[2])); err != nil {
 		return nil, err
 	}
@@ -156,9 +157,23 @@ func (c *Check) pair(inputs, expected []manifest.Object) error {
 		return [4]string{o.GroupVersionKind().GroupKind().String(), cmp.Or(o.GetNamespace(), metav1.NamespaceDefault), o.GetName(), o.GetGenerateName()}
 	}
 	for _, object := range inputs {
-		c.inputs = append(c.inputs, input{Object: object})
+		if object.GetKind() != definitionKind {
+			c.inputs = append(c.inputs, input{Object: object})
+			continue
+		}
+		// Other inputs may need it to exist, and then it cannot be tried under any name.
+		c.Notes = append(c.Notes, object.Errorf("is installed, and not sent as an input").Error())
+		if !slices.ContainsFunc(c.setting, func(o manifest.Object) bool { return identity(o) == identity(object) }) {
+			c.setting = append(c.setting, object)
+		}
+	}
+	if len(c.inputs) == 0 {
+		return errors.New("--input holds nothing but definitions")
 	}
 	for _, object := range expected {
+		if object.GetKind() == definitionKind {
+			continue
+		}
 		i := slices.IndexFunc(c.inputs, func(in input) bool { return in.expected == nil && identity(in.Object) == identity(object) })
 		if i < 0 {
 			return object.Errorf("is expected, but no input has that kind, namespace and name")

@@ -1,6 +1,7 @@
 package checkpolicy
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/haruspex/haruspex/framework/internal/exit"
+	"github.com/haruspex/haruspex/framework/internal/manifest"
 )
 
 const example = "../../../examples/policy/"
@@ -71,11 +75,28 @@ func object(t *testing.T, text string) *unstructured.Unstructured {
 
 func TestSecretValuesAreComparedAndNeverShown(t *testing.T) {
 	g := NewWithT(t)
-	before := object(t, `{kind: Secret, data: {same: c2FtZQ==, changed: b2xk}}`)
-	after := object(t, `{kind: Secret, metadata: {annotations: {copy: bmV3}}, data: {same: c2FtZQ==, changed: bmV3}}`)
-	changes := differences(before, after)
+	before := object(t, `{kind: Secret, data: {same: c2FtZQ==, changed: b2xk}, stringData: {password: hunter2}}`)
+	after := object(t, `{kind: Secret, metadata: {annotations: {copy: bmV3}}, data: {same: c2FtZQ==, changed: bmV3}, stringData: {password: hunter2}}`)
+	known := secretsIn([]manifest.Object{{Unstructured: before}})
+	changes := known.differences(before, after)
 	g.Expect(changes).To(HaveExactElements(HaveField("Path", "data.changed"), HaveField("Path", "metadata")))
 	g.Expect(fmt.Sprint(changes)).NotTo(Or(ContainSubstring("b2xk"), ContainSubstring("bmV3")))
+
+	copied := known.differences(object(t, `{kind: Pod}`), object(t, `{kind: Pod, spec: {args: ["--password=hunter2", aHVudGVyMg==, same]}}`))
+	g.Expect(fmt.Sprint(copied)).To(And(ContainSubstring("--password=(hidden "), Not(MatchRegexp("hunter2|aHVudGVyMg|same"))))
+	hidden := known.hideIn(badInput(errors.New(`Invalid value: "hunter2"`)))
+	g.Expect(hidden).To(And(HaveField("Status", exit.Usage), Not(MatchError(ContainSubstring("hunter2")))))
+}
+
+func TestNormalisingKeepsWhatAPolicyCouldHaveSet(t *testing.T) {
+	for admitted, want := range map[string]string{
+		`{kind: Service, spec: {clusterIP: 10.96.0.0, ports: [{nodePort: 32769}, {nodePort: 30080}]}}`:                                                                 `{kind: Service, spec: {ports: [{}, {nodePort: 30080}]}}`,
+		`{kind: Service, spec: {clusterIP: 10.96.0.7}}`:                                                                                                                `{kind: Service, spec: {clusterIP: 10.96.0.7}}`,
+		`{kind: Pod, spec: {volumes: [{name: own}, {name: kube-api-access-b7x2q}]}}`:                                                                                   `{kind: Pod, spec: {volumes: [{name: kube-api-access-xxxxx}, {name: own}]}}`,
+		`{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/not-ready, tolerationSeconds: 300}, {key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`: `{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`,
+	} {
+		NewWithT(t).Expect(withoutChance(object(t, admitted), object(t, admitted), "")).To(Equal(object(t, want)))
+	}
 }
 
 // oldCluster answers discovery for pods, gives every POST this status, and counts what else arrives.

@@ -40,6 +40,8 @@ type comparison struct {
 	Compared    bool                `json:"compared"`
 	Refusal     string              `json:"refusal,omitempty"`
 	Differences []objectdiff.Change `json:"differences,omitempty"`
+	// Order is set when the difference shows only if the policies run in that order.
+	Order []string `json:"order,omitempty"`
 }
 
 func (c comparison) agrees() bool { return c.Compared && len(c.Differences) == 0 }

@@ -26,17 +26,24 @@ type defaults struct {
 
 // removeFrom returns after without the defaults that before does not have.
 func (d *defaults) removeFrom(ctx context.Context, before, after *unstructured.Unstructured) *unstructured.Unstructured {
-	pruned := after.DeepCopy()
+	var pruned *unstructured.Unstructured
 	restored := func() bool {
 		again, err := d.admit(ctx, pruned)
 		return err == nil && again.object != nil && reflect.DeepEqual(again.object.Object, after.Object)
 	}
-	for key, value := range pruned.Object {
-		if key != "metadata" {
-			d.prune(after.GroupVersionKind().String()+"."+key, before.Object[key], value, restored)
+	// An answer may not carry over: imagePullPolicy's default depends on the image.
+	for _, asker := range []*defaults{d, {answers: map[string]bool{}}} {
+		pruned = after.DeepCopy()
+		for key, value := range pruned.Object {
+			if key != "metadata" {
+				asker.prune(after.GroupVersionKind().String()+"."+key, before.Object[key], value, restored)
+			}
+		}
+		if reflect.DeepEqual(pruned.Object, after.Object) || restored() {
+			return pruned
 		}
 	}
-	return pruned
+	return after
 }
 
 func (d *defaults) prune(path string, before, after any, restored func() bool) {

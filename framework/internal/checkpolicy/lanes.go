@@ -3,9 +3,12 @@ package checkpolicy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,7 +24,10 @@ import (
 )
 
 // A lane is a set of policies that see only the requests which name it as their field
-// manager. So all of them are loaded at once, and none touches the cluster's own traffic.
+// manager. So several are loaded at once, and none mutates the cluster's own traffic.
+//
+// A missing parameter denies a request before any condition is looked at. That
+// crosses lanes, so whatever must be free of the user's policies is sent first.
 type lane string
 
 const (
@@ -47,7 +53,11 @@ const (
 
 func (b *bench) manager(l lane) string { return "haruspex-" + b.runID + "-" + string(l) }
 
-func traceAnnotation(policy int) string { return fmt.Sprint("haruspex.dev/matched-", policy) }
+// alone is the lane in which only one of the user's policies acts.
+func alone(policy int) lane { return lane(fmt.Sprint("alone-", policy)) }
+
+// trace is a policy's mark. It is a finalizer, because policies often replace all labels or annotations.
+func trace(policy int) string { return fmt.Sprint("haruspex.dev/matched-", policy) }
 
 // ownNames puts the user's names back into a message of the server's.
 func (b *bench) ownNames(message string) string {
@@ -68,45 +78,66 @@ func planted(name string, change admissionv1.Mutation) userPolicy {
 
 // tracedPolicies are the user's policies and, last, the control that matches nothing.
 func (b *bench) tracedPolicies() []userPolicy {
-	unmatched := planted(unmatchedName, mutation.Annotate(driftAnnotation, `"x"`))
+	unmatched := planted(unmatchedName, mutation.Failing(plantedError))
 	unmatched.typed.Spec.MatchConditions = []admissionv1.MatchCondition{{Name: "never", Expression: "false"}}
 	policies := append(slices.Clone(b.policies), unmatched)
 	for i := range policies {
 		spec := &policies[i].typed.Spec
-		spec.Mutations = append([]admissionv1.Mutation{mutation.Annotate(traceAnnotation(i), `"yes"`)}, spec.Mutations...)
+		mark := mutation.Patch(fmt.Sprintf(`[JSONPatch{op: "add", path: "/metadata/finalizers", value: object.metadata.?finalizers.orValue([]) + [%q]}]`, trace(i)))
+		spec.Mutations = append([]admissionv1.Mutation{mark}, spec.Mutations...)
 	}
 	return policies
 }
 
-func (b *bench) installLanes(ctx context.Context) error {
-	parameters, err := b.keepParametersWatched(ctx)
-	if err != nil {
-		return err
-	}
-	strictPolicies := slices.Clone(b.policies)
-	for i := range strictPolicies {
-		strictPolicies[i].typed.Spec.FailurePolicy = new(admissionv1.Fail)
-	}
+// strictPolicies are the user's with failurePolicy: Fail, or none if they all have it.
+func (b *bench) strictPolicies() []userPolicy {
 	if !b.ignoresErrors() {
-		strictPolicies = nil
+		return nil
 	}
-	drift := mutation.Annotate(driftAnnotation, fmt.Sprintf(`object.metadata.?annotations[?%q].orValue("") + "x"`, driftAnnotation))
-	for _, set := range []struct {
-		lane     lane
-		policies []userPolicy
-	}{
-		{asWritten, b.policies}, // first, so that the paths in a refusal are the user's own
-		{traced, b.tracedPolicies()},
-		{strict, strictPolicies},
-		{drifting, []userPolicy{planted("planted-drift", drift)}},
-		{refusing, []userPolicy{planted(plantedError, mutation.Annotate(driftAnnotation, fmt.Sprintf(`string(object[%q])`, plantedError)))}},
-	} {
-		for _, p := range set.policies {
-			if err := b.installPolicy(ctx, p, set.lane); err != nil {
-				return err
+	policies := slices.Clone(b.policies)
+	for i := range policies {
+		p := &policies[i]
+		p.typed.Spec.FailurePolicy, p.bindings = new(admissionv1.Fail), slices.Clone(p.bindings)
+		for j := range p.bindings {
+			if p.bindings[j].typed = *p.bindings[j].typed.DeepCopy(); p.bindings[j].typed.Spec.ParamRef != nil {
+				p.bindings[j].typed.Spec.ParamRef.ParameterNotFoundAction = new(admissionv1.AllowAction) // a denial would cross lanes
 			}
 		}
 	}
+	return policies
+}
+
+// installControls also sees to it that no earlier check's policy is still in force.
+func (b *bench) installControls(ctx context.Context) error {
+	drift := mutation.Annotate(driftAnnotation, fmt.Sprintf(`object.metadata.?annotations[?%q].orValue("") + "x"`, driftAnnotation))
+	return cmp.Or(
+		b.removePolicies(ctx),
+		b.installPolicy(ctx, planted("planted-drift", drift), drifting),
+		b.installPolicy(ctx, planted("planted-refusal", mutation.Failing(plantedError)), refusing),
+		b.settle(ctx))
+}
+
+func (b *bench) installPolicies(ctx context.Context) error {
+	parameters, err := b.keepParametersWatched(ctx)
+	for i, p := range b.policies { // first, so that the paths in a refusal are the user's own
+		if err == nil {
+			err = b.installPolicy(ctx, p, asWritten, alone(i))
+		}
+	}
+	for l, policies := range map[lane][]userPolicy{traced: b.tracedPolicies(), strict: b.strictPolicies()} {
+		for _, p := range policies {
+			if err == nil {
+				err = b.installPolicy(ctx, p, l)
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return b.settle(ctx, parameters...)
+}
+
+func (b *bench) settle(ctx context.Context, parameters ...*admissionv1.ParamKind) error {
 	ctx, cancel := context.WithTimeout(ctx, readyWithin)
 	defer cancel()
 	if err := mutation.Settle(ctx, b.typed, b.runID, metav1.NamespaceDefault, parameters...); err != nil {
@@ -115,10 +146,21 @@ func (b *bench) installLanes(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) installPolicy(ctx context.Context, p userPolicy, l lane) error {
+func (b *bench) removePolicies(ctx context.Context) error {
+	api, ofChecks := b.typed.AdmissionregistrationV1(), metav1.ListOptions{LabelSelector: checkLabel}
+	return errors.Join(
+		api.MutatingAdmissionPolicyBindings().DeleteCollection(ctx, metav1.DeleteOptions{}, ofChecks),
+		api.MutatingAdmissionPolicies().DeleteCollection(ctx, metav1.DeleteOptions{}, ofChecks))
+}
+
+func (b *bench) installPolicy(ctx context.Context, p userPolicy, lanes ...lane) error {
 	api := b.typed.AdmissionregistrationV1()
+	var managers []string
+	for _, l := range lanes {
+		managers = append(managers, strconv.Quote(b.manager(l)))
+	}
 	inLane := func(name string) metav1.ObjectMeta {
-		return metav1.ObjectMeta{Name: name + "-" + b.manager(l), Labels: map[string]string{session.RunLabel: b.runID}}
+		return metav1.ObjectMeta{Name: name + "-" + b.manager(lanes[0]), Labels: map[string]string{session.RunLabel: b.runID, checkLabel: ""}}
 	}
 	refused := func(object manifest.Object, err error) error {
 		if object.Unstructured != nil && b.isRefusal(err) {
@@ -128,7 +170,7 @@ func (b *bench) installPolicy(ctx context.Context, p userPolicy, l lane) error {
 	}
 	policy := &admissionv1.MutatingAdmissionPolicy{ObjectMeta: inLane(p.typed.Name), Spec: *p.typed.Spec.DeepCopy()}
 	policy.Spec.MatchConditions = append(policy.Spec.MatchConditions, admissionv1.MatchCondition{
-		Name: "haruspex.dev/lane", Expression: fmt.Sprintf(`request.?options.?fieldManager.orValue("") == %q`, b.manager(l)),
+		Name: "haruspex.dev/lane", Expression: `request.?options.?fieldManager.orValue("") in [` + strings.Join(managers, ", ") + "]",
 	})
 	if _, err := api.MutatingAdmissionPolicies().Create(ctx, policy, metav1.CreateOptions{}); err != nil {
 		return refused(p.Object, err)

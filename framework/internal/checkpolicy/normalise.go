@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,27 @@ func withoutHistory(object *unstructured.Unstructured) *unstructured.Unstructure
 		unstructured.RemoveNestedField(object.Object, "metadata", field)
 	}
 	return object
+}
+
+// asNew returns a copy that can be created, even if it was exported from a cluster.
+func asNew(object *unstructured.Unstructured) *unstructured.Unstructured {
+	fresh := withoutHistory(object)
+	if spec, _ := fresh.Object["spec"].(map[string]any); object.GetUID() != "" {
+		removeServersChoices(fresh, spec, func(string) bool { return true })
+	}
+	return fresh
+}
+
+// removeServersChoices takes out what the server derived, and would refuse to be given.
+func removeServersChoices(object *unstructured.Unstructured, spec map[string]any, chosen func(address string) bool) {
+	switch object.GroupVersionKind().GroupKind().String() {
+	case "Pod":
+		removeMergedSelectors(spec)
+	case "Service":
+		removeAllocations(spec, chosen)
+	case "Job.batch":
+		removeJobIdentity(object, spec)
+	}
 }
 
 // withoutChance removes what differs between two dry runs of one object, or with the
@@ -41,15 +63,11 @@ func withoutChance(sent, admitted *unstructured.Unstructured, name string) (*uns
 		object.SetName("")
 	}
 	spec, _ := object.Object["spec"].(map[string]any)
-	sentSpec, _ := sent.Object["spec"].(map[string]any)
-	switch object.GroupVersionKind().GroupKind().String() {
-	case "Pod":
-		removePodAdditions(spec)
-	case "Service":
-		removeAllocations(spec, sentSpec)
-	case "Job.batch":
-		removeJobIdentity(object, spec)
+	if object.GetKind() == "Pod" {
+		orderPodAdditions(spec)
 	}
+	// A dry run gives a Service the first address of its range, which no policy could.
+	removeServersChoices(object, spec, func(address string) bool { return strings.HasSuffix(address, ".0") || strings.HasSuffix(address, "::") })
 	return object, nil
 }
 
@@ -78,12 +96,20 @@ func objectsIn(parent map[string]any, list string) []map[string]any {
 
 var tokenVolume = regexp.MustCompile(`^kube-api-access-[a-z0-9]{5}$`)
 
-// removePodAdditions takes out the token volume and the two tolerations that built-in admission gives every pod.
-func removePodAdditions(spec map[string]any) {
-	isToken := func(element map[string]any) bool { return tokenVolume.MatchString(fmt.Sprint(element["name"])) }
-	removeWhere(spec, "volumes", isToken)
+// orderPodAdditions deals with what built-in admission gives every pod. The token volume gets
+// a fixed name and place, since whether a container has it matters. The two tolerations go.
+func orderPodAdditions(spec map[string]any) {
+	tokenFirst := func(parent map[string]any, list string) {
+		for i, element := range objectsIn(parent, list) {
+			if tokenVolume.MatchString(fmt.Sprint(element["name"])) {
+				element["name"] = "kube-api-access-xxxxx"
+				parent[list] = slices.Insert(slices.Delete(parent[list].([]any), i, i+1), 0, any(element))
+			}
+		}
+	}
+	tokenFirst(spec, "volumes")
 	for _, container := range slices.Concat(objectsIn(spec, "initContainers"), objectsIn(spec, "containers")) {
-		removeWhere(container, "volumeMounts", isToken)
+		tokenFirst(container, "volumeMounts")
 	}
 	removeWhere(spec, "tolerations", func(toleration map[string]any) bool {
 		const defaultSeconds = int64(300)
@@ -92,18 +118,37 @@ func removePodAdditions(spec map[string]any) {
 	})
 }
 
-// removeAllocations takes out the addresses and ports that the server chose.
-func removeAllocations(spec, sent map[string]any) {
-	if sent["clusterIP"] == nil && spec["clusterIP"] != corev1.ClusterIPNone {
+// removeMergedSelectors takes out the expressions that the server makes of matchLabelKeys, wherever they are in a pod.
+func removeMergedSelectors(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, element := range value {
+			removeMergedSelectors(element)
+		}
+	case map[string]any:
+		match, _ := value["matchLabelKeys"].([]any)
+		mismatch, _ := value["mismatchLabelKeys"].([]any)
+		if selector, ok := value["labelSelector"].(map[string]any); ok {
+			removeWhere(selector, "matchExpressions", func(e map[string]any) bool { return slices.Contains(slices.Concat(match, mismatch), e["key"]) })
+		}
+		for _, field := range value {
+			removeMergedSelectors(field)
+		}
+	}
+}
+
+// removeAllocations takes out a Service's address if the server chose it, and the made-up ports of a dry run.
+func removeAllocations(spec map[string]any, chosen func(address string) bool) {
+	const lastNodePort = 32767
+	if address, _ := spec["clusterIP"].(string); address != corev1.ClusterIPNone && chosen(address) {
 		delete(spec, "clusterIP")
 		delete(spec, "clusterIPs")
 	}
-	if sent["healthCheckNodePort"] == nil {
-		delete(spec, "healthCheckNodePort")
-	}
-	for _, port := range objectsIn(spec, "ports") {
-		if !slices.ContainsFunc(objectsIn(sent, "ports"), func(asked map[string]any) bool { return asked["nodePort"] == port["nodePort"] }) {
-			delete(port, "nodePort")
+	for _, holder := range append(objectsIn(spec, "ports"), spec) {
+		for _, field := range []string{"nodePort", "healthCheckNodePort"} {
+			if port, _ := holder[field].(int64); port > lastNodePort {
+				delete(holder, field)
+			}
 		}
 	}
 }

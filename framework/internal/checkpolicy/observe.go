@@ -3,11 +3,11 @@ package checkpolicy
 import (
 	"cmp"
 	"context"
-	"errors"
+	"reflect"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -16,65 +16,19 @@ const requestsAtOnce = 4
 // journey is all that was seen of one input.
 type journey struct {
 	input
-	plain, mutated, traced, strict, again, expected result
-	old                                             result
+	plain, expected, old result
 	// oldErr is set if the old cluster did not judge the input.
 	oldErr error
+
+	mutated, traced, strict result
+	// outcomes are mutated and then, if the order of the policies matters, the result of two orders.
+	outcomes []outcome
 }
 
-func (b *bench) send(ctx context.Context, object *unstructured.Unstructured, l lane) (result, error) {
-	sent, err := b.dryRun(ctx, object, b.manager(l))
-	sent.refusal = b.ownNames(sent.refusal)
-	for i, cause := range sent.causes {
-		sent.causes[i] = b.ownNames(cause)
-	}
-	return sent, err
-}
-
-// follow sends one input down every lane that the check needs.
-func (b *bench) follow(ctx context.Context, in input) (journey, error) {
-	j := journey{input: in}
-	var err error
-	send := func(object *unstructured.Unstructured, l lane) (sent result) {
-		if err == nil && object != nil {
-			sent, err = b.send(ctx, object, l)
-		}
-		return sent
-	}
-	j.plain, j.mutated, j.traced = send(in.Unstructured, plain), send(in.Unstructured, asWritten), send(in.Unstructured, traced)
-	j.again, j.expected = send(j.mutated.object, asWritten), j.plain
-	if b.ignoresErrors() {
-		j.strict = send(in.Unstructured, strict)
-	}
-	if in.expected != nil {
-		j.expected = send(in.expected.Unstructured, plain)
-	}
-	switch {
-	case err != nil:
-		return j, in.Errorf("%w", err)
-	case j.plain.object == nil && j.mutated.object == nil: // an input may lack what a policy fills in
-		return j, badInput(in.Errorf("is refused with no policy too: %s", j.plain.refusal))
-	case in.expected != nil && j.expected.object == nil:
-		return j, badInput(in.expected.Errorf("is refused: %s", j.expected.refusal))
-	}
-	if b.old != nil {
-		j.old, j.oldErr = b.old.dryRun(ctx, in.Unstructured, "haruspex")
-	}
-	return j, nil
-}
-
-func (b *bench) followAll(ctx context.Context) ([]journey, error) {
-	journeys, problems := make([]journey, len(b.inputs)), make([]error, len(b.inputs))
-	var group errgroup.Group
-	group.SetLimit(requestsAtOnce)
-	for i, in := range b.inputs {
-		group.Go(func() error {
-			journeys[i], problems[i] = b.follow(ctx, in)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return journeys, cmp.Or(problems...) // the first in the files' order
+// outcome is one result that the policies can give, and what they make of that result in turn.
+type outcome struct {
+	once, twice result
+	order       []string
 }
 
 // controls are one input's results under the planted policies.
@@ -83,72 +37,130 @@ type controls struct {
 	drifted, driftedAgain, refused result
 }
 
-// followControls uses the first input that every comparison has a side for.
-func (b *bench) followControls(ctx context.Context, journeys []journey) (controls, error) {
-	usable := slices.IndexFunc(journeys, func(j journey) bool { return j.expected.object != nil && (b.old == nil || j.old.object != nil) })
-	c := controls{journey: journeys[max(usable, 0)]}
-	valid := cmp.Or(c.plain.object, c.mutated.object)
-	var errs [3]error
-	c.refused, errs[0] = b.send(ctx, valid, refusing)
-	if c.drifted, errs[1] = b.send(ctx, valid, drifting); c.drifted.object != nil {
-		c.driftedAgain, errs[2] = b.send(ctx, c.drifted.object, drifting)
+// travel installs what the check needs and sends every input down its lanes.
+func (b *bench) travel(ctx context.Context) (journeys []journey, control controls, err error) {
+	for _, in := range b.inputs {
+		journeys = append(journeys, journey{input: in})
 	}
-	return c, errors.Join(errs[:]...)
+	for _, step := range []func(context.Context) error{
+		b.installControls,
+		b.installSetting,
+		func(ctx context.Context) error { return b.each(ctx, journeys, b.withoutPolicies) },
+		func(ctx context.Context) (err error) {
+			control, err = b.underControls(ctx, journeys)
+			return err
+		},
+		b.installPolicies,
+		func(ctx context.Context) error { return b.each(ctx, journeys, b.underPolicies) },
+	} {
+		if err := step(ctx); err != nil {
+			return nil, controls{}, err
+		}
+	}
+	return journeys, control, nil
 }
 
-// matched reports whether a policy left its mark on the input, or refused it.
-func (j journey) matched(index int, p userPolicy) bool {
-	if j.traced.object != nil {
-		return j.traced.object.GetAnnotations()[traceAnnotation(index)] != ""
-	}
-	return slices.ContainsFunc(j.traced.causes, func(cause string) bool { return strings.HasPrefix(cause, "policy '"+p.typed.Name+"'") })
+// sender sends objects down lanes. After its first error it sends nothing more, and nor does it send nil.
+type sender struct {
+	*bench
+	err error
 }
 
-func (b *bench) uses(journeys []journey) []use {
-	var uses []use
-	for i, p := range b.tracedPolicies() {
-		u := use{Policy: p.typed.Name, Bindings: len(p.bindings)}
-		for _, j := range journeys {
-			if j.matched(i, p) {
-				u.InputsMatched++
+func (s *sender) send(ctx context.Context, object *unstructured.Unstructured, l lane) (sent result) {
+	if s.err != nil || object == nil {
+		return sent
+	}
+	sent, s.err = s.dryRun(ctx, object, s.manager(l))
+	sent.refusal = s.ownNames(sent.refusal)
+	for i, cause := range sent.causes {
+		sent.causes[i] = s.ownNames(cause)
+	}
+	return sent
+}
+
+// each returns the first error in the order of the files.
+func (b *bench) each(ctx context.Context, journeys []journey, leg func(context.Context, *sender, *journey) error) error {
+	problems := make([]error, len(journeys))
+	var group errgroup.Group
+	group.SetLimit(requestsAtOnce)
+	for i := range journeys {
+		group.Go(func() error {
+			s := &sender{bench: b}
+			if problems[i] = leg(ctx, s, &journeys[i]); s.err != nil {
+				problems[i] = journeys[i].Errorf("%w", s.err)
 			}
-		}
-		uses = append(uses, u)
+			return nil
+		})
 	}
-	return uses
+	_ = group.Wait()
+	return cmp.Or(problems...)
 }
 
-func (b *bench) admissions(ctx context.Context, journeys []journey) []admission {
-	serverDefaults := &defaults{answers: map[string]bool{}, admit: func(ctx context.Context, object *unstructured.Unstructured) (result, error) {
-		return b.send(ctx, object, plain)
-	}}
-	var admissions []admission
-	for _, j := range journeys {
-		a := admission{Input: j.Title(), Source: j.Source, Admitted: j.mutated.object != nil, Refusal: j.mutated.refusal}
-		for i, p := range b.policies {
-			if j.matched(i, p) {
-				a.Policies = append(a.Policies, p.typed.Name)
-			}
+func (b *bench) withoutPolicies(ctx context.Context, s *sender, j *journey) error {
+	j.plain = s.send(ctx, j.Unstructured, plain)
+	if j.expected = j.plain; j.input.expected != nil {
+		if j.expected = s.send(ctx, j.input.expected.Unstructured, plain); j.expected.object == nil {
+			return badInput(j.input.expected.Errorf("is refused: %s", j.expected.refusal))
 		}
-		if a.Admitted {
-			before := cmp.Or(j.plain.object, withoutHistory(j.Unstructured))
-			a.Changes = differences(before, serverDefaults.removeFrom(ctx, before, j.mutated.object))
-		}
-		if a.Admitted && j.strict.refusal != "" {
-			a.Notes = append(a.Notes, "failurePolicy: Ignore hid an error: "+j.strict.refusal)
-		}
-		if j.mutated.renamed || j.old.renamed {
-			a.Notes = append(a.Notes, "a cluster has an object of this name, so its dry run had a suffix on the name")
-		}
-		admissions = append(admissions, a)
 	}
-	return admissions
+	if b.old != nil {
+		j.old, j.oldErr = b.old.dryRun(ctx, j.Unstructured, "haruspex")
+	}
+	return nil
 }
 
-// compared lists how got differs from want.
-func compared(j journey, want, got result) comparison {
-	if want.object == nil || got.object == nil {
-		return comparison{Input: j.Title(), Refusal: cmp.Or(got.refusal, want.refusal)}
+// underControls uses an input that policies can see, and that every comparison has a side for if there is one.
+func (b *bench) underControls(ctx context.Context, journeys []journey) (controls, error) {
+	fitness := func(j journey) int {
+		switch {
+		case j.expected.object == nil || j.GroupVersionKind().Group == admissionv1.GroupName:
+			return 0
+		case b.old != nil && j.old.object == nil:
+			return 1
+		default:
+			return 2
+		}
 	}
-	return comparison{Input: j.Title(), Compared: true, Differences: differences(want.object, got.object)}
+	c := controls{journey: slices.MaxFunc(journeys, func(a, b journey) int { return fitness(a) - fitness(b) })}
+	s, valid := &sender{bench: b}, cmp.Or(c.plain.object, c.expected.object, c.Unstructured)
+	c.refused, c.drifted = s.send(ctx, valid, refusing), s.send(ctx, valid, drifting)
+	c.driftedAgain = s.send(ctx, c.drifted.object, drifting)
+	return c, s.err
+}
+
+func (b *bench) underPolicies(ctx context.Context, s *sender, j *journey) error {
+	j.mutated, j.traced = s.send(ctx, j.Unstructured, asWritten), s.send(ctx, j.Unstructured, traced)
+	if j.mutated.object == nil && j.plain.object == nil { // an input may lack what a policy fills in
+		return badInput(j.Errorf("is refused with no policy too: %s", j.plain.refusal))
+	}
+	if b.ignoresErrors() {
+		j.strict = s.send(ctx, j.Unstructured, strict)
+	}
+	j.outcomes = []outcome{{once: j.mutated}}
+	if forwards := b.matching(*j); len(forwards) > 1 {
+		backwards := slices.Clone(forwards)
+		slices.Reverse(backwards)
+		one, other := s.inOrder(ctx, j.Unstructured, forwards), s.inOrder(ctx, j.Unstructured, backwards)
+		if one.once.object != nil && other.once.object != nil && !reflect.DeepEqual(one.once.object, other.once.object) {
+			j.outcomes = append(j.outcomes, one, other)
+		}
+	}
+	for i := range j.outcomes {
+		j.outcomes[i].twice = s.send(ctx, j.outcomes[i].once.object, asWritten)
+	}
+	return nil
+}
+
+// inOrder applies the policies one at a time, and then again those that ask for it, as the server would in that order.
+func (s *sender) inOrder(ctx context.Context, object *unstructured.Unstructured, policies []int) outcome {
+	applied := outcome{once: result{object: object}}
+	for _, i := range policies {
+		applied.once, applied.order = s.send(ctx, applied.once.object, alone(i)), append(applied.order, s.policies[i].typed.Name)
+	}
+	for _, i := range policies {
+		if s.policies[i].typed.Spec.ReinvocationPolicy == admissionv1.IfNeededReinvocationPolicy {
+			applied.once = s.send(ctx, applied.once.object, alone(i))
+		}
+	}
+	return applied
 }

@@ -55,7 +55,11 @@ func (p printer) comparisons(fault, legend string, comparisons []comparison) {
 	for _, c := range comparisons {
 		if !c.agrees() {
 			p.display.Labelled(progress.Red, "differs", fmt.Sprintf("%s is %s (%s)", c.Input, fault, legend))
-			p.details(c.Refusal, c.Differences)
+			var notes []string
+			if c.Order != nil {
+				notes = append(notes, "this is when the policies run in the order "+strings.Join(c.Order, ", "))
+			}
+			p.details(c.Refusal, c.Differences, notes...)
 		}
 	}
 }

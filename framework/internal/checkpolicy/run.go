@@ -51,38 +51,31 @@ func (c *Check) Experiment(display *progress.Display) runner.Experiment {
 
 func (b *bench) observe(ctx context.Context, draft *runner.Draft, out printer) error {
 	started := time.Now()
-	if err := b.installSetting(ctx); err != nil {
-		return err
-	}
-	if err := b.installLanes(ctx); err != nil {
-		return err
-	}
-	journeys, err := b.followAll(ctx)
+	journeys, control, err := b.travel(ctx)
 	if err != nil {
-		return err
+		return b.secrets.hideIn(err)
 	}
-	control, err := b.followControls(ctx, journeys)
-	if err != nil {
-		return err
-	}
-	admissions, uses := b.admissions(ctx, journeys), b.uses(journeys)
+	admissions := b.admissions(ctx, journeys)
+	uses, certain := b.uses(journeys)
 	var again, expected, old []comparison
 	var oldErr error
 	for _, j := range journeys {
 		if j.mutated.object != nil {
-			again = append(again, compared(j, j.mutated, j.again))
+			again = append(again, b.comparedAgain(j))
 		}
 		if b.expecting {
-			expected = append(expected, compared(j, j.expected, j.mutated))
+			expected = append(expected, b.comparedWith(j, j.expected))
 		}
 		if j.oldErr != nil {
 			oldErr = cmp.Or(oldErr, j.Errorf("the old cluster did not judge it: %w", j.oldErr))
 		} else if b.old != nil {
-			old = append(old, compared(j, j.old, j.mutated))
+			old = append(old, b.comparedWith(j, j.old))
 		}
 	}
 	out.admissions(admissions)
-	out.unmatched(uses[:len(b.policies)])
+	if certain {
+		out.unmatched(uses[:len(b.policies)])
+	}
 	out.comparisons("not idempotent", "- once, + twice", again)
 	out.comparisons("not expected", "- expected, + got", expected)
 	out.comparisons("not the same", "- old cluster, + policies", old)
@@ -90,18 +83,24 @@ func (b *bench) observe(ctx context.Context, draft *runner.Draft, out printer) e
 	record := func(id string, observation worker.Observation) {
 		draft.Record(catalog.FindClaim(id), observation, started)
 	}
-	against := func(want result) []comparison { return []comparison{compared(control.journey, want, control.drifted)} }
+	against := func(want result) []comparison {
+		return []comparison{b.compared(control.journey, want, control.drifted)}
+	}
 	record(inputsAdmitted.ID, observed(admissions, []admission{{
 		Input: control.Title(), Source: control.Source, Admitted: control.refused.object != nil, Refusal: control.refused.refusal,
 	}}))
-	record(policiesMatch.ID, observed(uses[:len(b.policies)], uses[len(b.policies):]))
-	record(idempotent.ID, observed(again, []comparison{compared(control.journey, control.drifted, control.driftedAgain)}))
+	if certain {
+		record(policiesMatch.ID, observed(uses[:len(b.policies)], uses[len(b.policies):]))
+	} else {
+		record(policiesMatch.ID, worker.Observation{Failure: "an input was refused, which hides the policies that matched it"})
+	}
+	record(idempotent.ID, observed(again, []comparison{b.compared(control.journey, control.drifted, control.driftedAgain)}))
 	if b.expecting {
 		record(asExpected.ID, observed(expected, against(control.expected)))
 	}
 	// One input that differs refutes the claim, even if another could not be compared.
 	if differs := slices.ContainsFunc(old, func(c comparison) bool { return !c.agrees() }); oldErr != nil && !differs {
-		record(sameAsOld.ID, worker.Observation{Failure: oldErr.Error()})
+		record(sameAsOld.ID, worker.Observation{Failure: b.secrets.hide(oldErr.Error())})
 	} else if b.old != nil {
 		record(sameAsOld.ID, observed(old, against(control.old)))
 	}

@@ -1,9 +1,7 @@
 package checkpolicy
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -29,7 +27,9 @@ const (
 	requestWithin = 30 * time.Second
 	// oldClusterRate is in requests a second. That cluster has other work to do.
 	oldClusterRate = 50
-	pollEvery      = 100 * time.Millisecond
+	// maxKeptName leaves room for an id within the shortest limit on names, a CronJob's 52 characters.
+	maxKeptName = 44
+	pollEvery   = 100 * time.Millisecond
 	// readyWithin covers the 30 s for which the API server may not know a new kind.
 	readyWithin = 90 * time.Second
 )
@@ -117,7 +117,7 @@ type result struct {
 
 // dryRun sends an object as the given field manager. An error means that the server did not judge it.
 func (s *server) dryRun(ctx context.Context, object *unstructured.Unstructured, manager string) (result, error) {
-	sent := withoutHistory(object)
+	sent := asNew(object)
 	resource, err := s.resource(sent)
 	if err != nil {
 		return result{}, err
@@ -131,19 +131,15 @@ func (s *server) dryRun(ctx context.Context, object *unstructured.Unstructured, 
 		switch {
 		case apierrors.IsAlreadyExists(err) && !renamed && name != "":
 			renamed = true
-			sent.SetName(name + "-" + session.NewID())
+			sent.SetName(name[:min(len(name), maxKeptName)] + session.NewID())
 			admitted, err = resource.Create(ctx, sent, options)
 		case apierrors.IsServiceUnavailable(err) && s.ours: // admission does not know a new kind yet
 			return false, nil
 		}
 		return true, err
 	})
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && s.isRefusal(err) {
-		refused := result{refusal: err.Error()}
-		for _, cause := range cmp.Or(refusal.ErrStatus.Details, &metav1.StatusDetails{}).Causes {
-			refused.causes = append(refused.causes, cause.Message)
-		}
-		return refused, nil
+	if s.isRefusal(err) && !renamed { // under its own name it got as far as storage
+		return result{refusal: err.Error(), causes: mutation.Causes(err)}, nil
 	} else if err != nil {
 		return result{}, err
 	}
@@ -153,5 +149,6 @@ func (s *server) dryRun(ctx context.Context, object *unstructured.Unstructured, 
 
 func (s *server) isRefusal(err error) bool {
 	return apierrors.IsBadRequest(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) || mutation.DeniedByPolicy(err) ||
+		apierrors.IsInternalError(err) && s.ours || // a patch that gives a field the wrong name or type
 		apierrors.IsForbidden(err) && (s.ours || strings.HasPrefix(err.Error(), "admission webhook "))
 }

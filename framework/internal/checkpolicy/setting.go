@@ -45,11 +45,11 @@ func (b *bench) blame(object manifest.Object, err error) error {
 	}
 }
 
-// tearDown removes what lies in namespaces that were there before. The run's sweep removes the rest.
+// tearDown undoes the setting, after the policies that read it.
 func (b *bench) tearDown(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestWithin)
 	defer cancel()
-	var problems []error
+	problems := []error{b.removePolicies(ctx)}
 	for _, undo := range slices.Backward(b.undos) {
 		if err := undo(ctx); !apierrors.IsNotFound(err) {
 			problems = append(problems, err)
@@ -70,7 +70,7 @@ func standIn(kind, namespace, name, source string) manifest.Object {
 	return object
 }
 
-// installSetting creates definitions, then namespaces, then the rest, then the accounts that pods name.
+// installSetting creates definitions, then namespaces, then the rest, then service accounts.
 func (b *bench) installSetting(ctx context.Context) error {
 	for _, definition := range ofKind(b.setting, definitionKind) {
 		if err := b.create(ctx, definition); err != nil {
@@ -88,17 +88,17 @@ func (b *bench) installSetting(ctx context.Context) error {
 			return b.blame(object, err)
 		}
 	}
-	if err := b.installNamespaces(ctx, all); err != nil {
+	if err := b.provide(ctx, all, "Namespace", namespaceOf); err != nil {
 		return err
 	}
 	for _, object := range b.setting {
-		if kind := object.GetKind(); kind != definitionKind && kind != "Namespace" {
+		if !slices.Contains([]string{definitionKind, "Namespace", "ServiceAccount"}, object.GetKind()) {
 			if err := b.create(ctx, object); err != nil {
 				return b.blame(object, err)
 			}
 		}
 	}
-	return b.installAccounts(ctx, ofKind(all, "Pod"))
+	return b.provide(ctx, all, "ServiceAccount", accountOf)
 }
 
 // awaitKind settles the object's namespace, waiting for its kind if -f has just defined it.
@@ -120,63 +120,66 @@ func (b *bench) awaitKind(ctx context.Context, object manifest.Object) error {
 	return cmp.Or(err, waited)
 }
 
-// installNamespaces makes each namespace that an object is in, with its labels if -f or an input defines it.
-func (b *bench) installNamespaces(ctx context.Context, all []manifest.Object) error {
-	namespaces := ofKind(b.setting, "Namespace")
+func namespaceOf(object manifest.Object) manifest.Object {
+	return standIn("Namespace", "", object.GetNamespace(), object.Source)
+}
+
+// accountOf names a pod's service account, without which admission refuses it.
+func accountOf(object manifest.Object) manifest.Object {
+	var name string
+	if object.GetKind() == "Pod" {
+		current, _, _ := unstructured.NestedString(object.Object, "spec", "serviceAccountName")
+		legacy, _, _ := unstructured.NestedString(object.Object, "spec", "serviceAccount")
+		name = cmp.Or(current, legacy, "default")
+	}
+	return standIn("ServiceAccount", object.GetNamespace(), name, object.Source)
+}
+
+// provide makes every object of a kind that is in -f or that another needs, as its definition has it if there is one.
+func (b *bench) provide(ctx context.Context, all []manifest.Object, kind string, neededBy func(manifest.Object) manifest.Object) error {
+	wanted, definitions := ofKind(b.setting, kind), ofKind(all, kind)
 	for _, object := range all {
-		named := func(namespace manifest.Object) bool { return namespace.GetName() == object.GetNamespace() }
-		if object.GetNamespace() == "" || slices.ContainsFunc(namespaces, named) {
+		needed := neededBy(object)
+		same := func(other manifest.Object) bool { return other.Title() == needed.Title() }
+		if needed.GetName() == "" || slices.ContainsFunc(wanted, same) {
 			continue
 		}
-		definitions := append(ofKind(all, "Namespace"), standIn("Namespace", "", object.GetNamespace(), object.Source))
-		namespaces = append(namespaces, definitions[slices.IndexFunc(definitions, named)])
+		if i := slices.IndexFunc(definitions, same); i >= 0 {
+			needed = definitions[i]
+		}
+		wanted = append(wanted, needed)
 	}
-	for _, namespace := range namespaces {
-		err := b.create(ctx, namespace)
+	for _, object := range wanted {
+		err := b.create(ctx, object)
 		if apierrors.IsAlreadyExists(err) {
-			err = b.relabel(ctx, namespace)
+			err = nil
+			if slices.Contains(definitions, object) {
+				err = b.borrow(ctx, object)
+			}
 		}
 		if err != nil {
-			return b.blame(namespace, err)
+			return b.blame(object, err)
 		}
 	}
 	return nil
 }
 
-// relabel lends a namespace that exists, such as default, the labels and annotations of its definition.
-func (b *bench) relabel(ctx context.Context, definition manifest.Object) error {
-	namespaces := b.typed.CoreV1().Namespaces()
-	original, err := namespaces.Get(ctx, definition.GetName(), metav1.GetOptions{})
-	if err != nil || len(definition.GetLabels())+len(definition.GetAnnotations()) == 0 {
+// borrow makes an object that exists anyway, such as the default namespace, match its definition for a while.
+func (b *bench) borrow(ctx context.Context, definition manifest.Object) error {
+	resource, err := b.resource(definition.Unstructured)
+	if err != nil {
 		return err
 	}
-	original.ResourceVersion = ""
-	b.undos = append(b.undos, func(ctx context.Context) error {
-		_, err := namespaces.Update(ctx, original, metav1.UpdateOptions{})
+	replaceWith := func(ctx context.Context, object *unstructured.Unstructured) error {
+		_, err := resource.Update(ctx, withoutHistory(object), metav1.UpdateOptions{})
 		return err
-	})
-	changed := original.DeepCopy()
-	changed.Labels, changed.Annotations = definition.GetLabels(), definition.GetAnnotations()
-	_, err = namespaces.Update(ctx, changed, metav1.UpdateOptions{})
-	return err
-}
-
-// installAccounts stands in for the service accounts that pods name, since admission refuses a pod without its own.
-func (b *bench) installAccounts(ctx context.Context, pods []manifest.Object) error {
-	made := map[string]bool{}
-	for _, pod := range pods {
-		name, _, _ := unstructured.NestedString(pod.Object, "spec", "serviceAccountName")
-		legacyName, _, _ := unstructured.NestedString(pod.Object, "spec", "serviceAccount")
-		account := standIn("ServiceAccount", pod.GetNamespace(), cmp.Or(name, legacyName, "default"), pod.Source)
-		if made[account.Title()] {
-			continue
-		}
-		made[account.Title()] = true
-		if err := b.create(ctx, account); err != nil && !apierrors.IsAlreadyExists(err) {
-			return b.blame(account, err)
-		}
 	}
-	return nil
+	original, err := resource.Get(ctx, definition.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	b.undos = append(b.undos, func(ctx context.Context) error { return replaceWith(ctx, original) })
+	return replaceWith(ctx, definition.Unstructured)
 }
 
 // create makes an object with the run's label. If an earlier check's is in the way, it waits for that to go.

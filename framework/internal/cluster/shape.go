@@ -51,7 +51,7 @@ func parseShape(text []byte) (*Shape, error) {
 		if err := decoder.Decode(&config); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("not a kind configuration: %s", plaintext.Line(err.Error()))
+			return nil, fmt.Errorf("not a kind configuration: %s", plaintext.Line(textfile.ExplainYAML(err, text).Error()))
 		}
 		if config != nil {
 			configs = append(configs, config)

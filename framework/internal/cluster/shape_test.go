@@ -49,6 +49,7 @@ func TestBadShapesNameTheirFault(t *testing.T) {
 		"":                                      "it holds 0",
 		header + "---\n" + header:               "it holds 2",
 		"kind: Pod\napiVersion: v1\n":           `has kind "Pod"`,
+		header + "nodes:\n\t- {}\n":             "indented with a tab",
 		header + "node: []\n":                   "line 3: field node not found",
 		header + "nodes: [{role: master}]\n":    `nodes[0].role is "master"`,
 		header + "nodes: [{role: worker}]\n":    "has 0 control planes",

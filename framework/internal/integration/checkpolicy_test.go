@@ -68,11 +68,20 @@ func (m *machine) check(cluster, policies, inputs string, flags []string, status
 func testCheckFindsFaults(m *machine, name string) {
 	onePod := fmt.Sprintf(barePod, "web", "default")
 	m.Expect(m.check(name, m.read(suitePolicies+"sidecar.yaml"), onePod, nil, 1, "every-policy-matches")).To(ContainSubstring("has no binding"))
-	m.Expect(m.check(name, m.bound("unguarded-sidecar"), onePod, nil, 1, "mutations-are-idempotent")).To(ContainSubstring("+ spec.initContainers[sidecar-1]:"))
+	m.Expect(m.check(name, m.bound("unguarded-sidecar"), onePod, nil, 1, "mutations-are-idempotent")).To(ContainSubstring("+ spec.initContainers[sidecar-2]:"))
 	m.Expect(m.check(name, m.bound("two-steps"), onePod, nil, 1, "inputs-are-admitted")).To(
 		ContainSubstring("policy 'two-steps' with binding 'two-steps' denied request"))
 	ignoring := strings.Replace(m.bound("two-steps"), "spec:\n", "spec:\n  failurePolicy: Ignore\n", 1)
 	m.Expect(m.check(name, ignoring, onePod, nil, 0)).To(ContainSubstring("Ignore hid an error"))
+
+	m.Expect(m.check(name, strings.Replace(m.bound("sidecar"), `"/spec/initContainers/-"`, `"/spec/sidecar"`, 1), onePod, nil, 1, "inputs-are-admitted")).To(
+		ContainSubstring(`unknown field "spec.sidecar"`))
+	noParameter := strings.Replace(m.read("testdata/widget-policy.yaml"), "{name: house-style, namespace", "{name: absent, namespace", 1)
+	m.Expect(m.check(name, noParameter, onePod, nil, 1, "inputs-are-admitted")).To(ContainSubstring("no params found"))
+
+	// Invoked only once, the limits miss the sidecar whenever the server happens to run them first.
+	limitsOnce := strings.Replace(m.bound("default-limits"), "IfNeeded", "Never", 1)
+	m.Expect(m.check(name, m.bound("sidecar")+limitsOnce, onePod, nil, 1, "mutations-are-idempotent")).To(ContainSubstring("depends on the order"))
 
 	broken := strings.Replace(m.bound("sidecar"), "has(object", "has(objekt", 1)
 	m.Expect(m.check(name, broken, onePod, nil, 2)).To(MatchRegexp(`file.yaml:\d+ \(document 1\).*spec.mutations\[0\].jsonPatch.expression`))
@@ -94,7 +103,7 @@ func testCheckIgnoresChance(m *machine, name string) {
 	output := m.check(name, m.read("testdata/widget-policy.yaml"), m.read("testdata/awkward.yaml"), nil, 0)
 	added := regexp.MustCompile(`(?m)^  [-+] .*`).FindAllString(output, -1)
 	m.Expect(added).To(HaveEach(BeElementOf("  + metadata.labels:", "  +   colour: green", "  + metadata.labels.colour: green")))
-	m.Expect(strings.Count(strings.Join(added, ""), "green")).To(Equal(7))
+	m.Expect(strings.Count(strings.Join(added, ""), "green")).To(Equal(10))
 	m.Expect(output).NotTo(Or(ContainSubstring("hunter2"), ContainSubstring("aHVudGVyMg")))
 
 	wrongField := "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {color: red}}"

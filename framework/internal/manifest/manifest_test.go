@@ -61,6 +61,8 @@ func TestAFaultGetsItsFileDocumentAndPath(t *testing.T) {
 		podYAML + "Spec: {}\n":                                at + ": Pod web: Spec: is not a field",
 		podYAML + "\tbad: tab\n":                              at + ": yaml: line 20:",
 		"kind: List\nitems: [" + podJSON + ", 7]":             at + ", item 2: is not a Kubernetes object",
+		"```yaml\n" + podYAML:                                 "a Markdown fence",
+		strings.Replace(podYAML, ": ", ":\u00a0", 1):          "a non-breaking space",
 		"replicas: 3\n":                                       at + ": is not a Kubernetes object: it needs an apiVersion and a kind",
 		"[" + podJSON + "]":                                   at + ": is not a Kubernetes object; it starts with [",
 		"apiVersion: v1\nkind: Pod\n":                         at + ": the Pod has no metadata.name",

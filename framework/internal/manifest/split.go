@@ -10,6 +10,8 @@ import (
 
 	yamlnode "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/haruspex/haruspex/internal/textfile"
 )
 
 // document is one YAML or JSON document, and the line of its file on which it starts.
@@ -73,8 +75,9 @@ func (d document) toJSON() ([]byte, error) {
 	if err != nil {
 		// Again behind blank lines, so that the parser counts lines as the file does.
 		_, err = yaml.YAMLToJSON(append(bytes.Repeat([]byte("\n"), d.line-1), d.text...))
+		return nil, textfile.ExplainYAML(err, d.text)
 	}
-	return encoded, err
+	return encoded, nil
 }
 
 func expandsTooFar(text []byte) bool {

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -32,6 +32,17 @@ func DeniedByPolicy(err error) bool {
 	return ok && refusal.ErrStatus.Code == http.StatusForbidden && policyDenial.MatchString(refusal.ErrStatus.Message)
 }
 
+// Causes returns each of the reasons for which the API server refused an object. Its message has only the first.
+func Causes(err error) []string {
+	var causes []string
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && refusal.ErrStatus.Details != nil {
+		for _, cause := range refusal.ErrStatus.Details.Causes {
+			causes = append(causes, cause.Message)
+		}
+	}
+	return causes
+}
+
 // OnCreate matches the creation of a core resource, or of anything for "*".
 func OnCreate(resource string) admissionv1.RuleWithOperations {
 	rule := admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{resource}}
@@ -53,6 +64,11 @@ func Annotate(key, value string) admissionv1.Mutation {
 		: [JSONPatch{op: "add", path: "/metadata/annotations", value: {%[1]q: %[2]s}}]`, key, value))
 }
 
+// Failing is a mutation whose expression fails with this word in its error.
+func Failing(word string) admissionv1.Mutation {
+	return Patch(fmt.Sprintf(`[JSONPatch{op: "remove", path: string(object[%q])}]`, word))
+}
+
 // Policy returns a policy that mutates each new object of a resource, as OnCreate takes it.
 func Policy(resource string, mutations ...admissionv1.Mutation) *admissionv1.MutatingAdmissionPolicy {
 	return &admissionv1.MutatingAdmissionPolicy{Spec: admissionv1.MutatingAdmissionPolicySpec{
@@ -62,10 +78,14 @@ func Policy(resource string, mutations ...admissionv1.Mutation) *admissionv1.Mut
 	}}
 }
 
-// Marker returns a bound policy that touches only ConfigMaps which have its name as a label.
+// markerLoaded is in the denial of a marker that has run, and not in that of one whose parameters cannot be read yet.
+const markerLoaded = "marker-loaded"
+
+// Marker returns a bound policy that denies ConfigMaps which have its name as a label, and touches nothing else.
+// A denial is seen even when another policy denies the object too, which a mutation would not be.
 func Marker(name string, parameters *admissionv1.ParamKind) (*admissionv1.MutatingAdmissionPolicy, *admissionv1.MutatingAdmissionPolicyBinding) {
-	marker := Policy("configmaps", Annotate(name, `"loaded"`))
-	marker.Name, marker.Spec.ParamKind, marker.Spec.FailurePolicy = name, parameters, new(admissionv1.Ignore)
+	marker := Policy("configmaps", Failing(markerLoaded))
+	marker.Name, marker.Spec.ParamKind = name, parameters
 	marker.Spec.MatchConstraints.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{name: ""}}
 	return marker, &admissionv1.MutatingAdmissionPolicyBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: name},
@@ -100,17 +120,21 @@ func Settle(ctx context.Context, client kubernetes.Interface, runID, namespace s
 			return err
 		}
 	}
-	var denial error // a policy whose parameters cannot be read yet refuses whatever it matches
+	var answer error
 	err := wait.PollUntilContextCancel(ctx, settlePoll, true, func(ctx context.Context) (bool, error) {
-		admitted, err := client.CoreV1().ConfigMaps(namespace).Create(ctx, canary, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		if DeniedByPolicy(err) {
-			denial = err
-			return false, nil
+		_, answer = client.CoreV1().ConfigMaps(namespace).Create(ctx, canary, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if !DeniedByPolicy(answer) {
+			return false, answer
 		}
-		return err == nil && !slices.ContainsFunc(slices.Collect(maps.Keys(canary.Labels)), func(name string) bool { return admitted.Annotations[name] == "" }), err
+		for name := range canary.Labels {
+			if !slices.ContainsFunc(Causes(answer), func(cause string) bool { return strings.Contains(cause, name) && strings.Contains(cause, markerLoaded) }) {
+				return false, nil
+			}
+		}
+		return true, nil
 	})
-	if err != nil {
-		return errors.Join(err, denial)
+	if wait.Interrupted(err) {
+		return errors.Join(err, answer)
 	}
-	return nil
+	return err
 }

@@ -1,4 +1,4 @@
-# Adds an x to a label at each invocation, which also has other policies invoked again.
+# Adds an x to a label at each invocation.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 metadata:
