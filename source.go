@@ -9,8 +9,9 @@ import (
 	"io/fs"
 )
 
-//go:embed go.mod go.sum fixtures/probe/*.go fixtures/ids/*.go framework/probe/*.go
+//go:embed go.mod go.sum fixtures/probe/*.go fixtures/ids/*.go fixtures/meter/*.go fixtures/internal/answer/*.go
+//go:embed framework/probe/*.go perf/meter/*.go
 var podPrograms embed.FS
 
-// PodPrograms returns the part of this module that builds fixtures/probe and fixtures/ids.
+// PodPrograms returns the part of this module that builds the programs in the probe image.
 func PodPrograms() fs.FS { return podPrograms }

@@ -10,6 +10,7 @@ import (
 	_ "github.com/haruspex/haruspex/suites/pods"
 	_ "github.com/haruspex/haruspex/suites/release"
 	_ "github.com/haruspex/haruspex/suites/sabotages"
+	_ "github.com/haruspex/haruspex/suites/streaming"
 	_ "github.com/haruspex/haruspex/suites/tuning"
 	_ "github.com/haruspex/haruspex/suites/userns"
 )

@@ -74,8 +74,9 @@ func reportFlags(cmd *cobra.Command, options *runner.Options) {
 func workerFlags(cmd *cobra.Command, options *runner.Options) {
 	reportFlags(cmd, options)
 	flags := cmd.Flags()
-	flags.Int64Var(&options.Seed, "seed", 0, "fixes the order of the claims (default: random)")
+	flags.Int64Var(&options.Seed, "seed", 0, "fixes the order of claims and of samples (default: random)")
 	flags.IntVar(&options.Parallel, "parallel", defaultParallel, "how many claims run at once")
+	flags.AddFlagSet(catalog.Settings)
 	cmd.PreRun = func(*cobra.Command, []string) {
 		if !flags.Changed("seed") {
 			options.Seed = int64(rand.Int32())

@@ -24,7 +24,7 @@ func runCommand() *cobra.Command {
 		RunE: interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
 			selection.Profile = cmp.Or(selection.Profile, catalog.Core)
 			claims, err := selection.Claims()
-			if err != nil {
+			if err := cmp.Or(err, catalog.Preflight(claims)); err != nil {
 				return exit.With(exit.Usage, err)
 			}
 			return conduct(ctx, options, display, claims, runner.InWorkers)

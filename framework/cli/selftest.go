@@ -41,6 +41,9 @@ Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not
 				printCases(display, cases)
 				return nil
 			}
+			if err := catalog.Preflight(selftest.Claims(cases)); err != nil {
+				return exit.With(exit.Usage, err)
+			}
 			r, err := runner.New(ctx, options, display)
 			if err != nil {
 				return err

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,17 +24,28 @@ func (p *Pod) Exchange(ctx context.Context, op string, request, reply any) {
 // Container is another of the pod's containers that runs the probe image.
 func (p *Pod) Container(name string) probe.Target { return container{pod: p, name: name} }
 
+// Program is another program of the probe image, in the first container. Only the claim's time-out bounds its answers.
+func (p *Pod) Program(path string) probe.Target {
+	return container{pod: p, name: ProbeContainer, program: path}
+}
+
 type container struct {
-	pod    *Pod
-	name   string
-	onNode *probe.OnNode
+	pod     *Pod
+	name    string
+	program string
+	onNode  *probe.OnNode
 }
 
 func (c container) Exchange(ctx context.Context, op string, request, reply any) {
 	c.pod.Running(ctx)
 	doing := fmt.Sprintf("asking the probe in %s to %s", c.pod.Name, op)
 	message := JSON(probe.Message{Op: op, Request: JSON(request), OnNode: c.onNode})
-	output, err := c.pod.exec(ctx, c.name, probe.Program, probe.Do, string(message))
+	if c.program == "" {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, execWithin)
+		defer cancel()
+	}
+	output, err := c.pod.exec(ctx, c.name, cmp.Or(c.program, probe.Program), probe.Do, string(message))
 	Check(err, doing)
 	Check(decodeResponse(output, reply), doing)
 }
@@ -71,8 +83,6 @@ func (p *Pod) exec(ctx context.Context, container string, command ...string) ([]
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, execWithin)
-	defer cancel()
 	var stdout, stderr bytes.Buffer
 	if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr}); err != nil {
 		return nil, fmt.Errorf("%w %s", err, bytes.TrimSpace(stderr.Bytes()))

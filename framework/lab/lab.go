@@ -58,6 +58,9 @@ func New(f *framework.Framework, s session.Session, node *corev1.Node) *Lab {
 // RunID is the value of RunLabel.
 func (l *Lab) RunID() string { return l.session.RunID }
 
+// Seed is the run's seed, for a claim's random choices.
+func (l *Lab) Seed() int64 { return l.session.Seed }
+
 // SecondProbeImage names an image that a pod can be updated to. probe.Edition tells it from the usual one.
 func (l *Lab) SecondProbeImage() string { return l.session.SecondProbeImage }
 

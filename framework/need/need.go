@@ -19,6 +19,8 @@ type Need struct {
 	Name string
 	// Check returns nil if the need is met. An error means that it could not find out, which is inconclusive.
 	Check func(ctx context.Context, cluster Cluster) (*Missing, error)
+	// Preflight, if set, is called before there is a cluster. An error is the user's to mend, and nothing runs.
+	Preflight func() error
 }
 
 // Cluster is what a check looks at.

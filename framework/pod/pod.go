@@ -3,8 +3,13 @@
 package pod
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/haruspex/haruspex/framework/probe"
 )
 
 // Option changes a pod before it is created. The probe's container is the first, and has a security context.
@@ -71,6 +76,23 @@ func Listening(port int32) *corev1.Probe {
 	return &corev1.Probe{
 		ProbeHandler:  corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(port)}},
 		PeriodSeconds: 1, FailureThreshold: 120,
+	}
+}
+
+// MemoryLimit is a container's resources with that limit, and a request too small to keep it off a node.
+func MemoryLimit(mebibytes int64) corev1.ResourceRequirements {
+	return corev1.ResourceRequirements{
+		Limits:   corev1.ResourceList{corev1.ResourceMemory: *resource.NewQuantity(mebibytes<<20, resource.BinarySI)},
+		Requests: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Mi")},
+	}
+}
+
+// Delayed holds up the pod's start with an init container that waits.
+func Delayed(delay time.Duration) Option {
+	return func(p *corev1.Pod) {
+		waiter := p.Spec.Containers[0]
+		waiter.Name, waiter.Args = "delay", []string{probe.Pause, delay.String()}
+		p.Spec.InitContainers = append(p.Spec.InitContainers, waiter)
 	}
 }
 

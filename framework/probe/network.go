@@ -9,6 +9,13 @@ const ServePort = 8080
 // DelayVariable, if set, holds a duration that Serve waits before it listens.
 const DelayVariable = "HARUSPEX_DELAY"
 
+// APIServer is a throwaway API server on the pod's own loopback.
+type APIServer struct {
+	// Kubeconfig is a file in the pod, which keeps the token out of the request.
+	Kubeconfig string
+	Port       int32
+}
+
 // Get tries one HTTP request. Aim it only at servers that the run started.
 type Get struct{ URL string }
 

@@ -26,6 +26,8 @@ const (
 	Idle = "idle"
 	// Agent, followed by a run's id, waits and then removes that run's folder from the node.
 	Agent = "agent"
+	// Pause, followed by a duration, waits that long and exits.
+	Pause = "pause"
 	// Do, followed by a Message, answers with a Response.
 	Do = "do"
 )

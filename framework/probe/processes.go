@@ -1,6 +1,9 @@
 package probe
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // MarkerVariable holds a marked process's marker, so that reading its environment can be checked.
 const MarkerVariable = "HARUSPEX_MARKER"
@@ -58,7 +61,11 @@ type IDs struct {
 type Identify struct{}
 
 // Find describes the one process whose last argument is Marker.
-type Find struct{ Marker string }
+type Find struct {
+	Marker string
+	// Patience is how long to wait for it to start.
+	Patience time.Duration
+}
 
 // StartCanary starts a process that does nothing, and expires by itself.
 type StartCanary struct{ Marker string }

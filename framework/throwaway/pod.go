@@ -14,11 +14,15 @@ import (
 const (
 	filesVolume, dataVolume = "files", "data"
 	apiServerPort           = 6443
-	schedulerPort           = 10259
 	etcdHealthPort          = 2381
 	// etcd has no TLS, so it takes clients only from inside the pod.
 	etcdURL = "http://127.0.0.1:2379"
 )
+
+// EtcdMetricsURL is where a program in the pod reads etcd's metrics.
+var EtcdMetricsURL = fmt.Sprintf("http://127.0.0.1:%d/metrics", etcdHealthPort)
+
+var ports = map[Component]int32{APIServer: apiServerPort, Peer: 6444, Scheduler: 10259}
 
 func file(name string) string { return path.Join(pod.MountPath(filesVolume), name) }
 
@@ -44,21 +48,40 @@ func withComponents(images map[Component]string, options Options) pod.Option {
 		etcd.RestartPolicy, etcd.StartupProbe = new(corev1.ContainerRestartPolicyAlways), readyz(corev1.URISchemeHTTP, etcdHealthPort)
 		p.Spec.InitContainers = append(p.Spec.InitContainers, etcd)
 
-		serve := func(component Component, port int32, flags ...string) {
-			server := container(component, []string{"--tls-cert-file=" + file(certificateFile), "--tls-private-key-file=" + file(keyFile)}, flags)
-			server.ReadinessProbe = readyz(corev1.URISchemeHTTPS, port)
-			p.Spec.Containers = append(p.Spec.Containers, server)
+		server := func(component Component, flags ...string) corev1.Container {
+			serving := []string{fmt.Sprint("--secure-port=", ports[component]), "--tls-cert-file=" + file(certificateFile), "--tls-private-key-file=" + file(keyFile)}
+			server := container(component, serving, flags)
+			server.ReadinessProbe = readyz(corev1.URISchemeHTTPS, ports[component])
+			return server
 		}
-		serve(APIServer, apiServerPort, append([]string{
-			"--etcd-servers=" + etcdURL, "--service-cluster-ip-range=10.96.0.0/24",
-			"--authorization-mode=RBAC", "--token-auth-file=" + file(tokensFile),
-			"--service-account-issuer=https://throwaway.invalid",
-			"--service-account-key-file=" + file(keyFile), "--service-account-signing-key-file=" + file(keyFile),
-			// These two wait for work that only a controller manager does.
-			"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
-		}, options.APIServerFlags...)...)
+		addAPIServer := func(component Component, flags []string) {
+			added := server(component, slices.Concat(apiServerFlags, flags)...)
+			added.Image, added.Command = images[APIServer], []string{string(APIServer)}
+			if options.MemoryMiB > 0 {
+				added.Resources = pod.MemoryLimit(options.MemoryMiB)
+			}
+			p.Spec.Containers = append(p.Spec.Containers, added)
+		}
+		addAPIServer(APIServer, options.APIServerFlags)
+		if options.PeerFlags != nil {
+			addAPIServer(Peer, options.PeerFlags)
+		}
 		if options.SchedulerConfig != "" {
-			serve(Scheduler, schedulerPort, "--config="+file(schedulerFile))
+			p.Spec.Containers = append(p.Spec.Containers, server(Scheduler, "--config="+file(schedulerFile)))
+		}
+		for _, option := range options.Pod {
+			option(p)
 		}
 	}
+}
+
+var apiServerFlags = []string{
+	"--etcd-servers=" + etcdURL, "--service-cluster-ip-range=10.96.0.0/24",
+	"--authorization-mode=RBAC", "--token-auth-file=" + file(tokensFile),
+	"--service-account-issuer=https://throwaway.invalid",
+	"--service-account-key-file=" + file(keyFile), "--service-account-signing-key-file=" + file(keyFile),
+	// These two wait for work that only a controller manager does.
+	"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+	// Two servers at one address would take the kubernetes Service from each other for ever.
+	"--endpoint-reconciler-type=none",
 }

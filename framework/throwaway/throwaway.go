@@ -18,6 +18,7 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
 )
 
 // Component names a container of the pod.
@@ -28,6 +29,8 @@ const (
 	Etcd      Component = "etcd"
 	APIServer Component = "kube-apiserver"
 	Scheduler Component = "kube-scheduler"
+	// Peer is a second API server on the same etcd, so it serves the very same objects.
+	Peer Component = "kube-apiserver-peer"
 )
 
 // Options are what differs from the defaults.
@@ -35,6 +38,12 @@ type Options struct {
 	EtcdFlags, APIServerFlags []string
 	// SchedulerConfig, if set, adds a scheduler. It is a KubeSchedulerConfiguration with no clientConnection or leaderElection.
 	SchedulerConfig string
+	// PeerFlags, if not nil, adds the Peer. It does not get APIServerFlags.
+	PeerFlags []string
+	// MemoryMiB, if set, limits each API server.
+	MemoryMiB int64
+	// Pod has further changes to the pod.
+	Pod []pod.Option
 }
 
 // Images is the need of every claim that uses this package.
@@ -127,6 +136,12 @@ func (c *ControlPlane) Config(ctx context.Context) *rest.Config {
 		}
 	}
 	return rest.CopyConfig(c.config)
+}
+
+// Local waits for APIServer or Peer, and returns how a program in the pod reaches it as an administrator.
+func (c *ControlPlane) Local(ctx context.Context, server Component) probe.APIServer {
+	c.Require(ctx, server)
+	return probe.APIServer{Kubeconfig: file(kubeconfigFile), Port: ports[server]}
 }
 
 // Client returns a client for Config.

@@ -70,6 +70,19 @@ func Sysctl(name string) (value uint64, ok bool) {
 	return value, err == nil
 }
 
+var memAvailable = regexp.MustCompile(`MemAvailable:\s*(\d+) kB`)
+
+// AvailableMemory is the kernel's estimate, in bytes, of what new programs can take without swapping.
+func AvailableMemory() (available int64, known bool) {
+	info, _ := os.ReadFile("/proc/meminfo")
+	match := memAvailable.FindSubmatch(info)
+	if match == nil {
+		return 0, false
+	}
+	kibibytes, err := strconv.ParseInt(string(match[1]), 10, 64)
+	return kibibytes << 10, err == nil
+}
+
 func hardLimit(resource int) uint64 {
 	var limit unix.Rlimit
 	_ = unix.Getrlimit(resource, &limit) // fails only for an unknown resource

@@ -2,6 +2,7 @@ package images
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -34,12 +35,16 @@ func (s *Store) Probe(ctx context.Context) (Image, error) {
 			if err := s.goBuild(ctx, source, bin, false, task, "-ldflags", "-s -w", "./fixtures/..."); err != nil {
 				return Image{}, err
 			}
+			programs, err := os.ReadDir(bin)
+			if err != nil {
+				return Image{}, err
+			}
+			entries := []entry{folder(strings.TrimPrefix(probe.Scratch, "/"), 0o777)}
+			for _, built := range programs {
+				entries = append(entries, program(built.Name(), filepath.Join(bin, built.Name())))
+			}
 			return s.pack(blueprint{
-				entries: []entry{
-					program(strings.TrimPrefix(probe.Program, "/"), filepath.Join(bin, "probe")),
-					program(strings.TrimPrefix(probe.IDsProgram, "/"), filepath.Join(bin, "ids")),
-					folder(strings.TrimPrefix(probe.Scratch, "/"), 0o777),
-				},
+				entries:   entries,
 				config:    v1.Config{Entrypoint: []string{probe.Program}, Env: []string{probe.EditionVariable + "=" + probe.FirstEdition}},
 				secondEnv: []string{probe.EditionVariable + "=" + probe.SecondEdition},
 			}, key, archive, scratch)

@@ -26,6 +26,9 @@ var (
 func (r *Runner) printVerdict(c reports.Claim) {
 	notes := append(c.Qualifiers(), fmt.Sprintf("%.1fs", c.DurationSeconds))
 	r.Display.Labelled(verdictColors[c.Verdict], string(c.Verdict), fmt.Sprintf("%s (%s)", c.ID, strings.Join(notes, ", ")))
+	if c.Level == reports.Required { // an advisory claim's finding comes with its advice
+		r.field("seen", c.Finding())
+	}
 }
 
 func (r *Runner) field(name, value string) {
@@ -88,7 +91,7 @@ func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
 	} else {
 		rerun = append(rerun, "--cluster", site.Cluster.Name)
 	}
-	r.field("rerun", command.Quote(rerun...))
+	r.field("rerun", command.Quote(append(rerun, catalog.ChangedSettings()...)...))
 }
 
 // PrintResult prints a report's result, counts and caveats.

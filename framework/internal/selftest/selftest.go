@@ -50,7 +50,7 @@ func Cases(ids []string, claims []*catalog.Claim) ([]Case, error) {
 // Run writes one signed report for the unbroken cluster and one for each sabotage, in folders under r.Out.
 func Run(ctx context.Context, r *runner.Runner, cases []Case) (err error) {
 	_ = os.Remove(filepath.Join(r.Out, "evidence")) // r.Out holds reports, and is not one
-	baseline := r.NewDraft(allClaims(cases))
+	baseline := r.NewDraft(Claims(cases))
 	dir := filepath.Join(r.Out, "baseline")
 	site, err := r.Provide(ctx, baseline)
 	if err != nil {
@@ -85,7 +85,8 @@ func Run(ctx context.Context, r *runner.Runner, cases []Case) (err error) {
 	return nil
 }
 
-func allClaims(cases []Case) []*catalog.Claim {
+// Claims returns every claim of the cases, once.
+func Claims(cases []Case) []*catalog.Claim {
 	return slices.DeleteFunc(catalog.Claims(), func(claim *catalog.Claim) bool {
 		return !slices.ContainsFunc(cases, func(c Case) bool { return slices.Contains(c.Claims, claim) })
 	})

@@ -26,6 +26,7 @@ type job struct {
 	Session  session.Session `json:"session"`
 	Claim    string          `json:"claim,omitempty"`
 	Sabotage string          `json:"sabotage,omitempty"`
+	Settings []string        `json:"settings,omitempty"`
 	// Result is the file for the Observation.
 	Result string `json:"result"`
 }
@@ -34,6 +35,9 @@ type job struct {
 func Main(argument string) error {
 	var j job
 	if err := json.Unmarshal([]byte(argument), &j); err != nil {
+		return err
+	}
+	if err := catalog.Settings.Parse(j.Settings); err != nil {
 		return err
 	}
 	results := &resultFile{path: j.Result}

@@ -1,0 +1,36 @@
+package catalog
+
+import (
+	"fmt"
+
+	"github.com/spf13/pflag"
+)
+
+// Settings are the flags that claims have declared. The commands that run claims take them all.
+var Settings = pflag.NewFlagSet("settings", pflag.ContinueOnError)
+
+// ChangedSettings returns the settings that the user gave, as they would be typed.
+func ChangedSettings() []string {
+	var flags []string
+	Settings.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			flags = append(flags, "--"+flag.Name+"="+flag.Value.String())
+		}
+	})
+	return flags
+}
+
+// Preflight finds, before any slow work, a need of the claims that this host rules out.
+func Preflight(claims []*Claim) error {
+	for _, c := range claims {
+		for _, needed := range c.Needs {
+			if needed.Preflight == nil {
+				continue
+			}
+			if err := needed.Preflight(); err != nil {
+				return fmt.Errorf("%s: %w", c.ID, err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/policy"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/perf"
+	"github.com/haruspex/haruspex/perf/meter"
+)
+
+const (
+	latencyRounds, requestsPerRound, requestsPerSecond = 9, 100, 200
+	// sameRoute is the factor within which a route's median must agree with its own.
+	sameRoute = 1.1
+)
+
+// race is the time that pod admission takes by way of the webhook, and by one other route.
+type race struct {
+	Webhook perf.Latencies `json:"webhook"`
+	Other   perf.Latencies `json:"other"`
+	// Unmutated has neither a policy nor a webhook.
+	Unmutated perf.Latencies `json:"unmutated"`
+	// Unexpected counts replies of the first two with no sidecar, and of the third with one.
+	Unexpected int `json:"unexpected"`
+}
+
+func (r race) at(percent int) perf.Comparison {
+	return perf.Comparison{Numerator: r.Webhook.Percentile(percent), Denominator: r.Other.Percentile(percent)}
+}
+
+// Medians is the webhook's over the other route's.
+func (r race) Medians() perf.Comparison { return r.at(50) }
+
+// attacker is a pod that may create pods in the namespaces.
+func attacker(ctx context.Context, l *lab.Lab, namespaces []string) probe.Target {
+	account := lab.Create(ctx, l, l.Client.CoreV1().ServiceAccounts(l.Namespace), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "attacker"}})
+	named := metav1.ObjectMeta{Name: account.Name}
+	for _, namespace := range namespaces {
+		lab.Create(ctx, l, l.Client.RbacV1().Roles(namespace), &rbacv1.Role{
+			ObjectMeta: named, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"create"}}},
+		})
+		lab.Create(ctx, l, l.Client.RbacV1().RoleBindings(namespace), &rbacv1.RoleBinding{
+			ObjectMeta: named, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: account.Name},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: l.Namespace, Name: account.Name}},
+		})
+	}
+	return l.Pod(ctx, func(p *corev1.Pod) {
+		p.Spec.ServiceAccountName, p.Spec.AutomountServiceAccountToken = account.Name, new(true)
+	}).Program(meter.Program)
+}
+
+func observeRace(ctx context.Context, l *lab.Lab) claim.Arms[race] {
+	const unmutated, byPolicy, byWebhook, byWebhookAgain = 0, 1, 2, 3
+	webhook := policy.StartWebhook(ctx, l)
+	namespaces := []string{l.NewNamespace(ctx, nil), under(ctx, l, load("sidecar")), l.NewNamespace(ctx, nil), l.NewNamespace(ctx, nil)}
+	routes := []perf.Latencies{{Name: "no mutation"}, {Name: "policy"}, {Name: "webhook"}, {Name: "webhook, again"}}
+	sender := attacker(ctx, l, namespaces)
+	for _, namespace := range namespaces[byWebhook:] {
+		webhook.Register(ctx, probe.InjectSidecar, policy.InNamespace(namespace), namespace)
+	}
+	policy.Settle(ctx, l)
+
+	attack := meter.Attack{Body: lab.JSON(l.PodSpec(pod.InNamespace(""))), RequestsPerPath: requestsPerRound, PerSecond: requestsPerSecond, Sought: `"name":"sidecar"`, Seed: l.Seed()}
+	for _, namespace := range namespaces {
+		attack.Paths = append(attack.Paths, "/api/v1/namespaces/"+namespace+"/pods?dryRun=All")
+	}
+	probe.Ask(ctx, sender, attack) // the warm-up
+	unexpected := 0
+	for range latencyRounds {
+		attack.Seed++
+		for route, outcome := range probe.Ask(ctx, sender, attack) {
+			routes[route].Milliseconds = append(routes[route].Milliseconds, outcome.Milliseconds)
+			if route == unmutated {
+				unexpected += outcome.Found
+			} else {
+				unexpected += requestsPerRound - outcome.Found
+			}
+		}
+	}
+	return claim.Arms[race]{
+		Trial:   race{routes[byWebhook], routes[byPolicy], routes[unmutated], unexpected},
+		Control: race{routes[byWebhook], routes[byWebhookAgain], routes[unmutated], unexpected},
+	}
+}
+
+var fasterThanWebhook = claim.Describe(claim.Claim[race]{
+	ID:        "admission/faster-than-webhook",
+	Statement: "The median pod is admitted faster through a policy than through the webhook that it replaces, by a factor of at least 1.1.",
+	Method: claim.Method{
+		Trial: "From a pod, vegeta sends 200 dry runs a second, mixed at random among namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
+			"Every reply is checked for the sidecar. p99 is reported and not judged.",
+		Control: "A second namespace with the webhook must agree with the first within that factor.",
+	},
+	Level:   claim.Required,
+	Profile: claim.Full,
+	Needs:   needsPolicies,
+	Alone:   true,
+	Observe: observeRace,
+	Premise: HaveField("Unexpected", BeZero()),
+	Control: HaveField("Medians()", perf.NoEffect(sameRoute)),
+	Holds:   HaveField("Medians()", perf.RatioAtLeast(sameRoute)),
+	Finding: func(r race) string {
+		return fmt.Sprintf("%s; %s; no mutation p50 %s and p99 %s", r.at(50), r.at(99), r.Unmutated.Percentile(50), r.Unmutated.Percentile(99))
+	},
+})

@@ -1,0 +1,31 @@
+package streaming
+
+import (
+	"context"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/perf"
+	"github.com/haruspex/haruspex/perf/meter"
+)
+
+var firstByte = describe(claim.Claim[saving]{
+	ID:        "streaming/first-byte",
+	Statement: "The first byte of a large list comes at least twice as soon when the list is streamed.",
+	Method: claim.Method{
+		Trial:   "One client asks each server for the same list on an open connection, and times the first byte of the body.",
+		Control: againstItself,
+	},
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[saving] {
+		b, how := startStreamingAndBuffered(ctx, l, 0)
+		s := chosenSize()
+		s.Clients = 1
+		streamed, buffered := b.lists(b.fill(ctx, s, meter.Fill{}), meter.JSON, how)
+		return saving{Size: s, BufferedBy: how, Costly: b.read(ctx, buffered), Cheap: b.read(ctx, streamed)}.measure(perf.Plan{Unit: "ms", Rounds: 20, Seed: b.seed},
+			b.arm(ctx, "buffered", meter.FirstByte{List: buffered}), b.arm(ctx, "streamed", meter.FirstByte{List: streamed}))
+	},
+	Premise: beLargeEnough(2),
+	Control: saveNothing(),
+	Holds:   saveAtLeast(2),
+	Finding: saving.finding,
+})

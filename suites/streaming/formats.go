@@ -1,0 +1,68 @@
+package streaming
+
+import (
+	"context"
+	"slices"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/throwaway"
+	"github.com/haruspex/haruspex/perf"
+	"github.com/haruspex/haruspex/perf/meter"
+)
+
+// bufferedShare is the least part of what the clients asked for that a server holds when it buffers.
+const bufferedShare = 0.5
+
+type formatCosts struct {
+	Size size `json:"size"`
+	// Held has each format's memory over what the clients asked for.
+	Held []perf.Comparison `json:"held"`
+	// Itself is one buffered format against itself.
+	Itself perf.Comparison `json:"itself"`
+}
+
+// against compares a series with an amount that is the same in every round.
+func against(series perf.Series, name string, amount float64) perf.Comparison {
+	// Only a numerator is ever this small, and then the share is next to nothing either way.
+	const resolution = 0.01
+	return perf.Comparison{
+		Numerator: series, Resolution: resolution,
+		Denominator: perf.Series{Name: name, Unit: series.Unit, Samples: slices.Repeat([]float64{amount}, len(series.Samples))},
+	}
+}
+
+var someFormatsStillBuffer = describe(claim.Claim[formatCosts]{
+	ID:        "streaming/some-formats-still-buffer",
+	Statement: "Lists as a Table, as YAML and as pretty JSON are not streamed, and so neither are those of plain kubectl get and curl.",
+	Method: claim.Method{
+		Trial: "On a default server, stalled clients ask for each format, with kubectl's Accept header for the Table and curl's User-Agent for pretty JSON. " +
+			"The server holds at least half of what they asked for. The objects' bulk is an annotation, which a Table carries.",
+		Control: "For compact JSON, the same server holds at most a tenth. Pretty JSON agrees with itself within a factor of 1.5.",
+	},
+	Remedy: "Read large lists as compact JSON or protobuf, as client-go does; add ?pretty=false to curl's URL. Keep kubectl's --chunk-size above 0, which bounds each reply.",
+	Level:  claim.Advisory,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[formatCosts] {
+		b, s := startBench(ctx, l, throwaway.Options{}), chosenSize()
+		s.Objects, s.Clients = s.Objects*3/10, s.Clients/2 // YAML takes the server ten times as long as JSON
+		collection := b.fill(ctx, s, meter.Fill{InMetadata: true})
+		var arms []perf.Arm
+		for _, format := range []meter.Format{meter.JSON, meter.Table, meter.YAML, meter.PrettyJSON} {
+			arms = append(arms, b.arm(ctx, string(format), meter.Hold{List: meter.List{Server: b.servers[0], Collection: collection, Format: format}, Clients: s.Clients}))
+		}
+		series := b.memoryPlan().Interleave(append(arms, arms[3].Again())...)
+		var held []perf.Comparison
+		for _, format := range series[:len(arms)] {
+			held = append(held, against(format, "requested", s.requestedMiB()))
+		}
+		itself := perf.Comparison{Numerator: series[3], Denominator: series[4]}
+		return claim.Arms[formatCosts]{Trial: formatCosts{s, held[1:], itself}, Control: formatCosts{s, held[:1], itself}}
+	},
+	Premise: HaveField("Itself", perf.NoEffect(sameArm)),
+	Control: HaveField("Held", Every(perf.RatioAtMost(flatShare))),
+	Holds:   HaveField("Held", And(HaveLen(3), Every(perf.RatioAtLeast(bufferedShare)))),
+	Finding: func(costs formatCosts) string { return joinFindings(perf.Comparison.String)(costs.Held) },
+})

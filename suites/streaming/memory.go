@@ -1,0 +1,62 @@
+package streaming
+
+import (
+	"context"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/perf"
+	"github.com/haruspex/haruspex/perf/meter"
+)
+
+const againstItself = "The buffered server is measured against itself in the same rounds, and must agree within a factor of 1.5."
+
+// heldMemory measures what stalled clients cost the two servers.
+func (b *bench) heldMemory(ctx context.Context, what string, like meter.Fill, format meter.Format, how buffering) claim.Arms[saving] {
+	s := chosenSize()
+	streamed, buffered := b.lists(b.fill(ctx, s, like), format, how)
+	return saving{Size: s, BufferedBy: how, Cost: perf.Comparison{Resolution: heapResolution}, Costly: b.read(ctx, buffered), Cheap: b.read(ctx, streamed)}.measure(b.memoryPlan(),
+		b.arm(ctx, "buffered "+what, meter.Hold{List: buffered, Clients: s.Clients}),
+		b.arm(ctx, "streamed "+what, meter.Hold{List: streamed, Clients: s.Clients}))
+}
+
+var listMemory = describe(claim.Claim[saving]{
+	ID:        "streaming/list-memory",
+	Statement: "With slow clients reading a large JSON list, an API server that streams it holds at least 20 times less memory than one that does not.",
+	Method: claim.Method{
+		Trial: "Two servers share one etcd, and differ in the streaming gates. Clients stall after the headers, and the rise in live heap is read " +
+			"while the server is still answering them all. Both replies must decode to the same items.",
+		Control: againstItself,
+	},
+	Profile: claim.Core,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[saving] {
+		b, how := startStreamingAndBuffered(ctx, l, 0)
+		return b.heldMemory(ctx, "JSON", meter.Fill{}, meter.JSON, how)
+	},
+	Premise: beLargeEnough(largeSaving),
+	Control: saveNothing(),
+	Holds:   saveAtLeast(largeSaving),
+	Finding: saving.finding,
+})
+
+var protobufAndCustomResources = describe(claim.Claim[[]saving]{
+	ID:        "streaming/protobuf-and-custom-resources",
+	Statement: "Streaming cuts an API server's memory at least 20 times for protobuf lists, and for lists of custom resources, too.",
+	Method: claim.Method{
+		Trial:   "The method of streaming/list-memory, once for ConfigMaps in protobuf and once for a custom resource in JSON.",
+		Control: againstItself,
+	},
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]saving] {
+		b, how := startStreamingAndBuffered(ctx, l, 0)
+		protobuf := b.heldMemory(ctx, "protobuf", meter.Fill{}, meter.Protobuf, how)
+		custom := b.heldMemory(ctx, "custom resources", meter.Fill{Collection: meter.Collection{Custom: true}}, meter.JSON, how)
+		return claim.Arms[[]saving]{Trial: []saving{protobuf.Trial, custom.Trial}, Control: []saving{protobuf.Control, custom.Control}}
+	},
+	Premise: And(HaveLen(2), Every(beLargeEnough(largeSaving))),
+	Control: Every(saveNothing()),
+	Holds:   Every(saveAtLeast(largeSaving)),
+	Finding: joinFindings(saving.finding),
+})

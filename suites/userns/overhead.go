@@ -1,0 +1,122 @@
+package userns
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/perf"
+	"github.com/haruspex/haruspex/perf/meter"
+)
+
+const (
+	startMargin, fileMargin = 1.5, 1.25
+	startRounds, fileRounds = 9, 20
+	workVolume              = "work"
+	startsWithin            = 25 * time.Second
+)
+
+// cost is one kind of work in some pods over the same in ordinary pods.
+type cost struct {
+	Overhead perf.Comparison `json:"overhead"`
+	// Itself is ordinary pods against themselves.
+	Itself perf.Comparison `json:"itself"`
+}
+
+type overhead struct {
+	Start cost `json:"start"`
+	Files cost `json:"files"`
+	// Remapped is whether the node saw each measured pod with ids of its own.
+	Remapped []bool `json:"remapped"`
+}
+
+// measureCost returns the cost of a user namespace, and of a planted delay as long as the work itself.
+func measureCost(plan perf.Plan, sample func(ownUsers bool, delay time.Duration) float64) (trial, control cost) {
+	ordinary := perf.Arm{Name: "ordinary", Sample: func() float64 { return sample(false, 0) }}
+	delay := time.Duration(ordinary.Sample() * float64(time.Millisecond))
+	series := plan.Interleave(ordinary, ordinary.Again(),
+		perf.Arm{Name: "own users", Sample: func() float64 { return sample(true, 0) }},
+		perf.Arm{Name: "delayed", Sample: func() float64 { return sample(false, delay) }})
+	itself := perf.Comparison{Numerator: series[1], Denominator: series[0]}
+	return cost{perf.Comparison{Numerator: series[2], Denominator: series[0]}, itself}, cost{perf.Comparison{Numerator: series[3], Denominator: series[0]}, itself}
+}
+
+// timeStart creates a pod, and stops the clock when the node has its process. The pod's status would lag by up to a second.
+func timeStart(ctx context.Context, l *lab.Lab, ownUsers bool, delay time.Duration) (started *lab.Pod, seen probe.Identity, milliseconds float64) {
+	options := []pod.Option{pod.EmptyDir(workVolume)}
+	if ownUsers {
+		options = append(options, pod.OwnUsers)
+	}
+	if delay > 0 {
+		options = append(options, pod.Delayed(delay))
+	}
+	begun := time.Now()
+	started = l.Pod(ctx, options...)
+	seen = probe.Ask(ctx, l.Node, probe.Find{Marker: started.Name, Patience: startsWithin})
+	return started, seen, float64(time.Since(begun).Milliseconds())
+}
+
+func observeOverhead(ctx context.Context, l *lab.Lab) (arms claim.Arms[overhead]) {
+	l.Pod(ctx).Process(ctx) // this starts the agent, and fails at once if pods cannot run
+	latest := map[bool]*lab.Pod{}
+	arms.Trial.Start, arms.Control.Start = measureCost(perf.Plan{Unit: "ms", Rounds: startRounds, Seed: l.Seed()}, func(ownUsers bool, delay time.Duration) float64 {
+		started, seen, took := timeStart(ctx, l, ownUsers, delay)
+		latest[ownUsers] = started
+		if ownUsers {
+			arms.Trial.Remapped = append(arms.Trial.Remapped, seen.IsRemapped())
+		} else {
+			arms.Control.Remapped = append(arms.Control.Remapped, seen.IsRemapped())
+		}
+		return took
+	})
+	arms.Trial.Files, arms.Control.Files = measureCost(perf.Plan{Unit: "ms", Rounds: fileRounds, Seed: l.Seed()}, func(ownUsers bool, delay time.Duration) float64 {
+		return probe.Ask(ctx, latest[ownUsers].Program(meter.Program), meter.FileWork{Dir: pod.MountPath(workVolume), Files: 1000, KiB: 16, Delay: delay})
+	})
+	return arms
+}
+
+// remappedOrUnknown cannot refute: ordinary pods that are as quick as ordinary pods say nothing either way.
+func remappedOrUnknown(remapped []bool) (bool, error) {
+	if len(remapped) == 0 || slices.Contains(remapped, false) {
+		return false, errors.New("not every measured pod had a user namespace of its own")
+	}
+	return true, nil
+}
+
+var overheadIsSmall = claim.Describe(claim.Claim[overhead]{
+	ID:        "userns/overhead-is-small",
+	Statement: "With a user namespace of its own, a pod takes at most 1.5 times as long to start, and at most 1.25 times as long for work on small files.",
+	Method: claim.Method{
+		Trial: "Pods of both kinds are started in turn, and timed from their creation until the node has their process. " +
+			"Then each kind writes, reads and removes 1,000 files of 16 KiB in an emptyDir.",
+		Control: "A planted delay, as long as the work itself, is found to exceed each margin. Ordinary pods agree with themselves within it.",
+	},
+	Level:   claim.Required,
+	Profile: claim.Full,
+	Needs:   []need.Need{need.UserNamespaces, need.NodeAccess},
+	Alone:   true,
+	Timeout: 10 * time.Minute,
+	Observe: observeOverhead,
+	Premise: And(HaveField("Start.Itself", perf.NoEffect(startMargin)), HaveField("Files.Itself", perf.NoEffect(fileMargin))),
+	Control: And(
+		HaveField("Remapped", Every(BeFalse())),
+		HaveField("Start.Overhead", perf.RatioAtLeast(startMargin)), HaveField("Files.Overhead", perf.RatioAtLeast(fileMargin)),
+	),
+	Holds: And(
+		HaveField("Remapped", WithTransform(remappedOrUnknown, BeTrue())),
+		HaveField("Start.Overhead", perf.RatioAtMost(startMargin)), HaveField("Files.Overhead", perf.RatioAtMost(fileMargin)),
+	),
+	Finding: func(o overhead) string {
+		return fmt.Sprintf("start: %s; files: %s", o.Start.Overhead, o.Files.Overhead)
+	},
+})
