@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -69,6 +70,14 @@ func (l *Lab) NewNamespace(ctx context.Context, labels map[string]string) string
 	namespace, err := l.Framework.CreateNamespace(ctx, l.Framework.BaseName, labels)
 	Check(err, "creating a namespace")
 	return namespace.Name
+}
+
+// AwaitQuiet waits until the pods of the run's earlier claims have gone. Call it before taking times.
+func (l *Lab) AwaitQuiet(ctx context.Context) {
+	Await(ctx, "earlier claims' pods to go", func(ctx context.Context) (bool, error) {
+		pods, err := l.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: RunLabel + "=" + l.RunID()})
+		return err == nil && !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil }), err
+	})
 }
 
 // Unique returns a name that no other claim or run uses.

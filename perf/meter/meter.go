@@ -82,7 +82,11 @@ type Synced struct {
 
 // PeakResident returns the most memory, in MiB, that the server has had since the last such request.
 // The pod must share its process namespace.
-type PeakResident struct{ Server probe.APIServer }
+type PeakResident struct {
+	Server probe.APIServer
+	// Settle first waits for the server to give back what it no longer uses, which could hide a later rise.
+	Settle bool
+}
 
 // FirstByte returns the milliseconds from sending a request on an open connection to the first byte of its body.
 type FirstByte struct{ List }
@@ -118,11 +122,12 @@ type Attacked struct {
 	Found int
 }
 
-// FileWork creates, writes, reads back, describes and removes files. The reply is the milliseconds that it took.
+// FileWork creates, writes, reads back, describes and removes files. The reply is the median file's time in
+// milliseconds, which the few that were interrupted do not move.
 type FileWork struct {
 	Dir        string
 	Files, KiB int
-	// Delay is added to the work, to show that a slowdown would be noticed.
+	// Delay is added to each file, to show that a slowdown would be noticed.
 	Delay time.Duration
 }
 

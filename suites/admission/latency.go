@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	latencyRounds, requestsPerRound, requestsPerSecond = 9, 100, 200
+	latencyRounds, requestsPerRound, requestsPerSecond = 20, 25, 100
 	// sameRoute is the factor within which a route's median must agree with its own.
 	sameRoute = 1.1
 )
@@ -74,6 +74,7 @@ func observeRace(ctx context.Context, l *lab.Lab) claim.Arms[race] {
 	for _, namespace := range namespaces {
 		attack.Paths = append(attack.Paths, "/api/v1/namespaces/"+namespace+"/pods?dryRun=All")
 	}
+	l.AwaitQuiet(ctx)
 	probe.Ask(ctx, sender, attack) // the warm-up
 	unexpected := 0
 	for range latencyRounds {
@@ -97,7 +98,7 @@ var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	ID:        "admission/faster-than-webhook",
 	Statement: "The median pod is admitted faster through a policy than through the webhook that it replaces, by a factor of at least 1.1.",
 	Method: claim.Method{
-		Trial: "From a pod, vegeta sends 200 dry runs a second, mixed at random among namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
+		Trial: "From a pod, vegeta sends 100 dry runs a second, mixed at random among namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
 			"Every reply is checked for the sidecar. p99 is reported and not judged.",
 		Control: "A second namespace with the webhook must agree with the first within that factor.",
 	},

@@ -75,6 +75,10 @@ func startBench(ctx context.Context, l *lab.Lab, options throwaway.Options) *ben
 		p.Spec.ShareProcessNamespace = new(true)
 		// By default the kernel would take 4 MiB of each reply off the server's hands. The setting is the pod's own.
 		p.Spec.SecurityContext = &corev1.PodSecurityContext{Sysctls: []corev1.Sysctl{{Name: "net.ipv4.tcp_wmem", Value: "4096 16384 524288"}}}
+		for i := range p.Spec.Containers {
+			// The live heap is read from the end of a profile, which is quick to print if it has no samples.
+			p.Spec.Containers[i].Env = append(p.Spec.Containers[i].Env, corev1.EnvVar{Name: "GODEBUG", Value: "memprofilerate=0"})
+		}
 	}}
 	plane := throwaway.Start(ctx, l, options)
 	b := &bench{ControlPlane: plane, meter: plane.Pod.Program(meter.Program), seed: l.Seed(), servers: []probe.APIServer{plane.Local(ctx, throwaway.APIServer)}}

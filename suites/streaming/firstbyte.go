@@ -21,6 +21,7 @@ var firstByte = describe(claim.Claim[saving]{
 		s := chosenSize()
 		s.Clients = 1
 		streamed, buffered := b.lists(b.fill(ctx, s, meter.Fill{}), meter.JSON, how)
+		l.AwaitQuiet(ctx)
 		return saving{Size: s, BufferedBy: how, Costly: b.read(ctx, buffered), Cheap: b.read(ctx, streamed)}.measure(perf.Plan{Unit: "ms", Rounds: 20, Seed: b.seed},
 			b.arm(ctx, "buffered", meter.FirstByte{List: buffered}), b.arm(ctx, "streamed", meter.FirstByte{List: streamed}))
 	},

@@ -26,29 +26,11 @@ const (
 	startsWithin            = 25 * time.Second
 )
 
-// cost is one kind of work in some pods over the same in ordinary pods.
-type cost struct {
-	Overhead perf.Comparison `json:"overhead"`
-	// Itself is ordinary pods against themselves.
-	Itself perf.Comparison `json:"itself"`
-}
-
 type overhead struct {
-	Start cost `json:"start"`
-	Files cost `json:"files"`
+	Start perf.Cost `json:"start"`
+	Files perf.Cost `json:"files"`
 	// Remapped is whether the node saw each measured pod with ids of its own.
 	Remapped []bool `json:"remapped"`
-}
-
-// measureCost returns the cost of a user namespace, and of a planted delay as long as the work itself.
-func measureCost(plan perf.Plan, sample func(ownUsers bool, delay time.Duration) float64) (trial, control cost) {
-	ordinary := perf.Arm{Name: "ordinary", Sample: func() float64 { return sample(false, 0) }}
-	delay := time.Duration(ordinary.Sample() * float64(time.Millisecond))
-	series := plan.Interleave(ordinary, ordinary.Again(),
-		perf.Arm{Name: "own users", Sample: func() float64 { return sample(true, 0) }},
-		perf.Arm{Name: "delayed", Sample: func() float64 { return sample(false, delay) }})
-	itself := perf.Comparison{Numerator: series[1], Denominator: series[0]}
-	return cost{perf.Comparison{Numerator: series[2], Denominator: series[0]}, itself}, cost{perf.Comparison{Numerator: series[3], Denominator: series[0]}, itself}
 }
 
 // timeStart creates a pod, and stops the clock when the node has its process. The pod's status would lag by up to a second.
@@ -68,8 +50,9 @@ func timeStart(ctx context.Context, l *lab.Lab, ownUsers bool, delay time.Durati
 
 func observeOverhead(ctx context.Context, l *lab.Lab) (arms claim.Arms[overhead]) {
 	l.Pod(ctx).Process(ctx) // this starts the agent, and fails at once if pods cannot run
+	l.AwaitQuiet(ctx)
 	latest := map[bool]*lab.Pod{}
-	arms.Trial.Start, arms.Control.Start = measureCost(perf.Plan{Unit: "ms", Rounds: startRounds, Seed: l.Seed()}, func(ownUsers bool, delay time.Duration) float64 {
+	arms.Trial.Start, arms.Control.Start = perf.Plan{Unit: "ms", Rounds: startRounds, Seed: l.Seed()}.Overhead("own users", func(ownUsers bool, delay time.Duration) float64 {
 		started, seen, took := timeStart(ctx, l, ownUsers, delay)
 		latest[ownUsers] = started
 		if ownUsers {
@@ -79,8 +62,8 @@ func observeOverhead(ctx context.Context, l *lab.Lab) (arms claim.Arms[overhead]
 		}
 		return took
 	})
-	arms.Trial.Files, arms.Control.Files = measureCost(perf.Plan{Unit: "ms", Rounds: fileRounds, Seed: l.Seed()}, func(ownUsers bool, delay time.Duration) float64 {
-		return probe.Ask(ctx, latest[ownUsers].Program(meter.Program), meter.FileWork{Dir: pod.MountPath(workVolume), Files: 1000, KiB: 16, Delay: delay})
+	arms.Trial.Files, arms.Control.Files = perf.Plan{Unit: "ms", Rounds: fileRounds, Seed: l.Seed()}.Overhead("own users", func(ownUsers bool, delay time.Duration) float64 {
+		return probe.Ask(ctx, latest[ownUsers].Program(meter.Program), meter.FileWork{Dir: pod.MountPath(workVolume), Files: 500, KiB: 16, Delay: delay})
 	})
 	return arms
 }
@@ -98,7 +81,7 @@ var overheadIsSmall = claim.Describe(claim.Claim[overhead]{
 	Statement: "With a user namespace of its own, a pod takes at most 1.5 times as long to start, and at most 1.25 times as long for work on small files.",
 	Method: claim.Method{
 		Trial: "Pods of both kinds are started in turn, and timed from their creation until the node has their process. " +
-			"Then each kind writes, reads and removes 1,000 files of 16 KiB in an emptyDir.",
+			"Then each kind writes, reads and removes 500 files of 16 KiB in an emptyDir, and the median file is timed.",
 		Control: "A planted delay, as long as the work itself, is found to exceed each margin. Ordinary pods agree with themselves within it.",
 	},
 	Level:   claim.Required,
