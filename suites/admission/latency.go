@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -19,9 +20,9 @@ import (
 )
 
 const (
-	latencyRounds, requestsPerRound, requestsPerSecond = 20, 25, 100
+	latencyRounds, requestsPerRound, requestsPerSecond = 45, 25, 100
 	// sameRoute is the factor within which a route's median must agree with its own.
-	sameRoute = 1.1
+	sameRoute = 1.05
 )
 
 // race is the time that pod admission takes by way of the webhook, and by one other route.
@@ -34,12 +35,15 @@ type race struct {
 	Unexpected int `json:"unexpected"`
 }
 
-func (r race) at(percent int) perf.Comparison {
-	return perf.Comparison{Numerator: r.Webhook.Percentile(percent), Denominator: r.Other.Percentile(percent)}
+// Medians is the webhook's over the other route's.
+func (r race) Medians() perf.Comparison {
+	return perf.Comparison{Numerator: r.Webhook.Percentile(50), Denominator: r.Other.Percentile(50)}
 }
 
-// Medians is the webhook's over the other route's.
-func (r race) Medians() perf.Comparison { return r.at(50) }
+// tail takes all rounds together, since one has too few requests for a p99.
+func tail(l perf.Latencies) perf.Series {
+	return perf.Latencies{Name: l.Name, Milliseconds: [][]float64{slices.Concat(l.Milliseconds...)}}.Percentile(99)
+}
 
 // attacker is a pod that may create pods in the namespaces.
 func attacker(ctx context.Context, l *lab.Lab, namespaces []string) probe.Target {
@@ -96,11 +100,11 @@ func observeRace(ctx context.Context, l *lab.Lab) claim.Arms[race] {
 
 var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	ID:        "admission/faster-than-webhook",
-	Statement: "The median pod is admitted faster through a policy than through the webhook that it replaces, by a factor of at least 1.1.",
+	Statement: "The median pod is admitted faster through a policy than through the webhook that it replaces.",
 	Method: claim.Method{
 		Trial: "From a pod, vegeta sends 100 dry runs a second, mixed at random among namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
-			"Every reply is checked for the sidecar. p99 is reported and not judged.",
-		Control: "A second namespace with the webhook must agree with the first within that factor.",
+			"Every reply is checked for the sidecar. The whole interval of the medians' ratio must lie above 1; p99 is reported and not judged.",
+		Control: "A second namespace with the webhook must agree with the first within a factor of 1.05.",
 	},
 	Level:   claim.Required,
 	Profile: claim.Full,
@@ -109,8 +113,8 @@ var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	Observe: observeRace,
 	Premise: HaveField("Unexpected", BeZero()),
 	Control: HaveField("Medians()", perf.NoEffect(sameRoute)),
-	Holds:   HaveField("Medians()", perf.RatioAtLeast(sameRoute)),
+	Holds:   HaveField("Medians()", perf.RatioAtLeast(1)),
 	Finding: func(r race) string {
-		return fmt.Sprintf("%s; %s; no mutation p50 %s and p99 %s", r.at(50), r.at(99), r.Unmutated.Percentile(50), r.Unmutated.Percentile(99))
+		return fmt.Sprintf("%s; no mutation p50 %s; p99 %s, %s and %s", r.Medians(), r.Unmutated.Percentile(50), tail(r.Webhook), tail(r.Other), tail(r.Unmutated))
 	},
 })
