@@ -6,6 +6,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/perf"
 )
 
 var (
@@ -129,4 +130,19 @@ func TestRecreatedPolicyMissesParameters(t *testing.T) {
 	r.RefutedWhen("the parameter is found", func(e *admitted) { *e = marked("second") })
 	r.RefutedWhen("the pod is refused for another cause", func(e *admitted) { *e = otherError })
 	r.InconclusiveWhen("a second policy never works", func(_, control *admitted) { *control = unmarked })
+}
+
+func TestFasterThanWebhook(t *testing.T) {
+	slow := func(route perf.Latencies, factor float64, rounds int) {
+		for _, round := range route.Milliseconds[:rounds] {
+			for i := range round {
+				round[i] *= factor
+			}
+		}
+	}
+	r := claimtest.Recorded(t, fasterThanWebhook)
+	r.RefutedWhen("the policy is slower", func(e *race) { slow(e.Other, 1.5, latencyRounds) })
+	r.InconclusiveWhen("it is slower half of the time", func(trial, _ *race) { slow(trial.Other, 1.5, latencyRounds/2) })
+	r.InconclusiveWhen("it is quick by doing nothing", func(trial, _ *race) { trial.Unexpected = 1 })
+	r.InconclusiveWhen("the webhook disagrees with itself", func(_, control *race) { slow(control.Other, 1.2, latencyRounds) })
 }

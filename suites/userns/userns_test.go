@@ -8,6 +8,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/perf"
 )
 
 var (
@@ -82,4 +83,18 @@ func TestUnknownFieldIsDropped(t *testing.T) {
 		e.Pod.GIDMap = e.Pod.UIDMap
 	})
 	r.InconclusiveWhen("the right field does nothing either", func(_, control *submission) { control.Pod.UIDMap = nodeIDs })
+}
+
+func TestOverheadIsSmall(t *testing.T) {
+	double := func(series perf.Series) {
+		for i := range series.Samples {
+			series.Samples[i] *= 2
+		}
+	}
+	r := claimtest.Recorded(t, overheadIsSmall)
+	r.RefutedWhen("pods start slowly", func(e *overhead) { double(e.Start.Overhead.Numerator) })
+	r.RefutedWhen("files are slow", func(e *overhead) { double(e.Files.Overhead.Numerator) })
+	r.InconclusiveWhen("a pod has no user namespace", func(trial, _ *overhead) { trial.Remapped[3] = false })
+	r.InconclusiveWhen("the planted delay goes unseen", func(trial, control *overhead) { control.Files = trial.Files })
+	r.InconclusiveWhen("ordinary pods disagree", func(trial, _ *overhead) { double(trial.Start.Itself.Numerator) })
 }
