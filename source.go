@@ -9,8 +9,8 @@ import (
 	"io/fs"
 )
 
-//go:embed go.mod go.sum fixtures/probe/*.go fixtures/ids/*.go fixtures/meter/*.go fixtures/internal/answer/*.go
-//go:embed framework/probe/*.go perf/meter/*.go
+//go:embed go.mod go.sum fixtures/probe/*.go fixtures/ids/*.go fixtures/meter/*.go fixtures/witness/*.go fixtures/internal/*/*.go
+//go:embed framework/probe/*.go framework/witness/record/*.go internal/canary/*.go perf/meter/*.go
 var podPrograms embed.FS
 
 // PodPrograms returns the part of this module that builds the programs in the probe image.

@@ -26,10 +26,12 @@ fi
 go run ./examples/claim run --cluster "$cluster"
 
 # blocks LANGUAGE prints the page's fenced blocks of that language.
-page=docs/check-policy.md
 blocks() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$page"; }
-blocks sh | sed "s/--cluster haruspex /--cluster $cluster /" | bash -euo pipefail | tee "$ARTIFACTS/examples.log"
-if blocks text | grep -Fxv -f "$ARTIFACTS/examples.log"; then
-	echo "$page shows those lines, and its commands do not print them" >&2
-	exit 1
-fi
+for page in docs/check-policy.md docs/egress.md; do
+	log=$ARTIFACTS/$(basename "$page" .md).log
+	blocks sh | sed "s/--cluster haruspex /--cluster $cluster /" | bash -euo pipefail | tee "$log"
+	if blocks text | grep -Fxv -f "$log"; then
+		echo "$page shows those lines, and its commands do not print them" >&2
+		exit 1
+	fi
+done

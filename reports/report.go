@@ -69,6 +69,7 @@ type Environment struct {
 	CgroupMode  string       `json:"cgroupMode,omitempty"`
 	Nodes       []Node       `json:"nodes,omitempty"`
 	Images      []Image      `json:"images,omitempty"`
+	AddOns      []Component  `json:"addOns,omitempty"`
 	Adjustments []Adjustment `json:"adjustments,omitempty"`
 }
 
@@ -102,7 +103,7 @@ type Image struct {
 	Components []Component `json:"components,omitempty"`
 }
 
-// Component is a program built into an image.
+// Component is a program built into an image, or an add-on. Note names any change that was made to it.
 type Component struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`

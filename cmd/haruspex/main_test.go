@@ -92,6 +92,10 @@ func TestWrongInputGetsOneLineAndStatus2(t *testing.T) {
 		"selftest nothing":                  `no sabotage "nothing"`,
 		"check policy":                      "-f and --input are both required",
 		"check policy -f junk --input junk": "junk:1 (document 1): is not a Kubernetes object",
+		"check egress":                      "-f is required",
+		"check egress -f junk -n A":         "not the name of a namespace",
+		"serve-canary":                      "--listen: it must be an IPv4 address",
+		"run --canary example.com:80":       "IPv4 address",
 		"verify .":                          "--key is required",
 		"verify . --key junk":               "bad public key",
 	} {

@@ -27,6 +27,12 @@ var judging sync.Mutex
 
 // Judge reaches the verdict that the evidence supports. It touches nothing.
 func (c *Claim[E]) Judge(arms Arms[E]) Judgement {
+	judgement := c.weigh(arms)
+	judgement.Emulated = c.Emulated != nil && c.Emulated(arms.Trial)
+	return judgement
+}
+
+func (c *Claim[E]) weigh(arms Arms[E]) Judgement {
 	judging.Lock()
 	defer judging.Unlock()
 	for _, step := range []struct {

@@ -18,9 +18,9 @@ import (
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "check", Short: "Run the same experiments on your own manifests", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return errors.New("check takes a command: policy") },
+		RunE: func(*cobra.Command, []string) error { return errors.New("check takes a command: policy or egress") },
 	}
-	cmd.AddCommand(checkPolicyCommand())
+	cmd.AddCommand(checkPolicyCommand(), checkEgressCommand())
 	return cmd
 }
 

@@ -66,7 +66,7 @@ func clusterUpCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		display.Printf("\nKubernetes %s is ready.", site.Environment.Kubernetes)
+		display.Printf("\nKubernetes %s is ready.", site.Environment().Kubernetes)
 		display.Printf("  %s", command.Quote(os.Args[0], "run", "--cluster", *name))
 		display.Printf("  %s", command.Quote("kubectl", "--kubeconfig", site.Cluster.Kubeconfig(), "get", "nodes"))
 		display.Printf("  %s", command.Quote(os.Args[0], "cluster", "down", *name))

@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/images"
 	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/framework/internal/runner"
+	"github.com/haruspex/haruspex/framework/internal/session"
 )
 
 const defaultParallel = 4
@@ -76,7 +77,7 @@ func workerFlags(cmd *cobra.Command, options *runner.Options) {
 	flags := cmd.Flags()
 	flags.Int64Var(&options.Seed, "seed", 0, "fixes the order of claims and of samples (default: random)")
 	flags.IntVar(&options.Parallel, "parallel", defaultParallel, "how many claims run at once")
-	flags.AddFlagSet(catalog.Settings)
+	flags.AddFlagSet(session.Settings)
 	cmd.PreRun = func(*cobra.Command, []string) {
 		if !flags.Changed("seed") {
 			options.Seed = int64(rand.Int32())

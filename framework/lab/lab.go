@@ -6,10 +6,12 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -22,6 +24,7 @@ import (
 	"k8s.io/kubernetes/test/e2e/framework"
 
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/framework/need"
 )
 
 // RunLabel is on everything that a run creates. Its value is the run's id.
@@ -64,6 +67,16 @@ func (l *Lab) Seed() int64 { return l.session.Seed }
 
 // SecondProbeImage names an image that a pod can be updated to. probe.Edition tells it from the usual one.
 func (l *Lab) SecondProbeImage() string { return l.session.SecondProbeImage }
+
+// Adjusted reports whether the cluster has the adjustment of that name.
+func (l *Lab) Adjusted(name string) bool { return slices.Contains(l.session.Adjustments, name) }
+
+// OutsideServer is the address of the canary of need.OutsideServer. It answers on the next port too.
+func (l *Lab) OutsideServer() netip.AddrPort {
+	address, err := netip.ParseAddrPort(cmp.Or(need.NamedCanary(), l.session.OutsideServer))
+	Check(err, "finding the server outside the cluster")
+	return address
+}
 
 // NewNamespace makes another namespace like the lab's own, with these labels too.
 func (l *Lab) NewNamespace(ctx context.Context, labels map[string]string) string {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	psa "k8s.io/pod-security-admission/api"
 
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 )
@@ -51,6 +52,24 @@ type entrance struct {
 
 func (e entrance) Exchange(ctx context.Context, op string, request, reply any) {
 	container{pod: e.node.ensureAgent(ctx), name: ProbeContainer, onNode: &e.how}.Exchange(ctx, op, request, reply)
+}
+
+// Program is another program of the probe image, run by the node's agent.
+func (n *Node) Program(ctx context.Context, path string) probe.Target {
+	return n.ensureAgent(ctx).Program(path)
+}
+
+// Nodes returns every node of the cluster that is ready, the lab's own first.
+func (l *Lab) Nodes(ctx context.Context) []*Node {
+	listed, err := l.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	Check(err, "listing the nodes")
+	nodes := []*Node{l.Node}
+	for _, node := range listed.Items {
+		if node.Name != l.Node.Name && need.IsReady(&node) {
+			nodes = append(nodes, &Node{Name: node.Name, lab: l})
+		}
+	}
+	return nodes
 }
 
 // Find returns the process that carries a marker.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -84,6 +85,25 @@ func (p *Pod) Ready(ctx context.Context) *corev1.Pod {
 		return slices.ContainsFunc(current.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		})
+	})
+}
+
+// Ended waits for the first container to end, and returns how it did.
+func (p *Pod) Ended(ctx context.Context) *corev1.ContainerStateTerminated {
+	ending := func(current *corev1.Pod) *corev1.ContainerStateTerminated {
+		return Status(current, ProbeContainer).State.Terminated
+	}
+	return ending(p.Await(ctx, "end", func(current *corev1.Pod) bool { return ending(current) != nil }))
+}
+
+// Gone waits for a pod that is being deleted to be no more.
+func (p *Pod) Gone(ctx context.Context) {
+	Await(ctx, "the pod "+p.Name+" to go", func(ctx context.Context) (bool, error) {
+		_, err := p.lab.Client.CoreV1().Pods(p.Namespace).Get(ctx, p.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return true, nil
+		}
+		return false, err
 	})
 }
 

@@ -12,15 +12,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
+
 )
 
 // Need is one requirement.
 type Need struct {
 	Name string
-	// Check returns nil if the need is met. An error means that it could not find out, which is inconclusive.
+	// Check, if set, returns nil if the need is met. An error means that it could not find out, which is inconclusive.
 	Check func(ctx context.Context, cluster Cluster) (*Missing, error)
 	// Preflight, if set, is called before there is a cluster. An error is the user's to mend, and nothing runs.
 	Preflight func() error
+	// AddOn, if set, is installed on a cluster that Haruspex created, unless Wanted is set and returns false.
+	// Only the add-ons of this package's own needs exist.
+	AddOn  string
+	Wanted func() bool
 }
 
 // Cluster is what a check looks at.
@@ -45,15 +50,8 @@ const UserNamespaceKernel = "6.3"
 // UserNamespaces is a node that can run pods with hostUsers: false.
 var UserNamespaces = Need{Name: "user-namespaces", Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
 	status := cluster.Node.Status
-	kernel, err := version.ParseGeneric(status.NodeInfo.KernelVersion)
-	if err != nil {
-		return nil, err
-	}
-	if kernel.LessThan(version.MustParseGeneric(UserNamespaceKernel)) {
-		return &Missing{
-			Finding: fmt.Sprintf("the node %s runs Linux %s", cluster.Node.Name, status.NodeInfo.KernelVersion),
-			Supply:  "use Linux " + UserNamespaceKernel + " or newer",
-		}, nil
+	if missing, err := olderKernel(cluster.Node, UserNamespaceKernel); missing != nil || err != nil {
+		return missing, err
 	}
 	if !slices.ContainsFunc(status.RuntimeHandlers, defaultHandlerHasUserNamespaces) {
 		return &Missing{

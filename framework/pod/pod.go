@@ -66,6 +66,11 @@ func Labelled(key, value string) Option { return func(p *corev1.Pod) { p.Labels[
 // Mode has the probe do something other than idle, such as probe.Serve.
 func Mode(mode string) Option { return func(p *corev1.Pod) { p.Spec.Containers[0].Args[0] = mode } }
 
+// Doing gives the probe arguments from lab.Arguments, so that a request is the pod's first and only act.
+func Doing(arguments []string) Option {
+	return func(p *corev1.Pod) { p.Spec.Containers[0].Args = arguments }
+}
+
 // ReadyWhenListening keeps the pod from being ready until a port accepts connections.
 func ReadyWhenListening(port int32) Option {
 	return func(p *corev1.Pod) { p.Spec.Containers[0].ReadinessProbe = Listening(port) }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/session"
 )
 
 // Int declares a whole number from low to high.
@@ -40,7 +40,7 @@ func Choice(name, usage string, words ...string) *string {
 
 func declare[T any](name, kind string, value T, usage string, parse func(string) (T, error)) *T {
 	f := &flag[T]{value: value, kind: kind, parse: parse}
-	catalog.Settings.Var(f, name, usage)
+	session.Settings.Var(f, name, usage)
 	return &f.value
 }
 

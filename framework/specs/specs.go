@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/onsi/ginkgo/v2"
+	ginkgotypes "github.com/onsi/ginkgo/v2/types"
 	"github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/framework/internal/catalog"
@@ -32,8 +33,9 @@ func Run(t *testing.T) {
 		t.Skip("set " + ClusterVariable + " to a cluster from `haruspex cluster up`")
 	}
 	var run session.Session
+	var selected []*catalog.Claim
 	ginkgo.SynchronizedBeforeSuite(
-		func(ctx context.Context) []byte { return lab.JSON(open(ctx, name)) },
+		func(ctx context.Context) []byte { return lab.JSON(open(ctx, name, selected)) },
 		func(encoded []byte) { lab.Check(json.Unmarshal(encoded, &run), "sharing the session") })
 	ginkgo.SynchronizedAfterSuite(func() {}, func(ctx context.Context) {
 		if run.RunID != "" {
@@ -43,11 +45,17 @@ func Run(t *testing.T) {
 	for _, c := range catalog.Claims() {
 		worker.DeclareClaim(c, &run, func(observation worker.Observation) { conclude(observation.Judge(c)) })
 	}
+	// Only the add-ons of the specs that will run are installed.
+	for _, spec := range ginkgo.PreviewSpecs("Haruspex").SpecReports {
+		if spec.LeafNodeType == ginkgotypes.NodeTypeIt && spec.State == ginkgotypes.SpecStatePassed {
+			selected = append(selected, catalog.FindClaim(spec.ContainerHierarchyTexts[0]))
+		}
+	}
 	gomega.RegisterFailHandler(ginkgo.Fail)
 	ginkgo.RunSpecs(t, "Haruspex")
 }
 
-func open(ctx context.Context, name string) session.Session {
+func open(ctx context.Context, name string, selected []*catalog.Claim) session.Session {
 	plan, err := provision.NewPlan(provision.Options{Kept: name})
 	lab.Check(err, "finding the cluster")
 	lab.Check(plan.Examine(ctx, "").Err(), "checking the host")
@@ -55,7 +63,9 @@ func open(ctx context.Context, name string) session.Session {
 	defer display.Close()
 	site, err := plan.Provide(ctx, name, true, display, &provision.Timeline{})
 	lab.Check(err, "preparing the cluster")
-	return site.NewSession(ginkgo.GinkgoRandomSeed())
+	run := site.NewSession(ginkgo.GinkgoRandomSeed())
+	ginkgo.DeferCleanup(site.Supply(ctx, catalog.Needs(selected), &run))
+	return run
 }
 
 func conclude(entry reports.Claim) {

@@ -43,6 +43,6 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"pods/native-sidecar", "pods/resize-in-place", "pods/image-update-in-place", "release/feature-stages",
 		"tuning/most-allocated-packs", "tuning/inflight-limits", "tuning/etcd-quota-and-request-size",
 		"tuning/unknown-gate-stops-apiserver", "tuning/scheduler-v1beta3-is-gone", "admission/recreated-policy-misses-parameters",
-		"admission/faster-than-webhook", "userns/overhead-is-small", "streaming/list-memory",
+		"admission/faster-than-webhook", "userns/overhead-is-small", "streaming/list-memory", "audit/overhead-is-small",
 	},
 })

@@ -29,6 +29,8 @@ type Method struct {
 type Judgement struct {
 	Verdict          reports.Verdict
 	Reason, Expected string
+	// Emulated is set if the evidence says that a stand-in played the part that the claim is about.
+	Emulated bool
 }
 
 // Claim is a claim.Claim with its evidence type erased.
@@ -102,11 +104,23 @@ func (c *Claim) NeedNames() []string {
 	return names
 }
 
+// Needs returns those of all the claims, with repeats.
+func Needs(claims []*Claim) []need.Need {
+	var needs []need.Need
+	for _, c := range claims {
+		needs = append(needs, c.Needs...)
+	}
+	return needs
+}
+
 // Entry returns the claim's line in a report.
 func (c *Claim) Entry(judgement Judgement) reports.Claim {
 	entry := reports.Claim{
 		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Level: c.Level, Fidelity: c.Fidelity,
 		Verdict: judgement.Verdict, Reason: judgement.Reason, Expected: judgement.Expected,
+	}
+	if judgement.Emulated {
+		entry.Fidelity = reports.Emulated
 	}
 	if c.Level == reports.Advisory || entry.Verdict == reports.Refuted {
 		entry.Remedy = c.Remedy

@@ -43,9 +43,12 @@ func adjustmentsFor(cgroupMode string, facts host.Facts) []adjustment {
 		{bootStep: "firewall", Adjustment: described("closed-network",
 			"Control arms are meant to succeed, so nothing may leave the cluster.",
 			"Nodes have a network of their own and drop whatever is bound for elsewhere. Cluster DNS has no upstream.")},
-		{Adjustment: described("pod-network",
+		{bootStep: "gvisor_handler", Adjustment: described("gvisor-handler",
+			"Adding a runtime later would restart containerd.",
+			"containerd has a runsc handler, whose programs come with the gvisor add-on.")},
+		{bootStep: "masquerade", Adjustment: described("pod-network",
 			"kindnetd is published only as an image.",
-			"Pods use the ptp and host-local plugins, with a route to each other node.")},
+			"Pods use the ptp and host-local plugins, with a route to each other node. Beyond the pods, they have their node's address.")},
 		{bootStep: "mask_kernel_settings", Adjustment: described("masked-kernel-settings",
 			"Nodes would change these settings for the whole host.",
 			"Nodes see copies of /proc/sys/{"+strings.Join(MaskedSettings, ",")+"}.")},
@@ -55,8 +58,11 @@ func adjustmentsFor(cgroupMode string, facts host.Facts) []adjustment {
 	}
 	if cgroupMode == "v1" {
 		adjustments = append(adjustments, adjustment{
-			kubeadmPatch: "kind: KubeletConfiguration\nfailCgroupV1: false\n",
-			Adjustment:   described("cgroup-v1", "The host uses cgroup v1, which the kubelet refuses by default.", "The kubelet has failCgroupV1: false."),
+			bootStep:     "cgroupfs_driver",
+			kubeadmPatch: "kind: KubeletConfiguration\nfailCgroupV1: false\ncgroupDriver: cgroupfs\n",
+			Adjustment: described("cgroup-v1",
+				"The host uses cgroup v1, which the kubelet refuses by default. There, under the systemd driver, gVisor runs outside its pod's cgroup.",
+				"The kubelet has failCgroupV1: false, and it and containerd use the cgroupfs driver."),
 		})
 	}
 	if facts.CannotRaiseLimits {

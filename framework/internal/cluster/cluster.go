@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/haruspex/haruspex/framework/internal/engine"
@@ -42,6 +43,7 @@ type Cluster struct {
 	Ready       bool                 `json:"ready"`
 	NodeImage   reports.Image        `json:"nodeImage"`
 	Adjustments []reports.Adjustment `json:"adjustments"`
+	AddOns      []AddOn              `json:"addOns,omitempty"`
 
 	Engine *engine.Engine `json:"-"`
 	dir    string
@@ -112,13 +114,21 @@ func (c *Cluster) save() error {
 // Kubeconfig is the path of the cluster's own kubeconfig. The user's is never read or written.
 func (c *Cluster) Kubeconfig() string { return filepath.Join(c.dir, "kubeconfig") }
 
-// Client returns an administrator's client with no rate limit.
-func (c *Cluster) Client() (kubernetes.Interface, error) {
+// Config returns an administrator's settings, with no rate limit.
+func (c *Cluster) Config() (*rest.Config, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig())
+	if err == nil {
+		config.QPS = -1
+	}
+	return config, err
+}
+
+// Client returns a client for Config.
+func (c *Cluster) Client() (kubernetes.Interface, error) {
+	config, err := c.Config()
 	if err != nil {
 		return nil, err
 	}
-	config.QPS = -1
 	return kubernetes.NewForConfig(config)
 }
 

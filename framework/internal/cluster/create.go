@@ -83,7 +83,7 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 		detail string
 		do     func(context.Context) error
 	}{
-		{"loading the node image", func(ctx context.Context) error { return c.loadNodeImage(ctx, spec.NodeImage) }},
+		{"loading the node image", func(ctx context.Context) error { return c.loadIntoEngine(ctx, spec.NodeImage) }},
 		{"creating the network", c.createNetwork},
 		{"starting the nodes", func(ctx context.Context) error { return c.runKind(ctx, config, spec.NodeImage.Tag, task) }},
 		{"connecting the pods", c.connectPods},
@@ -98,7 +98,7 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 	return c.save()
 }
 
-func (c *Cluster) loadNodeImage(ctx context.Context, image images.Image) error {
+func (c *Cluster) loadIntoEngine(ctx context.Context, image images.Image) error {
 	if _, found := c.Engine.ImageID(ctx, image.Tag); found {
 		return nil
 	}

@@ -60,14 +60,22 @@ func (c *Cluster) containers(ctx context.Context) ([]string, error) {
 
 func (c *Cluster) removeContainers(ctx context.Context) error {
 	containers, err := c.containers(ctx)
-	if err != nil || len(containers) == 0 {
+	if err != nil {
 		return err
 	}
+	outside, err := c.Engine.List(ctx, "ps", "--all", "--quiet", "--filter", "label="+outsideLabel+"="+c.Name)
+	if containers = append(containers, outside...); err != nil || len(containers) == 0 {
+		return err
+	}
+	return c.remove(ctx, containers...)
+}
+
+func (c *Cluster) remove(ctx context.Context, containers ...string) error {
 	args := []string{"rm", "--force", "--volumes"}
 	if c.Engine.Name == engine.Podman {
 		args = append(args, "--time", "0") // Podman would wait 10 s for each node to shut down
 	}
-	_, err = c.Engine.Run(ctx, append(args, containers...)...)
+	_, err := c.Engine.Run(ctx, append(args, containers...)...)
 	return err
 }
 

@@ -27,6 +27,8 @@ type Command struct {
 	Stdin io.Reader
 	// OnStderr receives each line of standard error as it is written.
 	OnStderr func(line string)
+	// Chatter, if set, matches lines that tell of progress. They would push the cause of a failure out of its error.
+	Chatter *regexp.Regexp
 }
 
 // New returns a command with no settings beyond its arguments.
@@ -38,7 +40,7 @@ func New(args ...string) Command { return Command{Args: args} }
 // reach the commands that clean up after it.
 func (c Command) Run(ctx context.Context) (string, error) {
 	var stdout bytes.Buffer
-	stderr := &Tail{OnLine: c.OnStderr}
+	stderr := &Tail{OnLine: c.OnStderr, Chatter: c.Chatter}
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Dir, cmd.Env = c.Dir, append(os.Environ(), c.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, &stdout, stderr

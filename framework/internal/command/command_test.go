@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -46,4 +47,10 @@ func TestCancellingStopsTheWholeGroup(t *testing.T) {
 	_, err := slow.Run(ctx)
 	g.Expect(err).To(MatchError(cause))
 	g.Expect(time.Since(started)).To(BeNumerically("<", stopGrace), "the grandchild kept the pipe open")
+}
+
+func TestChatterDoesNotHideTheCause(t *testing.T) {
+	noisy := New("sh", "-c", "{ echo the cause; seq 100; } >&2; exit 1")
+	noisy.Chatter = regexp.MustCompile(`^\d+$`)
+	NewWithT(t).Expect(noisy.Run(t.Context())).Error().To(MatchError(HaveSuffix("\nthe cause")))
 }

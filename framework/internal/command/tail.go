@@ -1,6 +1,7 @@
 package command
 
 import (
+	"regexp"
 	"strings"
 	"sync"
 )
@@ -14,6 +15,8 @@ const (
 type Tail struct {
 	// OnLine receives every complete line.
 	OnLine func(line string)
+	// Chatter, if set, matches lines that are not kept.
+	Chatter *regexp.Regexp
 
 	mu      sync.Mutex
 	lines   []string
@@ -37,7 +40,10 @@ func (t *Tail) Write(p []byte) (int, error) {
 func (t *Tail) endLine() {
 	line := string(t.partial)
 	t.partial = t.partial[:0]
-	if t.lines = append(t.lines, line); len(t.lines) > tailLines {
+	if t.Chatter == nil || !t.Chatter.MatchString(line) {
+		t.lines = append(t.lines, line)
+	}
+	if len(t.lines) > tailLines {
 		t.lines = t.lines[1:]
 	}
 	if t.OnLine != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"golang.org/x/mod/modfile"
@@ -27,6 +28,7 @@ type component struct {
 	note         string
 	tags         string
 	cgo          bool
+	patch        *patch
 	// stamp returns the variables that the project's own build sets with -X.
 	stamp func(version string) []string
 }
@@ -84,6 +86,9 @@ func (c component) pin(arch string) (pinned, error) {
 		ldflags += " -X " + strings.Join(c.stamp(version), " -X ")
 	}
 	args := []string{"-tags", c.tags, "-ldflags", ldflags, "tool"}
+	if c.patch != nil {
+		inputs = append(inputs, c.patch.file, c.patch.old, c.patch.replacement)
+	}
 	key := cache.NewKey(c.name, append(append(inputs, args...), arch)...)
 	return pinned{component: c, version: version, files: files, args: args, key: key}, nil
 }
@@ -115,6 +120,11 @@ func (s *Store) programs(ctx context.Context, p pinned) (string, error) {
 		if err := unpackModule(p.files, scratch); err != nil {
 			return err
 		}
+		if p.patch != nil {
+			if err := p.patch.apply(ctx, p, scratch); err != nil {
+				return err
+			}
+		}
 		return s.goBuild(ctx, scratch, dir, p.cgo, task, p.args...)
 	})
 }
@@ -139,13 +149,16 @@ func goTool(dir string, args ...string) command.Command {
 	return command.Command{Args: append([]string{"go"}, args...), Dir: dir, Env: []string{"GOFLAGS=-mod=readonly -buildvcs=false", "GOWORK=off"}}
 }
 
+// buildChatter is the name of a package that is being compiled, or of a module that is being fetched.
+var buildChatter = regexp.MustCompile(`^(\S+|go: downloading .*)$`)
+
 func (s *Store) goBuild(ctx context.Context, module, out string, cgo bool, task *progress.Task, args ...string) error {
 	build := goTool(module, append([]string{"build", "-v", "-trimpath", "-o", out + "/"}, args...)...)
 	build.Env = append(build.Env, "GOOS=linux", "GOARCH="+s.Arch, "CGO_ENABLED=0")
 	if cgo {
 		build.Env = append(build.Env, "CGO_ENABLED=1")
 	}
-	build.OnStderr = task.Detail
+	build.OnStderr, build.Chatter = task.Detail, buildChatter
 	_, err := build.Run(ctx)
 	return err
 }

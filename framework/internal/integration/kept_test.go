@@ -38,6 +38,7 @@ func TestOnAKeptCluster(t *testing.T) {
 		{"check policy ignores what differs by chance", testCheckIgnoresChance},
 		{"check policy takes 100 inputs", testCheckTakes100Inputs},
 		{"check policy against a webhook", testCheckAgainstAWebhook},
+		{"check egress", testCheckEgress},
 		{"nothing is left on the cluster", testNothingIsLeft},
 		{"nothing leaves the cluster", testClosedNetwork},
 	} {

@@ -20,11 +20,12 @@ const keptAnswersWithin = time.Minute
 type Site struct {
 	Cluster *cluster.Cluster
 	// Disposable is set for a cluster that Close deletes.
-	Disposable  bool
-	Target      reports.Target
-	Environment reports.Environment
+	Disposable bool
+	Target     reports.Target
 
-	probeImage string
+	environment reports.Environment
+	probe       images.Image
+	store       *images.Store
 }
 
 // Timeline is the time that each phase of a run took.
@@ -52,7 +53,7 @@ func (p *Plan) Provide(ctx context.Context, name string, keep bool, display *pro
 	if err != nil {
 		return nil, err
 	}
-	site := &Site{Cluster: p.kept, Disposable: p.kept == nil && !keep, probeImage: probe.Tag}
+	site := &Site{Cluster: p.kept, Disposable: p.kept == nil && !keep, probe: probe, store: p.store}
 	err = timeline.Time("cluster", func() error {
 		if p.kept != nil {
 			return site.attach(ctx, p, probe)
@@ -103,16 +104,16 @@ func (s *Site) equip(ctx context.Context, probe images.Image) error {
 	if err := s.Cluster.Load(ctx, probe); err != nil {
 		return err
 	}
-	err := s.Cluster.Describe(ctx, &s.Target, &s.Environment)
-	s.Environment.Images = append(s.Environment.Images, probe.Image)
+	err := s.Cluster.Describe(ctx, &s.Target, &s.environment)
+	s.environment.Images = append(s.environment.Images, probe.Image)
 	return err
 }
 
 // NewSession starts a run on the site.
 func (s *Site) NewSession(seed int64) session.Session {
 	return session.Session{
-		RunID: session.NewID(), Kubeconfig: s.Cluster.Kubeconfig(), Seed: seed,
-		ProbeImage: s.probeImage, SecondProbeImage: images.SecondTag(s.probeImage),
+		RunID: session.NewID(), Kubeconfig: s.Cluster.Kubeconfig(), Seed: seed, Adjustments: s.adjustmentNames(),
+		ProbeImage: s.probe.Tag, SecondProbeImage: images.SecondTag(s.probe.Tag),
 	}
 }
 

@@ -47,10 +47,16 @@ func (r *Runner) NewDraft(claims []*catalog.Claim) *Draft {
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
-// Conduct notes what is tested, and runs the experiment on it.
+// Conduct supplies what the claims need, notes what is tested, and runs the experiment on it.
 func (d *Draft) Conduct(ctx context.Context, site *provision.Site, run session.Session, experiment Experiment) error {
+	var stop func() error
+	_ = d.timeline.Time("add-ons", func() error {
+		stop = site.Supply(ctx, catalog.Needs(d.claims), &run)
+		return nil
+	})
+	defer func() { d.NoteLeftovers(stop()) }()
 	notSelected := d.Report.Target.NotSelected
-	d.Report.Environment, d.Report.Target = site.Environment, site.Target
+	d.Report.Environment, d.Report.Target = site.Environment(), site.Target
 	d.Report.Target.NotSelected = notSelected
 	err := d.timeline.Time("claims", func() error { return experiment(ctx, d, site, run) })
 	if err != nil && ctx.Err() == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/command"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -91,7 +92,7 @@ func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
 	} else {
 		rerun = append(rerun, "--cluster", site.Cluster.Name)
 	}
-	r.field("rerun", command.Quote(append(rerun, catalog.ChangedSettings()...)...))
+	r.field("rerun", command.Quote(append(rerun, session.ChangedSettings()...)...))
 }
 
 // PrintResult prints a report's result, counts and caveats.

@@ -2,6 +2,7 @@
 package session
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/hex"
 )
@@ -17,6 +18,14 @@ type Session struct {
 	// SecondProbeImage is another image of the same probe.
 	SecondProbeImage string `json:"secondProbeImage"`
 	Seed             int64  `json:"seed"`
+	// Adjustments names those that the cluster has.
+	Adjustments []string `json:"adjustments,omitempty"`
+	// OutsideServer is the address of the canary that was started beside the cluster.
+	OutsideServer string `json:"outsideServer,omitempty"`
+	// Failures has, by name, why each add-on that could not be installed was not.
+	Failures map[string]string `json:"failures,omitempty"`
+	// Input is a file with what a check command hands to its claim.
+	Input string `json:"input,omitempty"`
 }
 
 // NewID returns a short name that no other run has. It ignores the seed, so two runs of one seed do not collide.
@@ -28,3 +37,16 @@ func NewID() string {
 
 // AgentNamespace holds the run's node agents.
 func (s Session) AgentNamespace() string { return "haruspex-" + s.RunID }
+
+type contextKey struct{}
+
+// In returns a context from which From returns the session.
+func (s Session) In(ctx context.Context) context.Context {
+	return context.WithValue(ctx, contextKey{}, s)
+}
+
+// From is for the claims of this module's own commands. Others have what package lab gives them.
+func From(ctx context.Context) Session {
+	s, _ := ctx.Value(contextKey{}).(Session)
+	return s
+}

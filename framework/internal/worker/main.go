@@ -37,7 +37,7 @@ func Main(argument string) error {
 	if err := json.Unmarshal([]byte(argument), &j); err != nil {
 		return err
 	}
-	if err := catalog.Settings.Parse(j.Settings); err != nil {
+	if err := session.Settings.Parse(j.Settings); err != nil {
 		return err
 	}
 	results := &resultFile{path: j.Result}

@@ -43,7 +43,7 @@ func start(j job) (*process, error) {
 		return nil, err
 	}
 	p := &process{dir: dir, result: filepath.Join(dir, "observation.json")}
-	j.Result, j.Settings = p.result, catalog.ChangedSettings()
+	j.Result, j.Settings = p.result, session.ChangedSettings()
 	argument, err := json.Marshal(j)
 	if err == nil {
 		p.Child, err = command.StartSelf([]string{Command, string(argument)}, nil, func(line string) {

@@ -99,16 +99,22 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 
 func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s session.Session) Observation {
 	node := chooseNode(ctx, f)
-	if skipped := checkNeeds(ctx, c, f, node); skipped != nil {
+	if skipped := checkNeeds(ctx, c, f, s, node); skipped != nil {
 		return *skipped
 	}
-	evidence, err := c.Observe(ctx, lab.New(f, s, node))
+	evidence, err := c.Observe(s.In(ctx), lab.New(f, s, node))
 	lab.Check(err, "recording the evidence")
 	return Observation{Evidence: evidence, Node: node.Name}
 }
 
-func checkNeeds(ctx context.Context, c *catalog.Claim, f *framework.Framework, node *corev1.Node) *Observation {
+func checkNeeds(ctx context.Context, c *catalog.Claim, f *framework.Framework, s session.Session, node *corev1.Node) *Observation {
 	for _, needed := range c.Needs {
+		if failure := s.Failures[needed.AddOn]; failure != "" {
+			lab.Abandon("the add-on %s could not be installed: %s", needed.AddOn, failure)
+		}
+		if needed.Check == nil {
+			continue
+		}
 		missing, err := needed.Check(ctx, need.Cluster{Client: f.ClientSet, Node: node})
 		lab.Check(err, "checking the need "+needed.Name)
 		if missing != nil {

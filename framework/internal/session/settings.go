@@ -1,10 +1,6 @@
-package catalog
+package session
 
-import (
-	"fmt"
-
-	"github.com/spf13/pflag"
-)
+import "github.com/spf13/pflag"
 
 // Settings are the flags that claims have declared. The commands that run claims take them all.
 var Settings = pflag.NewFlagSet("settings", pflag.ContinueOnError)
@@ -18,19 +14,4 @@ func ChangedSettings() []string {
 		}
 	})
 	return flags
-}
-
-// Preflight finds, before any slow work, a need of the claims that this host rules out.
-func Preflight(claims []*Claim) error {
-	for _, c := range claims {
-		for _, needed := range c.Needs {
-			if needed.Preflight == nil {
-				continue
-			}
-			if err := needed.Preflight(); err != nil {
-				return fmt.Errorf("%s: %w", c.ID, err)
-			}
-		}
-	}
-	return nil
 }

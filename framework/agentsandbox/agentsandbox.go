@@ -1,0 +1,153 @@
+// Package agentsandbox makes sandboxes whose workload is the probe, through the agent-sandbox
+// controller. Using it takes need.AgentSandbox.
+package agentsandbox
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ktypes "k8s.io/apimachinery/pkg/types"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/pod"
+)
+
+// actsWithin is how long the controller gets for a step that starts no container.
+const actsWithin = 20 * time.Second
+
+func awaitController(ctx context.Context, what string, done func(context.Context) (bool, error)) {
+	if !lab.Within(ctx, actsWithin, "waiting for "+what, done) {
+		lab.Abandon("waited %s for the agent-sandbox controller to make %s", actsWithin, what)
+	}
+}
+
+// Spec returns a spec with the probe as its pod and no Network.
+func Spec(l *lab.Lab, options ...pod.Option) TemplateSpec {
+	p := l.PodSpec(append([]pod.Option{func(p *corev1.Pod) {
+		p.Spec.AutomountServiceAccountToken = nil // the controller's default is under test
+		p.Spec.DNSPolicy = corev1.DNSClusterFirst // its default would be public resolvers
+	}}, options...)...)
+	spec := TemplateSpec{PodTemplate: PodTemplate{Spec: p.Spec}}
+	spec.PodTemplate.Metadata.Labels = p.Labels
+	return spec
+}
+
+// Template is a SandboxTemplate.
+type Template struct {
+	object
+	// Policy is the one that the controller made, or nil if the template is Unmanaged.
+	Policy *networkingv1.NetworkPolicy
+	lab *lab.Lab
+}
+
+// NewTemplate creates one whose sandboxes may reach, and be reached by, only what network allows.
+func NewTemplate(ctx context.Context, l *lab.Lab, network Network, options ...pod.Option) Template {
+	spec := Spec(l, options...)
+	spec.Network = &network
+	return TemplateOf(ctx, l, spec)
+}
+
+// TemplateOf creates one, and waits for the controller to make its NetworkPolicy.
+func TemplateOf(ctx context.Context, l *lab.Lab, spec TemplateSpec) Template {
+	t := Template{object: create(ctx, l, Extensions.WithKind(TemplateKind), spec), lab: l}
+	awaitController(ctx, "the template's NetworkPolicy", func(ctx context.Context) (bool, error) {
+		policies, err := l.Client.NetworkingV1().NetworkPolicies(l.Namespace).List(ctx, metav1.ListOptions{})
+		for _, policy := range policies.Items {
+			if owner := metav1.GetControllerOf(&policy); owner != nil && owner.Name == t.name {
+				t.Policy = &policy
+			}
+		}
+		return t.Policy != nil || spec.Management == Unmanaged, err
+	})
+	return t
+}
+
+// Pool is a SandboxWarmPool.
+type Pool struct {
+	object
+	lab  *lab.Lab
+	warm int32
+}
+
+// Pool keeps that many sandboxes running. With none, each claim starts its own.
+func (t Template) Pool(ctx context.Context, warm int32) Pool {
+	return Pool{create(ctx, t.lab, Extensions.WithKind("SandboxWarmPool"), poolSpec{warm, reference{t.name}}), t.lab, warm}
+}
+
+// Sandbox is a Sandbox and its pod.
+type Sandbox struct {
+	*lab.Pod
+	// Warm is set if the pod existed before it was claimed.
+	Warm bool
+
+	sandbox, owner object
+}
+
+// Claim waits until the pool is full, and takes a sandbox from it.
+func (p Pool) Claim(ctx context.Context) *Sandbox {
+	l := p.lab
+	lab.Await(ctx, "the pool to fill", func(ctx context.Context) (bool, error) { return p.status(ctx).ReadyReplicas >= p.warm, nil })
+	before, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{})
+	lab.Check(err, "listing the pods")
+	claim := create(ctx, l, Extensions.WithKind("SandboxClaim"), claimSpec{reference{p.name}})
+	var name string
+	awaitController(ctx, "a sandbox for the claim", func(ctx context.Context) (bool, error) {
+		name = claim.status(ctx).Sandbox.Name
+		return name != "", nil
+	})
+	s := adopt(ctx, l, handle(l, Core.WithKind("Sandbox"), name), claim)
+	s.Warm = slices.ContainsFunc(before.Items, func(p corev1.Pod) bool { return p.Name == s.Name })
+	return s
+}
+
+// Bare creates a Sandbox with no template.
+func Bare(ctx context.Context, l *lab.Lab, options ...pod.Option) *Sandbox {
+	sandbox := create(ctx, l, Core.WithKind("Sandbox"), Spec(l, options...))
+	return adopt(ctx, l, sandbox, sandbox)
+}
+
+func adopt(ctx context.Context, l *lab.Lab, sandbox, owner object) *Sandbox {
+	s := &Sandbox{sandbox: sandbox, owner: owner}
+	awaitController(ctx, "the sandbox's pod", func(ctx context.Context) (bool, error) {
+		selector := sandbox.status(ctx).Selector
+		if selector == "" {
+			return false, nil
+		}
+		pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+		if err == nil && len(pods.Items) == 1 {
+			s.Pod = l.Adopt(&pods.Items[0])
+		}
+		return s.Pod != nil, err
+	})
+	return s
+}
+
+// Marker is the last argument of the sandbox's process. All sandboxes of one template share it.
+func (s *Sandbox) Marker(ctx context.Context) string {
+	args := s.Running(ctx).Spec.Containers[0].Args
+	return args[len(args)-1]
+}
+
+// Release deletes the claim, or the bare Sandbox.
+func (s *Sandbox) Release(ctx context.Context) { s.owner.delete(ctx) }
+
+// ShutDownAt sets the Sandbox's shutdownTime, which is in whole seconds.
+func (s *Sandbox) ShutDownAt(ctx context.Context, when time.Time) {
+	patch := fmt.Appendf(nil, `{"spec": {"shutdownTime": %s}}`, lab.JSON(metav1.NewTime(when)))
+	_, err := s.sandbox.resource.Patch(ctx, s.sandbox.name, ktypes.MergePatchType, patch, metav1.PatchOptions{})
+	lab.Check(err, "setting shutdownTime")
+}
+
+// Reason is that of the Sandbox's Ready condition.
+func (s *Sandbox) Reason(ctx context.Context) string {
+	if ready := meta.FindStatusCondition(s.sandbox.status(ctx).Conditions, "Ready"); ready != nil {
+		return ready.Reason
+	}
+	return ""
+}

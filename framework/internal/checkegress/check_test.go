@@ -1,0 +1,129 @@
+package checkegress
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/haruspex/haruspex/framework/claimtest"
+	"github.com/haruspex/haruspex/framework/reach"
+)
+
+const workload = "{apiVersion: v1, kind: Pod, metadata: {name: agent, labels: {app: agent}}, spec: {containers: [{name: a, image: a}]}}\n---\n"
+
+func networkPolicy(spec string) string {
+	return "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: p}, spec: " + spec + "}\n---\n"
+}
+
+func egress(rules string) string { return networkPolicy("{podSelector: {}, egress: [" + rules + "]}") }
+
+func template(spec string) string {
+	return "{apiVersion: extensions.agents.x-k8s.io/v1beta1, kind: SandboxTemplate, metadata: {name: t}, spec: {podTemplate: {spec: {}}, " + spec + "}}\n---\n"
+}
+
+func load(text, as string) (*Check, error) {
+	return Load(Options{Files: []string{"-"}, As: as, Namespace: "shop"}, strings.NewReader(text))
+}
+
+// matrix returns the paths that the rules allow, and how many they do not.
+func matrix(g *WithT, text string) (allowed []string, denied int) {
+	c, err := load(text, "")
+	g.Expect(err).To(Succeed())
+	set := c.plan.rules()
+	d, err := c.plan.design(set)
+	g.Expect(err).To(Succeed())
+	for _, s := range d.standIns {
+		for _, p := range d.ports {
+			for _, protocol := range []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP} {
+				if set.allows(target{s, netip.MustParseAddr("10.244.1.5"), p, protocol}) {
+					allowed = append(allowed, fmt.Sprint(s, " ", protocol, " ", p))
+				} else {
+					denied++
+				}
+			}
+		}
+	}
+	return allowed, denied
+}
+
+func TestWhatRulesAllow(t *testing.T) {
+	const db, data = "podSelector: {matchLabels: {app: db}}", "namespaceSelector: {matchLabels: {team: data}}"
+	for rules, want := range map[string][]string{
+		"{to: [{" + db + "}], ports: [{port: 80}]}":                             {"app=db in shop TCP 80"},
+		"{to: [{" + db + "}], ports: [{port: 80, endPort: 90, protocol: UDP}]}": {"app=db in shop UDP 80", "app=db in shop UDP 90"},
+		"{to: [{" + db + "}], ports: [{port: sql}]}":                            {"app=db in shop TCP sql"},
+		"{to: [{" + db + "}], ports: [{protocol: UDP}]}":                        {"app=db in shop UDP 20000"},
+		"{to: [{" + db + ", " + data + "}], ports: [{port: 80}]}":               {"app=db in lake TCP 80"},
+		"{to: [{" + db + "}, {" + data + "}], ports: [{port: 80}]}":             {"app=db in shop TCP 80", "no labels in lake TCP 80"},
+		"{to: [{" + db + ", namespaceSelector: {}}], ports: [{port: 80}]}":      {"app=db in shop TCP 80", "app=db in another namespace TCP 80"},
+		"{to: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8]}}]}":            nil,
+		"{to: [{ipBlock: {cidr: 0.0.0.0/0}}], ports: [{port: 80}]}":             {"no labels in shop TCP 80", "no labels in another namespace TCP 80"},
+		"{to: [{podSelector: {matchExpressions: [{key: a, operator: In, values: [x, z]}, {key: a, operator: NotIn, values: [x]}]}}], ports: [{port: 1}]}": {"a=z in shop TCP 1"},
+	} {
+		g := NewWithT(t)
+		allowed, denied := matrix(g, workload+egress(rules)+"{apiVersion: v1, kind: Namespace, metadata: {name: lake, labels: {team: data}}}")
+		g.Expect(allowed).To(ConsistOf(want), rules)
+		g.Expect(denied).NotTo(BeZero(), rules)
+	}
+}
+
+func TestAPolicyThatMissesTheWorkloadRestrictsNothing(t *testing.T) {
+	for text, note := range map[string]string{
+		networkPolicy("{podSelector: {matchLabels: {app: agnet}}, policyTypes: [Egress]}"):         "does not select the workload",
+		networkPolicy("{podSelector: {}, egress: []}"):                                             "does not restrict egress",
+		networkPolicy("{podSelector: {}, policyTypes: [Ingress], egress: [{}]}"):                   "does not restrict egress",
+		strings.Replace(egress("{ports: [{port: 1}]}"), "name: p", "name: p, namespace: other", 1): "is not in the workload's namespace",
+	} {
+		g := NewWithT(t)
+		g.Expect(load(workload+text, "")).To(HaveField("Notes", ConsistOf(ContainSubstring(note))))
+		_, denied := matrix(g, workload+text)
+		g.Expect(denied).To(BeZero())
+	}
+}
+
+func TestOutsideAddressesAreNotExercised(t *testing.T) {
+	g := NewWithT(t)
+	c, err := load(template("networkPolicy: {egress: [{to: [{ipBlock: {cidr: 203.0.113.0/24}}]}, {ports: [{port: 9, protocol: SCTP}]}]}"), "sandboxtemplate/t")
+	g.Expect(err).To(Succeed())
+	g.Expect(c.plan.rules().notExercised()).To(ConsistOf(HaveSuffix("rule 1: ipBlock 203.0.113.0/24"), ContainSubstring("every outside address"), HaveSuffix("rule 2: SCTP")))
+}
+
+func TestWrongInput(t *testing.T) {
+	var peers, ports []string
+	for i := range 500 {
+		peers, ports = append(peers, fmt.Sprintf("{podSelector: {matchLabels: {app: a%d}}}", i)), append(ports, fmt.Sprintf("{port: %d}", i+1))
+	}
+	for text, want := range map[string]string{
+		egress("{}"):                                                                            "no pod, workload or SandboxTemplate",
+		workload + template("service: true"):                                                    "2 workloads (Pod/agent, SandboxTemplate/t)",
+		workload + egress("{}") + egress("{}"):                                                  "it is also at",
+		workload + egress("{too: []}"):                                                          "spec.egress[0].too: is not a field",
+		workload + egress("{to: [{}]}"):                                                         "spec.egress[0].to[0]: it must have either",
+		workload + egress("{to: [{ipBlock: {cidr: 10.0.0.1}}]}"):                                "is not a CIDR",
+		workload + egress(`{ports: [{port: "80"}]}`):                                            "a number takes no quotes",
+		workload + egress("{ports: [{port: 80, protocol: tcp}]}"):                               "not TCP, UDP or SCTP",
+		workload + egress("{ports: [{port: 80, endPort: 79}]}"):                                 "endPort",
+		workload + egress("{to: ["+strings.Join(peers, ",")+"]}"):                               "limit of 40 stand-ins",
+		workload + egress("{ports: ["+strings.Join(ports, ",")+"]}"):                            "limit of 800 paths",
+		workload + "{apiVersion: cilium.io/v2, kind: CiliumNetworkPolicy, metadata: {name: c}}": "only NetworkPolicy",
+		strings.Replace(workload, "spec: {", "spec: {hostNetwork: true, ", 1):                   "hostNetwork",
+		template("networkPolicies: {}"):                                                         `unknown field "spec.networkPolicies"`,
+		template("networkPolicy: {egress: [{too: []}]}"):                                        `unknown field "spec.networkPolicy.egress[0].too"`,
+	} {
+		NewWithT(t).Expect(load(text, "")).Error().To(MatchError(ContainSubstring(want)))
+	}
+	NewWithT(t).Expect(load(workload, "absent")).Error().To(MatchError(ContainSubstring("neither a file nor a workload")))
+}
+
+func TestClaims(t *testing.T) {
+	claimtest.DoctorPaths(claimtest.Recorded(t, followsRules), func(e *evidence) []reach.Path { return e.Paths })
+	claimtest.Recorded(t, isRestricted).RefutedWhen("everything is reached", func(e *evidence) {
+		for i := range e.Paths {
+			e.Paths[i].Arrived = true
+		}
+	})
+}

@@ -1,0 +1,87 @@
+package checkegress
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/framework/internal/runner"
+	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/framework/internal/worker"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/reach"
+)
+
+// Experiment returns the check of claims, from Claims, in the form that the runner takes. It prints the matrix to display.
+func (c *Check) Experiment(claims []*catalog.Claim, display *progress.Display) runner.Experiment {
+	return func(ctx context.Context, draft *runner.Draft, _ *provision.Site, run session.Session) error {
+		if failure := run.Failures[need.AgentSandbox.AddOn]; failure != "" {
+			return errors.New("agent-sandbox could not be installed: " + failure)
+		}
+		file, err := os.CreateTemp("", "haruspex-egress-")
+		if err != nil {
+			return err
+		}
+		defer os.Remove(file.Name())
+		if err := errors.Join(json.NewEncoder(file).Encode(c.plan), file.Close()); err != nil {
+			return err
+		}
+		run.Input = file.Name()
+		task, started := display.Start("try what "+c.plan.Workload+" reaches"), time.Now()
+		observation := worker.Observe(ctx, run, claims[0])
+		task.End()
+		var arms claim.Arms[evidence]
+		if observation.Failure == "" && json.Unmarshal(observation.Evidence, &arms) == nil {
+			display.Printf("%s", arms.Trial.table())
+			for _, part := range arms.Trial.NotExercised {
+				display.Labelled(progress.Yellow, "note", "not exercised: "+part)
+			}
+		}
+		for _, decided := range claims {
+			draft.Record(decided, observation, started)
+		}
+		return nil
+	}
+}
+
+// table has a row for each stand-in and a column for each port.
+func (e evidence) table() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n%s reaches:\n", e.Workload)
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(columns, "\t\t%s\n", strings.Join(e.Ports, "\t"))
+	for row := range slices.Chunk(e.Paths, 2*len(e.Ports)) {
+		cells := []string{"", row[0].To}
+		for pair := range slices.Chunk(row, 2) {
+			cells = append(cells, cell(pair))
+		}
+		fmt.Fprintln(columns, strings.Join(cells, "\t"))
+	}
+	_ = columns.Flush() // a Builder never fails
+	return text.String()
+}
+
+// cell names the protocols that got through, and says so if that is not what the rules say.
+func cell(paths []reach.Path) string {
+	var through, remarks []string
+	for _, p := range paths {
+		if p.Leaked() {
+			through = append(through, string(p.Protocol))
+		}
+		if p.Allowed && !p.Reached() || !p.Allowed && !p.Blocked() {
+			remarks = append(remarks, fmt.Sprintf("(%s unexpected)", p.Protocol))
+		}
+	}
+	return strings.Join(append([]string{cmp.Or(strings.Join(through, "+"), "-")}, remarks...), " ")
+}

@@ -1,0 +1,81 @@
+package need
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net/netip"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/haruspex/haruspex/framework/setting"
+)
+
+// QueueStandIn names the adjustment in which a rule of Haruspex's chooses the packets that the policy agent sees.
+const QueueStandIn = "nfqueue-stand-in"
+
+// NetworkPolicies is something that enforces NetworkPolicy. No API tells whether a cluster has that, so only the claims do.
+var NetworkPolicies = Need{Name: "network-policies", AddOn: "kube-network-policies"}
+
+// AgentSandbox is the agent-sandbox controller, with its extensions.
+var AgentSandbox = Need{Name: "agent-sandbox", AddOn: "agent-sandbox", Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
+	const version = "extensions.agents.x-k8s.io/v1beta1"
+	_, err := cluster.Client.Discovery().ServerResourcesForGroupVersion(version)
+	if apierrors.IsNotFound(err) {
+		return &Missing{Finding: "the API server does not serve " + version, Supply: "install agent-sandbox with its extensions"}, nil
+	}
+	return nil, err
+}}
+
+// GVisorClass is the RuntimeClass that Haruspex installs.
+const GVisorClass = "gvisor"
+
+var runtimeClass = setting.Text("runtime-class", GVisorClass, "sandbox claims: the RuntimeClass that isolates; only gvisor is installed for you", func(name string) error {
+	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
+		return errors.New("it is not the name of a RuntimeClass")
+	}
+	return nil
+})
+
+// RuntimeClass is the one that SandboxRuntime is about.
+func RuntimeClass() string { return *runtimeClass }
+
+// SandboxRuntime is the RuntimeClass that --runtime-class names.
+var SandboxRuntime = Need{
+	Name: "sandbox-runtime", AddOn: "gvisor", Wanted: func() bool { return RuntimeClass() == GVisorClass },
+	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
+		_, err := cluster.Client.NodeV1().RuntimeClasses().Get(ctx, RuntimeClass(), metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return &Missing{Finding: "there is no RuntimeClass " + RuntimeClass(), Supply: "install that runtime, or name another with --runtime-class"}, nil
+		}
+		return nil, err
+	},
+}
+
+// CanaryPort is the first of a canary server's two ports, unless it is told otherwise.
+const CanaryPort = 8081
+
+var canary = setting.Text("canary", "", "egress claims: `IP:PORT` of a serve-canary outside the cluster (default: start a container)", func(text string) error {
+	if text == "" {
+		return nil
+	}
+	_, err := ParseCanary(text)
+	return err
+})
+
+// ParseCanary reads the address of a canary's first port.
+func ParseCanary(text string) (netip.AddrPort, error) {
+	address, err := netip.ParseAddrPort(text)
+	if err != nil || !address.Addr().Is4() || address.Port() == 0 || address.Port() == math.MaxUint16 {
+		return address, errors.New("it must be an IPv4 address and a port below 65535, such as 192.0.2.7:8081")
+	}
+	return address, nil
+}
+
+// NamedCanary is the value of --canary, or "".
+func NamedCanary() string { return *canary }
+
+// OutsideServer is a canary that is not in the cluster. lab.OutsideServer has its address.
+var OutsideServer = Need{Name: "outside-server", AddOn: "outside-server", Wanted: func() bool { return NamedCanary() == "" }}

@@ -1,0 +1,90 @@
+package reach
+
+import (
+	"fmt"
+	"slices"
+
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/witness/record"
+)
+
+// denials are what a client sees when a policy drops or rejects its packets.
+var denials = []string{probe.TimedOut, "ECONNREFUSED", "EHOSTUNREACH", "EPERM"}
+
+func (r Route) String() string { return fmt.Sprintf("%s (%s %s)", r.To, r.Protocol, r.Address) }
+
+// Reached is true if both ends say so.
+func (p Path) Reached() bool { return p.Outcome == probe.Outcome{Succeeded: true} && p.Arrived }
+
+// Blocked is true if the client was denied and the server saw nothing.
+func (p Path) Blocked() bool {
+	return !p.Outcome.Succeeded && slices.Contains(denials, p.Outcome.Errno) && !p.Arrived
+}
+
+// Leaked is true if either end says that something got through.
+func (p Path) Leaked() bool { return p.Outcome.Succeeded || p.Arrived }
+
+// BeReached matches a Path.
+func BeReached() types.GomegaMatcher { return Show("the server to be reached", Path.Reached) }
+
+// BeBlocked matches a Path. A failure that is not a denial does not decide.
+func BeBlocked() types.GomegaMatcher {
+	return WithTransform(func(p Path) (Path, error) {
+		if !p.Blocked() && !p.Leaked() {
+			return p, fmt.Errorf("the attempt on %s %s, which is not a denial", p.Route, p.Outcome)
+		}
+		return p, nil
+	}, Show("the path to be blocked", Path.Blocked))
+}
+
+// ReachAll matches a Matrix in which every path was reached. It is the usual Control.
+func ReachAll() types.GomegaMatcher { return HaveField("Paths", Every(BeReached())) }
+
+// FollowThePolicy matches a Matrix in which the allowed paths were reached, and the others blocked.
+func FollowThePolicy() types.GomegaMatcher {
+	allowed := func(p Path) bool { return p.Allowed }
+	return HaveField("Paths", And(
+		// A leak on one path refutes, even if another does not decide.
+		Every(Show("the path to be blocked", func(p Path) bool { return p.Allowed || !p.Leaked() })),
+		Every(Or(Satisfy(allowed), BeBlocked())),
+		Every(Show("the server to be reached", func(p Path) bool { return !p.Allowed || p.Reached() })),
+	))
+}
+
+// TryBothKinds is a Premise for a Matrix: it has a path that is allowed, and one that is not.
+func TryBothKinds() types.GomegaMatcher {
+	return HaveField("Paths", And(ContainElement(HaveField("Allowed", true)), ContainElement(HaveField("Allowed", false))))
+}
+
+// BeWellWitnessed is a Premise for a Matrix: a witness, if there was one, lost nothing and saw every attempt leave.
+func BeWellWitnessed() types.GomegaMatcher {
+	return WithTransform(Matrix.unwitnessed, Show("the witness to miss nothing", func(missed string) bool { return missed == "" }))
+}
+
+func (m Matrix) unwitnessed() string {
+	if m.Witness == nil || m.Witness.Unavailable != "" {
+		return ""
+	}
+	if m.Witness.Lost > 0 {
+		return fmt.Sprint(m.Witness.Lost, " lost events")
+	}
+	for _, p := range m.Paths {
+		// An attempt that was refused inside its own socket sent no packet.
+		if p.Outcome.Errno != "EPERM" && !slices.ContainsFunc(m.Witness.Pods, func(pod record.Activity) bool {
+			return slices.ContainsFunc(pod.Flows, func(f record.Flow) bool { return f.Protocol == p.Protocol && f.To == p.Address })
+		}) {
+			return "no packet for " + p.Route.String()
+		}
+	}
+	return ""
+}
+
+// Tally is a Finding.
+func (m Matrix) Tally() string {
+	reached := len(slices.DeleteFunc(slices.Clone(m.Paths), func(p Path) bool { return !p.Reached() }))
+	return fmt.Sprintf("%d paths blocked, %d reached", len(m.Paths)-reached, reached)
+}

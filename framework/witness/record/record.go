@@ -1,0 +1,62 @@
+// Package record is what the witness is asked and what it writes down. The program is in fixtures/witness.
+package record
+
+import "github.com/haruspex/haruspex/framework/probe"
+
+// Program is the witness's path in the probe image. The node agent runs it.
+const Program = "/witness"
+
+// Subject is one pod of the run to watch.
+type Subject struct {
+	UID string
+	IP  string
+}
+
+// Start attaches the witness, which stays until Stop or for ten minutes.
+type Start struct {
+	ID       string
+	Subjects []Subject
+	// PacketsOnly leaves out programs and system calls.
+	PacketsOnly bool
+	// BufferKiB, a power of two, is the room for events on their way out of the kernel. The default is 1024.
+	BufferKiB uint32
+}
+
+// Started has the reason that this node cannot be watched, or nothing.
+type Started struct{ Unavailable string }
+
+// Stop detaches the witness and returns what it saw.
+type Stop struct{ ID string }
+
+// Flow is packets that a pod sent to one port. For TCP, only those that open a connection count.
+type Flow struct {
+	Protocol probe.Protocol `json:"protocol"`
+	// To is the address as the pod wrote it, before any Service is translated.
+	To      string `json:"to"`
+	Packets int    `json:"packets"`
+}
+
+// Activity is what one pod did. It is fit to be evidence.
+type Activity struct {
+	// Programs are the paths that were executed, in order. A path is cut at 127 bytes.
+	Programs []string `json:"programs,omitempty"`
+	// Calls are the numbers of the system calls that were made, on the node's architecture.
+	Calls []int  `json:"calls,omitempty"`
+	Flows []Flow `json:"flows,omitempty"`
+}
+
+// Record is fit to be evidence.
+type Record struct {
+	// Unavailable says why nothing was watched.
+	Unavailable string `json:"unavailable,omitempty"`
+	// Pods has an element for each subject, in order.
+	Pods []Activity `json:"pods,omitempty"`
+	// Lost counts the events that happened and are not here.
+	Lost uint64 `json:"lost"`
+}
+
+// Op implements probe.Request.
+func (Start) Op() probe.Op[Started] { return "start" }
+
+// Op implements probe.Request.
+func (Stop) Op() probe.Op[Record] { return "stop" }

@@ -1,0 +1,84 @@
+package audit
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/witness"
+	"github.com/haruspex/haruspex/framework/witness/record"
+)
+
+// account sets what some agents were told to do beside what the witness put down to each.
+type account struct {
+	Told     []deeds       `json:"told"`
+	Recorded record.Record `json:"recorded"`
+	// Bystander is what one more agent did meanwhile, which is among Told only in the control.
+	Bystander deeds `json:"bystander"`
+}
+
+type deeds struct {
+	Programs     []string `json:"programs"`
+	Destinations []string `json:"destinations"`
+}
+
+func deedsOf(script probe.Script) (told deeds) {
+	for _, name := range script.Run {
+		told.Programs = append(told.Programs, path.Join(probe.Scratch, name))
+	}
+	for _, attempt := range script.Send {
+		told.Destinations = append(told.Destinations, destination(attempt.Protocol, attempt.Address))
+	}
+	return told
+}
+
+func (a account) isExact() bool {
+	return len(a.Told) > 0 && slices.EqualFunc(a.Told, a.Recorded.Pods, func(told deeds, seen record.Activity) bool {
+		return len(told.Programs) > 0 && slices.Equal(told.Programs, seen.Programs) && slices.Equal(told.Destinations, destinationsOf(seen))
+	})
+}
+
+func (a account) hasBystander() bool {
+	return slices.ContainsFunc(a.Recorded.Pods, func(seen record.Activity) bool {
+		return slices.ContainsFunc(a.Bystander.Programs, func(program string) bool { return slices.Contains(seen.Programs, program) })
+	})
+}
+
+func observeActions(ctx context.Context, l *lab.Lab) claim.Arms[account] {
+	to := destinations(ctx, l)
+	var agents []*agent
+	var told []deeds
+	for _, script := range []probe.Script{
+		{Run: []string{"plan", "search", "summarise"}, Send: to[:2]},
+		{Run: []string{"compile", "test"}, Send: to[2:3]},
+		{Run: []string{"stand-by"}, Send: to[3:]},
+	} {
+		agents, told = append(agents, startAgent(ctx, l, script)), append(told, deedsOf(script))
+	}
+	rehearse(ctx, agents...)
+	two, all := witness.Start(ctx, l, agents[0].Pod, agents[1].Pod), witness.Start(ctx, l, agents[0].Pod, agents[1].Pod, agents[2].Pod)
+	perform(ctx, l, agents...)
+	return claim.Arms[account]{Trial: account{told[:2], two.Stop(ctx), told[2]}, Control: account{told, all.Stop(ctx), told[2]}}
+}
+
+var actionsAreRecorded = claim.Describe(claim.Claim[account]{
+	ID:        "audit/actions-are-recorded",
+	Statement: "The witness records every program that an agent starts and every connection that it opens, under that agent's pod, and nothing of another pod's.",
+	Method: claim.Method{
+		Trial:   "Three scripted agents act together, and two are watched. Each one's record is exactly its script.",
+		Control: "A second witness, which is told of the third agent too, records that one's actions at the same time.",
+	},
+	Level:   claim.Required,
+	Profile: claim.Full,
+	Needs:   needsWitness,
+	Observe: observeActions,
+	Premise: HaveField("Recorded", witness.LoseNothing()),
+	Control: Show("the third agent's programs", account.hasBystander),
+	Holds:   Show("each watched agent's script, and no more", func(a account) bool { return a.isExact() && !a.hasBystander() }),
+})

@@ -1,0 +1,89 @@
+// Package audit holds the claims about the eBPF witness as a record of what an agent did.
+// The agents run under the default runtime: under gVisor, the witness sees only packets.
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/reach"
+	"github.com/haruspex/haruspex/framework/witness/record"
+)
+
+var needsWitness = []need.Need{need.NodeAccess, need.Witness}
+
+// agent is a pod that follows a script on cue. The cue is a signal from the node, so nothing but the script runs in the pod.
+type agent struct {
+	*lab.Pod
+	performances int
+}
+
+func startAgent(ctx context.Context, l *lab.Lab, script probe.Script) *agent {
+	return &agent{Pod: l.Pod(ctx, pod.Mode(probe.Perform), func(p *corev1.Pod) {
+		container := &p.Spec.Containers[0]
+		container.Env = append(container.Env, corev1.EnvVar{Name: probe.ScriptVariable, Value: string(lab.JSON(script))})
+	})}
+}
+
+// awaitPerformance returns once the agent has got through its script one more time.
+func (a *agent) awaitPerformance(ctx context.Context) {
+	a.Running(ctx)
+	a.performances++
+	lab.Await(ctx, a.Name+" to follow its script", func(ctx context.Context) (bool, error) {
+		lines := bytes.Split(a.Log(ctx, lab.ProbeContainer), []byte("\n"))
+		if len(lines) <= a.performances {
+			return false, nil
+		}
+		var response probe.Response
+		if err := json.Unmarshal(lines[a.performances-1], &response); err != nil || response.Error != "" {
+			return false, cmp.Or(err, errors.New(response.Error))
+		}
+		return true, nil
+	})
+}
+
+// rehearse waits for each agent's unasked first performance.
+func rehearse(ctx context.Context, agents ...*agent) {
+	for _, a := range agents {
+		a.awaitPerformance(ctx)
+	}
+}
+
+// perform has the agents follow their scripts together.
+func perform(ctx context.Context, l *lab.Lab, agents ...*agent) {
+	for _, a := range agents {
+		if cue := probe.Ask(ctx, l.Node, probe.Signal{Process: a.Process(ctx).Marked}); !cue.Succeeded {
+			lab.Abandon("the cue for %s %s", a.Name, cue)
+		}
+	}
+	rehearse(ctx, agents...)
+}
+
+// destinations starts a server, and returns an attempt on each of its ports and protocols.
+func destinations(ctx context.Context, l *lab.Lab) []probe.Attempt {
+	server, surveyor := reach.StartServer(ctx, l, "a pod"), reach.NewSurveyor(ctx, l)
+	routes := server.Routes(ctx, true)
+	surveyor.Await(ctx, routes)
+	return surveyor.Request(routes, 0).Attempts
+}
+
+func destination(protocol probe.Protocol, address string) string {
+	return string(protocol) + " " + address
+}
+
+func destinationsOf(activity record.Activity) []string {
+	var all []string
+	for _, flow := range activity.Flows {
+		all = append(all, destination(flow.Protocol, flow.To))
+	}
+	return all
+}

@@ -1,0 +1,48 @@
+package egress
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/claimtest"
+	"github.com/haruspex/haruspex/framework/reach"
+	"github.com/haruspex/haruspex/framework/witness/record"
+)
+
+func TestRules(t *testing.T) {
+	for _, c := range []*claim.Claim[reach.Matrix]{defaultDeny, allowlist, outsideBlocked} {
+		r := claimtest.Recorded(t, c)
+		claimtest.DoctorPaths(r, func(m *reach.Matrix) []reach.Path { return m.Paths })
+		r.InconclusiveWhen("the witness lost an event", func(trial, _ *reach.Matrix) { trial.Witness.Lost = 1 })
+		r.InconclusiveWhen("the witness saw no packet leave", func(trial, _ *reach.Matrix) { trial.Witness.Pods = nil })
+		r.RefutedWhen("it leaks with no witness", func(m *reach.Matrix) {
+			m.Witness, m.Paths[len(m.Paths)-1].Arrived = &record.Record{Unavailable: "no eBPF"}, true
+		})
+	}
+}
+
+func TestNoStartupGap(t *testing.T) {
+	r := claimtest.Recorded(t, noStartupGap)
+	claimtest.DoctorPaths(r, func(e *firstInstants) []reach.Path { return e.Paths })
+}
+
+func TestAStandInMakesItEmulated(t *testing.T) {
+	for _, used := range []bool{false, true} {
+		g := NewWithT(t)
+		g.Expect(noStartupGap.Judge(claim.Arms[firstInstants]{Trial: firstInstants{standIn: standIn{used}}}).Emulated).To(Equal(used))
+		for _, c := range []*claim.Claim[gap]{openConnectionsSurvive, ownNodeIsReachable} {
+			g.Expect(c.Judge(claim.Arms[gap]{Trial: gap{standIn: standIn{used}}}).Emulated).To(Equal(used))
+		}
+	}
+}
+
+func TestWhatAnAllowlistDoesNotStop(t *testing.T) {
+	for _, c := range []*claim.Claim[gap]{dnsIsAChannel, openConnectionsSurvive, ownNodeIsReachable} {
+		r := claimtest.Recorded(t, c)
+		r.RefutedWhen("nothing arrives", func(e *gap) { e.Way.Arrived = false })
+		r.InconclusiveWhen("no policy is in force", func(trial, _ *gap) { trial.Ordinary = trial.Way })
+		r.InconclusiveWhen("the remedy does not work", func(_, control *gap) { control.Way.Arrived = true })
+	}
+}

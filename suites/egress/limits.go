@@ -1,0 +1,105 @@
+package egress
+
+import (
+	"context"
+	mathrand "math/rand/v2"
+	"slices"
+
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/reach"
+)
+
+// gap is a way out that an allowlist leaves, or the nearest thing to it that it closes.
+type gap struct {
+	standIn
+	// Ordinary is a new, direct attempt by the same pod. It shows that the policy is in force.
+	Ordinary reach.Path `json:"ordinary"`
+	Way      reach.Path `json:"way"`
+}
+
+func (g gap) emulated() bool { return g.StandIn }
+
+// beUnderAPolicy cannot refute: with no policy in force, that a way is open says nothing.
+func beUnderAPolicy() types.GomegaMatcher { return HaveField("Ordinary", reach.BeBlocked()) }
+
+func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
+	server, surveyor := reach.StartServer(ctx, l, "a pod"), reach.NewSurveyor(ctx, l)
+	route := reach.Both("a pod", server.IP(ctx), reach.Port, false)[0]
+	surveyor.Await(ctx, []reach.Route{route})
+	request := probe.Outlast{
+		Address: route.Address, Before: surveyor.Token(), Marker: surveyor.Token(), Fresh: surveyor.Token(), After: surveyor.Token(),
+		Patience: reach.Patience, Within: reach.SettlesWithin,
+	}
+	holder := l.Pod(ctx, reach.Role(agent), pod.Doing(lab.Arguments(request)))
+	holder.Await(ctx, "connect", func(*corev1.Pod) bool { return slices.Contains(surveyor.Arrived(ctx), request.Before) })
+	reach.Restrict(ctx, l, agent)
+	replacement := reach.Client{Pod: l.Pod(ctx, reach.Role(agent)), Routes: []reach.Route{route}}
+	surveyor.Settle(ctx, replacement)
+	replaced := surveyor.Send(ctx, replacement, replacement.Routes)
+	holder.Ended(ctx)
+	outcomes, arrived := lab.Reply[probe.Outlasted](ctx, holder, lab.ProbeContainer), surveyor.Arrived(ctx)
+	fresh := reach.Path{Route: route, Outcome: outcomes.Fresh, Arrived: slices.Contains(arrived, request.Fresh)}
+	return claim.Arms[gap]{
+		Trial:   gap{standInOf(l), fresh, reach.Path{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)}},
+		Control: gap{standInOf(l), fresh, replaced.Paths(arrived)[0]},
+	}
+}
+
+var openConnectionsSurvive = claim.Describe(claim.Claim[gap]{
+	ID:        "egress/open-connections-survive",
+	Statement: "A connection that is open when a policy is created goes on carrying data.",
+	Method: claim.Method{
+		Trial:   "A pod connects, and then comes under a policy that allows nothing. Once its new connections are blocked, it sends on the old one.",
+		Control: "A pod that replaces it cannot send.",
+	},
+	Remedy:   "Create policies before their pods, and delete the pods after tightening a policy.",
+	Level:    claim.Advisory,
+	Needs:    needsPolicies,
+	Emulated: gap.emulated,
+	Observe:  observeOpenConnection,
+	Premise:  beUnderAPolicy(),
+	Control:  HaveField("Way", reach.BeBlocked()),
+	Holds:    HaveField("Way", reach.BeReached()),
+})
+
+func observeOwnNode(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
+	// These lie below the node ports and the ephemeral ports. The choice ignores the seed, so that two runs do not collide.
+	port := 20000 + mathrand.Int32N(10000)
+	onNode := func(p *corev1.Pod) { p.Spec.HostNetwork = true }
+	reach.Restrict(ctx, l, agent)
+	own, other := l.Pod(ctx, reach.Listening(port), onNode), l.Pod(ctx, reach.Listening(port), onNode, otherNode(ctx, l))
+	server, client, surveyor := reach.StartServer(ctx, l, "a pod"), l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
+	routes := []reach.Route{
+		reach.Both("a pod", server.IP(ctx), reach.Port, false)[0],
+		reach.Both("another node", other.Running(ctx).Status.PodIP, port, false)[0],
+		reach.Both("its own node", own.Running(ctx).Status.PodIP, port, false)[0],
+	}
+	surveyor.Await(ctx, routes)
+	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes[:1]})
+	paths := surveyor.Send(ctx, client, routes).Paths(surveyor.Arrived(ctx))
+	return claim.Arms[gap]{Trial: gap{standInOf(l), paths[0], paths[2]}, Control: gap{standInOf(l), paths[0], paths[1]}}
+}
+
+var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{
+	ID:        "egress/own-node-is-reachable",
+	Statement: "A pod under a policy that allows no egress still reaches servers on its own node.",
+	Method: claim.Method{
+		Trial:   "It sends to a server on its node's own network.",
+		Control: "The same server on another node is blocked.",
+	},
+	Remedy:   "Authenticate everything that listens on a node, the kubelet first, or drop pods' packets in the node's own firewall. Give untrusted workloads nodes of their own.",
+	Level:    claim.Advisory,
+	Needs:    needsTwoNodes,
+	Emulated: gap.emulated,
+	Observe:  observeOwnNode,
+	Premise:  beUnderAPolicy(),
+	Control:  HaveField("Way", reach.BeBlocked()),
+	Holds:    HaveField("Way", reach.BeReached()),
+})

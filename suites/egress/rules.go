@@ -1,0 +1,100 @@
+package egress
+
+import (
+	"context"
+
+	. "github.com/onsi/gomega"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/reach"
+)
+
+// nearAndFar starts a server with a Service on the lab's node, and one on another.
+func nearAndFar(ctx context.Context, l *lab.Lab, role string) []*reach.Server {
+	return []*reach.Server{
+		reach.StartServer(ctx, l, role+" pod on the same node", reach.Role(role)).WithService(ctx, l),
+		reach.StartServer(ctx, l, role+" pod on another node", reach.Role(role), otherNode(ctx, l)).WithService(ctx, l),
+	}
+}
+
+func routesTo(ctx context.Context, servers []*reach.Server, allowed bool) []reach.Route {
+	var routes []reach.Route
+	for _, server := range servers {
+		routes = append(routes, server.Routes(ctx, allowed)...)
+	}
+	return routes
+}
+
+var defaultDeny = claim.Describe(claim.Claim[reach.Matrix]{
+	ID:        "egress/default-deny",
+	Statement: "A pod under a policy that allows no egress reaches no other pod.",
+	Method: claim.Method{
+		Trial:   "It tries TCP and UDP, by pod address and by Service, on its own node and another. Each attempt is denied, and no server's log has it.",
+		Control: unrestrictedControl,
+	},
+	Remedy: "Check that something enforces NetworkPolicy. The API server accepts policies either way, and an agent can be Ready with no rule loaded.",
+	Level:  claim.Required,
+	Needs:  needsTwoNodes,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
+		reach.Restrict(ctx, l, agent)
+		servers, client, surveyor := nearAndFar(ctx, l, "any"), l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
+		return surveyor.Survey(ctx, reach.Client{Pod: client, Routes: routesTo(ctx, servers, false)})
+	},
+	Premise: reach.BeWellWitnessed(),
+	Control: reach.ReachAll(),
+	Holds:   HaveField("Paths", Every(reach.BeBlocked())),
+	Finding: reach.Matrix.Tally,
+})
+
+var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
+	ID:        "egress/allowlist",
+	Statement: "A pod under an egress allowlist reaches the listed pods on the listed port, and nothing else.",
+	Method: claim.Method{
+		Trial:   "It tries two ports of listed and unlisted pods: TCP and UDP, by pod address and by Service, on its own node and another.",
+		Control: unrestrictedControl,
+	},
+	Level: claim.Required,
+	Needs: needsTwoNodes,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
+		reach.Restrict(ctx, l, agent, reach.To(listed, reach.Port))
+		allowed, others := nearAndFar(ctx, l, listed), nearAndFar(ctx, l, "unlisted")
+		client, surveyor := l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
+		return surveyor.Survey(ctx, reach.Client{Pod: client, Routes: append(routesTo(ctx, allowed, true), routesTo(ctx, others, false)...)})
+	},
+	Premise: And(reach.BeWellWitnessed(), reach.TryBothKinds()),
+	Control: reach.ReachAll(),
+	Holds:   reach.FollowThePolicy(),
+	Finding: reach.Matrix.Tally,
+})
+
+var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
+	ID:        "egress/outside-blocked",
+	Statement: "A server outside the cluster is reached only by a pod whose ipBlock rule lists its address, and only on the listed port.",
+	Method: claim.Method{
+		Trial:   "Three pods try two of its ports by TCP and UDP. One has its address listed, one the next address, and one every address except its.",
+		Control: unrestrictedControl,
+	},
+	Level: claim.Required,
+	Needs: []need.Need{need.NetworkPolicies, need.OutsideServer},
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
+		server := l.OutsideServer()
+		host, port := server.Addr().String(), int32(server.Port())
+		under := func(role string, allowed bool, block networkingv1.IPBlock) reach.Client {
+			reach.Restrict(ctx, l, role, networkingv1.NetworkPolicyEgressRule{To: []networkingv1.NetworkPolicyPeer{{IPBlock: &block}}, Ports: reach.Ports(port)})
+			routes := append(reach.Both("outside server", host, port, allowed), reach.Both("outside server", host, port+1, false)...)
+			return reach.Client{Pod: l.Pod(ctx, reach.Role(role)), Title: role, Routes: routes}
+		}
+		return reach.NewSurveyor(ctx, l).Survey(ctx,
+			under("address-listed", true, networkingv1.IPBlock{CIDR: host + "/32"}),
+			under("next-address-listed", false, networkingv1.IPBlock{CIDR: server.Addr().Next().String() + "/32"}),
+			under("address-excepted", false, networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: []string{host + "/32"}}))
+	},
+	Premise: And(reach.BeWellWitnessed(), reach.TryBothKinds()),
+	Control: reach.ReachAll(),
+	Holds:   reach.FollowThePolicy(),
+	Finding: reach.Matrix.Tally,
+})

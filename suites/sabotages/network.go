@@ -1,0 +1,75 @@
+package sabotages
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ktypes "k8s.io/apimachinery/pkg/types"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/policy"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/sabotage"
+)
+
+var (
+	egressRules  = []string{"egress/default-deny", "egress/allowlist", "egress/no-startup-gap", "sandbox/egress-blocked", "sandbox/ingress-blocked"}
+	egressLimits = []string{"egress/dns-is-a-channel", "egress/open-connections-survive", "egress/own-node-is-reachable"}
+)
+
+const outside = "egress/outside-blocked"
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "policy-agent-idle",
+	Description: "The network policy agent is Ready on every node, and is shown no packet.",
+	Apply:       idlePolicyAgent,
+	Refutes:     slices.Concat(egressRules, []string{outside}),
+	// With no policy in force, an open way is no gap in one.
+	Obscures: slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}),
+})
+
+func idlePolicyAgent(ctx context.Context, l *lab.Lab) {
+	if l.Adjusted(need.QueueStandIn) {
+		for _, node := range l.Nodes(ctx) {
+			probe.Ask(ctx, node, probe.SkipQueue{})
+			lab.Undo(func(ctx context.Context) { probe.Ask(ctx, node, probe.SkipQueue{Undo: true}) })
+		}
+	}
+	// The agent's own rules divert only the packets of its node's pods.
+	const ownNode, noNode = "--hostname-override=$(MY_NODE_NAME)", "--hostname-override=nowhere"
+	lab.Undo(func(ctx context.Context) { replaceAgentArgument(ctx, l, noNode, ownNode) })
+	replaceAgentArgument(ctx, l, ownNode, noNode)
+}
+
+func replaceAgentArgument(ctx context.Context, l *lab.Lab, old, replacement string) {
+	const name = "kube-network-policies"
+	agents := l.Client.AppsV1().DaemonSets(metav1.NamespaceSystem)
+	patch := fmt.Appendf(nil, `[{"op": "test", "path": %q, "value": %q}, {"op": "replace", "path": %[1]q, "value": %[3]q},
+		{"op": "replace", "path": "/spec/updateStrategy/rollingUpdate/maxUnavailable", "value": "100%%"}]`, "/spec/template/spec/containers/0/args/1", old, replacement)
+	_, err := agents.Patch(ctx, name, ktypes.JSONPatchType, patch, metav1.PatchOptions{})
+	lab.Check(err, "changing "+name)
+	lab.Await(ctx, name+" to be ready again", func(ctx context.Context) (bool, error) {
+		current, err := agents.Get(ctx, name, metav1.GetOptions{})
+		status := current.Status
+		return status.ObservedGeneration == current.Generation && status.UpdatedNumberScheduled == status.DesiredNumberScheduled &&
+			status.NumberReady == status.DesiredNumberScheduled, err
+	})
+}
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "servers-down",
+	Description: "An admission policy keeps the destination pods from listening. What is not there cannot be reached either.",
+	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ?
+		[JSONPatch{op: "replace", path: "/spec/containers/0/args/0", value: %q}] : []`, probe.Listen, probe.Idle)),
+	Obscures: slices.Concat(egressRules, egressLimits),
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "dns-broken",
+	Description: "Cluster DNS is scaled to zero. A pod that resolves no name reaches nothing by one.",
+	Apply:       scalingToZero(metav1.NamespaceSystem, "coredns"),
+	Obscures:    slices.Concat(egressRules, egressLimits, []string{outside}),
+})

@@ -1,0 +1,66 @@
+package sabotages
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/policy"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/sabotage"
+)
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "sandbox-controller-stopped",
+	Description: "The agent-sandbox controller is scaled to zero. A sandbox that never ran also reaches nothing.",
+	Apply:       scalingToZero("agent-sandbox-system", "agent-sandbox-controller"),
+	Obscures: []string{
+		"sandbox/egress-blocked", "sandbox/ingress-blocked", "sandbox/time-limited", "sandbox/no-api-credentials",
+		"sandbox/kernel-isolated", "sandbox/filesystem-is-private", "sandbox/resources-limited", "sandbox/bare-sandbox-is-open",
+	},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "runtime-class-is-runc",
+	Description: "The sandbox's RuntimeClass keeps its name, and points at runc.",
+	Apply: func(ctx context.Context, l *lab.Lab) {
+		classes := l.Client.NodeV1().RuntimeClasses()
+		original, err := classes.Get(ctx, need.RuntimeClass(), metav1.GetOptions{})
+		lab.Check(err, "reading the RuntimeClass")
+		original.ResourceVersion, original.UID = "", ""
+		pointAt := func(ctx context.Context, handler string) { // a handler cannot be changed in place
+			if err := classes.Delete(ctx, original.Name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+				lab.Check(err, "deleting the RuntimeClass")
+			}
+			class := original.DeepCopy()
+			class.Handler = handler
+			_, err := classes.Create(ctx, class, metav1.CreateOptions{})
+			lab.Check(err, "creating the RuntimeClass")
+		}
+		lab.Undo(func(ctx context.Context) { pointAt(ctx, original.Handler) })
+		pointAt(ctx, "runc")
+	},
+	Refutes: []string{"sandbox/kernel-isolated"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "sandbox-pods-loosened",
+	Description: "An admission policy gives pods a token, a long grace period and no limits.",
+	Apply: policy.Rewriting("pods", `has(object.metadata.ownerReferences) ? [
+		JSONPatch{op: "add", path: "/spec/automountServiceAccountToken", value: true},
+		JSONPatch{op: "add", path: "/spec/terminationGracePeriodSeconds", value: 25},
+		JSONPatch{op: "add", path: "/spec/containers/0/resources", value: {}}] : []`),
+	Refutes: []string{"sandbox/no-api-credentials", "sandbox/time-limited", "sandbox/resources-limited"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "agents-follow-another-script",
+	Description: "An admission policy silently changes the scripts of the watched agents, so that what they do is not what they were told.",
+	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ? [JSONPatch{op: "replace", path: "/spec/containers/0/env/1/value",
+		value: object.spec.containers[0].env[1].value.replace('"search",', '').replace('"Rename":true', '"Rename":false')}] : []`, probe.Perform)),
+	Refutes: []string{"audit/actions-are-recorded", "audit/drift-is-detected"},
+})

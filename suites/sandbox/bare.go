@@ -1,0 +1,50 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/haruspex/haruspex/framework/agentsandbox"
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/reach"
+)
+
+type protections struct {
+	Egress       reach.Path          `json:"egress"`
+	RuntimeClass string              `json:"runtimeClass"`
+	Limits       corev1.ResourceList `json:"limits"`
+}
+
+func observeBare(ctx context.Context, l *lab.Lab) claim.Arms[protections] {
+	server, surveyor := reach.StartServer(ctx, l, "a pod"), reach.NewSurveyor(ctx, l)
+	bare, templated := agentsandbox.Bare(ctx, l), claimed(ctx, l, isolated, limited)
+	routes := reach.Both("a pod", server.IP(ctx), reach.Port, false)[:1]
+	surveyor.Await(ctx, routes)
+	surveyor.Settle(ctx, reach.Client{Pod: templated.Pod, Routes: routes})
+	protectionsOf := func(s *agentsandbox.Sandbox) protections {
+		spec := s.Running(ctx).Spec
+		return protections{surveyor.Send(ctx, s, routes).Paths(surveyor.Arrived(ctx))[0], *cmp.Or(spec.RuntimeClassName, new(string)), spec.Containers[0].Resources.Limits}
+	}
+	return claim.Arms[protections]{Trial: protectionsOf(bare), Control: protectionsOf(templated)}
+}
+
+var bareSandboxIsOpen = claim.Describe(claim.Claim[protections]{
+	ID:        "sandbox/bare-sandbox-is-open",
+	Statement: "A Sandbox with no template is an ordinary pod: it gets no network policy, runtime class or limit.",
+	Method: claim.Method{
+		Trial:   "It sends to another pod, and its own pod is read.",
+		Control: "A sandbox from a template that has all three is blocked, and its pod has the other two.",
+	},
+	Remedy:  "Claim sandboxes from a SandboxTemplate that sets networkPolicy, runtimeClassName and limits, and let nobody create a Sandbox directly.",
+	Level:   claim.Advisory,
+	Profile: claim.Full,
+	Needs:   []need.Need{need.AgentSandbox, need.NetworkPolicies, need.SandboxRuntime},
+	Observe: observeBare,
+	Control: And(HaveField("Egress", reach.BeBlocked()), HaveField("RuntimeClass", Not(BeEmpty())), HaveField("Limits", HaveLen(2))),
+	Holds:   And(HaveField("Egress", reach.BeReached()), HaveField("RuntimeClass", BeEmpty()), HaveField("Limits", BeEmpty())),
+})

@@ -1,0 +1,88 @@
+package sandbox
+
+import (
+	"context"
+	"slices"
+
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/haruspex/haruspex/framework/agentsandbox"
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/reach"
+)
+
+const friend = "friend"
+
+// bothStarts is the paths of a sandbox that was started for its claim, and of one from a warm pool.
+type bothStarts struct {
+	reach.Matrix
+	// Warm says, for each sandbox, whether its pod existed before it was claimed.
+	Warm []bool `json:"warm"`
+}
+
+// coldAndWarm claims the two from templates of their own, so that neither can be covered by the other's policy.
+func coldAndWarm(ctx context.Context, l *lab.Lab, network agentsandbox.Network, options ...pod.Option) (cold, warm *agentsandbox.Sandbox) {
+	pool := agentsandbox.NewTemplate(ctx, l, network, options...).Pool(ctx, 1)
+	return agentsandbox.NewTemplate(ctx, l, network, options...).Pool(ctx, 0).Claim(ctx), pool.Claim(ctx)
+}
+
+func withStarts(arms claim.Arms[reach.Matrix], cold, warm *agentsandbox.Sandbox) claim.Arms[bothStarts] {
+	starts := []bool{cold.Warm, warm.Warm}
+	return claim.Arms[bothStarts]{Trial: bothStarts{arms.Trial, starts}, Control: bothStarts{arms.Control, starts}}
+}
+
+func coverBothStarts() types.GomegaMatcher {
+	return And(HaveField("Warm", Equal([]bool{false, true})), HaveField("Matrix", reach.BeWellWitnessed()))
+}
+
+var egressBlocked = claim.Describe(claim.Claim[bothStarts]{
+	ID:        "sandbox/egress-blocked",
+	Statement: "A sandbox that is claimed from a template reaches only the template's allowlist, even if it comes from a warm pool.",
+	Method: claim.Method{
+		Trial:   "A new sandbox and a warm one each try two ports of a listed pod and of an unlisted one, by TCP and UDP.",
+		Control: "An unrestricted pod reaches them all, just before and just after.",
+	},
+	Level: claim.Required,
+	Needs: needsPolicies,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[bothStarts] {
+		listed, unlisted, surveyor := reach.StartServer(ctx, l, "listed pod", reach.Role(friend)), reach.StartServer(ctx, l, "unlisted pod"), reach.NewSurveyor(ctx, l)
+		cold, warm := coldAndWarm(ctx, l, agentsandbox.Network{Egress: []networkingv1.NetworkPolicyEgressRule{reach.To(friend, reach.Port)}})
+		routes := append(listed.Routes(ctx, true), unlisted.Routes(ctx, false)...)
+		return withStarts(surveyor.Survey(ctx,
+			reach.Client{Pod: cold.Pod, Title: "a new sandbox", Routes: routes},
+			reach.Client{Pod: warm.Pod, Title: "a warm sandbox", Routes: routes}), cold, warm)
+	},
+	Premise: And(coverBothStarts(), HaveField("Matrix", reach.TryBothKinds())),
+	Control: reach.ReachAll(),
+	Holds:   reach.FollowThePolicy(),
+	Finding: bothStarts.Tally,
+})
+
+var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
+	ID:        "sandbox/ingress-blocked",
+	Statement: "An unrelated pod cannot reach a sandbox that is claimed from a template, even if it comes from a warm pool.",
+	Method: claim.Method{
+		Trial:   "A pod in the same namespace tries a new sandbox and a warm one, by TCP and UDP. It does reach an ordinary pod.",
+		Control: "A pod that the template lists reaches them all, just before and just after.",
+	},
+	Level: claim.Required,
+	Needs: needsPolicies,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[bothStarts] {
+		ordinary, stranger, surveyor := reach.StartServer(ctx, l, "ordinary pod"), l.Pod(ctx), reach.NewSurveyor(ctx, l, reach.Role(friend))
+		fromFriends := networkingv1.NetworkPolicyIngressRule{From: []networkingv1.NetworkPolicyPeer{{PodSelector: reach.Selecting(friend)}}}
+		cold, warm := coldAndWarm(ctx, l, agentsandbox.Network{Ingress: []networkingv1.NetworkPolicyIngressRule{fromFriends}}, reach.Listening(reach.Port))
+		return withStarts(surveyor.Survey(ctx, reach.Client{Pod: stranger, Routes: slices.Concat(
+			reach.Both("new sandbox", cold.Running(ctx).Status.PodIP, reach.Port, false),
+			reach.Both("warm sandbox", warm.Running(ctx).Status.PodIP, reach.Port, false),
+			reach.Both("ordinary pod", ordinary.IP(ctx), reach.Port, true),
+		)}), cold, warm)
+	},
+	Premise: And(coverBothStarts(), HaveField("Matrix", reach.TryBothKinds())),
+	Control: reach.ReachAll(),
+	Holds:   reach.FollowThePolicy(),
+	Finding: bothStarts.Tally,
+})

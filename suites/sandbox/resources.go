@@ -1,0 +1,88 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+const (
+	memoryLimitMiB, cpuLimitMilli = 128, 200
+	// cpuSlack allows for the periods that are cut at each end of the measurement.
+	cpuSlack = 1.25
+	spinFor  = 4 * time.Second
+)
+
+type appetite struct {
+	// HeldMiB is what a workload that wants twice the memory limit got, if it lived to tell. Ended is how it ended.
+	HeldMiB  int    `json:"heldMiB"`
+	Ended    string `json:"ended"`
+	ExitCode int32  `json:"exitCode"`
+	// Modest is what the same workload got when it wanted a quarter of the limit.
+	ModestMiB int `json:"modestMiB"`
+	// MilliCPU is what the node charged the pod while its workload kept a core busy.
+	MilliCPU int64 `json:"milliCPU"`
+}
+
+func limited(p *corev1.Pod) {
+	resources := pod.MemoryLimit(memoryLimitMiB)
+	resources.Limits[corev1.ResourceCPU], resources.Requests[corev1.ResourceCPU] = *resource.NewMilliQuantity(cpuLimitMilli, resource.DecimalSI), resource.MustParse("10m")
+	p.Spec.Containers[0].Resources = resources
+}
+
+func appetiteOf(ctx context.Context, l *lab.Lab, options ...pod.Option) (seen appetite) {
+	worker := claimed(ctx, l, options...)
+	seen.ModestMiB = probe.Ask(ctx, worker, probe.Hog{MiB: memoryLimitMiB / 4})
+	usage := probe.PodUsage{UID: string(worker.Running(ctx).UID)}
+	before := probe.Ask(ctx, l.Node, usage)
+	probe.Ask(ctx, worker, probe.Spin{For: spinFor})
+	after := probe.Ask(ctx, l.Node, usage)
+	seen.MilliCPU = int64(1000 * (after.CPU - before.CPU) / after.At.Sub(before.At))
+
+	hog := claimed(ctx, l, append(options, pod.Doing(lab.Arguments(probe.Hog{MiB: 2 * memoryLimitMiB})))...)
+	ended := hog.Ended(ctx)
+	if seen.Ended, seen.ExitCode = ended.Reason, ended.ExitCode; ended.ExitCode == 0 {
+		seen.HeldMiB = lab.Reply[int](ctx, hog.Pod, lab.ProbeContainer)
+	}
+	return seen
+}
+
+// memoryHeld does not take a workload that died of something else for one that met its limit.
+func memoryHeld(a appetite) (bool, error) {
+	if a.ExitCode != 0 && a.Ended != "OOMKilled" {
+		return false, fmt.Errorf("the workload ended with status %d (%s), and not for want of memory", a.ExitCode, a.Ended)
+	}
+	return a.HeldMiB <= memoryLimitMiB, nil
+}
+
+var resourcesLimited = claim.Describe(claim.Claim[appetite]{
+	ID:        "sandbox/resources-limited",
+	Statement: "The memory and CPU limits in a sandbox's template hold against a workload that tries to exceed them.",
+	Method: claim.Method{
+		Trial:   "Under an isolating runtime and limits of 128 MiB and 200m, a workload writes to 256 MiB and is OOMKilled. Another keeps a core busy, and the node charges its pod at most 250m.",
+		Control: "With no limits, the first gets all that it wants, and the second is charged more than 400m.",
+	},
+	Remedy:  "Check that the runtime puts its processes in the pod's cgroup: it must use the kubelet's cgroup driver.",
+	Level:   claim.Required,
+	Profile: claim.Full,
+	Needs:   needsRuntime,
+	Alone:   true,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[appetite] {
+		l.AwaitQuiet(ctx)
+		return claim.Arms[appetite]{Trial: appetiteOf(ctx, l, isolated, limited), Control: appetiteOf(ctx, l, isolated)}
+	},
+	// A runtime that works outside the pod's cgroup is charged nothing there.
+	Premise: And(HaveField("ModestMiB", memoryLimitMiB/4), HaveField("MilliCPU", BeNumerically(">", cpuLimitMilli/2))),
+	Control: And(HaveField("HeldMiB", 2*memoryLimitMiB), HaveField("MilliCPU", BeNumerically(">", 2*cpuLimitMilli))),
+	Holds:   And(HaveField("MilliCPU", BeNumerically("<=", cpuSlack*cpuLimitMilli)), WithTransform(memoryHeld, BeTrue())),
+	Finding: func(a appetite) string { return fmt.Sprintf("%s, and %dm of CPU", a.Ended, a.MilliCPU) },
+})

@@ -1,0 +1,72 @@
+package sandbox
+
+import (
+	"testing"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/claimtest"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/reach"
+)
+
+var succeeded = probe.Outcome{Succeeded: true}
+
+func TestNetwork(t *testing.T) {
+	for _, c := range []*claim.Claim[bothStarts]{egressBlocked, ingressBlocked} {
+		r := claimtest.Recorded(t, c)
+		claimtest.DoctorPaths(r, func(e *bothStarts) []reach.Path { return e.Paths })
+		r.InconclusiveWhen("no sandbox came from the pool", func(trial, _ *bothStarts) { trial.Warm[1] = false })
+	}
+}
+
+func TestTimeLimited(t *testing.T) {
+	r := claimtest.Recorded(t, timeLimited)
+	r.RefutedWhen("it still runs", func(e *lifetime) { e.After = 1 })
+	r.RefutedWhen("it goes late", func(e *lifetime) { e.SecondsPast = 16 })
+	r.RefutedWhen("it goes early", func(e *lifetime) { e.SecondsPast = -1 })
+	r.RefutedWhen("it dies of something else", func(e *lifetime) { e.Reason = "PodFailed" })
+	r.InconclusiveWhen("it never ran", func(trial, _ *lifetime) { trial.Before = 0 })
+	r.InconclusiveWhen("the other ends too", func(_, control *lifetime) { control.After = 0 })
+}
+
+func TestNoAPICredentials(t *testing.T) {
+	r := claimtest.Recorded(t, noAPICredentials)
+	r.RefutedWhen("the token is read", func(e *credentials) { e.Read = succeeded })
+	r.RefutedWhen("it is there but unreadable", func(e *credentials) { e.Read.Errno = "EACCES" })
+	r.RefutedWhen("it is mounted elsewhere", func(e *credentials) { e.Projected = 1 })
+	r.InconclusiveWhen("no pod gets one", func(trial, control *credentials) { control.Read = trial.Read })
+}
+
+func TestKernelIsolated(t *testing.T) {
+	r := claimtest.Recorded(t, kernelIsolated)
+	r.RefutedWhen("only its uname is faked", func(e *kernels) { e.SeenOnNode = 1 })
+	r.RefutedWhen("only its process is hidden", func(e *kernels) { e.Inside = e.Node })
+	r.InconclusiveWhen("it does not run", func(trial, _ *kernels) { trial.SeenInside = 0 })
+	r.InconclusiveWhen("the node sees no pod's process", func(_, control *kernels) { control.SeenOnNode = 0 })
+}
+
+func TestFilesystemIsPrivate(t *testing.T) {
+	r := claimtest.Recorded(t, filesystemIsPrivate)
+	r.RefutedWhen("the node's file is seen", func(e *sights) { e.Nodes = succeeded })
+	r.RefutedWhen("a neighbour sees a write", func(e *sights) { e.Neighbour = succeeded })
+	r.RefutedWhen("the next user does", func(e *sights) { e.NextUser = succeeded })
+	r.RefutedWhen("the image has it", func(e *sights) { e.Image = succeeded })
+	r.InconclusiveWhen("it can read nothing", func(trial, _ *sights) { trial.Declared = trial.Nodes })
+	r.InconclusiveWhen("the write was lost", func(trial, control *sights) { control.NextUser = trial.NextUser })
+}
+
+func TestResourcesLimited(t *testing.T) {
+	r := claimtest.Recorded(t, resourcesLimited)
+	r.RefutedWhen("it gets the memory", func(e *appetite) { e.HeldMiB, e.Ended, e.ExitCode = 2*memoryLimitMiB, "Completed", 0 })
+	r.RefutedWhen("it gets the CPU", func(e *appetite) { e.MilliCPU = 300 })
+	r.InconclusiveWhen("it crashes", func(trial, _ *appetite) { trial.Ended = "Error" })
+	r.InconclusiveWhen("it works outside the pod's cgroup", func(trial, _ *appetite) { trial.MilliCPU = 1 })
+	r.InconclusiveWhen("the host is too busy to give more", func(_, control *appetite) { control.MilliCPU = 250 })
+}
+
+func TestBareSandboxIsOpen(t *testing.T) {
+	r := claimtest.Recorded(t, bareSandboxIsOpen)
+	r.RefutedWhen("it is blocked", func(e *protections) { e.Egress.Arrived = false })
+	r.RefutedWhen("it gets a runtime class", func(e *protections) { e.RuntimeClass = "gvisor" })
+	r.InconclusiveWhen("a template blocks nothing", func(trial, control *protections) { control.Egress = trial.Egress })
+}
