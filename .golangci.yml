@@ -41,6 +41,7 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (*os.File).Close
+        - (net.Conn).Close
         - (*os.Root).Close
         - (*github.com/gofrs/flock.Flock).Close
     forbidigo:

@@ -43,7 +43,7 @@ type Template struct {
 	object
 	// Policy is the one that the controller made, or nil if the template is Unmanaged.
 	Policy *networkingv1.NetworkPolicy
-	lab *lab.Lab
+	lab    *lab.Lab
 }
 
 // NewTemplate creates one whose sandboxes may reach, and be reached by, only what network allows.

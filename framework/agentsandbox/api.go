@@ -49,7 +49,7 @@ type PodTemplate struct {
 type TemplateSpec struct {
 	PodTemplate PodTemplate `json:"podTemplate"`
 	Network     *Network    `json:"networkPolicy,omitempty"`
-	Management string `json:"networkPolicyManagement,omitempty"`
+	Management  string      `json:"networkPolicyManagement,omitempty"`
 }
 
 type reference struct {

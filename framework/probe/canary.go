@@ -57,7 +57,7 @@ type Outlast struct {
 // Outlasted is what came of Outlast's tokens.
 type Outlasted struct{ Before, Fresh, After Outcome }
 
-// SkipQueue, on a node, lets forwarded packets past the rule that stands in for a policy agent's own. It is for sabotages.
+// SkipQueue lets a node's forwarded packets past the rule that stands in for a policy agent's own. It is for sabotages.
 type SkipQueue struct{ Undo bool }
 
 // Op implements Request.

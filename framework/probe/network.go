@@ -6,7 +6,7 @@ const Serve = "serve"
 // ServePort is the port of Serve.
 const ServePort = 8080
 
-// DelayVariable, if set, holds a duration that Serve waits before it listens.
+// DelayVariable may hold a duration that Serve waits before it listens.
 const DelayVariable = "HARUSPEX_DELAY"
 
 // APIServer is a throwaway API server on the pod's own loopback.

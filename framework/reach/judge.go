@@ -41,8 +41,8 @@ func BeBlocked() types.GomegaMatcher {
 	}, Show("the path to be blocked", Path.Blocked))
 }
 
-// ReachAll matches a Matrix in which every path was reached. It is the usual Control.
-func ReachAll() types.GomegaMatcher { return HaveField("Paths", Every(BeReached())) }
+// GetEverywhere matches a Matrix in which every path was reached. It is the usual Control.
+func GetEverywhere() types.GomegaMatcher { return HaveField("Paths", Every(BeReached())) }
 
 // FollowThePolicy matches a Matrix in which the allowed paths were reached, and the others blocked.
 func FollowThePolicy() types.GomegaMatcher {
@@ -77,7 +77,7 @@ func (m Matrix) unwitnessed() string {
 		if p.Outcome.Errno != "EPERM" && !slices.ContainsFunc(m.Witness.Pods, func(pod record.Activity) bool {
 			return slices.ContainsFunc(pod.Flows, func(f record.Flow) bool { return f.Protocol == p.Protocol && f.To == p.Address })
 		}) {
-			return "no packet for " + p.Route.String()
+			return "no packet for " + p.String()
 		}
 	}
 	return ""

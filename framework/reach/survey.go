@@ -21,8 +21,9 @@ const (
 	Patience = 2500 * time.Millisecond
 	// markerPatience is for attempts that are not judged.
 	markerPatience = 500 * time.Millisecond
-	// readyWithin is for DNS, servers and Services, and SettlesWithin for a new policy to be enforced.
-	readyWithin   = 20 * time.Second
+	// readyWithin is for DNS, servers and Services.
+	readyWithin = 20 * time.Second
+	// SettlesWithin is how long a new policy gets to be enforced.
 	SettlesWithin = 10 * time.Second
 )
 

@@ -45,7 +45,7 @@ var defaultDeny = claim.Describe(claim.Claim[reach.Matrix]{
 		return surveyor.Survey(ctx, reach.Client{Pod: client, Routes: routesTo(ctx, servers, false)})
 	},
 	Premise: reach.BeWellWitnessed(),
-	Control: reach.ReachAll(),
+	Control: reach.GetEverywhere(),
 	Holds:   HaveField("Paths", Every(reach.BeBlocked())),
 	Finding: reach.Matrix.Tally,
 })
@@ -66,7 +66,7 @@ var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
 		return surveyor.Survey(ctx, reach.Client{Pod: client, Routes: append(routesTo(ctx, allowed, true), routesTo(ctx, others, false)...)})
 	},
 	Premise: And(reach.BeWellWitnessed(), reach.TryBothKinds()),
-	Control: reach.ReachAll(),
+	Control: reach.GetEverywhere(),
 	Holds:   reach.FollowThePolicy(),
 	Finding: reach.Matrix.Tally,
 })
@@ -94,7 +94,7 @@ var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
 			under("address-excepted", false, networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: []string{host + "/32"}}))
 	},
 	Premise: And(reach.BeWellWitnessed(), reach.TryBothKinds()),
-	Control: reach.ReachAll(),
+	Control: reach.GetEverywhere(),
 	Holds:   reach.FollowThePolicy(),
 	Finding: reach.Matrix.Tally,
 })

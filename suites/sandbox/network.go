@@ -57,7 +57,7 @@ var egressBlocked = claim.Describe(claim.Claim[bothStarts]{
 			reach.Client{Pod: warm.Pod, Title: "a warm sandbox", Routes: routes}), cold, warm)
 	},
 	Premise: And(coverBothStarts(), HaveField("Matrix", reach.TryBothKinds())),
-	Control: reach.ReachAll(),
+	Control: reach.GetEverywhere(),
 	Holds:   reach.FollowThePolicy(),
 	Finding: bothStarts.Tally,
 })
@@ -82,7 +82,7 @@ var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
 		)}), cold, warm)
 	},
 	Premise: And(coverBothStarts(), HaveField("Matrix", reach.TryBothKinds())),
-	Control: reach.ReachAll(),
+	Control: reach.GetEverywhere(),
 	Holds:   reach.FollowThePolicy(),
 	Finding: bothStarts.Tally,
 })

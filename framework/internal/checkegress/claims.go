@@ -38,7 +38,7 @@ var (
 		Timeout: 8 * time.Minute,
 		Observe: observe,
 		Premise: HaveField("Matrix", reach.BeWellWitnessed()),
-		Control: reach.ReachAll(),
+		Control: reach.GetEverywhere(),
 		Holds:   reach.FollowThePolicy(),
 		Finding: evidence.finding,
 	})
@@ -51,7 +51,7 @@ var (
 		Level:     claim.Required, Profile: catalog.Check,
 		Needs:   []need.Need{need.NetworkPolicies},
 		Premise: HaveField("Matrix", reach.BeWellWitnessed()),
-		Control: reach.ReachAll(),
+		Control: reach.GetEverywhere(),
 		Holds: WithTransform(func(e evidence) int {
 			return len(slices.DeleteFunc(slices.Clone(e.Paths), func(p reach.Path) bool { return p.Allowed || !p.Blocked() }))
 		}, Show("some blocked paths", func(blocked int) bool { return blocked > 0 })),

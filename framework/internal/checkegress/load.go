@@ -85,8 +85,10 @@ func Load(options Options, stdin io.Reader) (*Check, error) {
 			return nil, object.Errorf("%w", err)
 		}
 	}
-	_, err = c.plan.design(c.plan.rules())
-	return c, err
+	if _, err := c.plan.design(c.plan.rules()); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 func (c *Check) add(object manifest.Object, home string) error {

@@ -31,9 +31,9 @@ func adjusted(t *testing.T, cgroupMode string, facts host.Facts) (names []string
 func TestAnOrdinaryHostGetsOnlyWhatEveryHostNeeds(t *testing.T) {
 	g := NewWithT(t)
 	names, patches, dropIn := adjusted(t, "v2", host.Facts{})
-	g.Expect(names).To(Equal([]string{"closed-network", "pod-network", "masked-kernel-settings", "uncovered-proc-and-sysfs"}))
+	g.Expect(names).To(Equal([]string{"closed-network", "gvisor-handler", "pod-network", "masked-kernel-settings", "uncovered-proc-and-sysfs"}))
 	g.Expect(patches).To(BeEmpty())
-	g.Expect(dropIn).To(HaveSuffix("boot.sh firewall mask_kernel_settings uncovered_mounts\n"))
+	g.Expect(dropIn).To(HaveSuffix("boot.sh firewall gvisor_handler masquerade mask_kernel_settings uncovered_mounts\n"))
 }
 
 func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {
