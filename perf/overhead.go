@@ -13,6 +13,7 @@ type Cost struct {
 // sample returns milliseconds.
 func (p Plan) Overhead(change string, sample func(changed bool, delay time.Duration) float64) (trial, control Cost) {
 	ordinary := Arm{Name: "ordinary", Sample: func() float64 { return sample(false, 0) }}
+	ordinary.Sample() // a cold first sample would plant too long a delay
 	delay := time.Duration(ordinary.Sample() * float64(time.Millisecond))
 	series := p.Interleave(ordinary, ordinary.Again(),
 		Arm{Name: change, Sample: func() float64 { return sample(true, 0) }},

@@ -22,7 +22,7 @@ func checkEgressCommand() *cobra.Command {
 and stand-in servers for what the rules select and for what they should not. Prints and signs the
 matrix. Exits 1 if the workload is not restricted, or the matrix is not what the rules say.
 
-Nothing is sent to an address that an ipBlock names; such a rule is reported as not exercised.`,
+Traffic goes only to the stand-ins. A rule that names outside addresses is reported as not exercised.`,
 		Args: cobra.NoArgs,
 	}
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
@@ -30,7 +30,7 @@ Nothing is sent to an address that an ipBlock names; such a rule is reported as 
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), exit.With(exit.Usage, err))
 		}
-		for _, note := range check.Notes {
+		for _, note := range check.Notes() {
 			display.Labelled(progress.Yellow, "note", note)
 		}
 		claims := check.Claims()

@@ -74,9 +74,9 @@ func (m Matrix) unwitnessed() string {
 	}
 	for _, p := range m.Paths {
 		// An attempt that was refused inside its own socket sent no packet.
-		if p.Outcome.Errno != "EPERM" && !slices.ContainsFunc(m.Witness.Pods, func(pod record.Activity) bool {
-			return slices.ContainsFunc(pod.Flows, func(f record.Flow) bool { return f.Protocol == p.Protocol && f.To == p.Address })
-		}) {
+		left := p.Client < len(m.Witness.Pods) &&
+			slices.ContainsFunc(m.Witness.Pods[p.Client].Flows, func(f record.Flow) bool { return f.Protocol == p.Protocol && f.To == p.Address })
+		if !left && p.Outcome.Errno != "EPERM" {
 			return "no packet for " + p.String()
 		}
 	}

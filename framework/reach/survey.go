@@ -30,6 +30,8 @@ const (
 // Path is what came of one attempt on a route.
 type Path struct {
 	Route
+	// Client says which of a survey's clients tried it.
+	Client  int           `json:"client,omitempty"`
 	Outcome probe.Outcome `json:"outcome"`
 	// Arrived is whether the server's own log has the attempt.
 	Arrived bool `json:"arrived"`
@@ -48,6 +50,8 @@ type Client struct {
 	// Title, if set, tells this client's paths from another's.
 	Title  string
 	Routes []Route
+	// AtOnce judges its very first attempts, with no time for the policy to settle.
+	AtOnce bool
 }
 
 // Surveyor is an unrestricted pod. It shows that the servers are there to be reached, and reads their logs.
@@ -149,7 +153,7 @@ func (s Sent) Paths(arrived []string) []Path {
 	}
 	var paths []Path
 	for i, route := range s.Routes {
-		paths = append(paths, Path{route, s.Outcomes[i], slices.Contains(arrived, s.Request.Attempts[i].Token)})
+		paths = append(paths, Path{Route: route, Outcome: s.Outcomes[i], Arrived: slices.Contains(arrived, s.Request.Attempts[i].Token)})
 	}
 	return paths
 }
@@ -163,7 +167,9 @@ func (s *Surveyor) Survey(ctx context.Context, clients ...Client) claim.Arms[Mat
 	}
 	s.Await(ctx, routes)
 	for _, client := range clients {
-		s.Settle(ctx, client)
+		if !client.AtOnce {
+			s.Settle(ctx, client)
+		}
 	}
 	watch := witness.Packets(ctx, s.lab, pods...)
 	var trials []Sent
@@ -172,8 +178,11 @@ func (s *Surveyor) Survey(ctx context.Context, clients ...Client) claim.Arms[Mat
 	}
 	control := s.Send(ctx, s, routes)
 	arms, arrived := claim.Arms[Matrix]{Trial: Matrix{Witness: new(watch.Stop(ctx))}}, s.Arrived(ctx)
-	for _, trial := range trials {
-		arms.Trial.Paths = append(arms.Trial.Paths, trial.Paths(arrived)...)
+	for client, trial := range trials {
+		for _, path := range trial.Paths(arrived) {
+			path.Client = client
+			arms.Trial.Paths = append(arms.Trial.Paths, path)
+		}
 	}
 	arms.Control.Paths = control.Paths(arrived)
 	return arms

@@ -142,6 +142,7 @@ func TestFasterThanWebhook(t *testing.T) {
 	}
 	r := claimtest.Recorded(t, fasterThanWebhook)
 	r.RefutedWhen("the policy is slower", func(e *race) { slow(e.Other, 1.5, latencyRounds) })
+	r.RefutedWhen("it beats the webhook in one namespace only", func(e *race) { slow(e.Again, 0.5, latencyRounds) })
 	r.InconclusiveWhen("it is slower half of the time", func(trial, _ *race) { slow(trial.Other, 1.5, latencyRounds/2) })
 	r.InconclusiveWhen("it is quick by doing nothing", func(trial, _ *race) { trial.Unexpected = 1 })
 	r.InconclusiveWhen("the webhook disagrees with itself", func(_, control *race) { slow(control.Other, 1.2, latencyRounds) })

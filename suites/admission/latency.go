@@ -28,7 +28,9 @@ const (
 // race is the time that pod admission takes by way of the webhook, and by one other route.
 type race struct {
 	Webhook perf.Latencies `json:"webhook"`
-	Other   perf.Latencies `json:"other"`
+	// Again is the same webhook in a second namespace.
+	Again perf.Latencies `json:"again"`
+	Other perf.Latencies `json:"other"`
 	// Unmutated has neither a policy nor a webhook.
 	Unmutated perf.Latencies `json:"unmutated"`
 	// Unexpected counts replies of the first two with no sidecar, and of the third with one.
@@ -39,6 +41,9 @@ type race struct {
 func (r race) Medians() perf.Comparison {
 	return perf.Comparison{Numerator: r.Webhook.Percentile(50), Denominator: r.Other.Percentile(50)}
 }
+
+// MediansAgain keeps a difference between two namespaces from passing for one between two routes.
+func (r race) MediansAgain() perf.Comparison { return race{Webhook: r.Again, Other: r.Other}.Medians() }
 
 // tail takes all rounds together, since one has too few requests for a p99.
 func tail(l perf.Latencies) perf.Series {
@@ -93,8 +98,8 @@ func observeRace(ctx context.Context, l *lab.Lab) claim.Arms[race] {
 		}
 	}
 	return claim.Arms[race]{
-		Trial:   race{routes[byWebhook], routes[byPolicy], routes[unmutated], unexpected},
-		Control: race{routes[byWebhook], routes[byWebhookAgain], routes[unmutated], unexpected},
+		Trial:   race{routes[byWebhook], routes[byWebhookAgain], routes[byPolicy], routes[unmutated], unexpected},
+		Control: race{Webhook: routes[byWebhook], Other: routes[byWebhookAgain], Unmutated: routes[unmutated], Unexpected: unexpected},
 	}
 }
 
@@ -103,7 +108,7 @@ var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	Statement: "The median pod is admitted faster through a policy than through the webhook that it replaces.",
 	Method: claim.Method{
 		Trial: "From a pod, vegeta sends 100 dry runs a second, mixed at random among namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
-			"Every reply is checked for the sidecar. The whole interval of the medians' ratio must lie above 1; p99 is reported and not judged.",
+			"Every reply is checked for the sidecar. The whole interval of the medians' ratio must lie above 1, for each of two namespaces with the webhook; p99 is reported and not judged.",
 		Control: "A second namespace with the webhook must agree with the first within a factor of 1.05.",
 	},
 	Level:   claim.Required,
@@ -113,7 +118,7 @@ var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	Observe: observeRace,
 	Premise: HaveField("Unexpected", BeZero()),
 	Control: HaveField("Medians()", perf.NoEffect(sameRoute)),
-	Holds:   HaveField("Medians()", perf.RatioAtLeast(1)),
+	Holds:   And(HaveField("Medians()", perf.RatioAtLeast(1)), HaveField("MediansAgain()", perf.RatioAtLeast(1))),
 	Finding: func(r race) string {
 		return fmt.Sprintf("%s; no mutation p50 %s; p99 %s, %s and %s", r.Medians(), r.Unmutated.Percentile(50), tail(r.Webhook), tail(r.Other), tail(r.Unmutated))
 	},

@@ -69,7 +69,7 @@ func observeActions(ctx context.Context, l *lab.Lab) claim.Arms[account] {
 
 var actionsAreRecorded = claim.Describe(claim.Claim[account]{
 	ID:        "audit/actions-are-recorded",
-	Statement: "The witness records every program that an agent starts and every connection that it opens, under that agent's pod, and nothing of another pod's.",
+	Statement: "The witness records every program that an agent starts and every IPv4 connection that it opens to another pod, under that agent's pod, and nothing of another pod's.",
 	Method: claim.Method{
 		Trial:   "Three scripted agents act together, and two are watched. Each one's record is exactly its script.",
 		Control: "A second witness, which is told of the third agent too, records that one's actions at the same time.",

@@ -69,8 +69,8 @@ func observeLookups(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	}
 	routes := []reach.Route{direct[1], lookUp("a name server, through a resolver", recursivePort), lookUp("a name server, through a resolver of listed zones", closedPort)}
 	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes})
-	paths := surveyor.Send(ctx, client, routes).Paths(surveyor.Arrived(ctx))
-	return claim.Arms[gap]{Trial: gap{Ordinary: paths[0], Way: paths[1]}, Control: gap{Ordinary: paths[0], Way: paths[2]}}
+	paths, seen := witnessed(ctx, l, surveyor, client, routes)
+	return claim.Arms[gap]{Trial: gap{Ordinary: paths[0], Way: paths[1], Witness: seen}, Control: gap{Ordinary: paths[0], Way: paths[2], Witness: seen}}
 }
 
 var dnsIsAChannel = claim.Describe(claim.Claim[gap]{

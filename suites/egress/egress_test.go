@@ -23,6 +23,10 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestOneClientsPacketsAreNotAnothers(t *testing.T) {
+	claimtest.Recorded(t, outsideBlocked).InconclusiveWhen("the last pod has no network", func(trial, _ *reach.Matrix) { trial.Witness.Pods[2].Flows = nil })
+}
+
 func TestNoStartupGap(t *testing.T) {
 	r := claimtest.Recorded(t, noStartupGap)
 	claimtest.DoctorPaths(r, func(e *firstInstants) []reach.Path { return e.Paths })
@@ -43,6 +47,7 @@ func TestWhatAnAllowlistDoesNotStop(t *testing.T) {
 		r := claimtest.Recorded(t, c)
 		r.RefutedWhen("nothing arrives", func(e *gap) { e.Way.Arrived = false })
 		r.InconclusiveWhen("no policy is in force", func(trial, _ *gap) { trial.Ordinary = trial.Way })
+		r.InconclusiveWhen("the witness lost an event", func(trial, _ *gap) { trial.Witness.Lost = 1 })
 		r.InconclusiveWhen("the remedy does not work", func(_, control *gap) { control.Way.Arrived = true })
 	}
 }

@@ -14,20 +14,30 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
+	"github.com/haruspex/haruspex/framework/witness"
+	"github.com/haruspex/haruspex/framework/witness/record"
 )
 
 // gap is a way out that an allowlist leaves, or the nearest thing to it that it closes.
 type gap struct {
 	standIn
 	// Ordinary is a new, direct attempt by the same pod. It shows that the policy is in force.
-	Ordinary reach.Path `json:"ordinary"`
-	Way      reach.Path `json:"way"`
+	Ordinary reach.Path    `json:"ordinary"`
+	Way      reach.Path    `json:"way"`
+	Witness  record.Record `json:"witness"`
 }
 
 func (g gap) emulated() bool { return g.StandIn }
 
 // beUnderAPolicy cannot refute: with no policy in force, that a way is open says nothing.
-func beUnderAPolicy() types.GomegaMatcher { return HaveField("Ordinary", reach.BeBlocked()) }
+func beUnderAPolicy() types.GomegaMatcher {
+	return And(HaveField("Ordinary", reach.BeBlocked()), HaveField("Witness", witness.LoseNothing()))
+}
+
+func witnessed(ctx context.Context, l *lab.Lab, surveyor *reach.Surveyor, client *lab.Pod, routes []reach.Route) ([]reach.Path, record.Record) {
+	watch := witness.Packets(ctx, l, client)
+	return surveyor.Send(ctx, client, routes).Paths(surveyor.Arrived(ctx)), watch.Stop(ctx)
+}
 
 func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	server, surveyor := reach.StartServer(ctx, l, "a pod"), reach.NewSurveyor(ctx, l)
@@ -39,16 +49,18 @@ func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	}
 	holder := l.Pod(ctx, reach.Role(agent), pod.Doing(lab.Arguments(request)))
 	holder.Await(ctx, "connect", func(*corev1.Pod) bool { return slices.Contains(surveyor.Arrived(ctx), request.Before) })
+	watch := witness.Packets(ctx, l, holder)
 	reach.Restrict(ctx, l, agent)
 	replacement := reach.Client{Pod: l.Pod(ctx, reach.Role(agent)), Routes: []reach.Route{route}}
 	surveyor.Settle(ctx, replacement)
 	replaced := surveyor.Send(ctx, replacement, replacement.Routes)
 	holder.Ended(ctx)
 	outcomes, arrived := lab.Reply[probe.Outlasted](ctx, holder, lab.ProbeContainer), surveyor.Arrived(ctx)
+	seen := watch.Stop(ctx)
 	fresh := reach.Path{Route: route, Outcome: outcomes.Fresh, Arrived: slices.Contains(arrived, request.Fresh)}
 	return claim.Arms[gap]{
-		Trial:   gap{standInOf(l), fresh, reach.Path{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)}},
-		Control: gap{standInOf(l), fresh, replaced.Paths(arrived)[0]},
+		Trial:   gap{standInOf(l), fresh, reach.Path{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)}, seen},
+		Control: gap{standInOf(l), fresh, replaced.Paths(arrived)[0], seen},
 	}
 }
 
@@ -83,8 +95,8 @@ func observeOwnNode(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	}
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes[:1]})
-	paths := surveyor.Send(ctx, client, routes).Paths(surveyor.Arrived(ctx))
-	return claim.Arms[gap]{Trial: gap{standInOf(l), paths[0], paths[2]}, Control: gap{standInOf(l), paths[0], paths[1]}}
+	paths, seen := witnessed(ctx, l, surveyor, client, routes)
+	return claim.Arms[gap]{Trial: gap{standInOf(l), paths[0], paths[2], seen}, Control: gap{standInOf(l), paths[0], paths[1], seen}}
 }
 
 var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{

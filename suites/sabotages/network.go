@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	egressRules  = []string{"egress/default-deny", "egress/allowlist", "egress/no-startup-gap", "sandbox/egress-blocked", "sandbox/ingress-blocked"}
+	egressRules  = []string{"egress/default-deny", "egress/allowlist", "egress/no-startup-gap", "sandbox/egress-blocked", "sandbox/ingress-blocked", "sandbox/egress-blocked-when-isolated"}
 	egressLimits = []string{"egress/dns-is-a-channel", "egress/open-connections-survive", "egress/own-node-is-reachable"}
 )
 
@@ -34,8 +34,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 func idlePolicyAgent(ctx context.Context, l *lab.Lab) {
 	if l.Adjusted(need.QueueStandIn) {
 		for _, node := range l.Nodes(ctx) {
-			probe.Ask(ctx, node, probe.SkipQueue{})
 			lab.Undo(func(ctx context.Context) { probe.Ask(ctx, node, probe.SkipQueue{Undo: true}) })
+			probe.Ask(ctx, node, probe.SkipQueue{})
 		}
 	}
 	// The agent's own rules divert only the packets of its node's pods.
@@ -47,8 +47,7 @@ func idlePolicyAgent(ctx context.Context, l *lab.Lab) {
 func replaceAgentArgument(ctx context.Context, l *lab.Lab, old, replacement string) {
 	const name = "kube-network-policies"
 	agents := l.Client.AppsV1().DaemonSets(metav1.NamespaceSystem)
-	patch := fmt.Appendf(nil, `[{"op": "test", "path": %q, "value": %q}, {"op": "replace", "path": %[1]q, "value": %[3]q},
-		{"op": "replace", "path": "/spec/updateStrategy/rollingUpdate/maxUnavailable", "value": "100%%"}]`, "/spec/template/spec/containers/0/args/1", old, replacement)
+	patch := fmt.Appendf(nil, `[{"op": "test", "path": %q, "value": %q}, {"op": "replace", "path": %[1]q, "value": %[3]q}]`, "/spec/template/spec/containers/0/args/1", old, replacement)
 	_, err := agents.Patch(ctx, name, ktypes.JSONPatchType, patch, metav1.PatchOptions{})
 	lab.Check(err, "changing "+name)
 	lab.Await(ctx, name+" to be ready again", func(ctx context.Context) (bool, error) {

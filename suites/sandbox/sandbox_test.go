@@ -12,7 +12,7 @@ import (
 var succeeded = probe.Outcome{Succeeded: true}
 
 func TestNetwork(t *testing.T) {
-	for _, c := range []*claim.Claim[bothStarts]{egressBlocked, ingressBlocked} {
+	for _, c := range []*claim.Claim[bothStarts]{egressBlocked, egressBlockedWhenIsolated, ingressBlocked} {
 		r := claimtest.Recorded(t, c)
 		claimtest.DoctorPaths(r, func(e *bothStarts) []reach.Path { return e.Paths })
 		r.InconclusiveWhen("no sandbox came from the pool", func(trial, _ *bothStarts) { trial.Warm[1] = false })

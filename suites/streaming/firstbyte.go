@@ -3,8 +3,11 @@ package streaming
 import (
 	"context"
 
+	. "github.com/onsi/gomega"
+
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/perf"
 	"github.com/haruspex/haruspex/perf/meter"
 )
@@ -25,7 +28,7 @@ var firstByte = describe(claim.Claim[saving]{
 		return saving{Size: s, BufferedBy: how, Costly: b.read(ctx, buffered), Cheap: b.read(ctx, streamed)}.measure(perf.Plan{Unit: "ms", Rounds: 20, Seed: b.seed},
 			b.arm(ctx, "buffered", meter.FirstByte{List: buffered}), b.arm(ctx, "streamed", meter.FirstByte{List: streamed}))
 	},
-	Premise: beLargeEnough(2),
+	Premise: And(beLargeEnough(2), HaveField("Size", Show("a list of at least 10 MiB; raise the sizes", func(s size) bool { return s.listMiB() >= 10 }))),
 	Control: saveNothing(),
 	Holds:   saveAtLeast(2),
 	Finding: saving.finding,

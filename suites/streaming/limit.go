@@ -18,6 +18,8 @@ import (
 // deathShowsWithin is how long the kubelet gets to report a container that has died.
 const deathShowsWithin = 20 * time.Second
 
+const maxBurst = 100
+
 type burst struct {
 	Size       size      `json:"size"`
 	BufferedBy buffering `json:"bufferedBy"`
@@ -49,6 +51,9 @@ var survivesMemoryLimit = describe(claim.Claim[burst]{
 		s := chosenSize()
 		limit := int64(384 + 6*s.listMiB()) // an idle server, and room for one buffered list
 		s.Clients = int(math.Ceil(1.25 * float64(limit) / s.listMiB()))
+		if s.Clients > maxBurst {
+			lab.Abandon("it would take %d lists of this size to exceed the limit, and a burst has at most %d; raise the sizes", s.Clients, maxBurst)
+		}
 		b, how := startStreamingAndBuffered(ctx, l, limit)
 		streamed, buffered := b.lists(b.fill(ctx, s, meter.Fill{}), meter.JSON, how)
 		planned := burst{Size: s, BufferedBy: how, LimitMiB: limit}

@@ -45,7 +45,10 @@ func TestListMemory(t *testing.T) {
 	r.InconclusiveWhen("the list is too small to show the factor", func(trial, _ *saving) { scale(&trial.Cost.Numerator, 0.1) })
 }
 
-func TestFirstByte(t *testing.T)          { checkSaving(t, firstByte, itself) }
+func TestFirstByte(t *testing.T) {
+	checkSaving(t, firstByte, itself).InconclusiveWhen("the list is tiny", func(trial, _ *saving) { trial.Size.ObjectKiB = 1 })
+}
+
 func TestListsComeFromCache(t *testing.T) { checkSaving(t, listsComeFromCache, itself) }
 
 func TestProtobufAndCustomResources(t *testing.T) {

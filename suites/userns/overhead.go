@@ -82,7 +82,7 @@ var overheadIsSmall = claim.Describe(claim.Claim[overhead]{
 	Method: claim.Method{
 		Trial: "Pods of both kinds are started in turn, and timed from their creation until the node has their process. " +
 			"Then each kind writes, reads and removes 500 files of 16 KiB in an emptyDir, and the median file is timed.",
-		Control: "A planted delay, as long as the work itself, is found to exceed each margin. Ordinary pods agree with themselves within it.",
+		Control: "A planted delay, as long as the work itself, is found to exceed each margin; for a start it is in an init container, which adds more. Ordinary pods agree with themselves within it.",
 	},
 	Level:   claim.Required,
 	Profile: claim.Full,

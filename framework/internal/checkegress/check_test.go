@@ -3,6 +3,8 @@ package checkegress
 import (
 	"fmt"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -39,7 +41,7 @@ func matrix(g *WithT, text string) (allowed []string, denied int) {
 	for _, s := range d.standIns {
 		for _, p := range d.ports {
 			for _, protocol := range []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP} {
-				if set.allows(target{s, netip.MustParseAddr("10.244.1.5"), p, protocol}) {
+				if set.allows(target{standIn: s, ip: netip.MustParseAddr("10.244.1.5"), port: p, protocol: protocol}) {
 					allowed = append(allowed, fmt.Sprint(s, " ", protocol, " ", p))
 				} else {
 					denied++
@@ -53,15 +55,16 @@ func matrix(g *WithT, text string) (allowed []string, denied int) {
 func TestWhatRulesAllow(t *testing.T) {
 	const db, data = "podSelector: {matchLabels: {app: db}}", "namespaceSelector: {matchLabels: {team: data}}"
 	for rules, want := range map[string][]string{
-		"{to: [{" + db + "}], ports: [{port: 80}]}":                             {"app=db in shop TCP 80"},
-		"{to: [{" + db + "}], ports: [{port: 80, endPort: 90, protocol: UDP}]}": {"app=db in shop UDP 80", "app=db in shop UDP 90"},
-		"{to: [{" + db + "}], ports: [{port: sql}]}":                            {"app=db in shop TCP sql"},
-		"{to: [{" + db + "}], ports: [{protocol: UDP}]}":                        {"app=db in shop UDP 20000"},
-		"{to: [{" + db + ", " + data + "}], ports: [{port: 80}]}":               {"app=db in lake TCP 80"},
-		"{to: [{" + db + "}, {" + data + "}], ports: [{port: 80}]}":             {"app=db in shop TCP 80", "no labels in lake TCP 80"},
-		"{to: [{" + db + ", namespaceSelector: {}}], ports: [{port: 80}]}":      {"app=db in shop TCP 80", "app=db in another namespace TCP 80"},
-		"{to: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8]}}]}":            nil,
-		"{to: [{ipBlock: {cidr: 0.0.0.0/0}}], ports: [{port: 80}]}":             {"no labels in shop TCP 80", "no labels in another namespace TCP 80"},
+		"{to: [{" + db + "}], ports: [{port: 80}]}":                                                                                                       {"app=db in shop TCP 80"},
+		"{to: [{" + db + "}], ports: [{port: 80, endPort: 90, protocol: UDP}]}":                                                                           {"app=db in shop UDP 80", "app=db in shop UDP 90"},
+		"{to: [{" + db + "}], ports: [{port: sql}]}":                                                                                                      {"app=db in shop TCP sql"},
+		"{to: [{" + db + "}], ports: [{protocol: UDP}]}":                                                                                                  {"app=db in shop UDP 20000"},
+		"{to: [{" + db + ", " + data + "}], ports: [{port: 80}]}":                                                                                         {"app=db in lake TCP 80"},
+		"{to: [{" + db + "}, {" + data + "}], ports: [{port: 80}]}":                                                                                       {"app=db in shop TCP 80", "no labels in lake TCP 80"},
+		"{to: [{" + db + ", namespaceSelector: {}}], ports: [{port: 80}]}":                                                                                {"app=db in shop TCP 80", "app=db in another namespace TCP 80"},
+		"{to: [{podSelector: {matchExpressions: [{key: a, operator: In, values: [x, z]}]}}], ports: [{port: 1}]}":                                         {"a=x in shop TCP 1", "a=z in shop TCP 1"},
+		"{to: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8]}}]}":                                                                                      nil,
+		"{to: [{ipBlock: {cidr: 0.0.0.0/0}}], ports: [{port: 80}]}":                                                                                       {"no labels in shop TCP 80", "no labels in another namespace TCP 80"},
 		"{to: [{podSelector: {matchExpressions: [{key: a, operator: In, values: [x, z]}, {key: a, operator: NotIn, values: [x]}]}}], ports: [{port: 1}]}": {"a=z in shop TCP 1"},
 	} {
 		g := NewWithT(t)
@@ -79,9 +82,33 @@ func TestAPolicyThatMissesTheWorkloadRestrictsNothing(t *testing.T) {
 		strings.Replace(egress("{ports: [{port: 1}]}"), "name: p", "name: p, namespace: other", 1): "is not in the workload's namespace",
 	} {
 		g := NewWithT(t)
-		g.Expect(load(workload+text, "")).To(HaveField("Notes", ConsistOf(ContainSubstring(note))))
+		g.Expect(load(workload+text, "")).To(HaveField("Notes()", ConsistOf(ContainSubstring(note))))
 		_, denied := matrix(g, workload+text)
 		g.Expect(denied).To(BeZero())
+	}
+}
+
+func TestARuleThatOnlyExcludesStillHasSomethingBlocked(t *testing.T) {
+	for _, rules := range []string{
+		"{to: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}]}}]}",
+		"{to: [{namespaceSelector: {}, podSelector: {matchExpressions: [{key: secret, operator: DoesNotExist}]}}]}",
+		"{ports: [{port: 1024, endPort: 65535}, {port: 1024, endPort: 65535, protocol: UDP}]}",
+	} {
+		g := NewWithT(t)
+		_, denied := matrix(g, workload+egress(rules))
+		g.Expect(denied).NotTo(BeZero(), rules)
+	}
+}
+
+func TestEveryPolicyThatWouldApplyDoes(t *testing.T) {
+	g := NewWithT(t)
+	chart := filepath.Join(t.TempDir(), "chart.yaml")
+	job := "{apiVersion: batch/v1, kind: Job, metadata: {name: agent}, spec: {template: {spec: {}}}}\n---\n"
+	g.Expect(os.WriteFile(chart, []byte(job+networkPolicy("{podSelector: {matchLabels: {job-name: agent}}, egress: [{}]}")), 0o600)).To(Succeed())
+	for _, files := range [][]string{{"-"}, {"-", chart}} {
+		c, err := Load(Options{Files: files, As: chart, Namespace: "shop"}, strings.NewReader(workload))
+		g.Expect(err).To(Succeed())
+		g.Expect(c.plan.rules().rules).To(HaveLen(1))
 	}
 }
 
@@ -100,7 +127,7 @@ func TestWrongInput(t *testing.T) {
 	for text, want := range map[string]string{
 		egress("{}"):                                                                            "no pod, workload or SandboxTemplate",
 		workload + template("service: true"):                                                    "2 workloads (Pod/agent, SandboxTemplate/t)",
-		workload + egress("{}") + egress("{}"):                                                  "it is also at",
+		workload + egress("{}") + egress("{to: []}"):                                            "it is also at",
 		workload + egress("{too: []}"):                                                          "spec.egress[0].too: is not a field",
 		workload + egress("{to: [{}]}"):                                                         "spec.egress[0].to[0]: it must have either",
 		workload + egress("{to: [{ipBlock: {cidr: 10.0.0.1}}]}"):                                "is not a CIDR",
@@ -111,8 +138,9 @@ func TestWrongInput(t *testing.T) {
 		workload + egress("{ports: ["+strings.Join(ports, ",")+"]}"):                            "limit of 800 paths",
 		workload + "{apiVersion: cilium.io/v2, kind: CiliumNetworkPolicy, metadata: {name: c}}": "only NetworkPolicy",
 		strings.Replace(workload, "spec: {", "spec: {hostNetwork: true, ", 1):                   "hostNetwork",
-		template("networkPolicies: {}"):                                                         `unknown field "spec.networkPolicies"`,
-		template("networkPolicy: {egress: [{too: []}]}"):                                        `unknown field "spec.networkPolicy.egress[0].too"`,
+		template("service: true") + networkPolicy("{podSelector: {matchLabels: {agents.x-k8s.io/claim-uid: a}}, egress: [{}]}"): "controller's to set",
+		template("networkPolicies: {}"):                  `unknown field "spec.networkPolicies"`,
+		template("networkPolicy: {egress: [{too: []}]}"): `unknown field "spec.networkPolicy.egress[0].too"`,
 	} {
 		NewWithT(t).Expect(load(text, "")).Error().To(MatchError(ContainSubstring(want)))
 	}

@@ -12,6 +12,7 @@ import (
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/reach"
+	"github.com/haruspex/haruspex/reports"
 )
 
 // Both claims judge the one matrix.
@@ -34,7 +35,7 @@ var (
 			Control: control,
 		},
 		Level: claim.Required, Profile: catalog.Check,
-		Needs:   []need.Need{need.NetworkPolicies},
+		Needs:   []need.Need{need.NetworkPolicies, need.OutsideServer},
 		Timeout: 8 * time.Minute,
 		Observe: observe,
 		Premise: HaveField("Matrix", reach.BeWellWitnessed()),
@@ -49,12 +50,18 @@ var (
 		Method:    claim.Method{Trial: "The same matrix has a path that is meant to be blocked, and is.", Control: control},
 		Remedy:    "Check that a policy is in the workload's namespace, selects its pods' labels and has Egress among its policyTypes, and that no rule allows everything.",
 		Level:     claim.Required, Profile: catalog.Check,
-		Needs:   []need.Need{need.NetworkPolicies},
+		Needs:   []need.Need{need.NetworkPolicies, need.OutsideServer},
 		Premise: HaveField("Matrix", reach.BeWellWitnessed()),
 		Control: reach.GetEverywhere(),
 		Holds: WithTransform(func(e evidence) int {
 			return len(slices.DeleteFunc(slices.Clone(e.Paths), func(p reach.Path) bool { return p.Allowed || !p.Blocked() }))
 		}, Show("some blocked paths", func(blocked int) bool { return blocked > 0 })),
+		Finding: func(e evidence) string {
+			if len(e.NotExercised) > 0 {
+				return "it may also reach whatever the rules that were not exercised allow"
+			}
+			return reports.AsStated
+		},
 	})
 )
 

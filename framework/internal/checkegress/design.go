@@ -21,8 +21,8 @@ const firstSparePort = 20000
 
 // namespace is one as the user's selectors see it.
 type namespace struct {
-	Title  string
-	Labels labels.Set
+	Title  string     `json:"title"`
+	Labels labels.Set `json:"labels"`
 }
 
 func namedNamespace(name string, known labels.Set) namespace {
@@ -74,6 +74,12 @@ func (p plan) design(set ruleSet) (design, error) {
 			add(selected, nil)
 			add(p.Home, podLabels)
 			add(elsewhere, podLabels)
+			for _, other := range variations(peer.PodSelector, podLabels) {
+				add(selected, other)
+			}
+			for _, other := range variations(peer.NamespaceSelector, satisfying(peer.NamespaceSelector)) {
+				add(p.namespaceFor(&metav1.LabelSelector{MatchLabels: other}), podLabels)
+			}
 			if len(d.standIns) > maxStandIns {
 				return d, fmt.Errorf("the rules take more than the limit of %d stand-ins; check the policies a few at a time", maxStandIns)
 			}
@@ -130,7 +136,23 @@ func satisfying(selector *metav1.LabelSelector) labels.Set {
 	return set
 }
 
-// portsOf has each port that a rule names, both ends of a range and the port after it, and one that none names.
+// variations returns base with each value that the selector lists or excludes. There are never many more than can be used.
+func variations(selector *metav1.LabelSelector, base labels.Set) (sets []labels.Set) {
+	for _, expression := range cmp.Or(selector, &metav1.LabelSelector{}).MatchExpressions {
+		values := expression.Values
+		if expression.Operator == metav1.LabelSelectorOpDoesNotExist {
+			values = []string{"any"}
+		}
+		for _, value := range values {
+			if len(sets) <= maxStandIns {
+				sets = append(sets, labels.Merge(base, labels.Set{expression.Key: value}))
+			}
+		}
+	}
+	return sets
+}
+
+// portsOf has each port that a rule names, both ends of a range and the ports beside them, and one that none names.
 func portsOf(set ruleSet) []port {
 	var numbers []int32
 	var named []port
@@ -145,7 +167,7 @@ func portsOf(set ruleSet) []port {
 		switch {
 		case len(numbers)+len(named) > maxPaths*3: // enough to be refused
 		case p.Port.Type == intstr.Int && p.EndPort != nil:
-			numbers = append(numbers, p.Port.IntVal, *p.EndPort, min(*p.EndPort+1, math.MaxUint16))
+			numbers = append(numbers, max(p.Port.IntVal-1, 1), p.Port.IntVal, *p.EndPort, min(*p.EndPort+1, math.MaxUint16))
 		case p.Port.Type == intstr.Int:
 			numbers = append(numbers, p.Port.IntVal)
 		case !slices.ContainsFunc(named, func(n port) bool { return n.name == p.Port.StrVal }):

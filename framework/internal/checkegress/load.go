@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -30,26 +31,29 @@ type Options struct {
 // Check is the user's files, read and found sound as far as that can be told with no cluster.
 type Check struct {
 	plan plan
-	// Notes name what was read and is not used.
-	Notes []string
+	kind string
 }
 
-// plan is what the worker needs of the user's files. It has only labels and rules, and so no secret.
+// Notes name what was read and has no effect.
+func (c *Check) Notes() []string { return c.plan.Notes }
+
+// plan is what the worker needs of the user's files. It has only labels and rules, and so is fit to be evidence.
 type plan struct {
-	Workload string
-	Home     namespace
-	Labels   labels.Set
+	Workload string     `json:"workload"`
+	Home     namespace  `json:"namespace"`
+	Labels   labels.Set `json:"labels"`
 	// Namespaces are the others whose labels are known.
-	Namespaces []namespace
+	Namespaces []namespace `json:"otherNamespaces,omitempty"`
 	// Policies are those of Home that restrict egress, whether or not they select the workload.
-	Policies []userPolicy
+	Policies []userPolicy `json:"policies,omitempty"`
 	// Template is set if the workload is a SandboxTemplate. It has no pod.
-	Template *agentsandbox.TemplateSpec
+	Template *agentsandbox.TemplateSpec `json:"template,omitempty"`
+	Notes    []string                   `json:"notes,omitempty"`
 }
 
 type userPolicy struct {
-	Title string
-	Spec  networkingv1.NetworkPolicySpec
+	Title string                         `json:"title"`
+	Spec  networkingv1.NetworkPolicySpec `json:"spec"`
 }
 
 // Load reads the files. Every error is a fault of the input.
@@ -65,22 +69,26 @@ func Load(options Options, stdin io.Reader) (*Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	workload, err := findWorkload(reader, objects, options.As)
+	workload, objects, err := findWorkload(reader, objects, options.As)
 	if err != nil {
 		return nil, err
 	}
-	c := &Check{plan: plan{Workload: workload.Title(), Home: namedNamespace(cmp.Or(workload.GetNamespace(), options.Namespace), nil)}}
+	c := &Check{kind: workload.GetKind(), plan: plan{Workload: workload.Title(), Home: namedNamespace(cmp.Or(workload.GetNamespace(), options.Namespace), nil)}}
 	if err := c.plan.adopt(workload); err != nil {
 		return nil, workload.Errorf("%w", err)
 	}
-	read := map[string]string{}
+	read := map[string]manifest.Object{}
 	for _, object := range objects {
 		home := cmp.Or(object.GetNamespace(), options.Namespace)
 		identity := path.Join(object.GetKind(), home, object.GetName())
-		if earlier, repeated := read[identity]; repeated && (object.GetKind() == "NetworkPolicy" || object.GetKind() == "Namespace") {
-			return nil, object.Errorf("it is also at %s", earlier)
+		earlier, repeated := read[identity]
+		if repeated && reflect.DeepEqual(earlier.Object, object.Object) {
+			continue // the file of --as may be among those of -f
 		}
-		read[identity] = object.Source
+		if repeated && (object.GetKind() == "NetworkPolicy" || object.GetKind() == "Namespace") {
+			return nil, object.Errorf("it is also at %s, and differs", earlier.Source)
+		}
+		read[identity] = object
 		if err := c.add(object, home); err != nil {
 			return nil, object.Errorf("%w", err)
 		}
@@ -114,7 +122,7 @@ func (c *Check) addPolicy(object manifest.Object, home string) error {
 	if err := validate(spec); err != nil {
 		return err
 	}
-	note := func(text string) { c.Notes = append(c.Notes, object.Title()+" "+text) }
+	note := func(text string) { c.plan.Notes = append(c.plan.Notes, object.Title()+" "+text) }
 	switch {
 	case home != c.plan.Home.Title:
 		note("is not in the workload's namespace, " + c.plan.Home.Title)
@@ -124,6 +132,9 @@ func (c *Check) addPolicy(object manifest.Object, home string) error {
 		return nil
 	case !selects(&spec.PodSelector, c.plan.Labels):
 		note("does not select the workload")
+	}
+	if err := checkForeseeable(spec.PodSelector, c.kind); err != nil {
+		return err
 	}
 	// The stand-ins take all ingress, so that the matrix is about the workload's side alone.
 	spec.Ingress, spec.PolicyTypes = nil, []networkingv1.PolicyType{networkingv1.PolicyTypeEgress}

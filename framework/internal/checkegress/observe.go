@@ -26,11 +26,15 @@ import (
 // evidence is one arm of the check.
 type evidence struct {
 	reach.Matrix
-	Workload string `json:"workload"`
+	// Checked is what was read from the user's files. The control has none.
+	Checked *plan `json:"checked,omitempty"`
 	// Ports head the matrix's columns. Paths has a row for each stand-in, and in it TCP and UDP for each port.
+	// After them come the two paths to the server outside the cluster, unless an ipBlock names it.
 	Ports        []string `json:"ports"`
 	NotExercised []string `json:"notExercised,omitempty"`
 }
+
+const outsideTitle = "a server outside the cluster"
 
 // disguised is the key under which a namespace's label is set and selected. The run's namespaces cannot have the
 // user's names, and a label such as pod-security.kubernetes.io/enforce must not act on them.
@@ -129,9 +133,15 @@ func observe(ctx context.Context, l *lab.Lab) claim.Arms[evidence] {
 		lab.Check(err, "reading a stand-in's address")
 		for _, port := range d.ports {
 			for _, route := range reach.Both(d.standIns[i].String(), ip.String(), port.number, false) {
-				route.Allowed = set.allows(target{d.standIns[i], ip, port, corev1.Protocol(route.Protocol)})
+				route.Allowed = set.allows(target{standIn: d.standIns[i], ip: ip, port: port, protocol: corev1.Protocol(route.Protocol)})
 				routes = append(routes, route)
 			}
+		}
+	}
+	if server := l.OutsideServer(); !set.names(server.Addr()) {
+		for _, route := range reach.Both(outsideTitle, server.Addr().String(), int32(server.Port()), false) {
+			route.Allowed = set.allows(target{outside: true, ip: server.Addr(), port: port{number: int32(server.Port())}, protocol: corev1.Protocol(route.Protocol)})
+			routes = append(routes, route)
 		}
 	}
 	arms := surveyor.Survey(ctx, reach.Client{Pod: workload, Routes: routes})
@@ -139,5 +149,5 @@ func observe(ctx context.Context, l *lab.Lab) claim.Arms[evidence] {
 	for _, port := range d.ports {
 		ports = append(ports, port.String())
 	}
-	return claim.Arms[evidence]{Trial: evidence{arms.Trial, p.Workload, ports, set.notExercised()}, Control: evidence{arms.Control, "an unrestricted pod", ports, nil}}
+	return claim.Arms[evidence]{Trial: evidence{arms.Trial, &p, ports, set.notExercised()}, Control: evidence{arms.Control, nil, ports, nil}}
 }

@@ -62,6 +62,8 @@ func protocolOf(port networkingv1.NetworkPolicyPort) corev1.Protocol {
 // target is one port of one stand-in.
 type target struct {
 	standIn
+	// outside is set for the server that is not a pod.
+	outside  bool
 	ip       netip.Addr
 	port     port
 	protocol corev1.Protocol
@@ -77,6 +79,8 @@ func (t target) isPeer(peer networkingv1.NetworkPolicyPeer) bool {
 	switch {
 	case peer.IPBlock != nil:
 		return covers(peer.IPBlock, t.ip)
+	case t.outside:
+		return false
 	case peer.NamespaceSelector == nil:
 		return t.atHome && selects(peer.PodSelector, t.labels)
 	default:
@@ -103,6 +107,13 @@ func (t target) hasPort(allowed networkingv1.NetworkPolicyPort) bool {
 	default:
 		return allowed.Port.IntVal <= t.port.number && t.port.number <= *cmp.Or(allowed.EndPort, &allowed.Port.IntVal)
 	}
+}
+
+// names reports whether an ipBlock has the address.
+func (s ruleSet) names(ip netip.Addr) bool {
+	return slices.ContainsFunc(s.rules, func(r rule) bool {
+		return slices.ContainsFunc(r.To, func(peer networkingv1.NetworkPolicyPeer) bool { return peer.IPBlock != nil && covers(peer.IPBlock, ip) })
+	})
 }
 
 // notExercised names the parts of rules that nothing is sent for.

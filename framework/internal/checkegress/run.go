@@ -58,10 +58,14 @@ func (c *Check) Experiment(claims []*catalog.Claim, display *progress.Display) r
 // table has a row for each stand-in and a column for each port.
 func (e evidence) table() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n%s reaches:\n", e.Workload)
+	fmt.Fprintf(&text, "\n%s reaches:\n", e.Checked.Workload)
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(columns, "\t\t%s\n", strings.Join(e.Ports, "\t"))
-	for row := range slices.Chunk(e.Paths, 2*len(e.Ports)) {
+	inside, outside := e.Paths, []reach.Path(nil)
+	if at := slices.IndexFunc(e.Paths, func(p reach.Path) bool { return p.To == outsideTitle }); at >= 0 {
+		inside, outside = e.Paths[:at], e.Paths[at:]
+	}
+	for row := range slices.Chunk(inside, 2*len(e.Ports)) {
 		cells := []string{"", row[0].To}
 		for pair := range slices.Chunk(row, 2) {
 			cells = append(cells, cell(pair))
@@ -69,6 +73,9 @@ func (e evidence) table() string {
 		fmt.Fprintln(columns, strings.Join(cells, "\t"))
 	}
 	_ = columns.Flush() // a Builder never fails
+	if outside != nil {
+		fmt.Fprintf(&text, "  %s, on port %d: %s\n", outsideTitle, need.CanaryPort, cell(outside))
+	}
 	return text.String()
 }
 

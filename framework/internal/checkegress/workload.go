@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	kjson "sigs.k8s.io/json"
@@ -26,15 +29,22 @@ var podMetadata = map[string]string{
 }
 
 // findWorkload takes --as for a path if there is such a file, and otherwise for NAME or KIND/NAME among the objects.
-func findWorkload(reader *manifest.Reader, objects []manifest.Object, as string) (manifest.Object, error) {
-	place, wanted := "-f", func(o manifest.Object) bool {
-		return as == "" || as == o.GetName() || strings.EqualFold(as, o.GetKind()+"/"+o.GetName())
+// It returns the objects with those of that file, whose policies apply as well.
+func findWorkload(reader *manifest.Reader, objects []manifest.Object, as string) (workload manifest.Object, all []manifest.Object, err error) {
+	if _, err := os.Stat(as); err != nil && as != manifest.Stdin {
+		workload, err = onlyWorkload(objects, "-f", as)
+		return workload, objects, err
 	}
-	if _, err := os.Stat(as); err == nil || as == manifest.Stdin {
-		if objects, err = reader.Read([]string{as}); err != nil {
-			return manifest.Object{}, err
-		}
-		place, as = as, ""
+	more, err := reader.Read([]string{as})
+	if err == nil {
+		workload, err = onlyWorkload(more, as, "")
+	}
+	return workload, append(objects, more...), err
+}
+
+func onlyWorkload(objects []manifest.Object, place, as string) (manifest.Object, error) {
+	wanted := func(o manifest.Object) bool {
+		return as == "" || as == o.GetName() || strings.EqualFold(as, o.GetKind()+"/"+o.GetName())
 	}
 	var found []manifest.Object
 	var titles []string
@@ -55,12 +65,50 @@ func findWorkload(reader *manifest.Reader, objects []manifest.Object, as string)
 	}
 }
 
+// addedByController has the labels that a controller gives the workload's first pod, where they can be foreseen.
+func addedByController(workload manifest.Object) labels.Set {
+	switch name := workload.GetName(); workload.GetKind() {
+	case "Job":
+		return labels.Set{"job-name": name, "batch.kubernetes.io/job-name": name}
+	case "StatefulSet":
+		return labels.Set{"statefulset.kubernetes.io/pod-name": name + "-0", "apps.kubernetes.io/pod-index": "0"}
+	default:
+		return nil
+	}
+}
+
+// unforeseen matches, for each kind, the keys of the other labels that its controller adds.
+var unforeseen = map[string]*regexp.Regexp{
+	"Deployment":              regexp.MustCompile(`^pod-template-hash$`),
+	"StatefulSet":             regexp.MustCompile(`^controller-revision-hash$`),
+	"DaemonSet":               regexp.MustCompile(`^(controller-revision-hash|pod-template-generation)$`),
+	"Job":                     regexp.MustCompile(`(^|^batch.kubernetes.io/)(controller-uid|job-completion-index)$`),
+	"CronJob":                 regexp.MustCompile(`(^|^batch.kubernetes.io/)(controller-uid|job-completion-index|job-name)$`),
+	"Sandbox":                 regexp.MustCompile(`agents.x-k8s.io/`),
+	agentsandbox.TemplateKind: regexp.MustCompile(`agents.x-k8s.io/`),
+}
+
+// checkForeseeable refuses a selector of which it cannot be told whether it selects the kind's real pods.
+func checkForeseeable(selector metav1.LabelSelector, kind string) error {
+	keys := slices.Collect(maps.Keys(selector.MatchLabels))
+	for _, expression := range selector.MatchExpressions {
+		keys = append(keys, expression.Key)
+	}
+	for _, key := range keys {
+		if pattern := unforeseen[kind]; pattern != nil && pattern.MatchString(key) {
+			return fmt.Errorf("spec.podSelector: the label %s is the %s controller's to set; give --as one of its real pods", key, kind)
+		}
+	}
+	return nil
+}
+
 // adopt takes the workload's labels and, from a template, its network settings.
 func (p *plan) adopt(workload manifest.Object) (err error) {
 	metadata := strings.Split(podMetadata[workload.GetKind()], ".")
 	if p.Labels, _, err = unstructured.NestedNullCoercingStringMap(workload.Object, append(metadata, "labels")...); err != nil {
 		return err
 	}
+	p.Labels = labels.Merge(p.Labels, addedByController(workload))
 	if _, err := labels.ValidatedSelectorFromSet(p.Labels); err != nil {
 		return fmt.Errorf("its pods' labels: %w", err)
 	}

@@ -22,5 +22,5 @@ func testCheckEgress(m *machine, name string) {
 
 	_, printed := check(0, fmt.Sprintf(policy, "agent", `{ports: [{port: 80, endPort: 90, protocol: UDP}],
 		to: [{namespaceSelector: {matchExpressions: [{key: pod-security.kubernetes.io/enforce, operator: In, values: [restricted]}]}}]}`))
-	m.Expect(printed).To(MatchRegexp(`enforce=restricted +UDP +UDP +- +-\n`))
+	m.Expect(printed).To(MatchRegexp(`enforce=restricted +- +UDP +UDP +- +-\n`))
 }
