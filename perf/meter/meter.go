@@ -104,7 +104,7 @@ type EtcdTraffic struct {
 	MetricsURL string
 }
 
-// Attack has vegeta POST one body to several paths of the pod's own API server, mixed at random and at a steady rate.
+// Attack has vegeta POST one body to several paths of the pod's own API server, mixed at random, one at a time and at most PerSecond.
 type Attack struct {
 	Paths           []string
 	Body            []byte

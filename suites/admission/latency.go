@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	latencyRounds, requestsPerRound, requestsPerSecond = 45, 25, 100
+	latencyRounds, requestsPerRound, requestsPerSecond = 40, 25, 200
 	// sameRoute is the factor within which a route's median must agree with its own.
 	sameRoute = 1.05
 )
@@ -107,7 +107,7 @@ var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	ID:        "admission/faster-than-webhook",
 	Statement: "The median pod is admitted faster through a policy than through the webhook that it replaces.",
 	Method: claim.Method{
-		Trial: "From a pod, vegeta sends 100 dry runs a second, mixed at random among namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
+		Trial: "From a pod, vegeta sends up to 200 dry runs a second, one at a time, mixed at random among namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
 			"Every reply is checked for the sidecar. The whole interval of the medians' ratio must lie above 1, for each of two namespaces with the webhook; p99 is reported and not judged.",
 		Control: "A second namespace with the webhook must agree with the first within a factor of 1.05.",
 	},

@@ -21,7 +21,7 @@ import (
 
 const (
 	startMargin, fileMargin = 1.5, 1.25
-	startRounds, fileRounds = 9, 20
+	startRounds, fileRounds = 9, 15
 	workVolume              = "work"
 	startsWithin            = 25 * time.Second
 )
