@@ -20,6 +20,8 @@ type Plan struct {
 	Rounds int
 	// Seed fixes the order within each round.
 	Seed int64
+	// Warm is set if every arm has been sampled already, so that no warm-up is needed.
+	Warm bool
 }
 
 // Interleave samples every arm once in each round, in a new order each time, after
@@ -28,7 +30,9 @@ func (p Plan) Interleave(arms ...Arm) []Series {
 	series := make([]Series, len(arms))
 	for i, arm := range arms {
 		series[i] = Series{Name: arm.Name, Unit: p.Unit}
-		arm.Sample()
+		if !p.Warm {
+			arm.Sample()
+		}
 	}
 	random := rand.New(rand.NewPCG(uint64(p.Seed), 0))
 	for range p.Rounds {

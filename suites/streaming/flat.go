@@ -88,7 +88,7 @@ func (s *side) sweeps(smallest size) []sweep {
 func observeSweeps(ctx context.Context, l *lab.Lab) claim.Arms[sweeps] {
 	b, how := startStreamingAndBuffered(ctx, l, 0)
 	smallest := chosenSize()
-	smallest.Objects, smallest.Clients = smallest.Objects/5, smallest.Clients/2 // the largest loads equal that of list-memory
+	smallest.Objects /= 5 // the largest loads are twice that of list-memory
 	collections := map[int]meter.Collection{}
 	for _, load := range sweepLoads[0] {
 		times := loads[load].objects
@@ -100,7 +100,9 @@ func observeSweeps(ctx context.Context, l *lab.Lab) claim.Arms[sweeps] {
 		streamed.add(ctx, b, "streamed", meter.Hold{List: trial, Clients: smallest.Clients * load.clients})
 		buffered.add(ctx, b, "buffered", meter.Hold{List: control, Clients: smallest.Clients * load.clients})
 	}
-	series := b.memoryPlan().Interleave(slices.Concat(streamed.arms, buffered.arms, []perf.Arm{buffered.arms[1].Again()})...)
+	plan := b.memoryPlan()
+	plan.Warm = true // by the readings of resident memory
+	series := plan.Interleave(slices.Concat(streamed.arms, buffered.arms, []perf.Arm{buffered.arms[1].Again()})...)
 	streamed.heap, buffered.heap = series[:len(loads)], series[len(loads):]
 	itself := perf.Comparison{Numerator: buffered.heap[1], Denominator: series[len(series)-1]}
 	return claim.Arms[sweeps]{

@@ -47,7 +47,7 @@ var someFormatsStillBuffer = describe(claim.Claim[formatCosts]{
 	Level:  claim.Advisory,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[formatCosts] {
 		b, s := startBench(ctx, l, throwaway.Options{}), chosenSize()
-		s.Objects, s.Clients = s.Objects*3/10, s.Clients/2 // YAML takes the server ten times as long as JSON
+		s.Objects = s.Objects * 3 / 10 // YAML takes the server ten times as long as JSON
 		collection := b.fill(ctx, s, meter.Fill{InMetadata: true})
 		var arms []perf.Arm
 		for _, format := range []meter.Format{meter.JSON, meter.Table, meter.YAML, meter.PrettyJSON} {
