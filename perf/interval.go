@@ -43,6 +43,14 @@ func (i Interval) String() string {
 // String gives the median.
 func (s Series) String() string { return Figure(s.Interval().Median) + " " + s.Unit }
 
+// Percentile is by nearest rank. With no sample it is NaN.
+func (s Series) Percentile(percent int) float64 {
+	if len(s.Samples) == 0 {
+		return math.NaN()
+	}
+	return slices.Sorted(slices.Values(s.Samples))[(len(s.Samples)*percent+99)/100-1]
+}
+
 // Figure rounds a number to three digits, with no exponent.
 func Figure(value float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64) // it has just been formatted

@@ -137,10 +137,10 @@ func TestPercentilesAndGrowth(t *testing.T) {
 	for _, i := range seeded(3).Perm(100) {
 		hundred = append(hundred, float64(i+1))
 	}
-	latencies := Latencies{Milliseconds: [][]float64{hundred, {7}}}
-	g.Expect(latencies.Percentile(50).Samples).To(Equal([]float64{50, 7}))
-	g.Expect(latencies.Percentile(99).Samples).To(Equal([]float64{99, 7}))
-	g.Expect(Latencies{Milliseconds: [][]float64{{1}, {}}}.Percentile(50).Samples).To(BeEmpty())
+	g.Expect(constant(hundred...).Percentile(50)).To(Equal(50.0))
+	g.Expect(constant(hundred...).Percentile(99)).To(Equal(99.0))
+	g.Expect(constant(7).Percentile(99)).To(Equal(7.0))
+	g.Expect(constant().Percentile(50)).To(Satisfy(math.IsNaN))
 
 	curve := Curve{Points: []Point{{4, constant(1, 2)}, {12, constant(9, 3)}, {40, constant(5, 8)}}}
 	g.Expect(curve.Span()).To(Equal(10.0))

@@ -1,10 +1,6 @@
 package perf
 
-import (
-	"fmt"
-	"math"
-	"slices"
-)
+import "math"
 
 // Curve is one arm measured at several values of a setting, in rising order. It is fit to be evidence, and to be plotted.
 type Curve struct {
@@ -45,23 +41,4 @@ func (c Curve) Growth() Series {
 		growth.Samples = append(growth.Samples, highest-first)
 	}
 	return growth
-}
-
-// Latencies is how long every request of one arm took, round by round. It is fit to be evidence, and to be plotted.
-type Latencies struct {
-	Name         string      `json:"name"`
-	Milliseconds [][]float64 `json:"milliseconds"`
-}
-
-// Percentile is each round's percentile, by nearest rank. If a round has no request, there is no sample at all.
-func (l Latencies) Percentile(percent int) Series {
-	series := Series{Name: fmt.Sprintf("%s p%d", l.Name, percent), Unit: "ms"}
-	for _, round := range l.Milliseconds {
-		if len(round) == 0 {
-			return Series{Name: series.Name}
-		}
-		rank := (len(round)*percent + 99) / 100
-		series.Samples = append(series.Samples, slices.Sorted(slices.Values(round))[rank-1])
-	}
-	return series
 }

@@ -104,7 +104,8 @@ type EtcdTraffic struct {
 	MetricsURL string
 }
 
-// Attack has vegeta POST one body to several paths of the pod's own API server, mixed at random, one at a time and at most PerSecond.
+// Attack has vegeta POST one body to several paths of the pod's own API server, one at a time and at most PerSecond.
+// They go in rounds, each with one request to every path in a random order.
 type Attack struct {
 	Paths           []string
 	Body            []byte

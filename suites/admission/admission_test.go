@@ -133,17 +133,15 @@ func TestRecreatedPolicyMissesParameters(t *testing.T) {
 }
 
 func TestFasterThanWebhook(t *testing.T) {
-	slow := func(route perf.Latencies, factor float64, rounds int) {
-		for _, round := range route.Milliseconds[:rounds] {
-			for i := range round {
-				round[i] *= factor
-			}
+	slow := func(route perf.Series, factor float64, rounds int) {
+		for i := range rounds {
+			route.Samples[i] *= factor
 		}
 	}
 	r := claimtest.Recorded(t, fasterThanWebhook)
 	r.RefutedWhen("the policy is slower", func(e *race) { slow(e.Other, 1.5, latencyRounds) })
 	r.RefutedWhen("it beats the webhook in one namespace only", func(e *race) { slow(e.Again, 0.5, latencyRounds) })
-	r.InconclusiveWhen("it is slower half of the time", func(trial, _ *race) { slow(trial.Other, 1.5, latencyRounds/2) })
+	r.InconclusiveWhen("it is just as fast", func(trial, _ *race) { slow(trial.Other, trial.Medians().Ratio().Median, latencyRounds) })
 	r.InconclusiveWhen("it is quick by doing nothing", func(trial, _ *race) { trial.Unexpected = 1 })
 	r.InconclusiveWhen("the webhook disagrees with itself", func(_, control *race) { slow(control.Other, 1.2, latencyRounds) })
 }

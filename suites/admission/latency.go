@@ -3,7 +3,6 @@ package admission
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -20,35 +19,30 @@ import (
 )
 
 const (
-	latencyRounds, requestsPerRound, requestsPerSecond = 40, 25, 200
+	warmUpRounds, latencyRounds, requestsPerSecond = 50, 1200, 200
 	// sameRoute is the factor within which a route's median must agree with its own.
 	sameRoute = 1.05
 )
 
 // race is the time that pod admission takes by way of the webhook, and by one other route.
 type race struct {
-	Webhook perf.Latencies `json:"webhook"`
+	Webhook perf.Series `json:"webhook"`
 	// Again is the same webhook in a second namespace.
-	Again perf.Latencies `json:"again"`
-	Other perf.Latencies `json:"other"`
+	Again perf.Series `json:"again"`
+	Other perf.Series `json:"other"`
 	// Unmutated has neither a policy nor a webhook.
-	Unmutated perf.Latencies `json:"unmutated"`
+	Unmutated perf.Series `json:"unmutated"`
 	// Unexpected counts replies of the first two with no sidecar, and of the third with one.
 	Unexpected int `json:"unexpected"`
 }
 
-// Medians is the webhook's over the other route's.
+// Medians is the webhook's time over the other route's, round by round.
 func (r race) Medians() perf.Comparison {
-	return perf.Comparison{Numerator: r.Webhook.Percentile(50), Denominator: r.Other.Percentile(50)}
+	return perf.Comparison{Numerator: r.Webhook, Denominator: r.Other}
 }
 
 // MediansAgain keeps a difference between two namespaces from passing for one between two routes.
 func (r race) MediansAgain() perf.Comparison { return race{Webhook: r.Again, Other: r.Other}.Medians() }
-
-// tail takes all rounds together, since one has too few requests for a p99.
-func tail(l perf.Latencies) perf.Series {
-	return perf.Latencies{Name: l.Name, Milliseconds: [][]float64{slices.Concat(l.Milliseconds...)}}.Percentile(99)
-}
 
 // attacker is a pod that may create pods in the namespaces.
 func attacker(ctx context.Context, l *lab.Lab, namespaces []string) probe.Target {
@@ -72,29 +66,27 @@ func observeRace(ctx context.Context, l *lab.Lab) claim.Arms[race] {
 	const unmutated, byPolicy, byWebhook, byWebhookAgain = 0, 1, 2, 3
 	webhook := policy.StartWebhook(ctx, l)
 	namespaces := []string{l.NewNamespace(ctx, nil), under(ctx, l, load("sidecar")), l.NewNamespace(ctx, nil), l.NewNamespace(ctx, nil)}
-	routes := []perf.Latencies{{Name: "no mutation"}, {Name: "policy"}, {Name: "webhook"}, {Name: "webhook, again"}}
+	routes := []perf.Series{{Name: "no mutation"}, {Name: "policy"}, {Name: "webhook"}, {Name: "webhook, again"}}
 	sender := attacker(ctx, l, namespaces)
 	for _, namespace := range namespaces[byWebhook:] {
 		webhook.Register(ctx, probe.InjectSidecar, policy.InNamespace(namespace), namespace)
 	}
 	policy.Settle(ctx, l)
 
-	attack := meter.Attack{Body: lab.JSON(l.PodSpec(pod.InNamespace(""))), RequestsPerPath: requestsPerRound, PerSecond: requestsPerSecond, Sought: `"name":"sidecar"`, Seed: l.Seed()}
+	attack := meter.Attack{Body: lab.JSON(l.PodSpec(pod.InNamespace(""))), RequestsPerPath: warmUpRounds, PerSecond: requestsPerSecond, Sought: `"name":"sidecar"`, Seed: l.Seed()}
 	for _, namespace := range namespaces {
 		attack.Paths = append(attack.Paths, "/api/v1/namespaces/"+namespace+"/pods?dryRun=All")
 	}
 	l.AwaitQuiet(ctx)
-	probe.Ask(ctx, sender, attack) // the warm-up
+	probe.Ask(ctx, sender, attack)
+	attack.RequestsPerPath = latencyRounds
 	unexpected := 0
-	for range latencyRounds {
-		attack.Seed++
-		for route, outcome := range probe.Ask(ctx, sender, attack) {
-			routes[route].Milliseconds = append(routes[route].Milliseconds, outcome.Milliseconds)
-			if route == unmutated {
-				unexpected += outcome.Found
-			} else {
-				unexpected += requestsPerRound - outcome.Found
-			}
+	for route, outcome := range probe.Ask(ctx, sender, attack) {
+		routes[route].Unit, routes[route].Samples = "ms", outcome.Milliseconds
+		if route == unmutated {
+			unexpected += outcome.Found
+		} else {
+			unexpected += latencyRounds - outcome.Found
 		}
 	}
 	return claim.Arms[race]{
@@ -107,8 +99,8 @@ var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	ID:        "admission/faster-than-webhook",
 	Statement: "The median pod is admitted faster through a policy than through the webhook that it replaces.",
 	Method: claim.Method{
-		Trial: "From a pod, vegeta sends up to 200 dry runs a second, one at a time, mixed at random among namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
-			"Every reply is checked for the sidecar. The whole interval of the medians' ratio must lie above 1, for each of two namespaces with the webhook; p99 is reported and not judged.",
+		Trial: "From a pod, vegeta sends up to 200 dry runs a second, one at a time. Each round has one for each of the namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
+			"Every reply is checked for the sidecar. The whole interval of the median ratio must lie above 1, for each of two namespaces with the webhook; p99 is reported and not judged.",
 		Control: "A second namespace with the webhook must agree with the first within a factor of 1.05.",
 	},
 	Level:   claim.Required,
@@ -120,6 +112,7 @@ var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	Control: HaveField("Medians()", perf.NoEffect(sameRoute)),
 	Holds:   And(HaveField("Medians()", perf.RatioAtLeast(1)), HaveField("MediansAgain()", perf.RatioAtLeast(1))),
 	Finding: func(r race) string {
-		return fmt.Sprintf("%s; no mutation p50 %s; p99 %s, %s and %s", r.Medians(), r.Unmutated.Percentile(50), tail(r.Webhook), tail(r.Other), tail(r.Unmutated))
+		return fmt.Sprintf("p50: %s, no mutation %s; p99 in that order: %.3g, %.3g and %.3g ms",
+			r.Medians(), r.Unmutated, r.Webhook.Percentile(99), r.Other.Percentile(99), r.Unmutated.Percentile(99))
 	},
 })
