@@ -117,7 +117,11 @@ func (b *bench) installControls(ctx context.Context) error {
 		b.settle(ctx))
 }
 
+// installPolicies first removes the controls, since every policy that is there slows every request.
 func (b *bench) installPolicies(ctx context.Context) error {
+	if err := b.removePolicies(ctx); err != nil {
+		return err
+	}
 	parameters, err := b.keepParametersWatched(ctx)
 	for i, p := range b.policies { // first, so that the paths in a refusal are the user's own
 		if err == nil {

@@ -136,29 +136,34 @@ func (b *bench) underPolicies(ctx context.Context, s *sender, j *journey) error 
 	if b.ignoresErrors() {
 		j.strict = s.send(ctx, j.Unstructured, strict)
 	}
-	j.outcomes = []outcome{{once: j.mutated}}
-	if forwards := b.matching(*j); len(forwards) > 1 {
-		backwards := slices.Clone(forwards)
-		slices.Reverse(backwards)
-		one, other := s.inOrder(ctx, j.Unstructured, forwards), s.inOrder(ctx, j.Unstructured, backwards)
-		if one.once.object != nil && other.once.object != nil && !reflect.DeepEqual(one.once.object, other.once.object) {
-			j.outcomes = append(j.outcomes, one, other)
-		}
+	j.outcomes = []outcome{{once: j.mutated, twice: s.send(ctx, j.mutated.object, asWritten)}}
+	forwards := b.matching(*j)
+	if len(forwards) < 2 {
+		return nil
 	}
-	for i := range j.outcomes {
-		j.outcomes[i].twice = s.send(ctx, j.outcomes[i].once.object, asWritten)
+	var settled *unstructured.Unstructured
+	if reflect.DeepEqual(j.mutated.object, j.outcomes[0].twice.object) {
+		settled = j.mutated.object
+	}
+	backwards := slices.Clone(forwards)
+	slices.Reverse(backwards)
+	one, other := s.inOrder(ctx, j.Unstructured, forwards, settled), s.inOrder(ctx, j.Unstructured, backwards, settled)
+	if one.once.object != nil && other.once.object != nil && !reflect.DeepEqual(one.once.object, other.once.object) {
+		one.twice, other.twice = s.send(ctx, one.once.object, asWritten), s.send(ctx, other.once.object, asWritten)
+		j.outcomes = append(j.outcomes, one, other)
 	}
 	return nil
 }
 
 // inOrder applies the policies one at a time, and then again those that ask for it, as the server would in that order.
-func (s *sender) inOrder(ctx context.Context, object *unstructured.Unstructured, policies []int) outcome {
+// That second pass ends at settled, which the policies are known to leave alone.
+func (s *sender) inOrder(ctx context.Context, object *unstructured.Unstructured, policies []int, settled *unstructured.Unstructured) outcome {
 	applied := outcome{once: result{object: object}}
 	for _, i := range policies {
 		applied.once, applied.order = s.send(ctx, applied.once.object, alone(i)), append(applied.order, s.policies[i].typed.Name)
 	}
 	for _, i := range policies {
-		if s.policies[i].typed.Spec.ReinvocationPolicy == admissionv1.IfNeededReinvocationPolicy {
+		if s.policies[i].typed.Spec.ReinvocationPolicy == admissionv1.IfNeededReinvocationPolicy && !reflect.DeepEqual(applied.once.object, settled) {
 			applied.once = s.send(ctx, applied.once.object, alone(i))
 		}
 	}

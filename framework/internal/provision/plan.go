@@ -21,7 +21,7 @@ import (
 
 // Disk space, measured on amd64 and rounded up.
 const (
-	roomToBuild   = 8 << 30 // modules, compiled packages, binaries and the archive
+	roomToBuild   = 10 << 30 // modules, compiled packages, binaries and the archive
 	roomToPull    = 1 << 30
 	roomForProbe  = 256 << 20
 	roomForImage  = 2 << 30 // in the engine, unpacked
