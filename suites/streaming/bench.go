@@ -47,7 +47,8 @@ func chooseBuffering(l *lab.Lab) buffering {
 // flags are those of a server that streams, or of one that does not.
 func (b buffering) flags(streams bool) []string {
 	if b == byGates {
-		return []string{emulation, encoders(streams)}
+		// In 1.33, two servers that start together race to write the old Service allocator, and the loser exits.
+		return []string{emulation, encoders(streams), "--feature-gates=DisableAllocatorDualWrite=true"}
 	}
 	return []string{}
 }

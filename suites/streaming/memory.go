@@ -15,10 +15,10 @@ import (
 const againstItself = "The buffered server is measured against itself in the same rounds, and must agree within a factor of 1.5."
 
 // heldMemory measures what stalled clients cost the two servers.
-func (b *bench) heldMemory(ctx context.Context, what string, like meter.Fill, format meter.Format, how buffering) claim.Arms[saving] {
+func (b *bench) heldMemory(ctx context.Context, what string, like meter.Fill, format meter.Format, how buffering, plan perf.Plan) claim.Arms[saving] {
 	s := chosenSize()
 	streamed, buffered := b.lists(b.fill(ctx, s, like), format, how)
-	return saving{Size: s, BufferedBy: how, Cost: perf.Comparison{Resolution: heapResolution}, Costly: b.read(ctx, buffered), Cheap: b.read(ctx, streamed)}.measure(b.memoryPlan(),
+	return saving{Size: s, BufferedBy: how, Cost: perf.Comparison{Resolution: heapResolution}, Costly: b.read(ctx, buffered), Cheap: b.read(ctx, streamed)}.measure(plan,
 		b.arm(ctx, "buffered "+what, meter.Hold{List: buffered, Clients: s.Clients}),
 		b.arm(ctx, "streamed "+what, meter.Hold{List: streamed, Clients: s.Clients}))
 }
@@ -34,7 +34,9 @@ var listMemory = describe(claim.Claim[saving]{
 	Profile: claim.Core,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[saving] {
 		b, how := startStreamingAndBuffered(ctx, l, 0)
-		return b.heldMemory(ctx, "JSON", meter.Fill{}, meter.JSON, how)
+		plan := b.memoryPlan()
+		plan.Rounds = 9 // the fewest at which one stray sample does not widen the interval
+		return b.heldMemory(ctx, "JSON", meter.Fill{}, meter.JSON, how, plan)
 	},
 	Premise: beLargeEnough(largeSaving),
 	Control: saveNothing(),
@@ -51,8 +53,8 @@ var protobufAndCustomResources = describe(claim.Claim[[]saving]{
 	},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]saving] {
 		b, how := startStreamingAndBuffered(ctx, l, 0)
-		protobuf := b.heldMemory(ctx, "protobuf", meter.Fill{}, meter.Protobuf, how)
-		custom := b.heldMemory(ctx, "custom resources", meter.Fill{Collection: meter.Collection{Custom: true}}, meter.JSON, how)
+		protobuf := b.heldMemory(ctx, "protobuf", meter.Fill{}, meter.Protobuf, how, b.memoryPlan())
+		custom := b.heldMemory(ctx, "custom resources", meter.Fill{Collection: meter.Collection{Custom: true}}, meter.JSON, how, b.memoryPlan())
 		return claim.Arms[[]saving]{Trial: []saving{protobuf.Trial, custom.Trial}, Control: []saving{protobuf.Control, custom.Control}}
 	},
 	Premise: And(HaveLen(2), Every(beLargeEnough(largeSaving))),
