@@ -18,8 +18,6 @@ type Start struct {
 	Subjects []Subject
 	// PacketsOnly leaves out programs and system calls.
 	PacketsOnly bool
-	// BufferKiB, a power of two, is the room for events on their way out of the kernel. The default is 1024.
-	BufferKiB uint32
 }
 
 // Started has the reason that this node cannot be watched, or nothing.
