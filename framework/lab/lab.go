@@ -13,6 +13,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -25,6 +26,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/pod"
 )
 
 // RunLabel is on everything that a run creates. Its value is the run's id.
@@ -50,6 +52,8 @@ type Lab struct {
 	Framework *framework.Framework
 
 	session session.Session
+	// probed has the name of every node on which a pod of the lab was seen.
+	probed sync.Map
 }
 
 // New is for the framework's own use.
@@ -67,6 +71,22 @@ func (l *Lab) Seed() int64 { return l.session.Seed }
 
 // SecondProbeImage names an image that a pod can be updated to. probe.Edition tells it from the usual one.
 func (l *Lab) SecondProbeImage() string { return l.session.SecondProbeImage }
+
+// Running gives a pod the image that a need has loaded, such as need.Prometheus's.
+func (l *Lab) Running(image need.Need) pod.Option {
+	return func(p *corev1.Pod) { p.Spec.Containers[0].Image = l.session.Images[image.AddOn] }
+}
+
+// NodesProbed returns the nodes that the lab's pods have run on or, if it had none, its own.
+func (l *Lab) NodesProbed() (names []string) {
+	for name := range l.probed.Range {
+		names = append(names, name.(string))
+	}
+	if len(names) == 0 {
+		return []string{l.Node.Name}
+	}
+	return names
+}
 
 // Adjusted reports whether the cluster has the adjustment of that name.
 func (l *Lab) Adjusted(name string) bool { return slices.Contains(l.session.Adjustments, name) }

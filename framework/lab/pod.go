@@ -75,6 +75,7 @@ func (p *Pod) Running(ctx context.Context) *corev1.Pod {
 			statuses := current.Status.ContainerStatuses
 			return len(statuses) > 0 && !slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.State.Running == nil })
 		})
+		p.lab.probed.Store(p.running.Spec.NodeName, true)
 	}
 	return p.running
 }
@@ -94,6 +95,11 @@ func (p *Pod) Ended(ctx context.Context) *corev1.ContainerStateTerminated {
 		return Status(current, ProbeContainer).State.Terminated
 	}
 	return ending(p.Await(ctx, "end", func(current *corev1.Pod) bool { return ending(current) != nil }))
+}
+
+// Delete asks for the pod to go, and does not wait.
+func (p *Pod) Delete(ctx context.Context) {
+	Check(p.lab.Client.CoreV1().Pods(p.Namespace).Delete(ctx, p.Name, metav1.DeleteOptions{}), "deleting the pod "+p.Name)
 }
 
 // Gone waits for a pod that is being deleted to be no more.

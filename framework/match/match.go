@@ -31,12 +31,17 @@ func BeRemapped() types.GomegaMatcher {
 
 // Show matches a value for which holds is true. what completes "expected ...".
 func Show[T any](what string, holds func(T) bool) types.GomegaMatcher {
+	return Decide(what, func(value T) (bool, error) { return holds(value), nil })
+}
+
+// Decide is Show for a check that may be unable to tell. Its error makes the claim inconclusive.
+func Decide[T any](what string, holds func(T) (bool, error)) types.GomegaMatcher {
 	return predicate[T]{what, holds}
 }
 
 type predicate[T any] struct {
 	what  string
-	holds func(T) bool
+	holds func(T) (bool, error)
 }
 
 func (p predicate[T]) Match(actual any) (bool, error) {
@@ -44,7 +49,7 @@ func (p predicate[T]) Match(actual any) (bool, error) {
 	if !ok {
 		return false, fmt.Errorf("the check for %s takes a %T, not a %T", p.what, value, actual)
 	}
-	return p.holds(value), nil
+	return p.holds(value)
 }
 
 func (p predicate[T]) FailureMessage(actual any) string {

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/setting"
 )
@@ -20,24 +21,43 @@ const QueueStandIn = "nfqueue-stand-in"
 var NetworkPolicies = Need{Name: "network-policies", AddOn: "kube-network-policies"}
 
 // AgentSandbox is the agent-sandbox controller, with its extensions.
-var AgentSandbox = Need{Name: "agent-sandbox", AddOn: "agent-sandbox", Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
-	const version = "extensions.agents.x-k8s.io/v1beta1"
-	_, err := cluster.Client.Discovery().ServerResourcesForGroupVersion(version)
-	if apierrors.IsNotFound(err) {
-		return &Missing{Finding: "the API server does not serve " + version, Supply: "install agent-sandbox with its extensions"}, nil
+var AgentSandbox = served("agent-sandbox", "agent-sandbox", "extensions.agents.x-k8s.io/v1beta1", "install agent-sandbox with its extensions")
+
+// served is an add-on that shows as an API. A cluster that serves it already is left as it is.
+func served(name, addOn, version, supply string) Need {
+	present := func(_ context.Context, client kubernetes.Interface) (bool, error) {
+		_, err := client.Discovery().ServerResourcesForGroupVersion(version)
+		if apierrors.IsNotFound(err) {
+			return false, nil
+		}
+		return err == nil, err
 	}
-	return nil, err
-}}
+	return Need{Name: name, AddOn: addOn, Present: present, Check: lacking(present, func() Missing {
+		return Missing{Finding: "the API server does not serve " + version, Supply: supply}
+	})}
+}
+
+// lacking turns a Present into a Check.
+func lacking(present func(context.Context, kubernetes.Interface) (bool, error), missing func() Missing) func(context.Context, Cluster) (*Missing, error) {
+	return func(ctx context.Context, cluster Cluster) (*Missing, error) {
+		if found, err := present(ctx, cluster.Client); found || err != nil {
+			return nil, err
+		}
+		return new(missing()), nil
+	}
+}
 
 // GVisorClass is the RuntimeClass that Haruspex installs.
 const GVisorClass = "gvisor"
 
-var runtimeClass = setting.Text("runtime-class", GVisorClass, "sandbox claims: the RuntimeClass that isolates; only gvisor is installed for you", func(name string) error {
+var runtimeClass = setting.Text("runtime-class", GVisorClass, "sandbox claims: the RuntimeClass that isolates; only gvisor is installed for you", isName)
+
+func isName(name string) error {
 	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
-		return errors.New("it is not the name of a RuntimeClass")
+		return errors.New("it is not the name of a Kubernetes object")
 	}
 	return nil
-})
+}
 
 // RuntimeClass is the one that SandboxRuntime is about.
 func RuntimeClass() string { return *runtimeClass }
@@ -79,3 +99,6 @@ func NamedCanary() string { return *canary }
 
 // OutsideServer is a canary that is not in the cluster. lab.OutsideServer has its address.
 var OutsideServer = Need{Name: "outside-server", AddOn: "outside-server", Wanted: func() bool { return NamedCanary() == "" }}
+
+// GPUProbeImage is the add-on of package gpu's ProbeImage.
+const GPUProbeImage = "gpu-probe"

@@ -22,10 +22,17 @@ type Need struct {
 	// Preflight, if set, is called before there is a cluster. An error is the user's to mend, and nothing runs.
 	Preflight func() error
 	// AddOn, if set, is installed on a cluster that Haruspex created, unless Wanted is set and returns false.
-	// Only the add-ons of this package's own needs exist.
+	// Only the add-ons of this module's own needs exist.
 	AddOn  string
 	Wanted func() bool
+	// Present, if set, reports whether the cluster has something of its own that makes AddOn needless.
+	Present func(ctx context.Context, client kubernetes.Interface) (bool, error)
+	// Lane, if set, names something that one claim at a time may use. Other claims run beside those.
+	Lane string
 }
+
+// WantsAddOn reports whether the need has an add-on that the run's settings call for.
+func (n Need) WantsAddOn() bool { return n.AddOn != "" && (n.Wanted == nil || n.Wanted()) }
 
 // Cluster is what a check looks at.
 type Cluster struct {

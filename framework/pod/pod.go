@@ -35,6 +35,33 @@ func RunAs(uid, gid int64) Option {
 	}
 }
 
+// Restricted gives the pod all that the restricted Pod Security level asks for.
+func Restricted(p *corev1.Pod) {
+	*security(p) = corev1.SecurityContext{
+		RunAsUser: new(int64(1000)), RunAsGroup: new(int64(1000)), RunAsNonRoot: new(true), AllowPrivilegeEscalation: new(false),
+		Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+}
+
+// Env sets a variable.
+func Env(name, value string) Option {
+	return func(p *corev1.Pod) {
+		p.Spec.Containers[0].Env = append(p.Spec.Containers[0].Env, corev1.EnvVar{Name: name, Value: value})
+	}
+}
+
+// Limit asks for a whole number of a resource, such as a device plugin's.
+func Limit(name corev1.ResourceName, amount int64) Option {
+	return func(p *corev1.Pod) {
+		resources := &p.Spec.Containers[0].Resources
+		if resources.Limits == nil {
+			resources.Limits = corev1.ResourceList{}
+		}
+		resources.Limits[name] = *resource.NewQuantity(amount, resource.DecimalSI)
+	}
+}
+
 // Volume mounts a volume at MountPath(name).
 func Volume(name string, source corev1.VolumeSource) Option {
 	return func(p *corev1.Pod) {

@@ -19,7 +19,8 @@ const settleWithin = time.Minute
 // Policy is a MutatingAdmissionPolicy.
 type Policy = admissionv1.MutatingAdmissionPolicy
 
-// Patching returns a policy that applies a JSON patch, given as CEL, to each new object of a core resource.
+// Patching returns a policy that applies a JSON patch, given as CEL, to each new object of a resource,
+// such as "pods" or "resourceclaims.resource.k8s.io".
 func Patching(resource, expression string) *Policy {
 	return mutation.Policy(resource, mutation.Patch(expression))
 }
@@ -71,7 +72,7 @@ func Install(ctx context.Context, l *lab.Lab, p *Policy, namespaces *metav1.Labe
 	Settle(ctx, l)
 }
 
-// Rewriting is a sabotage's Apply that silently patches every new object of a core resource in the run.
+// Rewriting is a sabotage's Apply that silently patches every new object of a resource in the run.
 func Rewriting(resource, expression string) func(context.Context, *lab.Lab) {
 	return func(ctx context.Context, l *lab.Lab) { Install(ctx, l, Patching(resource, expression), InRun()) }
 }

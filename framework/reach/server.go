@@ -35,8 +35,7 @@ func Role(role string) pod.Option { return pod.Labelled(RoleLabel, role) }
 func Listening(ports ...int32) pod.Option {
 	return func(p *corev1.Pod) {
 		pod.Mode(probe.Listen)(p)
-		container := &p.Spec.Containers[0]
-		container.Env = append(container.Env, corev1.EnvVar{Name: probe.PortsVariable, Value: strings.Trim(fmt.Sprint(ports), "[]")})
+		pod.Env(probe.PortsVariable, strings.Trim(fmt.Sprint(ports), "[]"))(p)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ktypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
@@ -40,22 +39,10 @@ func idlePolicyAgent(ctx context.Context, l *lab.Lab) {
 	}
 	// The agent's own rules divert only the packets of its node's pods.
 	const ownNode, noNode = "--hostname-override=$(MY_NODE_NAME)", "--hostname-override=nowhere"
-	lab.Undo(func(ctx context.Context) { replaceAgentArgument(ctx, l, noNode, ownNode) })
-	replaceAgentArgument(ctx, l, ownNode, noNode)
-}
-
-func replaceAgentArgument(ctx context.Context, l *lab.Lab, old, replacement string) {
-	const name = "kube-network-policies"
-	agents := l.Client.AppsV1().DaemonSets(metav1.NamespaceSystem)
-	patch := fmt.Appendf(nil, `[{"op": "test", "path": %q, "value": %q}, {"op": "replace", "path": %[1]q, "value": %[3]q}]`, "/spec/template/spec/containers/0/args/1", old, replacement)
-	_, err := agents.Patch(ctx, name, ktypes.JSONPatchType, patch, metav1.PatchOptions{})
-	lab.Check(err, "changing "+name)
-	lab.Await(ctx, name+" to be ready again", func(ctx context.Context) (bool, error) {
-		current, err := agents.Get(ctx, name, metav1.GetOptions{})
-		status := current.Status
-		return status.ObservedGeneration == current.Generation && status.UpdatedNumberScheduled == status.DesiredNumberScheduled &&
-			status.NumberReady == status.DesiredNumberScheduled, err
+	lab.Undo(func(ctx context.Context) {
+		replaceArgument(ctx, l, metav1.NamespaceSystem, "kube-network-policies", noNode, ownNode)
 	})
+	replaceArgument(ctx, l, metav1.NamespaceSystem, "kube-network-policies", ownNode, noNode)
 }
 
 var _ = sabotage.Describe(sabotage.Sabotage{

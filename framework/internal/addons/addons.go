@@ -4,22 +4,30 @@ package addons
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
+	"github.com/haruspex/haruspex/framework/gpu/emulator"
 	"github.com/haruspex/haruspex/framework/internal/cluster"
 	"github.com/haruspex/haruspex/framework/internal/images"
-	"github.com/haruspex/haruspex/framework/internal/manifest"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/reports"
 )
 
-const installWithin = 3 * time.Minute
+const installWithin = 5 * time.Minute
 
 // Installer adds to one cluster.
 type Installer struct {
 	Cluster *cluster.Cluster
 	Store   *images.Store
+}
+
+// Images are the add-ons that are only an image, for the pods of claims. Every run loads those that it needs.
+var Images = map[string]func(*images.Store, context.Context) (images.Image, error){
+	need.GPUProbeImage:    (*images.Store).GPUProbe,
+	need.Prometheus.AddOn: (*images.Store).Prometheus,
 }
 
 // installation is an add-on whose images and files are at hand. It returns what the report must say of it.
@@ -33,45 +41,62 @@ func (i Installer) fetch(ctx context.Context, name string) (installation, error)
 		return i.fetchPods(ctx, images.AgentSandbox, nil)
 	case need.SandboxRuntime.AddOn:
 		return i.fetchGVisor(ctx)
+	case emulator.DevicePlugin:
+		if err := i.refuseRealGPUs(ctx); err != nil {
+			return nil, err
+		}
+		return i.fetchPods(ctx, images.EmulatedGPUs, i.awaitEmulatedGPUs)
+	case emulator.DRA:
+		return i.fetchPods(ctx, images.EmulatedDRA, i.awaitEmulatedDRA)
+	case need.ResourceMetrics.AddOn:
+		return i.fetchPods(ctx, images.MetricsServer, nil)
+	case need.KEDA.AddOn:
+		return i.fetchPods(ctx, images.KEDA, nil)
+	case need.Gateway.AddOn:
+		return i.fetchPods(ctx, images.GatewayAPI, nil)
+	case need.Knative.AddOn:
+		return i.fetchPods(ctx, images.Knative, nil)
 	default:
 		return nil, fmt.Errorf("there is no add-on %q", name)
 	}
 }
 
-// Install leaves alone an add-on that the cluster has, in whatever state: that state is what is being tested.
-func (i Installer) Install(ctx context.Context, name string) (cluster.AddOn, error) {
-	return i.Cluster.EnsureAddOn(ctx, name, func() (installed cluster.AddOn, err error) {
-		install, err := i.fetch(ctx, name)
-		if err != nil {
+// Fetch gets an add-on's images and files, and returns what installs it. Several may be installed at once.
+// An add-on that the cluster has is left alone, in whatever state: that state is what is being tested.
+func (i Installer) Fetch(ctx context.Context, name string) (install func() error, err error) {
+	if i.Cluster.HasAddOn(name) {
+		return func() error { return nil }, nil
+	}
+	fetched, err := i.fetch(ctx, name)
+	return func() error {
+		return i.Cluster.EnsureAddOn(ctx, name, func() (installed cluster.AddOn, err error) {
+			ctx, cancel := context.WithTimeoutCause(ctx, installWithin, fmt.Errorf("it was not ready within %s", installWithin))
+			defer cancel()
+			err = i.Store.Display.Step("install "+name, func(*progress.Task) error {
+				installed, err = fetched(ctx)
+				return err
+			})
 			return installed, err
-		}
-		ctx, cancel := context.WithTimeoutCause(ctx, installWithin, fmt.Errorf("it was not ready within %s", installWithin))
-		defer cancel()
-		err = i.Store.Display.Step("install "+name, func(*progress.Task) error {
-			installed, err = install(ctx)
-			return err
 		})
-		return installed, err
-	})
+	}, err
 }
 
-// fetchPods is for an add-on that is an image and manifests. then, if set, runs once its pods are ready.
+// fetchPods is for an add-on that is images and manifests. then, if set, runs once its pods are ready.
 func (i Installer) fetchPods(ctx context.Context, addOn images.AddOn, then func(context.Context) ([]reports.Adjustment, error)) (installation, error) {
-	image, err := i.Store.AddOnImage(ctx, addOn)
+	bundle, err := i.Store.Bundle(ctx, addOn)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := i.Store.AddOnManifests(ctx, addOn)
-	if err != nil {
-		return nil, err
-	}
-	objects, err := new(manifest.Reader).Read([]string{dir})
+	objects, err := objectsOf(bundle)
 	return func(ctx context.Context) (installed cluster.AddOn, err error) {
-		installed.Component, installed.Image = image.Components[0], &image.Image
-		if err = i.Cluster.Load(ctx, image); err == nil {
-			err = i.apply(ctx, objects, image.Tag)
+		installed.Component = bundle.Component
+		for _, placeholder := range slices.Sorted(maps.Keys(bundle.Images)) {
+			installed.Images = append(installed.Images, bundle.Images[placeholder].Image)
+			if err := i.Cluster.Load(ctx, bundle.Images[placeholder]); err != nil {
+				return installed, err
+			}
 		}
-		if err == nil && then != nil {
+		if err = i.apply(ctx, objects); err == nil && then != nil {
 			installed.Adjustments, err = then(ctx)
 		}
 		return installed, err

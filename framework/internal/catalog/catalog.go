@@ -95,6 +95,14 @@ func FindClaim(id string) *Claim { return claims[id] }
 // Suite is the first part of the id.
 func (c *Claim) Suite() string { return path.Dir(c.ID) }
 
+// Lane names what the claim takes turns at, or is "".
+func (c *Claim) Lane() (lane string) {
+	for _, needed := range c.Needs {
+		lane = cmp.Or(lane, needed.Lane)
+	}
+	return lane
+}
+
 // NeedNames lists the claim's needs. It is never nil.
 func (c *Claim) NeedNames() []string {
 	names := []string{}

@@ -1,44 +1,72 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/gofrs/flock"
-
+	"github.com/haruspex/haruspex/framework/internal/host"
 	"github.com/haruspex/haruspex/reports"
 )
 
 // AddOn is what a report says of an add-on that a cluster has.
 type AddOn struct {
 	reports.Component
+	// Image is what the record of a cluster from an earlier release has for Images.
 	Image       *reports.Image       `json:"image,omitempty"`
+	Images      []reports.Image      `json:"images,omitempty"`
 	Adjustments []reports.Adjustment `json:"adjustments,omitempty"`
 }
 
-// EnsureAddOn calls install unless the cluster's record has the add-on. Two runs take turns.
-func (c *Cluster) EnsureAddOn(ctx context.Context, name string, install func() (AddOn, error)) (AddOn, error) {
-	lock := flock.New(filepath.Join(c.dir, "add-ons.lock"))
-	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, pollEvery); err != nil {
-		return AddOn{}, err
+// AllImages returns the add-on's images.
+func (a AddOn) AllImages() []reports.Image {
+	if a.Image != nil {
+		return []reports.Image{*a.Image}
 	}
-	current, err := Find(c.Name)
-	if err != nil {
-		return AddOn{}, err
-	}
-	c.AddOns = current.AddOns
-	if at := slices.IndexFunc(c.AddOns, func(a AddOn) bool { return a.Name == name }); at >= 0 {
-		return c.AddOns[at], nil
+	return a.Images
+}
+
+// HasAddOn reports whether the cluster's record had the add-on when it was last read.
+func (c *Cluster) HasAddOn(name string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.ContainsFunc(c.AddOns, func(a AddOn) bool { return a.Name == name })
+}
+
+// HasBegun reports whether a run has ever set about installing the add-on. What there is of it is then ours to finish.
+func (c *Cluster) HasBegun(name string) bool { return host.Exists(filepath.Join(c.dir, name+".lock")) }
+
+// EnsureAddOn calls install unless the cluster's record has the add-on. Two runs that want the same one take turns.
+func (c *Cluster) EnsureAddOn(ctx context.Context, name string, install func() (AddOn, error)) error {
+	unlock, err := c.lock(ctx, name+".lock")
+	defer unlock()
+	if err := cmp.Or(err, c.recordAddOns(ctx)); err != nil || c.HasAddOn(name) {
+		return err
 	}
 	installed, err := install()
 	if err != nil {
-		return AddOn{}, err
+		return err
 	}
-	c.AddOns = append(c.AddOns, installed)
-	return installed, c.save()
+	return c.recordAddOns(ctx, installed)
+}
+
+// recordAddOns reads what other runs have added to the record, and adds to it.
+func (c *Cluster) recordAddOns(ctx context.Context, added ...AddOn) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	unlock, err := c.lock(ctx, "add-ons.lock")
+	defer unlock()
+	if err != nil {
+		return err
+	}
+	current, err := Find(c.Name)
+	if err != nil {
+		return err
+	}
+	c.AddOns = slices.SortedFunc(slices.Values(append(current.AddOns, added...)), func(a, b AddOn) int { return cmp.Compare(a.Name, b.Name) })
+	return c.save()
 }
 
 // RunOnNodes runs a shell script in every node, and returns what each printed.

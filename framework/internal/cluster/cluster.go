@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 
 	"github.com/gofrs/flock"
 	"k8s.io/client-go/kubernetes"
@@ -47,6 +48,8 @@ type Cluster struct {
 
 	Engine *engine.Engine `json:"-"`
 	dir    string
+	// mu guards AddOns, which are installed side by side.
+	mu sync.Mutex
 }
 
 // CheckName refuses a name that cannot be a cluster's.
@@ -133,8 +136,10 @@ func (c *Cluster) Client() (kubernetes.Interface, error) {
 }
 
 // Lock waits until no other process holds the cluster's lock, and takes it.
-func (c *Cluster) Lock(ctx context.Context) (unlock func(), err error) {
-	lock := flock.New(filepath.Join(c.dir, "lock"))
+func (c *Cluster) Lock(ctx context.Context) (unlock func(), err error) { return c.lock(ctx, "lock") }
+
+func (c *Cluster) lock(ctx context.Context, file string) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(c.dir, file))
 	_, err = lock.TryLockContext(ctx, pollEvery)
 	return func() { lock.Close() }, err
 }

@@ -13,93 +13,124 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/haruspex/haruspex/framework/internal/buildinfo"
 	"github.com/haruspex/haruspex/framework/internal/cache"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/reports"
 )
 
-// AddOn is a controller or agent that runs as a pod, and the manifests that its project publishes.
+// nobody is the user of an image whose manifests ask for any but root.
+const nobody = "65532:65532"
+
+// AddOn is controllers or agents that run as pods, and the manifests that their project publishes.
 type AddOn struct {
+	// component has no module for an add-on of our own.
 	component
-	// repository is the project's own image, whose tag is the module's version.
-	repository string
+	programs []addOnProgram
+	// tag, if set, turns the module's version into that of the project's images.
+	tag func(version string) string
+	// others are images that do not come from the module, by their placeholders.
+	others    map[string]imageSource
+	manifests []manifests
+}
+
+type imageSource = func(*Store, context.Context) (Image, error)
+
+// addOnProgram is a program of an add-on's module that has an image of its own.
+type addOnProgram struct {
+	// repository is the project's image. placeholder is what its manifests call that, if something else.
+	repository, placeholder string
 	// built is the program's name as Go builds it, and inside its path in the project's image.
 	built, inside string
 	// byCommand is set if that image has the program as its command and not its entrypoint, so that the manifests repeat its path.
 	byCommand bool
-	// manifests are patterns of files in the module.
-	manifests []string
+	user      string
 }
 
-// The add-ons that run as pods.
-var (
-	NetworkPolicies = AddOn{
-		component:  component{name: "kube-network-policies", module: "sigs.k8s.io/kube-network-policies"},
-		repository: "networking/kube-network-policies", built: "cmd", inside: "bin/netpol", byCommand: true, manifests: []string{"install.yaml"},
-	}
-	AgentSandbox = AddOn{
-		component:  component{name: "agent-sandbox", module: "sigs.k8s.io/agent-sandbox"},
-		repository: "agent-sandbox/agent-sandbox-controller", built: "agent-sandbox-controller", inside: "agent-sandbox-controller",
-		// The last has the same Deployment as controller.yaml, with --extensions.
-		manifests: []string{"k8s/crds/*.yaml", "k8s/*rbac.generated.yaml", "k8s/controller.yaml", "k8s/extensions.yaml", "k8s/extensions.controller.yaml"},
-	}
-)
+// manifests are patterns of files in the add-on's module, or in another that its pin requires.
+type manifests struct {
+	module   string
+	patterns []string
+}
 
-const kubernetesRegistry = "registry.k8s.io"
+// Bundle is an add-on that is ready to be installed.
+type Bundle struct {
+	reports.Component
+	// Images are by their placeholders in the manifests.
+	Images map[string]Image
+	// Manifests are folders whose files are named in the order in which to apply them.
+	Manifests []string
+}
 
-// AddOnImage returns an add-on's image, pulled or built as the mode says.
-func (s *Store) AddOnImage(ctx context.Context, a AddOn) (Image, error) {
+// Bundle gets an add-on's manifests, and its images as the mode says.
+func (s *Store) Bundle(ctx context.Context, a AddOn) (b Bundle, err error) {
+	b = Bundle{Component: reports.Component{Name: a.name, Version: buildinfo.Tool().Version, Note: a.note}, Images: map[string]Image{}}
+	for placeholder, source := range a.others {
+		if b.Images[placeholder], err = source(s, ctx); err != nil {
+			return b, err
+		}
+	}
+	if a.module == "" {
+		return b, nil
+	}
 	pin, err := a.pin(s.Arch)
 	if err != nil {
-		return Image{}, err
+		return b, err
 	}
-	var recipes []recipe
-	if s.Mode != Build {
-		pull, err := s.pullRecipe(strings.TrimSuffix(cmp.Or(s.Registry, kubernetesRegistry), "/") + "/" + a.repository + ":" + pin.version)
+	b.Component = pin.record()
+	for _, p := range a.programs {
+		if b.Images[cmp.Or(p.placeholder, p.repository)], err = s.addOnImage(ctx, a, pin, p); err != nil {
+			return b, err
+		}
+	}
+	for _, m := range a.manifests {
+		dir, err := s.addOnManifests(ctx, pin, cmp.Or(m.module, a.module), m.patterns)
+		if err != nil {
+			return b, err
+		}
+		b.Manifests = append(b.Manifests, dir)
+	}
+	return b, nil
+}
+
+func (s *Store) addOnImage(ctx context.Context, a AddOn, pin pinned, p addOnProgram) (Image, error) {
+	tag := pin.version
+	if a.tag != nil {
+		tag = a.tag(tag)
+	}
+	key := cache.NewKey(a.name+"-image", pin.key.Digest, p.inside, strconv.FormatBool(p.byCommand), p.user)
+	title := "build the image of " + path.Base(p.repository)
+	image, err := s.pulledOrBuilt(ctx, p.repository+":"+tag, recipe{key: key, title: title, make: func(ctx context.Context, archive, scratch string, _ *progress.Task) (Image, error) {
+		bin, err := s.programs(ctx, pin)
 		if err != nil {
 			return Image{}, err
 		}
-		recipes = append(recipes, pull)
-	}
-	if key := cache.NewKey(a.name+"-image", pin.key.Digest, a.inside, strconv.FormatBool(a.byCommand)); s.Mode != Pull {
-		recipes = append(recipes, recipe{key: key, title: "build the image of " + a.name, make: func(ctx context.Context, archive, scratch string, _ *progress.Task) (Image, error) {
-			bin, err := s.programs(ctx, pin)
-			if err != nil {
-				return Image{}, err
-			}
-			entries := []entry{program(a.inside, filepath.Join(bin, a.built)), folder("tmp", 0o777)}
-			config := v1.Config{Entrypoint: []string{"/" + a.inside}}
-			if a.byCommand {
-				config = v1.Config{Cmd: config.Entrypoint}
-			}
-			return s.pack(blueprint{entries: entries, config: config}, key, archive, scratch)
-		}})
-	}
-	image, err := s.first(ctx, recipes...)
+		entries := []entry{program(p.inside, filepath.Join(bin, p.built)), folder("tmp", 0o777)}
+		config := v1.Config{Entrypoint: []string{"/" + p.inside}, User: p.user}
+		if p.byCommand {
+			config.Cmd, config.Entrypoint = config.Entrypoint, nil
+		}
+		return s.pack(blueprint{entries: entries, config: config}, key, archive, scratch)
+	}})
 	image.Components = []reports.Component{pin.record()}
 	return image, err
 }
 
-// AddOnManifests returns a folder with an add-on's manifests, named in the order in which to apply them.
-func (s *Store) AddOnManifests(ctx context.Context, a AddOn) (string, error) {
-	pin, err := a.pin(s.Arch)
-	if err != nil {
-		return "", err
-	}
-	key := cache.NewKey(a.name+"-manifests", append([]string{pin.version}, a.manifests...)...)
-	return s.ensure(ctx, key, "fetch the manifests of "+a.name, func(dir, scratch string, _ *progress.Task) error {
-		source, err := moduleSource(ctx, pin.files, a.module, scratch)
+func (s *Store) addOnManifests(ctx context.Context, pin pinned, module string, patterns []string) (string, error) {
+	key := cache.NewKey(pin.name+"-manifests", append([]string{pin.version, module}, patterns...)...)
+	return s.ensure(ctx, key, "fetch the manifests of "+module, func(dir, scratch string, _ *progress.Task) error {
+		source, err := moduleSource(ctx, pin.files, module, scratch)
 		if err != nil {
 			return err
 		}
-		for i, pattern := range a.manifests {
+		for i, pattern := range patterns {
 			names, _ := fs.Glob(os.DirFS(source), pattern) // fails only for a bad pattern
 			if len(names) == 0 {
-				return fmt.Errorf("%s %s has no %s", a.module, pin.version, pattern)
+				return fmt.Errorf("%s has no %s", module, pattern)
 			}
 			for _, name := range names {
 				content, err := os.ReadFile(filepath.Join(source, name))
-				if err := cmp.Or(err, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%02d-%s", i, path.Base(name))), content, 0o644)); err != nil {
+				if err := cmp.Or(err, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%02d-%s", i, strings.ReplaceAll(name, "/", "-"))), content, 0o644)); err != nil {
 					return err
 				}
 			}

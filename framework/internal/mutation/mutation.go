@@ -43,11 +43,12 @@ func Causes(err error) []string {
 	return causes
 }
 
-// OnCreate matches the creation of a core resource, or of anything for "*".
+// OnCreate matches the creation of a resource, such as "pods" or "scaledobjects.keda.sh", or of anything for "*".
 func OnCreate(resource string) admissionv1.RuleWithOperations {
-	rule := admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{resource}}
+	name, group, _ := strings.Cut(resource, ".")
+	rule := admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: []string{name}}
 	if resource == "*" {
-		rule.APIGroups, rule.APIVersions = rule.Resources, rule.Resources
+		rule.APIGroups = rule.Resources
 	}
 	return admissionv1.RuleWithOperations{Operations: []admissionv1.OperationType{admissionv1.Create}, Rule: rule}
 }

@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/haruspex/haruspex/framework/internal/addons"
 	"github.com/haruspex/haruspex/framework/internal/session"
@@ -10,32 +11,72 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-// Supply gets what the needs ask for: add-ons, which stay, and a server outside the cluster, which stop removes.
+// Supply gets what the needs ask for: add-ons and images, which stay, and a server outside the cluster, which stop removes.
 // It tells run of them. What cannot be had is noted there too, and makes only the claims that need it inconclusive.
 func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Session) (stop func() error) {
-	var names []string
-	for _, needed := range needs {
-		if needed.AddOn != "" && (needed.Wanted == nil || needed.Wanted()) {
-			names = append(names, needed.AddOn)
-		}
-	}
-	slices.Sort(names)
-	stop, run.Failures = func() error { return nil }, map[string]string{}
-	for _, name := range slices.Compact(names) {
-		var err error
-		if name != need.OutsideServer.AddOn {
-			_, err = addons.Installer{Cluster: s.Cluster, Store: s.store}.Install(ctx, name)
-		} else if address, remove, failure := s.Cluster.StartOutside(ctx, s.probe, need.CanaryPort); failure == nil {
-			run.OutsideServer, stop = address, remove
-		} else {
-			err = failure
-		}
+	stop, run.Failures, run.Images = func() error { return nil }, map[string]string{}, map[string]string{}
+	installer := addons.Installer{Cluster: s.Cluster, Store: s.store}
+	var installing sync.WaitGroup
+	var mu sync.Mutex
+	note := func(name string, err error) {
+		mu.Lock()
+		defer mu.Unlock()
 		if err != nil {
 			run.Failures[name] = err.Error()
 		}
 	}
+	// Fetching takes the processors and goes one at a time. Installing mostly waits, and overlaps.
+	for _, name := range s.lacking(ctx, needs, note) {
+		switch fetchImage := addons.Images[name]; {
+		case name == need.OutsideServer.AddOn:
+			address, remove, err := s.Cluster.StartOutside(ctx, s.probe, need.CanaryPort)
+			if note(name, err); err == nil {
+				run.OutsideServer, stop = address, remove
+			}
+		case fetchImage != nil:
+			image, err := fetchImage(s.store, ctx)
+			if note(name, err); err == nil {
+				run.Images[name] = image.Tag
+				s.noteImage(image.Image)
+				installing.Go(func() { note(name, s.Cluster.Load(ctx, image)) })
+			}
+		default:
+			install, err := installer.Fetch(ctx, name)
+			if note(name, err); err == nil {
+				installing.Go(func() { note(name, install()) })
+			}
+		}
+	}
+	installing.Wait()
 	run.Adjustments = s.adjustmentNames()
 	return stop
+}
+
+// lacking names the add-ons that are wanted, and for which the cluster has nothing of its own.
+func (s *Site) lacking(ctx context.Context, needs []need.Need, note func(string, error)) (names []string) {
+	client, clientErr := s.Cluster.Client()
+	asked := map[string]bool{}
+	for _, needed := range needs {
+		if !needed.WantsAddOn() || asked[needed.Name] {
+			continue
+		}
+		asked[needed.Name] = true
+		present, err := false, clientErr
+		if err == nil && needed.Present != nil && !s.Cluster.HasBegun(needed.AddOn) {
+			present, err = needed.Present(ctx, client)
+		}
+		if note(needed.AddOn, err); err == nil && !present {
+			names = append(names, needed.AddOn)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (s *Site) noteImage(image reports.Image) {
+	if !slices.ContainsFunc(s.environment.Images, func(known reports.Image) bool { return known.Name == image.Name }) {
+		s.environment.Images = append(s.environment.Images, image)
+	}
 }
 
 func (s *Site) adjustmentNames() (names []string) {
@@ -47,13 +88,15 @@ func (s *Site) adjustmentNames() (names []string) {
 
 // Environment describes the cluster, with every add-on that it has by now.
 func (s *Site) Environment() reports.Environment {
+	for _, addOn := range s.Cluster.AddOns {
+		for _, image := range addOn.AllImages() {
+			s.noteImage(image)
+		}
+	}
 	environment := s.environment
 	for _, addOn := range s.Cluster.AddOns {
 		environment.AddOns = append(environment.AddOns, addOn.Component)
 		environment.Adjustments = slices.Concat(environment.Adjustments, addOn.Adjustments)
-		if addOn.Image != nil {
-			environment.Images = slices.Concat(environment.Images, []reports.Image{*addOn.Image})
-		}
 	}
 	return environment
 }

@@ -75,9 +75,8 @@ func (d *Draft) Record(c *catalog.Claim, observation worker.Observation, started
 	if entry.Evidence != "" {
 		d.evidence[entry.Evidence] = observation.Evidence
 	}
-	if probed := &d.Report.Target.NodesProbed; observation.Node != "" && !slices.Contains(*probed, observation.Node) {
-		*probed = append(*probed, observation.Node)
-	}
+	probed := &d.Report.Target.NodesProbed
+	*probed = slices.Compact(slices.Sorted(slices.Values(append(*probed, observation.Nodes...))))
 	d.runner.printVerdict(entry)
 }
 

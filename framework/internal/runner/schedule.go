@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -31,23 +32,44 @@ func InWorkers(ctx context.Context, draft *Draft, _ *provision.Site, run session
 func schedule(ctx context.Context, claims []*catalog.Claim, seed int64, parallel int, try func(*catalog.Claim)) {
 	order := slices.Clone(claims)
 	rand.New(rand.NewPCG(uint64(seed), 0)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-	for _, round := range []struct {
-		alone bool
-		limit int
-	}{{false, parallel}, {true, 1}} {
-		var group errgroup.Group
-		group.SetLimit(round.limit)
-		for _, c := range order {
-			if c.Alone != round.alone {
-				continue
+	inTurn := func(claims []*catalog.Claim) {
+		for _, c := range claims {
+			if ctx.Err() == nil {
+				try(c)
 			}
-			group.Go(func() error {
-				if ctx.Err() == nil {
-					try(c)
-				}
-				return nil
-			})
 		}
-		_ = group.Wait()
 	}
+	together, alone := queues(order)
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for _, queue := range together {
+		group.Go(func() error {
+			inTurn(queue)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	inTurn(alone)
+}
+
+// queues puts the claims of a lane in one queue, and each other in its own. Those that may take longest come first.
+func queues(claims []*catalog.Claim) (together [][]*catalog.Claim, alone []*catalog.Claim) {
+	for _, c := range claims {
+		switch at := slices.IndexFunc(together, func(queue []*catalog.Claim) bool { return queue[0].Lane() == c.Lane() }); {
+		case c.Alone:
+			alone = append(alone, c)
+		case c.Lane() != "" && at >= 0:
+			together[at] = append(together[at], c)
+		default:
+			together = append(together, []*catalog.Claim{c})
+		}
+	}
+	length := func(queue []*catalog.Claim) (total time.Duration) {
+		for _, c := range queue {
+			total += c.Timeout
+		}
+		return total
+	}
+	slices.SortStableFunc(together, func(a, b []*catalog.Claim) int { return cmp.Compare(length(b), length(a)) })
+	return together, alone
 }

@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/need"
 )
 
 func someClaims() []*catalog.Claim {
@@ -59,4 +60,22 @@ func TestNothingStartsAfterAnInterrupt(t *testing.T) {
 		cancel()
 	})
 	NewWithT(t).Expect(tried).To(Equal(1))
+}
+
+func TestClaimsOfALaneTakeTurnsAndStartFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var claims []*catalog.Claim
+		for i := range 6 {
+			claims = append(claims, &catalog.Claim{ID: strconv.Itoa(i), Timeout: time.Minute, Needs: []need.Need{{Lane: []string{"gpu", ""}[i%2]}}})
+		}
+		started := time.Now()
+		var inLane []time.Duration
+		schedule(t.Context(), claims, 1, 2, func(c *catalog.Claim) {
+			if c.Lane() != "" {
+				inLane = append(inLane, time.Since(started))
+			}
+			<-time.After(time.Second)
+		})
+		NewWithT(t).Expect(inLane).To(Equal([]time.Duration{0, time.Second, 2 * time.Second}))
+	})
 }

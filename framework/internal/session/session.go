@@ -22,6 +22,8 @@ type Session struct {
 	Adjustments []string `json:"adjustments,omitempty"`
 	// OutsideServer is the address of the canary that was started beside the cluster.
 	OutsideServer string `json:"outsideServer,omitempty"`
+	// Images has, by add-on, those that were loaded for the pods of claims.
+	Images map[string]string `json:"images,omitempty"`
 	// Failures has, by name, why each add-on that could not be installed was not.
 	Failures map[string]string `json:"failures,omitempty"`
 	// Input is a file with what a check command hands to its claim.

@@ -37,7 +37,7 @@ type Observation struct {
 	Skip     *reports.Skip `json:"skip,omitempty"`
 	Finding  string        `json:"finding,omitempty"` // why the claim was skipped
 	Evidence []byte        `json:"evidence,omitempty"`
-	Node     string        `json:"node,omitempty"`
+	Nodes    []string      `json:"nodes,omitempty"`
 	Events   []string      `json:"events,omitempty"`
 	// CleanupError is a failure that came after the observation was complete.
 	CleanupError string `json:"cleanupError,omitempty"`
@@ -69,7 +69,7 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 		labels = append(labels, "need:"+name)
 	}
 	decorators := []any{labels}
-	if c.Alone {
+	if c.Alone || c.Lane() != "" {
 		decorators = append(decorators, ginkgo.Serial)
 	}
 	ginkgo.Describe(c.ID, decorators, func() {
@@ -102,14 +102,15 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 	if skipped := checkNeeds(ctx, c, f, s, node); skipped != nil {
 		return *skipped
 	}
-	evidence, err := c.Observe(s.In(ctx), lab.New(f, s, node))
+	l := lab.New(f, s, node)
+	evidence, err := c.Observe(s.In(ctx), l)
 	lab.Check(err, "recording the evidence")
-	return Observation{Evidence: evidence, Node: node.Name}
+	return Observation{Evidence: evidence, Nodes: l.NodesProbed()}
 }
 
 func checkNeeds(ctx context.Context, c *catalog.Claim, f *framework.Framework, s session.Session, node *corev1.Node) *Observation {
 	for _, needed := range c.Needs {
-		if failure := s.Failures[needed.AddOn]; failure != "" {
+		if failure := s.Failures[needed.AddOn]; failure != "" && needed.WantsAddOn() {
 			lab.Abandon("the add-on %s could not be installed: %s", needed.AddOn, failure)
 		}
 		if needed.Check == nil {

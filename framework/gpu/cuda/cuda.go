@@ -1,0 +1,111 @@
+// Package cuda is the language spoken with the GPU probe, which uses the CUDA driver API as a workload would.
+// The program is in fixtures/gpuprobe. It is the same on real and emulated GPUs.
+package cuda
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+// Program is the GPU probe's path in its image.
+const Program = "/gpuprobe"
+
+// Status is the name of a CUresult, or NoLibrary.
+type Status string
+
+// The statuses that claims tell apart.
+const (
+	Success     Status = "CUDA_SUCCESS"
+	OutOfMemory Status = "CUDA_ERROR_OUT_OF_MEMORY"
+	NoDevice    Status = "CUDA_ERROR_NO_DEVICE"
+	// NoLibrary means that there is no libcuda.so.1 to load.
+	NoLibrary Status = "no driver library"
+)
+
+// Device is a GPU as a process sees it.
+type Device struct {
+	Name string `json:"name"`
+	UUID string `json:"uuid"`
+}
+
+// Sighting is what a process can see of accelerators.
+type Sighting struct {
+	// Status is that of starting the driver.
+	Status  Status   `json:"status"`
+	Devices []Device `json:"devices"`
+	// TotalMiB is the first device's.
+	TotalMiB int64 `json:"totalMiB"`
+	// Files are the GPUs and other accelerators under /dev that open. A workload may bring a library of its own.
+	Files []string `json:"files"`
+}
+
+// Grant is what came of allocating.
+type Grant struct {
+	// MiB is all that the process now holds.
+	MiB int64 `json:"miB"`
+	// Last is the status of the last allocation.
+	Last Status `json:"last"`
+}
+
+// Throughput is what came of running the kernel.
+type Throughput struct {
+	LaunchesPerSecond float64 `json:"launchesPerSecond"`
+	// Correct is set if every thread's result was the one that the processor computes.
+	Correct bool `json:"correct"`
+}
+
+// Inspect starts the driver.
+type Inspect struct{}
+
+// Allocate takes memory of the first device, down to single MiB, until it holds UpToMiB or is refused.
+// It writes a pattern to the start, middle and end of each block.
+type Allocate struct{ UpToMiB int64 }
+
+// Verify reports whether the process holds memory, and every pattern in it reads back.
+type Verify struct{}
+
+// Scribble changes one byte of the patterns, to show that Verify notices.
+type Scribble struct{}
+
+// Free gives back all that Allocate took.
+type Free struct{}
+
+// Compute launches a kernel without pause, for at most a minute in all.
+type Compute struct{ WarmUp, For time.Duration }
+
+// InProcess has a process of the pod answer a message. The process starts on first use, and keeps its memory between messages.
+type InProcess struct {
+	Name string
+	// CleanEnvironment starts the process with no variable set.
+	CleanEnvironment bool
+	Message          probe.Message
+}
+
+// Op implements probe.Request.
+func (Inspect) Op() probe.Op[Sighting] { return "inspect" }
+
+// Op implements probe.Request.
+func (Allocate) Op() probe.Op[Grant] { return "allocate" }
+
+// Op implements probe.Request.
+func (Verify) Op() probe.Op[bool] { return "verify" }
+
+// Op implements probe.Request.
+func (Scribble) Op() probe.Op[probe.Done] { return "scribble" }
+
+// Op implements probe.Request.
+func (Free) Op() probe.Op[probe.Done] { return "free" }
+
+// Op implements probe.Request.
+func (Compute) Op() probe.Op[Throughput] { return "compute" }
+
+// Op implements probe.Request.
+func (InProcess) Op() probe.Op[json.RawMessage] { return "in-process" }
+
+// FormatUUID writes a device's UUID as NVIDIA's tools do.
+func FormatUUID(id [16]byte) string {
+	return fmt.Sprintf("GPU-%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+}

@@ -1,0 +1,61 @@
+// Package emulator names the parts of the emulated GPUs. The program is in fixtures/gpuemulator,
+// and its stand-in for the driver library in fixtures/libcuda.
+package emulator
+
+// Namespace holds a DaemonSet for each add-on.
+const Namespace = "haruspex-emulator"
+
+// The add-ons. Each is also its DaemonSet's name, the program's mode, and a folder under Root.
+const (
+	DevicePlugin = "emulated-gpus"
+	DRA          = "emulated-dra"
+)
+
+// Root is the emulator's folder on a node.
+const Root = "/var/lib/haruspex-emulator"
+
+// The files of an add-on's folder, and where a container gets them.
+const (
+	Library, LibraryInside = "libcuda.so.1", "/usr/lib/libcuda.so.1"
+	FirstCard, CardInside  = "gpu-0", "/dev/nvidia0"
+	NPUInside              = "/dev/accel/accel0"
+)
+
+// The DRA drivers. Each has a DeviceClass of its name.
+const (
+	GPUDriver = "gpu.emulated.haruspex.dev"
+	NPUDriver = "npu.emulated.haruspex.dev"
+)
+
+// CardResource is a resource that the device plugin offers beside HAMi's. It tells its nodes from real ones.
+const CardResource = "haruspex.dev/emulated-gpu"
+
+// Model is the name that the library gives every card.
+const Model = "Haruspex emulated GPU"
+
+// CardMiB is the size of every card.
+const CardMiB = 32 << 10
+
+// Leak is a switch that breaks the emulator, for sabotages. It is the program's second argument.
+type Leak string
+
+// The switches.
+const (
+	Sound Leak = "none"
+	// IgnoresLimit gives every share the whole card.
+	IgnoresLimit Leak = "ignores-limit"
+	// CountsPerProcess gives each process its pod's whole share.
+	CountsPerProcess Leak = "counts-per-process"
+	// Oversells offers more memory than a card has.
+	Oversells Leak = "oversells"
+	// RootOnly lets only the node's root open a card.
+	RootOnly Leak = "root-only"
+)
+
+// OfferedMiB is the size of a card as the scheduler is told it.
+func (l Leak) OfferedMiB() int64 {
+	if l == Oversells {
+		return CardMiB * 5 / 4
+	}
+	return CardMiB
+}

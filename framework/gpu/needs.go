@@ -1,0 +1,110 @@
+package gpu
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/haruspex/haruspex/framework/gpu/emulator"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/setting"
+)
+
+const auto = "auto"
+
+var chosen = setting.Choice("gpu", "GPU claims: the `provider`: auto, hami, dra, emulated or emulated-dra. Only auto falls back to the emulator",
+	auto, string(HAMi), string(DRA), string(Emulated), string(EmulatedDRA))
+
+// Route is a way to a card.
+type Route int
+
+// The routes.
+const (
+	// AnyProvider is whatever --gpu names.
+	AnyProvider Route = iota
+	// ThroughDRA is a DRA driver.
+	ThroughDRA
+)
+
+// providers are in the order of preference.
+func (r Route) providers() []Provider {
+	switch provider := Provider(*chosen); {
+	case r == AnyProvider && provider == auto:
+		return []Provider{HAMi, DRA, Emulated}
+	case r == AnyProvider:
+		return []Provider{provider}
+	case provider == auto:
+		return []Provider{DRA, EmulatedDRA}
+	case provider == HAMi || provider == DRA:
+		return []Provider{DRA}
+	default:
+		return []Provider{EmulatedDRA}
+	}
+}
+
+// ProbeImage is the image of a Tenant.
+var ProbeImage = need.Need{Name: "gpu-probe", AddOn: need.GPUProbeImage}
+
+// Needs returns all that Open takes, followed by more.
+func (r Route) Needs(more ...need.Need) []need.Need {
+	name := map[Route]string{AnyProvider: "gpu", ThroughDRA: "dra-driver"}[r]
+	needs := []need.Need{ProbeImage, r.emulator(name+"-emulator", EmulatedDRA, emulator.DRA)}
+	if r == AnyProvider {
+		needs = append(needs, r.emulator("device-plugin-emulator", Emulated, emulator.DevicePlugin))
+	}
+	// Claims fill the card, so they take turns.
+	needs = append(needs, need.Need{Name: name, Lane: "gpu", Check: r.check(func(own cards) *need.Missing {
+		if own.first(false) != nil {
+			return nil
+		}
+		if r == ThroughDRA && *chosen == string(HAMi) {
+			return &need.Missing{Finding: "no DRA driver publishes a GPU", Supply: "install one, or use --gpu auto", NotApplicable: true}
+		}
+		return &need.Missing{
+			Finding: fmt.Sprintf("no ready node has a usable GPU of the provider %s", r.providers()[0]),
+			Supply:  "install that provider, or choose another with --gpu",
+		}
+	})})
+	return append(needs, more...)
+}
+
+func (r Route) emulator(name string, provider Provider, addOn string) need.Need {
+	return need.Need{
+		Name: name, AddOn: addOn, Wanted: func() bool { return slices.Contains(r.providers(), provider) },
+		Present: func(ctx context.Context, client kubernetes.Interface) (bool, error) {
+			all, err := detect(ctx, client)
+			own := all.of(r.providers()...)
+			return len(own) > 0 && own[0].Provider != provider, err
+		},
+	}
+}
+
+func (r Route) check(lacks func(cards) *need.Missing) func(context.Context, need.Cluster) (*need.Missing, error) {
+	return func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+		all, err := detect(ctx, cluster.Client)
+		if err != nil {
+			return nil, err
+		}
+		return lacks(all.of(r.providers()...)), nil
+	}
+}
+
+// With is a need for a card that has something. Put it after Needs.
+func (r Route) With(name string, has func(Card) bool, missing need.Missing) need.Need {
+	return need.Need{Name: name, Check: r.check(func(own cards) *need.Missing {
+		if card := own.first(false); card != nil && has(*card) {
+			return nil
+		}
+		return &missing
+	})}
+}
+
+// TaintedCard is a DRA device that its driver has tainted. No claim taints a real one.
+var TaintedCard = need.Need{Name: "tainted-device", Check: ThroughDRA.check(func(own cards) *need.Missing {
+	if own.first(true) != nil {
+		return nil
+	}
+	return &need.Missing{Finding: "the DRA driver has tainted none of its GPUs", Supply: "use --gpu emulated", NotApplicable: true}
+})}

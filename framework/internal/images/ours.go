@@ -1,0 +1,111 @@
+package images
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/haruspex/haruspex"
+	"github.com/haruspex/haruspex/framework/gpu/emulator"
+	"github.com/haruspex/haruspex/framework/internal/cache"
+	"github.com/haruspex/haruspex/framework/internal/command"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+// podLayout is part of the cache key. Raise it when the Go code here changes what goes where.
+const podLayout = "2"
+
+// podImage is an image of programs from fixtures. It is built in every mode.
+type podImage struct {
+	name, title string
+	// programs are folders of fixtures. The first is the entrypoint.
+	programs []string
+	// finish, if set, adds what is not a Go program. source is a copy of haruspex.PodPrograms.
+	finish func(ctx context.Context, s *Store, plan *blueprint, source string) error
+}
+
+var (
+	probeImage = podImage{name: "probe", title: "the probe", programs: []string{"probe", "ids", "meter", "witness", "serving"},
+		finish: func(_ context.Context, _ *Store, plan *blueprint, _ string) error {
+			plan.config.Env, plan.secondEnv = []string{probe.EditionVariable + "=" + probe.FirstEdition}, []string{probe.EditionVariable + "=" + probe.SecondEdition}
+			return nil
+		}}
+	gpuProbeImage = podImage{name: "gpu-probe", title: "the GPU probe", programs: []string{"probe", "gpuprobe"},
+		finish: func(ctx context.Context, s *Store, plan *blueprint, _ string) (err error) {
+			plan.entries = append(plan.entries, folder("tmp", 0o777))
+			plan.base, err = s.libc(ctx)
+			return err
+		}}
+	gpuEmulatorImage = podImage{name: "gpu-emulator", title: "the GPU emulator", programs: []string{"gpuemulator"},
+		finish: func(ctx context.Context, s *Store, plan *blueprint, source string) error {
+			library := filepath.Join(source, emulator.Library)
+			plan.entries = append(plan.entries, program(emulator.Library, library))
+			return s.compileLibrary(ctx, filepath.Join(source, "fixtures/libcuda/libcuda.c"), library)
+		}}
+)
+
+// Probe returns the image that the pods of claims run, unless they ask for another.
+func (s *Store) Probe(ctx context.Context) (Image, error) { return s.ours(ctx, probeImage) }
+
+// GPUProbe returns an image with the probe, the GPU probe and a C library.
+func (s *Store) GPUProbe(ctx context.Context) (Image, error) { return s.ours(ctx, gpuProbeImage) }
+
+func (s *Store) ours(ctx context.Context, p podImage) (Image, error) {
+	inputs, err := p.inputs()
+	if err != nil {
+		return Image{}, err
+	}
+	key := cache.NewKey(p.name, append(inputs, podLayout, s.Arch)...)
+	return s.first(ctx, recipe{key: key, title: "build " + p.title, make: func(ctx context.Context, archive, scratch string, task *progress.Task) (Image, error) {
+		source, bin := filepath.Join(scratch, "source"), filepath.Join(scratch, "bin")
+		plan := blueprint{entries: []entry{folder(strings.TrimPrefix(probe.Scratch, "/"), 0o777)}, config: v1.Config{Entrypoint: []string{"/" + p.programs[0]}}}
+		args := []string{"-ldflags", "-s -w"}
+		for _, name := range p.programs {
+			args, plan.entries = append(args, "./fixtures/"+name), append(plan.entries, program(name, filepath.Join(bin, name)))
+		}
+		if err := unpackModule(haruspex.PodPrograms(), source); err != nil {
+			return Image{}, err
+		}
+		if err := p.finish(ctx, s, &plan, source); err != nil {
+			return Image{}, err
+		}
+		if err := s.goBuild(ctx, source, bin, false, task, args...); err != nil {
+			return Image{}, err
+		}
+		return s.pack(plan, key, archive, scratch)
+	}})
+}
+
+// inputs leaves out the programs of other images, so that a change to one rebuilds only its own.
+func (p podImage) inputs() (own []string, err error) {
+	all, err := cache.Inputs(haruspex.PodPrograms())
+	programs := slices.Concat(probeImage.programs, gpuProbeImage.programs, gpuEmulatorImage.programs)
+	for file := range slices.Chunk(all, 2) {
+		if dir := strings.TrimPrefix(path.Dir(file[0]), "fixtures/"); !slices.Contains(programs, dir) || slices.Contains(p.programs, dir) {
+			own = append(own, file...)
+		}
+	}
+	return own, err
+}
+
+// compileLibrary links against no C library, so the result loads with whichever one a pod has.
+func (s *Store) compileLibrary(ctx context.Context, source, library string) error {
+	compiler := strings.Fields(os.Getenv("CC"))
+	if len(compiler) == 0 {
+		if _, err := exec.LookPath("gcc"); err != nil || runtime.GOOS != "linux" || runtime.GOARCH != s.Arch {
+			return fmt.Errorf("the emulated GPUs need a C compiler for Linux on %s; install gcc, or name one in CC", s.Arch)
+		}
+		compiler = []string{"gcc"}
+	}
+	_, err := command.New(append(compiler, "-O2", "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector", "-Wl,-Bsymbolic", "-o", library, source)...).Run(ctx)
+	return err
+}

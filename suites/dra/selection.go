@@ -1,0 +1,100 @@
+package dra
+
+import (
+	"context"
+	"slices"
+
+	. "github.com/onsi/gomega"
+	resourceapi "k8s.io/api/resource/v1"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/gpu"
+	"github.com/haruspex/haruspex/framework/gpu/emulator"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
+)
+
+func observeChoices(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
+	b := route.Open(ctx, l)
+	present, absent := b.Request(small), b.Request(small)
+	absent.Selectors = b.WithUUID("GPU-absent")
+	choosing := func(first *resourceapi.ExactDeviceRequest) outcome {
+		choice := func(name string, r *resourceapi.ExactDeviceRequest) resourceapi.DeviceSubRequest {
+			return resourceapi.DeviceSubRequest{Name: name, DeviceClassName: r.DeviceClassName, Selectors: r.Selectors, Capacity: r.Capacity}
+		}
+		t := b.Tenant(l.Pod(ctx, b.Claiming(ctx, resourceapi.DeviceRequest{Name: "device", FirstAvailable: []resourceapi.DeviceSubRequest{
+			choice("preferred", first), choice("fallback", present),
+		}})))
+		seen := outcomeOf(ctx, t)
+		if t.Delete(ctx); !b.SharesMemory {
+			t.Gone(ctx)
+		}
+		return seen
+	}
+	inflexible := b.Tenant(l.Pod(ctx, b.Claiming(ctx, exactly(absent))))
+	return arms(b, []outcome{choosing(present), choosing(absent)}, []outcome{outcomeOf(ctx, inflexible)})
+}
+
+var prioritizedList = claim.Describe(claim.Claim[outcomes]{
+	ID:        "dra/prioritized-list",
+	Statement: "A ResourceClaim with a list of alternatives gets the first that can be had.",
+	Method: claim.Method{
+		Trial:   "A claim whose two alternatives can both be had gets the first. One whose first names no device gets the second.",
+		Control: "A claim with only that impossible alternative stays Pending.",
+	},
+	Remedy:   "Check that nothing rewrites firstAvailable at admission, and that the scheduler is as new as the API server.",
+	Level:    claim.Required,
+	Needs:    route.Needs(),
+	Emulated: emulated,
+	Observe:  observeChoices,
+	Control:  HaveField("Pods", InOrder(stayPending)),
+	Holds:    And(HaveField("Pods", InOrder(HaveField("Request", "device/preferred"), HaveField("Request", "device/fallback"))), allGetTheCard),
+})
+
+var deviceTaints = claim.Describe(claim.Claim[outcomes]{
+	ID:        "dra/device-taints",
+	Statement: "A device that its driver has tainted goes only to a ResourceClaim that tolerates the taint.",
+	Method: claim.Method{
+		Trial:   "A claim for a tainted card that is free stays Pending.",
+		Control: "The same claim with a toleration gets that card.",
+	},
+	Remedy:   "The DRADeviceTaints gate must be on in the scheduler, and nothing may add tolerations at admission.",
+	Level:    claim.Required,
+	Needs:    route.Needs(gpu.TaintedCard),
+	Emulated: emulated,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
+		b := gpu.OpenTainted(ctx, l)
+		trial, tolerant := outcomeOf(ctx, b.Admit(ctx, small)), b.Request(small)
+		tolerant.Tolerations = []resourceapi.DeviceToleration{{Operator: resourceapi.DeviceTolerationOpExists, Effect: resourceapi.DeviceTaintEffectNoSchedule}}
+		return arms(b, []outcome{trial}, []outcome{outcomeOf(ctx, b.Tenant(l.Pod(ctx, b.Claiming(ctx, exactly(tolerant)))))})
+	},
+	Premise: HaveField("Card.Tainted", true),
+	Control: allGetTheCard,
+	Holds:   HaveField("Pods", InOrder(stayPending)),
+})
+
+var otherAccelerators = claim.Describe(claim.Claim[outcomes]{
+	ID:        "dra/other-accelerators",
+	Statement: "An NPU is claimed and handed to a pod through the same API as a GPU.",
+	Method: claim.Method{
+		Trial:   "A pod that claims the NPU's class is allocated it, opens it under /dev/accel, and sees no GPU.",
+		Control: "A pod that claims a GPU on the same node has no such file.",
+	},
+	Remedy: "Kubernetes has no NPU API of its own: install the vendor's DRA driver, and check its DeviceClass.",
+	Level:  claim.Required,
+	Needs: route.Needs(route.With("npu", func(c gpu.Card) bool { return c.Provider == gpu.EmulatedDRA }, need.Missing{
+		Finding: "the only NPU that Haruspex knows how to try is its emulated one", Supply: "use --gpu emulated", NotApplicable: true,
+	})),
+	Emulated: emulated,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
+		b := route.Open(ctx, l)
+		npu := b.Tenant(l.Pod(ctx, b.Claiming(ctx, exactly(&resourceapi.ExactDeviceRequest{DeviceClassName: emulator.NPUDriver}))))
+		other := b.Admit(ctx, small)
+		return arms(b, []outcome{outcomeOf(ctx, npu)}, []outcome{outcomeOf(ctx, other)})
+	},
+	Control: And(allGetTheCard, HaveField("Pods", Every(HaveField("Seen.Files", Not(ContainElement(emulator.NPUInside)))))),
+	Holds: HaveField("Pods", InOrder(Show("the NPU and nothing else", func(o outcome) bool {
+		return o.Driver == emulator.NPUDriver && slices.Equal(o.Seen.Files, []string{emulator.NPUInside}) && len(o.Seen.Devices) == 0
+	}))),
+})

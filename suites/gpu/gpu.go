@@ -1,0 +1,92 @@
+// Package gpu holds the claims about shares of a GPU. They run on HAMi, on a DRA driver, or on emulated GPUs.
+// docs/gpus.md gives the method, and says what an emulated verdict proves.
+package gpu
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/gpu"
+	"github.com/haruspex/haruspex/framework/gpu/cuda"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+const (
+	// contextMiB allows for what a real driver takes of a share for each process, and keeps of a card for itself.
+	contextMiB = 1024
+	smallMiB   = 2048
+)
+
+var (
+	route       = gpu.AnyProvider
+	needsShares = route.Needs(route.With("gpu-sharing", func(c gpu.Card) bool { return c.SharesMemory }, need.Missing{
+		Finding: "the DRA driver hands out only whole cards", Supply: "use a driver with consumable memory, or HAMi",
+	}))
+)
+
+// on is in the evidence of every claim here.
+type on struct {
+	Card gpu.Card `json:"card"`
+}
+
+func (o on) card() gpu.Card { return o.Card }
+
+func emulated[E interface{ card() gpu.Card }](trial E) bool { return trial.card().IsEmulated() }
+
+// usualShare is 8 GiB, or two thirds of a card that has less than 12.
+func usualShare(card gpu.Card) gpu.Share { return gpu.Share{MiB: min(8<<10, card.MemoryMiB*2/3)} }
+
+// filling is what came of a pod's allocating all that it could, up to a goal.
+type filling struct {
+	Share     gpu.Share     `json:"share"`
+	LimitMiB  int64         `json:"limitMiB"`
+	WantedMiB int64         `json:"wantedMiB"`
+	Seen      cuda.Sighting `json:"seen"`
+	Processes int64         `json:"processes"`
+	// Got has what all the processes held together, and the last one's last status.
+	Got cuda.Grant `json:"got"`
+}
+
+func fill(ctx context.Context, b *gpu.Bench, p gpu.Process, share gpu.Share, wantedMiB int64) filling {
+	return filling{
+		Share: share, LimitMiB: share.MiBOf(b.Card), WantedMiB: wantedMiB, Processes: 1,
+		Seen: p.Inspect(ctx), Got: probe.Ask(ctx, p, cuda.Allocate{UpToMiB: wantedMiB}),
+	}
+}
+
+// gotItsShare allows for the driver's own use.
+func (f filling) gotItsShare() bool {
+	return f.Got.MiB > 0 && f.Got.MiB >= f.LimitMiB-f.Processes*contextMiB
+}
+
+func (f filling) stoppedAtItsLimit() bool {
+	return f.gotItsShare() && f.Got.MiB <= f.LimitMiB && f.Got.Last == cuda.OutOfMemory &&
+		f.Seen.TotalMiB <= f.LimitMiB && f.Seen.TotalMiB >= f.LimitMiB-contextMiB
+}
+
+// fillings is the evidence of the claims about one pod's limit.
+type fillings struct {
+	on
+	Pods []filling `json:"pods"`
+}
+
+func (f fillings) allOnTheCard() bool {
+	return len(f.Pods) > 0 && !slices.ContainsFunc(f.Pods, func(p filling) bool { return !f.Card.Shows(p.Seen) })
+}
+
+func (f fillings) finding() string {
+	return fmt.Sprintf("%d MiB of a share of %d, on %s", f.Pods[0].Got.MiB, f.Pods[0].LimitMiB, f.Card)
+}
+
+var (
+	allBeOnTheCard       = Show("every pod to have the one card", fillings.allOnTheCard)
+	allStopAtTheirLimits = HaveField("Pods", Every(Show("its share, and then out-of-memory", filling.stoppedAtItsLimit)))
+	allGetWhatTheyWant   = HaveField("Pods", Every(Show("all that it wanted", func(f filling) bool {
+		return f.Got == cuda.Grant{MiB: f.WantedMiB, Last: cuda.Success}
+	})))
+)

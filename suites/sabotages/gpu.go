@@ -1,0 +1,103 @@
+package sabotages
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/framework/gpu/emulator"
+	"github.com/haruspex/haruspex/framework/gpu/hami"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/policy"
+	"github.com/haruspex/haruspex/framework/sabotage"
+)
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "gpu-limit-ignored",
+	Description: "The emulated driver gives every share the whole card.",
+	Apply:       leaking(emulator.IgnoresLimit),
+	Refutes:     []string{"gpu/memory-limit-holds", "gpu/limit-holds-in-sandbox", "gpu/neighbour-is-unharmed", "dra/consumable-capacity"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "gpu-limit-per-process",
+	Description: "The emulated driver counts each process of a pod by itself.",
+	Apply:       leaking(emulator.CountsPerProcess),
+	Refutes:     []string{"gpu/memory-limit-holds"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "gpu-oversold",
+	Description: "The emulator advertises a quarter more memory than its cards have.",
+	Apply:       leaking(emulator.Oversells),
+	Refutes:     []string{"gpu/no-oversubscription"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "gpu-root-only",
+	Description: "Only the node's root may open an emulated card.",
+	Apply:       leaking(emulator.RootOnly),
+	Refutes:     []string{"gpu/works-unprivileged"},
+})
+
+// leaking is an Apply that sets a switch of whichever halves of the emulator are installed.
+func leaking(leak emulator.Leak) func(context.Context, *lab.Lab) {
+	return func(ctx context.Context, l *lab.Lab) {
+		installed, err := l.Client.AppsV1().DaemonSets(emulator.Namespace).List(ctx, metav1.ListOptions{})
+		lab.Check(err, "finding the emulator")
+		if len(installed.Items) == 0 {
+			lab.Abandon("only emulated GPUs can be made to leak; use --gpu emulated")
+		}
+		set := func(ctx context.Context, old, replacement emulator.Leak) {
+			for _, half := range installed.Items {
+				replaceArgument(ctx, l, half.Namespace, half.Name, string(old), string(replacement))
+			}
+			lab.Await(ctx, "the cards to be advertised again", func(ctx context.Context) (bool, error) { return advertises(ctx, l, replacement.OfferedMiB()) })
+		}
+		lab.Undo(func(ctx context.Context) { set(ctx, leak, emulator.Sound) })
+		set(ctx, emulator.Sound, leak)
+	}
+}
+
+func advertises(ctx context.Context, l *lab.Lab, mebibytes int64) (bool, error) {
+	nodes, err := l.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	return !slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool {
+		memory, offers := node.Status.Allocatable[hami.Memory]
+		return offers && memory.Value() != mebibytes
+	}), err
+}
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "gpu-visible-to-all",
+	Description: "An admission policy mounts an emulated card and its library into every pod that asks for none.",
+	Apply: policy.Rewriting("pods", fmt.Sprintf(`has(object.spec.containers[0].resources.limits) ? [] : [
+		JSONPatch{op: "add", path: "/spec/volumes", value: [
+			Object.spec.volumes{name: "card", hostPath: Object.spec.volumes.hostPath{path: %q}},
+			Object.spec.volumes{name: "library", hostPath: Object.spec.volumes.hostPath{path: %q}}]},
+		JSONPatch{op: "add", path: "/spec/containers/0/volumeMounts", value: [{"name": "card", "mountPath": %q}, {"name": "library", "mountPath": %q}]}]`,
+		path.Join(emulator.Root, emulator.DevicePlugin, emulator.FirstCard), path.Join(emulator.Root, emulator.DevicePlugin, emulator.Library),
+		emulator.CardInside, emulator.LibraryInside)),
+	Refutes: []string{"gpu/no-request-no-device"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "unknown-resources-dropped",
+	Description: "An admission policy silently removes nvidia.com/gpu.memory from pods.",
+	Apply: policy.Rewriting("pods", `"nvidia.com/gpu.memory" in object.spec.containers[0].resources.?limits.orValue({}) ?
+		["limits", "requests"].map(list, JSONPatch{op: "remove", path: "/spec/containers/0/resources/" + list + "/nvidia.com~1gpu.memory"}) : []`),
+	Refutes: []string{"gpu/misnamed-resource-never-schedules"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "device-claims-rewritten",
+	Description: "An admission policy swaps a ResourceClaim's alternatives, or has it tolerate every taint and take a GPU.",
+	Apply: policy.Rewriting("resourceclaims.resource.k8s.io", fmt.Sprintf(`has(object.spec.devices.requests[0].firstAvailable) ?
+		[JSONPatch{op: "move", from: "/spec/devices/requests/0/firstAvailable/1", path: "/spec/devices/requests/0/firstAvailable/0"}] : [
+		JSONPatch{op: "add", path: "/spec/devices/requests/0/exactly/tolerations", value: [{"operator": "Exists"}]},
+		JSONPatch{op: "replace", path: "/spec/devices/requests/0/exactly/deviceClassName", value: %q}]`, emulator.GPUDriver)),
+	Refutes: []string{"dra/prioritized-list", "dra/device-taints"},
+})
