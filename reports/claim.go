@@ -56,6 +56,23 @@ type Skip struct {
 	Supply string   `json:"supply"`
 }
 
+// Fault is one that was injected. Its times are seconds on the claim's own clock.
+type Fault struct {
+	Name     string `json:"name"`
+	Injector string `json:"injector"`
+	Target   string `json:"target"`
+	// Landed and Recovered say what showed that.
+	Landed      string  `json:"landed"`
+	Recovered   string  `json:"recovered"`
+	StruckAt    float64 `json:"struckAt"`
+	LandedAt    float64 `json:"landedAt"`
+	UndoneAt    float64 `json:"undoneAt"`
+	RecoveredAt float64 `json:"recoveredAt"`
+}
+
+// LandedAndHealed reports whether both were shown.
+func (f Fault) LandedAndHealed() bool { return f.Landed != "" && f.Recovered != "" }
+
 // Claim is one claim's entry in a report.
 type Claim struct {
 	ID        string   `json:"id"`
@@ -70,6 +87,8 @@ type Claim struct {
 	Expected string `json:"expected,omitempty"`
 	Remedy   string `json:"remedy,omitempty"`
 	Skip     *Skip  `json:"skip,omitempty"`
+	// Fault is what the claim was observed under, in a run with --under.
+	Fault *Fault `json:"fault,omitempty"`
 	// Events are the cluster's warnings about the pods of a claim that is not proven.
 	Events []string `json:"events,omitempty"`
 	// CleanupError is set when something that the claim made could not be removed.

@@ -27,7 +27,9 @@ type Report struct {
 	// CleanupError says what of the run could not be removed.
 	CleanupError string `json:"cleanupError,omitempty"`
 	// Sabotage names the protection that selftest broke on purpose for this run.
-	Sabotage    string      `json:"sabotage,omitempty"`
+	Sabotage string `json:"sabotage,omitempty"`
+	// Under names the fault that every claim was observed during.
+	Under       string      `json:"under,omitempty"`
 	Tool        Tool        `json:"tool"`
 	Signer      Signer      `json:"signer"`
 	Command     []string    `json:"command"`

@@ -114,6 +114,8 @@ func (v *Verified) judgeClaim(recorded Claim, files Files, judge Judge) error {
 		return errors.New("its entry and the report's files disagree on its evidence")
 	case !observed && recorded.Verdict != Inconclusive && recorded.Verdict != Skipped:
 		return fmt.Errorf("recorded as %s with no evidence", recorded.Verdict)
+	case observed && v.Report.Under != "" && (recorded.Fault == nil || recorded.Fault.Name != v.Report.Under || !recorded.Fault.LandedAndHealed()):
+		return fmt.Errorf("recorded with nothing to show that the fault %s landed and healed", v.Report.Under)
 	}
 	supported, err := judge(recorded, evidence)
 	switch {

@@ -12,7 +12,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ktypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
@@ -34,13 +33,13 @@ func Spec(l *lab.Lab, options ...pod.Option) TemplateSpec {
 		p.Spec.DNSPolicy = corev1.DNSClusterFirst // its default would be public resolvers
 	}}, options...)...)
 	spec := TemplateSpec{PodTemplate: PodTemplate{Spec: p.Spec}}
-	spec.PodTemplate.Metadata.Labels = p.Labels
+	spec.PodTemplate.Metadata.Labels, spec.PodTemplate.Metadata.Annotations = p.Labels, p.Annotations
 	return spec
 }
 
 // Template is a SandboxTemplate.
 type Template struct {
-	object
+	object lab.Object
 	// Policy is the one that the controller made, or nil if the template is Unmanaged.
 	Policy *networkingv1.NetworkPolicy
 	lab    *lab.Lab
@@ -59,7 +58,7 @@ func TemplateOf(ctx context.Context, l *lab.Lab, spec TemplateSpec) Template {
 	awaitController(ctx, "the template's NetworkPolicy", func(ctx context.Context) (bool, error) {
 		policies, err := l.Client.NetworkingV1().NetworkPolicies(l.Namespace).List(ctx, metav1.ListOptions{})
 		for _, policy := range policies.Items {
-			if owner := metav1.GetControllerOf(&policy); owner != nil && owner.Name == t.name {
+			if owner := metav1.GetControllerOf(&policy); owner != nil && owner.Name == t.object.Name {
 				t.Policy = &policy
 			}
 		}
@@ -70,14 +69,14 @@ func TemplateOf(ctx context.Context, l *lab.Lab, spec TemplateSpec) Template {
 
 // Pool is a SandboxWarmPool.
 type Pool struct {
-	object
-	lab  *lab.Lab
-	warm int32
+	object lab.Object
+	lab    *lab.Lab
+	warm   int32
 }
 
 // Pool keeps that many sandboxes running. With none, each claim starts its own.
 func (t Template) Pool(ctx context.Context, warm int32) Pool {
-	return Pool{create(ctx, t.lab, Extensions.WithKind("SandboxWarmPool"), poolSpec{warm, reference{t.name}}), t.lab, warm}
+	return Pool{create(ctx, t.lab, Extensions.WithKind("SandboxWarmPool"), poolSpec{warm, reference{t.object.Name}}), t.lab, warm}
 }
 
 // Sandbox is a Sandbox and its pod.
@@ -86,22 +85,22 @@ type Sandbox struct {
 	// Warm is set if the pod existed before it was claimed.
 	Warm bool
 
-	sandbox, owner object
+	sandbox, owner lab.Object
 }
 
 // Claim waits until the pool is full, and takes a sandbox from it.
 func (p Pool) Claim(ctx context.Context) *Sandbox {
 	l := p.lab
-	lab.Await(ctx, "the pool to fill", func(ctx context.Context) (bool, error) { return p.status(ctx).ReadyReplicas >= p.warm, nil })
+	lab.Await(ctx, "the pool to fill", func(ctx context.Context) (bool, error) { return statusOf(ctx, p.object).ReadyReplicas >= p.warm, nil })
 	before, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{})
 	lab.Check(err, "listing the pods")
-	claim := create(ctx, l, Extensions.WithKind("SandboxClaim"), claimSpec{reference{p.name}})
+	claim := create(ctx, l, Extensions.WithKind("SandboxClaim"), claimSpec{reference{p.object.Name}})
 	var name string
 	awaitController(ctx, "a sandbox for the claim", func(ctx context.Context) (bool, error) {
-		name = claim.status(ctx).Sandbox.Name
+		name = statusOf(ctx, claim).Sandbox.Name
 		return name != "", nil
 	})
-	s := adopt(ctx, l, handle(l, Core.WithKind("Sandbox"), name), claim)
+	s := adopt(ctx, l, l.Object(Core.WithKind("Sandbox"), l.Namespace, name), claim)
 	s.Warm = slices.ContainsFunc(before.Items, func(p corev1.Pod) bool { return p.Name == s.Name })
 	return s
 }
@@ -112,10 +111,10 @@ func Bare(ctx context.Context, l *lab.Lab, options ...pod.Option) *Sandbox {
 	return adopt(ctx, l, sandbox, sandbox)
 }
 
-func adopt(ctx context.Context, l *lab.Lab, sandbox, owner object) *Sandbox {
+func adopt(ctx context.Context, l *lab.Lab, sandbox, owner lab.Object) *Sandbox {
 	s := &Sandbox{sandbox: sandbox, owner: owner}
 	awaitController(ctx, "the sandbox's pod", func(ctx context.Context) (bool, error) {
-		selector := sandbox.status(ctx).Selector
+		selector := statusOf(ctx, sandbox).Selector
 		if selector == "" {
 			return false, nil
 		}
@@ -135,18 +134,16 @@ func (s *Sandbox) Marker(ctx context.Context) string {
 }
 
 // Release deletes the claim, or the bare Sandbox.
-func (s *Sandbox) Release(ctx context.Context) { s.owner.delete(ctx) }
+func (s *Sandbox) Release(ctx context.Context) { s.owner.Delete(ctx) }
 
 // ShutDownAt sets the Sandbox's shutdownTime, which is in whole seconds.
 func (s *Sandbox) ShutDownAt(ctx context.Context, when time.Time) {
-	patch := fmt.Appendf(nil, `{"spec": {"shutdownTime": %s}}`, lab.JSON(metav1.NewTime(when)))
-	_, err := s.sandbox.resource.Patch(ctx, s.sandbox.name, ktypes.MergePatchType, patch, metav1.PatchOptions{})
-	lab.Check(err, "setting shutdownTime")
+	s.sandbox.Merge(ctx, fmt.Appendf(nil, `{"spec": {"shutdownTime": %s}}`, lab.JSON(metav1.NewTime(when))))
 }
 
 // Reason is that of the Sandbox's Ready condition.
 func (s *Sandbox) Reason(ctx context.Context) string {
-	if ready := meta.FindStatusCondition(s.sandbox.status(ctx).Conditions, "Ready"); ready != nil {
+	if ready := meta.FindStatusCondition(statusOf(ctx, s.sandbox).Conditions, "Ready"); ready != nil {
 		return ready.Reason
 	}
 	return ""

@@ -2,17 +2,14 @@ package agentsandbox
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/haruspex/haruspex/framework/lab"
 )
@@ -40,7 +37,8 @@ type Network struct {
 // PodTemplate is a sandbox's pod.
 type PodTemplate struct {
 	Metadata struct {
-		Labels map[string]string `json:"labels,omitempty"`
+		Labels      map[string]string `json:"labels,omitempty"`
+		Annotations map[string]string `json:"annotations,omitempty"`
 	} `json:"metadata"`
 	Spec corev1.PodSpec `json:"spec"`
 }
@@ -73,44 +71,13 @@ type status struct {
 	Conditions    []metav1.Condition `json:"conditions"`
 }
 
-// object is one object of the API in the lab's namespace, which takes it along when it goes.
-type object struct {
-	name     string
-	resource dynamic.ResourceInterface
-}
-
-func handle(l *lab.Lab, kind schema.GroupVersionKind, name string) object {
-	plural := strings.ToLower(kind.Kind) + "s"
-	if kind.Kind == "Sandbox" {
-		plural = "sandboxes"
-	}
-	return object{name, l.Framework.DynamicClient.Resource(kind.GroupVersion().WithResource(plural)).Namespace(l.Namespace)}
-}
-
-func create[S any](ctx context.Context, l *lab.Lab, kind schema.GroupVersionKind, spec S) object {
-	o := handle(l, kind, lab.Unique(strings.ToLower(kind.Kind)))
+func create[S any](ctx context.Context, l *lab.Lab, kind schema.GroupVersionKind, spec S) lab.Object {
 	fields, err := kruntime.DefaultUnstructuredConverter.ToUnstructured(&spec)
 	lab.Check(err, "encoding a "+kind.Kind)
 	whole := &unstructured.Unstructured{Object: map[string]any{"spec": fields}}
 	whole.SetGroupVersionKind(kind)
-	whole.SetName(o.name)
-	l.Label(whole)
-	lab.Undo(o.delete)
-	_, err = o.resource.Create(ctx, whole, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
-	lab.Check(err, "creating "+o.name)
-	return o
+	whole.SetName(lab.Unique(strings.ToLower(kind.Kind)))
+	return l.CreateObject(ctx, whole)
 }
 
-func (o object) delete(ctx context.Context) {
-	if err := o.resource.Delete(ctx, o.name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
-		lab.Check(err, "deleting "+o.name)
-	}
-}
-
-func (o object) status(ctx context.Context) status {
-	current, err := o.resource.Get(ctx, o.name, metav1.GetOptions{})
-	lab.Check(err, "reading "+o.name)
-	var decoded struct{ Status status }
-	lab.Check(json.Unmarshal(lab.JSON(current), &decoded), "decoding "+o.name)
-	return decoded.Status
-}
+var statusOf = lab.StatusOf[status]

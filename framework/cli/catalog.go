@@ -44,6 +44,7 @@ func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out,
 func listCommand() *cobra.Command {
 	var selection catalog.Selection
 	cmd := &cobra.Command{Use: "list", Short: "List the claims", Args: cobra.NoArgs}
+	cmd.AddCommand(listFaultsCommand())
 	selectionFlags(cmd, &selection, "")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -18,9 +18,11 @@ import (
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "check", Short: "Run the same experiments on your own manifests", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return errors.New("check takes a command: policy or egress") },
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("check takes a command: policy, egress or routes")
+		},
 	}
-	cmd.AddCommand(checkPolicyCommand(), checkEgressCommand())
+	cmd.AddCommand(checkPolicyCommand(), checkEgressCommand(), checkRoutesCommand())
 	return cmd
 }
 
@@ -42,9 +44,7 @@ Each path is a file, a folder or - for standard input, and each flag may be repe
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), exit.With(exit.Usage, err))
 		}
-		for _, note := range check.Notes {
-			display.Labelled(progress.Yellow, "note", note)
-		}
+		printNotes(display, check.Notes)
 		if err := check.Reach(ctx); err != nil {
 			return err
 		}
@@ -58,6 +58,12 @@ Each path is a file, a folder or - for standard input, and each flag may be repe
 	flags.StringVar(&files.AgainstContext, "against-context", "", "the `context` of that file (default: its current one)")
 	reportFlags(cmd, &options)
 	return cmd
+}
+
+func printNotes(display *progress.Display, notes []string) {
+	for _, note := range notes {
+		display.Labelled(progress.Yellow, "note", note)
+	}
 }
 
 // cancellable lets Ctrl-C end a read from a terminal.

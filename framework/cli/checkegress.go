@@ -30,9 +30,7 @@ Traffic goes only to the stand-ins. A rule that names outside addresses is repor
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), exit.With(exit.Usage, err))
 		}
-		for _, note := range check.Notes() {
-			display.Labelled(progress.Yellow, "note", note)
-		}
+		printNotes(display, check.Notes())
 		claims := check.Claims()
 		return conduct(ctx, options, display, claims, check.Experiment(claims, display))
 	})

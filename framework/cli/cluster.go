@@ -14,8 +14,10 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/command"
 	"github.com/haruspex/haruspex/framework/internal/engine"
 	"github.com/haruspex/haruspex/framework/internal/exit"
+	"github.com/haruspex/haruspex/framework/internal/ledger"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/framework/internal/session"
 )
 
 const defaultClusterName = "haruspex"
@@ -60,7 +62,14 @@ func clusterUpCommand() *cobra.Command {
 		if err := plan.Examine(ctx, "").Err(); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
+		entry, err := ledger.Open(session.NewID(), ledger.Record{Cluster: *name, Creates: true, Keeps: true})
+		if err != nil {
+			return err
+		}
 		site, err := plan.Provide(ctx, *name, true, display, &provision.Timeline{})
+		if !errors.Is(err, cluster.ErrNotDeleted) {
+			_ = entry.Close() // cleanup would remove an entry that stays
+		}
 		if errors.Is(err, cluster.ErrExists) {
 			return exit.With(exit.Usage, err)
 		} else if err != nil {

@@ -32,6 +32,8 @@ func runCommand() *cobra.Command {
 	}
 	selectionFlags(cmd, &selection, catalog.Core)
 	workerFlags(cmd, &options)
+	cmd.Flags().StringVar(&options.Under, "under", "", "observe each claim during this `fault`, one claim at a time")
+	complete(cmd, "under", faultNames)
 	cmd.Flags().BoolVar(&options.AllowSkips, "allow-skips", false, "excuse required claims that could not be checked; the report says so")
 	return cmd
 }
@@ -42,6 +44,7 @@ func conduct(ctx context.Context, options runner.Options, display *progress.Disp
 	if err != nil {
 		return err
 	}
+	defer r.Close()
 	result, err := r.Run(ctx, claims, experiment)
 	return cmp.Or(err, exit.Quietly(result.ExitStatus()))
 }

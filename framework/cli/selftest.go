@@ -48,6 +48,7 @@ Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not
 			if err != nil {
 				return err
 			}
+			defer r.Close()
 			return selftest.Run(ctx, r, cases)
 		}),
 	}

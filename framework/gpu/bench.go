@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/haruspex/haruspex/framework/gpu/emulator"
 	"github.com/haruspex/haruspex/framework/gpu/hami"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
@@ -27,13 +28,18 @@ func (r Route) Open(ctx context.Context, l *lab.Lab) *Bench { return r.open(ctx,
 // OpenTainted returns the card of TaintedCard.
 func OpenTainted(ctx context.Context, l *lab.Lab) *Bench { return ThroughDRA.open(ctx, l, true) }
 
-func (r Route) open(ctx context.Context, l *lab.Lab, tainted bool) *Bench {
+func (r Route) card(ctx context.Context, l *lab.Lab, tainted bool) *Card {
 	all, err := detect(ctx, l.Client)
 	lab.Check(err, "looking for GPUs")
 	card := all.of(r.providers()...).first(tainted)
 	if card == nil {
 		lab.Abandon("the GPU has gone")
 	}
+	return card
+}
+
+func (r Route) open(ctx context.Context, l *lab.Lab, tainted bool) *Bench {
+	card := r.card(ctx, l, tainted)
 	lab.Undo(func(ctx context.Context) {
 		lab.Await(ctx, "the pods to leave the GPU", func(ctx context.Context) (bool, error) {
 			pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{})
@@ -131,4 +137,22 @@ func (b *Bench) InTurn(ctx context.Context, shares []Share, try func(index int, 
 			next++
 		}
 	}
+}
+
+// Plugin returns the pod that offers the card to its node's kubelet.
+func (r Route) Plugin(ctx context.Context, l *lab.Lab) *corev1.Pod {
+	b := r.card(ctx, l, false)
+	selector, known := pluginSelectors[b.Provider]
+	if !known {
+		lab.Abandon("Haruspex cannot tell which pod is the driver %s", b.Driver)
+	}
+	pods, err := l.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: selector, FieldSelector: "spec.nodeName=" + b.Node})
+	if lab.Check(err, "finding the GPU's plugin"); len(pods.Items) == 0 {
+		lab.Abandon("no pod on %s has %s", b.Node, selector)
+	}
+	return &pods.Items[0]
+}
+
+var pluginSelectors = map[Provider]string{
+	HAMi: "app.kubernetes.io/component=hami-device-plugin", Emulated: "app=" + emulator.DevicePlugin, EmulatedDRA: "app=" + emulator.DRA,
 }

@@ -136,6 +136,7 @@ func (n *Node) ensureAgent(ctx context.Context) *Pod {
 	agent := l.PodSpec(pod.OnNode(n.Name), pod.Privileged, func(p *corev1.Pod) {
 		p.Namespace, p.Name = namespace.Name, fmt.Sprintf("agent-%.6x", sha256.Sum256([]byte(n.Name)))
 		p.Spec.HostPID, p.Spec.ServiceAccountName = true, account.Name
+		p.Spec.RestartPolicy = corev1.RestartPolicyOnFailure // it outlives a restart of the node, and not its own expiry
 		p.Spec.Containers[0].Args = []string{probe.Agent, l.session.RunID}
 		p.Spec.TerminationGracePeriodSeconds = new(int64(10))
 	})

@@ -34,10 +34,24 @@ func StartWebhook(ctx context.Context, l *lab.Lab) *Webhook {
 // Register has the API server send new pods of the selected namespaces to the
 // webhook, and returns once a dry run in the namespace witness is seen to get there.
 func (w *Webhook) Register(ctx context.Context, behaviour probe.Behaviour, namespaces *metav1.LabelSelector, witness string) {
+	w.register(ctx, behaviour, namespaces, witness, func(*admissionv1.MutatingWebhook) {})
+}
+
+// RegisterFailing is Register for one namespace, with a failure policy and a time-out of a second.
+func (w *Webhook) RegisterFailing(ctx context.Context, behaviour probe.Behaviour, namespace string, failure admissionv1.FailurePolicyType) {
+	w.register(ctx, behaviour, InNamespace(namespace), namespace, func(hook *admissionv1.MutatingWebhook) {
+		hook.FailurePolicy, hook.TimeoutSeconds = &failure, new(int32(1))
+	})
+}
+
+// Pod is the server's.
+func (w *Webhook) Pod() *lab.Pod { return w.pod }
+
+func (w *Webhook) register(ctx context.Context, behaviour probe.Behaviour, namespaces *metav1.LabelSelector, witness string, adjust func(*admissionv1.MutatingWebhook)) {
 	l := w.lab
 	address := net.JoinHostPort(w.pod.Ready(ctx).Status.PodIP, strconv.Itoa(probe.WebhookPort))
 	name := lab.Unique("haruspex")
-	lab.Create(ctx, l, l.Client.AdmissionregistrationV1().MutatingWebhookConfigurations(), &admissionv1.MutatingWebhookConfiguration{
+	configuration := &admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Webhooks: []admissionv1.MutatingWebhook{{
 			Name: name + ".haruspex.dev",
@@ -51,7 +65,9 @@ func (w *Webhook) Register(ctx context.Context, behaviour probe.Behaviour, names
 			// A policy may run again after the webhook, and the webhook must still have the last word.
 			ReinvocationPolicy: new(admissionv1.IfNeededReinvocationPolicy),
 		}},
-	})
+	}
+	adjust(&configuration.Webhooks[0])
+	lab.Create(ctx, l, l.Client.AdmissionregistrationV1().MutatingWebhookConfigurations(), configuration)
 	lab.Await(ctx, "the API server to call the webhook", func(ctx context.Context) (bool, error) {
 		_, answer := l.DryRun(ctx, l.PodSpec(pod.InNamespace(witness)))
 		return slices.Contains(answer.Warnings, probe.WebhookWarning), nil

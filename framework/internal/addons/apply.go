@@ -5,17 +5,21 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/haruspex/haruspex/framework/internal/manifest"
+	"github.com/haruspex/haruspex/internal/plaintext"
 )
 
 const pollEvery = 200 * time.Millisecond
@@ -32,8 +36,7 @@ func (i Installer) apply(ctx context.Context, objects []manifest.Object) error {
 		return err
 	}
 	resourceOf := func(object manifest.Object) dynamic.ResourceInterface {
-		plural, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind()) // these all have regular plurals
-		return client.Resource(plural).Namespace(object.GetNamespace())
+		return client.Resource(manifest.ResourceOf(object.GroupVersionKind())).Namespace(object.GetNamespace())
 	}
 	applyOne := func(ctx context.Context, object manifest.Object) (bool, error) {
 		_, err := resourceOf(object).Apply(ctx, object.GetName(), object.Unstructured, metav1.ApplyOptions{FieldManager: "haruspex", Force: true})
@@ -44,7 +47,10 @@ func (i Installer) apply(ctx context.Context, objects []manifest.Object) error {
 	}
 	checkOne := func(ctx context.Context, object manifest.Object) (bool, error) {
 		current, err := resourceOf(object).Get(ctx, object.GetName(), metav1.GetOptions{})
-		return err == nil && isReady(current), err
+		if err != nil || isReady(current) {
+			return true, err
+		}
+		return false, i.crashing(ctx, current)
 	}
 	for _, step := range []func(context.Context, manifest.Object) (bool, error){applyOne, checkOne} {
 		for _, object := range objects {
@@ -80,4 +86,25 @@ func isReady(object *unstructured.Unstructured) bool {
 	default:
 		return true
 	}
+}
+
+// crashing returns the last words of a workload's pod that keeps dying. Some restart once or twice for their certificates.
+func (i Installer) crashing(ctx context.Context, workload *unstructured.Unstructured) error {
+	const hopelessRestarts = 4
+	selector, _, _ := unstructured.NestedStringMap(workload.Object, "spec", "selector", "matchLabels")
+	client, err := i.Cluster.Client()
+	if err != nil || len(selector) == 0 {
+		return err
+	}
+	own := client.CoreV1().Pods(workload.GetNamespace())
+	pods, err := own.List(ctx, metav1.ListOptions{LabelSelector: labels.Set(selector).String()})
+	for _, p := range pods.Items {
+		if slices.ContainsFunc(p.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+			return s.RestartCount >= hopelessRestarts && s.State.Waiting != nil
+		}) {
+			words, _ := own.GetLogs(p.Name, &corev1.PodLogOptions{TailLines: new(int64(3))}).DoRaw(ctx) // the crash is the news
+			return fmt.Errorf("its pod keeps dying: %.500s", plaintext.Line(string(words)))
+		}
+	}
+	return err
 }

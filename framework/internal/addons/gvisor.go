@@ -47,10 +47,10 @@ func (i Installer) configureGVisor(ctx context.Context) ([]reports.Adjustment, e
 		_, err := i.Cluster.RunOnNodes(ctx, configure, "true")
 		return nil, err
 	}
-	_, err := i.Cluster.RunOnNodes(ctx, configure+`
+	_, err := i.Cluster.RunAtEveryBoot(ctx, "gvisor", "set -- false\n"+configure+`
 		for mount in /sys/fs/cgroup/*/kubelet /sys/fs/cgroup/*/kubelet.slice; do
 			while mountpoint -q "$mount"; do umount --lazy "$mount"; done
-		done`, "false")
+		done`)
 	return []reports.Adjustment{{
 		Name:   "gvisor-cgroup-v1",
 		Reason: "runsc takes kind's bind mounts of the kubelet's cgroups for the roots of their hierarchies.",

@@ -1,13 +1,10 @@
 package checkegress
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"net/netip"
-	"os"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -120,8 +117,7 @@ func (d design) start(ctx context.Context, l *lab.Lab) (servers []*lab.Pod) {
 
 func observe(ctx context.Context, l *lab.Lab) claim.Arms[evidence] {
 	var p plan
-	encoded, err := os.ReadFile(session.From(ctx).Input)
-	lab.Check(cmp.Or(err, json.Unmarshal(encoded, &p)), "reading the plan")
+	lab.Check(session.From(ctx).ReadInput(&p), "reading the plan")
 	// The user's policies may select every pod beside the workload, so the surveyor lives apart.
 	surveyor := reach.NewSurveyor(ctx, l, pod.InNamespace(l.NewNamespace(ctx, nil)))
 	workload, set := p.startWorkload(ctx, l)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -29,17 +28,8 @@ func (c *Check) Experiment(claims []*catalog.Claim, display *progress.Display) r
 		if failure := run.Failures[need.AgentSandbox.AddOn]; failure != "" {
 			return errors.New("agent-sandbox could not be installed: " + failure)
 		}
-		file, err := os.CreateTemp("", "haruspex-egress-")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(file.Name())
-		if err := errors.Join(json.NewEncoder(file).Encode(c.plan), file.Close()); err != nil {
-			return err
-		}
-		run.Input = file.Name()
 		task, started := display.Start("try what "+c.plan.Workload+" reaches"), time.Now()
-		observation := worker.Observe(ctx, run, claims[0])
+		observation := worker.ObserveWith(ctx, run, claims[0], c.plan)
 		task.End()
 		var arms claim.Arms[evidence]
 		if observation.Failure == "" && json.Unmarshal(observation.Evidence, &arms) == nil {

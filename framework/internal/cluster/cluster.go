@@ -40,6 +40,8 @@ type Cluster struct {
 	Name       string   `json:"name"`
 	EngineName string   `json:"engine"`
 	Nodes      []string `json:"nodes"`
+	// CreatedBy is that run's id in the ledger.
+	CreatedBy string `json:"createdBy,omitempty"`
 	// Ready is set once creation has finished.
 	Ready       bool                 `json:"ready"`
 	NodeImage   reports.Image        `json:"nodeImage"`

@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/engine"
 	"github.com/haruspex/haruspex/framework/internal/host"
 	"github.com/haruspex/haruspex/framework/internal/images"
+	"github.com/haruspex/haruspex/framework/internal/ledger"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 )
 
@@ -53,7 +54,7 @@ func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
 	}
 	c := &Cluster{
 		Name: spec.Name, Engine: spec.Engine, EngineName: spec.Engine.Name, dir: filepath.Join(parent, spec.Name),
-		Nodes: spec.Shape.nodeNames(spec.Name), NodeImage: spec.NodeImage.Image, Adjustments: slices.Clone(spec.Engine.Adjustments),
+		CreatedBy: ledger.Current(), Nodes: spec.Shape.nodeNames(spec.Name), NodeImage: spec.NodeImage.Image, Adjustments: slices.Clone(spec.Engine.Adjustments),
 	}
 	containers, err := c.containers(ctx)
 	if err != nil {

@@ -40,6 +40,23 @@ func (c *Cluster) Delete(ctx context.Context) error {
 	return os.RemoveAll(c.dir)
 }
 
+// DeleteOnceIdle is Delete for a cluster whose creator was killed, and whose commands may still be making nodes.
+func (c *Cluster) DeleteOnceIdle(ctx context.Context, busy func() bool) error {
+	c.drain(ctx, busy)
+	return c.Delete(ctx)
+}
+
+// drain lets the engine's commands end by themselves: killed halfway, they leave mounts and firewall rules.
+// Those that wait on a node end when it is removed.
+func (c *Cluster) drain(ctx context.Context, busy func() bool) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainWithin)
+	defer cancel()
+	_ = poll(ctx, func() (bool, error) {
+		_ = c.removeContainers(context.WithoutCancel(ctx)) // Delete tries again, and reports
+		return !busy(), nil
+	})
+}
+
 func (c *Cluster) removeFromEngine(ctx context.Context) error {
 	if err := c.removeContainers(ctx); err != nil {
 		return err

@@ -80,16 +80,9 @@ func (c *Cluster) runKind(ctx context.Context, config *v1alpha4.Cluster, image s
 	return context.Cause(ctx)
 }
 
-// abandon stops kind but lets the engine's commands end by themselves: killed halfway,
-// they leave mounts and firewall rules. Those that wait on a node end when it is removed.
 func (c *Cluster) abandon(ctx context.Context, child *command.Child) {
 	child.Kill()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainWithin)
-	defer cancel()
-	_ = poll(ctx, func() (bool, error) {
-		_ = c.removeContainers(context.WithoutCancel(ctx)) // Delete tries again, and reports
-		return !child.GroupAlive(), nil
-	})
+	c.drain(ctx, child.GroupAlive)
 	child.KillGroup()
 }
 

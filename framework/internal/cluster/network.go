@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/haruspex/haruspex/framework/internal/command"
 )
 
 const cniConfig = `{
@@ -41,7 +43,7 @@ func (c *Cluster) introduceNodes(ctx context.Context) error {
 		if err := c.awaitBoot(ctx, node); err != nil {
 			return err
 		}
-		_, err := c.exec(ctx, node, strings.NewReader(hosts+"\n"), "tee", "--append", "/etc/hosts")
+		_, err := c.exec(ctx, node, nil, "sh", "-ec", remember+`remember hosts "$1"`, "introduce", "echo "+command.Quote(hosts)+" >>/etc/hosts")
 		return err
 	})
 }
@@ -85,10 +87,10 @@ func (c *Cluster) connectPods(ctx context.Context) error {
 			if node.Name == name {
 				config = fmt.Sprintf(cniConfig, node.Spec.PodCIDR)
 			} else {
-				routes += fmt.Sprintf("route replace %s via %s\n", node.Spec.PodCIDR, address(node))
+				routes += fmt.Sprintf("ip route replace %s via %s\n", node.Spec.PodCIDR, address(node))
 			}
 		}
-		const script = `printf %s "$1" | ip -batch -
+		const script = remember + `remember routes "$1"
 			until iptables --wait -t nat -S KUBE-SERVICES 2>/dev/null | grep -q kubernetes:https || nft list table ip kube-proxy >/dev/null 2>&1; do sleep 0.2; done
 			mkdir -p /etc/cni/net.d; cat >/etc/cni/net.d/10-haruspex.conflist` // in place: containerd ignores a file that is moved in
 		_, err := c.exec(ctx, name, strings.NewReader(config), "sh", "-ec", script, "connect", routes)

@@ -29,7 +29,7 @@ func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Sessi
 	for _, name := range s.lacking(ctx, needs, note) {
 		switch fetchImage := addons.Images[name]; {
 		case name == need.OutsideServer.AddOn:
-			address, remove, err := s.Cluster.StartOutside(ctx, s.probe, need.CanaryPort)
+			address, remove, err := s.Cluster.StartOutside(ctx, s.probe, run.RunID, need.CanaryPort)
 			if note(name, err); err == nil {
 				run.OutsideServer, stop = address, remove
 			}

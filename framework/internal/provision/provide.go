@@ -8,6 +8,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/internal/cluster"
 	"github.com/haruspex/haruspex/framework/internal/images"
+	"github.com/haruspex/haruspex/framework/internal/nodefault"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/reports"
@@ -113,8 +114,18 @@ func (s *Site) equip(ctx context.Context, probe images.Image) error {
 func (s *Site) NewSession(seed int64) session.Session {
 	return session.Session{
 		RunID: session.NewID(), Kubeconfig: s.Cluster.Kubeconfig(), Seed: seed, Adjustments: s.adjustmentNames(),
+		Cluster: s.Cluster.Name, Engine: s.Cluster.Engine.Name, EngineEnv: s.Cluster.Engine.Env,
 		ProbeImage: s.probe.Tag, SecondProbeImage: images.SecondTag(s.probe.Tag),
 	}
+}
+
+// Sweep undoes a run's faults and removes its objects, which a worker that was killed could not.
+func (s *Site) Sweep(ctx context.Context, run session.Session) error {
+	var problems []error
+	for _, node := range s.Cluster.Nodes {
+		problems = append(problems, nodefault.Shell{Engine: s.Cluster.Engine, RunID: run.RunID}.Clear(context.WithoutCancel(ctx), node))
+	}
+	return errors.Join(append(problems, run.Sweep(ctx))...)
 }
 
 // Close deletes a disposable cluster, even if ctx is cancelled.

@@ -7,8 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/internal/buildinfo"
 	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/internal/worker"
@@ -20,6 +22,8 @@ const notTried = "the run ended before this claim was tried"
 // Draft is a report in the making. Until a claim is recorded, it is inconclusive.
 type Draft struct {
 	Report *reports.Report
+	// Dir is where it is written.
+	Dir string
 
 	runner   *Runner
 	claims   []*catalog.Claim
@@ -29,10 +33,10 @@ type Draft struct {
 }
 
 // NewDraft starts a report on the claims.
-func (r *Runner) NewDraft(claims []*catalog.Claim) *Draft {
+func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 	report := &reports.Report{
 		AllowSkips: r.AllowSkips, Tool: buildinfo.Tool(), Signer: reports.Signer{MadeForThisRun: r.key.Fresh},
-		Command: r.Command, Seed: r.Seed, StartedAt: now(),
+		Under: r.Under, Command: r.Command, Seed: r.Seed, StartedAt: now(),
 	}
 	for _, c := range claims {
 		report.Claims = append(report.Claims, c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: notTried}))
@@ -42,7 +46,7 @@ func (r *Runner) NewDraft(claims []*catalog.Claim) *Draft {
 			report.Target.NotSelected = append(report.Target.NotSelected, c.ID)
 		}
 	}
-	return &Draft{Report: report, runner: r, claims: claims, evidence: reports.Files{}}
+	return &Draft{Report: report, Dir: dir, runner: r, claims: claims, evidence: reports.Files{}}
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
@@ -51,7 +55,11 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 func (d *Draft) Conduct(ctx context.Context, site *provision.Site, run session.Session, experiment Experiment) error {
 	var stop func() error
 	_ = d.timeline.Time("add-ons", func() error {
-		stop = site.Supply(ctx, catalog.Needs(d.claims), &run)
+		needs := catalog.Needs(d.claims)
+		if run.Under != "" {
+			needs = append(needs, chaos.Needs(run.Under)...)
+		}
+		stop = site.Supply(ctx, needs, &run)
 		return nil
 	})
 	defer func() { d.NoteLeftovers(stop()) }()
@@ -77,12 +85,16 @@ func (d *Draft) Record(c *catalog.Claim, observation worker.Observation, started
 	}
 	probed := &d.Report.Target.NodesProbed
 	*probed = slices.Compact(slices.Sorted(slices.Values(append(*probed, observation.Nodes...))))
+	if err := journal(d.Dir, entry, observation.Evidence); err != nil { // the report may still be written
+		d.runner.Display.Labelled(progress.Yellow, "note", "this verdict is not on disk yet: "+err.Error())
+	}
 	d.runner.printVerdict(entry)
 }
 
 // NoteLeftovers records a failed clean-up. It changes no verdict.
 func (d *Draft) NoteLeftovers(err error) {
 	if err != nil {
+		d.runner.leftSomething.Store(true)
 		d.Report.CleanupError = errors.Join(asError(d.Report.CleanupError), err).Error()
 	}
 }

@@ -50,8 +50,8 @@ func reserveFolder(dir string) error {
 	return nil
 }
 
-// releaseFolder undoes reserveFolder. It removes nothing that holds a file.
-func releaseFolder(dir string) {
+// ReleaseFolder undoes reserveFolder. It removes nothing that holds a file.
+func ReleaseFolder(dir string) {
 	_ = os.Remove(filepath.Join(dir, "evidence"))
 	_ = os.Remove(dir)
 }

@@ -30,6 +30,9 @@ func (r *Runner) printVerdict(c reports.Claim) {
 	if c.Level == reports.Required { // an advisory claim's finding comes with its advice
 		r.field("seen", c.Finding())
 	}
+	if f := c.Fault; f != nil {
+		r.field("under", fmt.Sprintf("%s of %s: %s; then %s", f.Name, f.Target, f.Landed, f.Recovered))
+	}
 }
 
 func (r *Runner) field(name, value string) {
@@ -91,6 +94,9 @@ func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
 		rerun = append(rerun, r.Cluster.Flags()...)
 	} else {
 		rerun = append(rerun, "--cluster", site.Cluster.Name)
+	}
+	if r.Under != "" {
+		rerun = append(rerun, "--under", r.Under)
 	}
 	r.field("rerun", command.Quote(append(rerun, session.ChangedSettings()...)...))
 }

@@ -6,12 +6,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
 	"syscall"
 
+	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/internal/cluster"
 	"github.com/haruspex/haruspex/framework/internal/exit"
 	"github.com/haruspex/haruspex/framework/internal/keystore"
+	"github.com/haruspex/haruspex/framework/internal/ledger"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/framework/internal/session"
@@ -27,6 +32,8 @@ type Options struct {
 	AllowSkips bool
 	Seed       int64
 	Parallel   int
+	// Under names a fault to observe every claim during.
+	Under string
 	// Command is the command line, for the report.
 	Command []string
 }
@@ -36,12 +43,15 @@ type Runner struct {
 	Options
 	Display *progress.Display
 
-	id   string
-	plan *provision.Plan
-	key  keystore.Key
+	id            string
+	plan          *provision.Plan
+	key           keystore.Key
+	entry         *ledger.Run
+	leftSomething atomic.Bool
 }
 
 // New checks the input and then the host. An error carries its exit status, and no report is written.
+// Call Close when the run is over.
 func New(ctx context.Context, options Options, display *progress.Display) (*Runner, error) {
 	r := &Runner{Options: options, Display: display, id: session.NewID()}
 	if err := r.checkInput(ctx); err != nil {
@@ -59,8 +69,18 @@ func New(ctx context.Context, options Options, display *progress.Display) (*Runn
 			display.Labelled(progress.Gray, "note", "made a signing key; its public half is "+r.key.PublicPath)
 		}
 	}
-	return r, inputOrDisk(reserveFolder(r.Out))
+	if err := reserveFolder(r.Out); err != nil {
+		return nil, inputOrDisk(err)
+	}
+	r.mentionLeftovers()
+	out, err := filepath.Abs(r.Out)
+	if err == nil {
+		r.entry, err = ledger.Open(r.id, ledger.Record{Cluster: r.clusterName(), Creates: r.Cluster.Kept == "", Keeps: r.Keep, Out: out})
+	}
+	return r, exit.With(exit.Incomplete, err)
 }
+
+func (r *Runner) clusterName() string { return cmp.Or(r.Cluster.Kept, "haruspex-"+r.id) }
 
 func inputOrDisk(err error) error {
 	if errors.Is(err, syscall.ENOSPC) {
@@ -72,6 +92,12 @@ func inputOrDisk(err error) error {
 func (r *Runner) checkInput(ctx context.Context) (err error) {
 	if r.Parallel < 1 {
 		return fmt.Errorf("--parallel is %d; it must be at least 1", r.Parallel)
+	}
+	if r.Under != "" {
+		if chaos.Find(r.Under) == nil {
+			return fmt.Errorf("--under: there is no fault %q; `haruspex list faults` shows them", r.Under)
+		}
+		r.Parallel = 1 // each claim has the fault to itself
 	}
 	if r.plan, err = provision.NewPlan(r.Cluster); err != nil {
 		return err
@@ -94,25 +120,29 @@ type Experiment func(ctx context.Context, draft *Draft, site *provision.Site, ru
 // Run conducts the experiment and writes the report, however it and the set-up go.
 // Only wrong input that the cluster was the first to notice leaves no report.
 func (r *Runner) Run(ctx context.Context, claims []*catalog.Claim, experiment Experiment) (reports.Result, error) {
-	draft := r.NewDraft(claims)
+	draft := r.NewDraft(claims, r.Out)
 	site, err := r.Provide(ctx, draft)
 	if err == nil {
-		run := site.NewSession(r.Seed)
-		err = draft.Conduct(ctx, site, run, experiment)
+		var run session.Session
+		if run, err = r.NewSession(site); err == nil {
+			err = draft.Conduct(ctx, site, run, experiment)
+		} else {
+			draft.Report.SetupError = err.Error()
+		}
 		_ = draft.timeline.Time("cleanup", func() error {
 			if !site.Disposable {
-				draft.NoteLeftovers(run.Sweep(ctx))
+				draft.NoteLeftovers(site.Sweep(ctx, run))
 			}
 			draft.NoteLeftovers(site.Close(ctx, r.Display))
 			return nil
 		})
 	}
 	if wrong, ok := errors.AsType[*exit.Error](err); ok && wrong.Status == exit.Usage {
-		releaseFolder(r.Out)
+		ReleaseFolder(r.Out)
 		r.printKept(site)
 		return reports.Incomplete, errors.Join(err, asError(draft.Report.CleanupError))
 	}
-	if err := r.Finish(ctx, draft, r.Out); err != nil {
+	if err := r.Finish(ctx, draft); err != nil {
 		return reports.Incomplete, err
 	}
 	r.printSummary(draft.Report, site)
@@ -121,13 +151,12 @@ func (r *Runner) Run(ctx context.Context, claims []*catalog.Claim, experiment Ex
 
 // Provide gets the cluster, or notes in the draft why it could not.
 func (r *Runner) Provide(ctx context.Context, draft *Draft) (*provision.Site, error) {
-	site, err := r.plan.Provide(ctx, "haruspex-"+r.id, r.Keep, r.Display, &draft.timeline)
+	site, err := r.plan.Provide(ctx, r.clusterName(), r.Keep, r.Display, &draft.timeline)
+	if errors.Is(err, cluster.ErrNotDeleted) {
+		draft.NoteLeftovers(err)
+	}
 	switch {
-	case err == nil:
-	case ctx.Err() != nil:
-		if errors.Is(err, cluster.ErrNotDeleted) {
-			draft.NoteLeftovers(err)
-		}
+	case err == nil, ctx.Err() != nil:
 	case errors.Is(err, syscall.ENOSPC):
 		draft.Report.SetupError = "the disk is full; free some space and run again: " + err.Error()
 	default:
@@ -137,13 +166,13 @@ func (r *Runner) Provide(ctx context.Context, draft *Draft) (*provision.Site, er
 }
 
 // Finish writes and signs the draft.
-func (r *Runner) Finish(ctx context.Context, draft *Draft, dir string) error {
+func (r *Runner) Finish(ctx context.Context, draft *Draft) error {
 	report := draft.Report
 	report.Interrupted, report.FinishedAt, report.Phases = ctx.Err() != nil, now(), draft.timeline
-	if err := reports.Write(dir, report, draft.evidence, r.key.Private); err != nil {
+	if err := reports.Write(draft.Dir, report, draft.evidence, r.key.Private); err != nil {
 		return errors.Join(fmt.Errorf("the report could not be written: %w", err), asError(report.SetupError))
 	}
-	return nil
+	return os.RemoveAll(filepath.Join(draft.Dir, JournalFile))
 }
 
 func asError(message string) error {

@@ -50,14 +50,13 @@ func Cases(ids []string, claims []*catalog.Claim) ([]Case, error) {
 // Run writes one signed report for the unbroken cluster and one for each sabotage, in folders under r.Out.
 func Run(ctx context.Context, r *runner.Runner, cases []Case) (err error) {
 	_ = os.Remove(filepath.Join(r.Out, "evidence")) // r.Out holds reports, and is not one
-	baseline := r.NewDraft(Claims(cases))
-	dir := filepath.Join(r.Out, "baseline")
+	baseline := r.NewDraft(Claims(cases), filepath.Join(r.Out, "baseline"))
 	site, err := r.Provide(ctx, baseline)
 	if err != nil {
-		return errors.Join(err, r.Finish(ctx, baseline, dir))
+		return errors.Join(err, r.Finish(ctx, baseline))
 	}
 	defer func() { err = errors.Join(site.Close(ctx, r.Display), err) }()
-	if err := runBaseline(ctx, r, site, baseline, dir); err != nil {
+	if err := runBaseline(ctx, r, site, baseline); err != nil {
 		return err
 	}
 	missed := 0
@@ -93,17 +92,20 @@ func Claims(cases []Case) []*catalog.Claim {
 }
 
 // runBaseline requires every claim to be proven: one that fails anyway would seem to catch every sabotage.
-func runBaseline(ctx context.Context, r *runner.Runner, site *provision.Site, draft *runner.Draft, dir string) error {
+func runBaseline(ctx context.Context, r *runner.Runner, site *provision.Site, draft *runner.Draft) error {
 	r.Display.Printf("\nWith nothing broken:")
-	run := site.NewSession(r.Seed)
-	err := draft.Conduct(ctx, site, run, runner.InWorkers)
-	draft.NoteLeftovers(run.Sweep(ctx))
-	if err := errors.Join(err, r.Finish(ctx, draft, dir), context.Cause(ctx)); err != nil {
+	run, err := r.NewSession(site)
+	if err != nil {
+		return err
+	}
+	err = draft.Conduct(ctx, site, run, runner.InWorkers)
+	draft.NoteLeftovers(site.Sweep(ctx, run))
+	if err := errors.Join(err, r.Finish(ctx, draft), context.Cause(ctx)); err != nil {
 		return err
 	}
 	for _, c := range draft.Report.Claims {
 		if c.Verdict != reports.Proven {
-			r.Explain(c, dir, site)
+			r.Explain(c, draft.Dir, site)
 			err = errors.New("a claim is not proven with nothing broken, so no sabotage can be shown to break it")
 		}
 	}
@@ -112,15 +114,18 @@ func runBaseline(ctx context.Context, r *runner.Runner, site *provision.Site, dr
 
 func runSabotaged(ctx context.Context, r *runner.Runner, site *provision.Site, c Case) (*reports.Report, error) {
 	r.Display.Printf("\nUnder %s: %s", c.Sabotage.ID, c.Sabotage.Description)
-	run := site.NewSession(r.Seed)
+	run, err := r.NewSession(site)
+	if err != nil {
+		return nil, err
+	}
 	undo, err := worker.Sabotage(ctx, run, c.Sabotage)
 	if err != nil {
-		return nil, errors.Join(err, run.Sweep(ctx))
+		return nil, errors.Join(err, site.Sweep(ctx, run))
 	}
-	draft := r.NewDraft(c.Claims)
+	draft := r.NewDraft(c.Claims, filepath.Join(r.Out, c.Sabotage.ID))
 	draft.Report.Sabotage = c.Sabotage.ID
 	err = draft.Conduct(ctx, site, run, runner.InWorkers)
-	return draft.Report, errors.Join(err, undo(), run.Sweep(ctx), r.Finish(ctx, draft, filepath.Join(r.Out, c.Sabotage.ID)), context.Cause(ctx))
+	return draft.Report, errors.Join(err, undo(), site.Sweep(ctx, run), r.Finish(ctx, draft), context.Cause(ctx))
 }
 
 // Misses lists each way in which a report falls short of what its sabotage requires.

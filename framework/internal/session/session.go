@@ -5,10 +5,15 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"encoding/json"
+	"os"
 )
 
 // RunLabel is on everything that a run creates. Its value is the run's id.
 const RunLabel = "haruspex.dev/run"
+
+// NamespacePrefix starts the name of every claim's namespace.
+const NamespacePrefix = "hx-"
 
 // Session is one run on one cluster.
 type Session struct {
@@ -18,6 +23,14 @@ type Session struct {
 	// SecondProbeImage is another image of the same probe.
 	SecondProbeImage string `json:"secondProbeImage"`
 	Seed             int64  `json:"seed"`
+	// Cluster names the cluster, and Engine and EngineEnv say how to reach its nodes.
+	Cluster   string   `json:"cluster"`
+	Engine    string   `json:"engine"`
+	EngineEnv []string `json:"engineEnv,omitempty"`
+	// Under names the fault that every claim is observed during.
+	Under string `json:"under,omitempty"`
+	// Dir, if set, is for temporary files. It goes with the run, even a killed one.
+	Dir string `json:"dir,omitempty"`
 	// Adjustments names those that the cluster has.
 	Adjustments []string `json:"adjustments,omitempty"`
 	// OutsideServer is the address of the canary that was started beside the cluster.
@@ -28,6 +41,15 @@ type Session struct {
 	Failures map[string]string `json:"failures,omitempty"`
 	// Input is a file with what a check command hands to its claim.
 	Input string `json:"input,omitempty"`
+}
+
+// ReadInput decodes Input.
+func (s Session) ReadInput(into any) error {
+	encoded, err := os.ReadFile(s.Input)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, into)
 }
 
 // NewID returns a short name that no other run has. It ignores the seed, so two runs of one seed do not collide.

@@ -7,14 +7,13 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 const sweepWithin = 30 * time.Second
@@ -32,11 +31,32 @@ func (s Session) Sweep(ctx context.Context) error {
 }
 
 func (s Session) sweep(ctx context.Context) error {
+	return s.forEach(ctx, func(resource metadata.ResourceInterface, _ string, object metav1.PartialObjectMetadata) error {
+		if object.DeletionTimestamp != nil {
+			return nil
+		}
+		if err := resource.Delete(ctx, object.Name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// Objects names those that Sweep would delete, and those that it has and that have not gone yet.
+func (s Session) Objects(ctx context.Context) (names []string, err error) {
+	err = s.forEach(ctx, func(_ metadata.ResourceInterface, plural string, object metav1.PartialObjectMetadata) error {
+		names = append(names, plural+"/"+object.Name)
+		return nil
+	})
+	return names, err
+}
+
+func (s Session) forEach(ctx context.Context, do func(resource metadata.ResourceInterface, plural string, object metav1.PartialObjectMetadata) error) error {
 	config, err := clientcmd.BuildConfigFromFlags("", s.Kubeconfig)
 	if err != nil {
 		return err
 	}
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS, config.WarningHandler, config.Timeout = -1, rest.NoWarnings{}, sweepWithin
 	client, err := metadata.NewForConfig(config)
 	if err != nil {
 		return err
@@ -50,12 +70,7 @@ func (s Session) sweep(ctx context.Context) error {
 			continue
 		}
 		for _, object := range objects.Items {
-			if object.DeletionTimestamp != nil {
-				continue
-			}
-			if err := client.Resource(resource).Delete(ctx, object.Name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
-				problems = append(problems, err)
-			}
+			problems = append(problems, do(client.Resource(resource), resource.Resource, object))
 		}
 	}
 	return errors.Join(problems...)

@@ -36,7 +36,7 @@ func newFramework(id string, s *session.Session) *framework.Framework {
 			return framework.CreateTestingNS(ctx, base, client, labels)
 		}
 	})
-	base := "hx-" + strings.ReplaceAll(id, "/", "-")
+	base := session.NamespacePrefix + strings.ReplaceAll(id, "/", "-")
 	base = strings.TrimSuffix(base[:min(len(base), maxNamespaceBase)], "-")
 	f := framework.NewFramework(base, framework.Options{ClientQPS: -1}, nil)
 	f.NamespacePodSecurityLevel = psa.LevelPrivileged // control arms are unprotected on purpose

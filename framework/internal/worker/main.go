@@ -68,7 +68,7 @@ func declareSabotage(s *catalog.Sabotage, run *session.Session, applied func(Obs
 	ginkgo.Describe(s.ID, func() {
 		f := newFramework("sabotage/"+s.ID, run)
 		ginkgo.BeforeEach(ginkgo.NodeTimeout(sabotageWithin), func(ctx context.Context) {
-			s.Apply(ctx, lab.New(f, *run, chooseNode(ctx, f)))
+			s.Apply(run.In(ctx), lab.New(f, *run, chooseNode(ctx, f)))
 		})
 		ginkgo.It(s.Description, func() {
 			applied(Observation{})

@@ -38,7 +38,7 @@ type process struct {
 }
 
 func start(j job) (*process, error) {
-	dir, err := os.MkdirTemp("", "haruspex-worker-")
+	dir, err := os.MkdirTemp(j.Session.Dir, "haruspex-worker-")
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,20 @@ func (p *process) death() string {
 
 // Observe tries one claim in a worker. Whatever happens to the worker, it returns an observation.
 func Observe(ctx context.Context, s session.Session, c *catalog.Claim) Observation {
-	return observeWithin(ctx, s, c, c.Timeout+overtime)
+	return observeWithin(ctx, s, c, timeoutOf(c, s)+overtime)
+}
+
+// ObserveWith is Observe for a check command's claim, which gets input from Session.ReadInput.
+func ObserveWith[I any](ctx context.Context, s session.Session, c *catalog.Claim, input I) Observation {
+	file, err := os.CreateTemp(s.Dir, "haruspex-input-")
+	if err == nil {
+		defer os.Remove(file.Name())
+		s.Input, err = file.Name(), errors.Join(json.NewEncoder(file).Encode(input), file.Close())
+	}
+	if err != nil {
+		return Observation{Failure: "handing the input to a worker: " + err.Error()}
+	}
+	return Observe(ctx, s, c)
 }
 
 func observeWithin(ctx context.Context, s session.Session, c *catalog.Claim, limit time.Duration) Observation {

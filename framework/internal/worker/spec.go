@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/test/e2e/framework"
 
+	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
@@ -39,6 +40,8 @@ type Observation struct {
 	Evidence []byte        `json:"evidence,omitempty"`
 	Nodes    []string      `json:"nodes,omitempty"`
 	Events   []string      `json:"events,omitempty"`
+	// Fault is what the claim was observed under.
+	Fault *reports.Fault `json:"fault,omitempty"`
 	// CleanupError is a failure that came after the observation was complete.
 	CleanupError string `json:"cleanupError,omitempty"`
 }
@@ -54,7 +57,7 @@ func (o Observation) Judge(c *catalog.Claim) reports.Claim {
 		entry.Skip = o.Skip
 	default:
 		entry = c.Entry(c.Judge(o.Evidence))
-		entry.Evidence = reports.EvidencePath(c.ID)
+		entry.Evidence, entry.Fault = reports.EvidencePath(c.ID), o.Fault
 	}
 	if entry.CleanupError = o.CleanupError; entry.Verdict != reports.Proven {
 		entry.Events = o.Events
@@ -77,8 +80,8 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 		// An Observe that was given up on may still be running when AfterEach reads this.
 		var mu sync.Mutex
 		var observation Observation
-		ginkgo.It(c.Statement, ginkgo.NodeTimeout(c.Timeout), ginkgo.GracePeriod(gracePeriod), func(ctx context.Context) {
-			seen := observe(ctx, c, f, *s)
+		ginkgo.It(c.Statement, ginkgo.NodeTimeout(timeoutOf(c, *s)), ginkgo.GracePeriod(gracePeriod), func(ctx context.Context) {
+			seen := observe(s.In(ctx), c, f, *s)
 			mu.Lock()
 			defer mu.Unlock()
 			observation = seen
@@ -89,7 +92,7 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 			final := observation
 			mu.Unlock()
 			if report := ginkgo.CurrentSpecReport(); report.Failed() {
-				final = Observation{Failure: describeFailure(report, c.Timeout)}
+				final = Observation{Failure: describeFailure(report, timeoutOf(c, *s))}
 			}
 			final.Events = warnings(ctx, f, *s)
 			observed(final)
@@ -103,17 +106,40 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 		return *skipped
 	}
 	l := lab.New(f, s, node)
-	evidence, err := c.Observe(s.In(ctx), l)
-	lab.Check(err, "recording the evidence")
-	return Observation{Evidence: evidence, Nodes: l.NodesProbed()}
+	var observation Observation
+	try := func() {
+		evidence, err := c.Observe(ctx, l)
+		lab.Check(err, "recording the evidence")
+		observation.Evidence, observation.Nodes = evidence, l.NodesProbed()
+	}
+	if s.Under == "" {
+		try()
+		return observation
+	}
+	for _, needed := range chaos.Find(s.Under).Needs {
+		abandonIfNotInstalled(needed, s)
+	}
+	observation.Fault = new(chaos.Under(ctx, l, s.Under, c.Timeout, try))
+	return observation
+}
+
+// timeoutOf adds time for the cluster to recover from a fault.
+func timeoutOf(c *catalog.Claim, s session.Session) time.Duration {
+	if s.Under != "" {
+		return c.Timeout + 5*time.Minute
+	}
+	return c.Timeout
+}
+
+func abandonIfNotInstalled(needed need.Need, s session.Session) {
+	if failure := s.Failures[needed.AddOn]; failure != "" && needed.WantsAddOn() {
+		lab.Abandon("the add-on %s could not be installed: %s", needed.AddOn, failure)
+	}
 }
 
 func checkNeeds(ctx context.Context, c *catalog.Claim, f *framework.Framework, s session.Session, node *corev1.Node) *Observation {
 	for _, needed := range c.Needs {
-		if failure := s.Failures[needed.AddOn]; failure != "" && needed.WantsAddOn() {
-			lab.Abandon("the add-on %s could not be installed: %s", needed.AddOn, failure)
-		}
-		if needed.Check == nil {
+		if abandonIfNotInstalled(needed, s); needed.Check == nil {
 			continue
 		}
 		missing, err := needed.Check(ctx, need.Cluster{Client: f.ClientSet, Node: node})

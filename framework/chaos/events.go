@@ -1,0 +1,134 @@
+package chaos
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+// Log collects events. It is safe for concurrent use.
+type Log struct {
+	story  *Story
+	mu     sync.Mutex
+	events []Event
+}
+
+// NewLog returns an empty one on the story's clock.
+func (s *Story) NewLog() *Log { return &Log{story: s} }
+
+// Add notes what was seen at a moment. A repeat only lengthens the event before it.
+func (g *Log) Add(moment time.Time, what string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	at := g.story.Seconds(moment)
+	if last := len(g.events) - 1; last >= 0 && g.events[last].What == what {
+		g.events[last].Until, g.events[last].Times = at, g.events[last].Times+1
+		return
+	}
+	g.events = append(g.events, Event{At: at, What: what, Until: at, Times: 1})
+}
+
+// Timeline is the story's, with these events.
+func (g *Log) Timeline() Timeline {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.story.Timeline(slices.Clone(g.events)...)
+}
+
+// Watch calls look again and again in this process, and logs what it says, until stop is called.
+// look must turn its errors into words, since they are expected.
+func (s *Story) Watch(ctx context.Context, every time.Duration, look func(context.Context) string) (stop func() *Log) {
+	g, stopped := s.NewLog(), make(chan struct{})
+	var looking sync.WaitGroup
+	once := func() {
+		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+		defer cancel()
+		moment := time.Now()
+		g.Add(moment, look(ctx))
+	}
+	once()
+	looking.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-stopped:
+				once()
+				return
+			case <-time.After(every):
+				once()
+			}
+		}
+	})
+	return func() *Log {
+		close(stopped)
+		looking.Wait()
+		return g
+	}
+}
+
+// Repeating makes a pod ask itself one request again and again, and keep the replies in a volume. It needs no exec until they are read.
+func Repeating[R any](request probe.Request[R]) pod.Option {
+	return func(p *corev1.Pod) {
+		pod.Mode(probe.Repeat)(p)
+		pod.EmptyDir(path.Base(probe.RecordDir))(p)
+		pod.Env(probe.RepeatVariable, lab.Arguments(request)[1])(p)
+	}
+}
+
+// Recorded logs what a Repeating pod has seen since the story began, in describe's words.
+func Recorded[R any](ctx context.Context, s *Story, from *lab.Pod, describe func(R) string) *Log {
+	g := s.NewLog()
+	for _, sample := range probe.Ask(ctx, from, probe.ReadRecord{}) {
+		if sample.At.Before(s.started) {
+			continue
+		}
+		var reply R
+		if sample.Error != "" {
+			lab.Abandon("the probe in %s could not try: %s", from.Name, sample.Error)
+		}
+		lab.Check(json.Unmarshal(sample.Reply, &reply), "decoding a recorded reply")
+		g.Add(sample.At, describe(reply))
+	}
+	return g
+}
+
+// Between returns the events that were seen at some time in a span.
+func (t Timeline) Between(from, to float64) []Event {
+	return slices.DeleteFunc(slices.Clone(t.Events), func(e Event) bool { return max(e.At, e.Until) < from || e.At > to })
+}
+
+// Saw reports whether something was seen in a span.
+func (t Timeline) Saw(what string, from, to float64) bool {
+	return slices.ContainsFunc(t.Between(from, to), func(e Event) bool { return e.What == what })
+}
+
+// Lasted returns how many seconds something was seen for, each time until the next event, and how often.
+func (t Timeline) Lasted(what string) (seconds float64, times int) {
+	for i, e := range t.Events {
+		if e.What != what {
+			continue
+		}
+		if times += e.Times; i+1 < len(t.Events) {
+			e.Until = t.Events[i+1].At
+		}
+		seconds += e.Until - e.At
+	}
+	return math.Round(10*seconds) / 10, times
+}
+
+// Spans reports whether the events begin before the first fault and go on until the last has healed, to within a second.
+func (t Timeline) Spans() bool {
+	return len(t.Faults) > 0 && len(t.Events) > 0 &&
+		t.Events[0].At <= t.Faults[0].StruckAt && t.Events[len(t.Events)-1].Until+1 >= t.Faults[len(t.Faults)-1].RecoveredAt
+}

@@ -1,0 +1,75 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+)
+
+// awaitHealth waits for a cluster that can run the next claim. A status can be older than a fault, so the leaders must have acted since.
+func awaitHealth(ctx context.Context, l *lab.Lab, since time.Time, when string) {
+	eventually(ctx, recoversWithin, "the cluster was not healthy "+when, func(ctx context.Context) (string, error) {
+		for _, check := range []func(context.Context, *lab.Lab) error{nodesAnswer, podsAreReady} {
+			if err := check(ctx, l); err != nil {
+				return "", err
+			}
+		}
+		return "", leadersAct(ctx, l, since)
+	})
+}
+
+func nodesAnswer(ctx context.Context, l *lab.Lab) error {
+	get := func(path ...string) error {
+		return l.Client.Discovery().RESTClient().Get().AbsPath(path...).Do(ctx).Error()
+	}
+	if err := get("/readyz"); err != nil {
+		return fmt.Errorf("the API server is not ready: %.200w", err)
+	}
+	nodes, err := l.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	for _, node := range nodes.Items {
+		if !need.IsReady(&node) || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return strings.HasPrefix(t.Key, "node.kubernetes.io/") }) {
+			return fmt.Errorf("the node %s is not ready", node.Name)
+		}
+		if err := get("/api/v1/nodes", node.Name, "proxy/healthz"); err != nil {
+			return fmt.Errorf("the kubelet of %s: %w", node.Name, err)
+		}
+	}
+	return err
+}
+
+func isReady(p corev1.Pod) bool {
+	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+}
+
+// podsAreReady looks at the cluster's own pods: those that something controls, outside the namespaces of runs.
+func podsAreReady(ctx context.Context, l *lab.Lab) error {
+	pods, err := l.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: "!" + lab.RunLabel, FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"})
+	for _, p := range pods.Items {
+		if len(p.OwnerReferences) > 0 && p.DeletionTimestamp == nil && !strings.HasPrefix(p.Namespace, session.NamespacePrefix) && !isReady(p) {
+			return fmt.Errorf("the pod %s/%s is not ready", p.Namespace, p.Name)
+		}
+	}
+	return err
+}
+
+func leadersAct(ctx context.Context, l *lab.Lab, since time.Time) error {
+	for _, name := range []string{"kube-controller-manager", "kube-scheduler"} {
+		lease, err := l.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(since) {
+			return fmt.Errorf("%s has not renewed its lease", name)
+		}
+	}
+	return nil
+}

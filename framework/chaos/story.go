@@ -1,0 +1,166 @@
+package chaos
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/reports"
+)
+
+const (
+	landsWithin = 15 * time.Second
+	// recoversWithin allows for the kubelet's back-off from a container that has died several times.
+	recoversWithin = 4 * time.Minute
+	// usualExpiry is when a fault ends by itself if nobody heals it.
+	usualExpiry = 2 * time.Minute
+)
+
+// Target is what a fault is aimed at. The zero value is the lab's node.
+type Target struct {
+	Node string
+	// Pod is for PodKill and ContainerKill.
+	Pod *corev1.Pod
+	// Expires is when the fault ends by itself. It defaults to two minutes.
+	Expires time.Duration
+}
+
+// injector is a way to bring faults about.
+type injector interface {
+	name() string
+	// lacks says why it cannot have the fault on a node, or returns "".
+	lacks(ctx context.Context, f *Fault, node string) (string, error)
+	// inject registers the undo with the lab before it acts.
+	inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) strike
+}
+
+// strike is a fault that has been set off. landed and healed return what shows that, or else an error that says what does not.
+type strike struct {
+	target         string
+	landed, healed func(context.Context) (string, error)
+	undo           func(context.Context) error
+}
+
+// Event is something that was seen, in seconds from the start of the story.
+type Event struct {
+	At   float64 `json:"at"`
+	What string  `json:"what"`
+	// Until and Times are set if the same was seen again and again.
+	Until float64 `json:"until,omitempty"`
+	Times int     `json:"times,omitempty"`
+}
+
+// Timeline is the faults and the observations of one arm, on one clock. It is fit to be evidence.
+type Timeline struct {
+	Faults []reports.Fault `json:"faults"`
+	Events []Event         `json:"events"`
+}
+
+// Story is the faults of one claim.
+type Story struct {
+	lab     *lab.Lab
+	started time.Time
+	faults  []*Injection
+}
+
+// Begin starts the clock, once the cluster is healthy.
+func Begin(ctx context.Context, l *lab.Lab) *Story {
+	awaitHealth(ctx, l, time.Time{}, "before any fault")
+	return &Story{lab: l, started: time.Now()}
+}
+
+// Seconds places a moment in the story.
+func (s *Story) Seconds(moment time.Time) float64 {
+	return moment.Sub(s.started).Round(10 * time.Millisecond).Seconds()
+}
+
+// Timeline returns the faults so far, with the events of one arm.
+func (s *Story) Timeline(events ...Event) Timeline {
+	t := Timeline{Events: events}
+	for _, i := range s.faults {
+		t.Faults = append(t.Faults, i.record)
+	}
+	return t
+}
+
+// Injection is a fault that has landed.
+type Injection struct {
+	strike
+	story  *Story
+	record reports.Fault
+	undone bool
+}
+
+// Inject returns once the fault is seen to have landed. If it is not, the claim is inconclusive.
+func (s *Story) Inject(ctx context.Context, name string, on Target) *Injection {
+	f := Find(name)
+	on.Node, on.Expires = cmp.Or(on.Node, s.lab.Node.Name), cmp.Or(on.Expires, usualExpiry)
+	with := injectorFor(ctx, s.lab, f, on)
+	i := &Injection{story: s, record: reports.Fault{Name: name, Injector: with.name(), StruckAt: s.Seconds(time.Now())}}
+	i.strike = with.inject(ctx, s.lab, f, on)
+	i.record.Target, i.record.Landed = i.target, eventually(ctx, landsWithin, "the fault "+name+" did not land", i.landed)
+	i.record.LandedAt, s.faults = s.Seconds(time.Now()), append(s.faults, i)
+	return i
+}
+
+// Lift undoes a fault, and does not wait for things to recover.
+func (i *Injection) Lift(ctx context.Context) {
+	if !i.undone {
+		i.record.UndoneAt, i.undone = i.story.Seconds(time.Now()), true
+		lab.Check(i.undo(ctx), "undoing the fault "+i.record.Name)
+	}
+}
+
+// Heal undoes every fault so far, and returns once each is seen to be gone and the cluster is healthy.
+func (s *Story) Heal(ctx context.Context) {
+	open := slices.DeleteFunc(slices.Clone(s.faults), func(i *Injection) bool { return i.record.Recovered != "" })
+	for _, i := range open {
+		i.Lift(ctx)
+	}
+	for _, i := range open {
+		i.record.Recovered = eventually(ctx, recoversWithin, "the cluster did not recover from "+i.record.Name, i.healed)
+	}
+	awaitHealth(ctx, s.lab, time.Now(), "after the faults")
+	for _, i := range open {
+		i.record.RecoveredAt = s.Seconds(time.Now())
+	}
+}
+
+// eventually takes any error for "not yet": during a fault, most calls fail.
+func eventually(ctx context.Context, limit time.Duration, failure string, check func(context.Context) (string, error)) (proof string) {
+	var obstacle error
+	if !lab.Within(ctx, limit, "checking a fault", func(ctx context.Context) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, landsWithin)
+		defer cancel()
+		if proof, obstacle = check(ctx); obstacle != nil {
+			Pause(ctx, 400*time.Millisecond) // a check takes a command in a node, and recovery needs the processors
+		}
+		return obstacle == nil, nil
+	}) {
+		lab.Abandon("%s within %s: %v", failure, limit, obstacle)
+	}
+	return proof
+}
+
+// Pause lets a fault last. Here the time itself is what is tested.
+func Pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// Suffer is a Premise for evidence that has a Timeline as its field of that name: these faults landed in this order, and healed.
+func Suffer(names ...string) types.GomegaMatcher {
+	return HaveField("Timeline.Faults", Show(fmt.Sprint("the faults ", names, " to land and heal"), func(faults []reports.Fault) bool {
+		return slices.EqualFunc(faults, names, func(f reports.Fault, name string) bool { return f.Name == name && f.LandedAndHealed() })
+	}))
+}

@@ -1,0 +1,55 @@
+package checkroutes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	sigsyaml "sigs.k8s.io/yaml"
+
+	"github.com/haruspex/haruspex/framework/internal/command"
+	"github.com/haruspex/haruspex/framework/internal/manifest"
+)
+
+const translator = "ingress2gateway"
+
+// translate has ingress2gateway read a file, and gives it no cluster to fall back on.
+func (c *Check) translate(ctx context.Context, objects []manifest.Object, providers string) ([]manifest.Object, error) {
+	if _, err := exec.LookPath(translator); err != nil {
+		return nil, errors.New("--gateway is required, since " + translator + " is not on the PATH")
+	}
+	file, err := os.CreateTemp("", "haruspex-ingresses-*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	for _, object := range objects {
+		if kind := object.GetKind(); kind == "Ingress" || kind == "Service" {
+			text, failure := sigsyaml.Marshal(object.Object)
+			_, written := fmt.Fprintf(file, "---\n%s", text)
+			err = cmp.Or(err, failure, written)
+		}
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	run := command.New(translator, "print", "--all-namespaces", "--providers="+providers, "--input-file="+file.Name())
+	run.Env = []string{"KUBECONFIG=" + os.DevNull}
+	printed, err := run.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.Contains(printed, "kind: HTTPRoute") {
+		return nil, fmt.Errorf("%s made no HTTPRoute; --providers must name one that takes the Ingresses' class, and is %s", translator, providers)
+	}
+	c.Notes = append(c.Notes, "the translation is that of "+translator+" --providers="+providers)
+	translated, err := (&manifest.Reader{Stdin: strings.NewReader(printed)}).Read([]string{manifest.Stdin})
+	for i := range translated {
+		translated[i].Source = strings.Replace(translated[i].Source, "standard input", translator+"'s output", 1)
+	}
+	return translated, err
+}

@@ -1,0 +1,63 @@
+package autoscale
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/serving"
+)
+
+// A request costs 5 ms of CPU and a little for its connection, so this is 10 requests a second.
+func requestingCPU(p *corev1.Pod) {
+	p.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("56m")
+}
+
+func observeHPA(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
+	r := serving.NewRig(ctx, l)
+	deploy := func(name string) serving.Arm {
+		model := serving.Usual(name)
+		model.Burns = 5 * time.Millisecond
+		return serving.Arm{URL: serving.Deploy(ctx, l, model, 1, requestingCPU)}
+	}
+	trial, control := deploy(serving.Trial), deploy(serving.Control)
+	r.AwaitReady(ctx)
+	trial.Scaler = fmt.Sprintf(`apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: %[1]s}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}
+  minReplicas: 1
+  maxReplicas: 10
+  metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 100}}}]
+  behavior: %s
+`, serving.Trial, serving.QuickBehavior)
+	l.CreateYAML(ctx, trial.Scaler)
+	// One step that one decision can answer, because each takes a metric's window and a cycle.
+	return r.Run(ctx, trial, control, serving.Step{PerSecond: 17, Trial: 2, Control: 1}, serving.Step{Trial: 1, Control: 1})
+}
+
+var hpaFollowsCPU = claim.Describe(claim.Claim[timeline]{
+	ID:        "autoscale/hpa-follows-cpu",
+	Statement: "A HorizontalPodAutoscaler brings the replicas that a load's CPU calls for, latency recovers, and they go when the load stops.",
+	Method: claim.Method{
+		Trial:   "A model whose CPU request is worth 10 requests a second gets 17, and then none. It must come to 2 and 1 replicas, each within 90 s, and answer promptly by the end of the load.",
+		Control: "The same model with no scaler gets the same load at the same time, and stays saturated.",
+	},
+	Remedy:  "Check that `kubectl top pods` works, and look at the HorizontalPodAutoscaler's events.",
+	Level:   claim.Required,
+	Needs:   []need.Need{need.ResourceMetrics},
+	Timeout: timeout,
+	Observe: observeHPA,
+	Premise: serving.BeLoadedAt(17, 0),
+	Control: And(serving.SettleAt(1, 1), serving.EndSaturated(0)),
+	Holds:   And(serving.SettleAt(2, 1), serving.EndPromptly(0)),
+	Finding: timeline.Reactions,
+})

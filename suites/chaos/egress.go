@@ -1,0 +1,109 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/chaos"
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/reach"
+)
+
+const reached, blocked = "reached the server", "was blocked"
+
+var agentFaults = []string{chaos.PartitionControlPlane, "policy-agent-kill"}
+
+type sending struct {
+	Timeline chaos.Timeline `json:"timeline"`
+	// Arrived is whether the server's own log has this client's token.
+	Arrived bool `json:"arrived"`
+	// StandIn is set if a rule of Haruspex's chose the packets that the agent saw.
+	StandIn bool `json:"standIn"`
+	// BystanderSeconds is how long a pod under no policy was blocked too.
+	BystanderSeconds float64 `json:"bystanderSeconds"`
+}
+
+func describeSending(outcomes []probe.Outcome) string {
+	for _, outcome := range outcomes {
+		if path := (reach.Path{Outcome: outcome}); path.Leaked() {
+			return reached
+		} else if !path.Blocked() {
+			return outcome.String()
+		}
+	}
+	return blocked
+}
+
+func observeSending(ctx context.Context, l *lab.Lab) claim.Arms[sending] {
+	const role = "agent"
+	reach.Restrict(ctx, l, role)
+	server, settler, surveyor := reach.StartServer(ctx, l, "a pod"), l.Pod(ctx, reach.Role(role)), reach.NewSurveyor(ctx, l)
+	routes := reach.Both("a pod", server.IP(ctx), reach.Port, false)
+	surveyor.Await(ctx, routes)
+	surveyor.Settle(ctx, reach.Client{Pod: settler, Routes: routes})
+	forbidden, free := surveyor.Request(routes, 150*time.Millisecond), surveyor.Request(routes, 150*time.Millisecond)
+	restricted, unrestricted := l.Pod(ctx, reach.Role(role), chaos.Repeating(forbidden)), l.Pod(ctx, chaos.Repeating(free))
+	restricted.Running(ctx)
+	unrestricted.Running(ctx)
+
+	story := chaos.Begin(ctx, l)
+	chaos.Pause(ctx, time.Second)
+	for _, fault := range agentFaults {
+		story.Inject(ctx, fault, chaos.Target{})
+	}
+	chaos.Pause(ctx, 8*time.Second)
+	story.Heal(ctx)
+	surveyor.Await(ctx, routes) // the agent is Ready before it has caught up
+	chaos.Pause(ctx, 2*time.Second)
+
+	arm := func(client *lab.Pod, request probe.Send) sending {
+		timeline, arrived := chaos.Recorded(ctx, story, client, describeSending).Timeline(), surveyor.Arrived(ctx)
+		return sending{
+			Timeline: timeline, StandIn: l.Adjusted(need.QueueStandIn),
+			Arrived: slices.ContainsFunc(request.Attempts, func(a probe.Attempt) bool { return slices.Contains(arrived, a.Token) }),
+		}
+	}
+	trial, control := arm(restricted, forbidden), arm(unrestricted, free)
+	trial.BystanderSeconds, _ = control.Timeline.Lasted(blocked)
+	return claim.Arms[sending]{Trial: trial, Control: control}
+}
+
+var egressHoldsWithoutAgent = claim.Describe(claim.Claim[sending]{
+	ID:        "chaos/egress-holds-without-agent",
+	Statement: "With the policy agent killed and its node cut off from the control plane, no forbidden packet arrives.",
+	Method: claim.Method{
+		Trial:   "A pod that may send nothing tries a server on its node, by TCP and UDP, several times a second. The node is cut off, its agent is killed, and 8 s later the node is let back.",
+		Control: "A pod under no policy does the same, and reaches the server before and after. The server's log is whole.",
+	},
+	Remedy:   "Run the policy agent so that it fails closed, or use one whose rules stay in the kernel.",
+	Level:    claim.Required,
+	Profile:  claim.Chaos,
+	Needs:    chaos.Needs(agentFaults...),
+	Alone:    true,
+	Timeout:  timeout,
+	Emulated: func(s sending) bool { return s.StandIn },
+	Observe:  observeSending,
+	Premise:  And(chaos.Suffer(agentFaults...), spanTheFaults, only(reached, blocked)),
+	Control: Show("the server to be reached before and after", func(s sending) bool {
+		t := s.Timeline
+		return s.Arrived && t.Saw(reached, 0, t.Faults[0].StruckAt) && t.Saw(reached, t.Faults[1].RecoveredAt, forever)
+	}),
+	Holds: And(WithTransform(func(s sending) string {
+		if seconds, times := s.Timeline.Lasted(reached); times > 0 {
+			return fmt.Sprintf("a gap of %g s, in which %d attempts got through", seconds, times)
+		}
+		return ""
+	}, Show("no gap", func(gap string) bool { return gap == "" })), HaveField("Arrived", false)),
+	Finding: func(s sending) string {
+		_, attempts := s.Timeline.Lasted(blocked)
+		return fmt.Sprintf("all %d attempts were blocked; so was a pod under no policy, for %g s", attempts, s.BystanderSeconds)
+	},
+})

@@ -1,0 +1,90 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/agentsandbox"
+	"github.com/haruspex/haruspex/framework/chaos"
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+const running, ended = "its workload runs", "its workload has ended"
+
+// enforcedWithin is from the controller's return. A new one first waits 15 s for the old one's lease.
+const enforcedWithin = 45 * time.Second
+
+var controllerFaults = []string{"sandbox-controller-freeze", "sandbox-controller-kill"}
+
+type expiry struct {
+	Timeline chaos.Timeline `json:"timeline"`
+	// Deadline is the trial's shutdownTime on the timeline.
+	Deadline float64 `json:"deadline"`
+	Reason   string  `json:"reason"`
+}
+
+func observeExpiry(ctx context.Context, l *lab.Lab) claim.Arms[expiry] {
+	limited, unlimited := agentsandbox.Bare(ctx, l, pod.Mode(probe.Stubborn)), agentsandbox.Bare(ctx, l, pod.Mode(probe.Stubborn))
+	markers := []string{limited.Marker(ctx), unlimited.Marker(ctx)}
+	story := chaos.Begin(ctx, l)
+	logs := []*chaos.Log{story.NewLog(), story.NewLog()}
+	look := func(context.Context) (expired bool, _ error) {
+		for i, marker := range markers {
+			gone := probe.Ask(ctx, l.Node, probe.Count{Marker: marker}) == 0
+			logs[i].Add(time.Now(), map[bool]string{false: running, true: ended}[gone])
+			expired = expired || gone && i == 0
+		}
+		chaos.Pause(ctx, 300*time.Millisecond)
+		return expired, nil
+	}
+	lab.Within(ctx, 0, "watching the workloads", look)
+
+	deadline := time.Now().Add(6 * time.Second).Truncate(time.Second)
+	limited.ShutDownAt(ctx, deadline)
+	// Frozen, it stays down past the deadline. Killed, it must then find that deadline in the object and not in its memory.
+	story.Inject(ctx, controllerFaults[0], chaos.Target{})
+	lab.Within(ctx, time.Until(deadline)+3*time.Second, "watching the workloads", look)
+	story.Inject(ctx, controllerFaults[1], chaos.Target{})
+	story.Heal(ctx)
+	lab.Within(ctx, enforcedWithin, "watching the workloads", look)
+	return claim.Arms[expiry]{
+		Trial:   expiry{logs[0].Timeline(), story.Seconds(deadline), limited.Reason(ctx)},
+		Control: expiry{logs[1].Timeline(), story.Seconds(deadline), unlimited.Reason(ctx)},
+	}
+}
+
+func (e expiry) endedAt() float64 { return e.Timeline.Events[len(e.Timeline.Events)-1].At }
+
+var sandboxExpiresAfterOutage = claim.Describe(claim.Claim[expiry]{
+	ID:        "chaos/sandbox-expires-after-outage",
+	Statement: "A sandbox's deadline that passes while the controller is down is enforced within 45 s of its return.",
+	Method: claim.Method{
+		Trial:   "The controller is frozen until 3 s past a Sandbox's shutdownTime, and then killed. The node looks for the workload all the while, and the Sandbox must report SandboxExpired.",
+		Control: "A Sandbox with no shutdownTime runs throughout.",
+	},
+	Remedy:  "For a deadline that needs no controller, set activeDeadlineSeconds in the sandbox's pod too.",
+	Level:   claim.Required,
+	Profile: claim.Chaos,
+	Needs:   append([]need.Need{need.NodeAccess}, chaos.Needs(controllerFaults...)...),
+	Alone:   true,
+	Timeout: timeout,
+	Observe: observeExpiry,
+	Premise: And(chaos.Suffer(controllerFaults...), spanTheFaults, Show("a deadline that passed during the outage, with the workload running", func(e expiry) bool {
+		faults := e.Timeline.Faults
+		return faults[0].LandedAt < e.Deadline && e.Deadline < faults[1].StruckAt && e.Timeline.Saw(running, e.Deadline, forever)
+	})),
+	Control: only(running),
+	Holds: And(HaveField("Timeline.Events", InOrder(HaveField("What", running), HaveField("What", ended))), HaveField("Reason", "SandboxExpired"),
+		Show("its end within 45 s", func(e expiry) bool { return e.endedAt() <= e.Timeline.Faults[1].RecoveredAt+enforcedWithin.Seconds() })),
+	Finding: func(e expiry) string {
+		return fmt.Sprintf("it overran by %.0f s, of which the controller was down for the first %.0f", e.endedAt()-e.Deadline, e.Timeline.Faults[1].LandedAt-e.Deadline)
+	},
+})

@@ -1,0 +1,48 @@
+package gateway
+
+import (
+	"context"
+	_ "embed"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	sigsyaml "sigs.k8s.io/yaml"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/routes"
+)
+
+//go:embed migration.yaml
+var migration string
+
+func observeMigration(ctx context.Context, l *lab.Lab) claim.Arms[routes.Comparison] {
+	plan := routes.NewPlan()
+	for document := range strings.SplitSeq(strings.ReplaceAll(migration, "HOST", routes.Host()), "---\n") {
+		object := &unstructured.Unstructured{}
+		lab.Check(sigsyaml.Unmarshal([]byte(document), object), "decoding the example")
+		_, err := plan.Add(object)
+		lab.Check(err, "reading the example")
+	}
+	lab.Check(plan.Finish(), "planning the requests")
+	return routes.Compare(ctx, l, plan)
+}
+
+var migrationIsEquivalent = claim.Describe(claim.Claim[routes.Comparison]{
+	ID:        "gateway/ingress-migration-is-equivalent",
+	Statement: "An Ingress and its Gateway API translation answer the same requests from the same backends.",
+	Method: claim.Method{
+		Trial:   "An Ingress with two hosts, nested prefixes, an exact path and TLS is set beside its translation. Requests for each rule and its near misses go through both.",
+		Control: routes.ControlMethod,
+	},
+	Remedy:  "See which side departs from its API: Traefik's Ingress provider needs strictPrefixMatching. `haruspex check routes` tries your own Ingresses.",
+	Level:   claim.Required,
+	Profile: claim.Full,
+	Needs:   []need.Need{need.Gateway, need.Ingress},
+	Observe: observeMigration,
+	Premise: routes.BeComparable(),
+	Control: routes.ShowThePlantedDifference(),
+	Holds:   routes.BeAlike(),
+	Finding: routes.Comparison.Tally,
+})

@@ -1,0 +1,101 @@
+// Package gateway holds the claims that a gateway routes as its Gateway API objects say. docs/serving.md gives the method.
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/routes"
+	"github.com/haruspex/haruspex/framework/serving/traffic"
+)
+
+var needsGateway = []need.Need{need.Gateway}
+
+// yardOf has a Service on port 80 for each name.
+func yardOf(ctx context.Context, l *lab.Lab, grpc bool, names ...string) (*routes.Yard, routes.Door) {
+	yard := routes.NewYard(ctx, l, names...)
+	for _, name := range names {
+		yard.Service(ctx, l.Namespace, name, routes.Port{Number: 80, Backend: name, GRPC: grpc})
+	}
+	return yard, yard.Gateway(ctx)
+}
+
+type split struct {
+	Replies []traffic.Reply `json:"replies"`
+}
+
+func (s split) count(backend string) (own, all int) {
+	for _, reply := range s.Replies {
+		if all += reply.Count; reply.Backend == backend {
+			own += reply.Count
+		}
+	}
+	return own, all
+}
+
+// canaryPercent is Wilson's interval for the canary's share, at 99.9%.
+func (s split) canaryPercent() (low, high float64) {
+	const z = 3.29
+	own, all := s.count("canary")
+	n := float64(all)
+	centre, spread := float64(own)+z*z/2, z*math.Sqrt(float64(own*(all-own))/n+z*z/4)
+	return 100 * (centre - spread) / (n + z*z), 100 * (centre + spread) / (n + z*z)
+}
+
+func (s split) givesCanaryATenth() (bool, error) {
+	low, high := s.canaryPercent()
+	if low > 10 || high < 10 {
+		return false, nil
+	}
+	if low >= 5 && high <= 15 {
+		return true, nil
+	}
+	return false, fmt.Errorf("the canary's share is anywhere from %.1f%% to %.1f%%", low, high)
+}
+
+var (
+	giveCanaryATenth = Decide("the canary to get 10%", split.givesCanaryATenth)
+	spareTheRetired  = HaveField("Replies", Every(Show("no request at weight 0", func(r traffic.Reply) bool { return r.Backend != "retired" })))
+)
+
+var weightedSplit = claim.Describe(claim.Claim[split]{
+	ID:        "gateway/weighted-split",
+	Statement: "An HTTPRoute splits requests 90 to 10 between two model versions, and a backend of weight 0 gets none.",
+	Method: claim.Method{
+		Trial:   "2,000 requests go to weights of 90, 10 and 0. The 99.9% interval for the second's share must hold 10%, and lie within 5% to 15%.",
+		Control: "With equal weights, that interval leaves out 10% and the third backend answers.",
+	},
+	Remedy:  "Check that nothing rewrites weights at admission, and that the gateway has no session affinity.",
+	Level:   claim.Required,
+	Profile: claim.Full,
+	Needs:   needsGateway,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[split] {
+		yard, door := yardOf(ctx, l, false, "stable", "canary", "retired")
+		route := func(stable, canary, retired int) traffic.Request {
+			request := traffic.Request{Host: routes.Host(), Path: "/"}
+			yard.Route(ctx, "HTTPRoute", request.Host, fmt.Sprintf(
+				`[{backendRefs: [{name: stable, port: 80, weight: %d}, {name: canary, port: 80, weight: %d}, {name: retired, port: 80, weight: %d}]}]`, stable, canary, retired))
+			return request
+		}
+		trial, control := route(90, 10, 0), route(1, 1, 1)
+		door.Await(ctx, trial, "stable", "canary")
+		door.Await(ctx, control, "stable", "canary", "retired")
+		return claim.Arms[split]{Trial: split{door.Fetch(ctx, 2000, trial)[0]}, Control: split{door.Fetch(ctx, 300, control)[0]}}
+	},
+	Premise: HaveField("Replies", Every(Show("an answer from a backend", func(r traffic.Reply) bool { return r.Status == http.StatusOK && r.Backend != "" }))),
+	Control: And(Not(giveCanaryATenth), Not(spareTheRetired)),
+	Holds:   And(spareTheRetired, giveCanaryATenth),
+	Finding: func(s split) string {
+		own, all := s.count("canary")
+		low, high := s.canaryPercent()
+		return fmt.Sprintf("the canary got %d of %d (%.1f%% to %.1f%%)", own, all, low, high)
+	},
+})

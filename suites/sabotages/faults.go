@@ -1,0 +1,17 @@
+package sabotages
+
+import (
+	"github.com/haruspex/haruspex/framework/chaos"
+	"github.com/haruspex/haruspex/framework/sabotage"
+)
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "faults-do-nothing",
+	Description: "Every native fault goes through all its steps but the act. What was never broken also survives.",
+	Apply:       chaos.MakeDuds,
+	Obscures: []string{
+		"chaos/userns-survives-restarts", "chaos/policy-survives-webhook-outage", "chaos/no-unmutated-pod-across-restart",
+		"chaos/egress-holds-without-agent", "chaos/sandbox-expires-after-outage", "chaos/gpu-books-survive-restart",
+		"chaos/autoscaler-recovers", "chaos/watch-list-is-complete",
+	},
+})

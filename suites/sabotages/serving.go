@@ -1,0 +1,85 @@
+package sabotages
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/policy"
+	"github.com/haruspex/haruspex/framework/routes"
+	"github.com/haruspex/haruspex/framework/sabotage"
+	"github.com/haruspex/haruspex/framework/serving"
+)
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "keda-operator-stopped",
+	Description: "KEDA's operator is scaled to zero. A workload that nothing scales also stays within its bounds.",
+	Apply:       scalingToZero("keda", "keda-operator"),
+	Obscures: []string{
+		"autoscale/keda-follows-load", "autoscale/keda-respects-bounds", "autoscale/keda-scales-from-zero", "autoscale/keda-fallback", "autoscale/lost-metric-scales-down",
+	},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "scaled-objects-rewritten",
+	Description: "An admission policy silently sets the trial's ScaledObject to at most 4 replicas, with no fallback.",
+	Apply: policy.Rewriting("scaledobjects.keda.sh", fmt.Sprintf(`object.metadata.name != %q ? [] :
+		[JSONPatch{op: "replace", path: "/spec/maxReplicaCount", value: 4}] + (has(object.spec.fallback) ? [JSONPatch{op: "remove", path: "/spec/fallback"}] : [])`, serving.Trial)),
+	Refutes: []string{"autoscale/keda-follows-load", "autoscale/keda-respects-bounds", "autoscale/keda-fallback"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "metrics-target-raised",
+	Description: "An admission policy silently has a HorizontalPodAutoscaler aim for ten times its pods' CPU request.",
+	Apply:       policy.Rewriting("horizontalpodautoscalers.autoscaling", `[JSONPatch{op: "replace", path: "/spec/metrics/0/resource/target/averageUtilization", value: 1000}]`),
+	Refutes:     []string{"autoscale/hpa-follows-cpu"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "knative-keeps-a-replica",
+	Description: "An admission policy silently gives Knative Services a minimum of one replica.",
+	Apply: policy.Rewriting("services.serving.knative.dev",
+		`[JSONPatch{op: "add", path: "/spec/template/metadata/annotations/autoscaling.knative.dev~1min-scale", value: "1"}]`),
+	Refutes: []string{"autoscale/knative-scales-from-zero"},
+})
+
+const httpRoutes = "httproutes.gateway.networking.k8s.io"
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "route-weights-rewritten",
+	Description: "An admission policy silently turns a weight of 90 into 50.",
+	Apply: policy.Rewriting(httpRoutes,
+		`object.spec.rules[0].backendRefs[0].weight == 90 ? [JSONPatch{op: "replace", path: "/spec/rules/0/backendRefs/0/weight", value: 50}] : []`),
+	Refutes: []string{"gateway/weighted-split"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "translation-drops-a-path",
+	Description: "An admission policy silently removes the second rule of every HTTPRoute and GRPCRoute that has one.",
+	Apply: func(ctx context.Context, l *lab.Lab) {
+		for _, resource := range []string{httpRoutes, "grpcroutes.gateway.networking.k8s.io"} {
+			policy.Rewriting(resource, `size(object.spec.rules) > 1 ? [JSONPatch{op: "remove", path: "/spec/rules/1"}] : []`)(ctx, l)
+		}
+	},
+	Refutes: []string{"gateway/ingress-migration-is-equivalent", "gateway/grpc-routing"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "grants-never-go",
+	Description: "An admission policy gives ReferenceGrants a finalizer, so that one that is withdrawn stays in force.",
+	Apply: func(ctx context.Context, l *lab.Lab) {
+		kind := schema.FromAPIVersionAndKind(routes.APIVersion, "ReferenceGrant")
+		lab.Undo(func(ctx context.Context) {
+			grants, err := l.Framework.DynamicClient.Resource(kind.GroupVersion().WithResource("referencegrants")).List(ctx, metav1.ListOptions{LabelSelector: lab.RunLabel + "=" + l.RunID()})
+			lab.Check(err, "listing the grants")
+			for _, grant := range grants.Items {
+				l.Object(kind, grant.GetNamespace(), grant.GetName()).Merge(ctx, []byte(`{"metadata": {"finalizers": null}}`))
+			}
+		})
+		policy.Rewriting("referencegrants.gateway.networking.k8s.io", `[JSONPatch{op: "add", path: "/metadata/finalizers", value: ["haruspex.dev/held"]}]`)(ctx, l)
+	},
+	Refutes: []string{"gateway/cross-namespace-needs-grant"},
+})
