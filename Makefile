@@ -9,7 +9,7 @@ COSIGN := bin/tools/cosign-v3.1.1
 # Extra flags for `haruspex run` or `selftest`.
 ARGS ?=
 
-.PHONY: conformance build setup test lint e2e selftest integration record clean help
+.PHONY: conformance build setup test lint e2e e2e-serving e2e-chaos selftest integration gpu-probe gpu-cluster record clean help
 .NOTPARALLEL:
 
 conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
@@ -30,13 +30,28 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on all code
 	go mod tidy -diff
 
 e2e: setup ## Run the core profile on a real cluster, verify its report, and run the examples in the docs
-	hack/e2e.sh $(HARUSPEX)
+	hack/e2e.sh $(HARUSPEX) --profile=core docs/check-policy.md docs/egress.md
+
+e2e-serving: setup ## The same for the autoscale and gateway claims
+	hack/e2e.sh $(HARUSPEX) --focus='^(autoscale|gateway)/' docs/serving.md
+
+e2e-chaos: setup ## The same for the chaos profile; then every fault, and killed runs
+	hack/e2e.sh $(HARUSPEX) --profile=chaos
+	go test -tags integration -count=1 -timeout 60m -v -run '^TestChaos' ./framework/internal/integration
 
 selftest: setup ## Break a cluster on purpose and check that the claims notice
 	$(HARUSPEX) selftest $(value ARGS)
 
 integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
-	go test -tags integration -count=1 -timeout 30m -v ./framework/internal/integration
+	go test -tags integration -count=1 -timeout 30m -v -skip '^TestChaos' ./framework/internal/integration
+
+gpu-probe: ## Try this host's first GPU, with no cluster
+	go build -o bin/gpuprobe ./fixtures/gpuprobe
+	bin/gpuprobe
+
+gpu-cluster: setup ## Keep a cluster, haruspex-gpu, that has this host's GPUs and HAMi
+	HARUSPEX_ENGINE=docker $(HARUSPEX) cluster up haruspex-gpu --kind-config kind-configs/gpu.yaml
+	hack/hami.sh haruspex-gpu
 
 record: ## Copy a report's evidence into the suites' test data: make record REPORT=DIR
 	hack/record.sh "$(REPORT)"
@@ -45,7 +60,7 @@ clean: ## Remove bin/
 	rm -rf bin
 
 help: ## List the targets
-	@sed -n 's/^\([a-z0-9]*\):.*## /\1\t/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
 $(GOLANGCI_LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(lastword $(subst -, ,$@))

@@ -1,7 +1,11 @@
 #!/usr/bin/env bash
-# On one real cluster, with a key made for the purpose: the core profile, verify, and the examples in the docs.
+# On one real cluster, with a key made for the purpose: the claims that a flag selects, verify, and the examples in some pages.
+#
+#   hack/e2e.sh HARUSPEX FLAG [PAGE...]
 set -euo pipefail
 PATH=$(cd "$(dirname "$1")" && pwd):$PATH
+selection=$2
+pages=("${@:3}")
 export ARTIFACTS=${ARTIFACTS:-_artifacts}/e2e-$(date -u +%Y%m%d-%H%M%S)
 HARUSPEX_CONFIG_DIR=$(mktemp -d)
 export HARUSPEX_CONFIG_DIR
@@ -14,12 +18,12 @@ finish() {
 trap finish EXIT
 
 haruspex cluster up "$cluster"
-haruspex run --cluster "$cluster" --out "$ARTIFACTS/core"
-haruspex verify "$ARTIFACTS/core" --key "$HARUSPEX_CONFIG_DIR/haruspex.pub"
+haruspex run --cluster "$cluster" "$selection" --out "$ARTIFACTS/run"
+haruspex verify "$ARTIFACTS/run" --key "$HARUSPEX_CONFIG_DIR/haruspex.pub"
 
-# An advisory claim does not decide the exit status, but ours must all be proven too.
-if grep -E '"verdict": "(refuted|inconclusive|skipped)"' "$ARTIFACTS/core/report.json"; then
-	echo "A claim is not proven; see $ARTIFACTS/core/summary.md" >&2
+# An advisory claim does not decide the exit status, but ours must all be proven too. Only what takes a real GPU may be skipped.
+if grep -E '"verdict": "(refuted|inconclusive)"|"need": ' "$ARTIFACTS/run/report.json" | grep -Ev '"need": "(hami|real-gpu-cores)"'; then
+	echo "A claim is not proven; see $ARTIFACTS/run/summary.md" >&2
 	exit 1
 fi
 
@@ -27,7 +31,7 @@ go run ./examples/claim run --cluster "$cluster"
 
 # blocks LANGUAGE prints the page's fenced blocks of that language.
 blocks() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$page"; }
-for page in docs/check-policy.md docs/egress.md; do
+for page in "${pages[@]}"; do
 	log=$ARTIFACTS/$(basename "$page" .md).log
 	blocks sh | sed "s/--cluster haruspex /--cluster $cluster /" | bash -euo pipefail | tee "$log"
 	if blocks text | grep -Fxv -f "$log"; then

@@ -94,10 +94,18 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "device-claims-rewritten",
-	Description: "An admission policy swaps a ResourceClaim's alternatives, or has it tolerate every taint and take a GPU.",
-	Apply: policy.Rewriting("resourceclaims.resource.k8s.io", fmt.Sprintf(`has(object.spec.devices.requests[0].firstAvailable) ?
-		[JSONPatch{op: "move", from: "/spec/devices/requests/0/firstAvailable/1", path: "/spec/devices/requests/0/firstAvailable/0"}] : [
-		JSONPatch{op: "add", path: "/spec/devices/requests/0/exactly/tolerations", value: [{"operator": "Exists"}]},
-		JSONPatch{op: "replace", path: "/spec/devices/requests/0/exactly/deviceClassName", value: %q}]`, emulator.GPUDriver)),
+	Description: "An admission policy swaps a ResourceClaim's alternatives, or has it tolerate every taint.",
+	Apply: policy.Rewriting("resourceclaims.resource.k8s.io", `has(object.spec.devices.requests[0].firstAvailable) ?
+		[JSONPatch{op: "move", from: "/spec/devices/requests/0/firstAvailable/1", path: "/spec/devices/requests/0/firstAvailable/0"}] :
+		[JSONPatch{op: "add", path: "/spec/devices/requests/0/exactly/tolerations", value: [{"operator": "Exists"}]}]`),
 	Refutes: []string{"dra/prioritized-list", "dra/device-taints"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "npu-swapped-for-gpu",
+	Description: "An admission policy silently gives a claim for the NPU a share of a GPU.",
+	Apply: policy.Rewriting("resourceclaims.resource.k8s.io", fmt.Sprintf(`object.spec.devices.requests[0].exactly.deviceClassName != %q ? [] : [
+		JSONPatch{op: "replace", path: "/spec/devices/requests/0/exactly/deviceClassName", value: %q},
+		JSONPatch{op: "add", path: "/spec/devices/requests/0/exactly/capacity", value: {"requests": {"memory": "1Gi"}}}]`, emulator.NPUDriver, emulator.GPUDriver)),
+	Refutes: []string{"dra/other-accelerators"},
 })

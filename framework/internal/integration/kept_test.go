@@ -16,11 +16,17 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
+// keepCluster makes one that lasts as long as the test.
+func (m *machine) keepCluster() (name string) {
+	name = "haruspex-test-" + session.NewID()
+	m.Expect(m.start("cluster", "up", name).status()).To(BeZero())
+	m.t.Cleanup(func() { m.Expect(m.start("cluster", "down", name).status()).To(BeZero()) })
+	return name
+}
+
 func TestOnAKeptCluster(t *testing.T) {
 	outer := newMachine(t)
-	name := "haruspex-test-" + session.NewID()
-	outer.Expect(outer.start("cluster", "up", name).status()).To(BeZero())
-	defer func() { outer.Expect(outer.start("cluster", "down", name).status()).To(BeZero()) }()
+	name := outer.keepCluster()
 	for _, test := range []struct {
 		name string
 		run  func(*machine, string)
@@ -39,6 +45,7 @@ func TestOnAKeptCluster(t *testing.T) {
 		{"check policy takes 100 inputs", testCheckTakes100Inputs},
 		{"check policy against a webhook", testCheckAgainstAWebhook},
 		{"check egress", testCheckEgress},
+		{"a fault ends by itself, and cleanup removes the rest", testAFaultOutlivesItsRunner},
 		{"nothing is left on the cluster", testNothingIsLeft},
 		{"nothing leaves the cluster", testClosedNetwork},
 	} {

@@ -1,0 +1,53 @@
+package autoscale
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/claimtest"
+	"github.com/haruspex/haruspex/framework/serving"
+)
+
+func eachSecond(doctor func(*serving.Second)) func(*timeline) {
+	return func(t *timeline) {
+		for i := range t.Seconds {
+			doctor(&t.Seconds[i])
+		}
+	}
+}
+
+func TestEveryClaimNeedsItsReplicasAndItsLoad(t *testing.T) {
+	for _, c := range []*claim.Claim[timeline]{followsLoad, respectsBounds, scalesFromZero, fallback, lostMetric, hpaFollowsCPU, knativeScalesFromZero} {
+		r := claimtest.Recorded(t, c)
+		r.RefutedWhen("its last change never comes", func(e *timeline) {
+			e.Scales = slices.DeleteFunc(e.Scales, func(s serving.Scale) bool { return s.At > e.Phases[len(e.Phases)-1].From })
+		})
+		r.RefutedWhen("it has only just got there", func(e *timeline) { e.Scales[len(e.Scales)-1].At = e.Phases[len(e.Phases)-1].To - 1 })
+		if c != fallback { // that one has no load
+			r.InconclusiveWhen("the generator falls short", func(trial, _ *timeline) { eachSecond(func(s *serving.Second) { s.Sent = s.Sent * 8 / 10 })(trial) })
+		}
+	}
+}
+
+func TestLatencyMustRecover(t *testing.T) {
+	for _, c := range []*claim.Claim[timeline]{followsLoad, hpaFollowsCPU} {
+		r := claimtest.Recorded(t, c)
+		r.RefutedWhen("it stays slow", eachSecond(func(s *serving.Second) { s.MedianMs = 400 }))
+		r.RefutedWhen("it is quick only by failing", eachSecond(func(s *serving.Second) { s.Failed = 1 }))
+		r.InconclusiveWhen("one replica is enough", func(_, control *timeline) { eachSecond(func(s *serving.Second) { s.MedianMs = 80 })(control) })
+	}
+}
+
+func TestAnInstantOutOfBoundsRefutes(t *testing.T) {
+	r := claimtest.Recorded(t, respectsBounds)
+	for _, wanted := range []int32{1, 4} {
+		r.RefutedWhen("it strays", func(e *timeline) {
+			e.Scales = slices.Insert(e.Scales, 1, serving.Scale{At: e.Scales[0].At, Wanted: wanted})
+		})
+	}
+}
+
+func TestKnativeMayLoseNoRequest(t *testing.T) {
+	claimtest.Recorded(t, knativeScalesFromZero).RefutedWhen("one is lost", func(e *timeline) { e.Seconds[int(e.Phases[1].From)+1].Failed = 1 })
+}
