@@ -16,9 +16,10 @@ import (
 )
 
 // awaitHealth waits for a cluster that can run the next claim. A status can be older than a fault, so the leaders must have acted since.
-func awaitHealth(ctx context.Context, l *lab.Lab, since time.Time, when string) {
+func (s *Story) awaitHealth(ctx context.Context, since time.Time, when string) {
+	l := s.lab
 	eventually(ctx, recoversWithin, "the cluster was not healthy "+when, func(ctx context.Context) (string, error) {
-		for _, check := range []func(context.Context, *lab.Lab) error{nodesAnswer, podsAreReady} {
+		for _, check := range []func(context.Context, *lab.Lab) error{s.nodesAnswer, podsAreReady} {
 			if err := check(ctx, l); err != nil {
 				return "", err
 			}
@@ -27,7 +28,7 @@ func awaitHealth(ctx context.Context, l *lab.Lab, since time.Time, when string) 
 	})
 }
 
-func nodesAnswer(ctx context.Context, l *lab.Lab) error {
+func (s *Story) nodesAnswer(ctx context.Context, l *lab.Lab) error {
 	get := func(path ...string) error {
 		return l.Client.Discovery().RESTClient().Get().AbsPath(path...).Do(ctx).Error()
 	}
@@ -39,11 +40,27 @@ func nodesAnswer(ctx context.Context, l *lab.Lab) error {
 		if !need.IsReady(&node) || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return strings.HasPrefix(t.Key, "node.kubernetes.io/") }) {
 			return fmt.Errorf("the node %s is not ready", node.Name)
 		}
+		if err := s.offersAsBefore(node); err != nil {
+			return err
+		}
 		if err := get("/api/v1/nodes", node.Name, "proxy/healthz"); err != nil {
 			return fmt.Errorf("the kubelet of %s: %w", node.Name, err)
 		}
 	}
 	return err
+}
+
+// offersAsBefore notes what a node offers when it is first seen. A device plugin is Ready well before its devices are back.
+func (s *Story) offersAsBefore(node corev1.Node) error {
+	if s.offered[node.Name] == nil {
+		s.offered[node.Name] = node.Status.Allocatable
+	}
+	for name, before := range s.offered[node.Name] {
+		if now := node.Status.Allocatable[name]; now.IsZero() && !before.IsZero() {
+			return fmt.Errorf("the node %s does not offer %s again", node.Name, name)
+		}
+	}
+	return nil
 }
 
 func isReady(p corev1.Pod) bool {

@@ -69,12 +69,15 @@ type Story struct {
 	lab     *lab.Lab
 	started time.Time
 	faults  []*Injection
+	offered map[string]corev1.ResourceList
 }
 
 // Begin starts the clock, once the cluster is healthy.
 func Begin(ctx context.Context, l *lab.Lab) *Story {
-	awaitHealth(ctx, l, time.Time{}, "before any fault")
-	return &Story{lab: l, started: time.Now()}
+	s := &Story{lab: l, offered: map[string]corev1.ResourceList{}}
+	s.awaitHealth(ctx, time.Time{}, "before any fault")
+	s.started = time.Now()
+	return s
 }
 
 // Seconds places a moment in the story.
@@ -128,7 +131,7 @@ func (s *Story) Heal(ctx context.Context) {
 	for _, i := range open {
 		i.record.Recovered = eventually(ctx, recoversWithin, "the cluster did not recover from "+i.record.Name, i.healed)
 	}
-	awaitHealth(ctx, s.lab, time.Now(), "after the faults")
+	s.awaitHealth(ctx, time.Now(), "after the faults")
 	for _, i := range open {
 		i.record.RecoveredAt = s.Seconds(time.Now())
 	}

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/chaos"
@@ -30,7 +31,8 @@ const (
 	unanswered         = "not answered"
 )
 
-const addSidecar = `[JSONPatch{op: "add", path: "/spec/initContainers", value: [Object.spec.initContainers{name: "sidecar", image: object.spec.containers[0].image}]}]`
+const addSidecar = `[JSONPatch{op: "add", path: "/spec/initContainers", value: []},
+	JSONPatch{op: "add", path: "/spec/initContainers/-", value: Object.spec.initContainers{name: "sidecar", image: object.spec.containers[0].image}}]`
 
 func hasSidecar(p *corev1.Pod) bool { return len(p.Spec.InitContainers) == 1 }
 
@@ -47,6 +49,8 @@ func creating(l *lab.Lab, namespace string, options metav1.CreateOptions) func(c
 			return unmutated
 		case strings.Contains(err.Error(), "failed calling webhook"):
 			return webhookFailed
+		case apierrors.IsInvalid(err), apierrors.IsBadRequest(err): // no fault explains those
+			return "refused: " + err.Error()
 		default:
 			return unanswered
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/gpu/emulator"
@@ -67,7 +68,7 @@ func advertises(ctx context.Context, l *lab.Lab, mebibytes int64) (bool, error) 
 	nodes, err := l.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	return !slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool {
 		memory, offers := node.Status.Allocatable[hami.Memory]
-		return offers && memory.Value() != mebibytes
+		return offers && (memory.Value() != mebibytes || node.Status.Allocatable.Name(hami.GPU, resource.DecimalSI).IsZero())
 	}), err
 }
 

@@ -31,7 +31,7 @@ func (i Installer) awaitEmulatedGPUs(ctx context.Context) ([]reports.Adjustment,
 	return nil, wait.PollUntilContextCancel(ctx, pollEvery, true, func(ctx context.Context) (bool, error) {
 		nodes, err := i.nodes(ctx)
 		return slices.ContainsFunc(nodes, func(node corev1.Node) bool {
-			return offered(node, emulator.CardResource) > 0 && offered(node, hami.Memory) > 0
+			return offered(node, emulator.CardResource) > 0 && offered(node, hami.GPU) > 0
 		}), err
 	})
 }

@@ -4,7 +4,6 @@ package integration
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,17 +41,13 @@ func init() {
 
 func TestChaosFaultsLandAndHeal(t *testing.T) {
 	outer := newMachine(t)
-	name := outer.keepCluster()
+	name := outer.keepCluster("--kind-config", "testdata/quick-restarts.yaml")
 	t.Run("one that does nothing is inconclusive", func(t *testing.T) {
 		m := outer.in(t)
 		m.Expect(m.report(m.start("run", "--cluster", name, "--focus", "^dud/", "--parallel", "1"), 3).Claims).To(And(HaveLen(len(duds)),
 			HaveEach(And(HaveField("Verdict", reports.Inconclusive), HaveField("Reason", ContainSubstring("did not land"))))))
 	})
-	// The kubelet waits longer each time that a container dies, so a component's faults are spread out.
-	faults := chaos.Faults()
-	action := func(f *chaos.Fault) string { return f.Name[strings.LastIndex(f.Name, "-")+1:] }
-	slices.SortStableFunc(faults, func(a, b *chaos.Fault) int { return strings.Compare(action(a), action(b)) })
-	for _, f := range faults {
+	for _, f := range chaos.Faults() {
 		t.Run(f.Name, func(t *testing.T) {
 			m, focus := outer.in(t), "^fault/asks-nothing"
 			if f.Name == chaos.PodKill || f.Name == chaos.ContainerKill {

@@ -17,9 +17,9 @@ import (
 )
 
 // keepCluster makes one that lasts as long as the test.
-func (m *machine) keepCluster() (name string) {
+func (m *machine) keepCluster(flags ...string) (name string) {
 	name = "haruspex-test-" + session.NewID()
-	m.Expect(m.start("cluster", "up", name).status()).To(BeZero())
+	m.Expect(m.start(append([]string{"cluster", "up", name}, flags...)...).status()).To(BeZero())
 	m.t.Cleanup(func() { m.Expect(m.start("cluster", "down", name).status()).To(BeZero()) })
 	return name
 }

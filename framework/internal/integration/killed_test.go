@@ -116,7 +116,7 @@ func TestChaosTenKillsLeaveNothing(t *testing.T) {
 		}
 	}
 	killAtRandom(4, time.Minute, func(m *machine) { m.Expect(cluster.Names()).To(BeEmpty()) })
-	name := outer.keepCluster()
+	name := outer.keepCluster("--kind-config", "testdata/quick-restarts.yaml")
 	killAtRandom(6, 24*time.Second, func(m *machine) {
 		m.Expect(m.faultsOn(name)).To(BeEmpty())
 		m.Expect(m.list("exec", name+"-control-plane", "kubectl", "get", "mutatingwebhookconfigurations", "--output", "name")).To(BeEmpty())
