@@ -9,7 +9,11 @@ COSIGN := bin/tools/cosign-v3.1.1
 # Extra flags for `haruspex run` or `selftest`.
 ARGS ?=
 
-.PHONY: conformance build setup test lint e2e e2e-serving e2e-chaos selftest integration gpu-probe gpu-cluster record clean help
+# What `make dist` builds.
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+.PHONY: dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos selftest integration gpu-probe gpu-cluster record clean help
 .NOTPARALLEL:
 
 conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
@@ -53,14 +57,31 @@ gpu-cluster: setup ## Keep a cluster, haruspex-gpu, that has this host's GPUs an
 	HARUSPEX_ENGINE=docker $(HARUSPEX) cluster up haruspex-gpu --kind-config kind-configs/gpu.yaml
 	hack/hami.sh haruspex-gpu
 
+dist: ## Build the release's archives, container images and checksums in dist/
+	rm -rf dist
+	go run ./framework/internal/dist dist $(VERSION) $(PLATFORMS)
+
+e2e-install: PLATFORMS = linux/$(shell go env GOARCH)
+e2e-install: setup dist ## Install with go install, into another module and from an archive, and run the core profile
+	hack/install-test.sh dist/*.tar.gz $(value ARGS)
+
+docs: ## Write the claim catalogue and the command reference
+	go test ./cmd/haruspex -run '^TestGeneratedDocs' -update
+
+lint-workflows: ## Check the GitHub workflows; it takes actionlint
+	actionlint
+
+fuzz: ## Fuzz the reader of reports
+	go test ./reports -run '^$$' -fuzz FuzzSignedFiles -fuzztime 1m
+
 record: ## Copy a report's evidence into the suites' test data: make record REPORT=DIR
 	hack/record.sh "$(REPORT)"
 
-clean: ## Remove bin/
-	rm -rf bin
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
 
 help: ## List the targets
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
 $(GOLANGCI_LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(lastword $(subst -, ,$@))

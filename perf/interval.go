@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
-	"golang.org/x/perf/benchmath"
+	"github.com/haruspex/haruspex/internal/median"
 )
 
 // Confidence is the level of every interval.
-const Confidence = 0.95
+const Confidence = median.Confidence
 
 // Series is what one arm measured, a sample for each round in the order of the rounds.
 type Series struct {
@@ -27,18 +26,9 @@ type Series struct {
 type Interval struct{ Low, Median, High float64 }
 
 // Interval assumes nothing about how the samples are distributed.
-func (s Series) Interval() Interval {
-	if len(s.Samples) == 0 {
-		return Interval{Low: math.Inf(-1), Median: math.NaN(), High: math.Inf(1)}
-	}
-	sample := benchmath.NewSample(slices.Clone(s.Samples), &benchmath.DefaultThresholds)
-	summary := benchmath.AssumeNothing.Summary(sample, Confidence)
-	return Interval{Low: summary.Lo, Median: summary.Center, High: summary.Hi}
-}
+func (s Series) Interval() Interval { return Interval(median.Of(s.Samples)) }
 
-func (i Interval) String() string {
-	return fmt.Sprintf("%s (%s to %s)", Figure(i.Median), Figure(i.Low), Figure(i.High))
-}
+func (i Interval) String() string { return median.Interval(i).String() }
 
 // String gives the median.
 func (s Series) String() string { return Figure(s.Interval().Median) + " " + s.Unit }
@@ -52,10 +42,7 @@ func (s Series) Percentile(percent int) float64 {
 }
 
 // Figure rounds a number to three digits, with no exponent.
-func Figure(value float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64) // it has just been formatted
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
+func Figure(value float64) string { return median.Figure(value) }
 
 // Comparison is two arms of the same rounds. It is fit to be evidence.
 type Comparison struct {
@@ -68,18 +55,10 @@ type Comparison struct {
 // Ratio is the interval of the ratios within each round, so whatever slows a whole round cancels out.
 // It has no ends if the arms do not pair up, or a sample is not positive.
 func (c Comparison) Ratio() Interval {
-	var ratios Series
-	if len(c.Numerator.Samples) != len(c.Denominator.Samples) || c.Numerator.Unit != c.Denominator.Unit {
-		return ratios.Interval()
+	if c.Numerator.Unit != c.Denominator.Unit {
+		return Series{}.Interval()
 	}
-	for round, above := range c.Numerator.Samples {
-		above, below := max(above, c.Resolution), max(c.Denominator.Samples[round], c.Resolution)
-		if !(above > 0 && below > 0) {
-			return Series{}.Interval()
-		}
-		ratios.Samples = append(ratios.Samples, above/below)
-	}
-	return ratios.Interval()
+	return Interval(median.OfRatios(c.Numerator.Samples, c.Denominator.Samples, c.Resolution))
 }
 
 func (c Comparison) String() string {

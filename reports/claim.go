@@ -38,6 +38,11 @@ const (
 	Reference Fidelity = "reference"
 )
 
+var (
+	verdicts   = []Verdict{Proven, Refuted, Inconclusive, Skipped}
+	fidelities = []Fidelity{Real, Emulated, Reference}
+)
+
 // SkipKind says whether a skip leaves a gap in the run.
 type SkipKind string
 
@@ -73,6 +78,12 @@ type Fault struct {
 // LandedAndHealed reports whether both were shown.
 func (f Fault) LandedAndHealed() bool { return f.Landed != "" && f.Recovered != "" }
 
+// Method says in words what each arm does.
+type Method struct {
+	Trial   string `json:"trial"`
+	Control string `json:"control"`
+}
+
 // Claim is one claim's entry in a report.
 type Claim struct {
 	ID        string   `json:"id"`
@@ -81,6 +92,9 @@ type Claim struct {
 	Level     Level    `json:"level"`
 	Verdict   Verdict  `json:"verdict"`
 	Fidelity  Fidelity `json:"fidelity"`
+	// Waived is set if a waiver keeps this verdict from deciding the result.
+	Waived bool    `json:"waived,omitempty"`
+	Method *Method `json:"method,omitempty"`
 	// Reason says what was seen.
 	Reason string `json:"reason"`
 	// Expected says what should have been seen, when the claim is refuted or inconclusive.
@@ -122,6 +136,9 @@ func (c Claim) Qualifiers() []string {
 	}
 	if c.Skip != nil {
 		words = append(words, string(c.Skip.Kind))
+	}
+	if c.Waived {
+		words = append(words, "waived")
 	}
 	return words
 }

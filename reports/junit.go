@@ -65,7 +65,7 @@ func (r *Report) junitCase(c Claim) junitCase {
 	}
 	switch {
 	case c.Verdict == Proven:
-	case c.Level == Advisory || !r.leavesGap(c):
+	case r.ResultOf(c) == Passed:
 		test.Skipped = message
 	case c.Verdict == Refuted:
 		test.Failure = message

@@ -29,7 +29,10 @@ type Report struct {
 	// Sabotage names the protection that selftest broke on purpose for this run.
 	Sabotage string `json:"sabotage,omitempty"`
 	// Under names the fault that every claim was observed during.
-	Under       string      `json:"under,omitempty"`
+	Under string `json:"under,omitempty"`
+	// Shard is the part of the selection that was run, as I/N.
+	Shard       string      `json:"shard,omitempty"`
+	Waivers     []Waiver    `json:"waivers,omitempty"`
 	Tool        Tool        `json:"tool"`
 	Signer      Signer      `json:"signer"`
 	Command     []string    `json:"command"`

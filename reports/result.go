@@ -31,20 +31,38 @@ func (r Result) ExitStatus() int {
 // Conclude derives the result from the verdicts. A refuted required claim fails
 // the run whatever else happened, since nothing found later could undo it.
 func (r *Report) Conclude() Result {
+	result := Passed
+	for _, c := range r.Claims {
+		result = result.Or(r.ResultOf(c))
+	}
 	deciding := slices.DeleteFunc(slices.Clone(r.Claims), func(c Claim) bool { return c.Level == Advisory })
-	if slices.ContainsFunc(deciding, hasVerdict(Refuted)) {
-		return Failed
-	}
-	if r.Interrupted || r.SetupError != "" || slices.ContainsFunc(deciding, r.leavesGap) {
-		return Incomplete
-	}
 	if len(deciding) == 0 {
 		deciding = r.Claims
 	}
-	if !slices.ContainsFunc(deciding, hasVerdict(Proven)) {
+	if r.Interrupted || r.SetupError != "" || !slices.ContainsFunc(deciding, hasVerdict(Proven)) {
+		return result.Or(Incomplete)
+	}
+	return result
+}
+
+// Or returns the worse of two results.
+func (r Result) Or(other Result) Result {
+	if r == Failed || other == Passed {
+		return r
+	}
+	return other
+}
+
+// ResultOf is the best result that the run can have with this claim of its own.
+func (r *Report) ResultOf(c Claim) Result {
+	switch {
+	case c.Level == Advisory || !r.leavesGap(c):
+		return Passed
+	case c.Verdict == Refuted:
+		return Failed
+	default:
 		return Incomplete
 	}
-	return Passed
 }
 
 func hasVerdict(verdict Verdict) func(Claim) bool {
@@ -54,16 +72,16 @@ func hasVerdict(verdict Verdict) func(Claim) bool {
 // leavesGap reports whether a claim is neither proven nor excused.
 func (r *Report) leavesGap(c Claim) bool {
 	if c.Verdict == Skipped && c.Skip != nil {
-		return c.Skip.Kind != NotApplicable && !r.AllowSkips
+		return c.Skip.Kind != NotApplicable && !r.AllowSkips && !c.Waived
 	}
-	return c.Verdict != Proven
+	return c.Verdict != Proven && !c.Waived
 }
 
 // Tally counts the verdicts, with proofs of lesser fidelity apart: "12 proven, 1 proven (reference)".
 func (r *Report) Tally() string {
 	var parts []string
-	for _, verdict := range []Verdict{Proven, Refuted, Inconclusive, Skipped} {
-		for _, fidelity := range []Fidelity{Real, Emulated, Reference} {
+	for _, verdict := range verdicts {
+		for _, fidelity := range fidelities {
 			count := 0
 			for _, c := range r.Claims {
 				if c.Verdict == verdict && c.Fidelity == fidelity {
@@ -91,9 +109,13 @@ func (r *Report) Caveats() []string {
 	}
 	add(r.Sabotage != "", "The cluster was broken on purpose by the sabotage "+r.Sabotage+".")
 	add(r.Under != "", "Each claim was observed during the fault "+r.Under+".")
+	add(r.Shard != "", "This is only the shard "+r.Shard+" of the selected claims.")
 	add(r.Interrupted, "The run was interrupted.")
 	add(r.SetupError != "", "Set-up failed: "+r.SetupError)
 	add(r.AllowSkips, "--allow-skips was given: required claims that were not checked are excused.")
+	for _, w := range r.Waivers {
+		add(true, r.waiverCaveat(w))
+	}
 	add(r.Signer.MadeForThisRun, "The signing key was made on the spot, so the signature does not show who ran this.")
 	add(r.CleanupError != "", "Clean-up failed: "+r.CleanupError)
 	for _, c := range r.Claims {

@@ -59,7 +59,7 @@ func predicateOf(report *Report, reportJSON []byte) (*structpb.Struct, error) {
 		switch {
 		case claim.Verdict == Proven:
 			result.PassedTests = append(result.PassedTests, name)
-		case claim.Verdict == Refuted && claim.Level == Required:
+		case report.ResultOf(claim) == Failed:
 			result.FailedTests = append(result.FailedTests, name)
 		default:
 			result.WarnedTests = append(result.WarnedTests, name)

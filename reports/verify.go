@@ -2,11 +2,9 @@ package reports
 
 import (
 	"crypto/ecdsa"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -31,21 +29,30 @@ type Verified struct {
 	Judged int
 	// NotJudged lists claims that the judge does not know. The signature alone vouches for them.
 	NotJudged []string
+	// Key is the one that signed it.
+	Key *ecdsa.PublicKey
+	// Content is every file, the bundle too, as it was when it was checked.
+	Content Files
 }
 
 // Verify checks that dir holds exactly the files that key signed, and that each
 // verdict and the result follow from them. It never trusts the report's own signer.pub.
 func Verify(dir string, key *ecdsa.PublicKey, judge Judge) (*Verified, error) {
-	root, err := os.OpenRoot(dir)
+	return VerifyByAny(dir, []*ecdsa.PublicKey{key}, judge)
+}
+
+// VerifyByAny is Verify for a report that one of several keys signed.
+func VerifyByAny(dir string, keys []*ecdsa.PublicKey, judge Judge) (*Verified, error) {
+	f, err := openFolder(dir)
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
-	bundle, err := readRegular(root, BundleFile, maxBundleSize)
+	defer f.Close()
+	bundle, err := f.read(BundleFile, maxBundleSize)
 	if err != nil {
 		return nil, err
 	}
-	payload, err := signing.Open(bundle, key)
+	payload, key, err := openBundle(bundle, keys)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", BundleFile, err)
 	}
@@ -53,7 +60,7 @@ func Verify(dir string, key *ecdsa.PublicKey, judge Judge) (*Verified, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := readSubjects(root, statement.GetSubject())
+	files, err := f.readSubjects(statement.GetSubject())
 	if err != nil {
 		return nil, err
 	}
@@ -61,26 +68,18 @@ func Verify(dir string, key *ecdsa.PublicKey, judge Judge) (*Verified, error) {
 	if err != nil {
 		return nil, err
 	}
-	verified := &Verified{Report: report, Files: len(files)}
-	return verified, errors.Join(verified.judgeAgain(files, judge), checkResult(report, files, statement))
+	verified := &Verified{Report: report, Files: len(files), Key: key, Content: files}
+	files[BundleFile] = bundle
+	return verified, errors.Join(verified.judgeAgain(files, judge), report.checkWaivers(), checkResult(report, files, statement))
 }
 
-func decodeReport(content []byte) (*Report, error) {
-	// The version comes first: a later schema need not fit today's types.
-	var header struct {
-		SchemaVersion int `json:"schemaVersion"`
+func openBundle(bundle []byte, keys []*ecdsa.PublicKey) ([]byte, *ecdsa.PublicKey, error) {
+	for _, key := range keys {
+		if payload, err := signing.Open(bundle, key); len(keys) == 1 || !errors.Is(err, signing.ErrWrongSignature) {
+			return payload, key, err
+		}
 	}
-	if err := json.Unmarshal(content, &header); err != nil {
-		return nil, fmt.Errorf("%s: %w", ReportFile, err)
-	}
-	if header.SchemaVersion != SchemaVersion {
-		return nil, fmt.Errorf("%s has schema version %d, and this release reads version %d", ReportFile, header.SchemaVersion, SchemaVersion)
-	}
-	var report Report
-	if err := json.Unmarshal(content, &report); err != nil {
-		return nil, fmt.Errorf("%s: %w", ReportFile, err)
-	}
-	return &report, nil
+	return nil, nil, fmt.Errorf("the signature is by none of the %d keys, or what it signed was changed", len(keys))
 }
 
 func (v *Verified) judgeAgain(files Files, judge Judge) error {

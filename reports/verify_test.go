@@ -28,7 +28,7 @@ func verifyError(dir string, key *ecdsa.PrivateKey) error {
 	return err
 }
 
-var sampleFiles = []string{ReportFile, JUnitFile, SummaryFile, SignerFile, BundleFile, "evidence/demo/holds.json", "evidence/demo/limit.json"}
+var sampleFiles = []string{ReportFile, JUnitFile, SummaryFile, HTMLFile, SignerFile, BundleFile, "evidence/demo/holds.json", "evidence/demo/limit.json"}
 
 func TestGenuineReportVerifies(t *testing.T) {
 	g := NewWithT(t)
@@ -75,7 +75,7 @@ func TestARemovedFileIsCaught(t *testing.T) {
 func TestAnAddedFileIsCaught(t *testing.T) {
 	g := NewWithT(t)
 	key := newKey(t)
-	for _, name := range []string{"report.html", ".hidden", "evidence/demo/new.json", "a/b/" + BundleFile} {
+	for _, name := range []string{"index.html", ".hidden", "evidence/demo/new.json", "a/b/" + BundleFile} {
 		dir := written(t, key, nil)
 		g.Expect(writeFile(dir, name, nil)).To(Succeed())
 		g.Expect(verifyError(dir, key)).To(MatchError(name + " was added after signing"))

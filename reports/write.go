@@ -17,6 +17,7 @@ const (
 	ReportFile  = "report.json"
 	JUnitFile   = "junit.xml"
 	SummaryFile = "summary.md"
+	HTMLFile    = "report.html"
 	BundleFile  = "report.sigstore.json"
 	SignerFile  = "signer.pub"
 )
@@ -31,6 +32,7 @@ func Write(dir string, report *Report, evidence Files, key *ecdsa.PrivateKey) er
 	if err != nil {
 		return err
 	}
+	report.applyWaivers()
 	report.SchemaVersion, report.Result = SchemaVersion, report.Conclude()
 	if report.Signer.Fingerprint, err = signing.Fingerprint(&key.PublicKey); err != nil {
 		return err
@@ -39,6 +41,7 @@ func Write(dir string, report *Report, evidence Files, key *ecdsa.PrivateKey) er
 	maps.Copy(files, evidence)
 	for name, render := range map[string]func(*Report) ([]byte, error){
 		ReportFile: renderJSON, JUnitFile: renderJUnit, SummaryFile: renderSummary,
+		HTMLFile: func(r *Report) ([]byte, error) { return renderHTML(r, evidence) },
 	} {
 		if files[name], err = render(report); err != nil {
 			return fmt.Errorf("rendering %s: %w", name, err)
@@ -56,12 +59,20 @@ func writeSigned(dir string, report *Report, files Files, key *ecdsa.PrivateKey)
 	if err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err := writeFile(dir, name, files[name]); err != nil {
+	if err := files.Save(dir); err != nil {
+		return err
+	}
+	return writeFile(dir, BundleFile, bundle)
+}
+
+// Save puts the files into a folder.
+func (f Files) Save(dir string) error {
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if err := writeFile(dir, name, f[name]); err != nil {
 			return err
 		}
 	}
-	return writeFile(dir, BundleFile, bundle)
+	return nil
 }
 
 func writeFile(dir, name string, content []byte) error {

@@ -46,30 +46,30 @@ func sample() (*Report, Files) {
 		}
 }
 
-func newKey(t *testing.T) *ecdsa.PrivateKey {
-	t.Helper()
-	dir := t.TempDir()
+func newKey(tb testing.TB) *ecdsa.PrivateKey {
+	tb.Helper()
+	dir := tb.TempDir()
 	key, err := signing.GenerateKeyPair(filepath.Join(dir, "key"), filepath.Join(dir, "pub"))
-	NewWithT(t).Expect(err).To(Succeed())
+	NewWithT(tb).Expect(err).To(Succeed())
 	return key
 }
 
 // written returns the folder of the sample report, changed by edit before it is signed.
-func written(t *testing.T, key *ecdsa.PrivateKey, edit func(*Report, Files)) string {
-	t.Helper()
+func written(tb testing.TB, key *ecdsa.PrivateKey, edit func(*Report, Files)) string {
+	tb.Helper()
 	report, evidence := sample()
 	if edit != nil {
 		edit(report, evidence)
 	}
-	dir := t.TempDir()
-	NewWithT(t).Expect(Write(dir, report, evidence, key)).To(Succeed())
+	dir := tb.TempDir()
+	NewWithT(tb).Expect(Write(dir, report, evidence, key)).To(Succeed())
 	return dir
 }
 
-func readFile(t *testing.T, dir, name string) []byte {
-	t.Helper()
+func readFile(tb testing.TB, dir, name string) []byte {
+	tb.Helper()
 	content, err := os.ReadFile(filepath.Join(dir, name))
-	NewWithT(t).Expect(err).To(Succeed())
+	NewWithT(tb).Expect(err).To(Succeed())
 	return content
 }
 
@@ -91,7 +91,10 @@ func validate(t *testing.T, schemaText string, report []byte) error {
 func TestSchemaDescribesEveryField(t *testing.T) {
 	g := NewWithT(t)
 	closed := strings.ReplaceAll(Schema, `"type": "object",`, `"type": "object", "additionalProperties": false,`)
-	report := readFile(t, written(t, newKey(t), func(r *Report, _ Files) { r.SetupError, r.CleanupError, r.Sabotage = "failed", "left", "demo" }), ReportFile)
+	report := readFile(t, written(t, newKey(t), func(r *Report, _ Files) {
+		r.SetupError, r.CleanupError, r.Sabotage, r.Shard = "failed", "left", "demo", "1/2"
+		r.Waivers, r.Claims[0].Method = []Waiver{{Claim: "demo/limit", Expires: "2030-01-01"}}, &Method{}
+	}), ReportFile)
 	g.Expect(validate(t, closed, report)).To(Succeed())
 	for original, wrong := range map[string]string{
 		`"verdict": "proven"`: `"verdict": "passed"`, `"evidence": "evidence/demo/holds.json"`: `"remedy": ""`, `"seed"`: `"salt"`,

@@ -101,6 +101,11 @@ func TestWrongInputGetsOneLineAndStatus2(t *testing.T) {
 		"check egress -f junk -n A":         "not the name of a namespace",
 		"serve-canary":                      "--listen: it must be an IPv4 address",
 		"run --canary example.com:80":       "IPv4 address",
+		"run --shard 0/2":                   "I from 1 to N",
+		"run --shard 2/999":                 "leave a shard empty",
+		"run --waivers junk":                "--waivers: junk: line 1",
+		"diff . .":                          "holds no report",
+		"publish . --out site":              "--key is required",
 		"verify .":                          "--key is required",
 		"verify . --key junk":               "bad public key",
 	} {
@@ -177,4 +182,16 @@ func TestKeygenNeverReplacesAKey(t *testing.T) {
 	u := newUser(t)
 	u.expect(0, "keygen").To(ContainSubstring("haruspex.pub"))
 	u.expect(2, "keygen").To(ContainSubstring("never replaced"))
+}
+
+func TestShardsShareOutEveryClaimOnce(t *testing.T) {
+	ids := func(args ...string) (ids []string) {
+		for _, c := range newUser(t).claims(args...) {
+			ids = append(ids, c.ID)
+		}
+		return ids
+	}
+	first := ids("--shard", "1/3")
+	NewWithT(t).Expect(slices.Concat(first, ids("--shard", "2/3"), ids("--shard", "3/3"))).To(And(ConsistOf(ids()), HaveLen(len(ids()))))
+	NewWithT(t).Expect(len(first)).To(BeNumerically("~", len(ids())/3, 1))
 }

@@ -26,8 +26,13 @@ type Judgement = catalog.Judgement
 var judging sync.Mutex
 
 // Judge reaches the verdict that the evidence supports. It touches nothing.
-func (c *Claim[E]) Judge(arms Arms[E]) Judgement {
-	judgement := c.weigh(arms)
+func (c *Claim[E]) Judge(arms Arms[E]) (judgement Judgement) {
+	defer func() { // evidence may come from a stranger's report
+		if cause := recover(); cause != nil {
+			judgement = undecided(fmt.Errorf("the claim panicked: %v", cause))
+		}
+	}()
+	judgement = c.weigh(arms)
 	judgement.Emulated = c.Emulated != nil && c.Emulated(arms.Trial)
 	return judgement
 }

@@ -56,7 +56,7 @@ Each path is a file, a folder or - for standard input, and each flag may be repe
 	flags.StringArrayVar(&files.Expect, "expect", nil, "`path` of the objects as they should come out")
 	flags.StringVar(&files.AgainstKubeconfig, "against-kubeconfig", "", "compare with the cluster in this `file`, which gets dry runs only")
 	flags.StringVar(&files.AgainstContext, "against-context", "", "the `context` of that file (default: its current one)")
-	reportFlags(cmd, &options)
+	checkFlags(cmd, &options)
 	return cmd
 }
 

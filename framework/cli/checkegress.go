@@ -38,6 +38,6 @@ Traffic goes only to the stand-ins. A rule that names outside addresses is repor
 	flags.StringArrayVarP(&files.Files, "filename", "f", nil, "`path` of the policies and namespaces: a file, a folder or - for standard input; may be repeated")
 	flags.StringVar(&files.As, "as", "", "the `workload`: a path, or KIND/NAME of one in -f (default: the only one there)")
 	flags.StringVarP(&files.Namespace, "namespace", "n", "default", "the `namespace` of objects that name none")
-	reportFlags(cmd, &options)
+	checkFlags(cmd, &options)
 	return cmd
 }

@@ -38,6 +38,6 @@ Each path is a file, a folder or - for standard input, and each flag may be repe
 	flags.StringArrayVar(&files.Translation, "gateway", nil, "`path` of the Gateways, HTTPRoutes and ReferenceGrants (default: run ingress2gateway)")
 	flags.StringVar(&files.Providers, "providers", "ingress-nginx", "ingress2gateway's `providers`, if it is run")
 	flags.StringVarP(&files.Namespace, "namespace", "n", "default", "the `namespace` of objects that name none")
-	reportFlags(cmd, &options)
+	checkFlags(cmd, &options)
 	return cmd
 }

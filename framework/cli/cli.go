@@ -35,7 +35,7 @@ Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(),
-		checkCommand(), serveCanaryCommand(), verifyCommand(), keygenCommand(), selftestCommand(), cleanupCommand(), versionCommand(),
+		checkCommand(), serveCanaryCommand(), verifyCommand(), diffCommand(), publishCommand(), keygenCommand(), selftestCommand(), cleanupCommand(), versionCommand(),
 		hiddenCommand(worker.Command, worker.Main),
 		hiddenCommand(cluster.KindCommand, func(name string) error { return cluster.RunKindHere(name, os.Stderr) }))
 	return root

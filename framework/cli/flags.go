@@ -43,6 +43,7 @@ func selectionFlags(cmd *cobra.Command, selection *catalog.Selection, profile ca
 	flags.StringVar((*string)(&selection.Profile), "profile", string(profile), "the claims of this `profile`: core, full or chaos")
 	flags.StringVar(&selection.Focus, "focus", "", "only claims whose id matches this `regexp`, from all profiles")
 	flags.StringVar(&selection.Skip, "skip", "", "leave out claims whose id matches this `regexp`")
+	flags.StringVar(&selection.Shard, "shard", "", "only the part `I/N` of those claims, for N jobs that share them")
 	complete(cmd, "profile", oneOf(string(catalog.Core), string(catalog.Full), string(catalog.Chaos)))
 	complete(cmd, "focus", claimIDs)
 	complete(cmd, "skip", claimIDs)
@@ -69,6 +70,16 @@ func reportFlags(cmd *cobra.Command, options *runner.Options) {
 	flags.StringVar(&options.Key, "key", "", "sign with the private key in this `file`, Haruspex's or cosign's (default: your own, made on first use)")
 	complete(cmd, "cluster", cluster.Names)
 	options.Command, options.Parallel = os.Args, defaultParallel
+}
+
+// checkFlags are those of the check commands.
+func checkFlags(cmd *cobra.Command, options *runner.Options) {
+	reportFlags(cmd, options)
+	waiversFlag(cmd, options)
+}
+
+func waiversFlag(cmd *cobra.Command, options *runner.Options) {
+	cmd.Flags().StringVar(&options.Waivers, "waivers", "", "excuse the claims in this `file`; their verdicts stay, and the report says so")
 }
 
 // workerFlags are those of the commands that run claims in workers.

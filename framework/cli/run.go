@@ -22,7 +22,7 @@ func runCommand() *cobra.Command {
   haruspex run --focus '^escape/' --cluster haruspex`,
 		Args: cobra.NoArgs,
 		RunE: interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
-			selection.Profile = cmp.Or(selection.Profile, catalog.Core)
+			selection.Profile, options.Shard = cmp.Or(selection.Profile, catalog.Core), selection.Shard
 			claims, err := selection.Claims()
 			if err := cmp.Or(err, catalog.Preflight(claims)); err != nil {
 				return exit.With(exit.Usage, err)
@@ -32,6 +32,7 @@ func runCommand() *cobra.Command {
 	}
 	selectionFlags(cmd, &selection, catalog.Core)
 	workerFlags(cmd, &options)
+	waiversFlag(cmd, &options)
 	cmd.Flags().StringVar(&options.Under, "under", "", "observe each claim during this `fault`, one claim at a time")
 	complete(cmd, "under", faultNames)
 	cmd.Flags().BoolVar(&options.AllowSkips, "allow-skips", false, "excuse required claims that could not be checked; the report says so")

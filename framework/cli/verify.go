@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/ecdsa"
 	"errors"
 	"fmt"
 	"os"
@@ -31,20 +32,20 @@ func verifyCommand() *cobra.Command {
 
 func verify(cmd *cobra.Command, dir, keyPath string) error {
 	if keyPath == "" {
-		return errors.New("--key is required: the signer.pub in a report shows nothing, since whoever changed the report could replace it")
+		return errNoKey
 	}
-	key, err := signing.LoadPublicKey(keyPath)
+	keys, err := loadPublicKeys([]string{keyPath})
 	if err != nil {
-		return fmt.Errorf("bad public key: %w", err)
+		return err
 	}
 	if info, err := os.Stat(dir); err != nil {
 		return err
 	} else if !info.IsDir() {
 		return fmt.Errorf("%s is a file; name the report's folder", dir)
 	}
-	verified, err := reports.Verify(dir, key, catalog.JudgeAgain)
+	verified, err := reports.VerifyByAny(dir, keys, catalog.JudgeAgain)
 	if err != nil {
-		return exit.With(exit.NotGenuine, fmt.Errorf("%s is not a genuine report:\n  %s", dir, strings.ReplaceAll(err.Error(), "\n", "\n  ")))
+		return notGenuine(dir, err)
 	}
 	display := progress.New(cmd.OutOrStdout())
 	defer display.Close()
@@ -54,4 +55,21 @@ func verify(cmd *cobra.Command, dir, keyPath string) error {
 	}
 	runner.PrintResult(display, verified.Report)
 	return exit.Quietly(verified.Report.Result.ExitStatus())
+}
+
+var errNoKey = errors.New("--key is required: the signer.pub in a report shows nothing, since whoever changed the report could replace it")
+
+func loadPublicKeys(paths []string) (keys []*ecdsa.PublicKey, err error) {
+	for _, path := range paths {
+		key, err := signing.LoadPublicKey(path)
+		if err != nil {
+			return nil, fmt.Errorf("bad public key: %w", err)
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
+}
+
+func notGenuine(dir string, cause error) error {
+	return exit.With(exit.NotGenuine, fmt.Errorf("%s is not a genuine report:\n  %s", dir, strings.ReplaceAll(cause.Error(), "\n", "\n  ")))
 }

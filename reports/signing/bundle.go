@@ -18,6 +18,9 @@ const (
 	payloadType     = "application/vnd.in-toto+json"
 )
 
+// ErrWrongSignature is Open's error for a sound bundle that another key may have signed.
+var ErrWrongSignature = errors.New("the signature is not this key's, or what it signed was changed")
+
 // bundle has only the fields that cosign needs: it tolerates no others, not even an empty keyid.
 type bundle struct {
 	MediaType            string `json:"mediaType"`
@@ -59,7 +62,7 @@ func Open(encoded []byte, key *ecdsa.PublicKey) ([]byte, error) {
 	}
 	statement, sig := decoded.Envelope.Payload, decoded.Envelope.Signatures[0].Sig
 	if !ecdsa.VerifyASN1(key, signedDigest(statement), sig) {
-		return nil, errors.New("the signature is not this key's, or what it signed was changed")
+		return nil, ErrWrongSignature
 	}
 	// No signature covers the rest of the bundle, so it must be exactly as Sign writes it.
 	canonical, err := encodeBundle(statement, sig, key)

@@ -125,7 +125,7 @@ func Needs(claims []*Claim) []need.Need {
 func (c *Claim) Entry(judgement Judgement) reports.Claim {
 	entry := reports.Claim{
 		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Level: c.Level, Fidelity: c.Fidelity,
-		Verdict: judgement.Verdict, Reason: judgement.Reason, Expected: judgement.Expected,
+		Verdict: judgement.Verdict, Reason: judgement.Reason, Expected: judgement.Expected, Method: new(reports.Method(c.Method)),
 	}
 	if judgement.Emulated {
 		entry.Fidelity = reports.Emulated

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Profile is a set of claims that run together.
@@ -28,6 +30,8 @@ func (p Profile) includes(other Profile) bool { return p == other || p == Full &
 type Selection struct {
 	Profile     Profile
 	Focus, Skip string
+	// Shard is I/N, or empty.
+	Shard string
 }
 
 // Claims returns the chosen claims. A focus selects from all profiles. Choosing none is an error.
@@ -59,5 +63,25 @@ func (s Selection) Claims() ([]*Claim, error) {
 	if len(chosen) == 0 {
 		return nil, fmt.Errorf("--skip %q leaves no claim to run", s.Skip)
 	}
-	return chosen, nil
+	return shard(chosen, s.Shard)
+}
+
+// shard deals the claims out in the order of their ids, so that each suite's slow ones are spread.
+func shard(claims []*Claim, spec string) (own []*Claim, err error) {
+	if spec == "" {
+		return claims, nil
+	}
+	before, after, _ := strings.Cut(spec, "/")
+	index, indexErr := strconv.Atoi(before)
+	count, countErr := strconv.Atoi(after)
+	if indexErr != nil || countErr != nil || index < 1 || index > count {
+		return nil, fmt.Errorf("--shard is %q; it must be I/N, with I from 1 to N", spec)
+	}
+	if count > len(claims) {
+		return nil, fmt.Errorf("--shard %s would leave a shard empty: only %d claims are selected", spec, len(claims))
+	}
+	for i := index - 1; i < len(claims); i += count {
+		own = append(own, claims[i])
+	}
+	return own, nil
 }

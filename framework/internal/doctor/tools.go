@@ -10,11 +10,11 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/host"
 )
 
-// Go checks for the toolchain, which builds the probe whichever way the node image comes.
+// Go checks for the toolchain, which builds images, and the probe unless a release carries it.
 func Go(ctx context.Context) Findings {
 	version, err := command.New("go", "env", "GOVERSION").Run(ctx)
 	if err != nil {
-		return Findings{{Check: "go", Status: Missing, Detail: "the probe is built with Go, which is not on the PATH", Fix: "install Go 1.26 or newer"}}
+		return Findings{{Check: "go", Status: Missing, Detail: "images are built with Go, which is not on the PATH", Fix: "install Go 1.26 or newer"}}
 	}
 	return Findings{passed("go", version)}
 }

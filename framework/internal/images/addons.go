@@ -84,7 +84,7 @@ func (s *Store) Bundle(ctx context.Context, a AddOn) (b Bundle, err error) {
 		}
 	}
 	for _, m := range a.manifests {
-		dir, err := s.addOnManifests(ctx, pin, cmp.Or(m.module, a.module), m.patterns)
+		dir, err := s.addOnManifests(ctx, pin, m)
 		if err != nil {
 			return b, err
 		}
@@ -116,9 +116,13 @@ func (s *Store) addOnImage(ctx context.Context, a AddOn, pin pinned, p addOnProg
 	return image, err
 }
 
-func (s *Store) addOnManifests(ctx context.Context, pin pinned, module string, patterns []string) (string, error) {
+func (s *Store) addOnManifests(ctx context.Context, pin pinned, m manifests) (string, error) {
+	module, patterns := cmp.Or(m.module, pin.module), m.patterns
 	key := cache.NewKey(pin.name+"-manifests", append([]string{pin.version, module}, patterns...)...)
 	return s.ensure(ctx, key, "fetch the manifests of "+module, func(dir, scratch string, _ *progress.Task) error {
+		if packed, err := unpackFromKit(key, dir); packed {
+			return err
+		}
 		source, err := moduleSource(ctx, pin.files, module, scratch)
 		if err != nil {
 			return err

@@ -1,6 +1,9 @@
 package images
 
 import (
+	"cmp"
+	"path/filepath"
+
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -74,6 +77,17 @@ func (s *Store) pack(plan blueprint, key cache.Key, archive, scratch string) (Im
 		}
 	}
 	return packed, tarball.MultiWriteToFile(archive, contents)
+}
+
+// PackProgram writes the archive of an image that has one static program and nothing else.
+func (s *Store) PackProgram(path, reference, archive, scratch string) error {
+	inside := "usr/local/bin/" + filepath.Base(path)
+	image, err := s.assemble(blueprint{entries: []entry{program(inside, path), folder("tmp", 0o777)}, config: v1.Config{Entrypoint: []string{"/" + inside}, Env: []string{"HOME=/tmp"}}}, scratch)
+	tag, tagErr := name.NewTag(reference)
+	if err := cmp.Or(err, tagErr); err != nil {
+		return err
+	}
+	return tarball.WriteToFile(archive, tag, image)
 }
 
 // SecondTag names the second image in an archive that has two.

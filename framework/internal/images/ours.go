@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -24,33 +25,30 @@ import (
 // podLayout is part of the cache key. Raise it when the Go code here changes what goes where.
 const podLayout = "2"
 
-// podImage is an image of programs from fixtures. It is built in every mode.
+// podImage is an image of programs from fixtures. It is never pulled.
 type podImage struct {
 	name, title string
 	// programs are folders of fixtures. The first is the entrypoint.
 	programs []string
-	// finish, if set, adds what is not a Go program. source is a copy of haruspex.PodPrograms.
-	finish func(ctx context.Context, s *Store, plan *blueprint, source string) error
+	// library, if set, is C source that becomes the emulator's library.
+	library string
+	// finish, if set, adds what is not a program.
+	finish func(ctx context.Context, s *Store, plan *blueprint) error
 }
 
 var (
 	probeImage = podImage{name: "probe", title: "the probe", programs: []string{"probe", "ids", "meter", "witness", "serving"},
-		finish: func(_ context.Context, _ *Store, plan *blueprint, _ string) error {
+		finish: func(_ context.Context, _ *Store, plan *blueprint) error {
 			plan.config.Env, plan.secondEnv = []string{probe.EditionVariable + "=" + probe.FirstEdition}, []string{probe.EditionVariable + "=" + probe.SecondEdition}
 			return nil
 		}}
 	gpuProbeImage = podImage{name: "gpu-probe", title: "the GPU probe", programs: []string{"probe", "gpuprobe"},
-		finish: func(ctx context.Context, s *Store, plan *blueprint, _ string) (err error) {
+		finish: func(ctx context.Context, s *Store, plan *blueprint) (err error) {
 			plan.entries = append(plan.entries, folder("tmp", 0o777))
 			plan.base, err = s.libc(ctx)
 			return err
 		}}
-	gpuEmulatorImage = podImage{name: "gpu-emulator", title: "the GPU emulator", programs: []string{"gpuemulator"},
-		finish: func(ctx context.Context, s *Store, plan *blueprint, source string) error {
-			library := filepath.Join(source, emulator.Library)
-			plan.entries = append(plan.entries, program(emulator.Library, library))
-			return s.compileLibrary(ctx, filepath.Join(source, "fixtures/libcuda/libcuda.c"), library)
-		}}
+	gpuEmulatorImage = podImage{name: "gpu-emulator", title: "the GPU emulator", programs: []string{"gpuemulator"}, library: "fixtures/libcuda/libcuda.c"}
 )
 
 // Probe returns the image that the pods of claims run, unless they ask for another.
@@ -60,29 +58,52 @@ func (s *Store) Probe(ctx context.Context) (Image, error) { return s.ours(ctx, p
 func (s *Store) GPUProbe(ctx context.Context) (Image, error) { return s.ours(ctx, gpuProbeImage) }
 
 func (s *Store) ours(ctx context.Context, p podImage) (Image, error) {
-	inputs, err := p.inputs()
+	compiled, err := p.programsKey(s.Arch)
 	if err != nil {
 		return Image{}, err
 	}
-	key := cache.NewKey(p.name, append(inputs, podLayout, s.Arch)...)
+	key := cache.NewKey(p.name, compiled.Digest, podLayout)
 	return s.first(ctx, recipe{key: key, title: "build " + p.title, make: func(ctx context.Context, archive, scratch string, task *progress.Task) (Image, error) {
-		source, bin := filepath.Join(scratch, "source"), filepath.Join(scratch, "bin")
+		bin := filepath.Join(scratch, "bin")
+		packed, err := unpackFromKit(compiled, bin)
+		if err == nil && !packed {
+			err = s.compile(ctx, p, bin, scratch, task)
+		}
 		plan := blueprint{entries: []entry{folder(strings.TrimPrefix(probe.Scratch, "/"), 0o777)}, config: v1.Config{Entrypoint: []string{"/" + p.programs[0]}}}
-		args := []string{"-ldflags", "-s -w"}
 		for _, name := range p.programs {
-			args, plan.entries = append(args, "./fixtures/"+name), append(plan.entries, program(name, filepath.Join(bin, name)))
+			plan.entries = append(plan.entries, program(name, filepath.Join(bin, name)))
 		}
-		if err := unpackModule(haruspex.PodPrograms(), source); err != nil {
-			return Image{}, err
+		if p.library != "" {
+			plan.entries = append(plan.entries, program(emulator.Library, filepath.Join(bin, emulator.Library)))
 		}
-		if err := p.finish(ctx, s, &plan, source); err != nil {
-			return Image{}, err
+		if err == nil && p.finish != nil {
+			err = p.finish(ctx, s, &plan)
 		}
-		if err := s.goBuild(ctx, source, bin, false, task, args...); err != nil {
+		if err != nil {
 			return Image{}, err
 		}
 		return s.pack(plan, key, archive, scratch)
 	}})
+}
+
+func (p podImage) programsKey(arch string) (cache.Key, error) {
+	inputs, err := p.inputs()
+	return cache.NewKey(p.name+"-programs", append(inputs, arch)...), err
+}
+
+func (s *Store) compile(ctx context.Context, p podImage, bin, scratch string, task *progress.Task) error {
+	source, args := filepath.Join(scratch, "source"), []string{"-ldflags", "-s -w"}
+	for _, name := range p.programs {
+		args = append(args, "./fixtures/"+name)
+	}
+	err := cmp.Or(os.MkdirAll(bin, 0o755), unpackModule(haruspex.PodPrograms(), source))
+	if err == nil && p.library != "" {
+		err = s.compileLibrary(ctx, filepath.Join(source, p.library), filepath.Join(bin, emulator.Library))
+	}
+	if err != nil {
+		return err
+	}
+	return s.goBuild(ctx, source, bin, false, task, args...)
 }
 
 // inputs leaves out the programs of other images, so that a change to one rebuilds only its own.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/haruspex/haruspex/framework/internal/cache"
@@ -79,7 +80,7 @@ func NewPlan(options Options) (*Plan, error) {
 		Cache: cache.Cache{Dir: cacheDir}, Mode: mode, Registry: options.Registry,
 		CheckBuildTools: func(ctx context.Context) error {
 			// A fallback from pulling has not been checked for yet.
-			return append(doctor.BuildTools(ctx), doctor.Disk(doctor.Room{For: "the build", Dir: cacheDir, Bytes: roomToBuild})...).Err()
+			return slices.Concat(doctor.Go(ctx), doctor.BuildTools(ctx), doctor.Disk(doctor.Room{For: "the build", Dir: cacheDir, Bytes: roomToBuild})).Err()
 		},
 	}}
 	if options.Kept != "" {
@@ -139,7 +140,9 @@ func (p *Plan) Examine(ctx context.Context, reportDir string) doctor.Findings {
 	if p.engine != nil {
 		p.store.Arch = p.engine.Arch
 	}
-	findings = append(findings, doctor.Go(ctx)...)
+	if buildsNode := p.kept == nil && p.store.Mode == images.Build && !p.store.HasNode(p.release); buildsNode || !p.store.HasKit() {
+		findings = append(findings, doctor.Go(ctx)...)
+	}
 	rooms := []doctor.Room{{For: "the cache", Dir: p.store.Cache.Dir, Bytes: roomForProbe}}
 	if p.kept == nil && (p.options.NodeImage != "" || !p.store.HasNode(p.release)) {
 		tools, room := p.examineNodeImage(ctx)

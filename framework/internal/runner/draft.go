@@ -36,7 +36,7 @@ type Draft struct {
 func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 	report := &reports.Report{
 		AllowSkips: r.AllowSkips, Tool: buildinfo.Tool(), Signer: reports.Signer{MadeForThisRun: r.key.Fresh},
-		Under: r.Under, Command: r.Command, Seed: r.Seed, StartedAt: now(),
+		Under: r.Under, Shard: r.Shard, Waivers: slices.Clone(r.waivers), Command: r.Command, Seed: r.Seed, StartedAt: now(),
 	}
 	for _, c := range claims {
 		report.Claims = append(report.Claims, c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: notTried}))

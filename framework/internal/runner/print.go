@@ -58,7 +58,7 @@ func (r *Runner) printSummary(report *reports.Report, site *provision.Site) {
 	}
 	r.Display.Printf("")
 	PrintResult(r.Display, report)
-	r.field("report", filepath.Join(r.Out, reports.SummaryFile))
+	r.field("report", filepath.Join(r.Out, reports.HTMLFile))
 	r.field("verify", command.Quote(r.Command[0], "verify", r.Out, "--key", cmp.Or(r.key.PublicPath, "PUBLIC_KEY")))
 	r.printKept(site)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/framework/internal/waiverfile"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -34,6 +35,10 @@ type Options struct {
 	Parallel   int
 	// Under names a fault to observe every claim during.
 	Under string
+	// Shard is --shard, for the report.
+	Shard string
+	// Waivers is the path of a waiver file.
+	Waivers string
 	// Command is the command line, for the report.
 	Command []string
 }
@@ -46,6 +51,7 @@ type Runner struct {
 	id            string
 	plan          *provision.Plan
 	key           keystore.Key
+	waivers       []reports.Waiver
 	entry         *ledger.Run
 	leftSomething atomic.Bool
 }
@@ -98,6 +104,11 @@ func (r *Runner) checkInput(ctx context.Context) (err error) {
 			return fmt.Errorf("--under: there is no fault %q; `haruspex list faults` shows them", r.Under)
 		}
 		r.Parallel = 1 // each claim has the fault to itself
+	}
+	if r.Waivers != "" {
+		if r.waivers, err = waiverfile.Load(r.Waivers); err != nil {
+			return fmt.Errorf("--waivers: %w", err)
+		}
 	}
 	if r.plan, err = provision.NewPlan(r.Cluster); err != nil {
 		return err

@@ -1,0 +1,93 @@
+// Package waiverfile reads the file that --waivers names. docs/reports.md has its format.
+package waiverfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/haruspex/haruspex/internal/plaintext"
+	"github.com/haruspex/haruspex/internal/textfile"
+	"github.com/haruspex/haruspex/reports"
+)
+
+const maxSize, version = 256 << 10, 1
+
+type waiver struct{ Claim, Reason, Owner, Expires string }
+
+type file struct {
+	Version *int
+	Waivers []waiver
+}
+
+var (
+	validID = regexp.MustCompile(`^[a-z0-9-]+/[a-z0-9-]+$`)
+	// The parser's words for our types.
+	plainly = strings.NewReplacer(
+		"not found in type waiverfile.waiver", "is unknown; a waiver has claim, reason, owner and expires", "not found in type waiverfile.file", "is unknown; the file has version and waivers",
+		"[]waiverfile.waiver", "a list of waivers", "waiverfile.waiver", "a waiver", "waiverfile.file", "a map with the key waivers", "yaml: unmarshal errors:", "")
+)
+
+// Load reads and checks a file.
+func Load(path string) ([]reports.Waiver, error) {
+	text, err := textfile.Read(path, maxSize)
+	if err != nil {
+		return nil, err
+	}
+	waivers, err := parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return waivers, nil
+}
+
+func parse(text []byte) (waivers []reports.Waiver, err error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	for {
+		var document file
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF):
+			return waivers, nil
+		case document.Version != nil && *document.Version != version:
+			return nil, fmt.Errorf("its version is %d, and this release reads version %d", *document.Version, version)
+		case err != nil:
+			return nil, textfile.ExplainYAML(fmt.Errorf("%.300s", plaintext.Line(plainly.Replace(err.Error()))), text)
+		}
+		for _, w := range document.Waivers {
+			checked, err := w.check()
+			if err == nil && slices.ContainsFunc(waivers, func(earlier reports.Waiver) bool { return earlier.Claim == checked.Claim }) {
+				err = fmt.Errorf("%s has a waiver already", checked.Claim)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("waiver %d: %w", len(waivers)+1, err)
+			}
+			waivers = append(waivers, checked)
+		}
+	}
+}
+
+func (w waiver) check() (reports.Waiver, error) {
+	checked := reports.Waiver{Claim: strings.TrimSpace(w.Claim), Reason: strings.TrimSpace(w.Reason), Owner: strings.TrimSpace(w.Owner), Expires: strings.TrimSpace(w.Expires)}
+	for _, field := range [][2]string{{"claim", checked.Claim}, {"reason", checked.Reason}, {"owner", checked.Owner}, {"expires", checked.Expires}} {
+		if field[1] == "" {
+			return checked, fmt.Errorf("%s is missing", field[0])
+		}
+	}
+	if !validID.MatchString(checked.Claim) {
+		return checked, fmt.Errorf("claim is %.100q; it must be one claim's id, with no wildcard", checked.Claim)
+	}
+	checked.Expires = strings.TrimSuffix(checked.Expires, "T00:00:00Z") // as tools that rewrite YAML give a date
+	if _, err := time.Parse(time.DateOnly, checked.Expires); err != nil {
+		return checked, fmt.Errorf("expires is %.100q; it must be a date such as 2027-01-31", w.Expires)
+	}
+	return checked, nil
+}

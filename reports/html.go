@@ -1,0 +1,98 @@
+package reports
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/haruspex/haruspex/reports/internal/evidence"
+	"github.com/haruspex/haruspex/reports/internal/page"
+	"github.com/haruspex/haruspex/reports/internal/plot"
+)
+
+//go:embed report.html.tmpl
+var htmlTemplate string
+
+const (
+	// Evidence past these limits is left to its file, so that the page stays quick.
+	maxRows, maxCellLength, maxShownSize = 150, 300, 4 << 20
+	// briefRows is the most that are shown unasked.
+	briefRows = 12
+)
+
+type htmlReport struct {
+	*Report
+	Entries, NotProven []htmlClaim
+	Suites             []string
+}
+
+type htmlClaim struct {
+	Claim
+	Suite    string
+	Waiver   *Waiver
+	Plots    []plot.Plot
+	Rows     []htmlRow
+	MoreRows int
+}
+
+// htmlRow is one field of the trial and the control.
+type htmlRow struct {
+	Path    string
+	Texts   [2]string
+	Differs bool
+}
+
+func (r htmlReport) Took() time.Duration { return r.FinishedAt.Sub(r.StartedAt).Round(time.Second) }
+
+func (r htmlReport) Has(fidelity Fidelity) bool {
+	return slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.Fidelity == fidelity })
+}
+
+func (c htmlClaim) IsBrief() bool { return len(c.Rows) <= briefRows }
+
+func renderHTML(r *Report, files Files) ([]byte, error) {
+	view := htmlReport{Report: r}
+	for _, c := range r.Claims {
+		entry := htmlClaim{Claim: c, Suite: path.Dir(c.ID), Waiver: r.waiverOf(c.ID)}
+		if content := files[c.Evidence]; len(content) <= maxShownSize {
+			arms := evidence.Arms(content)
+			rows := sideBySide(arms)
+			entry.Plots, entry.Rows, entry.MoreRows = plot.Of(evidence.ShapesOf(arms...)), rows[:min(len(rows), maxRows)], max(0, len(rows)-maxRows)
+		}
+		view.Entries, view.Suites = append(view.Entries, entry), append(view.Suites, entry.Suite)
+		if c.Verdict != Proven {
+			view.NotProven = append(view.NotProven, entry)
+		}
+	}
+	gravity := []Verdict{Refuted, Inconclusive, Skipped}
+	slices.SortStableFunc(view.NotProven, func(a, b htmlClaim) int { return slices.Index(gravity, a.Verdict) - slices.Index(gravity, b.Verdict) })
+	view.Suites = slices.Compact(slices.Sorted(slices.Values(view.Suites)))
+	var out bytes.Buffer
+	err := page.Must(htmlTemplate).Execute(&out, view)
+	return out.Bytes(), err
+}
+
+func sideBySide(arms []evidence.Arm) (rows []htmlRow) {
+	places := map[string]int{}
+	for side, arm := range arms {
+		for _, leaf := range arm.Leaves() {
+			if _, known := places[leaf.Path]; !known {
+				places[leaf.Path], rows = len(rows), append(rows, htmlRow{Path: cmp.Or(leaf.Path, "value")})
+			}
+			rows[places[leaf.Path]].Texts[side] = leaf.Text
+		}
+	}
+	for i, row := range rows {
+		rows[i].Differs = row.Texts[0] != row.Texts[1]
+		for side, text := range row.Texts {
+			if len(text) > maxCellLength {
+				rows[i].Texts[side] = strings.ToValidUTF8(text[:maxCellLength], "") + "…"
+			}
+		}
+	}
+	return rows
+}

@@ -1,0 +1,91 @@
+package site
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/reports"
+)
+
+func knowsNone(reports.Claim, []byte) (reports.Claim, error) {
+	return reports.Claim{}, reports.ErrUnknownClaim
+}
+
+// nights signs one report a day. Each is "CLUSTER ID=VERDICT...", where the cluster may be "-" for none or "!" for a sabotaged one.
+func nights(t *testing.T, runs ...string) (dirs []string, keys []*ecdsa.PublicKey) {
+	t.Helper()
+	for day, line := range runs {
+		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		words, files := strings.Fields(line), reports.Files{}
+		r := &reports.Report{StartedAt: time.Date(2026, 1, 1+day, 0, 0, 0, 0, time.UTC)}
+		if words[0] != "-" {
+			r.Target.Cluster, r.Environment.Kubernetes, r.Sabotage = words[0], "v1.36.3", map[string]string{"!": "demo"}[words[0]]
+		}
+		for _, word := range words[1:] {
+			id, verdict, _ := strings.Cut(word, "=")
+			c := reports.Claim{ID: id, Revision: 1, Level: reports.Required, Fidelity: reports.Real, Verdict: reports.Verdict(verdict), Evidence: reports.EvidencePath(id)}
+			r.Claims, files[c.Evidence] = append(r.Claims, c), []byte("{}")
+		}
+		dirs, keys = append(dirs, t.TempDir()), append(keys, &key.PublicKey)
+		NewWithT(t).Expect([]error{err, reports.Write(dirs[day], r, files, key)}).To(HaveEach(Succeed()))
+	}
+	return dirs, keys
+}
+
+func TestTheBadgeGoesByEachClaimsLatestVerdict(t *testing.T) {
+	for runs, want := range map[string]reports.Result{
+		"one a/a=refuted; one a/a=proven":                             reports.Passed,
+		"one a/a=proven; one a/a=refuted":                             reports.Failed,
+		"one a/a=refuted; one a/b=proven":                             reports.Failed,
+		"one a/a=refuted; two a/a=proven":                             reports.Failed,
+		"haruspex-0123abcd a/a=refuted; haruspex-4567abcd a/a=proven": reports.Passed,
+		"one a/a=proven; - a/a=inconclusive":                          reports.Incomplete,
+		"- a/a=inconclusive; one a/a=proven":                          reports.Passed,
+		"one a/a=proven; ! a/a=refuted":                               reports.Passed,
+		"! a/a=proven":                                                reports.Incomplete,
+	} {
+		dirs, keys := nights(t, strings.Split(runs, ";")...)
+		out := t.TempDir()
+		NewWithT(t).Expect(Publish(t.Context(), dirs, keys, knowsNone, out)).To(Equal(Published{len(dirs), want}), runs)
+		NewWithT(t).Expect(os.ReadFile(filepath.Join(out, badgeFile))).To(ContainSubstring(">"+string(want)+"<"), runs)
+	}
+}
+
+func TestEveryLinkLeadsSomewhereAndEveryCopyVerifies(t *testing.T) {
+	g, out := NewWithT(t), filepath.Join(t.TempDir(), "site")
+	dirs, keys := nights(t, "../<script>& a/a=proven", "two a/a=refuted a/b=inconclusive")
+	g.Expect(Publish(t.Context(), append(dirs, dirs[0]), keys, knowsNone, out)).To(HaveField("Reports", 2))
+	index, err := os.ReadFile(filepath.Join(out, IndexFile))
+	g.Expect(string(index), err).To(And(ContainSubstring("../&lt;script&gt;&amp; 1.36"), ContainSubstring("not tried"), ContainSubstring("could not judge again")))
+	links := regexp.MustCompile(`<a href="([^"#]+)`).FindAllStringSubmatch(string(index), -1)
+	g.Expect(len(links)).To(BeNumerically(">", 10))
+	for _, link := range links {
+		content, err := os.ReadFile(filepath.Join(out, link[1]))
+		if g.Expect(err).To(Succeed()); strings.HasSuffix(link[1], ".svg") {
+			g.Expect(xml.Unmarshal(content, new(struct{}))).To(Succeed())
+		}
+	}
+	copies, err := reports.Find(out)
+	g.Expect(err).To(Succeed())
+	g.Expect(Publish(t.Context(), copies, keys, knowsNone, t.TempDir())).To(Equal(Published{2, reports.Failed}))
+}
+
+func TestOneForgeryAndNothingIsWritten(t *testing.T) {
+	g, out := NewWithT(t), filepath.Join(t.TempDir(), "site")
+	dirs, keys := nights(t, "one a/a=proven", "one a/a=proven", "one a/a=proven")
+	_, err := Publish(t.Context(), dirs, keys[:2], knowsNone, out)
+	g.Expect(err).To(MatchError(And(HavePrefix(dirs[2]), ContainSubstring("none of the 2 keys"))))
+	g.Expect(out).NotTo(BeAnExistingFile())
+	_, err = Publish(t.Context(), dirs, keys, knowsNone, dirs[0])
+	g.Expect(err).To(MatchError(ContainSubstring("is not empty")))
+}

@@ -1,0 +1,89 @@
+package reports
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Waiver excuses a claim that is not proven, for a time. It never changes a verdict.
+type Waiver struct {
+	Claim  string `json:"claim"`
+	Reason string `json:"reason"`
+	Owner  string `json:"owner"`
+	// Expires is the last day, in UTC, on which a run may start under it, as 2006-01-02.
+	Expires string      `json:"expires"`
+	State   WaiverState `json:"state"`
+}
+
+// WaiverState is what came of a waiver in a run.
+type WaiverState string
+
+// The states.
+const (
+	Applied WaiverState = "applied"
+	Expired WaiverState = "expired"
+	// Unused means that its claim was proven, not applicable, or not in the run.
+	Unused WaiverState = "unused"
+)
+
+func (w Waiver) String() string {
+	return fmt.Sprintf("%s, until %s, owner %s: %s", w.State, w.Expires, w.Owner, w.Reason)
+}
+
+// stateOf takes a date that cannot be read for one that has passed.
+func (r *Report) stateOf(w Waiver) WaiverState {
+	if last, err := time.Parse(time.DateOnly, w.Expires); err != nil || !r.StartedAt.Before(last.AddDate(0, 0, 1)) {
+		return Expired
+	}
+	if slices.ContainsFunc(r.Claims, func(c Claim) bool {
+		return c.ID == w.Claim && c.Verdict != Proven && (c.Skip == nil || c.Skip.Kind != NotApplicable)
+	}) {
+		return Applied
+	}
+	return Unused
+}
+
+func (r *Report) waiverOf(id string) *Waiver {
+	if at := slices.IndexFunc(r.Waivers, func(w Waiver) bool { return w.Claim == id }); at >= 0 {
+		return &r.Waivers[at]
+	}
+	return nil
+}
+
+// applyWaivers sets each waiver's state and each claim's mark, and reports whether any was otherwise.
+func (r *Report) applyWaivers() (changed bool) {
+	applied := map[string]bool{}
+	for i, w := range r.Waivers {
+		state := r.stateOf(w)
+		r.Waivers[i].State, changed = state, changed || state != w.State
+		applied[w.Claim] = applied[w.Claim] || state == Applied
+	}
+	for i, c := range r.Claims {
+		r.Claims[i].Waived, changed = applied[c.ID], changed || applied[c.ID] != c.Waived
+	}
+	return changed
+}
+
+func (r *Report) checkWaivers() error {
+	if r.applyWaivers() {
+		return errors.New("what is recorded as waived does not follow from the waivers, the verdicts and the date")
+	}
+	return nil
+}
+
+func (r *Report) waiverCaveat(w Waiver) string {
+	switch {
+	case w.State == Applied:
+		return fmt.Sprintf("%s is not proven, and is waived until %s by %s: %s", w.Claim, w.Expires, w.Owner, w.Reason)
+	case w.State == Expired:
+		return fmt.Sprintf("The waiver of %s by %s expired after %s, and excuses nothing.", w.Claim, w.Owner, w.Expires)
+	case slices.Contains(r.Target.NotSelected, w.Claim):
+		return fmt.Sprintf("The waiver of %s is unused: that claim was not selected.", w.Claim)
+	case slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.ID == w.Claim }):
+		return fmt.Sprintf("The waiver of %s is unused: that claim needs none.", w.Claim)
+	default:
+		return fmt.Sprintf("The waiver of %s is unused: this run knows no such claim.", w.Claim)
+	}
+}
