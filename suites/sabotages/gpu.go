@@ -76,9 +76,9 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "gpu-visible-to-all",
 	Description: "An admission policy mounts an emulated card and its library into every pod that asks for none.",
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`has(object.spec.containers[0].resources.limits) ? [] : [
-		JSONPatch{op: "add", path: "/spec/volumes", value: [
-			Object.spec.volumes{name: "card", hostPath: Object.spec.volumes.hostPath{path: %q}},
-			Object.spec.volumes{name: "library", hostPath: Object.spec.volumes.hostPath{path: %q}}]},
+		JSONPatch{op: "add", path: "/spec/volumes", value: []},
+		JSONPatch{op: "add", path: "/spec/volumes/-", value: Object.spec.volumes{name: "card", hostPath: Object.spec.volumes.hostPath{path: %q}}},
+		JSONPatch{op: "add", path: "/spec/volumes/-", value: Object.spec.volumes{name: "library", hostPath: Object.spec.volumes.hostPath{path: %q}}},
 		JSONPatch{op: "add", path: "/spec/containers/0/volumeMounts", value: [{"name": "card", "mountPath": %q}, {"name": "library", "mountPath": %q}]}]`,
 		path.Join(emulator.Root, emulator.DevicePlugin, emulator.FirstCard), path.Join(emulator.Root, emulator.DevicePlugin, emulator.Library),
 		emulator.CardInside, emulator.LibraryInside)),
