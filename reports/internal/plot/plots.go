@@ -90,7 +90,7 @@ func distributions(group []evidence.Found[evidence.Series]) Plot {
 		sorted, middle := slices.Sorted(slices.Values(f.Value.Samples)), median.Of(f.Value.Samples).Median
 		rank := func(percent int) float64 { return sorted[(len(sorted)*percent+99)/100-1] }
 		all = append(all, row{
-			fmt.Sprintf("%s: %s, median %s %s of %d", f.Arm, f.Value.Name, median.Figure(middle), f.Value.Unit, len(sorted)),
+			fmt.Sprintf("%s: %s, median %s %s (n=%d)", f.Arm, f.Value.Name, median.Figure(middle), f.Value.Unit, len(sorted)),
 			[]span{{"whisker", rank(5), rank(95)}, {"bar", rank(25), rank(75)}, {"mark", middle, middle}},
 		})
 	}
