@@ -4,6 +4,7 @@ export GOFLAGS := -trimpath $(GOFLAGS)
 
 HARUSPEX := bin/haruspex
 GOLANGCI_LINT := bin/tools/golangci-lint-v2.15.0
+ACTIONLINT := bin/tools/actionlint-v1.7.12
 COSIGN := bin/tools/cosign-v3.1.1
 
 # Extra flags for `haruspex run` or `selftest`.
@@ -68,8 +69,8 @@ e2e-install: setup dist ## Install with go install, into another module and from
 docs: ## Write the claim catalogue and the command reference
 	go test ./cmd/haruspex -run '^TestGeneratedDocs' -update
 
-lint-workflows: ## Check the GitHub workflows; it takes actionlint
-	actionlint
+lint-workflows: $(ACTIONLINT) ## Check the GitHub workflows
+	$(ACTIONLINT)
 
 fuzz: ## Fuzz the reader of reports
 	go test ./reports -run '^$$' -fuzz FuzzSignedFiles -fuzztime 1m
@@ -90,3 +91,7 @@ $(GOLANGCI_LINT):
 $(COSIGN):
 	GOBIN=$(abspath $(@D)) go install github.com/sigstore/cosign/v3/cmd/cosign@$(lastword $(subst -, ,$@))
 	mv $(@D)/cosign $@
+
+$(ACTIONLINT):
+	GOBIN=$(abspath $(@D)) go install github.com/rhysd/actionlint/cmd/actionlint@$(lastword $(subst -, ,$@))
+	mv $(@D)/actionlint $@

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Find returns dir if it is a report, and otherwise the reports below it. It follows no link below dir, and finding none is an error.
+// Find returns dir if it is a report, and otherwise the reports below it. Finding none is an error, and so is a link to a folder.
 // A folder that has only part of a report counts, so that a broken one is refused and not overlooked.
 func Find(dir string) (found []string, err error) {
 	if filepath.Base(dir) == ReportFile {
@@ -20,6 +20,11 @@ func Find(dir string) (found []string, err error) {
 		return nil, fmt.Errorf("%s is a file; name a report's folder", dir)
 	}
 	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type()&fs.ModeSymlink != 0 {
+			if target, err := os.Stat(filepath.Join(dir, name)); err != nil || target.IsDir() {
+				return fmt.Errorf("%s is a link, which is not followed; name it by itself, or remove it", filepath.Join(dir, name))
+			}
+		}
 		if err != nil || !entry.IsDir() {
 			return err
 		}

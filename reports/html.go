@@ -19,7 +19,7 @@ var htmlTemplate string
 
 const (
 	// Evidence past these limits is left to its file, so that the page stays quick.
-	maxRows, maxCellLength, maxShownSize = 150, 300, 4 << 20
+	maxRows, maxCellLength = 150, 300
 	// briefRows is the most that are shown unasked.
 	briefRows = 12
 )
@@ -58,11 +58,9 @@ func renderHTML(r *Report, files Files) ([]byte, error) {
 	view := htmlReport{Report: r}
 	for _, c := range r.Claims {
 		entry := htmlClaim{Claim: c, Suite: path.Dir(c.ID), Waiver: r.waiverOf(c.ID)}
-		if content := files[c.Evidence]; len(content) <= maxShownSize {
-			arms := evidence.Arms(content)
-			rows := sideBySide(arms)
-			entry.Plots, entry.Rows, entry.MoreRows = plot.Of(evidence.ShapesOf(arms...)), rows[:min(len(rows), maxRows)], max(0, len(rows)-maxRows)
-		}
+		arms := evidence.Arms(files[c.Evidence])
+		rows := sideBySide(arms)
+		entry.Plots, entry.Rows, entry.MoreRows = plot.Of(evidence.ShapesOf(arms...)), rows[:min(len(rows), maxRows)], max(0, len(rows)-maxRows)
 		view.Entries, view.Suites = append(view.Entries, entry), append(view.Suites, entry.Suite)
 		if c.Verdict != Proven {
 			view.NotProven = append(view.NotProven, entry)

@@ -56,6 +56,7 @@ func TestTextStaysTextInHTML(t *testing.T) {
 
 // driver uses the page in a frame as narrow as a phone, and writes down what it then shows.
 const driver = `<!doctype html><iframe src="report.html#demo/holds" width="360"></iframe><pre></pre><script>
+onerror = (message) => (document.querySelector("pre").textContent = message);
 onload = () => {
   const w = frames[0], d = w.document, seen = [];
   const shown = () => [...d.querySelectorAll("details.claim")].filter((c) => c.checkVisibility()).map((c) => c.id).join();
@@ -102,7 +103,9 @@ func TestThePageWorksInChromium(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	g.Expect(exec.CommandContext(ctx, chromium, args...).Output()).To(ContainSubstring("<pre>linked=true focus=search not-proven=demo/limit,demo/absent searched=demo/limit " +
+	dom, err := exec.CommandContext(ctx, chromium, args...).Output()
+	_, seen, _ := strings.Cut(string(dom), "<pre>")
+	g.Expect(seen, err).To(HavePrefix("linked=true focus=search not-proven=demo/limit,demo/absent searched=demo/limit " +
 		"revealed=true dark=rgb(20, 23, 28) light=rgb(255, 255, 255) closed=0 overflows=false</pre>"))
 	for path := range asked.Range {
 		g.Expect(path).To(BeElementOf("/", "/report.html", "/favicon.ico")) // the icon is the driver's

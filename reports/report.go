@@ -30,8 +30,9 @@ type Report struct {
 	Sabotage string `json:"sabotage,omitempty"`
 	// Under names the fault that every claim was observed during.
 	Under string `json:"under,omitempty"`
-	// Shard is the part of the selection that was run, as I/N.
-	Shard       string      `json:"shard,omitempty"`
+	// Requested is the flags that chose the cluster. It tells runs apart that never got one.
+	Requested   string      `json:"requested,omitempty"`
+	Shard       *Shard      `json:"shard,omitempty"`
 	Waivers     []Waiver    `json:"waivers,omitempty"`
 	Tool        Tool        `json:"tool"`
 	Signer      Signer      `json:"signer"`
@@ -43,6 +44,14 @@ type Report struct {
 	Environment Environment `json:"environment"`
 	Phases      []Phase     `json:"phases,omitempty"`
 	Claims      []Claim     `json:"claims"`
+}
+
+// Shard is the part of a selection that a run was given.
+type Shard struct {
+	// Part is I/N.
+	Part string `json:"part"`
+	// Others are the claims that were left to the other shards.
+	Others []string `json:"others,omitempty"`
 }
 
 // Tool identifies the Haruspex that made a report.

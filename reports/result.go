@@ -109,7 +109,9 @@ func (r *Report) Caveats() []string {
 	}
 	add(r.Sabotage != "", "The cluster was broken on purpose by the sabotage "+r.Sabotage+".")
 	add(r.Under != "", "Each claim was observed during the fault "+r.Under+".")
-	add(r.Shard != "", "This is only the shard "+r.Shard+" of the selected claims.")
+	if r.Shard != nil {
+		add(true, "This is only the shard "+r.Shard.Part+" of the selected claims.")
+	}
 	add(r.Interrupted, "The run was interrupted.")
 	add(r.SetupError != "", "Set-up failed: "+r.SetupError)
 	add(r.AllowSkips, "--allow-skips was given: required claims that were not checked are excused.")

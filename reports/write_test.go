@@ -92,7 +92,7 @@ func TestSchemaDescribesEveryField(t *testing.T) {
 	g := NewWithT(t)
 	closed := strings.ReplaceAll(Schema, `"type": "object",`, `"type": "object", "additionalProperties": false,`)
 	report := readFile(t, written(t, newKey(t), func(r *Report, _ Files) {
-		r.SetupError, r.CleanupError, r.Sabotage, r.Shard = "failed", "left", "demo", "1/2"
+		r.SetupError, r.CleanupError, r.Sabotage, r.Requested, r.Shard = "failed", "left", "demo", "--cluster demo", &Shard{"1/2", []string{"demo/other"}}
 		r.Waivers, r.Claims[0].Method = []Waiver{{Claim: "demo/limit", Expires: "2030-01-01"}}, &Method{}
 	}), ReportFile)
 	g.Expect(validate(t, closed, report)).To(Succeed())

@@ -49,7 +49,7 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           last=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=history" \
-            --jq '[.artifacts[] | select(.expired | not) | .workflow_run | select(.head_repository_id == .repository_id) | .id] | max // empty')
+            --jq '[.artifacts[] | select(.expired | not) | .workflow_run | select(.head_repository_id == .repository_id) | .id | select(. < (env.GITHUB_RUN_ID | tonumber))] | max // empty')
           [ -z "$last" ] || gh run download "$last" --name history --dir before
       - run: make build
       - name: Publish, and compare with the last night

@@ -15,12 +15,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, lint, e2e]
+        target: [test, lint, lint-workflows, e2e]
     steps:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
       - uses: actions/setup-go@v6
         with: {go-version-file: go.mod}
+      # Ubuntu's default keeps Chromium from starting its sandbox, for the test of report.html.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make ${{ matrix.target }}
       - if: ${{ always() && matrix.target == 'e2e' }}
         uses: actions/upload-artifact@v4

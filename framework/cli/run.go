@@ -22,11 +22,12 @@ func runCommand() *cobra.Command {
   haruspex run --focus '^escape/' --cluster haruspex`,
 		Args: cobra.NoArgs,
 		RunE: interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
-			selection.Profile, options.Shard = cmp.Or(selection.Profile, catalog.Core), selection.Shard
+			selection.Profile = cmp.Or(selection.Profile, catalog.Core)
 			claims, err := selection.Claims()
 			if err := cmp.Or(err, catalog.Preflight(claims)); err != nil {
 				return exit.With(exit.Usage, err)
 			}
+			options.Shard = selection.ShardOf(claims)
 			return conduct(ctx, options, display, claims, runner.InWorkers)
 		}),
 	}

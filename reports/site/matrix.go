@@ -26,6 +26,8 @@ type run struct {
 	NotJudged      int
 
 	cells                    []cell
+	requested                string
+	shard                    *reports.Shard
 	sabotaged, reachedNoNode bool
 }
 
@@ -39,6 +41,8 @@ type cell struct {
 	IsOld   bool
 	result  reports.Result
 	excused bool
+	// decisive is set if the real thing was tried, and an answer was found.
+	decisive bool
 }
 
 // Link leads to the claim in its report.
@@ -55,11 +59,15 @@ func newRun(v *reports.Verified) *run {
 	r := &run{
 		Page: reports.HTMLFile, StartedAt: report.StartedAt, Result: report.Result, Tally: report.Tally(), Kubernetes: report.Environment.Kubernetes,
 		Caveats: report.Caveats(), NotJudged: len(v.NotJudged), sabotaged: report.Sabotage != "", reachedNoNode: report.Target.Cluster == "",
+		requested: report.Requested, shard: report.Shard,
 	}
 	if v.Content[r.Page] == nil { // an early release made it
 		r.Page = reports.SummaryFile
 	}
 	r.Column = strings.TrimSpace(cmp.Or(throwawayName.ReplaceAllString(report.Target.Cluster, "kind"), "no cluster") + " " + minorVersion.FindString(r.Kubernetes))
+	if r.reachedNoNode && r.requested != "" {
+		r.Column += " for " + r.requested
+	}
 	if report.Under != "" {
 		r.Column += " under " + report.Under
 	}
@@ -67,7 +75,8 @@ func newRun(v *reports.Verified) *run {
 		notChecked := c.Skip != nil && c.Skip.Kind == reports.NotChecked
 		r.cells = append(r.cells, cell{
 			id: c.ID, Verdict: c.Verdict, Tags: c.Qualifiers(), Run: r, result: report.ResultOf(c),
-			excused: c.Level == reports.Required && (c.Waived || notChecked && report.AllowSkips),
+			excused:  c.Level == reports.Required && (c.Waived || notChecked && report.AllowSkips),
+			decisive: (c.Verdict == reports.Proven || c.Verdict == reports.Refuted) && c.Fidelity != reports.Emulated,
 		})
 	}
 	return r
@@ -80,7 +89,11 @@ type column struct {
 	// Note is what must show beside a result that passed.
 	Note   string
 	Latest *run
-	cells  map[string]cell
+	// LacksShard is set if claims that a run left to other shards have no verdict from about that time or later.
+	LacksShard bool
+	cells      map[string]cell
+	// decided has the claims for which a decisive verdict has been offered.
+	decided map[string]bool
 }
 
 type index struct {
@@ -101,17 +114,18 @@ func newIndex(runs map[string]*run) index {
 	x := index{History: slices.SortedFunc(maps.Values(runs), func(a, b *run) int {
 		return cmp.Or(b.StartedAt.Compare(a.StartedAt), cmp.Compare(a.Dir, b.Dir))
 	})}
-	columns, tried, signers := map[string]*column{}, map[string]bool{}, map[string]*run{}
+	columns, ids, tried, signers := map[string]*column{}, map[string]bool{}, map[[2]string]bool{}, map[string]*run{}
 	for _, r := range x.History {
 		if signers[r.Key] = r; r.sabotaged { // that says nothing of a sound cluster
 			continue
 		}
 		for _, c := range r.cells {
-			if r.reachedNoNode && tried[c.id] { // a failed set-up counts until its claims are tried again
+			attempt := [2]string{r.requested, c.id}
+			if r.reachedNoNode && tried[attempt] { // a failed set-up counts until its claims are tried again on such a cluster
 				continue
 			}
-			if tried[c.id] = true; columns[r.Column] == nil {
-				columns[r.Column] = &column{Title: r.Column, Badge: badgePath(r.Column), Result: r.Result, Latest: r, cells: map[string]cell{}}
+			if ids[c.id], tried[attempt] = true, true; columns[r.Column] == nil {
+				columns[r.Column] = &column{Title: r.Column, Badge: badgePath(r.Column), Latest: r, cells: map[string]cell{}, decided: map[string]bool{}}
 			}
 			columns[r.Column].offer(c)
 		}
@@ -122,11 +136,11 @@ func newIndex(runs map[string]*run) index {
 		x.Result = reports.Incomplete
 	}
 	for _, c := range x.Columns {
-		own := slices.Collect(maps.Values(c.cells))
-		c.Note, x.Result, all = noteOn(own), x.Result.Or(c.Result), append(all, own...)
+		c.conclude()
+		x.Result, all = x.Result.Or(c.Result), slices.AppendSeq(all, maps.Values(c.cells))
 	}
 	x.Note = noteOn(all)
-	for _, id := range slices.Sorted(maps.Keys(tried)) {
+	for _, id := range slices.Sorted(maps.Keys(ids)) {
 		r := row{ID: id}
 		for _, c := range x.Columns {
 			r.Cells = append(r.Cells, c.cells[id])
@@ -143,11 +157,33 @@ func inOrder[V any](byName map[string]V) (values []V) {
 	return values
 }
 
-// offer is given the newest verdicts first. A pass of a few claims does not hide an earlier failure of another.
+// offer is given the newest verdicts first. A skip, or a proof on a stand-in, does not take back a refutation of the real thing.
 func (c *column) offer(verdict cell) {
-	if _, newer := c.cells[verdict.id]; !newer {
+	if _, newer := c.cells[verdict.id]; !newer || !c.decided[verdict.id] && verdict.decisive && verdict.Verdict == reports.Refuted {
 		verdict.IsOld = c.Latest.StartedAt.Sub(verdict.Run.StartedAt) > 24*time.Hour
-		c.cells[verdict.id], c.Result = verdict, c.Result.Or(verdict.result)
+		c.cells[verdict.id] = verdict
+	}
+	c.decided[verdict.id] = c.decided[verdict.id] || verdict.decisive
+}
+
+// shardsStartWithin tells the shards of one run from those of the night before.
+const shardsStartWithin = 12 * time.Hour
+
+// conclude lets no pass of a few claims hide an earlier failure of another, or a shard that never reported.
+func (c *column) conclude() {
+	c.Result, c.Note = c.Latest.Result, noteOn(slices.Collect(maps.Values(c.cells)))
+	shards := map[*run]bool{}
+	for _, verdict := range c.cells {
+		if c.Result = c.Result.Or(verdict.result); verdict.Run.shard != nil && !verdict.IsOld {
+			shards[verdict.Run] = true
+		}
+	}
+	for r := range shards {
+		if c.Result = c.Result.Or(r.Result); slices.ContainsFunc(r.shard.Others, func(id string) bool {
+			return c.cells[id].Run == nil || r.StartedAt.Sub(c.cells[id].Run.StartedAt) > shardsStartWithin
+		}) {
+			c.Result, c.LacksShard = c.Result.Or(reports.Incomplete), true
+		}
 	}
 }
 

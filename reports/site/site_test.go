@@ -21,19 +21,29 @@ func knowsNone(reports.Claim, []byte) (reports.Claim, error) {
 	return reports.Claim{}, reports.ErrUnknownClaim
 }
 
-// nights signs one report a day. Each is "CLUSTER ID=VERDICT...", where the cluster may be "-" for none or "!" for a sabotaged one.
+// nights signs one report a day. Each is "CLUSTER ID=VERDICT...". The cluster "!" is sabotaged, and "-NAME" was never reached.
+// The verdict "elsewhere" is a claim left to another shard.
 func nights(t *testing.T, runs ...string) (dirs []string, keys []*ecdsa.PublicKey) {
 	t.Helper()
 	for day, line := range runs {
 		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 		words, files := strings.Fields(line), reports.Files{}
 		r := &reports.Report{StartedAt: time.Date(2026, 1, 1+day, 0, 0, 0, 0, time.UTC)}
-		if words[0] != "-" {
+		if r.Requested = throwawayName.ReplaceAllString(strings.TrimPrefix(words[0], "-"), ""); words[0][0] != '-' {
 			r.Target.Cluster, r.Environment.Kubernetes, r.Sabotage = words[0], "v1.36.3", map[string]string{"!": "demo"}[words[0]]
 		}
 		for _, word := range words[1:] {
 			id, verdict, _ := strings.Cut(word, "=")
 			c := reports.Claim{ID: id, Revision: 1, Level: reports.Required, Fidelity: reports.Real, Verdict: reports.Verdict(verdict), Evidence: reports.EvidencePath(id)}
+			switch verdict {
+			case "elsewhere":
+				r.Shard = &reports.Shard{Part: "1/2", Others: []string{id}}
+				continue
+			case "emulated":
+				c.Verdict, c.Fidelity = reports.Proven, reports.Emulated
+			case "skipped":
+				c.Skip = &reports.Skip{Kind: reports.NotApplicable}
+			}
 			r.Claims, files[c.Evidence] = append(r.Claims, c), []byte("{}")
 		}
 		dirs, keys = append(dirs, t.TempDir()), append(keys, &key.PublicKey)
@@ -49,15 +59,22 @@ func TestTheBadgeGoesByEachClaimsLatestVerdict(t *testing.T) {
 		"one a/a=refuted; one a/b=proven":                             reports.Failed,
 		"one a/a=refuted; two a/a=proven":                             reports.Failed,
 		"haruspex-0123abcd a/a=refuted; haruspex-4567abcd a/a=proven": reports.Passed,
-		"one a/a=proven; - a/a=inconclusive":                          reports.Incomplete,
-		"- a/a=inconclusive; one a/a=proven":                          reports.Passed,
+		"one a/a=proven; -one a/a=inconclusive":                       reports.Incomplete,
+		"-one a/a=inconclusive; one a/a=proven":                       reports.Passed,
 		"one a/a=proven; ! a/a=refuted":                               reports.Passed,
-		"! a/a=proven":                                                reports.Incomplete,
+		"-two a/a=inconclusive; one a/a=proven":                       reports.Incomplete,
+		"one a/a=refuted; one a/a=skipped a/b=proven":                 reports.Failed,
+		"one a/a=refuted; one a/a=emulated":                           reports.Failed,
+		"one a/a=refuted; one a/a=proven; one a/a=emulated":           reports.Passed,
+		"one a/a=proven a/b=elsewhere":                                reports.Incomplete,
+		"one a/b=proven; one a/a=proven a/b=elsewhere":                reports.Incomplete,
+		"one a/a=proven a/b=elsewhere; one a/b=proven":                reports.Passed,
+		"! a/a=proven": reports.Incomplete,
 	} {
 		dirs, keys := nights(t, strings.Split(runs, ";")...)
 		out := t.TempDir()
 		NewWithT(t).Expect(Publish(t.Context(), dirs, keys, knowsNone, out)).To(Equal(Published{len(dirs), want}), runs)
-		NewWithT(t).Expect(os.ReadFile(filepath.Join(out, badgeFile))).To(ContainSubstring(">"+string(want)+"<"), runs)
+		NewWithT(t).Expect(os.ReadFile(filepath.Join(out, badgeFile))).To(ContainSubstring(">"+string(want)), runs)
 	}
 }
 

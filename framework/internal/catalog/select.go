@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/haruspex/haruspex/reports"
 )
 
 // Profile is a set of claims that run together.
@@ -64,6 +66,22 @@ func (s Selection) Claims() ([]*Claim, error) {
 		return nil, fmt.Errorf("--skip %q leaves no claim to run", s.Skip)
 	}
 	return shard(chosen, s.Shard)
+}
+
+// ShardOf describes the selection's shard, whose claims are own. It is nil if there is none.
+func (s Selection) ShardOf(own []*Claim) *reports.Shard {
+	if s.Shard == "" {
+		return nil
+	}
+	described := &reports.Shard{Part: s.Shard}
+	s.Shard = ""
+	all, _ := s.Claims() // it has given own
+	for _, c := range all {
+		if !slices.Contains(own, c) {
+			described.Others = append(described.Others, c.ID)
+		}
+	}
+	return described
 }
 
 // shard deals the claims out in the order of their ids, so that each suite's slow ones are spread.

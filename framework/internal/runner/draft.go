@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,7 +37,7 @@ type Draft struct {
 func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 	report := &reports.Report{
 		AllowSkips: r.AllowSkips, Tool: buildinfo.Tool(), Signer: reports.Signer{MadeForThisRun: r.key.Fresh},
-		Under: r.Under, Shard: r.Shard, Waivers: slices.Clone(r.waivers), Command: r.Command, Seed: r.Seed, StartedAt: now(),
+		Requested: r.requested(), Under: r.Under, Shard: r.Shard, Waivers: slices.Clone(r.waivers), Command: r.Command, Seed: r.Seed, StartedAt: now(),
 	}
 	for _, c := range claims {
 		report.Claims = append(report.Claims, c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: notTried}))
@@ -47,6 +48,14 @@ func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 		}
 	}
 	return &Draft{Report: report, Dir: dir, runner: r, claims: claims, evidence: reports.Files{}}
+}
+
+func (r *Runner) requested() string {
+	if r.Cluster.Kept != "" {
+		return "--cluster " + r.Cluster.Kept
+	}
+	// Where the image comes from does not make it another cluster.
+	return strings.Join(provision.Options{Version: r.Cluster.Version, NodeImage: r.Cluster.NodeImage, KindConfig: r.Cluster.KindConfig}.Flags(), " ")
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

@@ -35,8 +35,8 @@ type Options struct {
 	Parallel   int
 	// Under names a fault to observe every claim during.
 	Under string
-	// Shard is --shard, for the report.
-	Shard string
+	// Shard is for the report.
+	Shard *reports.Shard
 	// Waivers is the path of a waiver file.
 	Waivers string
 	// Command is the command line, for the report.

@@ -12,6 +12,9 @@ import (
 // MaxNesting is how deep the JSON of a report may go.
 const MaxNesting = 64
 
+// Each value costs a Node and a path, so these bound the memory.
+const maxSize, maxPathLength = 4 << 20, 200
+
 // CheckNesting takes one pass, and need not be given valid JSON.
 func CheckNesting(content []byte) error {
 	depth, quoted := 0, false
@@ -47,10 +50,10 @@ type Arm struct {
 	Node
 }
 
-// Arms returns the trial and the control, or nothing for evidence of another form.
+// Arms returns the trial and the control, or nothing for evidence of another form or of over 4 MiB.
 func Arms(content []byte) []Arm {
 	var encoded struct{ Trial, Control json.RawMessage }
-	if CheckNesting(content) != nil || json.Unmarshal(content, &encoded) != nil || encoded.Trial == nil || encoded.Control == nil {
+	if len(content) > maxSize || CheckNesting(content) != nil || json.Unmarshal(content, &encoded) != nil || encoded.Trial == nil || encoded.Control == nil {
 		return nil
 	}
 	arm := func(name string, raw []byte) Arm {
@@ -71,6 +74,9 @@ func parse(decoder *json.Decoder, raw []byte, n Node) Node {
 				key, _ := decoder.Token()
 				child.Name = fmt.Sprint(key)
 				child.Path = strings.TrimPrefix(n.Path+"."+child.Name, ".")
+			}
+			if len(child.Path) > maxPathLength {
+				child.Path = strings.ToValidUTF8("…"+child.Path[len(child.Path)-maxPathLength/2:], "")
 			}
 			n.Children = append(n.Children, parse(decoder, raw, child))
 		}
