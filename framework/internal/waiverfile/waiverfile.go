@@ -18,12 +18,12 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-const maxSize, version = 256 << 10, 1
+const maxSize, version = 256 << 10, "1"
 
 type waiver struct{ Claim, Reason, Owner, Expires string }
 
 type file struct {
-	Version *int
+	Version string
 	Waivers []waiver
 }
 
@@ -57,8 +57,8 @@ func parse(text []byte) (waivers []reports.Waiver, err error) {
 		switch {
 		case errors.Is(err, io.EOF):
 			return waivers, nil
-		case document.Version != nil && *document.Version != version:
-			return nil, fmt.Errorf("its version is %d, and this release reads version %d", *document.Version, version)
+		case document.Version != "" && document.Version != version:
+			return nil, fmt.Errorf("its version is %.20s, and this release reads version %s", plaintext.Line(document.Version), version)
 		case err != nil:
 			return nil, textfile.ExplainYAML(fmt.Errorf("%.300s", plaintext.Line(plainly.Replace(err.Error()))), text)
 		}

@@ -15,7 +15,7 @@ waivers:
 `
 
 func TestFormsThatAreRead(t *testing.T) {
-	for _, text := range []string{sound, "---\n" + sound + "---\n", strings.Replace(sound, "31", "31T00:00:00Z", 1),
+	for _, text := range []string{sound, strings.Replace(sound, "1", `"1"`, 1), "---\n" + sound + "---\n", strings.Replace(sound, "31", "31T00:00:00Z", 1),
 		`{"waivers": [{"claim": "a/b", "reason": "known", "owner": "platform", "expires": "2027-01-31"}]}`} {
 		NewWithT(t).Expect(parse([]byte(text))).To(ConsistOf(reports.Waiver{Claim: "a/b", Reason: "known", Owner: "platform", Expires: "2027-01-31"}))
 	}
