@@ -43,7 +43,7 @@ scrape_configs:
 `, traffic.Port)},
 	})
 	source := corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}}}
-	return &Prometheus{lab: l, Pod: l.Pod(ctx, l.Running(need.Prometheus), pod.Volume("config", source), pod.EmptyDir("data"), pod.ReadyWhenListening(prometheusPort),
+	return &Prometheus{lab: l, Pod: l.Pod(ctx, l.Running(need.Prometheus), punctual, pod.Volume("config", source), pod.EmptyDir("data"), pod.ReadyWhenListening(prometheusPort),
 		pod.Doing([]string{"--config.file=" + pod.MountPath("config") + "/prometheus.yml", "--storage.tsdb.path=" + pod.MountPath("data")}))}
 }
 

@@ -59,6 +59,11 @@ func running(mode, argument string) pod.Option {
 	}
 }
 
+// punctual is for the pods that keep time. On a busy node, a late scrape reads as less load, and a late request as a burst.
+func punctual(p *corev1.Pod) {
+	p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m")}
+}
+
 // Deploy makes a Deployment and a Service of the model's name, and returns its URL.
 func Deploy(ctx context.Context, l *lab.Lab, model traffic.Server, replicas int32, options ...pod.Option) (url string) {
 	name, template := model.Names[0], l.PodSpec(append([]pod.Option{Serving(model)}, options...)...)

@@ -43,6 +43,8 @@ type Step struct {
 	Trial, Control int32
 	// Hold is how long both must stay there before the next step, if longer than usual.
 	Hold time.Duration
+	// Prompt, if set, names the model whose latency must recover too. How long its queues take to drain is a matter of chance.
+	Prompt string
 	// Do, if set, is called as the step begins. Event says what it does.
 	Do    func(context.Context)
 	Event string
@@ -65,7 +67,7 @@ type moment struct {
 
 // NewRig starts the generator, and watches every model that is made from now on.
 func NewRig(ctx context.Context, l *lab.Lab) *Rig {
-	r := &Rig{lab: l, generator: l.Pod(ctx, running(traffic.Generate, "load"), pod.Labelled(ModelLabel, "generator")), scales: map[string][]moment{}}
+	r := &Rig{lab: l, generator: l.Pod(ctx, running(traffic.Generate, "load"), punctual, pod.Labelled(ModelLabel, "generator")), scales: map[string][]moment{}}
 	deployments := l.Client.AppsV1().Deployments(l.Namespace)
 	none, err := deployments.List(ctx, metav1.ListOptions{})
 	lab.Check(err, "listing the Deployments")
@@ -117,7 +119,7 @@ func (r *Rig) AwaitReady(ctx context.Context) {
 	}
 }
 
-// Run goes through the steps. Each lasts until both arms have held their replicas, or ReactsWithin has passed.
+// Run goes through the steps. Each lasts until both arms have held their replicas and latency has recovered, or ReactsWithin has passed.
 // After one that fails, the rest are only as long as their holds.
 func (r *Rig) Run(ctx context.Context, trial, control Arm, steps ...Step) claim.Arms[Timeline] {
 	generator, patience := r.generator.Program(traffic.Program), ReactsWithin
@@ -131,22 +133,43 @@ func (r *Rig) Run(ctx context.Context, trial, control Arm, steps ...Step) claim.
 		if step.Do != nil {
 			step.Do(ctx)
 		}
-		if !r.hold(ctx, step, patience) {
+		to, held := r.hold(ctx, step, patience, origin)
+		if !held {
 			patience = 0
 		}
-		phases = append(phases, Phase{PerSecond: step.PerSecond, From: seconds(from), To: seconds(time.Since(origin)), Event: step.Event})
+		phases = append(phases, Phase{PerSecond: step.PerSecond, From: seconds(from), To: seconds(to), Event: step.Event})
 	}
 	requests := probe.Ask(ctx, generator, traffic.ReadTimeline{})
 	return claim.Arms[Timeline]{Trial: r.timeline(Trial, trial, origin, phases, requests), Control: r.timeline(Control, control, origin, phases, requests)}
 }
 
-func (r *Rig) hold(ctx context.Context, step Step, patience time.Duration) bool {
+// hold returns the end of the step's phase.
+func (r *Rig) hold(ctx context.Context, step Step, patience time.Duration, origin time.Time) (to time.Duration, held bool) {
 	began, hold := time.Now(), max(step.Hold, usualHold)
-	return lab.Within(ctx, patience+hold, "watching the replicas", func(context.Context) (bool, error) {
+	var peeked time.Duration
+	held = lab.Within(ctx, patience+hold, "watching the replicas", func(ctx context.Context) (bool, error) {
 		trial, _ := r.settled(Trial, step.Trial)
 		control, err := r.settled(Control, step.Control)
-		return min(trial, control, time.Since(began)) >= hold, err
+		to = time.Since(origin)
+		if settled := min(trial, control, time.Since(began)) >= hold; !settled || step.Prompt == "" {
+			return settled, err
+		}
+		// The last second's requests may be in flight.
+		if to = (to - time.Second).Truncate(time.Second); to == peeked {
+			return false, err
+		}
+		peeked = to
+		return r.endsPromptly(ctx, step, to), err
 	})
+	return to, held
+}
+
+func (r *Rig) endsPromptly(ctx context.Context, step Step, to time.Duration) bool {
+	requests := probe.Ask(ctx, r.generator.Program(traffic.Program), traffic.Peek{From: to - judgedSeconds*time.Second})
+	phase := Phase{To: seconds(to)}
+	last := Timeline{Seconds: secondsOf(requests, step.Prompt, []Phase{phase})}.tail(phase)
+	// A second that is short of requests has some that are still waiting.
+	return !slices.ContainsFunc(last, func(s Second) bool { return !s.isPrompt() || s.Sent < step.PerSecond-1 })
 }
 
 func (r *Rig) timeline(model string, arm Arm, origin time.Time, phases []Phase, requests []traffic.Sent) Timeline {

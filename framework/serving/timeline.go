@@ -158,8 +158,10 @@ func Ending(what string, holds func(Second) bool, phases ...int) types.GomegaMat
 
 // EndPromptly matches a Timeline whose latency has recovered by the end of the phases.
 func EndPromptly(phases ...int) types.GomegaMatcher {
-	return Ending("no error, and a median below 300 ms", func(s Second) bool { return s.Sent > 0 && s.Failed == 0 && s.MedianMs < promptMs }, phases...)
+	return Ending("no error, and a median below 300 ms", Second.isPrompt, phases...)
 }
+
+func (s Second) isPrompt() bool { return s.Sent > 0 && s.Failed == 0 && s.MedianMs < promptMs }
 
 // EndSaturated matches a Timeline whose queue is full at the end of the phases.
 func EndSaturated(phases ...int) types.GomegaMatcher {

@@ -56,7 +56,8 @@ var followsLoad = claim.Describe(claim.Claim[timeline]{
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Min: 1, Max: 10}})
 		return r.Run(ctx, arms[0], arms[1],
-			serving.Step{PerSecond: 26, Trial: 3, Control: 1}, serving.Step{PerSecond: 47, Trial: 5, Control: 1}, serving.Step{Trial: 1, Control: 1})
+			serving.Step{PerSecond: 26, Trial: 3, Control: 1, Prompt: serving.Trial}, serving.Step{PerSecond: 47, Trial: 5, Control: 1, Prompt: serving.Trial},
+			serving.Step{Trial: 1, Control: 1})
 	},
 	Premise: serving.BeLoadedAt(26, 47, 0),
 	Control: And(serving.SettleAt(1, 1, 1), serving.EndSaturated(0, 1)),
@@ -104,7 +105,7 @@ var scalesFromZero = claim.Describe(claim.Claim[timeline]{
 	Timeout: timeout,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{1, 0}, [2]*serving.Scaling{{Max: 10, Metric: traffic.SentMetric}})
-		return r.Run(ctx, arms[0], arms[1], serving.Step{}, serving.Step{PerSecond: 6, Trial: 1}, serving.Step{})
+		return r.Run(ctx, arms[0], arms[1], serving.Step{}, serving.Step{PerSecond: 6, Trial: 1, Prompt: serving.Trial}, serving.Step{})
 	},
 	Premise: serving.BeLoadedAt(0, 6, 0),
 	Control: And(serving.SettleAt(0, 0, 0), loseEveryRequest),
@@ -154,7 +155,7 @@ var lostMetric = claim.Describe(claim.Claim[timeline]{
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, prometheus, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Min: 1, Max: 10}, {Min: 1, Max: 10, EmptyIsAnError: true, Fallback: 3}})
 		return r.Run(ctx, arms[0], arms[1], serving.Step{PerSecond: 26, Trial: 3, Control: 3},
-			serving.Step{PerSecond: 26, Trial: 1, Control: 3, Hold: fullCycle, Do: prometheus.LoseModels, Event: "Prometheus loses the models' pods"})
+			serving.Step{PerSecond: 26, Trial: 1, Control: 3, Prompt: serving.Control, Hold: fullCycle, Do: prometheus.LoseModels, Event: "Prometheus loses the models' pods"})
 	},
 	Premise: And(serving.BeLoadedAt(26, 26), startFrom(3)),
 	Control: And(serving.SettleAt(3, 3), serving.EndPromptly(1)),

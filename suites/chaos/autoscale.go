@@ -38,7 +38,7 @@ func observeRecovery(ctx context.Context, l *lab.Lab) claim.Arms[recovery] {
 		}
 	}
 	arms := r.Run(ctx, trial, serving.Arm{URL: fixed}, serving.Step{PerSecond: 17, Trial: 2, Control: 1},
-		serving.Step{PerSecond: 36, Trial: 4, Control: 1, Do: strike, Event: "KEDA's operator and every replica are killed"})
+		serving.Step{PerSecond: 36, Trial: 4, Control: 1, Prompt: serving.Trial, Do: strike, Event: "KEDA's operator and every replica are killed"})
 	story.Heal(ctx)
 	return claim.Arms[recovery]{Trial: recovery{story.Timeline(), arms.Trial}, Control: recovery{story.Timeline(), arms.Control}}
 }

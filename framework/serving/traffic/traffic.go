@@ -16,7 +16,7 @@ const Program = "/serving"
 const (
 	// Serve is followed by a Server as JSON.
 	Serve = "serve"
-	// Generate answers Offer and ReadTimeline.
+	// Generate answers Offer, Peek and ReadTimeline.
 	Generate = "generate"
 )
 
@@ -59,6 +59,9 @@ type Offer struct {
 
 // ReadTimeline ends the load, waits for the requests in flight, and returns all that were sent.
 type ReadTimeline struct{}
+
+// Peek returns the requests that were sent from a moment on, and have ended. The load goes on.
+type Peek struct{ From time.Duration }
 
 // Sent is one request of the generator's.
 type Sent struct {
@@ -118,6 +121,9 @@ func (Offer) Op() probe.Op[time.Duration] { return "offer" }
 
 // Op implements probe.Request.
 func (ReadTimeline) Op() probe.Op[[]Sent] { return "read-timeline" }
+
+// Op implements probe.Request.
+func (Peek) Op() probe.Op[[]Sent] { return "peek" }
 
 // Op implements probe.Request.
 func (Fetch) Op() probe.Op[[][]Reply] { return "fetch" }
