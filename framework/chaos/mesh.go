@@ -23,7 +23,7 @@ var chosenInjector = setting.Choice("injector", "faults: auto uses Chaos Mesh wh
 
 func injectorFor(ctx context.Context, l *lab.Lab, f *Fault, on Target) injector {
 	candidates := map[string][]injector{nativeName: {newNative(ctx, l.Client)}, meshName: {mesh{l.Client}}}
-	candidates["auto"] = append(candidates[meshName], candidates[nativeName]...)
+	candidates["auto"] = slices.Concat(candidates[meshName], candidates[nativeName])
 	var lack string
 	for _, candidate := range candidates[*chosenInjector] {
 		var err error

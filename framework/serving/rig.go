@@ -22,7 +22,10 @@ import (
 )
 
 // The names of a rig's two models.
-const Trial, Control = "trial", "control"
+const (
+	Trial   = "trial"
+	Control = "control"
+)
 
 // ReactsWithin is how long an autoscaler gets for a step. A HorizontalPodAutoscaler looks every 15 s, at metrics as old again.
 const ReactsWithin = 90 * time.Second

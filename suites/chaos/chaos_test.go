@@ -26,6 +26,7 @@ func recorded[E any](t *testing.T, c *claim.Claim[E], timeline func(*E) *chaos.T
 func interrupt(t *chaos.Timeline, what string) {
 	at := t.Faults[0].LandedAt + 0.01
 	t.Events = slices.Insert(t.Events, 1, chaos.Event{At: at, Until: at, Times: 1, What: what}, t.Events[0])
+	t.Events[2].Times = 0 // they are counted before it
 }
 
 func TestUsernsSurvivesRestarts(t *testing.T) {

@@ -16,9 +16,11 @@ const Root = "/var/lib/haruspex-emulator"
 
 // The files of an add-on's folder, and where a container gets them.
 const (
-	Library, LibraryInside = "libcuda.so.1", "/usr/lib/libcuda.so.1"
-	FirstCard, CardInside  = "gpu-0", "/dev/nvidia0"
-	NPUInside              = "/dev/accel/accel0"
+	Library       = "libcuda.so.1"
+	LibraryInside = "/usr/lib/libcuda.so.1"
+	FirstCard     = "gpu-0"
+	CardInside    = "/dev/nvidia0"
+	NPUInside     = "/dev/accel/accel0"
 )
 
 // The DRA drivers. Each has a DeviceClass of its name.

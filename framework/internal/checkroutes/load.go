@@ -57,7 +57,10 @@ func Load(ctx context.Context, options Options, stdin io.Reader) (*Check, error)
 			err = c.add(objects, options.Namespace, read)
 		}
 	}
-	return c, cmp.Or(err, c.plan.Finish())
+	if err := cmp.Or(err, c.plan.Finish()); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 func (c *Check) add(objects []manifest.Object, namespace string, read map[string]manifest.Object) error {

@@ -33,7 +33,7 @@ func TestAnOrdinaryHostGetsOnlyWhatEveryHostNeeds(t *testing.T) {
 	names, patches, dropIn := adjusted(t, "v2", host.Facts{})
 	g.Expect(names).To(Equal([]string{"closed-network", "gvisor-handler", "pod-network", "masked-kernel-settings", "uncovered-proc-and-sysfs"}))
 	g.Expect(patches).To(BeEmpty())
-	g.Expect(dropIn).To(HaveSuffix("boot.sh firewall gvisor_handler masquerade mask_kernel_settings uncovered_mounts\n"))
+	g.Expect(dropIn).To(HaveSuffix("boot.sh firewall gvisor_handler masquerade mask_kernel_settings uncovered_mounts hooks\n"))
 }
 
 func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {
@@ -41,7 +41,7 @@ func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {
 	names, patches, dropIn := adjusted(t, "v1", host.Facts{CannotRaiseLimits: true, MaxOpenFiles: 20000})
 	g.Expect(names).To(ContainElements("cgroup-v1", "no-raised-limits"))
 	g.Expect(patches).To(ConsistOf(ContainSubstring("failCgroupV1: false")))
-	g.Expect(dropIn).To(And(ContainSubstring(" keep_oom_scores\n"), ContainSubstring("LimitNOFILE=20000\n")))
+	g.Expect(dropIn).To(And(ContainSubstring(" keep_oom_scores hooks\n"), ContainSubstring("LimitNOFILE=20000\n")))
 }
 
 func TestTheUpstreamLeavesTheCorefile(t *testing.T) {

@@ -83,7 +83,7 @@ func knativePrograms(names ...string) (programs []addOnProgram) {
 func emulated(name string) AddOn {
 	return AddOn{
 		component: component{name: name, note: "a stand-in of Haruspex's own"},
-		others: map[string]imageSource{"haruspex.invalid/gpu-emulator": func(s *Store, ctx context.Context) (Image, error) { //nolint:revive // It has a method's shape.
+		others: map[string]imageSource{"haruspex.invalid/gpu-emulator": func(s *Store, ctx context.Context) (Image, error) {
 			return s.ours(ctx, gpuEmulatorImage)
 		}},
 	}
