@@ -123,9 +123,9 @@ func (r *Rig) AwaitReady(ctx context.Context) {
 }
 
 // Run goes through the steps. Each lasts until both arms have held their replicas and latency has recovered, or ReactsWithin has passed.
-// After one that fails, the rest are only as long as their holds.
+// After one that fails, the rest wait only for the control.
 func (r *Rig) Run(ctx context.Context, trial, control Arm, steps ...Step) claim.Arms[Timeline] {
-	generator, patience := r.generator.Program(traffic.Program), ReactsWithin
+	generator, trialFailed := r.generator.Program(traffic.Program), false
 	var phases []Phase
 	var origin time.Time
 	for _, step := range steps {
@@ -136,10 +136,8 @@ func (r *Rig) Run(ctx context.Context, trial, control Arm, steps ...Step) claim.
 		if step.Do != nil {
 			step.Do(ctx)
 		}
-		to, held := r.hold(ctx, step, patience, origin)
-		if !held {
-			patience = 0
-		}
+		to, held := r.hold(ctx, step, trialFailed, origin)
+		trialFailed = trialFailed || !held
 		phases = append(phases, Phase{PerSecond: step.PerSecond, From: seconds(from), To: seconds(to), Event: step.Event})
 	}
 	requests := probe.Ask(ctx, generator, traffic.ReadTimeline{})
@@ -147,14 +145,16 @@ func (r *Rig) Run(ctx context.Context, trial, control Arm, steps ...Step) claim.
 }
 
 // hold returns the end of the step's phase.
-func (r *Rig) hold(ctx context.Context, step Step, patience time.Duration, origin time.Time) (to time.Duration, held bool) {
+func (r *Rig) hold(ctx context.Context, step Step, trialFailed bool, origin time.Time) (to time.Duration, held bool) {
 	began, hold := time.Now(), max(step.Hold, usualHold)
 	var peeked time.Duration
-	held = lab.Within(ctx, patience+hold, "watching the replicas", func(ctx context.Context) (bool, error) {
+	held = lab.Within(ctx, ReactsWithin+hold, "watching the replicas", func(ctx context.Context) (bool, error) {
 		trial, _ := r.settled(Trial, step.Trial)
 		control, err := r.settled(Control, step.Control)
-		to = time.Since(origin)
-		if settled := min(trial, control, time.Since(began)) >= hold; !settled || step.Prompt == "" {
+		if to = time.Since(origin); trialFailed {
+			trial = control
+		}
+		if settled := min(trial, control, time.Since(began)) >= hold; !settled || step.Prompt == "" || trialFailed && step.Prompt == Trial {
 			return settled, err
 		}
 		// The last second's requests may be in flight.
