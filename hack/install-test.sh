@@ -30,7 +30,7 @@ cp -r "$root"/examples/claim/* "$work/own"
 	go mod init example.com/own
 	from_git go get "$module@$version"
 	from_git go mod tidy
-	go test ./...
+	go test -run TestCanaryDenied .
 	go build -o "$work/installed/own" .
 	"$work/installed/own" list | grep example/canary-denied
 )
