@@ -59,8 +59,8 @@ func TestDiffAndPublish(t *testing.T) {
 	s.expect(2, "diff", "whole", ".").To(ContainSubstring("not the shards of one run"))
 	s.expect(4, "diff", "report-v1", "whole", "--key", "pub").To(ContainSubstring("report-v1 is not a genuine report"))
 
-	s.expect(4, "publish", ".", "--key", "pub", "--out", "site").To(ContainSubstring("report-v1 is not a genuine report"))
-	s.expect(0, "publish", ".", "--key", "pub", "--key", "report-v1.pub", "--out", "site").To(ContainSubstring("says passed. Reports: 4"))
+	s.expect(4, "publish", "whole", "report-v1", "--key", "pub", "--out", "site").To(ContainSubstring("report-v1 is not a genuine report"))
+	s.expect(0, "publish", ".", "--key", "pub", "--key", "report-v1.pub", "--key", "waived-v1.pub", "--out", "site").To(ContainSubstring("says incomplete. Reports: 5"))
 	NewWithT(t).Expect(os.Symlink("../whole", filepath.Join(s.dir, "shards", "linked"))).To(Succeed())
 	s.expect(2, "publish", "shards", "--key", "pub", "--out", "other").To(ContainSubstring("linked is a link"))
 	s.expect(2, "publish", "whole", "--key", "pub", "--out", "site").To(ContainSubstring("is not empty"))

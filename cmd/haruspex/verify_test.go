@@ -13,7 +13,7 @@ import (
 	"github.com/haruspex/haruspex/reports/signing"
 )
 
-// testdata/report-v1 was signed by a real run. Every later release must still verify it.
+// The reports in testdata were signed by real runs. Every later release must still verify them.
 func copyOfStoredReport(t *testing.T) *user {
 	t.Helper()
 	u := newUser(t)
@@ -24,6 +24,7 @@ func copyOfStoredReport(t *testing.T) *user {
 func TestAStoredReportStillVerifies(t *testing.T) {
 	u := copyOfStoredReport(t)
 	u.expect(0, "verify", "report-v1", "--key", "report-v1.pub").To(And(HavePrefix("genuine"), ContainSubstring("13 proven")))
+	u.expect(3, "verify", "waived-v1", "--key", "waived-v1.pub").To(And(HavePrefix("genuine"), ContainSubstring("shard 1/2"), ContainSubstring("is waived until 2027-01-31")))
 }
 
 func TestAReportThatIsNotGenuineGetsStatus4(t *testing.T) {
