@@ -73,7 +73,7 @@ lint-workflows: $(ACTIONLINT) ## Check the GitHub workflows
 	$(ACTIONLINT)
 
 fuzz: ## Fuzz the reader of reports
-	go test ./reports -run '^$$' -fuzz FuzzSignedFiles -fuzztime 1m
+	go test ./reports -run '^$$' -fuzz FuzzSignedFiles -fuzztime 1m -fuzzminimizetime 1x
 
 record: ## Copy a report's evidence into the suites' test data: make record REPORT=DIR
 	hack/record.sh "$(REPORT)"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,7 @@ are incomplete are shown as such. If one report is not genuine, nothing is writt
 	keyPaths := cmd.Flags().StringArray("key", nil, "a signer's public key `file`, from a source that you trust; may be repeated")
 	out := cmd.Flags().String("out", "", "a new or empty `folder` for the site")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
+		debug.SetGCPercent(400) // it reads much and keeps little
 		published, err := publish(ctx, args, *keyPaths, *out)
 		if refused, ok := errors.AsType[*site.NotGenuineError](err); ok {
 			return notGenuine(refused.Dir, refused.Cause)

@@ -65,7 +65,7 @@ func Publish(ctx context.Context, dirs []string, keys []*ecdsa.PublicKey, judge 
 	}()
 	b := builder{out: out, keys: keys, judge: judge, files: reports.Files{}, runs: map[string]*run{}}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(2 * runtime.GOMAXPROCS(0)) // some wait for the disk
 	for _, dir := range dirs {
 		group.Go(func() error {
 			if ctx.Err() != nil {
