@@ -14,7 +14,7 @@ ARGS ?=
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos selftest integration gpu-probe gpu-cluster record clean help
+.PHONY: dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-foreign e2e-vm selftest integration gpu-probe gpu-cluster record clean help
 .NOTPARALLEL:
 
 conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
@@ -43,6 +43,9 @@ e2e-serving: setup ## The same for the autoscale and gateway claims
 e2e-chaos: setup ## The same for the chaos profile; then every fault, and killed runs
 	hack/e2e.sh $(HARUSPEX) --profile=chaos
 	go test -tags integration -count=1 -timeout 60m -v -run '^TestChaos' ./framework/internal/integration
+
+e2e-vm: setup ## Run in a virtual machine with Docker and cgroup v2: make e2e-vm ARGS='--focus ^userns/' [KVM=1] [SELINUX=1]
+	hack/vm.sh $(HARUSPEX) $(value ARGS)
 
 selftest: setup ## Break a cluster on purpose and check that the claims notice
 	$(HARUSPEX) selftest $(value ARGS)

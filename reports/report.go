@@ -30,6 +30,8 @@ type Report struct {
 	Sabotage string `json:"sabotage,omitempty"`
 	// Under names the fault that every claim was observed during.
 	Under string `json:"under,omitempty"`
+	// TimeoutScale is the factor by which deadlines were stretched, if they were.
+	TimeoutScale float64 `json:"timeoutScale,omitempty"`
 	// Requested is the flags that chose the cluster. It tells runs apart that never got one.
 	Requested   string      `json:"requested,omitempty"`
 	Shard       *Shard      `json:"shard,omitempty"`

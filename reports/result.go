@@ -109,6 +109,7 @@ func (r *Report) Caveats() []string {
 	}
 	add(r.Sabotage != "", "The cluster was broken on purpose by the sabotage "+r.Sabotage+".")
 	add(r.Under != "", "Each claim was observed during the fault "+r.Under+".")
+	add(r.TimeoutScale > 0, fmt.Sprintf("Deadlines were stretched %g times, for a slow host.", r.TimeoutScale))
 	if r.Shard != nil {
 		add(true, "This is only the shard "+r.Shard.Part+" of the selected claims.")
 	}

@@ -18,9 +18,9 @@ jobs:
         profile: [full, chaos]
         shard: [1, 2]
         include:
-          - {kubernetes: "1.35", cluster: "--node-image kindest/node:v1.35.8"}
+          - {kubernetes: "1.35", cluster: "--k8s-version 1.35"}
           - {kubernetes: "1.36", cluster: "--k8s-version 1.36"}
-          - {kubernetes: "1.37", cluster: "--node-image kindest/node:v1.37.0"}
+          - {kubernetes: "1.37", cluster: "--k8s-version 1.37"}
     steps:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // actsWithin is how long the controller gets for a step that starts no container.
@@ -22,7 +23,7 @@ const actsWithin = 20 * time.Second
 
 func awaitController(ctx context.Context, what string, done func(context.Context) (bool, error)) {
 	if !lab.Within(ctx, actsWithin, "waiting for "+what, done) {
-		lab.Abandon("waited %s for the agent-sandbox controller to make %s", actsWithin, what)
+		lab.Abandon("waited %s for the agent-sandbox controller to make %s", timescale.Stretch(actsWithin), what)
 	}
 }
 

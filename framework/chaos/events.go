@@ -14,6 +14,7 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // Log collects events. It is safe for concurrent use.
@@ -51,7 +52,7 @@ func (s *Story) Watch(ctx context.Context, every time.Duration, look func(contex
 	g, stopped := s.NewLog(), make(chan struct{})
 	var looking sync.WaitGroup
 	once := func() {
-		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+		ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(3*time.Second))
 		defer cancel()
 		moment := time.Now()
 		g.Add(moment, look(ctx))

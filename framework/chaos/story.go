@@ -13,6 +13,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -105,7 +106,7 @@ type Injection struct {
 // Inject returns once the fault is seen to have landed. If it is not, the claim is inconclusive.
 func (s *Story) Inject(ctx context.Context, name string, on Target) *Injection {
 	f := Find(name)
-	on.Node, on.Expires = cmp.Or(on.Node, s.lab.Node.Name), cmp.Or(on.Expires, usualExpiry)
+	on.Node, on.Expires = cmp.Or(on.Node, s.lab.Node.Name), cmp.Or(on.Expires, timescale.Stretch(usualExpiry))
 	with := injectorFor(ctx, s.lab, f, on)
 	i := &Injection{story: s, record: reports.Fault{Name: name, Injector: with.name(), StruckAt: s.Seconds(time.Now())}}
 	i.strike = with.inject(ctx, s.lab, f, on)
@@ -141,14 +142,14 @@ func (s *Story) Heal(ctx context.Context) {
 func eventually(ctx context.Context, limit time.Duration, failure string, check func(context.Context) (string, error)) (proof string) {
 	var obstacle error
 	if !lab.Within(ctx, limit, "checking a fault", func(ctx context.Context) (bool, error) {
-		ctx, cancel := context.WithTimeout(ctx, landsWithin)
+		ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(landsWithin))
 		defer cancel()
 		if proof, obstacle = check(ctx); obstacle != nil {
 			Pause(ctx, 400*time.Millisecond) // a check takes a command in a node, and recovery needs the processors
 		}
 		return obstacle == nil, nil
 	}) {
-		lab.Abandon("%s within %s: %v", failure, limit, obstacle)
+		lab.Abandon("%s within %s: %v", failure, timescale.Stretch(limit), obstacle)
 	}
 	return proof
 }

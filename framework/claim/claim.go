@@ -65,6 +65,9 @@ type Claim[E any] struct {
 	Needs    []need.Need
 	// Alone keeps other claims from running at the same time.
 	Alone bool
+	// Timed marks a claim that states a time. --timeout-scale does not stretch that, and declares the host slow, so
+	// with it the claim is proven or inconclusive.
+	Timed bool
 	// Timeout bounds Observe. It defaults to three minutes.
 	Timeout time.Duration
 
@@ -102,7 +105,7 @@ func (c *Claim[E]) register() error {
 	}
 	return catalog.AddClaim(&catalog.Claim{
 		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Method: c.Method, Remedy: c.Remedy,
-		Level: c.Level, Profile: c.Profile, Fidelity: c.Fidelity, Needs: c.Needs, Alone: c.Alone, Timeout: c.Timeout,
+		Level: c.Level, Profile: c.Profile, Fidelity: c.Fidelity, Needs: c.Needs, Alone: c.Alone, Timed: c.Timed, Timeout: c.Timeout,
 		Observe: func(ctx context.Context, l *lab.Lab) ([]byte, error) {
 			evidence, err := json.MarshalIndent(c.Observe(ctx, l), "", "  ")
 			return append(evidence, '\n'), err

@@ -22,5 +22,6 @@ Live runs, kept clusters, reports and everything else are left alone. It can be 
 		}),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "say what would be removed, and remove nothing")
+	timeoutScaleFlag(cmd)
 	return cmd
 }

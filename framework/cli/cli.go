@@ -31,10 +31,11 @@ func newRoot() *cobra.Command {
 
 Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 3 incomplete, 4 a report is not genuine.`,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return checkTimeoutScale() },
 	}
-	root.AddCommand(runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(),
+	root.AddCommand(runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(), imagesCommand(),
 		checkCommand(), serveCanaryCommand(), verifyCommand(), diffCommand(), publishCommand(), keygenCommand(), selftestCommand(), cleanupCommand(), versionCommand(),
 		hiddenCommand(worker.Command, worker.Main),
 		hiddenCommand(cluster.KindCommand, func(name string) error { return cluster.RunKindHere(name, os.Stderr) }))

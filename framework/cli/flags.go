@@ -56,8 +56,9 @@ func newClusterFlags(cmd *cobra.Command, options *provision.Options) {
 	flags.StringVar(&options.Registry, "registry", "", "pull the stock node image from this `mirror`")
 	flags.StringVar(&options.NodeImage, "node-image", "", "a kind node `image` of your own")
 	flags.StringVar(&options.KindConfig, "kind-config", "", "a kind configuration `file` (default: one control plane, one worker)")
+	timeoutScaleFlag(cmd)
 	complete(cmd, "images", oneOf(string(images.Auto), string(images.Pull), string(images.Build)))
-	complete(cmd, "k8s-version", oneOf(images.DefaultVersion))
+	complete(cmd, "k8s-version", images.Minors)
 }
 
 // reportFlags are those of every command that gets a cluster and signs a report.

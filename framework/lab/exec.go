@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/remotecommand"
 
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // Exchange implements probe.Target.
@@ -42,7 +43,7 @@ func (c container) Exchange(ctx context.Context, op string, request, reply any) 
 	message := JSON(probe.Message{Op: op, Request: JSON(request), OnNode: c.onNode})
 	if c.program == "" {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, execWithin)
+		ctx, cancel = context.WithTimeout(ctx, timescale.Stretch(execWithin))
 		defer cancel()
 	}
 	output, err := c.pod.exec(ctx, c.name, cmp.Or(c.program, probe.Program), probe.Do, string(message))

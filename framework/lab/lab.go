@@ -27,6 +27,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // RunLabel is on everything that a run creates. Its value is the run's id.
@@ -132,23 +133,30 @@ func Check(err error, doing string) {
 
 // Undo has undo called when the claim ends, however it ends. Call it before making the change.
 func Undo(undo func(ctx context.Context)) {
-	ginkgo.DeferCleanup(undo, ginkgo.NodeTimeout(undoWithin))
+	ginkgo.DeferCleanup(undo, ginkgo.NodeTimeout(timescale.Stretch(undoWithin)))
 }
 
 // Await polls until done returns true. An error or a time-out abandons the observation.
 // what reads like "the pod to start".
 func Await(ctx context.Context, what string, done func(ctx context.Context) (bool, error)) {
 	ginkgo.GinkgoHelper()
-	err := wait.PollUntilContextTimeout(ctx, pollEvery, waitWithin, true, done)
+	err := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(waitWithin), true, done)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		Abandon("waited %s for %s", waitWithin, what)
+		Abandon("waited %s for %s", timescale.Stretch(waitWithin), what)
 	}
 	Check(err, "waiting for "+what)
 }
 
 // Within reports whether done returns true before limit has passed. It is for a
 // trial in which never happening is the finding; an error still abandons the observation.
+// --timeout-scale stretches limit.
 func Within(ctx context.Context, limit time.Duration, doing string, done func(ctx context.Context) (bool, error)) bool {
+	ginkgo.GinkgoHelper()
+	return WithinExactly(ctx, timescale.Stretch(limit), doing, done)
+}
+
+// WithinExactly is Within for a limit that the claim itself states. Such a claim is Timed.
+func WithinExactly(ctx context.Context, limit time.Duration, doing string, done func(ctx context.Context) (bool, error)) bool {
 	ginkgo.GinkgoHelper()
 	deadline, happened := time.Now().Add(limit), false
 	Check(wait.PollUntilContextCancel(ctx, pollEvery, true, func(ctx context.Context) (finished bool, err error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // ProbeContainer is the name of a pod's first container.
@@ -49,6 +50,9 @@ func (l *Lab) PodSpec(options ...pod.Option) *corev1.Pod {
 				SecurityContext: &corev1.SecurityContext{},
 			}},
 		},
+	}
+	if timescale.Factor() > 1 {
+		pod.Env(timescale.Variable, fmt.Sprint(timescale.Factor()))(spec)
 	}
 	l.Label(spec)
 	for _, option := range append([]pod.Option{pod.OnNode(l.Node.Name)}, options...) {
@@ -172,7 +176,7 @@ func stuck(current *corev1.Pod) error {
 // awaitWarning gives the event that explains a failure time to arrive; it travels apart from the status.
 func (p *Pod) awaitWarning(ctx context.Context) {
 	about := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + p.Name}
-	_ = wait.PollUntilContextTimeout(ctx, pollEvery, eventWithin, true, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(eventWithin), true, func(ctx context.Context) (bool, error) {
 		events, err := p.lab.Client.CoreV1().Events(p.Namespace).List(ctx, about)
 		return err == nil && len(events.Items) > 0, err
 	})

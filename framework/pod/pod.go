@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // Option changes a pod before it is created. The probe's container is the first, and has a security context.
@@ -107,7 +108,7 @@ func ReadyWhenListening(port int32) Option {
 func Listening(port int32) *corev1.Probe {
 	return &corev1.Probe{
 		ProbeHandler:  corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(port)}},
-		PeriodSeconds: 1, FailureThreshold: 120,
+		PeriodSeconds: 1, TimeoutSeconds: timescale.Count(1), FailureThreshold: timescale.Count(120),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/internal/mutation"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const settleWithin = time.Minute
@@ -61,7 +62,7 @@ func Bind(ctx context.Context, l *lab.Lab, name string, namespaces *metav1.Label
 // Settle returns once the API server applies every policy and binding made so
 // far. After it, a policy that does nothing has really done nothing.
 func Settle(ctx context.Context, l *lab.Lab) {
-	ctx, cancel := context.WithTimeout(ctx, settleWithin)
+	ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(settleWithin))
 	defer cancel()
 	lab.Check(mutation.Settle(ctx, l.Client, l.RunID(), l.Namespace), "waiting for the API server to load the policies")
 }

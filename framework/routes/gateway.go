@@ -20,6 +20,7 @@ import (
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/serving"
 	"github.com/haruspex/haruspex/framework/serving/traffic"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // takesEffectWithin is how long a controller gets to act on an object.
@@ -124,6 +125,6 @@ func (d Door) Await(ctx context.Context, request traffic.Request, backends ...st
 		reply = d.Fetch(ctx, 1, request)[0][0]
 		return slices.Contains(backends, reply.Backend), nil
 	}) {
-		lab.Abandon("after %s, %s%s at %s still answers %s", takesEffectWithin, request.Host, request.Path, d.address, lab.JSON(reply))
+		lab.Abandon("after %s, %s%s at %s still answers %s", timescale.Stretch(takesEffectWithin), request.Host, request.Path, d.address, lab.JSON(reply))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/serving/traffic"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // KEDANeeds are those of StartPrometheus and Scaled.
@@ -94,7 +95,7 @@ spec:
 	if !lab.Within(ctx, operatorActsWithin, "waiting for KEDA", func(ctx context.Context) (bool, error) {
 		return lab.StatusOf[struct{ HPAName string }](ctx, object).HPAName != "", nil
 	}) {
-		lab.Abandon("waited %s for KEDA's operator to take up the ScaledObject", operatorActsWithin)
+		lab.Abandon("waited %s for KEDA's operator to take up the ScaledObject", timescale.Stretch(operatorActsWithin))
 	}
 	return Arm{URL: url, Scaler: scaler}
 }

@@ -148,7 +148,7 @@ func (r *Rig) Run(ctx context.Context, trial, control Arm, steps ...Step) claim.
 func (r *Rig) hold(ctx context.Context, step Step, trialFailed bool, origin time.Time) (to time.Duration, held bool) {
 	began, hold := time.Now(), max(step.Hold, usualHold)
 	var peeked time.Duration
-	held = lab.Within(ctx, ReactsWithin+hold, "watching the replicas", func(ctx context.Context) (bool, error) {
+	held = lab.WithinExactly(ctx, ReactsWithin+hold, "watching the replicas", func(ctx context.Context) (bool, error) {
 		trial, _ := r.settled(Trial, step.Trial)
 		control, err := r.settled(Control, step.Control)
 		if to = time.Since(origin); trialFailed {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const (
@@ -27,7 +28,7 @@ var ports = map[Component]int32{APIServer: apiServerPort, Peer: 6444, Scheduler:
 func file(name string) string { return path.Join(pod.MountPath(filesVolume), name) }
 
 func readyz(scheme corev1.URIScheme, port int32) *corev1.Probe {
-	return &corev1.Probe{PeriodSeconds: 1, TimeoutSeconds: 5, FailureThreshold: 120, ProbeHandler: corev1.ProbeHandler{
+	return &corev1.Probe{PeriodSeconds: 1, TimeoutSeconds: timescale.Count(5), FailureThreshold: timescale.Count(120), ProbeHandler: corev1.ProbeHandler{
 		HTTPGet: &corev1.HTTPGetAction{Scheme: scheme, Path: "/readyz", Port: intstr.FromInt32(port)},
 	}}
 }

@@ -55,6 +55,7 @@ var hpaFollowsCPU = claim.Describe(claim.Claim[timeline]{
 	Level:   claim.Required,
 	Needs:   []need.Need{need.ResourceMetrics},
 	Timeout: timeout,
+	Timed:   true,
 	Observe: observeHPA,
 	Premise: serving.BeLoadedAt(17, 0),
 	Control: And(serving.SettleAt(1, 1), serving.EndSaturated(0)),

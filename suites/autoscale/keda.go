@@ -53,6 +53,7 @@ var followsLoad = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
+	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Min: 1, Max: 10}})
 		return r.Run(ctx, arms[0], arms[1],
@@ -77,6 +78,7 @@ var respectsBounds = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
+	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{2, 2}, [2]*serving.Scaling{{Min: 2, Max: 3}, {Min: 1, Max: 10}})
 		return r.Run(ctx, arms[0], arms[1], serving.Step{PerSecond: 47, Trial: 3, Control: 5, Hold: fullCycle}, serving.Step{Trial: 2, Control: 1, Hold: fullCycle})
@@ -103,6 +105,7 @@ var scalesFromZero = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
+	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{1, 0}, [2]*serving.Scaling{{Max: 10, Metric: traffic.SentMetric}})
 		return r.Run(ctx, arms[0], arms[1], serving.Step{}, serving.Step{PerSecond: 6, Trial: 1, Prompt: serving.Trial}, serving.Step{})
@@ -125,6 +128,7 @@ var fallback = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
+	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, prometheus, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Max: 10, Fallback: 2}, {Max: 10}})
 		return r.Run(ctx, arms[0], arms[1], serving.Step{}, serving.Step{Trial: 2, Do: prometheus.Delete, Event: "Prometheus is deleted"})
@@ -152,6 +156,7 @@ var lostMetric = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
+	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, prometheus, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Min: 1, Max: 10}, {Min: 1, Max: 10, EmptyIsAnError: true, Fallback: 3}})
 		return r.Run(ctx, arms[0], arms[1], serving.Step{PerSecond: 26, Trial: 3, Control: 3},

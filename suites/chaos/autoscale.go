@@ -56,6 +56,7 @@ var autoscalerRecovers = claim.Describe(claim.Claim[recovery]{
 	Needs:   append([]need.Need{need.Prometheus}, chaos.Needs(scalerFaults[:2]...)...),
 	Alone:   true,
 	Timeout: timeout,
+	Timed:   true,
 	Observe: observeRecovery,
 	Premise: And(chaos.Suffer(scalerFaults...), HaveField("Load", serving.BeLoadedAt(17, 36))),
 	Control: HaveField("Load", And(serving.SettleAt(1, 1), serving.EndSaturated(1))),

@@ -45,16 +45,16 @@ func observeExpiry(ctx context.Context, l *lab.Lab) claim.Arms[expiry] {
 		chaos.Pause(ctx, 300*time.Millisecond)
 		return expired, nil
 	}
-	lab.Within(ctx, 0, "watching the workloads", look)
+	lab.WithinExactly(ctx, 0, "watching the workloads", look)
 
 	deadline := time.Now().Add(6 * time.Second).Truncate(time.Second)
 	limited.ShutDownAt(ctx, deadline)
 	// Frozen, it stays down past the deadline. Killed, it must then find that deadline in the object and not in its memory.
 	story.Inject(ctx, controllerFaults[0], chaos.Target{})
-	lab.Within(ctx, time.Until(deadline)+3*time.Second, "watching the workloads", look)
+	lab.WithinExactly(ctx, time.Until(deadline)+3*time.Second, "watching the workloads", look)
 	story.Inject(ctx, controllerFaults[1], chaos.Target{})
 	story.Heal(ctx)
-	lab.Within(ctx, enforcedWithin, "watching the workloads", look)
+	lab.WithinExactly(ctx, enforcedWithin, "watching the workloads", look)
 	return claim.Arms[expiry]{
 		Trial:   expiry{logs[0].Timeline(), story.Seconds(deadline), limited.Reason(ctx)},
 		Control: expiry{logs[1].Timeline(), story.Seconds(deadline), unlimited.Reason(ctx)},
@@ -76,6 +76,7 @@ var sandboxExpiresAfterOutage = claim.Describe(claim.Claim[expiry]{
 	Needs:   append([]need.Need{need.NodeAccess}, chaos.Needs(controllerFaults...)...),
 	Alone:   true,
 	Timeout: timeout,
+	Timed:   true,
 	Observe: observeExpiry,
 	Premise: And(chaos.Suffer(controllerFaults...), spanTheFaults, Show("a deadline that passed during the outage, with the workload running", func(e expiry) bool {
 		faults := e.Timeline.Faults

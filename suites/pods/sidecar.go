@@ -18,6 +18,7 @@ import (
 	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/sabotage"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const (
@@ -39,7 +40,7 @@ func job(ctx context.Context, l *lab.Lab, place func(spec *corev1.PodSpec, serve
 	template := l.PodSpec()
 	server := l.PodSpec(pod.Mode(probe.Serve)).Spec.Containers[0]
 	server.Name, server.StartupProbe = sidecarName, pod.Listening(probe.ServePort)
-	server.Env = []corev1.EnvVar{{Name: probe.DelayVariable, Value: sidecarDelay.String()}}
+	server.Env = []corev1.EnvVar{{Name: probe.DelayVariable, Value: timescale.Stretch(sidecarDelay).String()}}
 	template.Spec.Containers[0].Args = lab.Arguments(probe.Get{URL: fmt.Sprint("http://127.0.0.1:", probe.ServePort)})
 	place(&template.Spec, server)
 	return lab.Create(ctx, l, l.Client.BatchV1().Jobs(l.Namespace), &batchv1.Job{

@@ -55,6 +55,7 @@ var timeLimited = claim.Describe(claim.Claim[lifetime]{
 	Remedy:  "The pod's terminationGracePeriodSeconds comes on top of shutdownTime, so keep it short. Nothing expires while the controller is down.",
 	Level:   claim.Required,
 	Needs:   []need.Need{need.AgentSandbox, need.NodeAccess},
+	Timed:   true,
 	Observe: observeLifetimes,
 	Premise: HaveField("Before", 1),
 	Control: HaveField("After", 1),

@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/images"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -33,32 +34,50 @@ var Images = map[string]func(*images.Store, context.Context) (images.Image, erro
 // installation is an add-on whose images and files are at hand. It returns what the report must say of it.
 type installation func(ctx context.Context) (cluster.AddOn, error)
 
+// podAddOns are those that are images and manifests.
+var podAddOns = map[string]images.AddOn{
+	need.NetworkPolicies.AddOn: images.NetworkPolicies,
+	need.AgentSandbox.AddOn:    images.AgentSandbox,
+	need.ResourceMetrics.AddOn: images.MetricsServer,
+	need.KEDA.AddOn:            images.KEDA,
+	need.Gateway.AddOn:         images.GatewayAPI,
+	need.Knative.AddOn:         images.Knative,
+	emulator.DevicePlugin:      images.EmulatedGPUs,
+	emulator.DRA:               images.EmulatedDRA,
+}
+
 func (i Installer) fetch(ctx context.Context, name string) (installation, error) {
+	var then func(context.Context) ([]reports.Adjustment, error)
 	switch name {
-	case need.NetworkPolicies.AddOn:
-		return i.fetchPods(ctx, images.NetworkPolicies, i.divertPackets)
-	case need.AgentSandbox.AddOn:
-		return i.fetchPods(ctx, images.AgentSandbox, nil)
 	case need.SandboxRuntime.AddOn:
 		return i.fetchGVisor(ctx)
+	case need.NetworkPolicies.AddOn:
+		then = i.divertPackets
 	case emulator.DevicePlugin:
 		if err := i.refuseRealGPUs(ctx); err != nil {
 			return nil, err
 		}
-		return i.fetchPods(ctx, images.EmulatedGPUs, i.awaitEmulatedGPUs)
+		then = i.awaitEmulatedGPUs
 	case emulator.DRA:
-		return i.fetchPods(ctx, images.EmulatedDRA, i.awaitEmulatedDRA)
-	case need.ResourceMetrics.AddOn:
-		return i.fetchPods(ctx, images.MetricsServer, nil)
-	case need.KEDA.AddOn:
-		return i.fetchPods(ctx, images.KEDA, nil)
-	case need.Gateway.AddOn:
-		return i.fetchPods(ctx, images.GatewayAPI, nil)
-	case need.Knative.AddOn:
-		return i.fetchPods(ctx, images.Knative, nil)
-	default:
+		then = i.awaitEmulatedDRA
+	}
+	addOn, known := podAddOns[name]
+	if !known {
 		return nil, fmt.Errorf("there is no add-on %q", name)
 	}
+	return i.fetchPods(ctx, addOn, then)
+}
+
+// Cache gets what an add-on is made of, with no cluster, for a host that can raise limits.
+func Cache(ctx context.Context, store *images.Store, name string) (err error) {
+	if addOn, known := podAddOns[name]; known {
+		_, err = store.Bundle(ctx, addOn)
+	} else if fetchImage := Images[name]; fetchImage != nil {
+		_, err = fetchImage(store, ctx)
+	} else if name == need.SandboxRuntime.AddOn {
+		_, _, err = store.GVisor(ctx, false)
+	}
+	return err
 }
 
 // Fetch gets an add-on's images and files, and returns what installs it. Several may be installed at once.
@@ -70,7 +89,7 @@ func (i Installer) Fetch(ctx context.Context, name string) (install func() error
 	fetched, err := i.fetch(ctx, name)
 	return func() error {
 		return i.Cluster.EnsureAddOn(ctx, name, func() (installed cluster.AddOn, err error) {
-			ctx, cancel := context.WithTimeoutCause(ctx, installWithin, fmt.Errorf("it was not ready within %s", installWithin))
+			ctx, cancel := context.WithTimeoutCause(ctx, timescale.Stretch(installWithin), fmt.Errorf("it was not ready within %s", timescale.Stretch(installWithin)))
 			defer cancel()
 			err = i.Store.Display.Step("install "+name, func(*progress.Task) error {
 				installed, err = fetched(ctx)

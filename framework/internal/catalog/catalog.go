@@ -45,6 +45,7 @@ type Claim struct {
 	Fidelity  reports.Fidelity
 	Needs     []need.Need
 	Alone     bool
+	Timed     bool
 	Timeout   time.Duration
 	Observe   func(context.Context, *lab.Lab) (evidence []byte, err error)
 	Judge     func(evidence []byte) Judgement

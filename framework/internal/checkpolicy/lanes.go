@@ -21,6 +21,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/manifest"
 	"github.com/haruspex/haruspex/framework/internal/mutation"
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // A lane is a set of policies that see only the requests which name it as their field
@@ -142,7 +143,7 @@ func (b *bench) installPolicies(ctx context.Context) error {
 }
 
 func (b *bench) settle(ctx context.Context, parameters ...*admissionv1.ParamKind) error {
-	ctx, cancel := context.WithTimeout(ctx, readyWithin)
+	ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(readyWithin))
 	defer cancel()
 	if err := mutation.Settle(ctx, b.typed, b.runID, metav1.NamespaceDefault, parameters...); err != nil {
 		return fmt.Errorf("waiting for the API server to load the policies: %w", err)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/internal/mutation"
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const (
@@ -44,7 +45,7 @@ type server struct {
 }
 
 func connect(config *rest.Config, ours bool) (*server, error) {
-	config.Timeout, config.WarningHandler = requestWithin, rest.NoWarnings{}
+	config.Timeout, config.WarningHandler = timescale.Stretch(requestWithin), rest.NoWarnings{}
 	typed, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err

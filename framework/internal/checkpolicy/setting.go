@@ -17,6 +17,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/exit"
 	"github.com/haruspex/haruspex/framework/internal/manifest"
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // checkLabel tells what a check made from what belongs to a run on the same cluster.
@@ -47,7 +48,7 @@ func (b *bench) blame(object manifest.Object, err error) error {
 
 // tearDown undoes the setting, after the policies that read it.
 func (b *bench) tearDown(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestWithin)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(requestWithin))
 	defer cancel()
 	problems := []error{b.removePolicies(ctx)}
 	for _, undo := range slices.Backward(b.undos) {
@@ -110,7 +111,7 @@ func (b *bench) awaitKind(ctx context.Context, object manifest.Object) error {
 		return group == kind.Group && name == kind.Kind
 	})
 	var err error
-	waited := wait.PollUntilContextTimeout(ctx, pollEvery, requestWithin, true, func(context.Context) (bool, error) {
+	waited := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(requestWithin), true, func(context.Context) (bool, error) {
 		if _, err = b.resource(object.Unstructured); defined && meta.IsNoMatchError(err) {
 			b.kinds.Reset()
 			return false, nil
@@ -198,7 +199,7 @@ func (b *bench) create(ctx context.Context, source manifest.Object) error {
 		}
 		return resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})
 	})
-	return wait.PollUntilContextTimeout(ctx, pollEvery, readyWithin, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(readyWithin), true, func(ctx context.Context) (bool, error) {
 		_, created := resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
 		if !apierrors.IsAlreadyExists(created) {
 			return true, created

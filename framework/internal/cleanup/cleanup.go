@@ -21,6 +21,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/runner"
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const (
@@ -128,8 +129,8 @@ func (c cleaner) cleanObjects(ctx context.Context, s session.Session) error {
 	var left []string
 	var obstacle error
 	until := func(done func(context.Context) bool) error {
-		if wait.PollUntilContextTimeout(ctx, pollEvery, goneWithin, true, func(ctx context.Context) (bool, error) { return done(ctx), nil }) != nil {
-			return cmp.Or(context.Cause(ctx), obstacle, fmt.Errorf("after %s, these are still there: %s", goneWithin, strings.Join(left, ", ")))
+		if wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(goneWithin), true, func(ctx context.Context) (bool, error) { return done(ctx), nil }) != nil {
+			return cmp.Or(context.Cause(ctx), obstacle, fmt.Errorf("after %s, these are still there: %s", timescale.Stretch(goneWithin), strings.Join(left, ", ")))
 		}
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haruspex/haruspex/fixtures"
 	"github.com/haruspex/haruspex/framework/internal/host"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -30,8 +31,8 @@ type adjustment struct {
 	// bootStep names a function in fixtures/node/boot.sh.
 	bootStep string
 	// unitLines go into the [Service] section of containerd's unit.
-	unitLines    string
-	kubeadmPatch string
+	unitLines      string
+	kubeadmPatches []string
 }
 
 func described(name, reason, change string) reports.Adjustment {
@@ -58,8 +59,8 @@ func adjustmentsFor(cgroupMode string, facts host.Facts) []adjustment {
 	}
 	if cgroupMode == "v1" {
 		adjustments = append(adjustments, adjustment{
-			bootStep:     "cgroupfs_driver",
-			kubeadmPatch: "kind: KubeletConfiguration\nfailCgroupV1: false\ncgroupDriver: cgroupfs\n",
+			bootStep:       "cgroupfs_driver",
+			kubeadmPatches: []string{"kind: KubeletConfiguration\nfailCgroupV1: false\ncgroupDriver: cgroupfs\n"},
 			Adjustment: described("cgroup-v1",
 				"The host uses cgroup v1, which the kubelet refuses by default. There, under the systemd driver, gVisor runs outside its pod's cgroup.",
 				"The kubelet has failCgroupV1: false, and it and containerd use the cgroupfs driver."),
@@ -73,6 +74,9 @@ func adjustmentsFor(cgroupMode string, facts host.Facts) []adjustment {
 				"Without CAP_SYS_RESOURCE, no limit can be raised and no OOM score lowered.",
 				"containerd has restrict_oom_score_adj = true and keeps the limits that it inherits."),
 		})
+	}
+	if timescale.Factor() > 1 {
+		adjustments = append(adjustments, stretchedDeadlines())
 	}
 	return adjustments
 }
@@ -89,9 +93,7 @@ func (c *Cluster) adjust(shape *Shape, adjustments []adjustment) (*v1alpha4.Clus
 		if adjustment.bootStep != "" {
 			steps = append(steps, adjustment.bootStep)
 		}
-		if adjustment.kubeadmPatch != "" {
-			config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, adjustment.kubeadmPatch)
-		}
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, adjustment.kubeadmPatches...)
 	}
 	mounts, err := c.writeNodeFiles(
 		fmt.Sprintf("POD_SUBNET=%s\nMASKED_SETTINGS=%q\n", config.Networking.PodSubnet, strings.Join(MaskedSettings, " ")),

@@ -15,6 +15,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/images"
 	"github.com/haruspex/haruspex/framework/internal/ledger"
 	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const createWithin = 10 * time.Minute
@@ -37,7 +38,7 @@ func Create(ctx context.Context, spec Spec, task *progress.Task) (*Cluster, erro
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, createWithin, fmt.Errorf("the cluster was not ready within %s", createWithin))
+	ctx, cancel := context.WithTimeoutCause(ctx, timescale.Stretch(createWithin), fmt.Errorf("the cluster was not ready within %s", timescale.Stretch(createWithin)))
 	defer cancel()
 	if err := c.create(ctx, spec, task); err != nil {
 		task.Detail("removing what was made")

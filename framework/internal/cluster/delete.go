@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/haruspex/haruspex/framework/internal/engine"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const (
@@ -24,7 +25,7 @@ var ErrNotDeleted = errors.New("the cluster is not fully deleted")
 // It runs to its end even if ctx is cancelled. kind's own deletion knows neither the
 // network nor a volume whose container was never made.
 func (c *Cluster) Delete(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deleteWithin)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(deleteWithin))
 	defer cancel()
 	attempts := 0
 	err := poll(ctx, func() (bool, error) {
@@ -49,7 +50,7 @@ func (c *Cluster) DeleteOnceIdle(ctx context.Context, busy func() bool) error {
 // drain lets the engine's commands end by themselves: killed halfway, they leave mounts and firewall rules.
 // Those that wait on a node end when it is removed.
 func (c *Cluster) drain(ctx context.Context, busy func() bool) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainWithin)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(drainWithin))
 	defer cancel()
 	_ = poll(ctx, func() (bool, error) {
 		_ = c.removeContainers(context.WithoutCancel(ctx)) // Delete tries again, and reports

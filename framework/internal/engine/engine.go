@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/haruspex/haruspex/framework/internal/command"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -66,7 +67,7 @@ func open(ctx context.Context, name string) (*Engine, error) {
 	if _, err := exec.LookPath(name); err != nil {
 		return nil, errors.New("is not installed")
 	}
-	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(answerWithin))
 	defer cancel()
 	engine := &Engine{Name: name}
 	describe := engine.describeDocker

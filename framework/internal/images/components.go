@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -25,10 +26,12 @@ const pinSuffix = ".pin"
 // component is a Go module pinned in fixtures/components/NAME, whose tool lines are the programs to build.
 type component struct {
 	name, module string
-	note         string
-	tags         string
-	cgo          bool
-	patch        *patch
+	// folder, if set, is the pin's in place of NAME.
+	folder string
+	note   string
+	tags   string
+	cgo    bool
+	patch  *patch
 	// stamp returns the variables that the project's own build sets with -X.
 	stamp func(version string) []string
 }
@@ -42,8 +45,6 @@ var (
 	containerd = component{name: "containerd", module: "github.com/containerd/containerd/v2", stamp: func(version string) []string {
 		return []string{"github.com/containerd/containerd/v2/version.Version=" + version}
 	}}
-
-	nodeComponents = []component{kubernetes, containerd, runc, cni, etcd, coreDNS}
 )
 
 func kubernetesStamp(version string) []string {
@@ -66,7 +67,7 @@ type pinned struct {
 }
 
 func (c component) pin(arch string) (pinned, error) {
-	files, err := fs.Sub(fixtures.Files(), path.Join("components", c.name))
+	files, err := fs.Sub(fixtures.Files(), path.Join("components", cmp.Or(c.folder, c.name)))
 	if err != nil {
 		return pinned{}, err
 	}

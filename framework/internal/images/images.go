@@ -67,6 +67,8 @@ type Store struct {
 	Registry string
 	// CheckBuildTools is called before a node image is built.
 	CheckBuildTools func(context.Context) error
+	// Found, if set, is told of each cache entry that was there when it was wanted.
+	Found func(dir string)
 }
 
 // Node returns the node image of a release.
@@ -115,11 +117,18 @@ func (s *Store) nodeRecipes(release Release) ([]recipe, error) {
 
 func (s *Store) cached(recipes []recipe) (dir string, found bool) {
 	for _, recipe := range recipes {
-		if dir, found := s.Cache.Lookup(recipe.key); found {
+		if dir, found := s.lookUp(recipe.key); found {
 			return dir, true
 		}
 	}
 	return "", false
+}
+
+func (s *Store) lookUp(key cache.Key) (dir string, found bool) {
+	if dir, found = s.Cache.Lookup(key); found && s.Found != nil {
+		s.Found(dir)
+	}
+	return dir, found
 }
 
 // first returns the first recipe's image that is cached, or else the first that can be made.
@@ -157,7 +166,7 @@ func (s *Store) make(ctx context.Context, recipe recipe) (string, error) {
 
 // ensure fills a cache entry as a visible step, unless it exists.
 func (s *Store) ensure(ctx context.Context, key cache.Key, title string, fill func(dir, scratch string, task *progress.Task) error) (string, error) {
-	dir, found := s.Cache.Lookup(key)
+	dir, found := s.lookUp(key)
 	if found {
 		return dir, nil
 	}

@@ -193,13 +193,15 @@ func TestTheProbeBuildsStaticForBothArchitectures(t *testing.T) {
 
 func TestVersions(t *testing.T) {
 	g := NewWithT(t)
-	pin, err := kubernetes.pin("amd64")
-	g.Expect(err).To(Succeed())
-	g.Expect(pin.version).To(Equal(releases[0].Built))
-	g.Expect(FindRelease("v1.36", Auto)).To(Equal(releases[0]))
+	for _, release := range releases {
+		pin, err := release.components()[0].pin("amd64")
+		g.Expect(err).To(Succeed())
+		g.Expect(pin.version).To(Equal(release.Built))
+	}
+	g.Expect(FindRelease("v1.36", Auto)).To(HaveField("Built", "v1.36.3"))
 	g.Expect(FindRelease("1.36.3", Auto)).To(Equal(Release{Minor: "1.36", Built: "v1.36.3"}))
 	g.Expect(FindRelease("v1.36.4", Pull)).To(Equal(Release{Minor: "1.36", Stock: "v1.36.4"}))
 	for version, mode := range map[string]Mode{"1.36.3": Pull, "1.36.4": Build, "1.36.0": Auto, "1.3": Auto, "latest": Auto} {
-		g.Expect(FindRelease(version, mode)).Error().To(MatchError(ContainSubstring("this release has 1.36")))
+		g.Expect(FindRelease(version, mode)).Error().To(MatchError(ContainSubstring("1.36 (v1.36.3 built, v1.36.4 pulled)")))
 	}
 }

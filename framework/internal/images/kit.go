@@ -41,11 +41,12 @@ func unpackFromKit(key cache.Key, dir string) (found bool, err error) {
 	return true, os.CopyFS(dir, files)
 }
 
-// HasKit reports whether this binary carries the programs for the nodes' pods.
-func (s *Store) HasKit() bool {
-	key, err := probeImage.programsKey(s.Arch)
-	_, found := inKit(key)
-	return found && err == nil
+// HasProbe reports whether the probe's image can be had without Go: from the cache, or from the kit.
+func (s *Store) HasProbe() bool {
+	compiled, err := probeImage.programsKey(s.Arch)
+	_, packed := inKit(compiled)
+	_, cached := s.Cache.Lookup(probeImage.key(compiled))
+	return (packed || cached) && err == nil
 }
 
 // GatherKit puts a kit's folders into dir.

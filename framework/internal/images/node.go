@@ -25,6 +25,7 @@ const kindModule = "sigs.k8s.io/kind"
 // nodeBuild gathers the parts of one node image.
 type nodeBuild struct {
 	*Store
+	release Release
 	scratch string
 	pins    map[string]pinned
 	// bin maps a component's name to the folder of its programs.
@@ -48,7 +49,7 @@ func (s *Store) nodeRecipe(release Release) (recipe, error) {
 	inputs = append(inputs, nodeLayout, kindVersion, nodeRootfs.key(s.Arch).String(), kubeProxyRootfs.key(s.Arch).String())
 	pins := map[string]pinned{}
 	contents := []reports.Component{{Name: "debian", Version: debianSuite}, {Name: "kind", Version: kindVersion}}
-	for _, component := range nodeComponents {
+	for _, component := range release.components() {
 		pin, err := component.pin(s.Arch)
 		if err != nil {
 			return recipe{}, err
@@ -60,7 +61,7 @@ func (s *Store) nodeRecipe(release Release) (recipe, error) {
 		key:   key,
 		title: "build the node image for Kubernetes " + release.Built,
 		make: func(ctx context.Context, archive, scratch string, task *progress.Task) (Image, error) {
-			build := &nodeBuild{Store: s, scratch: scratch, pins: pins, bin: map[string]string{}}
+			build := &nodeBuild{Store: s, release: release, scratch: scratch, pins: pins, bin: map[string]string{}}
 			if err := build.gather(ctx); err != nil {
 				return Image{}, err
 			}
@@ -89,7 +90,7 @@ func (b *nodeBuild) gather(ctx context.Context) error {
 		return err
 	})
 	group.Go(func() (err error) {
-		for _, component := range nodeComponents {
+		for _, component := range b.release.components() {
 			if b.bin[component.name], err = b.programs(ctx, b.pins[component.name]); err != nil {
 				return err
 			}

@@ -62,7 +62,7 @@ func (s *Store) ours(ctx context.Context, p podImage) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	key := cache.NewKey(p.name, compiled.Digest, podLayout)
+	key := p.key(compiled)
 	return s.first(ctx, recipe{key: key, title: "build " + p.title, make: func(ctx context.Context, archive, scratch string, task *progress.Task) (Image, error) {
 		bin := filepath.Join(scratch, "bin")
 		packed, err := unpackFromKit(compiled, bin)
@@ -84,6 +84,10 @@ func (s *Store) ours(ctx context.Context, p podImage) (Image, error) {
 		}
 		return s.pack(plan, key, archive, scratch)
 	}})
+}
+
+func (p podImage) key(compiled cache.Key) cache.Key {
+	return cache.NewKey(p.name, compiled.Digest, podLayout)
 }
 
 func (p podImage) programsKey(arch string) (cache.Key, error) {

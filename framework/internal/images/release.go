@@ -17,7 +17,27 @@ type Release struct {
 // DefaultVersion is what --k8s-version defaults to.
 const DefaultVersion = "1.36"
 
-var releases = []Release{{Minor: "1.36", Built: "v1.36.3", Stock: "v1.36.4"}}
+// docs/developing.md says how to add one.
+var releases = []Release{
+	{Minor: "1.35", Built: "v1.35.4", Stock: "v1.35.8"},
+	{Minor: "1.36", Built: "v1.36.3", Stock: "v1.36.4"},
+	{Minor: "1.37", Built: "v1.37.1", Stock: "v1.37.0"},
+}
+
+// Minors lists the versions.
+func Minors() (minors []string) {
+	for _, release := range releases {
+		minors = append(minors, release.Minor)
+	}
+	return minors
+}
+
+// components are those of the release's built node image.
+func (r Release) components() []component {
+	own := kubernetes
+	own.folder = own.name + "-" + r.Minor
+	return []component{own, containerd, runc, cni, etcd, coreDNS}
+}
 
 // FindRelease resolves a minor version, or a patch version that is pinned for one of the two sources.
 func FindRelease(version string, mode Mode) (Release, error) {

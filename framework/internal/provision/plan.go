@@ -140,7 +140,7 @@ func (p *Plan) Examine(ctx context.Context, reportDir string) doctor.Findings {
 	if p.engine != nil {
 		p.store.Arch = p.engine.Arch
 	}
-	if buildsNode := p.kept == nil && p.store.Mode == images.Build && !p.store.HasNode(p.release); buildsNode || !p.store.HasKit() {
+	if buildsNode := p.kept == nil && p.store.Mode == images.Build && !p.store.HasNode(p.release); buildsNode || !p.store.HasProbe() {
 		findings = append(findings, doctor.Go(ctx)...)
 	}
 	rooms := []doctor.Room{{For: "the cache", Dir: p.store.Cache.Dir, Bytes: roomForProbe}}

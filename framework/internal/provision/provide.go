@@ -11,6 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/nodefault"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -92,7 +93,7 @@ func (p *Plan) nodeImage(ctx context.Context) (images.Image, error) {
 
 func (s *Site) attach(ctx context.Context, p *Plan, probe images.Image) error {
 	s.Cluster.Engine = p.engine
-	bounded, cancel := context.WithTimeout(ctx, keptAnswersWithin)
+	bounded, cancel := context.WithTimeout(ctx, timescale.Stretch(keptAnswersWithin))
 	defer cancel()
 	err := s.equip(bounded, probe)
 	if err != nil && ctx.Err() == nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/internal/worker"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -38,6 +39,9 @@ func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 	report := &reports.Report{
 		AllowSkips: r.AllowSkips, Tool: buildinfo.Tool(), Signer: reports.Signer{MadeForThisRun: r.key.Fresh},
 		Requested: r.requested(), Under: r.Under, Shard: r.Shard, Waivers: slices.Clone(r.waivers), Command: r.Command, Seed: r.Seed, StartedAt: now(),
+	}
+	if timescale.Factor() > 1 {
+		report.TimeoutScale = timescale.Factor()
 	}
 	for _, c := range claims {
 		report.Claims = append(report.Claims, c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: notTried}))

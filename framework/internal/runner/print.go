@@ -12,6 +12,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -94,6 +95,9 @@ func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
 		rerun = append(rerun, r.Cluster.Flags()...)
 	} else {
 		rerun = append(rerun, "--cluster", site.Cluster.Name)
+	}
+	if timescale.Factor() > 1 {
+		rerun = append(rerun, "--timeout-scale", fmt.Sprint(timescale.Factor()))
 	}
 	if r.Under != "" {
 		rerun = append(rerun, "--under", r.Under)

@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const sweepWithin = 30 * time.Second
@@ -22,7 +24,7 @@ const sweepWithin = 30 * time.Second
 // included. That removes the node agents, and whatever a killed worker left.
 // It runs to its end even if ctx is cancelled.
 func (s Session) Sweep(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepWithin)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(sweepWithin))
 	defer cancel()
 	if err := s.sweep(ctx); err != nil {
 		return fmt.Errorf("objects labelled %s=%s may be left: %w", RunLabel, s.RunID, err)
@@ -56,7 +58,7 @@ func (s Session) forEach(ctx context.Context, do func(resource metadata.Resource
 	if err != nil {
 		return err
 	}
-	config.QPS, config.WarningHandler, config.Timeout = -1, rest.NoWarnings{}, sweepWithin
+	config.QPS, config.WarningHandler, config.Timeout = -1, rest.NoWarnings{}, timescale.Stretch(sweepWithin)
 	client, err := metadata.NewForConfig(config)
 	if err != nil {
 		return err

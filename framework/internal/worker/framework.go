@@ -14,6 +14,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const (
@@ -62,7 +63,7 @@ func warnings(ctx context.Context, f *framework.Framework, s session.Session) []
 	if f.Namespace == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, eventsWithin)
+	ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(eventsWithin))
 	defer cancel()
 	var lines []string
 	for _, namespace := range []string{f.Namespace.Name, s.AgentNamespace()} {

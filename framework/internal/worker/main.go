@@ -16,6 +16,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/command"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // Command is the hidden subcommand that calls Main.
@@ -67,7 +68,7 @@ func (noTest) Fail() {}
 func declareSabotage(s *catalog.Sabotage, run *session.Session, applied func(Observation)) {
 	ginkgo.Describe(s.ID, func() {
 		f := newFramework("sabotage/"+s.ID, run)
-		ginkgo.BeforeEach(ginkgo.NodeTimeout(sabotageWithin), func(ctx context.Context) {
+		ginkgo.BeforeEach(ginkgo.NodeTimeout(timescale.Stretch(sabotageWithin)), func(ctx context.Context) {
 			s.Apply(run.In(ctx), lab.New(f, *run, chooseNode(ctx, f)))
 		})
 		ginkgo.It(s.Description, func() {
@@ -102,7 +103,7 @@ func (r *resultFile) finish(report ginkgo.SpecReport) {
 	switch {
 	case !report.Failed():
 	case r.written == nil:
-		r.write(Observation{Failure: describeFailure(report, sabotageWithin)})
+		r.write(Observation{Failure: describeFailure(report, timescale.Stretch(sabotageWithin))})
 	case r.written.Failure == "":
 		r.written.CleanupError = report.Failure.Message
 		r.write(*r.written)

@@ -17,6 +17,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/internal/command"
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const (
@@ -85,7 +86,7 @@ func (p *process) death() string {
 
 // Observe tries one claim in a worker. Whatever happens to the worker, it returns an observation.
 func Observe(ctx context.Context, s session.Session, c *catalog.Claim) Observation {
-	return observeWithin(ctx, s, c, timeoutOf(c, s)+overtime)
+	return observeWithin(ctx, s, c, timeoutOf(c, s)+timescale.Stretch(overtime))
 }
 
 // ObserveWith is Observe for a check command's claim, which gets input from Session.ReadInput.
@@ -107,7 +108,7 @@ func observeWithin(ctx context.Context, s session.Session, c *catalog.Claim, lim
 		return Observation{Failure: "starting a worker: " + err.Error()}
 	}
 	var failure string
-	patience := windDown
+	patience := timescale.Stretch(windDown)
 	select {
 	case <-p.Done:
 	case <-ctx.Done():
@@ -129,7 +130,7 @@ func Sabotage(ctx context.Context, s session.Session, sabotage *catalog.Sabotage
 		return nil, err
 	}
 	undo = func() error {
-		observation, found := p.end(windDown)
+		observation, found := p.end(timescale.Stretch(windDown))
 		if !found {
 			observation.Failure = p.death()
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -58,6 +59,9 @@ func (o Observation) Judge(c *catalog.Claim) reports.Claim {
 	default:
 		entry = c.Entry(c.Judge(o.Evidence))
 		entry.Evidence, entry.Fault = reports.EvidencePath(c.ID), o.Fault
+		if entry.Verdict == reports.Refuted && c.Timed && timescale.Factor() > 1 {
+			entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: "the claim states a time, and --timeout-scale says that this host is slow; " + entry.Reason})
+		}
 	}
 	if entry.CleanupError = o.CleanupError; entry.Verdict != reports.Proven {
 		entry.Events = o.Events
@@ -87,7 +91,7 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 			observation = seen
 		})
 		// Only here is it known whether an assertion failed on another goroutine, or the deadline passed.
-		ginkgo.AfterEach(ginkgo.NodeTimeout(2*eventsWithin), func(ctx context.Context) {
+		ginkgo.AfterEach(ginkgo.NodeTimeout(timescale.Stretch(2*eventsWithin)), func(ctx context.Context) {
 			mu.Lock()
 			final := observation
 			mu.Unlock()
@@ -119,16 +123,16 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 	for _, needed := range chaos.Find(s.Under).Needs {
 		abandonIfNotInstalled(needed, s)
 	}
-	observation.Fault = new(chaos.Under(ctx, l, s.Under, c.Timeout, try))
+	observation.Fault = new(chaos.Under(ctx, l, s.Under, timescale.Stretch(c.Timeout), try))
 	return observation
 }
 
 // timeoutOf adds time for the cluster to recover from a fault.
 func timeoutOf(c *catalog.Claim, s session.Session) time.Duration {
 	if s.Under != "" {
-		return c.Timeout + 5*time.Minute
+		return timescale.Stretch(c.Timeout + 5*time.Minute)
 	}
-	return c.Timeout
+	return timescale.Stretch(c.Timeout)
 }
 
 func abandonIfNotInstalled(needed need.Need, s session.Session) {

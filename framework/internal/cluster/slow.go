@@ -1,0 +1,32 @@
+package cluster
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/haruspex/haruspex/internal/timescale"
+)
+
+// stretchedDeadlines carries --timeout-scale into the cluster's own components. Each figure is their default.
+func stretchedDeadlines() adjustment {
+	stretched := func(seconds time.Duration) time.Duration {
+		return timescale.Stretch(seconds * time.Second).Round(time.Second)
+	}
+	timeouts := fmt.Sprintf("apiVersion: kubeadm.k8s.io/v1beta4\n"+
+		"timeouts: {controlPlaneComponentHealthCheck: %[1]s, kubeletHealthCheck: %[1]s, tlsBootstrap: %[2]s, discovery: %[2]s, kubernetesAPICall: %[3]s}\n",
+		stretched(240), stretched(300), stretched(60))
+	// kind converts a map of arguments to the list that kubeadm's newer format has, and merges it with its own.
+	leases := fmt.Sprintf("leader-elect-lease-duration: %s, leader-elect-renew-deadline: %s", stretched(15), stretched(10))
+	return adjustment{
+		unitLines: fmt.Sprintf("TimeoutStartSec=%.0f\n", stretched(90).Seconds()),
+		kubeadmPatches: []string{
+			"kind: InitConfiguration\n" + timeouts, "kind: JoinConfiguration\n" + timeouts,
+			fmt.Sprintf("kind: ClusterConfiguration\nscheduler: {extraArgs: {%s}}\ncontrollerManager: {extraArgs: {%[1]s, node-monitor-grace-period: %s}}\n", leases, stretched(50)),
+			fmt.Sprintf("kind: ClusterConfiguration\napiVersion: kubeadm.k8s.io/v1beta3\napiServer: {timeoutForControlPlane: %s}\n", stretched(240)),
+			fmt.Sprintf("kind: KubeletConfiguration\nruntimeRequestTimeout: %s\n", stretched(120)),
+		},
+		Adjustment: described("stretched-deadlines",
+			"--timeout-scale says that the host is slow.",
+			fmt.Sprintf("kubeadm's time-outs, the leaders' leases, and the waits for a silent node or runtime are %g times as long.", timescale.Factor())),
+	}
+}

@@ -1,0 +1,52 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/haruspex/haruspex/framework/internal/addons"
+	"github.com/haruspex/haruspex/framework/internal/host"
+	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/need"
+)
+
+// Fetch puts all that a new cluster takes for these needs into the cache. If out is set, it copies those entries there.
+func (p *Plan) Fetch(ctx context.Context, needs []need.Need, out string, display *progress.Display) error {
+	p.store.Display, p.store.Arch = display, runtime.GOARCH
+	if p.options.NodeImage != "" {
+		return errors.New("--node-image may be an image that only the engine has; load it there yourself")
+	}
+	if err := p.fetch(ctx, needs); err != nil || out == "" {
+		return err
+	}
+	// With everything cached, a second pass looks up what a run will, and nothing that was only a step towards it.
+	entries := map[string]bool{}
+	p.store.Found = func(dir string) { entries[dir] = true }
+	err := p.fetch(ctx, needs)
+	for dir := range entries {
+		if copied := filepath.Join(out, filepath.Base(dir)); err == nil && !host.Exists(copied) {
+			err = cmp.Or(os.RemoveAll(copied+".partial"), os.CopyFS(copied+".partial", os.DirFS(dir)))
+			if err == nil {
+				err = os.Rename(copied+".partial", copied)
+			}
+		}
+	}
+	return err
+}
+
+func (p *Plan) fetch(ctx context.Context, needs []need.Need) error {
+	_, err := p.store.Probe(ctx)
+	if err == nil {
+		_, err = p.store.Node(ctx, p.release)
+	}
+	for _, needed := range needs {
+		if err == nil && needed.WantsAddOn() {
+			err = addons.Cache(ctx, p.store, needed.AddOn)
+		}
+	}
+	return err
+}
