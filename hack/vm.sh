@@ -32,7 +32,7 @@ fi
 
 # The machine has neither Go nor a registry, so it gets every image and add-on ready-made, and a key whose public half stays here.
 mkdir -p "$work/in/out" "$out"
-"$haruspex" images fetch --out "$work/in/cache" "${flags[@]}"
+"$haruspex" images fetch "$work/in/cache" "${flags[@]}"
 "$haruspex" keygen --out "$work/in" >/dev/null
 cp "$work/in/haruspex.pub" "$out/"
 cp -r "$haruspex" "$here/../kind-configs" "$work/in/"

@@ -103,6 +103,8 @@ type Claim struct {
 	Skip     *Skip  `json:"skip,omitempty"`
 	// Fault is what the claim was observed under, in a run with --under.
 	Fault *Fault `json:"fault,omitempty"`
+	// Nodes is set in a run with --each-node. The rest of the entry is then that of the worst of them.
+	Nodes []NodeVerdict `json:"nodes,omitempty"`
 	// Events are the cluster's warnings about the pods of a claim that is not proven.
 	Events []string `json:"events,omitempty"`
 	// CleanupError is set when something that the claim made could not be removed.
@@ -112,7 +114,7 @@ type Claim struct {
 	Evidence string `json:"evidence,omitempty"`
 }
 
-const evidenceDir = "evidence"
+const evidenceDir, nodesDir = "evidence", "nodes"
 
 // EvidencePath is where a claim's evidence lies inside a report.
 func EvidencePath(id string) string { return path.Join(evidenceDir, id+".json") }

@@ -177,6 +177,11 @@ func decodeReport(content []byte) (*Report, error) {
 		return nil, fmt.Errorf("%s: %w", ReportFile, err)
 	}
 	for _, c := range report.Claims {
+		if slices.ContainsFunc(c.Nodes, func(n NodeVerdict) bool {
+			return !slices.Contains(verdicts, n.Verdict) || !slices.Contains(fidelities, n.Fidelity)
+		}) {
+			return nil, fmt.Errorf("%s: the claim %.100q has a node with a verdict or fidelity that the schema does not allow", ReportFile, c.ID)
+		}
 		if !validID.MatchString(c.ID) || !slices.Contains(verdicts, c.Verdict) || !slices.Contains(fidelities, c.Fidelity) || c.Level != Required && c.Level != Advisory {
 			return nil, fmt.Errorf("%s: the claim %.100q has an id, verdict, level or fidelity that the schema does not allow", ReportFile, c.ID)
 		}

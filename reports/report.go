@@ -32,6 +32,10 @@ type Report struct {
 	Under string `json:"under,omitempty"`
 	// TimeoutScale is the factor by which deadlines were stretched, if they were.
 	TimeoutScale float64 `json:"timeoutScale,omitempty"`
+	// Redacted is set if the names of nodes, and addresses, were replaced.
+	Redacted bool `json:"redacted,omitempty"`
+	// Configured is the flags that came from --config.
+	Configured []string `json:"configured,omitempty"`
 	// Requested is the flags that chose the cluster. It tells runs apart that never got one.
 	Requested   string      `json:"requested,omitempty"`
 	Shard       *Shard      `json:"shard,omitempty"`
@@ -76,6 +80,7 @@ type Target struct {
 	Identity      string   `json:"identity,omitempty"`
 	NodesProbed   []string `json:"nodesProbed,omitempty"`
 	NotSelected   []string `json:"claimsNotSelected,omitempty"`
+	Foreign       *Foreign `json:"foreign,omitempty"`
 }
 
 // Environment is what the verdicts depend on, besides the claims.

@@ -113,6 +113,8 @@ func (r *Report) Caveats() []string {
 	if r.Shard != nil {
 		add(true, "This is only the shard "+r.Shard.Part+" of the selected claims.")
 	}
+	add(r.Target.scope() != "", r.Target.scope())
+	add(r.Redacted, "The names of nodes, and addresses, are stand-ins.")
 	add(r.Interrupted, "The run was interrupted.")
 	add(r.SetupError != "", "Set-up failed: "+r.SetupError)
 	add(r.AllowSkips, "--allow-skips was given: required claims that were not checked are excused.")

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"errors"
 	"fmt"
@@ -90,26 +91,29 @@ func (v *Verified) judgeAgain(files Files, judge Judge) error {
 			problems = append(problems, fmt.Errorf("%s is listed twice", recorded.ID))
 		}
 		seen[EvidencePath(recorded.ID)] = true
-		if err := v.judgeClaim(recorded, files, judge); err != nil {
+		for i := range recorded.Nodes {
+			seen[NodeEvidencePath(recorded.ID, i)] = true
+		}
+		if err := cmp.Or(v.judgeClaim(recorded, EvidencePath(recorded.ID), files, judge), v.judgeNodes(recorded, files, judge)); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", recorded.ID, err))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if strings.HasPrefix(name, evidenceDir+"/") && !seen[name] {
+		if (strings.HasPrefix(name, evidenceDir+"/") || strings.HasPrefix(name, nodesDir+"/")) && !seen[name] {
 			problems = append(problems, fmt.Errorf("%s belongs to no claim", name))
 		}
 	}
 	return errors.Join(problems...)
 }
 
-func (v *Verified) judgeClaim(recorded Claim, files Files, judge Judge) error {
-	evidence, observed := files[EvidencePath(recorded.ID)]
+func (v *Verified) judgeClaim(recorded Claim, path string, files Files, judge Judge) error {
+	evidence, observed := files[path]
 	switch {
 	case recorded.Revision < 1:
 		return fmt.Errorf("recorded with revision %d, which no claim has", recorded.Revision)
 	case (recorded.Verdict == Skipped) != (recorded.Skip != nil):
 		return errors.New("its verdict and its skip disagree")
-	case observed != (recorded.Evidence != ""), observed && recorded.Evidence != EvidencePath(recorded.ID):
+	case observed != (recorded.Evidence != ""), observed && recorded.Evidence != path:
 		return errors.New("its entry and the report's files disagree on its evidence")
 	case !observed && recorded.Verdict != Inconclusive && recorded.Verdict != Skipped:
 		return fmt.Errorf("recorded as %s with no evidence", recorded.Verdict)

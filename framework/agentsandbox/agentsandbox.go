@@ -92,7 +92,7 @@ type Sandbox struct {
 // Claim waits until the pool is full, and takes a sandbox from it.
 func (p Pool) Claim(ctx context.Context) *Sandbox {
 	l := p.lab
-	lab.Await(ctx, "the pool to fill", func(ctx context.Context) (bool, error) { return statusOf(ctx, p.object).ReadyReplicas >= p.warm, nil })
+	l.AwaitPods(ctx, "the pool to fill", func(ctx context.Context) (bool, error) { return statusOf(ctx, p.object).ReadyReplicas >= p.warm, nil })
 	before, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{})
 	lab.Check(err, "listing the pods")
 	claim := create(ctx, l, Extensions.WithKind("SandboxClaim"), claimSpec{reference{p.object.Name}})

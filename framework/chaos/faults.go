@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/gpu"
+	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
 )
@@ -102,8 +103,12 @@ func Find(name string) *Fault {
 func Needs(names ...string) (needs []need.Need) {
 	for _, name := range names {
 		f := Find(name)
-		needs = append(append(needs, f.Needs...), need.Need{Name: "fault-" + name, Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-			lack, err := newNative(ctx, cluster.Client).lacks(ctx, f, cluster.Node.Name)
+		needs = append(append(needs, f.Needs...), need.Need{Name: "fault-" + name, Consent: need.Disruptive, Rights: meshRights(name), Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+			var by injector = newNative(ctx, cluster.Client)
+			if session.From(ctx).Foreign != nil {
+				by = mesh{cluster.Client}
+			}
+			lack, err := by.lacks(ctx, f, cluster.Node.Name)
 			if lack == "" {
 				return nil, err
 			}

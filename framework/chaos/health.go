@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/haruspex/haruspex/framework/internal/podstate"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
@@ -63,9 +64,7 @@ func (s *Story) offersAsBefore(node corev1.Node) error {
 	return nil
 }
 
-func isReady(p corev1.Pod) bool {
-	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
-}
+func isReady(p corev1.Pod) bool { return podstate.IsReady(&p) }
 
 // podsAreReady looks at the cluster's own pods: those that something controls, outside the namespaces of runs.
 func podsAreReady(ctx context.Context, l *lab.Lab) error {

@@ -11,9 +11,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/setting"
 )
 
@@ -51,6 +53,18 @@ var meshSpecs = map[string]struct{ kind, fields string }{
 	Delay:          {"NetworkChaos", `action: delay, delay: {latency: 100ms}`},
 	CPUPressure:    {"StressChaos", `stressors: {cpu: {workers: 1, load: 100}}`},
 	MemoryPressure: {"StressChaos", `stressors: {memory: {workers: 1, size: 448MiB}}`},
+}
+
+// meshRights are for the fault, and for the checks of health around it.
+func meshRights(fault string) []need.Right {
+	if meshSpecs[fault].kind == "" {
+		return nil
+	}
+	return []need.Right{
+		need.To("create get list patch delete", strings.ToLower(meshSpecs[fault].kind)+".chaos-mesh.org"), need.To("watch", "pods"),
+		need.ToReadNodes, need.To("get", "nodes/proxy").In(need.Everywhere), need.To("list", "pods").In(need.Everywhere),
+		need.To("get", "leases.coordination.k8s.io").In(metav1.NamespaceSystem),
+	}
 }
 
 // Injectors names those that have the fault.

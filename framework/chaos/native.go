@@ -47,6 +47,9 @@ func isControlPlane(node corev1.Node) bool {
 }
 
 func (n native) lacks(ctx context.Context, f *Fault, name string) (string, error) {
+	if n.session.Foreign != nil {
+		return "a cluster that Haruspex did not create gets faults only from Chaos Mesh, which must be installed and have this one", nil
+	}
 	switch f.Name {
 	case NodeRestart, PartitionControlPlane:
 		node, err := n.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})

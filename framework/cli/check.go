@@ -19,10 +19,10 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "check", Short: "Run the same experiments on your own manifests", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("check takes a command: policy, egress or routes")
+			return errors.New("check takes a command: policy, userns, egress or routes")
 		},
 	}
-	cmd.AddCommand(checkPolicyCommand(), checkEgressCommand(), checkRoutesCommand())
+	cmd.AddCommand(checkPolicyCommand(), checkUsernsCommand(), checkEgressCommand(), checkRoutesCommand())
 	return cmd
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/cluster"
 	"github.com/haruspex/haruspex/framework/internal/exit"
 	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/internal/redact"
 	"github.com/haruspex/haruspex/framework/internal/worker"
 	"github.com/haruspex/haruspex/internal/plaintext"
 )
@@ -35,7 +36,7 @@ Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(*cobra.Command, []string) error { return checkTimeoutScale() },
 	}
-	root.AddCommand(runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(), imagesCommand(),
+	root.AddCommand(runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(), imagesCommand(), rbacCommand(), manifestsCommand(), configSchemaCommand(),
 		checkCommand(), serveCanaryCommand(), verifyCommand(), diffCommand(), publishCommand(), keygenCommand(), selftestCommand(), cleanupCommand(), versionCommand(),
 		hiddenCommand(worker.Command, worker.Main),
 		hiddenCommand(cluster.KindCommand, func(name string) error { return cluster.RunKindHere(name, os.Stderr) }))
@@ -50,7 +51,7 @@ func execute(root *cobra.Command) int {
 	// Commands give their errors a status, so one without is cobra's own, about flags or arguments.
 	failure, _ := errors.AsType[*exit.Error](exit.With(exit.Usage, err))
 	if failure.Cause != nil || err.Error() != failure.Error() {
-		fmt.Fprintln(root.ErrOrStderr(), "haruspex:", plaintext.Clean(err.Error()))
+		fmt.Fprintln(root.ErrOrStderr(), "haruspex:", plaintext.Clean(new(redact.Redactor).Credentials(err.Error())))
 	}
 	return failure.Status
 }

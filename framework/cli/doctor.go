@@ -1,33 +1,36 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/haruspex/haruspex/framework/internal/doctor"
 	"github.com/haruspex/haruspex/framework/internal/exit"
-	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/internal/plaintext"
 )
 
 func doctorCommand() *cobra.Command {
-	var options provision.Options
 	var setupCommands bool
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Say what this host lacks, and the command that mends it",
+		Use: "doctor", Short: "Say what this host or your cluster lacks, and the command that mends it",
 		Long: "Checks what a run with the same flags would need. It installs nothing, and exits 3 if something is missing.",
 		Args: cobra.NoArgs,
 	}
-	newClusterFlags(cmd, &options)
+	options := describingFlags(cmd, "k8s-version", "images", "registry", "node-image", "kind-config", "kubeconfig", "context", "namespace", "allow", "node-selector", "toleration")
 	format := formatFlag(cmd)
 	cmd.Flags().BoolVar(&setupCommands, "setup-commands", false, "print only the commands that install what is missing, and exit 0")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		plan, err := provision.NewPlan(options)
-		if err != nil {
+		chosen, err := options.footprint()
+		plan, planErr := options.Plan()
+		if err := cmp.Or(err, planErr); err != nil {
 			return err
 		}
 		findings := plan.Examine(cmd.Context(), ".")
+		if plan.Foreign != nil {
+			findings = chosen.Examine(cmd.Context(), plan)
+		}
 		switch {
 		case setupCommands:
 			for _, finding := range findings {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/internal/cluster"
+	"github.com/haruspex/haruspex/framework/internal/foreign"
 	"github.com/haruspex/haruspex/framework/internal/images"
 	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/framework/internal/runner"
@@ -53,7 +54,7 @@ func newClusterFlags(cmd *cobra.Command, options *provision.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&options.Version, "k8s-version", "", "Kubernetes `version` (default "+images.DefaultVersion+")")
 	flags.StringVar(&options.Images, "images", "", "`source` of the node image: auto, pull or build (default $HARUSPEX_IMAGES, or auto)")
-	flags.StringVar(&options.Registry, "registry", "", "pull the stock node image from this `mirror`")
+	flags.StringVar(&options.Registry, "registry", "", "pull images from this `mirror`; on your own cluster, it is where images push put them")
 	flags.StringVar(&options.NodeImage, "node-image", "", "a kind node `image` of your own")
 	flags.StringVar(&options.KindConfig, "kind-config", "", "a kind configuration `file` (default: one control plane, one worker)")
 	timeoutScaleFlag(cmd)
@@ -73,6 +74,28 @@ func reportFlags(cmd *cobra.Command, options *runner.Options) {
 	options.Command, options.Parallel = os.Args, defaultParallel
 }
 
+// foreignFlags name a cluster that Haruspex did not create.
+func foreignFlags(cmd *cobra.Command, options *foreign.Options) {
+	flags := cmd.Flags()
+	flags.Var(nonEmpty{&options.Kubeconfig}, "kubeconfig", "use your own cluster, as this `file` says; $KUBECONFIG is never read")
+	flags.Var(nonEmpty{&options.Context}, "context", "the `context` of that file (default: its current one)")
+	flags.BoolVar(&options.InCluster, "in-cluster", false, "use the cluster that this pod is in")
+	flags.StringVar(&options.Name, "cluster-name", "", "the `name` of your cluster in the report (default: the context's)")
+}
+
+// nonEmpty is a flag for which an unset shell variable must not quietly mean another cluster.
+type nonEmpty struct{ value *string }
+
+func (nonEmpty) Type() string     { return "string" }
+func (n nonEmpty) String() string { return *n.value }
+
+func (n nonEmpty) Set(text string) error {
+	if *n.value = text; text == "" {
+		return errors.New("it is empty")
+	}
+	return nil
+}
+
 // checkFlags are those of the check commands.
 func checkFlags(cmd *cobra.Command, options *runner.Options) {
 	reportFlags(cmd, options)
@@ -90,11 +113,7 @@ func workerFlags(cmd *cobra.Command, options *runner.Options) {
 	flags.Int64Var(&options.Seed, "seed", 0, "fixes the order of claims and of samples (default: random)")
 	flags.IntVar(&options.Parallel, "parallel", defaultParallel, "how many claims run at once")
 	flags.AddFlagSet(session.Settings)
-	cmd.PreRun = func(*cobra.Command, []string) {
-		if !flags.Changed("seed") {
-			options.Seed = int64(rand.Int32())
-		}
-	}
+	options.Seed = int64(rand.Int32()) // after the flag is declared, so that its help shows no number
 }
 
 // format is the value of -o.

@@ -15,10 +15,11 @@ type timeoutScale struct{}
 
 func timeoutScaleFlag(cmd *cobra.Command) {
 	cmd.Flags().Var(timeoutScale{}, "timeout-scale", "stretch every deadline by this `factor`, for a slow host (default $"+timescale.Variable+", or 1)")
+	cmd.Flags().Lookup("timeout-scale").DefValue = "" // the help is the same in every environment
 }
 
 func (timeoutScale) Type() string   { return "factor" }
-func (timeoutScale) String() string { return "" }
+func (timeoutScale) String() string { return os.Getenv(timescale.Variable) }
 
 func (timeoutScale) Set(text string) error {
 	if _, err := timescale.Parse(text); err != nil {

@@ -42,7 +42,7 @@ func (r Route) open(ctx context.Context, l *lab.Lab, tainted bool) *Bench {
 	card := r.card(ctx, l, tainted)
 	lab.Undo(func(ctx context.Context) {
 		lab.Await(ctx, "the pods to leave the GPU", func(ctx context.Context) (bool, error) {
-			pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{})
+			pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, l.OwnPods())
 			return err == nil && len(pods.Items) == 0, err
 		})
 	})

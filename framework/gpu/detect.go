@@ -16,6 +16,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/gpu/emulator"
 	"github.com/haruspex/haruspex/framework/gpu/hami"
+	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/need"
 )
 
@@ -27,9 +28,10 @@ func detect(ctx context.Context, client kubernetes.Interface) (found cards, err 
 	if err != nil {
 		return nil, err
 	}
-	usable := map[string]bool{}
+	usable, run := map[string]bool{}, session.From(ctx)
 	for _, node := range nodes.Items {
-		if usable[node.Name] = need.IsReady(&node) && !node.Spec.Unschedulable; !usable[node.Name] {
+		usable[node.Name] = need.IsReady(&node) && !node.Spec.Unschedulable && (run.Foreign == nil || run.Placement.Obstacle(&node) == "")
+		if !usable[node.Name] {
 			continue
 		}
 		own, err := cardsOfNode(node)

@@ -1,13 +1,18 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/gpu/emulator"
+	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/setting"
 )
@@ -47,6 +52,35 @@ func (r Route) providers() []Provider {
 // ProbeImage is the image of a Tenant.
 var ProbeImage = need.Need{Name: "gpu-probe", AddOn: need.GPUProbeImage}
 
+// hardware tells a foreign cluster that has no GPU from one whose GPUs cannot be used. No emulator is installed there.
+var hardware = need.Need{
+	Name: "gpu-hardware",
+	Rights: []need.Right{
+		need.ToReadNodes, need.To("create get list delete", "resourceclaims.resource.k8s.io"),
+		need.To("list", "deviceclasses.resource.k8s.io").In(need.Everywhere), need.To("list", "resourceslices.resource.k8s.io").In(need.Everywhere),
+	},
+	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+		if session.From(ctx).Foreign == nil || *chosen != auto {
+			return nil, nil
+		}
+		nodes, err := cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+		published, listErr := cardsOfDrivers(ctx, cluster.Client)
+		if err := cmp.Or(err, listErr); err != nil || len(published) > 0 || slices.ContainsFunc(nodes.Items, offersGPUs) {
+			return nil, err
+		}
+		return &need.Missing{Finding: "no node offers a GPU", Supply: "use a cluster with GPUs", NotApplicable: true}, nil
+	},
+}
+
+func offersGPUs(node corev1.Node) bool {
+	for name, amount := range node.Status.Capacity {
+		if strings.Contains(string(name), "gpu") && !amount.IsZero() || strings.HasPrefix(string(name), "nvidia.com/") {
+			return true
+		}
+	}
+	return false
+}
+
 // Needs returns all that Open takes, followed by more.
 func (r Route) Needs(more ...need.Need) []need.Need {
 	name := map[Route]string{AnyProvider: "gpu", ThroughDRA: "dra-driver"}[r]
@@ -55,7 +89,7 @@ func (r Route) Needs(more ...need.Need) []need.Need {
 		needs = append(needs, r.emulator("device-plugin-emulator", Emulated, emulator.DevicePlugin))
 	}
 	// Claims fill the card, so they take turns.
-	needs = append(needs, need.Need{Name: name, Lane: "gpu", Check: r.check(func(own cards) *need.Missing {
+	needs = append(needs, hardware, need.Need{Name: name, Lane: "gpu", Check: r.check(func(own cards) *need.Missing {
 		if own.first(false) != nil {
 			return nil
 		}

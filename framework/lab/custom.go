@@ -33,8 +33,14 @@ func (l *Lab) CreateObject(ctx context.Context, object *unstructured.Unstructure
 	ginkgo.GinkgoHelper()
 	o := l.Object(object.GroupVersionKind(), cmp.Or(object.GetNamespace(), l.Namespace), object.GetName())
 	l.Label(object)
-	Undo(o.Delete)
+	refused := false
+	Undo(func(ctx context.Context) {
+		if !refused {
+			o.Delete(ctx)
+		}
+	})
 	_, err := o.resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	refused = l.mayBeAnothers(err)
 	Check(err, "creating the "+object.GetKind()+" "+o.Name)
 	return o
 }

@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/streaming/pkg/httpstream"
 
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/timescale"
@@ -77,10 +80,10 @@ func decodeResponse(output []byte, reply any) error {
 
 func (p *Pod) exec(ctx context.Context, container string, command ...string) ([]byte, error) {
 	options := &corev1.PodExecOptions{Container: container, Command: command, Stdout: true, Stderr: true}
-	url := p.lab.Client.CoreV1().RESTClient().Post().
+	target := p.lab.Client.CoreV1().RESTClient().Post().
 		Namespace(p.Namespace).Resource("pods").Name(p.Name).SubResource("exec").
 		VersionedParams(options, scheme.ParameterCodec).URL()
-	executor, err := remotecommand.NewWebSocketExecutor(p.lab.Framework.ClientConfig(), http.MethodGet, url.String())
+	executor, err := newExecutor(p.lab.Framework.ClientConfig(), target)
 	if err != nil {
 		return nil, err
 	}
@@ -89,4 +92,16 @@ func (p *Pod) exec(ctx context.Context, container string, command ...string) ([]
 		return nil, fmt.Errorf("%w %s", err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return stdout.Bytes(), nil
+}
+
+// newExecutor falls back to SPDY as kubectl does: only where a proxy refuses the WebSocket, so before anything has run.
+func newExecutor(config *rest.Config, target *url.URL) (remotecommand.Executor, error) {
+	webSocket, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, target.String())
+	spdy, spdyErr := remotecommand.NewSPDYExecutor(config, http.MethodPost, target)
+	if err := cmp.Or(err, spdyErr); err != nil {
+		return nil, err
+	}
+	return remotecommand.NewFallbackExecutor(webSocket, spdy, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	})
 }

@@ -44,7 +44,7 @@ const (
 
 // Lab belongs to one claim.
 type Lab struct {
-	// Client has no rate limit.
+	// Client has no rate limit on a cluster that Haruspex created.
 	Client    kubernetes.Interface
 	Namespace string
 	// Node is where the lab's pods run.
@@ -53,13 +53,14 @@ type Lab struct {
 	Framework *framework.Framework
 
 	session session.Session
+	began   metav1.Time
 	// probed has the name of every node on which a pod of the lab was seen.
 	probed sync.Map
 }
 
 // New is for the framework's own use.
 func New(f *framework.Framework, s session.Session, node *corev1.Node) *Lab {
-	l := &Lab{Client: f.ClientSet, Namespace: f.Namespace.Name, Framework: f, session: s}
+	l := &Lab{Client: f.ClientSet, Namespace: f.Namespace.Name, Framework: f, session: s, began: metav1.Now().Rfc3339Copy()}
 	l.Node = &Node{Name: node.Name, lab: l}
 	return l
 }
@@ -109,7 +110,7 @@ func (l *Lab) NewNamespace(ctx context.Context, labels map[string]string) string
 // AwaitQuiet waits until the pods of the run's earlier claims have gone. Call it before taking times.
 func (l *Lab) AwaitQuiet(ctx context.Context) {
 	Await(ctx, "earlier claims' pods to go", func(ctx context.Context) (bool, error) {
-		pods, err := l.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: RunLabel + "=" + l.RunID()})
+		pods, err := l.Client.CoreV1().Pods(l.session.SharedNamespace()).List(ctx, l.OwnPods())
 		return err == nil && !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil }), err
 	})
 }
@@ -177,9 +178,9 @@ type Resource[T metav1.Object] interface {
 func Create[T metav1.Object](ctx context.Context, l *Lab, resource Resource[T], object T) T {
 	ginkgo.GinkgoHelper()
 	l.Label(object)
-	name, taken := object.GetName(), false
+	name, refused := object.GetName(), false
 	Undo(func(ctx context.Context) {
-		if taken {
+		if refused {
 			return
 		}
 		options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
@@ -188,9 +189,15 @@ func Create[T metav1.Object](ctx context.Context, l *Lab, resource Resource[T], 
 		}
 	})
 	created, err := resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
-	taken = apierrors.IsAlreadyExists(err) // then it is somebody else's
+	refused = l.mayBeAnothers(err)
 	Check(err, "creating "+name)
 	return created
+}
+
+// mayBeAnothers reports whether, after a creation failed, an object of that name could be somebody else's.
+// In the user's namespace any failure leaves that open, and the run's sweep goes by the label.
+func (l *Lab) mayBeAnothers(creation error) bool {
+	return apierrors.IsAlreadyExists(creation) || creation != nil && l.IsForeign()
 }
 
 // Label adds the run's label to an object.

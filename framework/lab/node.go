@@ -59,8 +59,13 @@ func (n *Node) Program(ctx context.Context, path string) probe.Target {
 	return n.ensureAgent(ctx).Program(path)
 }
 
-// Nodes returns every node of the cluster that is ready, the lab's own first.
+// Nodes returns every node of the cluster that is ready, the lab's own first. On a foreign cluster, it returns at most one other.
 func (l *Lab) Nodes(ctx context.Context) []*Node {
+	if peer := l.session.Peer; l.IsForeign() && peer != "" {
+		return []*Node{l.Node, {Name: peer, lab: l}}
+	} else if l.IsForeign() {
+		return []*Node{l.Node}
+	}
 	listed, err := l.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	Check(err, "listing the nodes")
 	nodes := []*Node{l.Node}
@@ -134,14 +139,17 @@ func (n *Node) ensureAgent(ctx context.Context) *Pod {
 	}}
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "agent"}}
 	agent := l.PodSpec(pod.OnNode(n.Name), pod.Privileged, func(p *corev1.Pod) {
-		p.Namespace, p.Name = namespace.Name, fmt.Sprintf("agent-%.6x", sha256.Sum256([]byte(n.Name)))
-		p.Spec.HostPID, p.Spec.ServiceAccountName = true, account.Name
+		p.Namespace, p.Name = namespace.Name, fmt.Sprintf("agent-%.6x", sha256.Sum256([]byte(l.RunID()+n.Name)))
+		p.Spec.HostPID = true
 		p.Spec.RestartPolicy = corev1.RestartPolicyOnFailure // it outlives a restart of the node, and not its own expiry
 		p.Spec.Containers[0].Args = []string{probe.Agent, l.session.RunID}
 		p.Spec.TerminationGracePeriodSeconds = new(int64(10))
 	})
-	createShared(ctx, l, core.Namespaces(), namespace)
-	createShared(ctx, l, core.ServiceAccounts(namespace.Name), account)
+	if !l.IsForeign() { // there, the runner has seen to the namespace
+		createShared(ctx, l, core.Namespaces(), namespace)
+		createShared(ctx, l, core.ServiceAccounts(namespace.Name), account)
+		agent.Spec.ServiceAccountName = account.Name
+	}
 	createShared(ctx, l, core.Pods(namespace.Name), agent)
 	n.agent = l.Adopt(agent)
 	return n.agent

@@ -10,16 +10,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/haruspex/haruspex/framework/internal/podstate"
+	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // ProbeContainer is the name of a pod's first container.
-const ProbeContainer = "probe"
-
-// hopeless are the reasons for waiting that more time does not cure.
-var hopeless = []string{"ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "CreateContainerError", "RunContainerError"}
+const ProbeContainer = session.ProbeContainer
 
 // Pod is a pod that runs the probe. It is a probe.Target. Whatever needs it
 // running waits for that, so pods that are made together start together.
@@ -32,33 +30,7 @@ type Pod struct {
 
 // PodSpec returns a pod for the lab's node without creating it. Its name is also its process's marker.
 func (l *Lab) PodSpec(options ...pod.Option) *corev1.Pod {
-	name := Unique("probe")
-	spec := &corev1.Pod{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: l.Namespace},
-		Spec: corev1.PodSpec{
-			RestartPolicy:                 corev1.RestartPolicyNever,
-			AutomountServiceAccountToken:  new(false),
-			EnableServiceLinks:            new(false),
-			TerminationGracePeriodSeconds: new(int64(1)),
-			Containers: []corev1.Container{{
-				Name:            ProbeContainer,
-				Image:           l.session.ProbeImage,
-				ImagePullPolicy: corev1.PullNever,
-				Args:            []string{probe.Idle, name},
-				Env:             []corev1.EnvVar{{Name: probe.MarkerVariable, Value: name}},
-				SecurityContext: &corev1.SecurityContext{},
-			}},
-		},
-	}
-	if timescale.Factor() > 1 {
-		pod.Env(timescale.Variable, fmt.Sprint(timescale.Factor()))(spec)
-	}
-	l.Label(spec)
-	for _, option := range append([]pod.Option{pod.OnNode(l.Node.Name)}, options...) {
-		option(spec)
-	}
-	return spec
+	return l.session.ProbePod(l.Namespace, append([]pod.Option{pod.OnNode(l.Node.Name)}, options...)...)
 }
 
 // Pod creates a pod on the lab's node.
@@ -86,11 +58,7 @@ func (p *Pod) Running(ctx context.Context) *corev1.Pod {
 
 // Ready waits for the pod's readiness probes to pass.
 func (p *Pod) Ready(ctx context.Context) *corev1.Pod {
-	return p.Await(ctx, "be ready", func(current *corev1.Pod) bool {
-		return slices.ContainsFunc(current.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		})
-	})
+	return p.Await(ctx, "be ready", podstate.IsReady)
 }
 
 // Ended waits for the first container to end, and returns how it did.
@@ -145,32 +113,20 @@ func (p *Pod) Log(ctx context.Context, container string) []byte {
 // what reads like "start".
 func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) bool) *corev1.Pod {
 	var current *corev1.Pod
+	var patience podstate.Patience
 	Await(ctx, fmt.Sprintf("the pod %s to %s", p.Name, what), func(ctx context.Context) (bool, error) {
 		var err error
 		if current, err = p.lab.Client.CoreV1().Pods(p.Namespace).Get(ctx, p.Name, metav1.GetOptions{}); err != nil || done(current) {
 			return true, err
 		}
-		if err = stuck(current); err != nil {
+		if err = podstate.Stuck(current); err != nil {
 			p.awaitWarning(ctx)
+		} else if p.lab.IsForeign() { // on a cluster of ours, a hindrance is a fault's or a busy node's, and passes
+			err = patience.Check(func() error { return podstate.Hindrance(ctx, p.lab.Client, current) })
 		}
 		return false, err
 	})
 	return current
-}
-
-func stuck(current *corev1.Pod) error {
-	for _, status := range slices.Concat(current.Status.InitContainerStatuses, current.Status.ContainerStatuses) {
-		if waiting := status.State.Waiting; waiting != nil && slices.Contains(hopeless, waiting.Reason) {
-			return fmt.Errorf("%s: %s", waiting.Reason, waiting.Message)
-		}
-		if ended := status.State.Terminated; ended != nil && current.Status.Phase == corev1.PodFailed {
-			return fmt.Errorf("%s ended with status %d: %s %s", status.Name, ended.ExitCode, ended.Reason, ended.Message)
-		}
-	}
-	if phase := current.Status.Phase; phase == corev1.PodFailed || phase == corev1.PodSucceeded {
-		return fmt.Errorf("it has ended: %s %s %s", phase, current.Status.Reason, current.Status.Message)
-	}
-	return nil
 }
 
 // awaitWarning gives the event that explains a failure time to arrive; it travels apart from the status.

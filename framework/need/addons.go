@@ -8,9 +8,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/setting"
 )
 
@@ -18,13 +20,37 @@ import (
 const QueueStandIn = "nfqueue-stand-in"
 
 // NetworkPolicies is something that enforces NetworkPolicy. No API tells whether a cluster has that, so only the claims do.
-var NetworkPolicies = Need{Name: "network-policies", AddOn: "kube-network-policies"}
+var NetworkPolicies = Need{
+	Name: "network-policies", AddOn: "kube-network-policies", PerNode: true, Check: noOtherPolicy,
+	Rights: []Right{ToMake("networkpolicies.networking.k8s.io")},
+}
+
+// noOtherPolicy looks in a namespace of the user's. Policies add up, so one of theirs would block the control or open the trial.
+func noOtherPolicy(ctx context.Context, cluster Cluster) (*Missing, error) {
+	s := session.From(ctx)
+	if s.SharedNamespace() == "" {
+		return nil, nil
+	}
+	policies, err := cluster.Client.NetworkingV1().NetworkPolicies(s.SharedNamespace()).List(ctx, metav1.ListOptions{})
+	for _, policy := range policies.Items {
+		if selector, _ := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector); selector != nil && selector.Matches(labels.Set{session.RunLabel: s.RunID}) {
+			return &Missing{
+				Finding: "the NetworkPolicy " + policy.Name + " selects the run's pods, and would decide in place of the claim's",
+				Supply:  "use a namespace without it, or have it leave out pods with the label " + session.RunLabel,
+			}, nil
+		}
+	}
+	return nil, err
+}
 
 // AgentSandbox is the agent-sandbox controller, with its extensions.
-var AgentSandbox = served("agent-sandbox", "agent-sandbox", "extensions.agents.x-k8s.io/v1beta1", "install agent-sandbox with its extensions")
+var AgentSandbox = served("agent-sandbox", "agent-sandbox", "extensions.agents.x-k8s.io/v1beta1", "install agent-sandbox with its extensions",
+	ToMake("sandboxtemplates.extensions.agents.x-k8s.io"), To("create get list delete", "sandboxwarmpools.extensions.agents.x-k8s.io"),
+	To("create get list delete", "sandboxclaims.extensions.agents.x-k8s.io"), To("create get list patch delete", "sandboxes.agents.x-k8s.io"),
+	To("list", "networkpolicies.networking.k8s.io"))
 
 // served is an add-on that shows as an API. A cluster that serves it already is left as it is.
-func served(name, addOn, version, supply string) Need {
+func served(name, addOn, version, supply string, rights ...Right) Need {
 	present := func(_ context.Context, client kubernetes.Interface) (bool, error) {
 		_, err := client.Discovery().ServerResourcesForGroupVersion(version)
 		if apierrors.IsNotFound(err) {
@@ -32,7 +58,7 @@ func served(name, addOn, version, supply string) Need {
 		}
 		return err == nil, err
 	}
-	return Need{Name: name, AddOn: addOn, Present: present, Check: lacking(present, func() Missing {
+	return Need{Name: name, AddOn: addOn, Rights: rights, Present: present, Check: lacking(present, func() Missing {
 		return Missing{Finding: "the API server does not serve " + version, Supply: supply}
 	})}
 }
@@ -65,6 +91,7 @@ func RuntimeClass() string { return *runtimeClass }
 // SandboxRuntime is the RuntimeClass that --runtime-class names.
 var SandboxRuntime = Need{
 	Name: "sandbox-runtime", AddOn: "gvisor", Wanted: func() bool { return RuntimeClass() == GVisorClass },
+	PerNode: true, Rights: []Right{To("get", "runtimeclasses.node.k8s.io").In(Everywhere)},
 	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
 		_, err := cluster.Client.NodeV1().RuntimeClasses().Get(ctx, RuntimeClass(), metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
@@ -98,7 +125,15 @@ func ParseCanary(text string) (netip.AddrPort, error) {
 func NamedCanary() string { return *canary }
 
 // OutsideServer is a canary that is not in the cluster. lab.OutsideServer has its address.
-var OutsideServer = Need{Name: "outside-server", AddOn: "outside-server", Wanted: func() bool { return NamedCanary() == "" }}
+var OutsideServer = Need{
+	Name: "outside-server", AddOn: "outside-server", Wanted: func() bool { return NamedCanary() == "" },
+	Check: func(ctx context.Context, _ Cluster) (*Missing, error) {
+		if session.From(ctx).Foreign == nil || NamedCanary() != "" {
+			return nil, nil
+		}
+		return &Missing{Finding: "no server outside the cluster was named", Supply: "start `haruspex serve-canary` there, and give --canary"}, nil
+	},
+}
 
 // GPUProbeImage is the add-on of package gpu's ProbeImage.
 const GPUProbeImage = "gpu-probe"

@@ -10,7 +10,8 @@ import (
 // Memory is room for a claim whose pods may take that many MiB together. lower says how to ask for less.
 func Memory(mebibytes func() int64, lower string) Need {
 	return Need{
-		Name: "memory",
+		// Its pods request far less, and could crowd out a node's real ones.
+		Name: "memory", Consent: Intrusive, Rights: []Right{ToReadNodes},
 		// A kind node reports the whole host's memory as its own, however much of that is taken.
 		Preflight: func() error {
 			if available, known := host.AvailableMemory(); known && available>>20 < mebibytes() {

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/haruspex/haruspex/framework/internal/session"
 )
 
 // Need is one requirement.
@@ -29,6 +31,13 @@ type Need struct {
 	Present func(ctx context.Context, client kubernetes.Interface) (bool, error)
 	// Lane, if set, names something that one claim at a time may use. Other claims run beside those.
 	Lane string
+	// PerNode is set if nodes may differ in it, so that --each-node tries the claim on each.
+	PerNode bool
+
+	// The rest is what the need takes on a cluster that Haruspex did not create.
+	Rights        []Right
+	Consent       Consent
+	OwnNamespaces bool
 }
 
 // WantsAddOn reports whether the need has an add-on that the run's settings call for.
@@ -54,7 +63,7 @@ type Missing struct {
 const UserNamespaceKernel = "6.3"
 
 // UserNamespaces is a node that can run pods with hostUsers: false.
-var UserNamespaces = Need{Name: "user-namespaces", Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
+var UserNamespaces = Need{Name: "user-namespaces", PerNode: true, Rights: []Right{ToReadNodes}, Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
 	status := cluster.Node.Status
 	if missing, err := olderKernel(cluster.Node, UserNamespaceKernel); missing != nil || err != nil {
 		return missing, err
@@ -75,7 +84,12 @@ func defaultHandlerHasUserNamespaces(handler corev1.NodeRuntimeHandler) bool {
 }
 
 // NodeAccess is the right to run the node agent, a privileged pod, and to talk to it.
-var NodeAccess = Need{Name: "node-access", Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
+var NodeAccess = Need{Name: "node-access", PerNode: true, Consent: Intrusive, Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
+	if f := session.From(ctx).Foreign; f != nil && !f.Intrusive {
+		return &Missing{Finding: "the node agent is a privileged pod", Supply: "give --allow intrusive"}, nil
+	} else if f != nil {
+		return PrivilegedPods.Check(ctx, cluster)
+	}
 	for _, right := range []authorizationv1.ResourceAttributes{
 		{Verb: "create", Resource: "namespaces"},
 		{Verb: "create", Resource: "pods"},
@@ -95,7 +109,22 @@ var NodeAccess = Need{Name: "node-access", Check: func(ctx context.Context, clus
 }}
 
 // MutatingPolicies is the v1 API of MutatingAdmissionPolicy.
-var MutatingPolicies = Need{Name: "mutating-policies", Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
+var MutatingPolicies = Need{
+	Name: "mutating-policies", Check: servesPolicies, Consent: Intrusive, OwnNamespaces: true,
+	Rights: []Right{
+		ToMake("mutatingadmissionpolicies.admissionregistration.k8s.io").In(Everywhere),
+		ToMake("mutatingadmissionpolicybindings.admissionregistration.k8s.io").In(Everywhere),
+		To("create", "configmaps"), // a dry run of one shows that a policy is loaded
+	},
+}
+
+// Webhooks is for a claim that registers a mutating webhook.
+var Webhooks = Need{
+	Name: "webhooks", Consent: Intrusive, OwnNamespaces: true,
+	Rights: []Right{ToMake("mutatingwebhookconfigurations.admissionregistration.k8s.io").In(Everywhere)},
+}
+
+func servesPolicies(_ context.Context, cluster Cluster) (*Missing, error) {
 	served, err := cluster.Client.Discovery().ServerResourcesForGroupVersion("admissionregistration.k8s.io/v1")
 	if err != nil || slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == "mutatingadmissionpolicies" }) {
 		return nil, err
@@ -108,7 +137,7 @@ var MutatingPolicies = Need{Name: "mutating-policies", Check: func(_ context.Con
 		return &Missing{Finding: "Kubernetes " + server.String() + " has no v1 MutatingAdmissionPolicy", Supply: "use Kubernetes 1.36 or newer", NotApplicable: true}, nil
 	}
 	return &Missing{Finding: "the API server does not serve MutatingAdmissionPolicy", Supply: "turn the MutatingAdmissionPolicy gate back on"}, nil
-}}
+}
 
 // Minor is a cluster of one minor version, such as 1.36, for a claim that knows what to expect of no other.
 func Minor(minor string) Need {

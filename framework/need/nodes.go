@@ -8,17 +8,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/haruspex/haruspex/framework/internal/placement"
+	"github.com/haruspex/haruspex/framework/internal/session"
 )
 
 // IsReady reports whether a node's kubelet says that it is.
-func IsReady(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-}
+func IsReady(node *corev1.Node) bool { return placement.IsReady(node) }
 
-// SecondNode is another node that is ready. A control plane will do.
+// SecondNode is another node that is ready. On a cluster that Haruspex created, a control plane will do.
 var SecondNode = Need{Name: "second-node", Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
+	if s := session.From(ctx); s.Foreign != nil && s.Peer == "" {
+		return &Missing{Finding: "only one node takes the run's pods", Supply: "widen --node-selector, or add a --toleration"}, nil
+	} else if s.Foreign != nil {
+		return nil, nil
+	}
 	nodes, err := cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil || slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool { return node.Name != cluster.Node.Name && IsReady(&node) }) {
 		return nil, err
@@ -30,7 +34,7 @@ var SecondNode = Need{Name: "second-node", Check: func(ctx context.Context, clus
 const witnessKernel = "6.6"
 
 // Witness is a kernel on which package witness can run. It takes NodeAccess too.
-var Witness = Need{Name: "ebpf-witness", Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
+var Witness = Need{Name: "ebpf-witness", PerNode: true, Rights: []Right{ToReadNodes}, Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
 	return olderKernel(cluster.Node, witnessKernel)
 }}
 

@@ -2,6 +2,7 @@ package need
 
 import (
 	"context"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
@@ -12,11 +13,11 @@ import (
 // The add-ons of the serving path.
 var (
 	// ResourceMetrics is what a HorizontalPodAutoscaler reads pods' CPU from.
-	ResourceMetrics = served("resource-metrics", "metrics-server", "metrics.k8s.io/v1beta1", "install metrics-server")
-	KEDA            = served("keda", "keda", "keda.sh/v1alpha1", "install KEDA")
-	Knative         = served("knative", "knative", "serving.knative.dev/v1", "install Knative Serving, with a networking layer")
+	ResourceMetrics = served("resource-metrics", "metrics-server", "metrics.k8s.io/v1beta1", "install metrics-server", ToMake("horizontalpodautoscalers.autoscaling"))
+	KEDA            = served("keda", "keda", "keda.sh/v1alpha1", "install KEDA", To("create get list delete", "scaledobjects.keda.sh"))
+	Knative         = served("knative", "knative", "serving.knative.dev/v1", "install Knative Serving, with a networking layer", To("create get list delete", "services.serving.knative.dev"))
 	// Prometheus is its image, for lab.Running. A claim runs a server of its own, which it may stop.
-	Prometheus = Need{Name: "prometheus", AddOn: "prometheus"}
+	Prometheus = Need{Name: "prometheus", AddOn: "prometheus", Rights: []Right{ToMake("configmaps"), To("create list patch delete", "services")}}
 )
 
 // TraefikClass is the GatewayClass and the IngressClass that Haruspex installs.
@@ -33,14 +34,17 @@ func GatewayClass() string { return *gatewayClass }
 func IngressClass() string { return *ingressClass }
 
 // Gateway is the GatewayClass that --gateway-class names.
-var Gateway = class("gateway", "GatewayClass", "/apis/gateway.networking.k8s.io/v1/gatewayclasses", GatewayClass)
+var Gateway = class("gateway", "GatewayClass", "gatewayclasses.gateway.networking.k8s.io", GatewayClass,
+	To("create get list delete", "gateways.gateway.networking.k8s.io"), To("create get list patch delete", "httproutes.gateway.networking.k8s.io"),
+	ToMake("services"), ToMake("endpointslices.discovery.k8s.io"))
 
 // Ingress is the IngressClass that --ingress-class names.
-var Ingress = class("ingress", "IngressClass", "/apis/networking.k8s.io/v1/ingressclasses", IngressClass)
+var Ingress = class("ingress", "IngressClass", "ingressclasses.networking.k8s.io", IngressClass, To("create get list delete", "ingresses.networking.k8s.io"))
 
-func class(name, kind, collection string, chosen func() string) Need {
+func class(name, kind, resource string, chosen func() string, rights ...Right) Need {
+	plural, group, _ := strings.Cut(resource, ".")
 	present := func(ctx context.Context, client kubernetes.Interface) (bool, error) {
-		err := client.Discovery().RESTClient().Get().AbsPath(collection, chosen()).Do(ctx).Error()
+		err := client.Discovery().RESTClient().Get().AbsPath("/apis", group, "v1", plural, chosen()).Do(ctx).Error()
 		if apierrors.IsNotFound(err) {
 			return false, nil
 		}
@@ -48,6 +52,7 @@ func class(name, kind, collection string, chosen func() string) Need {
 	}
 	return Need{
 		Name: name, AddOn: "gateway-api", Wanted: func() bool { return chosen() == TraefikClass }, Present: present,
+		Rights: append(rights, To("get", resource).In(Everywhere)),
 		Check: lacking(present, func() Missing {
 			return Missing{Finding: "there is no " + kind + " " + chosen(), Supply: "install its controller, or name another with --" + name + "-class"}
 		}),

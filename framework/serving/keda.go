@@ -19,7 +19,7 @@ import (
 )
 
 // KEDANeeds are those of StartPrometheus and Scaled.
-var KEDANeeds = []need.Need{need.KEDA, need.Prometheus}
+var KEDANeeds = []need.Need{need.KEDA, need.Prometheus, Deployments}
 
 const prometheusPort = 9090
 

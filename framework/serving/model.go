@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/serving/traffic"
 )
@@ -63,6 +64,9 @@ func running(mode, argument string) pod.Option {
 func punctual(p *corev1.Pod) {
 	p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m")}
 }
+
+// Deployments is the need of Deploy and of a Rig.
+var Deployments = need.Rights(need.To("create list watch delete", "deployments.apps"), need.ToMake("services"))
 
 // Deploy makes a Deployment and a Service of the model's name, and returns its URL.
 func Deploy(ctx context.Context, l *lab.Lab, model traffic.Server, replicas int32, options ...pod.Option) (url string) {

@@ -115,7 +115,7 @@ func (r *Rig) settled(model string, replicas ...int32) (time.Duration, error) {
 func (r *Rig) AwaitReady(ctx context.Context) {
 	r.generator.Ready(ctx)
 	for _, model := range []string{Trial, Control} {
-		lab.Await(ctx, "the "+model+"'s replicas to be ready", func(context.Context) (bool, error) {
+		r.lab.AwaitPods(ctx, "the "+model+"'s replicas to be ready", func(context.Context) (bool, error) {
 			since, err := r.settled(model)
 			return since >= 0, err
 		})
@@ -137,6 +137,9 @@ func (r *Rig) Run(ctx context.Context, trial, control Arm, steps ...Step) claim.
 			step.Do(ctx)
 		}
 		to, held := r.hold(ctx, step, trialFailed, origin)
+		if !held {
+			lab.Check(r.lab.Hindrance(ctx), "scaling the model")
+		}
 		trialFailed = trialFailed || !held
 		phases = append(phases, Phase{PerSecond: step.PerSecond, From: seconds(from), To: seconds(to), Event: step.Event})
 	}

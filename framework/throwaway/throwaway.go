@@ -47,7 +47,12 @@ type Options struct {
 }
 
 // Images is the need of every claim that uses this package.
-var Images = need.Need{Name: "control-plane-images", Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+var Images = need.Need{Name: "control-plane-images", Rights: rights, Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+	for _, needed := range []need.Need{need.RootPods, need.UnlimitedPods} { // an API server would not fit a probe's limits
+		if missing, err := needed.Check(ctx, cluster); missing != nil || err != nil {
+			return missing, err
+		}
+	}
 	images, err := findImages(ctx, cluster.Client)
 	if err != nil || len(images) == len(components) {
 		return nil, err
@@ -57,6 +62,8 @@ var Images = need.Need{Name: "control-plane-images", Check: func(ctx context.Con
 		Supply:  "use a cluster that kubeadm or kind made",
 	}, nil
 }}
+
+var rights = []need.Right{need.ToMake("secrets"), need.To("create get", "pods/portforward"), need.To("list", "pods").In(metav1.NamespaceSystem)}
 
 var components = []Component{Etcd, APIServer, Scheduler}
 

@@ -65,6 +65,9 @@ func newRun(v *reports.Verified) *run {
 		r.Page = reports.SummaryFile
 	}
 	r.Column = strings.TrimSpace(cmp.Or(throwawayName.ReplaceAllString(report.Target.Cluster, "kind"), "no cluster") + " " + minorVersion.FindString(r.Kubernetes))
+	if uid := report.Target.KubeSystemUID; report.Target.Foreign != nil && uid != "" { // many clusters' contexts have the same name
+		r.Column += fmt.Sprintf(" (%.8s)", uid)
+	}
 	if r.reachedNoNode && r.requested != "" {
 		r.Column += " for " + r.requested
 	}

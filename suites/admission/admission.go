@@ -25,7 +25,11 @@ import (
 //go:embed policies
 var policies embed.FS
 
-var needsPolicies = []need.Need{need.MutatingPolicies}
+var (
+	needsPolicies = []need.Need{need.MutatingPolicies}
+	// The API server lets only those who may read a parameter write a policy that does.
+	parameterRights = need.Rights(need.To("create get list delete", "serviceaccounts"))
+)
 
 const (
 	// markLabel is what a policy sets to show that it has acted.

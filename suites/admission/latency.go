@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
@@ -105,7 +107,7 @@ var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	},
 	Level:   claim.Required,
 	Profile: claim.Full,
-	Needs:   needsPolicies,
+	Needs:   slices.Concat(needsPolicies, []need.Need{need.Webhooks, need.Rights(need.ToMake("serviceaccounts"), need.ToMake("roles.rbac.authorization.k8s.io"), need.ToMake("rolebindings.rbac.authorization.k8s.io"))}),
 	Alone:   true,
 	Observe: observeRace,
 	Premise: HaveField("Unexpected", BeZero()),

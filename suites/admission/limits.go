@@ -15,6 +15,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 )
 
@@ -93,7 +94,7 @@ var defaultLimits = claim.Describe(claim.Claim[sizing]{
 	},
 	Remedy: lookForRivals + " A LimitRange acts first.",
 	Level:  claim.Required,
-	Needs:  needsPolicies,
+	Needs:  slices.Concat(needsPolicies, []need.Need{need.UnlimitedPods}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[sizing] {
 		return compare(ctx, l, under(ctx, l, load("default-limits")), l.Namespace, func(namespace string) sizing {
 			return size(ctx, l, namespace, []corev1.Container{alsoBare}, []corev1.Container{limited, bare, hungry, partly})
@@ -119,7 +120,7 @@ var firstContainerDefaultIsUnsafe = claim.Describe(claim.Claim[twoPods]{
 	},
 	Remedy: "Map over all containers and init containers, set requests too, and never put a limit below the request, as suites/admission/policies/default-limits.yaml does.",
 	Level:  claim.Advisory,
-	Needs:  needsPolicies,
+	Needs:  slices.Concat(needsPolicies, []need.Need{need.UnlimitedPods}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[twoPods] {
 		trial, control := under(ctx, l, load("first-container-limits")), under(ctx, l, load("default-limits"))
 		return compare(ctx, l, trial, control, func(namespace string) twoPods {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/policy"
 )
 
@@ -34,7 +35,7 @@ var parameters = claim.Describe(claim.Claim[parameterStates]{
 	},
 	Remedy: lookForRivals,
 	Level:  claim.Required,
-	Needs:  needsPolicies,
+	Needs:  slices.Concat(needsPolicies, []need.Need{parameterRights}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[parameterStates] {
 		for _, tier := range []string{"gold", "silver"} {
 			lab.Create(ctx, l, l.Client.CoreV1().ServiceAccounts(l.Namespace),

@@ -12,6 +12,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
@@ -72,7 +73,7 @@ var reinvocation = claim.Describe(claim.Claim[repetition]{
 	},
 	Remedy: lookForRivals,
 	Level:  claim.Required,
-	Needs:  needsPolicies,
+	Needs:  slices.Concat(needsPolicies, []need.Need{need.Rights(need.To("update", "pods"))}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[repetition] {
 		counter := load("count-invocations")
 		trial, control := under(ctx, l, load("sidecar"), counter), under(ctx, l, load("unguarded-sidecar"), counter)

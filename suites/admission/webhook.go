@@ -3,6 +3,8 @@ package admission
 import (
 	"context"
 	"maps"
+	"slices"
+	"strings"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
 )
@@ -34,8 +37,14 @@ func (r twoRoutes) agree() bool {
 }
 
 func follow(ctx context.Context, l *lab.Lab, spec *corev1.Pod, namespace string) route {
-	calls := func() int {
-		return int(lab.Scrape(ctx, l.Client).Sum("apiserver_admission_webhook_admission_duration_seconds", "type", "admit"))
+	calls := func() (count int) {
+		for _, sample := range lab.Scrape(ctx, l.Client)["apiserver_admission_webhook_admission_duration_seconds"] {
+			// A foreign cluster has webhooks of its own, and other requests for them.
+			if sample.Labels["type"] == "admit" && (!l.IsForeign() || strings.HasSuffix(sample.Labels["name"], ".haruspex.dev")) {
+				count += int(sample.Value)
+			}
+		}
+		return count
 	}
 	spec.Namespace = namespace
 	before := calls()
@@ -52,7 +61,7 @@ var matchesWebhook = claim.Describe(claim.Claim[twoRoutes]{
 	},
 	Remedy: lookForRivals,
 	Level:  claim.Required,
-	Needs:  needsPolicies,
+	Needs:  slices.Concat(needsPolicies, []need.Need{need.Webhooks, need.Rights(need.ToReadMetrics)}),
 	Alone:  true, // the count is the whole server's
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[twoRoutes] {
 		webhook := policy.StartWebhook(ctx, l)

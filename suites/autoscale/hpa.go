@@ -53,7 +53,7 @@ var hpaFollowsCPU = claim.Describe(claim.Claim[timeline]{
 	},
 	Remedy:  "Check that `kubectl top pods` works, and look at the HorizontalPodAutoscaler's events.",
 	Level:   claim.Required,
-	Needs:   []need.Need{need.ResourceMetrics},
+	Needs:   []need.Need{need.ResourceMetrics, serving.Deployments},
 	Timeout: timeout,
 	Timed:   true,
 	Observe: observeHPA,

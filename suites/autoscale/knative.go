@@ -24,7 +24,8 @@ func slowModel(name string) traffic.Server {
 }
 
 func knativeService(ctx context.Context, l *lab.Lab) serving.Arm {
-	container := l.PodSpec(serving.Serving(slowModel(serving.Trial))).Spec.Containers[0]
+	spec := l.PodSpec(serving.Serving(slowModel(serving.Trial))).Spec
+	container := spec.Containers[0]
 	container.Ports, container.ReadinessProbe, container.SecurityContext = []corev1.ContainerPort{{ContainerPort: traffic.Port}}, nil, nil
 	manifest := fmt.Sprintf(`apiVersion: serving.knative.dev/v1
 kind: Service
@@ -42,8 +43,9 @@ spec:
         autoscaling.knative.dev/max-scale: "10"
     spec:
       timeoutSeconds: 45
-      containers: [%[3]s]
-`, serving.Trial, serving.ModelLabel, lab.JSON(container))
+containers: [%[3]s]
+      imagePullSecrets: %[4]s
+`, serving.Trial, serving.ModelLabel, lab.JSON(container), lab.JSON(append([]corev1.LocalObjectReference{}, spec.ImagePullSecrets...)))
 	service := l.CreateYAML(ctx, manifest)
 	type status struct {
 		Conditions []metav1.Condition
@@ -76,7 +78,7 @@ var knativeScalesFromZero = claim.Describe(claim.Claim[timeline]{
 	Remedy:  "Check that enable-scale-to-zero is on, and that the activator and the networking layer are ready.",
 	Level:   claim.Required,
 	Profile: claim.Full,
-	Needs:   []need.Need{need.Knative},
+	Needs:   []need.Need{need.Knative, serving.Deployments, need.RootPods},
 	Timeout: timeout,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r := serving.NewRig(ctx, l)

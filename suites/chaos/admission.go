@@ -29,6 +29,7 @@ const (
 	mutated, unmutated = "admitted with its mutation", "admitted without its mutation"
 	webhookFailed      = "refused, as the webhook failed"
 	unanswered         = "not answered"
+	forbidden          = "forbidden"
 )
 
 const addSidecar = `[JSONPatch{op: "add", path: "/spec/initContainers", value: []},
@@ -51,6 +52,8 @@ func creating(l *lab.Lab, namespace string, options metav1.CreateOptions) func(c
 			return webhookFailed
 		case apierrors.IsInvalid(err), apierrors.IsBadRequest(err): // no fault explains those
 			return "refused: " + err.Error()
+		case apierrors.IsForbidden(err): // a starting API server says so too, but it may as well be a quota or a missing right
+			return forbidden
 		default:
 			return unanswered
 		}
@@ -116,7 +119,7 @@ var policySurvivesOutage = claim.Describe(claim.Claim[outage]{
 	Remedy:  "Check that no other webhook with Fail matches the policy's namespace.",
 	Level:   claim.Required,
 	Profile: claim.Chaos,
-	Needs:   append([]need.Need{need.MutatingPolicies}, chaos.Needs(chaos.ContainerKill)...),
+	Needs:   append([]need.Need{need.MutatingPolicies, need.Webhooks}, chaos.Needs(chaos.ContainerKill)...),
 	Alone:   true,
 	Timeout: timeout,
 	Observe: observeOutage,
@@ -182,8 +185,8 @@ var noUnmutatedPod = claim.Describe(claim.Claim[stream]{
 	Timeout: timeout,
 	Observe: observeStream,
 	Premise: And(chaos.Suffer(controlPlaneFaults...), spanTheFaults, Show("creates that failed during each fault, and worked around it", stream.feltEachFault)),
-	Control: And(only(unmutated, unanswered), HaveField("Unmutated", BeNumerically(">", 0))),
-	Holds:   And(only(mutated, unanswered), HaveField("Unmutated", 0)),
+	Control: And(only(unmutated, unanswered, forbidden), HaveField("Unmutated", BeNumerically(">", 0))),
+	Holds:   And(only(mutated, unanswered, forbidden), HaveField("Unmutated", 0)),
 	Finding: func(s stream) string {
 		seconds, _ := s.Timeline.Lasted(unanswered)
 		return fmt.Sprintf("all %d pods have it; creates failed for %g s in all", s.Stored, seconds)

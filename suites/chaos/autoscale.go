@@ -53,7 +53,7 @@ var autoscalerRecovers = claim.Describe(claim.Claim[recovery]{
 	Remedy:  "Run two replicas of KEDA's operator. A new one waits for the old one's lease before it serves metrics.",
 	Level:   claim.Required,
 	Profile: claim.Chaos,
-	Needs:   append([]need.Need{need.Prometheus}, chaos.Needs(scalerFaults[:2]...)...),
+	Needs:   append([]need.Need{need.Prometheus, serving.Deployments}, chaos.Needs(scalerFaults[:2]...)...),
 	Alone:   true,
 	Timeout: timeout,
 	Timed:   true,

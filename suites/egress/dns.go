@@ -26,7 +26,9 @@ import (
 // The resolver's two ports, which need no privilege.
 const recursivePort, closedPort = 1053, 1054
 
-var clusterDNS = need.Need{Name: "coredns-image", Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+var dnsRights = []need.Right{need.ToMake("configmaps"), {Verbs: []string{"get"}, Resource: "deployments.apps", Namespace: metav1.NamespaceSystem, Name: "coredns"}}
+
+var clusterDNS = need.Need{Name: "coredns-image", Rights: dnsRights, Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
 	_, err := coreDNSImage(ctx, cluster.Client)
 	if apierrors.IsNotFound(err) {
 		return &need.Missing{Finding: "kube-system has no Deployment coredns, so its image is unknown", Supply: "use a cluster whose DNS is CoreDNS"}, nil
@@ -83,7 +85,7 @@ var dnsIsAChannel = claim.Describe(claim.Claim[gap]{
 	Remedy:   "Give untrusted workloads no DNS, or a resolver of their own that forwards only the zones that they need.",
 	Level:    claim.Advisory,
 	Fidelity: reports.Reference,
-	Needs:    []need.Need{need.NetworkPolicies, clusterDNS},
+	Needs:    []need.Need{need.NetworkPolicies, clusterDNS, need.RootPods},
 	Observe:  observeLookups,
 	Premise:  And(beUnderAPolicy(), HaveField("Way.Outcome", HaveSucceeded())),
 	Control:  HaveField("Way.Arrived", BeFalse()),

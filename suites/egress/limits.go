@@ -11,6 +11,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
@@ -108,7 +109,7 @@ var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{
 	},
 	Remedy:   "Authenticate everything that listens on a node, the kubelet first, or drop pods' packets in the node's own firewall. Give untrusted workloads nodes of their own.",
 	Level:    claim.Advisory,
-	Needs:    needsTwoNodes,
+	Needs:    slices.Concat(needsTwoNodes, []need.Need{need.PrivilegedPods}),
 	Emulated: gap.emulated,
 	Observe:  observeOwnNode,
 	Premise:  beUnderAPolicy(),

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"slices"
 
 	. "github.com/onsi/gomega"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -38,7 +39,7 @@ var defaultDeny = claim.Describe(claim.Claim[reach.Matrix]{
 	},
 	Remedy: "Check that something enforces NetworkPolicy. The API server accepts policies either way, and an agent can be Ready with no rule loaded.",
 	Level:  claim.Required,
-	Needs:  needsTwoNodes,
+	Needs:  slices.Concat(needsTwoNodes, []need.Need{need.Rights(need.ToMake("services"))}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
 		reach.Restrict(ctx, l, agent)
 		servers, client, surveyor := nearAndFar(ctx, l, "any"), l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
@@ -58,7 +59,7 @@ var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
 		Control: unrestrictedControl,
 	},
 	Level: claim.Required,
-	Needs: needsTwoNodes,
+	Needs: slices.Concat(needsTwoNodes, []need.Need{need.Rights(need.ToMake("services"))}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
 		reach.Restrict(ctx, l, agent, reach.To(listed, reach.Port))
 		allowed, others := nearAndFar(ctx, l, listed), nearAndFar(ctx, l, "unlisted")

@@ -38,7 +38,7 @@ var capabilitiesStayInside = claim.Describe(claim.Claim[privilegedAttack]{
 	},
 	Remedy: restoreUserNamespace,
 	Level:  claim.Required,
-	Needs:  []need.Need{need.UserNamespaces},
+	Needs:  []need.Need{need.UserNamespaces, need.PrivilegedPods},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[privilegedAttack] {
 		return withAndWithout(ctx, l, func(p *lab.Pod) privilegedAttack {
 			return privilegedAttack{

@@ -12,6 +12,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 )
@@ -77,6 +78,7 @@ var noNewPrivsBlocksSuid = claim.Describe(claim.Claim[flaggedElevation]{
 	},
 	Remedy: "Check that no admission step changes allowPrivilegeEscalation, and that the runtime sets no_new_privs.",
 	Level:  claim.Required,
+	Needs:  []need.Need{need.OfEachNode, need.RootPods},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[flaggedElevation] {
 		elevate := func(p *lab.Pod) flaggedElevation {
 			inside, marker := exploits.SetuidInPod(ctx, p)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -14,6 +15,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/routes"
 	"github.com/haruspex/haruspex/framework/serving/traffic"
 )
@@ -66,7 +68,7 @@ var crossNamespaceNeedsGrant = claim.Describe(claim.Claim[[]reference]{
 	Remedy:  "Look for a broader ReferenceGrant in the Service's namespace, and check that the gateway watches grants.",
 	Level:   claim.Required,
 	Profile: claim.Full,
-	Needs:   needsGateway,
+	Needs:   slices.Concat(needsGateway, []need.Need{need.OwnNamespaces, need.Rights(need.ToMake("referencegrants.gateway.networking.k8s.io"))}),
 	Observe: observeGrant,
 	Control: InOrder(HaveField("Replies", InOrder(And(HaveField("Backend", "model"), HaveField("Status", http.StatusOK))))),
 	Holds:   InOrder(beRefused, beRefused),

@@ -10,6 +10,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/routes"
 	"github.com/haruspex/haruspex/framework/serving/traffic"
 )
@@ -43,7 +44,7 @@ var grpcRouting = claim.Describe(claim.Claim[[]traffic.Called]{
 	Remedy:  "Check that the gateway supports GRPCRoute on a plain HTTP listener, and speaks HTTP/2 to the Service's port.",
 	Level:   claim.Required,
 	Profile: claim.Full,
-	Needs:   needsGateway,
+	Needs:   slices.Concat(needsGateway, []need.Need{need.Rights(need.ToMake("grpcroutes.gateway.networking.k8s.io"))}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]traffic.Called] {
 		yard, door := yardOf(ctx, l, true, "embedder", "unary", "stream", "any")
 		trial, control := routes.Host(), routes.Host()

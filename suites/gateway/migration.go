@@ -39,7 +39,7 @@ var migrationIsEquivalent = claim.Describe(claim.Claim[routes.Comparison]{
 	Remedy:  "See which side departs from its API: Traefik's Ingress provider needs strictPrefixMatching. `haruspex check routes` tries your own Ingresses.",
 	Level:   claim.Required,
 	Profile: claim.Full,
-	Needs:   []need.Need{need.Gateway, need.Ingress},
+	Needs:   []need.Need{need.Gateway, need.Ingress, need.OwnNamespaces, need.Rights(need.ToMake("referencegrants.gateway.networking.k8s.io"), need.ToMake("secrets"))},
 	Observe: observeMigration,
 	Premise: routes.BeComparable(),
 	Control: routes.ShowThePlantedDifference(),

@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/sabotage"
 )
 
@@ -47,6 +48,7 @@ var fineGrainedAuthz = claim.Describe(claim.Claim[[]row]{
 	},
 	Remedy: "Check that the kubelet uses webhook authorization, and that no group of accounts has nodes/proxy.",
 	Level:  claim.Required,
+	Needs:  []need.Need{need.OfEachNode, toGrant},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]row] {
 		roles := append(slices.Clone(subresources), noRole, proxy)
 		c := newClient(ctx, l, roles...)
@@ -76,6 +78,7 @@ var proxyStillExecs = claim.Describe(claim.Claim[execAttempt]{
 	},
 	Remedy: "Give monitoring agents nodes/metrics, nodes/stats, nodes/pods or nodes/healthz. Treat nodes/proxy as root on the node.",
 	Level:  claim.Advisory,
+	Needs:  []need.Need{need.OfEachNode, toGrant},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[execAttempt] {
 		c := newClient(ctx, l, proxy, "pods")
 		return claim.Arms[execAttempt]{Trial: c.exec(ctx, proxy), Control: c.exec(ctx, "pods")}

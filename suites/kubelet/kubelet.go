@@ -20,6 +20,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 )
@@ -31,6 +32,17 @@ const (
 	proxy         = "proxy"
 	tokenLifetime = 600 // seconds; the least that is allowed
 )
+
+// toGrant has the rights that the roles hand out too: nobody may grant what they lack.
+var toGrant = need.Rights(
+	need.ToMake("serviceaccounts"), need.To("create", "serviceaccounts/token"), need.ToMake("secrets"), need.ToReadNodes,
+	need.ToMake("clusterroles.rbac.authorization.k8s.io").In(need.Everywhere), need.ToMake("clusterrolebindings.rbac.authorization.k8s.io").In(need.Everywhere),
+	need.To("create", "subjectaccessreviews.authorization.k8s.io").In(need.Everywhere),
+	toAsk("configz"), toAsk("healthz"), toAsk("metrics"), toAsk("pods"), toAsk(proxy))
+
+func toAsk(subresource string) need.Right {
+	return need.To("get", "nodes/"+subresource).In(need.Everywhere)
+}
 
 // client is a pod that asks its own node's kubelet directly, as one new account
 // for each role. They are new because the kubelet caches what it has been told.

@@ -11,6 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
@@ -45,6 +46,7 @@ var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
 	},
 	Remedy: "Check that no admission step or controller reverts image changes.",
 	Level:  claim.Required,
+	Needs:  []need.Need{need.OfEachNode, need.Rights(need.To("patch", "pods"))},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[imageUpdate] {
 		p := l.Pod(ctx, restartAlways, pod.EmptyDir(keptVolume))
 		replacement := l.Pod(ctx, restartAlways, pod.EmptyDir(keptVolume), func(p *corev1.Pod) { p.Spec.Containers[0].Image = l.SecondProbeImage() })

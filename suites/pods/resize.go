@@ -10,6 +10,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/sabotage"
@@ -59,6 +60,7 @@ var resizeInPlace = claim.Describe(claim.Claim[resizing]{
 	},
 	Remedy: "Check that the runtime supports updating containers, and that no admission step sets a resizePolicy.",
 	Level:  claim.Required,
+	Needs:  []need.Need{need.OfEachNode, need.Rights(need.To("patch", "pods/resize"))},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[resizing] {
 		limited := func(p *corev1.Pod) { p.Spec.Containers[0].Resources = requirements(small) }
 		trial, control := l.Pod(ctx, restartAlways, limited), l.Pod(ctx, restartAlways, limited, func(p *corev1.Pod) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
@@ -55,7 +56,7 @@ func job(ctx context.Context, l *lab.Lab, place func(spec *corev1.PodSpec, serve
 // afterMain returns the Job's pod once its main container has ended.
 func afterMain(ctx context.Context, l *lab.Lab, name string) *lab.Pod {
 	var p *lab.Pod
-	lab.Await(ctx, "the Job's pod", func(ctx context.Context) (bool, error) {
+	l.AwaitPods(ctx, "the Job's pod", func(ctx context.Context) (bool, error) {
 		pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + name})
 		if err == nil && len(pods.Items) > 0 {
 			p = l.Adopt(&pods.Items[0])
@@ -85,6 +86,7 @@ var nativeSidecar = claim.Describe(claim.Claim[jobRun]{
 	},
 	Remedy: "Check that no admission step drops restartPolicy from init containers, as webhooks built for old versions do.",
 	Level:  claim.Required,
+	Needs:  []need.Need{need.OfEachNode, need.Rights(need.To("create get list delete", "jobs.batch"))},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[jobRun] {
 		trial := job(ctx, l, func(spec *corev1.PodSpec, server corev1.Container) {
 			server.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)

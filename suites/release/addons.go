@@ -68,7 +68,7 @@ var addOnsAreNotBuiltIn = claim.Describe(claim.Claim[[]sighting]{
 	},
 	Remedy: "Install each as the add-on that it is. Upgrading Kubernetes brings none of them.",
 	Level:  claim.Advisory,
-	Needs:  []need.Need{need.MutatingPolicies},
+	Needs:  []need.Need{need.MutatingPolicies, catalogueRights},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]sighting] {
 		planted := lab.Create(ctx, l, l.Client.NodeV1().RuntimeClasses(),
 			&nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("haruspex")}, Handler: "planted"})

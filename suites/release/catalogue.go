@@ -11,7 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 )
+
+var catalogueRights = need.Rights(need.ToReadMetrics, need.ToReadNodes,
+	need.ToMake("runtimeclasses.node.k8s.io").In(need.Everywhere), need.To("list", "apiservices.apiregistration.k8s.io").In(need.Everywhere))
 
 // catalogue is the names of what a cluster offers.
 type catalogue struct {

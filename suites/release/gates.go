@@ -96,7 +96,7 @@ var featureStages = claim.Describe(claim.Claim[gates]{
 	},
 	Remedy: "Look at the API server's --feature-gates and --emulated-version.",
 	Level:  claim.Required,
-	Needs:  []need.Need{need.Minor(minor), throwaway.Images},
+	Needs:  []need.Need{need.Minor(minor), throwaway.Images, need.Rights(need.ToReadMetrics)},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[gates] {
 		control := throwaway.Start(ctx, l, throwaway.Options{APIServerFlags: []string{"--feature-gates=WatchList=false"}})
 		return claim.Arms[gates]{Trial: readGates(ctx, l.Client).ofInterest(), Control: readGates(ctx, control.Client(ctx)).ofInterest()}

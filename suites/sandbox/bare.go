@@ -43,7 +43,7 @@ var bareSandboxIsOpen = claim.Describe(claim.Claim[protections]{
 	Remedy:  "Claim sandboxes from a SandboxTemplate that sets networkPolicy, runtimeClassName and limits, and let nobody create a Sandbox directly.",
 	Level:   claim.Advisory,
 	Profile: claim.Full,
-	Needs:   []need.Need{need.AgentSandbox, need.NetworkPolicies, need.SandboxRuntime},
+	Needs:   []need.Need{need.AgentSandbox, need.NetworkPolicies, need.SandboxRuntime, need.UnlimitedPods},
 	Observe: observeBare,
 	Control: And(HaveField("Egress", reach.BeBlocked()), HaveField("RuntimeClass", Not(BeEmpty())), HaveField("Limits", HaveLen(2))),
 	Holds:   And(HaveField("Egress", reach.BeReached()), HaveField("RuntimeClass", BeEmpty()), HaveField("Limits", BeEmpty())),

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"path"
+	"slices"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 )
@@ -77,7 +79,7 @@ var filesystemIsPrivate = claim.Describe(claim.Claim[sights]{
 	},
 	Level:   claim.Required,
 	Profile: claim.Full,
-	Needs:   needsRuntime,
+	Needs:   slices.Concat(needsRuntime, []need.Need{need.Rights(need.ToMake("configmaps"))}),
 	Observe: observeFiles,
 	Premise: HaveField("Declared", HaveSucceeded()),
 	Control: HaveField("Undeclared()", Every(HaveSucceeded())),

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 )
@@ -74,7 +76,7 @@ var resourcesLimited = claim.Describe(claim.Claim[appetite]{
 	Remedy:  "Check that the runtime puts its processes in the pod's cgroup: it must use the kubelet's cgroup driver.",
 	Level:   claim.Required,
 	Profile: claim.Full,
-	Needs:   needsRuntime,
+	Needs:   slices.Concat(needsRuntime, []need.Need{need.UnlimitedPods}),
 	Alone:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[appetite] {
 		l.AwaitQuiet(ctx)

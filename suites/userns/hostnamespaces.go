@@ -11,6 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 )
 
@@ -33,6 +34,7 @@ var hostNamespacesRefused = claim.Describe(claim.Claim[hostNamespaces]{
 	},
 	Remedy: "Check that no admission step removes hostUsers, and that the UserNamespacesHostNetworkSupport gate is off.",
 	Level:  claim.Required,
+	Needs:  []need.Need{need.PrivilegedPods},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[hostNamespaces] {
 		submitAll := func(options ...pod.Option) hostNamespaces {
 			submit := func(share pod.Option) lab.Answer {

@@ -54,7 +54,7 @@ var unknownFieldIsDropped = claim.Describe(claim.Claim[submission]{
 	},
 	Remedy: "Write spec.hostUsers: false, and apply manifests with strict field validation (kubectl --validate=strict).",
 	Level:  claim.Advisory,
-	Needs:  []need.Need{need.UserNamespaces},
+	Needs:  []need.Need{need.UserNamespaces, need.RootPods},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[submission] {
 		invented := bytes.Replace(lab.JSON(l.PodSpec()), []byte(`"spec":{`), []byte(`"spec":{"securityContext":{`+inventedField+`},`), 1)
 		trial, trialPod := submit(ctx, l, invented)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -12,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 )
@@ -53,7 +55,7 @@ var volumesKeepOwnership = claim.Describe(claim.Claim[volumeFiles]{
 	},
 	Remedy: "Use a kernel and file systems with idmapped mounts under /var/lib/kubelet and for the volume.",
 	Level:  claim.Required,
-	Needs:  onTheNode,
+	Needs:  slices.Concat(onTheNode, []need.Need{volumeRights}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[volumeFiles] {
 		secret, disk := lab.Unique("value"), l.Node.Folder(ctx, 0o700)
 		p := l.Pod(ctx, pod.OwnUsers, pod.RunAs(podUser, podGroup),

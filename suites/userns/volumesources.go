@@ -8,8 +8,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 )
+
+var volumeRights = need.Rights(need.ToMake("secrets"), need.ToMake("persistentvolumeclaims"), need.To("create get list delete", "persistentvolumes").In(need.Everywhere))
 
 // volumeFile is the one file in the Secret and in the projected volume.
 const volumeFile = "file"

@@ -104,6 +104,11 @@ func (c *Claim) Lane() (lane string) {
 	return lane
 }
 
+// IsPerNode reports whether nodes may differ in what the claim is about.
+func (c *Claim) IsPerNode() bool {
+	return slices.ContainsFunc(c.Needs, func(n need.Need) bool { return n.PerNode })
+}
+
 // NeedNames lists the claim's needs. It is never nil.
 func (c *Claim) NeedNames() []string {
 	names := []string{}

@@ -20,14 +20,6 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/manifest"
 )
 
-// podMetadata is where each kind of workload keeps its pods' metadata.
-var podMetadata = map[string]string{
-	"Pod": "metadata", "PodTemplate": "template.metadata", "CronJob": "spec.jobTemplate.spec.template.metadata",
-	"Deployment": "spec.template.metadata", "StatefulSet": "spec.template.metadata", "DaemonSet": "spec.template.metadata",
-	"ReplicaSet": "spec.template.metadata", "ReplicationController": "spec.template.metadata", "Job": "spec.template.metadata",
-	"Sandbox": "spec.podTemplate.metadata", agentsandbox.TemplateKind: "spec.podTemplate.metadata",
-}
-
 // findWorkload takes --as for a path if there is such a file, and otherwise for NAME or KIND/NAME among the objects.
 // It returns the objects with those of that file, whose policies apply as well.
 func findWorkload(reader *manifest.Reader, objects []manifest.Object, as string) (workload manifest.Object, all []manifest.Object, err error) {
@@ -49,7 +41,7 @@ func onlyWorkload(objects []manifest.Object, place, as string) (manifest.Object,
 	var found []manifest.Object
 	var titles []string
 	for _, object := range objects {
-		if podMetadata[object.GetKind()] != "" && wanted(object) {
+		if _, isWorkload := object.PodPath(); isWorkload && wanted(object) {
 			found, titles = append(found, object), append(titles, object.GetKind()+"/"+object.GetName())
 		}
 	}
@@ -104,15 +96,15 @@ func checkForeseeable(selector metav1.LabelSelector, kind string) error {
 
 // adopt takes the workload's labels and, from a template, its network settings.
 func (p *plan) adopt(workload manifest.Object) (err error) {
-	metadata := strings.Split(podMetadata[workload.GetKind()], ".")
-	if p.Labels, _, err = unstructured.NestedNullCoercingStringMap(workload.Object, append(metadata, "labels")...); err != nil {
+	template, _ := workload.PodPath()
+	if p.Labels, _, err = unstructured.NestedNullCoercingStringMap(workload.Object, append(template, "metadata", "labels")...); err != nil {
 		return err
 	}
 	p.Labels = labels.Merge(p.Labels, addedByController(workload))
 	if _, err := labels.ValidatedSelectorFromSet(p.Labels); err != nil {
 		return fmt.Errorf("its pods' labels: %w", err)
 	}
-	if onNode, _, _ := unstructured.NestedBool(workload.Object, append(metadata[:len(metadata)-1], "spec", "hostNetwork")...); onNode {
+	if onNode, _, _ := unstructured.NestedBool(workload.Object, append(template, "spec", "hostNetwork")...); onNode {
 		return errors.New("it has hostNetwork: true, and NetworkPolicy does not apply to such a pod")
 	}
 	if workload.GetKind() != agentsandbox.TemplateKind {

@@ -3,12 +3,10 @@ package checkpolicy
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
@@ -86,31 +84,23 @@ func (b *bench) observe(ctx context.Context, draft *runner.Draft, out printer) e
 	against := func(want result) []comparison {
 		return []comparison{b.compared(control.journey, want, control.drifted)}
 	}
-	record(inputsAdmitted.ID, observed(admissions, []admission{{
+	record(inputsAdmitted.ID, worker.Observed(admissions, []admission{{
 		Input: control.Title(), Source: control.Source, Admitted: control.refused.object != nil, Refusal: control.refused.refusal,
 	}}))
 	if certain {
-		record(policiesMatch.ID, observed(uses[:len(b.policies)], uses[len(b.policies):]))
+		record(policiesMatch.ID, worker.Observed(uses[:len(b.policies)], uses[len(b.policies):]))
 	} else {
 		record(policiesMatch.ID, worker.Observation{Failure: "an input was refused, which hides the policies that matched it"})
 	}
-	record(idempotent.ID, observed(again, []comparison{b.compared(control.journey, control.drifted, control.driftedAgain)}))
+	record(idempotent.ID, worker.Observed(again, []comparison{b.compared(control.journey, control.drifted, control.driftedAgain)}))
 	if b.expecting {
-		record(asExpected.ID, observed(expected, against(control.expected)))
+		record(asExpected.ID, worker.Observed(expected, against(control.expected)))
 	}
 	// One input that differs refutes the claim, even if another could not be compared.
 	if differs := slices.ContainsFunc(old, func(c comparison) bool { return !c.agrees() }); oldErr != nil && !differs {
 		record(sameAsOld.ID, worker.Observation{Failure: b.secrets.hide(oldErr.Error())})
 	} else if b.old != nil {
-		record(sameAsOld.ID, observed(old, against(control.old)))
+		record(sameAsOld.ID, worker.Observed(old, against(control.old)))
 	}
 	return nil
-}
-
-func observed[E any](trial, control []E) worker.Observation {
-	evidence, err := json.MarshalIndent(claim.Arms[[]E]{Trial: trial, Control: control}, "", "  ")
-	if err != nil {
-		return worker.Observation{Failure: "recording the evidence: " + err.Error()}
-	}
-	return worker.Observation{Evidence: append(evidence, '\n')}
 }

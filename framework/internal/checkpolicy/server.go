@@ -2,8 +2,6 @@ package checkpolicy
 
 import (
 	"context"
-	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -17,7 +15,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/haruspex/haruspex/framework/internal/mutation"
 	"github.com/haruspex/haruspex/framework/internal/session"
@@ -26,8 +23,6 @@ import (
 
 const (
 	requestWithin = 30 * time.Second
-	// oldClusterRate is in requests a second. That cluster has other work to do.
-	oldClusterRate = 50
 	// maxKeptName leaves room for an id within the shortest limit on names, a CronJob's 52 characters.
 	maxKeptName = 44
 	pollEvery   = 100 * time.Millisecond
@@ -56,39 +51,19 @@ func connect(config *rest.Config, ours bool) (*server, error) {
 }
 
 func connectOurs(kubeconfig string) (*server, error) {
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	config, err := session.Session{Kubeconfig: kubeconfig}.Config()
 	if err != nil {
 		return nil, err
 	}
-	config.QPS = -1
 	return connect(config, true)
 }
 
-// connectOld reads only the file that the user named, and never falls back to other credentials.
 func connectOld(kubeconfig, contextName string) (*server, error) {
-	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}).Load()
+	config, err := session.Session{Foreign: &session.Foreign{Kubeconfig: kubeconfig, Context: contextName, ReadOnly: true}}.Config()
 	if err != nil {
 		return nil, err
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*file, contextName, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, fmt.Errorf("%s has no current context; name one with --against-context", kubeconfig)
-	} else if err != nil {
-		return nil, err
-	}
-	config.QPS, config.Burst = oldClusterRate, oldClusterRate
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dryRunsOnly{next} })
 	return connect(config, false)
-}
-
-// dryRunsOnly keeps every write from somebody else's cluster, whatever the code above it does.
-type dryRunsOnly struct{ next http.RoundTripper }
-
-func (d dryRunsOnly) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet && (request.Method != http.MethodPost || request.URL.Query().Get("dryRun") != metav1.DryRunAll) {
-		return nil, fmt.Errorf("refusing to %s %s: this cluster gets dry runs only", request.Method, request.URL.Path)
-	}
-	return d.next.RoundTrip(request)
 }
 
 // resource returns the object's client, and gives it the namespace that kubectl would.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -27,7 +26,7 @@ import (
 const (
 	// settlesWithin is how long a dead run's workers get to clean up after themselves.
 	settlesWithin = 90 * time.Second
-	goneWithin    = 4 * time.Minute
+	answersWithin = 4 * time.Minute
 	pollEvery     = 500 * time.Millisecond
 )
 
@@ -79,6 +78,11 @@ func (c cleaner) clean(ctx context.Context, run *ledger.Run) error {
 	} else if run.Out != "" && !c.dryRun {
 		runner.ReleaseFolder(run.Out)
 	}
+	if run.Foreign != nil {
+		return c.cleanSessions(ctx, run, func(id string) error {
+			return c.cleanObjects(ctx, session.Session{RunID: id, Foreign: run.Foreign, Dir: run.Dir})
+		})
+	}
 	if !slices.Contains(cluster.Names(), run.Cluster) {
 		return nil
 	}
@@ -93,16 +97,18 @@ func (c cleaner) clean(ctx context.Context, run *ledger.Run) error {
 	if run.Creates && (site.CreatedBy == run.ID || site.EngineName == "") && (!run.Keeps || !site.Ready) {
 		return c.remove([]string{"the cluster " + site.Name}, func() error { return site.DeleteOnceIdle(ctx, run.IsBusy) })
 	}
-	return c.cleanKept(ctx, run, site)
+	return c.cleanSessions(ctx, run, func(id string) error {
+		// The faults come first: under one, the API server may not answer.
+		return cmp.Or(c.cleanNodes(ctx, site, id), c.cleanObjects(ctx, session.Session{RunID: id, Kubeconfig: site.Kubeconfig()}))
+	})
 }
 
-func (c cleaner) cleanKept(ctx context.Context, run *ledger.Run, site *cluster.Cluster) error {
+func (c cleaner) cleanSessions(ctx context.Context, run *ledger.Run, clean func(id string) error) error {
 	if !c.dryRun {
-		_ = wait.PollUntilContextTimeout(ctx, pollEvery, settlesWithin, true, func(context.Context) (bool, error) { return !run.IsBusy(), nil }) // what they leave is removed below
+		_ = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(settlesWithin), true, func(context.Context) (bool, error) { return !run.IsBusy(), nil }) // what they leave is removed below
 	}
 	for _, id := range run.Sessions {
-		// The faults come first: under one, the API server may not answer.
-		if err := cmp.Or(c.cleanNodes(ctx, site, id), c.cleanObjects(ctx, session.Session{RunID: id, Kubeconfig: site.Kubeconfig()})); err != nil {
+		if err := clean(id); err != nil {
 			return err
 		}
 	}
@@ -128,23 +134,11 @@ func (c cleaner) cleanNodes(ctx context.Context, site *cluster.Cluster, id strin
 func (c cleaner) cleanObjects(ctx context.Context, s session.Session) error {
 	var left []string
 	var obstacle error
-	until := func(done func(context.Context) bool) error {
-		if wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(goneWithin), true, func(ctx context.Context) (bool, error) { return done(ctx), nil }) != nil {
-			return cmp.Or(context.Cause(ctx), obstacle, fmt.Errorf("after %s, these are still there: %s", timescale.Stretch(goneWithin), strings.Join(left, ", ")))
-		}
-		return nil
-	}
-	look := func(ctx context.Context) bool {
+	if err := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(answersWithin), true, func(ctx context.Context) (bool, error) {
 		left, obstacle = s.Objects(ctx)
-		return obstacle == nil
+		return obstacle == nil || s.Foreign != nil, nil
+	}); err != nil || obstacle != nil {
+		return cmp.Or(context.Cause(ctx), obstacle, err)
 	}
-	if err := until(look); err != nil {
-		return err
-	}
-	return c.remove(slices.Clone(left), func() error {
-		return until(func(ctx context.Context) bool {
-			obstacle = s.Sweep(ctx)
-			return obstacle == nil && look(ctx) && len(left) == 0
-		})
-	})
+	return c.remove(left, func() error { return s.SweepAndWait(ctx) })
 }

@@ -49,7 +49,11 @@ func (c *Cluster) runKind(ctx context.Context, config *v1alpha4.Cluster, image s
 		// kind hands these to the nodes, which cannot reach a proxy.
 		"HTTP_PROXY=", "HTTPS_PROXY=", "http_proxy=", "https_proxy=",
 	}, c.Engine.Env...)
-	child, err := command.StartSelf([]string{KindCommand, c.Name}, env, func(line string) {
+	patient, err := c.patientEngine()
+	if err != nil {
+		return err
+	}
+	child, err := command.StartSelf([]string{KindCommand, c.Name}, append(env, patient...), func(line string) {
 		if step, found := strings.CutPrefix(line, " • "); found {
 			task.Detail(strings.ToLower(strings.TrimRightFunc(step, func(r rune) bool { return !unicode.IsLetter(r) })))
 		}

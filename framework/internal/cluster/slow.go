@@ -1,9 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"time"
 
+	"github.com/haruspex/haruspex/framework/internal/command"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
 
@@ -29,4 +34,25 @@ func stretchedDeadlines() adjustment {
 			"--timeout-scale says that the host is slow.",
 			fmt.Sprintf("kubeadm's time-outs, the leaders' leases, and the waits for a silent node or runtime are %g times as long.", timescale.Factor())),
 	}
+}
+
+// patientEngine returns environment for kind in which the engine's `run` returns only once the node has booted.
+// kind allows 30 s for that, counted from then, and has no setting for it.
+func (c *Cluster) patientEngine() ([]string, error) {
+	program, err := exec.LookPath(c.Engine.Name)
+	if err != nil || timescale.Factor() == 1 {
+		return nil, err
+	}
+	script := fmt.Sprintf(`#!/bin/sh
+[ "$1" = run ] || exec %[1]s "$@"
+node=$(%[1]s "$@") || exit
+echo "$node"
+for _ in $(seq %[2]d); do
+	%[1]s logs "$node" 2>&1 | grep -Eq %[3]s && break
+	sleep 2
+done
+`, command.Quote(program), timescale.Count(15), command.Quote(booted.String()))
+	dir := filepath.Join(c.dir, "bin")
+	err = cmp.Or(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, c.Engine.Name), []byte(script), 0o700))
+	return []string{"PATH=" + dir + ":" + os.Getenv("PATH")}, err
 }

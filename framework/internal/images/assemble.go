@@ -23,6 +23,8 @@ type blueprint struct {
 	config  v1.Config
 	// secondEnv, if set, adds a second image to the archive that has this environment, under SecondTag.
 	secondEnv []string
+	// alias, if set, is one more name for it.
+	alias string
 }
 
 func (s *Store) assemble(plan blueprint, scratch string) (v1.Image, error) {
@@ -65,15 +67,20 @@ func (s *Store) pack(plan blueprint, key cache.Key, archive, scratch string) (Im
 		return Image{}, err
 	}
 	packed := Image{Image: reports.Image{Name: tag.String(), Source: reports.Built, Digest: id.String()}, Tag: tag.String()}
-	contents := map[name.Tag]v1.Image{tag: image}
+	editions := map[string]v1.Image{"": image}
 	if plan.secondEnv != nil {
 		plan.config.Env = plan.secondEnv
-		second, err := name.NewTag(SecondTag(packed.Tag))
-		if err != nil {
+		if editions[SecondTag("")], err = s.assemble(plan, scratch); err != nil {
 			return Image{}, err
 		}
-		if contents[second], err = s.assemble(plan, scratch); err != nil {
-			return Image{}, err
+	}
+	contents := map[name.Tag]v1.Image{}
+	for suffix, edition := range editions {
+		for _, reference := range []string{packed.Tag, cmp.Or(plan.alias, packed.Tag)} {
+			if tag, err = name.NewTag(reference + suffix); err != nil {
+				return Image{}, err
+			}
+			contents[tag] = edition
 		}
 	}
 	return packed, tarball.MultiWriteToFile(archive, contents)
@@ -81,8 +88,7 @@ func (s *Store) pack(plan blueprint, key cache.Key, archive, scratch string) (Im
 
 // PackProgram writes the archive of an image that has one static program and nothing else.
 func (s *Store) PackProgram(path, reference, archive, scratch string) error {
-	inside := "usr/local/bin/" + filepath.Base(path)
-	image, err := s.assemble(blueprint{entries: []entry{program(inside, path), folder("tmp", 0o777)}, config: v1.Config{Entrypoint: []string{"/" + inside}, Env: []string{"HOME=/tmp"}}}, scratch)
+	image, err := s.assemble(programAlone(path, filepath.Base(path)), scratch)
 	tag, tagErr := name.NewTag(reference)
 	if err := cmp.Or(err, tagErr); err != nil {
 		return err

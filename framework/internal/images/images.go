@@ -2,6 +2,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/haruspex/haruspex/framework/internal/cache"
+	"github.com/haruspex/haruspex/framework/internal/engine"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -205,4 +207,17 @@ func localTag(key cache.Key) string { return "localhost/haruspex/" + key.Name + 
 // Local describes an image that the engine already has. It has no archive.
 func Local(reference, id string) Image {
 	return Image{Image: reports.Image{Name: reference, Source: reports.Local, Digest: id}, Tag: localTag(cache.NewKey("named", id))}
+}
+
+// FromEngine is Local with an archive, for an image that nodes must have.
+func (s *Store) FromEngine(ctx context.Context, from *engine.Engine, reference, id string) (Image, error) {
+	return s.first(ctx, recipe{key: cache.NewKey("saved", id), title: "save " + reference, make: func(ctx context.Context, archive, _ string, _ *progress.Task) (Image, error) {
+		image := Local(reference, id)
+		if _, err := from.Run(ctx, "tag", id, image.Tag); err != nil {
+			return image, err
+		}
+		_, err := from.Run(ctx, "save", "--output", archive, image.Tag)
+		_, untagErr := from.Run(context.WithoutCancel(ctx), "rmi", image.Tag) // it keeps the user's name
+		return image, cmp.Or(err, untagErr)
+	}})
 }

@@ -23,7 +23,7 @@ import (
 )
 
 // podLayout is part of the cache key. Raise it when the Go code here changes what goes where.
-const podLayout = "2"
+const podLayout = "3"
 
 // podImage is an image of programs from fixtures. It is never pulled.
 type podImage struct {
@@ -37,7 +37,7 @@ type podImage struct {
 }
 
 var (
-	probeImage = podImage{name: "probe", title: "the probe", programs: []string{"probe", "ids", "meter", "witness", "serving"},
+	probeImage = podImage{name: ProbeName, title: "the probe", programs: []string{"probe", "ids", "meter", "witness", "serving"},
 		finish: func(_ context.Context, _ *Store, plan *blueprint) error {
 			plan.config.Env, plan.secondEnv = []string{probe.EditionVariable + "=" + probe.FirstEdition}, []string{probe.EditionVariable + "=" + probe.SecondEdition}
 			return nil
@@ -70,6 +70,7 @@ func (s *Store) ours(ctx context.Context, p podImage) (Image, error) {
 			err = s.compile(ctx, p, bin, scratch, task)
 		}
 		plan := blueprint{entries: []entry{folder(strings.TrimPrefix(probe.Scratch, "/"), 0o777)}, config: v1.Config{Entrypoint: []string{"/" + p.programs[0]}}}
+		plan.alias = "localhost/" + p.publishedPath() // so that --kubeconfig finds it on a kept cluster too
 		for _, name := range p.programs {
 			plan.entries = append(plan.entries, program(name, filepath.Join(bin, name)))
 		}

@@ -3,6 +3,7 @@ package images
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -29,6 +30,17 @@ func (s *Store) stockNodeImage(release Release) string {
 func CheckReference(reference string) error {
 	_, err := name.ParseReference(reference)
 	return err
+}
+
+// CheckRegistry refuses a malformed value of --registry.
+func CheckRegistry(registry string) error {
+	switch {
+	case strings.Contains(registry, "@"):
+		return errors.New("--registry takes no user or password; log in with docker login, and give the nodes --pull-secret")
+	case strings.Contains(registry, "://") || CheckReference(strings.TrimSuffix(registry, "/")+"/image") != nil:
+		return fmt.Errorf("--registry is %q; it must be HOST[:PORT][/PATH]", registry)
+	}
+	return nil
 }
 
 func (s *Store) pullRecipe(reference string) (recipe, error) {

@@ -34,8 +34,8 @@ func (r *Reader) unpack(object Object) ([]Object, error) {
 	items, hasItems := object.Object["items"].([]any)
 	itemKind, namedList := strings.CutSuffix(object.GetKind(), "List")
 	if !namedList || !hasItems && itemKind != "" {
-		if r.objects++; r.objects > MaxObjects {
-			return nil, fmt.Errorf("%s: there are more than the limit of %d objects", object.Source, MaxObjects)
+		if r.objects++; r.objects > r.scaled(MaxObjects) {
+			return nil, fmt.Errorf("%s: there are more than the limit of %d objects", object.Source, r.scaled(MaxObjects))
 		}
 		return []Object{object}, object.validate()
 	}

@@ -48,10 +48,14 @@ func (o Object) Errorf(format string, args ...any) error {
 // Reader reads the manifests of one command, within one set of limits.
 type Reader struct {
 	Stdin io.Reader
+	// Scale, if set, multiplies MaxBytes and MaxObjects.
+	Scale int
 
 	bytes, objects int
 	stdinRead      bool
 }
+
+func (r *Reader) scaled(limit int) int { return limit * max(1, r.Scale) }
 
 // Read returns the objects in files, folders and standard input, in order. Lists are unpacked.
 func (r *Reader) Read(paths []string) ([]Object, error) {
@@ -103,12 +107,12 @@ func (r *Reader) readFile(name string) ([]Object, error) {
 	var err error
 	switch {
 	case name != Stdin:
-		text, err = textfile.Read(name, MaxBytes)
+		text, err = textfile.Read(name, int64(r.scaled(MaxBytes)))
 	case r.stdinRead:
 		return nil, errors.New("standard input can be read only once")
 	default:
 		name, r.stdinRead = "standard input", true
-		text, err = textfile.ReadFrom(r.Stdin, name, MaxBytes)
+		text, err = textfile.ReadFrom(r.Stdin, name, int64(r.scaled(MaxBytes)))
 	}
 	if err != nil {
 		return nil, err
@@ -121,8 +125,8 @@ func (r *Reader) readFile(name string) ([]Object, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}
-		if r.bytes += max(len(encoded), len(document.text)); r.bytes > MaxBytes {
-			return nil, fmt.Errorf("%s: the manifests together are larger than the limit of %d MiB", source, MaxBytes>>20)
+		if r.bytes += max(len(encoded), len(document.text)); r.bytes > r.scaled(MaxBytes) {
+			return nil, fmt.Errorf("%s: the manifests together are larger than the limit of %d MiB", source, r.scaled(MaxBytes)>>20)
 		}
 		if string(encoded) == "null" {
 			continue

@@ -108,6 +108,7 @@ func Settle(ctx context.Context, client kubernetes.Interface, runID, namespace s
 	for _, kind := range parameters {
 		name := "haruspex-marker-" + session.NewID()
 		marker, binding := Marker(name, kind)
+		binding.Spec.MatchResources = &admissionv1.MatchResources{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}}}
 		marker.Labels = map[string]string{session.RunLabel: runID}
 		binding.Labels, canary.Labels[name] = marker.Labels, ""
 		defer func() { // if this fails, the run's sweep removes them

@@ -2,10 +2,13 @@ package provision
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/haruspex/haruspex/framework/internal/addons"
+	"github.com/haruspex/haruspex/framework/internal/images"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/reports"
@@ -14,7 +17,10 @@ import (
 // Supply gets what the needs ask for: add-ons and images, which stay, and a server outside the cluster, which stop removes.
 // It tells run of them. What cannot be had is noted there too, and makes only the claims that need it inconclusive.
 func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Session) (stop func() error) {
-	stop, run.Failures, run.Images = func() error { return nil }, map[string]string{}, map[string]string{}
+	if stop = func() error { return nil }; s.Access != nil { // nothing is installed there
+		return stop
+	}
+	run.Failures, run.Images = map[string]string{}, map[string]string{}
 	installer := addons.Installer{Cluster: s.Cluster, Store: s.store}
 	var installing sync.WaitGroup
 	var mu sync.Mutex
@@ -88,15 +94,36 @@ func (s *Site) adjustmentNames() (names []string) {
 
 // Environment describes the cluster, with every add-on that it has by now.
 func (s *Site) Environment() reports.Environment {
+	if s.Access != nil {
+		return s.environment
+	}
 	for _, addOn := range s.Cluster.AddOns {
 		for _, image := range addOn.AllImages() {
 			s.noteImage(image)
 		}
 	}
 	environment := s.environment
+	environment.Nodes = s.Nodes(nil)
 	for _, addOn := range s.Cluster.AddOns {
 		environment.AddOns = append(environment.AddOns, addOn.Component)
 		environment.Adjustments = slices.Concat(environment.Adjustments, addOn.Adjustments)
 	}
 	return environment
+}
+
+// LoadNamed puts an image of the user's into the nodes, from the engine or else from its registry, and returns its name there.
+func (s *Site) LoadNamed(ctx context.Context, reference string) (tag string, err error) {
+	if err := images.CheckReference(reference); err != nil || strings.HasPrefix(reference, "-") {
+		return "", fmt.Errorf("%q is not the name of an image", reference)
+	}
+	var image images.Image
+	if id, found := s.Cluster.Engine.ImageID(ctx, reference); found {
+		image, err = s.store.FromEngine(ctx, s.Cluster.Engine, reference, id)
+	} else {
+		image, err = s.store.Named(ctx, reference)
+	}
+	if err != nil {
+		return "", err
+	}
+	return image.Tag, s.Cluster.Load(ctx, image)
 }

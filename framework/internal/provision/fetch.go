@@ -9,6 +9,7 @@ import (
 	"runtime"
 
 	"github.com/haruspex/haruspex/framework/internal/addons"
+	"github.com/haruspex/haruspex/framework/internal/exit"
 	"github.com/haruspex/haruspex/framework/internal/host"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/need"
@@ -17,8 +18,8 @@ import (
 // Fetch puts all that a new cluster takes for these needs into the cache. If out is set, it copies those entries there.
 func (p *Plan) Fetch(ctx context.Context, needs []need.Need, out string, display *progress.Display) error {
 	p.store.Display, p.store.Arch = display, runtime.GOARCH
-	if p.options.NodeImage != "" {
-		return errors.New("--node-image may be an image that only the engine has; load it there yourself")
+	if p.options.NodeImage != "" || p.shape == nil {
+		return exit.With(exit.Usage, errors.New("images fetch is for a new cluster, with no --node-image"))
 	}
 	if err := p.fetch(ctx, needs); err != nil || out == "" {
 		return err

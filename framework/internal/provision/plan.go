@@ -1,4 +1,4 @@
-// Package provision gets a cluster with the probe on its nodes: a new one, or one that was kept.
+// Package provision gets a cluster with the probe on its nodes: a new one, one that was kept, or the user's own.
 package provision
 
 import (
@@ -10,13 +10,15 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/haruspex/haruspex/framework/internal/cache"
 	"github.com/haruspex/haruspex/framework/internal/cluster"
 	"github.com/haruspex/haruspex/framework/internal/doctor"
 	"github.com/haruspex/haruspex/framework/internal/engine"
+	"github.com/haruspex/haruspex/framework/internal/foreign"
 	"github.com/haruspex/haruspex/framework/internal/images"
+	"github.com/haruspex/haruspex/framework/internal/placement"
+	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/internal/userdirs"
 )
 
@@ -32,13 +34,17 @@ const (
 
 // Options are the flags that describe a cluster.
 type Options struct {
-	// Kept names a cluster to use. The other options describe one to create.
-	Kept       string
-	Version    string
-	Images     string
-	Registry   string
-	NodeImage  string
-	KindConfig string
+	// Kept or Foreign names a cluster to use.
+	Kept    string
+	Foreign foreign.Options
+	// NodeSelector and Tolerations are for any cluster, and Registry for a foreign one too. The rest describe one to create.
+	NodeSelector string
+	Tolerations  []string
+	Version      string
+	Images       string
+	Registry     string
+	NodeImage    string
+	KindConfig   string
 }
 
 // Flags returns the options as they would be typed.
@@ -55,9 +61,24 @@ func (o Options) Flags() []string {
 	return flags
 }
 
+// PlacementFlags returns those that choose nodes, as they would be typed.
+func (o Options) PlacementFlags() (flags []string) {
+	if o.NodeSelector != "" {
+		flags = append(flags, "--node-selector", o.NodeSelector)
+	}
+	for _, toleration := range o.Tolerations {
+		flags = append(flags, "--toleration", toleration)
+	}
+	return flags
+}
+
 // Plan is options that have been checked.
 type Plan struct {
+	// Foreign is nil for a cluster of Haruspex's.
+	Foreign *session.Foreign
+
 	options    Options
+	placement  placement.Placement
 	engineName string
 	kept       *cluster.Cluster
 	shape      *cluster.Shape
@@ -68,6 +89,40 @@ type Plan struct {
 
 // NewPlan checks the user's input, and touches nothing.
 func NewPlan(options Options) (*Plan, error) {
+	store, err := NewStore(options)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{options: options, store: store}
+	if plan.placement, err = placement.Parse(options.NodeSelector, options.Tolerations); err != nil {
+		return nil, err
+	}
+	if options.Foreign.IsNamed() {
+		return plan, plan.checkForeign()
+	}
+	if flags := options.Foreign.Flags(); len(flags) > 0 && flags[0] != "--allow" { // on a cluster of ours, everything is allowed
+		return nil, fmt.Errorf("%s is for a cluster of your own; name its file with --kubeconfig", flags[0])
+	}
+	if _, err := options.Foreign.Terms(); err != nil {
+		return nil, err
+	}
+	if options.Kept != "" {
+		return plan, plan.findKept()
+	}
+	if plan.engineName, err = engine.Preferred(); err != nil {
+		return nil, err
+	}
+	if plan.release, err = images.FindRelease(cmp.Or(options.Version, images.DefaultVersion), store.Mode); err != nil {
+		return nil, err
+	}
+	if plan.shape, err = cluster.LoadShape(options.KindConfig); err != nil {
+		return nil, fmt.Errorf("--kind-config: %w", err)
+	}
+	return plan, plan.checkImageOptions()
+}
+
+// NewStore returns the cache, with the source of images that the options give.
+func NewStore(options Options) (*images.Store, error) {
 	mode, err := images.ParseMode(cmp.Or(options.Images, os.Getenv("HARUSPEX_IMAGES"), string(images.Auto)))
 	if err != nil {
 		return nil, err
@@ -76,26 +131,21 @@ func NewPlan(options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{options: options, store: &images.Store{
+	return &images.Store{
 		Cache: cache.Cache{Dir: cacheDir}, Mode: mode, Registry: options.Registry,
 		CheckBuildTools: func(ctx context.Context) error {
 			// A fallback from pulling has not been checked for yet.
 			return slices.Concat(doctor.Go(ctx), doctor.BuildTools(ctx), doctor.Disk(doctor.Room{For: "the build", Dir: cacheDir, Bytes: roomToBuild})).Err()
 		},
-	}}
-	if options.Kept != "" {
-		return plan, plan.findKept()
+	}, nil
+}
+
+// Existing says how to read the cluster, unless it is yet to be created.
+func (p *Plan) Existing() (reader session.Session, exists bool) {
+	if p.kept != nil {
+		return session.Session{Kubeconfig: p.kept.Kubeconfig()}, true
 	}
-	if plan.engineName, err = engine.Preferred(); err != nil {
-		return nil, err
-	}
-	if plan.release, err = images.FindRelease(cmp.Or(options.Version, images.DefaultVersion), mode); err != nil {
-		return nil, err
-	}
-	if plan.shape, err = cluster.LoadShape(options.KindConfig); err != nil {
-		return nil, fmt.Errorf("--kind-config: %w", err)
-	}
-	return plan, plan.checkImageOptions()
+	return session.Session{Foreign: p.Foreign}, p.Foreign != nil
 }
 
 func (p *Plan) findKept() (err error) {
@@ -124,9 +174,7 @@ func (p *Plan) checkImageOptions() error {
 			return fmt.Errorf("--node-image: %w", err)
 		}
 	case options.Registry != "":
-		if strings.Contains(options.Registry, "://") || images.CheckReference(strings.TrimSuffix(options.Registry, "/")+"/image") != nil {
-			return fmt.Errorf("--registry is %q; it must be HOST[:PORT][/PATH]", options.Registry)
-		}
+		return images.CheckRegistry(options.Registry)
 	}
 	return nil
 }
@@ -134,6 +182,9 @@ func (p *Plan) checkImageOptions() error {
 // Examine checks the host for all that the plan needs, and for room in reportDir.
 // It must succeed before Provide is called.
 func (p *Plan) Examine(ctx context.Context, reportDir string) doctor.Findings {
+	if p.Foreign != nil {
+		return nil
+	}
 	var findings doctor.Findings
 	p.engine, findings = doctor.Engine(ctx, p.engineName)
 	p.store.Arch = runtime.GOARCH

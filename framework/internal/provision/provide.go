@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/haruspex/haruspex/framework/internal/cluster"
+	"github.com/haruspex/haruspex/framework/internal/foreign"
 	"github.com/haruspex/haruspex/framework/internal/images"
 	"github.com/haruspex/haruspex/framework/internal/nodefault"
+	"github.com/haruspex/haruspex/framework/internal/placement"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/internal/timescale"
@@ -20,12 +24,16 @@ const keptAnswersWithin = time.Minute
 
 // Site is a cluster that claims can run on.
 type Site struct {
+	// Cluster is nil for a foreign cluster, and Access for one of Haruspex's.
 	Cluster *cluster.Cluster
+	Access  *foreign.Access
 	// Disposable is set for a cluster that Close deletes.
 	Disposable bool
 	Target     reports.Target
 
 	environment reports.Environment
+	nodes       []corev1.Node
+	placement   placement.Placement
 	probe       images.Image
 	store       *images.Store
 }
@@ -45,6 +53,9 @@ func (t *Timeline) Time(name string, phase func() error) error {
 // If Provide fails, it leaves no cluster that it made.
 func (p *Plan) Provide(ctx context.Context, name string, keep bool, display *progress.Display, timeline *Timeline) (*Site, error) {
 	p.store.Display = display
+	if p.Foreign != nil {
+		return p.Reach(ctx)
+	}
 	var probe, node images.Image
 	err := timeline.Time("images", func() (err error) {
 		if probe, err = p.store.Probe(ctx); err == nil && p.kept == nil {
@@ -55,7 +66,7 @@ func (p *Plan) Provide(ctx context.Context, name string, keep bool, display *pro
 	if err != nil {
 		return nil, err
 	}
-	site := &Site{Cluster: p.kept, Disposable: p.kept == nil && !keep, probe: probe, store: p.store}
+	site := &Site{Cluster: p.kept, Disposable: p.kept == nil && !keep, probe: probe, store: p.store, placement: p.placement}
 	err = timeline.Time("cluster", func() error {
 		if p.kept != nil {
 			return site.attach(ctx, p, probe)
@@ -106,15 +117,23 @@ func (s *Site) equip(ctx context.Context, probe images.Image) error {
 	if err := s.Cluster.Load(ctx, probe); err != nil {
 		return err
 	}
-	err := s.Cluster.Describe(ctx, &s.Target, &s.environment)
-	s.environment.Images = append(s.environment.Images, probe.Image)
-	return err
+	c := s.Cluster
+	s.Target.Cluster = c.Name
+	s.environment = reports.Environment{Engine: c.Engine.String(), CgroupMode: c.Engine.CgroupMode, Adjustments: c.Adjustments, Images: []reports.Image{c.NodeImage, probe.Image}}
+	client, err := c.Client()
+	if err != nil {
+		return err
+	}
+	return s.describe(ctx, client)
 }
 
 // NewSession starts a run on the site.
 func (s *Site) NewSession(seed int64) session.Session {
+	if s.Access != nil {
+		return s.foreignSession(seed)
+	}
 	return session.Session{
-		RunID: session.NewID(), Kubeconfig: s.Cluster.Kubeconfig(), Seed: seed, Adjustments: s.adjustmentNames(),
+		Placement: s.placement, RunID: session.NewID(), Kubeconfig: s.Cluster.Kubeconfig(), Seed: seed, Adjustments: s.adjustmentNames(),
 		Cluster: s.Cluster.Name, Engine: s.Cluster.Engine.Name, EngineEnv: s.Cluster.Engine.Env,
 		ProbeImage: s.probe.Tag, SecondProbeImage: images.SecondTag(s.probe.Tag),
 	}
@@ -122,6 +141,9 @@ func (s *Site) NewSession(seed int64) session.Session {
 
 // Sweep undoes a run's faults and removes its objects, which a worker that was killed could not.
 func (s *Site) Sweep(ctx context.Context, run session.Session) error {
+	if s.Access != nil {
+		return run.SweepAndWait(context.WithoutCancel(ctx))
+	}
 	var problems []error
 	for _, node := range s.Cluster.Nodes {
 		problems = append(problems, nodefault.Shell{Engine: s.Cluster.Engine, RunID: run.RunID}.Clear(context.WithoutCancel(ctx), node))

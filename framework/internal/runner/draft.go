@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -38,7 +39,7 @@ type Draft struct {
 func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 	report := &reports.Report{
 		AllowSkips: r.AllowSkips, Tool: buildinfo.Tool(), Signer: reports.Signer{MadeForThisRun: r.key.Fresh},
-		Requested: r.requested(), Under: r.Under, Shard: r.Shard, Waivers: slices.Clone(r.waivers), Command: r.Command, Seed: r.Seed, StartedAt: now(),
+		Requested: r.requested(), Under: r.Under, Shard: r.Shard, Waivers: slices.Clone(r.waivers), Command: r.Command, Configured: r.Configured, Redacted: r.Redact, Seed: r.Seed, StartedAt: now(),
 	}
 	if timescale.Factor() > 1 {
 		report.TimeoutScale = timescale.Factor()
@@ -55,6 +56,9 @@ func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 }
 
 func (r *Runner) requested() string {
+	if r.plan != nil && r.plan.Foreign != nil {
+		return "--context " + r.plan.ForeignName()
+	}
 	if r.Cluster.Kept != "" {
 		return "--cluster " + r.Cluster.Kept
 	}
@@ -67,19 +71,23 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 // Conduct supplies what the claims need, notes what is tested, and runs the experiment on it.
 func (d *Draft) Conduct(ctx context.Context, site *provision.Site, run session.Session, experiment Experiment) error {
 	var stop func() error
-	_ = d.timeline.Time("add-ons", func() error {
+	err := d.timeline.Time("add-ons", func() error {
 		needs := catalog.Needs(d.claims)
 		if run.Under != "" {
 			needs = append(needs, chaos.Needs(run.Under)...)
 		}
 		stop = site.Supply(ctx, needs, &run)
-		return nil
+		return site.Prepare(ctx, needs, &run)
 	})
 	defer func() { d.NoteLeftovers(stop()) }()
+	site.TellNames(&d.runner.redactor, run)
 	notSelected := d.Report.Target.NotSelected
 	d.Report.Environment, d.Report.Target = site.Environment(), site.Target
 	d.Report.Target.NotSelected = notSelected
-	err := d.timeline.Time("claims", func() error { return experiment(ctx, d, site, run) })
+	if err == nil {
+		err = d.timeline.Time("claims", func() error { return experiment(ctx, d, site, run) })
+	}
+	d.Report.Environment.Nodes = site.Nodes(d.Report.Target.NodesProbed)
 	if err != nil && ctx.Err() == nil {
 		d.Report.SetupError = err.Error()
 	}
@@ -88,17 +96,20 @@ func (d *Draft) Conduct(ctx context.Context, site *provision.Site, run session.S
 
 // Record judges an observation and prints the verdict. It is safe for concurrent use.
 func (d *Draft) Record(c *catalog.Claim, observation worker.Observation, started time.Time) {
-	entry := observation.Judge(c)
+	entry, evidence := d.runner.judge(c, observation)
+	d.enter(c, entry, reports.Files{entry.Evidence: evidence}, observation.Nodes, started)
+}
+
+func (d *Draft) enter(c *catalog.Claim, entry reports.Claim, evidence reports.Files, nodes []string, started time.Time) {
 	entry.DurationSeconds = time.Since(started).Round(time.Millisecond).Seconds()
+	delete(evidence, "") // nothing was observed
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.Report.Claims[slices.Index(d.claims, c)] = entry
-	if entry.Evidence != "" {
-		d.evidence[entry.Evidence] = observation.Evidence
-	}
+	maps.Copy(d.evidence, evidence)
 	probed := &d.Report.Target.NodesProbed
-	*probed = slices.Compact(slices.Sorted(slices.Values(append(*probed, observation.Nodes...))))
-	if err := journal(d.Dir, entry, observation.Evidence); err != nil { // the report may still be written
+	*probed = slices.Compact(slices.Sorted(slices.Values(append(*probed, nodes...))))
+	if err := journal(d.Dir, entry, evidence); err != nil { // the report may still be written
 		d.runner.Display.Labelled(progress.Yellow, "note", "this verdict is not on disk yet: "+err.Error())
 	}
 	d.runner.printVerdict(entry)
@@ -107,6 +118,8 @@ func (d *Draft) Record(c *catalog.Claim, observation worker.Observation, started
 // NoteLeftovers records a failed clean-up. It changes no verdict.
 func (d *Draft) NoteLeftovers(err error) {
 	if err != nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
 		d.runner.leftSomething.Store(true)
 		d.Report.CleanupError = errors.Join(asError(d.Report.CleanupError), err).Error()
 	}

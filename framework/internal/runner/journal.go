@@ -20,15 +20,9 @@ import (
 const JournalFile = "unfinished.jsonl"
 
 // journal puts a verdict on disk, after its evidence.
-func journal(dir string, entry reports.Claim, evidence []byte) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+func journal(dir string, entry reports.Claim, evidence reports.Files) error {
+	if err := cmp.Or(os.MkdirAll(dir, 0o755), evidence.Save(dir)); err != nil {
 		return err
-	}
-	if entry.Evidence != "" {
-		path := filepath.Join(dir, filepath.FromSlash(entry.Evidence))
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, evidence, 0o644)); err != nil {
-			return err
-		}
 	}
 	file, err := os.OpenFile(filepath.Join(dir, JournalFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {

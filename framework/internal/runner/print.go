@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,6 +32,7 @@ func (r *Runner) printVerdict(c reports.Claim) {
 	if c.Level == reports.Required { // an advisory claim's finding comes with its advice
 		r.field("seen", c.Finding())
 	}
+	r.field("nodes", c.NodeTally())
 	if f := c.Fault; f != nil {
 		r.field("under", fmt.Sprintf("%s of %s: %s; then %s", f.Name, f.Target, f.Landed, f.Recovered))
 	}
@@ -80,6 +82,11 @@ func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
 	if c.Skip != nil {
 		r.field("needs", c.Skip.Need+": "+c.Skip.Supply)
 	}
+	for _, n := range c.Nodes {
+		if n.Verdict != reports.Proven {
+			r.field(string(n.Verdict), n.Title())
+		}
+	}
 	for _, event := range c.Events {
 		r.field("event", event)
 	}
@@ -87,14 +94,20 @@ func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
 	if c.Evidence != "" {
 		r.field("evidence", filepath.Join(dir, c.Evidence))
 	}
-	if catalog.FindClaim(c.ID).Profile == catalog.Check {
-		return // the same command is its rerun
+	// A check's rerun is the same command, and a skip on a foreign cluster would only come again.
+	if catalog.FindClaim(c.ID).Profile == catalog.Check || c.Skip != nil && site.Cluster == nil {
+		return
 	}
 	rerun := []string{r.Command[0], "run", "--focus", "^" + c.ID + "$", "--seed", strconv.FormatInt(r.Seed, 10)}
-	if site.Disposable {
-		rerun = append(rerun, r.Cluster.Flags()...)
+	if site.Disposable || site.Cluster == nil {
+		rerun = slices.Concat(rerun, r.Cluster.Foreign.Flags(), r.Cluster.Flags())
 	} else {
 		rerun = append(rerun, "--cluster", site.Cluster.Name)
+	}
+	if rerun = append(rerun, r.Cluster.PlacementFlags()...); r.NodePools != "" && len(c.Nodes) > 0 {
+		rerun = append(rerun, "--node-pools", r.NodePools)
+	} else if len(c.Nodes) > 0 {
+		rerun = append(rerun, "--each-node")
 	}
 	if timescale.Factor() > 1 {
 		rerun = append(rerun, "--timeout-scale", fmt.Sprint(timescale.Factor()))

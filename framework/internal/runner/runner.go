@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/internal/cluster"
 	"github.com/haruspex/haruspex/framework/internal/exit"
@@ -19,29 +18,11 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/ledger"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/framework/internal/redact"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/internal/waiverfile"
 	"github.com/haruspex/haruspex/reports"
 )
-
-// Options are the flags of a run, apart from those that choose its claims.
-type Options struct {
-	Cluster    provision.Options
-	Keep       bool
-	Out        string
-	Key        string
-	AllowSkips bool
-	Seed       int64
-	Parallel   int
-	// Under names a fault to observe every claim during.
-	Under string
-	// Shard is for the report.
-	Shard *reports.Shard
-	// Waivers is the path of a waiver file.
-	Waivers string
-	// Command is the command line, for the report.
-	Command []string
-}
 
 // Runner has passed every check that can be made quickly.
 type Runner struct {
@@ -50,6 +31,7 @@ type Runner struct {
 
 	id            string
 	plan          *provision.Plan
+	redactor      redact.Redactor
 	key           keystore.Key
 	waivers       []reports.Waiver
 	entry         *ledger.Run
@@ -81,7 +63,11 @@ func New(ctx context.Context, options Options, display *progress.Display) (*Runn
 	r.mentionLeftovers()
 	out, err := filepath.Abs(r.Out)
 	if err == nil {
-		r.entry, err = ledger.Open(r.id, ledger.Record{Cluster: r.clusterName(), Creates: r.Cluster.Kept == "", Keeps: r.Keep, Out: out})
+		record := ledger.Record{Foreign: r.plan.Foreign, Out: out}
+		if record.Foreign == nil {
+			record.Cluster, record.Creates, record.Keeps = r.clusterName(), r.Cluster.Kept == "", r.Keep
+		}
+		r.entry, err = ledger.Open(r.id, record)
 	}
 	return r, exit.With(exit.Incomplete, err)
 }
@@ -96,22 +82,15 @@ func inputOrDisk(err error) error {
 }
 
 func (r *Runner) checkInput(ctx context.Context) (err error) {
-	if r.Parallel < 1 {
-		return fmt.Errorf("--parallel is %d; it must be at least 1", r.Parallel)
+	if r.plan, err = r.Plan(); err != nil {
+		return err
 	}
-	if r.Under != "" {
-		if chaos.Find(r.Under) == nil {
-			return fmt.Errorf("--under: there is no fault %q; `haruspex list faults` shows them", r.Under)
-		}
-		r.Parallel = 1 // each claim has the fault to itself
-	}
+	r.redactor.Places = r.Redact
+	r.plan.TellSecrets(&r.redactor)
 	if r.Waivers != "" {
 		if r.waivers, err = waiverfile.Load(r.Waivers); err != nil {
 			return fmt.Errorf("--waivers: %w", err)
 		}
-	}
-	if r.plan, err = provision.NewPlan(r.Cluster); err != nil {
-		return err
 	}
 	if r.Key != "" {
 		if r.key, err = keystore.Load(ctx, r.Key); err != nil {
@@ -157,6 +136,11 @@ func (r *Runner) Run(ctx context.Context, claims []*catalog.Claim, experiment Ex
 		return reports.Incomplete, err
 	}
 	r.printSummary(draft.Report, site)
+	if r.Then != nil {
+		if err := r.Then(r.Out, draft.Report); err != nil { // a failure stays one
+			return draft.Report.Result, exit.With(draft.Report.Result.Or(reports.Incomplete).ExitStatus(), err)
+		}
+	}
 	return draft.Report.Result, nil
 }
 
@@ -180,6 +164,7 @@ func (r *Runner) Provide(ctx context.Context, draft *Draft) (*provision.Site, er
 func (r *Runner) Finish(ctx context.Context, draft *Draft) error {
 	report := draft.Report
 	report.Interrupted, report.FinishedAt, report.Phases = ctx.Err() != nil, now(), draft.timeline
+	r.redactHeader(report)
 	if err := reports.Write(draft.Dir, report, draft.evidence, r.key.Private); err != nil {
 		return errors.Join(fmt.Errorf("the report could not be written: %w", err), asError(report.SetupError))
 	}

@@ -10,22 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/haruspex/haruspex/framework/internal/catalog"
-	"github.com/haruspex/haruspex/framework/internal/provision"
-	"github.com/haruspex/haruspex/framework/internal/session"
-	"github.com/haruspex/haruspex/framework/internal/worker"
 )
-
-// InWorkers is the Experiment of claims that observe for themselves. Each gets one attempt.
-func InWorkers(ctx context.Context, draft *Draft, _ *provision.Site, run session.Session) error {
-	r := draft.runner
-	schedule(ctx, draft.claims, r.Seed, r.Parallel, func(c *catalog.Claim) {
-		task, started := r.Display.Start(c.ID), time.Now()
-		observation := worker.Observe(ctx, run, c)
-		task.End()
-		draft.Record(c, observation, started)
-	})
-	return nil
-}
 
 // schedule calls try for up to parallel claims at once, in an order that the seed
 // fixes, and then for each claim that asks to be alone. It starts none after ctx ends.

@@ -2,11 +2,14 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
 	"os"
+
+	"github.com/haruspex/haruspex/framework/internal/placement"
 )
 
 // RunLabel is on everything that a run creates. Its value is the run's id.
@@ -27,6 +30,12 @@ type Session struct {
 	Cluster   string   `json:"cluster"`
 	Engine    string   `json:"engine"`
 	EngineEnv []string `json:"engineEnv,omitempty"`
+	// Foreign is set on a cluster that Haruspex did not create. It then takes the place of Kubeconfig.
+	Foreign   *Foreign            `json:"foreign,omitempty"`
+	Placement placement.Placement `json:"placement,omitzero"`
+	// Node, if set, is the claim's. On a foreign cluster, Peer is the only other one that it may use.
+	Node string `json:"node,omitempty"`
+	Peer string `json:"peer,omitempty"`
 	// Under names the fault that every claim is observed during.
 	Under string `json:"under,omitempty"`
 	// Dir, if set, is for temporary files. It goes with the run, even a killed one.
@@ -60,7 +69,7 @@ func NewID() string {
 }
 
 // AgentNamespace holds the run's node agents.
-func (s Session) AgentNamespace() string { return "haruspex-" + s.RunID }
+func (s Session) AgentNamespace() string { return cmp.Or(s.SharedNamespace(), "haruspex-"+s.RunID) }
 
 type contextKey struct{}
 

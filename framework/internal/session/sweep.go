@@ -1,27 +1,33 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/haruspex/haruspex/internal/timescale"
 )
 
-const sweepWithin = 30 * time.Second
+const (
+	sweepWithin = 30 * time.Second
+	goneWithin  = 4 * time.Minute
+	pollEvery   = 500 * time.Millisecond
+)
 
 // Sweep deletes every cluster-wide object that carries the run's label, namespaces
-// included. That removes the node agents, and whatever a killed worker left.
+// included, and those in a namespace of the user's. That removes the node agents, and whatever a killed worker left.
 // It runs to its end even if ctx is cancelled.
 func (s Session) Sweep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(sweepWithin))
@@ -37,7 +43,7 @@ func (s Session) sweep(ctx context.Context) error {
 		if object.DeletionTimestamp != nil {
 			return nil
 		}
-		if err := resource.Delete(ctx, object.Name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		if err := resource.Delete(ctx, object.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}); !apierrors.IsNotFound(err) {
 			return err
 		}
 		return nil
@@ -54,43 +60,77 @@ func (s Session) Objects(ctx context.Context) (names []string, err error) {
 }
 
 func (s Session) forEach(ctx context.Context, do func(resource metadata.ResourceInterface, plural string, object metav1.PartialObjectMetadata) error) error {
-	config, err := clientcmd.BuildConfigFromFlags("", s.Kubeconfig)
+	config, err := s.Config()
 	if err != nil {
 		return err
 	}
-	config.QPS, config.WarningHandler, config.Timeout = -1, rest.NoWarnings{}, timescale.Stretch(sweepWithin)
+	config.Timeout = timescale.Stretch(sweepWithin)
 	client, err := metadata.NewForConfig(config)
 	if err != nil {
 		return err
 	}
-	resources, err := clusterWideResources(config)
+	places, err := s.places(config)
 	problems := []error{err}
-	for _, resource := range resources {
-		objects, err := client.Resource(resource).List(ctx, metav1.ListOptions{LabelSelector: RunLabel + "=" + s.RunID})
+	for _, place := range places {
+		resource := client.Resource(place.Resource).Namespace(place.Namespace)
+		objects, err := resource.List(ctx, metav1.ListOptions{LabelSelector: RunLabel + "=" + s.RunID})
 		if err != nil {
 			problems = append(problems, err)
 			continue
 		}
 		for _, object := range objects.Items {
-			problems = append(problems, do(client.Resource(resource), resource.Resource, object))
+			problems = append(problems, do(resource, place.Resource.Resource, object))
 		}
 	}
 	return errors.Join(problems...)
 }
 
+// places are where the run's objects may be.
+func (s Session) places(config *rest.Config) (places []made, err error) {
+	if s.Foreign == nil {
+		return clusterWideResources(config)
+	}
+	all, err := s.readMade()
+	for _, one := range all {
+		if one.Name = ""; !slices.Contains(places, one) {
+			places = append(places, one)
+		}
+	}
+	return places, err
+}
+
+// SweepAndWait is Sweep that bears with an API server that is recovering, and returns once the objects have really gone.
+func (s Session) SweepAndWait(ctx context.Context) error {
+	var left []string
+	var obstacle error
+	limit := timescale.Stretch(goneWithin)
+	if wait.PollUntilContextTimeout(ctx, pollEvery, limit, true, func(ctx context.Context) (bool, error) {
+		if obstacle = s.Sweep(ctx); obstacle == nil {
+			left, obstacle = s.Objects(ctx)
+		}
+		if apierrors.IsForbidden(obstacle) && s.Foreign != nil {
+			return false, obstacle
+		}
+		return obstacle == nil && len(left) == 0, nil
+	}) != nil {
+		return cmp.Or(context.Cause(ctx), obstacle, fmt.Errorf("after %s, these are still there: %s", limit, strings.Join(left, ", ")))
+	}
+	return nil
+}
+
 // clusterWideResources returns those that it found even when one API group does not answer.
-func clusterWideResources(config *rest.Config) ([]schema.GroupVersionResource, error) {
+func clusterWideResources(config *rest.Config) ([]made, error) {
 	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return nil, err
 	}
 	lists, err := client.ServerPreferredResources()
-	var resources []schema.GroupVersionResource
+	var resources []made
 	for _, list := range lists {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion)
 		for _, resource := range list.APIResources {
 			if !resource.Namespaced && slices.Contains(resource.Verbs, "list") && slices.Contains(resource.Verbs, "delete") {
-				resources = append(resources, version.WithResource(resource.Name))
+				resources = append(resources, made{Resource: version.WithResource(resource.Name)})
 			}
 		}
 	}

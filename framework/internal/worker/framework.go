@@ -4,14 +4,17 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubernetes/test/e2e/framework"
 	psa "k8s.io/pod-security-admission/api"
 
+	"github.com/haruspex/haruspex/framework/internal/foreign"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/internal/timescale"
@@ -24,6 +27,7 @@ const (
 
 // newFramework gives a spec a client and a namespace, by way of Kubernetes' e2e framework.
 func newFramework(id string, s *session.Session) *framework.Framework {
+	var f *framework.Framework
 	ginkgo.BeforeEach(func() {
 		// With no kubeconfig, the framework would fall back to the credentials of a pod that it runs in.
 		if s.Kubeconfig == "" {
@@ -33,29 +37,58 @@ func newFramework(id string, s *session.Session) *framework.Framework {
 		settings.KubeConfig, settings.CloudConfig.Provider = s.Kubeconfig, framework.NullProvider{}
 		settings.VerifyServiceAccount, settings.DeleteNamespace, settings.DeleteNamespaceOnFailure = true, true, true
 		settings.CreateTestingNS = func(ctx context.Context, base string, client kubernetes.Interface, labels map[string]string) (*corev1.Namespace, error) {
+			if s.Foreign != nil {
+				return foreign.MakeNamespace(ctx, client, *s, s.NamespaceName(base), labels)
+			}
 			labels[session.RunLabel] = s.RunID
 			return framework.CreateTestingNS(ctx, base, client, labels)
 		}
+		f.SkipNamespaceCreation = s.Foreign != nil
 	})
 	base := session.NamespacePrefix + strings.ReplaceAll(id, "/", "-")
 	base = strings.TrimSuffix(base[:min(len(base), maxNamespaceBase)], "-")
-	f := framework.NewFramework(base, framework.Options{ClientQPS: -1}, nil)
+	f = framework.NewFramework(base, framework.Options{ClientQPS: -1}, nil)
 	f.NamespacePodSecurityLevel = psa.LevelPrivileged // control arms are unprotected on purpose
+	ginkgo.BeforeEach(func(ctx context.Context) {
+		if s.Foreign != nil {
+			useGuardedClients(ctx, f, *s)
+		}
+	})
 	return f
 }
 
-// chooseNode returns the first node that is ready for ordinary pods.
-func chooseNode(ctx context.Context, f *framework.Framework) *corev1.Node {
+// deadEnd is the framework's kubeconfig on a foreign cluster, so that a helper which makes a client of its own cannot get round the guard.
+const deadEnd = `{apiVersion: v1, kind: Config, current-context: none,
+  contexts: [{name: none, context: {cluster: none}}], clusters: [{name: none, cluster: {server: "https://127.0.0.1:0"}}]}`
+
+func useGuardedClients(ctx context.Context, f *framework.Framework, s session.Session) {
+	config, err := s.Config()
+	lab.Check(err, "reading the kubeconfig")
+	f.SetClientConfig(config)
+	f.ClientSet, f.DynamicClient = kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)
+	if shared := s.SharedNamespace(); shared != "" {
+		f.Namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: shared}}
+		return
+	}
+	f.Namespace, err = f.CreateNamespace(ctx, f.BaseName, nil)
+	lab.Check(err, "creating a namespace")
+}
+
+// chooseNode returns the node that the runner has chosen, or else the first that is eligible.
+func chooseNode(ctx context.Context, f *framework.Framework, s session.Session) *corev1.Node {
+	if s.Foreign != nil && s.Foreign.HidesNodes {
+		return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.Node}}
+	}
+	if s.Node != "" {
+		node, err := f.ClientSet.CoreV1().Nodes().Get(ctx, s.Node, metav1.GetOptions{})
+		lab.Check(err, "reading the node")
+		return node
+	}
 	nodes, err := f.ClientSet.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	lab.Check(err, "listing the nodes")
-	for _, node := range nodes.Items {
-		// Nodes that are not ready, cordoned or for the control plane all have such a taint.
-		if !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }) {
-			return &node
-		}
-	}
-	lab.Abandon("each of the %d nodes is tainted, cordoned or not ready", len(nodes.Items))
-	return nil
+	eligible, err := s.Placement.Eligible(nodes.Items)
+	lab.Check(err, "choosing a node")
+	return &eligible[0]
 }
 
 // warnings returns the first few warnings about the claim's pods, and then about the agents.
@@ -66,14 +99,15 @@ func warnings(ctx context.Context, f *framework.Framework, s session.Session) []
 	ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(eventsWithin))
 	defer cancel()
 	var lines []string
-	for _, namespace := range []string{f.Namespace.Name, s.AgentNamespace()} {
+	made, began := s.Made(), ginkgo.CurrentSpecReport().StartTime.Truncate(time.Second)
+	for _, namespace := range slices.Compact([]string{f.Namespace.Name, s.AgentNamespace()}) {
 		events, err := f.ClientSet.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning"})
 		if err != nil {
 			return append(lines, "the events could not be read: "+err.Error())
 		}
 		told := map[string]bool{} // the kubelet repeats itself at every try
 		for _, event := range events.Items {
-			if about := event.InvolvedObject.Name + " " + event.Reason; !told[about] {
+			if about := event.InvolvedObject.Name + " " + event.Reason; !told[about] && made(event.InvolvedObject.Name) && (s.Foreign == nil || !event.CreationTimestamp.Time.Before(began)) {
 				lines, told[about] = append(lines, about+": "+event.Message), true
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/onsi/ginkgo/v2"
@@ -41,6 +42,12 @@ func Main(argument string) error {
 	if err := session.Settings.Parse(j.Settings); err != nil {
 		return err
 	}
+	if j.Session.Foreign != nil {
+		j.Session.Kubeconfig = filepath.Join(filepath.Dir(j.Result), "kubeconfig")
+		if err := os.WriteFile(j.Session.Kubeconfig, []byte(deadEnd), 0o600); err != nil {
+			return err
+		}
+	}
 	results := &resultFile{path: j.Result}
 	if c := catalog.FindClaim(j.Claim); c != nil {
 		DeclareClaim(c, &j.Session, results.write)
@@ -69,7 +76,7 @@ func declareSabotage(s *catalog.Sabotage, run *session.Session, applied func(Obs
 	ginkgo.Describe(s.ID, func() {
 		f := newFramework("sabotage/"+s.ID, run)
 		ginkgo.BeforeEach(ginkgo.NodeTimeout(timescale.Stretch(sabotageWithin)), func(ctx context.Context) {
-			s.Apply(run.In(ctx), lab.New(f, *run, chooseNode(ctx, f)))
+			s.Apply(run.In(ctx), lab.New(f, *run, chooseNode(ctx, f, *run)))
 		})
 		ginkgo.It(s.Description, func() {
 			applied(Observation{})

@@ -7,6 +7,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/kubernetes/test/e2e/framework"
 
 	"github.com/haruspex/haruspex/framework/chaos"
+	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
@@ -45,6 +47,15 @@ type Observation struct {
 	Fault *reports.Fault `json:"fault,omitempty"`
 	// CleanupError is a failure that came after the observation was complete.
 	CleanupError string `json:"cleanupError,omitempty"`
+}
+
+// Observed is the observation of a check command that has both arms already.
+func Observed[E any](trial, control E) Observation {
+	evidence, err := json.MarshalIndent(claim.Arms[E]{Trial: trial, Control: control}, "", "  ")
+	if err != nil {
+		return Observation{Failure: "recording the evidence: " + err.Error()}
+	}
+	return Observation{Evidence: append(evidence, '\n')}
 }
 
 // Judge returns the claim's entry in the report.
@@ -105,7 +116,7 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 }
 
 func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s session.Session) Observation {
-	node := chooseNode(ctx, f)
+	node := chooseNode(ctx, f, s)
 	if skipped := checkNeeds(ctx, c, f, s, node); skipped != nil {
 		return *skipped
 	}

@@ -1,0 +1,78 @@
+package checkuserns
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/haruspex/haruspex/framework/internal/exit"
+	"github.com/haruspex/haruspex/framework/internal/manifest"
+	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/timescale"
+)
+
+const requestWithin = 30 * time.Second
+
+// listed are the kinds that --from-namespace reads. No Secret and no ConfigMap is among them.
+var listed = []struct {
+	version, kind string
+	// storage only says what a volume is made of, and may be forbidden.
+	storage, clusterWide bool
+}{
+	{version: "apps/v1", kind: "Deployment"}, {version: "apps/v1", kind: "StatefulSet"}, {version: "apps/v1", kind: "DaemonSet"}, {version: "apps/v1", kind: "ReplicaSet"},
+	{version: "batch/v1", kind: "CronJob"}, {version: "batch/v1", kind: "Job"}, {version: "v1", kind: "ReplicationController"}, {version: "v1", kind: "Pod"},
+	{"v1", "PersistentVolumeClaim", true, false}, {"v1", "PersistentVolume", true, true}, {"storage.k8s.io/v1", "StorageClass", true, true},
+}
+
+// Read is Load for --from-namespace. A workload kind that may not be listed is an error, and never an empty list.
+func Read(ctx context.Context, options Options, source session.Session) (*Check, error) {
+	config, err := source.Config()
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout = timescale.Stretch(requestWithin)
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	var objects []manifest.Object
+	var notes []string
+	for _, l := range listed {
+		resource, namespace := manifest.ResourceOf(schema.FromAPIVersionAndKind(l.version, l.kind)), options.FromNamespace
+		if l.clusterWide {
+			namespace = ""
+		}
+		found, err := list(ctx, client.Resource(resource).Namespace(namespace))
+		if objects = append(objects, found...); l.storage && apierrors.IsForbidden(err) {
+			notes = append(notes, "this user may not list "+resource.Resource+", so some volumes' types are not known")
+		} else if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", resource.Resource, err)
+		}
+	}
+	c, err := newCheck(options, objects)
+	if err != nil {
+		return nil, exit.With(exit.Usage, fmt.Errorf("--from-namespace %s: %w", options.FromNamespace, err))
+	}
+	c.Notes = append(c.Notes, notes...)
+	return c, nil
+}
+
+func list(ctx context.Context, resource dynamic.ResourceInterface) (objects []manifest.Object, _ error) {
+	for options := (metav1.ListOptions{Limit: 500}); ; {
+		page, err := resource.List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range page.Items {
+			objects = append(objects, manifest.Object{Unstructured: &item, Source: "the cluster"})
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return objects, nil
+		}
+	}
+}

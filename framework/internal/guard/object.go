@@ -1,0 +1,85 @@
+package guard
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	psa "k8s.io/pod-security-admission/api"
+	psapolicy "k8s.io/pod-security-admission/policy"
+	sigsyaml "sigs.k8s.io/yaml"
+)
+
+type scoped struct{ NamespaceSelector *metav1.LabelSelector }
+
+// object is what the rules look at in a request's body.
+type object struct {
+	Metadata metav1.ObjectMeta
+	Spec     struct{ MatchResources scoped }
+	Webhooks []scoped
+
+	whole json.RawMessage
+}
+
+func decode(body []byte) (o object, err error) {
+	if o.whole = body; !json.Valid(body) {
+		if o.whole, err = sigsyaml.YAMLToJSON(body); err != nil {
+			return o, errors.New("its body is neither JSON nor YAML")
+		}
+	}
+	_ = json.Unmarshal(o.whole, &o) // a patch has another shape
+	return o, nil
+}
+
+// namespaceSelectors are those that decide where an admission object acts. A policy acts only through a binding.
+func (o object) namespaceSelectors(resource string) (selectors []*metav1.LabelSelector) {
+	if strings.HasSuffix(resource, "bindings") {
+		return []*metav1.LabelSelector{o.Spec.MatchResources.NamespaceSelector}
+	}
+	for _, webhook := range o.Webhooks {
+		selectors = append(selectors, webhook.NamespaceSelector)
+	}
+	return selectors
+}
+
+// privilege looks at every pod in the object, however deep its kind keeps them.
+func (o object) privilege() string { return privilegeIn(o.whole) }
+
+func privilegeIn(value json.RawMessage) string {
+	var fields map[string]json.RawMessage
+	var children []json.RawMessage
+	if json.Unmarshal(value, &fields) != nil {
+		_ = json.Unmarshal(value, &children) // anything else has no pod in it
+	}
+	if fields["containers"] != nil || fields["initContainers"] != nil || fields["ephemeralContainers"] != nil {
+		var spec corev1.PodSpec
+		_ = json.Unmarshal(value, &spec) // the API server refuses what does not fit
+		return Privilege(&spec)
+	}
+	for _, child := range slices.AppendSeq(children, maps.Values(fields)) {
+		if reason := privilegeIn(child); reason != "" {
+			return reason
+		}
+	}
+	return ""
+}
+
+var evaluator = sync.OnceValue(func() psapolicy.Evaluator {
+	made, err := psapolicy.NewEvaluator(psapolicy.DefaultChecks(), nil)
+	if err != nil {
+		panic(err) // the checks are the library's own
+	}
+	return made
+})
+
+// Privilege says what a pod has beyond the baseline Pod Security level, or is "".
+func Privilege(spec *corev1.PodSpec) string {
+	results := evaluator().EvaluatePod(psa.LevelVersion{Level: psa.LevelBaseline, Version: psa.LatestVersion()}, &metav1.ObjectMeta{}, spec)
+	verdict := psapolicy.AggregateCheckResults(results)
+	return verdict.ForbiddenReason()
+}

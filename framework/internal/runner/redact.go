@@ -1,0 +1,46 @@
+package runner
+
+import (
+	"slices"
+
+	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/worker"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// judge redacts before anything reaches the disk or the terminal, so that the verdict is that of the evidence which is signed.
+func (r *Runner) judge(c *catalog.Claim, o worker.Observation) (entry reports.Claim, evidence []byte) {
+	plain := o
+	o.Events = r.redactor.Each(o.Events)
+	r.redactor.All(&o.Failure, &o.Finding, &o.CleanupError)
+	if o.Skip != nil {
+		o.Skip = new(*o.Skip)
+		r.redactor.All(&o.Skip.Supply)
+	}
+	if o.Fault != nil {
+		o.Fault = new(*o.Fault)
+		r.redactor.All(&o.Fault.Target, &o.Fault.Landed, &o.Fault.Recovered)
+	}
+	if o.Evidence != nil && (r.Redact || r.Cluster.Foreign.IsNamed()) {
+		o.Evidence = r.redactor.JSON(o.Evidence)
+	}
+	if entry = o.Judge(c); !slices.Equal(o.Evidence, plain.Evidence) && entry.Verdict != plain.Judge(c).Verdict {
+		o.Failure = "the evidence gives another verdict once it is redacted, so it is left out; a node may be named like one of its words"
+		entry = o.Judge(c)
+	}
+	return entry, o.Evidence
+}
+
+// redactHeader does the rest of a report.
+func (r *Runner) redactHeader(report *reports.Report) {
+	hide, target, environment := &r.redactor, &report.Target, &report.Environment
+	report.Command, report.Configured, target.NodesProbed = hide.Each(report.Command), hide.Each(report.Configured), hide.Each(target.NodesProbed)
+	hide.All(&report.SetupError, &report.CleanupError, &report.Requested, &target.Cluster, &target.Identity)
+	environment.Images = slices.Clone(environment.Images)
+	for i := range environment.Images {
+		hide.All(&environment.Images[i].Name)
+	}
+	for i := range environment.Nodes {
+		hide.All(&environment.Nodes[i].Name)
+	}
+}
