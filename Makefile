@@ -35,7 +35,7 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on all code
 	go mod tidy -diff
 
 e2e: setup ## Run the core profile on a real cluster, verify its report, and run the examples in the docs
-	hack/e2e.sh $(HARUSPEX) --profile=core docs/check-policy.md docs/egress.md
+	hack/e2e.sh $(HARUSPEX) --profile=core docs/check-policy.md docs/check-userns.md docs/egress.md
 
 e2e-serving: setup ## The same for the autoscale and gateway claims
 	hack/e2e.sh $(HARUSPEX) --focus='^(autoscale|gateway)/' docs/serving.md
@@ -44,6 +44,9 @@ e2e-chaos: setup ## The same for the chaos profile; then every fault, and killed
 	hack/e2e.sh $(HARUSPEX) --profile=chaos
 	go test -tags integration -count=1 -timeout 60m -v -run '^TestChaos' ./framework/internal/integration
 
+e2e-foreign: setup ## Treat a cluster as somebody else's: locked down, behind proxies, with a private registry
+	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 60m -v -run '^TestForeign' ./framework/internal/integration
+
 e2e-vm: setup ## Run in a virtual machine with Docker and cgroup v2: make e2e-vm ARGS='--focus ^userns/' [KVM=1] [SELINUX=1]
 	hack/vm.sh $(HARUSPEX) $(value ARGS)
 
@@ -51,7 +54,7 @@ selftest: setup ## Break a cluster on purpose and check that the claims notice
 	$(HARUSPEX) selftest $(value ARGS)
 
 integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
-	go test -tags integration -count=1 -timeout 30m -v -skip '^TestChaos' ./framework/internal/integration
+	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Foreign)' ./framework/internal/integration
 
 gpu-probe: ## Try this host's first GPU, with no cluster
 	go build -o bin/gpuprobe ./fixtures/gpuprobe

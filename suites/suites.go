@@ -18,6 +18,7 @@ import (
 	_ "github.com/haruspex/haruspex/suites/release"
 	_ "github.com/haruspex/haruspex/suites/sabotages"
 	_ "github.com/haruspex/haruspex/suites/sandbox"
+	_ "github.com/haruspex/haruspex/suites/selinux"
 	_ "github.com/haruspex/haruspex/suites/streaming"
 	_ "github.com/haruspex/haruspex/suites/tuning"
 	_ "github.com/haruspex/haruspex/suites/userns"

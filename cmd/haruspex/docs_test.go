@@ -65,7 +65,8 @@ func (u *user) reference(words ...string) string {
 func TestGeneratedDocsAreFresh(t *testing.T) {
 	const note = "\n\n`make docs` writes this page from the code.\n"
 	u := newUser(t)
-	for name, want := range map[string]string{"catalogue.md": "# Claim catalogue" + note + u.catalogue(), "reference.md": "# Command reference" + note + u.reference()} {
+	schema, _ := u.run("config-schema")
+	for name, want := range map[string]string{"config.schema.json": schema, "catalogue.md": "# Claim catalogue" + note + u.catalogue(), "reference.md": "# Command reference" + note + u.reference()} {
 		if name = "../../docs/" + name; *update {
 			NewWithT(t).Expect(os.WriteFile(name, []byte(want), 0o644)).To(Succeed())
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
 )
 
 // Need is one requirement.
@@ -48,6 +51,8 @@ type Cluster struct {
 	Client kubernetes.Interface
 	// Node is where the claim's pods would run.
 	Node *corev1.Node
+	// Start starts a pod there, for what no API tells.
+	Start func(ctx context.Context, options ...pod.Option) probe.Target
 }
 
 // Missing describes a need that is not met.
@@ -140,13 +145,27 @@ func servesPolicies(_ context.Context, cluster Cluster) (*Missing, error) {
 }
 
 // Minor is a cluster of one minor version, such as 1.36, for a claim that knows what to expect of no other.
-func Minor(minor string) Need {
-	return Need{Name: "kubernetes-" + minor, Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
+func Minor(minor string) Need { return MinorAmong("kubernetes-"+minor, minor) }
+
+// MinorAmong is Minor for several. name must stay the same when more are added.
+func MinorAmong(name string, minors ...string) Need {
+	return Need{Name: name, Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
 		server, err := serverVersion(cluster)
-		if err != nil || fmt.Sprintf("%d.%d", server.Major(), server.Minor()) == minor {
+		if err != nil || slices.Contains(minors, fmt.Sprintf("%d.%d", server.Major(), server.Minor())) {
 			return nil, err
 		}
-		return &Missing{Finding: "the claim does not know what to expect of Kubernetes " + server.String(), Supply: "use Kubernetes " + minor}, nil
+		return &Missing{Finding: "the claim does not know what to expect of Kubernetes " + server.String(), Supply: "use Kubernetes " + strings.Join(minors, " or ")}, nil
+	}}
+}
+
+// Since is a feature that Kubernetes has on by default from a minor version. On an earlier one, the claim is not applicable.
+func Since(minor, feature string) Need {
+	return Need{Name: "kubernetes-since-" + minor, Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
+		server, err := serverVersion(cluster)
+		if err != nil || server.AtLeast(version.MustParseGeneric(minor)) {
+			return nil, err
+		}
+		return &Missing{Finding: "in Kubernetes " + server.String() + ", " + feature + " is not on by default", Supply: "use Kubernetes " + minor + " or newer", NotApplicable: true}, nil
 	}}
 }
 

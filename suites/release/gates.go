@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/claim"
@@ -18,12 +19,6 @@ import (
 	"github.com/haruspex/haruspex/framework/throwaway"
 )
 
-const (
-	minor = "1.36"
-
-	alpha, beta, stable = "ALPHA", "BETA", "GA"
-)
-
 type gate struct {
 	Stage   string `json:"stage"`
 	Enabled bool   `json:"enabled"`
@@ -31,24 +26,38 @@ type gate struct {
 
 type gates map[string]gate
 
-var expectedGates = gates{
-	"UserNamespacesSupport":                 {stable, true},
-	"KubeletFineGrainedAuthz":               {stable, true},
-	"MutatingAdmissionPolicy":               {stable, true},
-	"StreamingCollectionEncodingToJSON":     {stable, true},
-	"StreamingCollectionEncodingToProtobuf": {stable, true},
-	"WatchList":                             {beta, true},
-	"SELinuxMountReadWriteOncePod":          {stable, true},
-	"SELinuxChangePolicy":                   {stable, true},
-	"SELinuxMount":                          {beta, false},
-	"DRAConsumableCapacity":                 {beta, true},
-	"DRAPartitionableDevices":               {beta, true},
-	"DRADeviceTaints":                       {beta, true},
-	"DRAPrioritizedList":                    {stable, true},
-	"DRAAdminAccess":                        {stable, true},
-	"SidecarContainers":                     {stable, true},
-	"InPlacePodVerticalScaling":             {stable, true},
-	"HPAScaleToZero":                        {alpha, false},
+// stable is the stage of a gate for which the metric names none.
+const stable = "GA"
+
+var alpha, betaOff, beta, ga, removed = gate{"ALPHA", false}, gate{"BETA", false}, gate{"BETA", true}, gate{stable, true}, gate{}
+
+// minors are the columns of expectedGates.
+var minors = []string{"1.35", "1.36", "1.37"}
+
+var expectedGates = map[string][]gate{
+	"UserNamespacesSupport":                 {beta, ga, ga},
+	"KubeletFineGrainedAuthz":               {beta, ga, ga},
+	"MutatingAdmissionPolicy":               {betaOff, ga, ga},
+	"StreamingCollectionEncodingToJSON":     {ga, ga, removed},
+	"StreamingCollectionEncodingToProtobuf": {ga, ga, removed},
+	"WatchList":                             {beta, beta, beta},
+	"SELinuxMountReadWriteOncePod":          {beta, ga, ga},
+	"SELinuxChangePolicy":                   {beta, ga, ga},
+	"SELinuxMount":                          {betaOff, betaOff, ga},
+	"DRAConsumableCapacity":                 {alpha, beta, beta},
+	"DRAPartitionableDevices":               {alpha, beta, beta},
+	"DRADeviceTaints":                       {alpha, beta, ga},
+	"DRAPrioritizedList":                    {beta, ga, ga},
+	"DRAAdminAccess":                        {beta, ga, ga},
+	"SidecarContainers":                     {ga, ga, removed},
+	"InPlacePodVerticalScaling":             {ga, ga, ga},
+	"HPAScaleToZero":                        {alpha, alpha, beta},
+}
+
+// server is one API server's version, and those of its gates that the table has.
+type server struct {
+	Minor string `json:"minor"`
+	Gates gates  `json:"gates"`
 }
 
 // readGates returns every gate that an API server reports.
@@ -60,17 +69,21 @@ func readGates(ctx context.Context, client kubernetes.Interface) gates {
 	return all
 }
 
-func (g gates) ofInterest() gates {
-	maps.DeleteFunc(g, func(name string, _ gate) bool { return expectedGates[name] == gate{} })
-	return g
+func describe(ctx context.Context, client kubernetes.Interface) server {
+	info, err := client.Discovery().ServerVersion()
+	lab.Check(err, "reading the server's version")
+	parsed, err := version.ParseGeneric(info.GitVersion)
+	lab.Check(err, "reading the server's version")
+	seen := server{fmt.Sprintf("%d.%d", parsed.Major(), parsed.Minor()), readGates(ctx, client)}
+	maps.DeleteFunc(seen.Gates, func(name string, _ gate) bool { return expectedGates[name] == nil })
+	return seen
 }
 
-// surprises lists the gates that are absent, or not as expected.
-func surprises(seen gates) []string {
-	var found []string
+// surprises lists the gates that are not as the server's version has them.
+func surprises(seen server) (found []string) {
 	for _, name := range slices.Sorted(maps.Keys(expectedGates)) {
-		if seen[name] != expectedGates[name] {
-			found = append(found, fmt.Sprintf("%s is %v, not %v", name, seen[name], expectedGates[name]))
+		if expected := expectedGates[name][slices.Index(minors, seen.Minor)]; seen.Gates[name] != expected {
+			found = append(found, fmt.Sprintf("%s is %v, not %v", name, seen.Gates[name], expected))
 		}
 	}
 	return found
@@ -87,8 +100,9 @@ func (g gate) String() string {
 	}
 }
 
-var featureStages = claim.Describe(claim.Claim[gates]{
+var featureStages = claim.Describe(claim.Claim[server]{
 	ID:        "release/feature-stages",
+	Revision:  2,
 	Statement: "The feature gates that the other claims rest on have the stage and the state that this minor version gives them.",
 	Method: claim.Method{
 		Trial:   "17 gates in the API server's kubernetes_feature_enabled metric are compared with a table for the version.",
@@ -96,12 +110,12 @@ var featureStages = claim.Describe(claim.Claim[gates]{
 	},
 	Remedy: "Look at the API server's --feature-gates and --emulated-version.",
 	Level:  claim.Required,
-	Needs:  []need.Need{need.Minor(minor), throwaway.Images, need.Rights(need.ToReadMetrics)},
-	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[gates] {
+	Needs:  []need.Need{need.MinorAmong("known-version", minors...), throwaway.Images, need.Rights(need.ToReadMetrics)},
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[server] {
 		control := throwaway.Start(ctx, l, throwaway.Options{APIServerFlags: []string{"--feature-gates=WatchList=false"}})
-		return claim.Arms[gates]{Trial: readGates(ctx, l.Client).ofInterest(), Control: readGates(ctx, control.Client(ctx)).ofInterest()}
+		return claim.Arms[server]{Trial: describe(ctx, l.Client), Control: describe(ctx, control.Client(ctx))}
 	},
-	Premise: Not(BeEmpty()),
+	Premise: And(HaveField("Gates", Not(BeEmpty())), HaveField("Minor", BeElementOf(minors))),
 	Control: WithTransform(surprises, Equal([]string{"WatchList is BETA and off, not BETA and on"})),
 	Holds:   WithTransform(surprises, Show("no surprise", func(found []string) bool { return len(found) == 0 })),
 })

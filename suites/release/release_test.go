@@ -10,13 +10,16 @@ import (
 
 func TestFeatureStages(t *testing.T) {
 	r := claimtest.Recorded(t, featureStages)
-	for name, expected := range expectedGates {
-		r.RefutedWhen(name+" is absent", func(seen *gates) { delete(*seen, name) })
-		r.RefutedWhen(name+" is flipped", func(seen *gates) { (*seen)[name] = gate{expected.Stage, !expected.Enabled} })
-		r.RefutedWhen(name+" is at another stage", func(seen *gates) { (*seen)[name] = gate{"DEPRECATED", expected.Enabled} })
+	for name := range expectedGates {
+		r.RefutedWhen(name+" is absent", func(seen *server) { delete(seen.Gates, name) })
+		r.RefutedWhen(name+" is flipped", func(seen *server) { seen.Gates[name] = gate{seen.Gates[name].Stage, !seen.Gates[name].Enabled} })
+		r.RefutedWhen(name+" is at another stage", func(seen *server) { seen.Gates[name] = gate{"DEPRECATED", seen.Gates[name].Enabled} })
+		NewWithT(t).Expect(expectedGates[name]).To(HaveLen(len(minors)), name)
 	}
-	r.InconclusiveWhen("the metric is missing", func(trial, _ *gates) { *trial = gates{} })
-	r.InconclusiveWhen("the metric ignores the flag", func(_, control *gates) { (*control)["WatchList"] = expectedGates["WatchList"] })
+	r.RefutedWhen("1.37 emulates 1.36", func(seen *server) { seen.Minor = "1.37" })
+	r.InconclusiveWhen("the version has no column", func(trial, _ *server) { trial.Minor = "1.99" })
+	r.InconclusiveWhen("the metric is missing", func(trial, _ *server) { trial.Gates = nil })
+	r.InconclusiveWhen("the metric ignores the flag", func(_, control *server) { control.Gates["WatchList"] = beta })
 }
 
 func TestAddOnsAreNotBuiltIn(t *testing.T) {

@@ -31,34 +31,11 @@ func tokenVolume(name string) pod.Option {
 
 // localVolume offers a folder of the lab's node as a persistent volume, so that no provisioner is needed.
 func localVolume(ctx context.Context, l *lab.Lab, name, dir string) pod.Option {
-	size := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}
-	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
-	node, err := l.Client.CoreV1().Nodes().Get(ctx, l.Node.Name, metav1.GetOptions{})
-	lab.Check(err, "reading the node's labels")
-	volume := lab.Create(ctx, l, l.Client.CoreV1().PersistentVolumes(), &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("haruspex")},
-		Spec: corev1.PersistentVolumeSpec{
-			Capacity: size, AccessModes: modes,
-			ClaimRef:               &corev1.ObjectReference{Namespace: l.Namespace, Name: name},
-			PersistentVolumeSource: corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: dir}},
-			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-				MatchExpressions: []corev1.NodeSelectorRequirement{
-					{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Labels[corev1.LabelHostname]}},
-				},
-			}}}},
-		},
-	})
-	// A claim that the binder sees before its volume waits 15 s for the next try.
-	lab.Await(ctx, "the volume to be available", func(ctx context.Context) (bool, error) {
-		current, err := l.Client.CoreV1().PersistentVolumes().Get(ctx, volume.Name, metav1.GetOptions{})
-		return err == nil && current.Status.Phase == corev1.VolumeAvailable, err
-	})
-	lab.Create(ctx, l, l.Client.CoreV1().PersistentVolumeClaims(l.Namespace), &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec: corev1.PersistentVolumeClaimSpec{
-			AccessModes: modes, VolumeName: volume.Name, StorageClassName: new(""),
-			Resources: corev1.VolumeResourceRequirements{Requests: size},
-		},
-	})
+	spec := corev1.PersistentVolumeClaimSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, StorageClassName: new(""),
+		Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}},
+	}
+	spec.VolumeName = l.OfferVolume(ctx, name, spec, corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: dir}})
+	lab.Create(ctx, l, l.Client.CoreV1().PersistentVolumeClaims(l.Namespace), &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})
 	return pod.Volume(name, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}})
 }

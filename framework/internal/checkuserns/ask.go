@@ -132,7 +132,7 @@ func briefly(err error) string {
 
 // patch is the command that turns user namespaces on for a workload.
 func (w workload) patch() string {
-	path, _ := w.PodPath()
+	path, _ := podPath(w.Object)
 	body := json.RawMessage(`{"spec":{"hostUsers":false}}`)
 	for _, field := range slices.Backward(path) {
 		body = fmt.Appendf(nil, `{%q:%s}`, field, body)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -79,9 +78,9 @@ func Load(options Options, stdin io.Reader) (*Check, error) {
 
 func newCheck(options Options, objects []manifest.Object) (*Check, error) {
 	c := &Check{Options: options, storage: newStorage(), settings: map[string]settings{}}
-	uids, read, unknown := map[ktypes.UID]bool{}, map[string]manifest.Object{}, map[string]bool{}
+	uids, read := map[ktypes.UID]bool{}, map[string]manifest.Object{}
 	for _, object := range objects {
-		if _, isWorkload := object.PodPath(); isWorkload && object.GetUID() != "" {
+		if _, isWorkload := podPath(object); isWorkload && object.GetUID() != "" {
 			uids[object.GetUID()] = true
 		}
 	}
@@ -95,12 +94,10 @@ func newCheck(options Options, objects []manifest.Object) (*Check, error) {
 		read[object.Title()] = object
 		owner := metav1.GetControllerOf(object)
 		var err error
-		switch path, isWorkload := object.PodPath(); {
+		switch path, isWorkload := podPath(object); {
 		case owner != nil && uids[owner.UID] && isWorkload: // its controller's template stands for it
 		case isWorkload:
 			err = c.addWorkload(object, path)
-		case hasPods(object.Object):
-			unknown[object.GetKind()] = true
 		default:
 			err = cmp.Or(c.storage.add(object), c.addSetting(object))
 		}
@@ -108,21 +105,22 @@ func newCheck(options Options, objects []manifest.Object) (*Check, error) {
 			return nil, object.Errorf("%w", err)
 		}
 	}
-	if len(unknown) > 0 {
-		c.Notes = append(c.Notes, "these kinds have pods that are not looked at: "+strings.Join(slices.Sorted(maps.Keys(unknown)), ", "))
-	}
 	switch {
 	case len(c.workloads) == 0:
-		return nil, errors.New(strings.Join(append([]string{"there is no pod or workload"}, c.Notes...), "; "))
+		return nil, errors.New("there is no pod or workload")
 	case options.Run && len(c.workloads) > maxStarted:
 		return nil, fmt.Errorf("there are %d workloads, and --run starts at most %d", len(c.workloads), maxStarted)
 	}
 	return c, nil
 }
 
-func hasPods(fields map[string]any) bool {
-	_, found, _ := unstructured.NestedFieldNoCopy(fields, "spec", "template", "spec", "containers")
-	return found
+// podPath takes in any other kind that keeps its pod where a Deployment does.
+func podPath(object manifest.Object) (path []string, isWorkload bool) {
+	if path, isWorkload = object.PodPath(); isWorkload {
+		return path, true
+	}
+	_, isWorkload, _ = unstructured.NestedFieldNoCopy(object.Object, "spec", "template", "spec", "containers")
+	return []string{"spec", "template"}, isWorkload
 }
 
 func as[T any](fields map[string]any) (typed T, err error) {

@@ -33,7 +33,12 @@ type adjustment struct {
 	// unitLines go into the [Service] section of containerd's unit.
 	unitLines      string
 	kubeadmPatches []string
+	// podPatches are files for patchesDir.
+	podPatches map[string]string
 }
+
+// patchesDir is where kubeadm finds changes to the control plane's pods.
+const patchesDir = "/etc/haruspex/patches"
 
 func described(name, reason, change string) reports.Adjustment {
 	return reports.Adjustment{Name: name, Reason: reason, Change: change}
@@ -87,9 +92,13 @@ func (c *Cluster) adjust(shape *Shape, adjustments []adjustment) (*v1alpha4.Clus
 	config.Name, config.Networking.DisableDefaultCNI = c.Name, true
 	var steps []string
 	var unitLines string
+	podPatches := reports.Files{}
 	for _, adjustment := range adjustments {
 		c.Adjustments = append(c.Adjustments, adjustment.Adjustment)
 		unitLines += adjustment.unitLines
+		for name, patch := range adjustment.podPatches {
+			podPatches[name] = []byte(patch)
+		}
 		if adjustment.bootStep != "" {
 			steps = append(steps, adjustment.bootStep)
 		}
@@ -98,6 +107,9 @@ func (c *Cluster) adjust(shape *Shape, adjustments []adjustment) (*v1alpha4.Clus
 	mounts, err := c.writeNodeFiles(
 		fmt.Sprintf("POD_SUBNET=%s\nMASKED_SETTINGS=%q\n", config.Networking.PodSubnet, strings.Join(MaskedSettings, " ")),
 		fmt.Sprintf("[Service]\nExecStartPre=/bin/bash /etc/haruspex/boot.sh %s\n%s", strings.Join(append(steps, "hooks"), " "), unitLines))
+	if dir := filepath.Join(c.dir, "patches"); err == nil && len(podPatches) > 0 {
+		mounts, err = append(mounts, v1alpha4.Mount{HostPath: dir, ContainerPath: patchesDir, Readonly: true}), podPatches.Save(dir)
+	}
 	for i := range config.Nodes {
 		config.Nodes[i].ExtraMounts = append(config.Nodes[i].ExtraMounts, mounts...)
 	}

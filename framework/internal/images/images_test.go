@@ -117,7 +117,7 @@ func TestPullRecordsTheDigestAndASecondRunAsksNothing(t *testing.T) {
 		g.Expect(l.HasNode(releases[0])).To(BeFalse())
 		image, err := l.Node(t.Context(), releases[0])
 		g.Expect(err).To(Succeed())
-		g.Expect(image.Image).To(Equal(reports.Image{Name: l.Registry + "/kindest/node:v1.36.4", Source: reports.Pulled, Digest: digest}))
+		g.Expect(image.Image).To(Equal(reports.Image{Name: l.Registry + "/kindest/node:" + releases[0].Stock, Source: reports.Pulled, Digest: digest}))
 		g.Expect(fileIn(t, opened(t, image), "kind/version")).To(BeEquivalentTo("v1.36.4"))
 
 		l.requests.Store(0)

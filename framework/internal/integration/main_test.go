@@ -5,6 +5,7 @@
 package integration
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -46,6 +47,8 @@ type machine struct {
 	t      *testing.T
 	engine *engine.Engine
 	keyDir string
+	// program, if set, is run in place of the test binary.
+	program string
 }
 
 func newMachine(t *testing.T) *machine {
@@ -125,7 +128,7 @@ func (m *machine) start(args ...string) *process {
 		args = append(slices.Clone(args), "--out", p.out)
 	}
 	self, _ := os.Executable()
-	p.Cmd = exec.CommandContext(context.Background(), self, args...)
+	p.Cmd = exec.CommandContext(context.Background(), cmp.Or(m.program, self), args...)
 	p.Env, p.Stdout, p.Stderr = append(os.Environ(), asProgram+"=1"), &p.output, &p.output
 	p.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	m.Expect(p.Start()).To(Succeed())

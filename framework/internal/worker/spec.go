@@ -15,7 +15,6 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/test/e2e/framework"
 
 	"github.com/haruspex/haruspex/framework/chaos"
@@ -24,6 +23,8 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -117,10 +118,11 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 
 func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s session.Session) Observation {
 	node := chooseNode(ctx, f, s)
-	if skipped := checkNeeds(ctx, c, f, s, node); skipped != nil {
+	l := lab.New(f, s, node)
+	start := func(ctx context.Context, options ...pod.Option) probe.Target { return l.Pod(ctx, options...) }
+	if skipped := checkNeeds(ctx, c, s, need.Cluster{Client: f.ClientSet, Node: node, Start: start}); skipped != nil {
 		return *skipped
 	}
-	l := lab.New(f, s, node)
 	var observation Observation
 	try := func() {
 		evidence, err := c.Observe(ctx, l)
@@ -152,12 +154,12 @@ func abandonIfNotInstalled(needed need.Need, s session.Session) {
 	}
 }
 
-func checkNeeds(ctx context.Context, c *catalog.Claim, f *framework.Framework, s session.Session, node *corev1.Node) *Observation {
+func checkNeeds(ctx context.Context, c *catalog.Claim, s session.Session, cluster need.Cluster) *Observation {
 	for _, needed := range c.Needs {
 		if abandonIfNotInstalled(needed, s); needed.Check == nil {
 			continue
 		}
-		missing, err := needed.Check(ctx, need.Cluster{Client: f.ClientSet, Node: node})
+		missing, err := needed.Check(ctx, cluster)
 		lab.Check(err, "checking the need "+needed.Name)
 		if missing != nil {
 			skip := &reports.Skip{Kind: reports.NotChecked, Need: needed.Name, Supply: missing.Supply}

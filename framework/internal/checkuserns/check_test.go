@@ -1,0 +1,70 @@
+package checkuserns
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/claimtest"
+)
+
+func load(text string) (*Check, error) {
+	return Load(Options{Files: []string{"-"}, Namespace: "shop", IDs: DefaultIDs}, strings.NewReader("---\n"+text))
+}
+
+func TestFindings(t *testing.T) {
+	const mounted = "containers: [{name: c, volumeMounts: [{name: v, mountPath: /v}]}], "
+	const storage = `
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: bound}, spec: {volumeName: share}}
+---
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: share}, spec: {csi: {driver: efs.csi.aws.com, volumeHandle: a}}}
+---
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: files, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}, provisioner: smb.csi.k8s.io}`
+	for spec, want := range map[string]string{
+		"containers: [{name: c, securityContext: {runAsUser: 65535}}]":                                   "",
+		"containers: [{name: c}], initContainers: [{name: i, securityContext: {runAsGroup: 65536}}]":     "breaks container i: securityContext.runAsGroup",
+		"containers: [{name: c}], securityContext: {supplementalGroups: [1, 70000]}":                     "breaks spec.securityContext.supplementalGroups",
+		"containers: [{name: c, securityContext: {capabilities: {add: [NET_BIND_SERVICE, SYS_ADMIN]}}}]": "weakens container c: securityContext",
+		"containers: [{name: c}], volumes: [{name: v, nfs: {server: a, path: /}}]":                       "",
+		mounted + "volumes: [{name: v, emptyDir: {}}]":                                                   "",
+		mounted + "volumes: [{name: v, hostPath: {path: /}}]":                                            "weakens volume v",
+		mounted + "volumes: [{name: v, persistentVolumeClaim: {claimName: bound}}]":                      "breaks volume v",
+		mounted + "volumes: [{name: v, persistentVolumeClaim: {claimName: other}}]":                      "unknown volume v",
+		mounted + "volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: {}}}}]":                   "breaks volume v",
+	} {
+		c, err := load("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {" + spec + "}}" + storage)
+		NewWithT(t).Expect(err).To(Succeed(), spec)
+		var got []string
+		for _, f := range c.inspect("shop", &c.workloads[0].pod.Spec) {
+			got = append(got, string(f.Effect)+" "+f.Field)
+		}
+		NewWithT(t).Expect(strings.Join(got, ", ")).To(Equal(want), spec)
+	}
+}
+
+func TestWorkloads(t *testing.T) {
+	g := NewWithT(t)
+	c, err := load(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: "db; rm", uid: u}, spec: {template: {spec: {containers: [{name: c}]}}, volumeClaimTemplates: [{metadata: {name: data}}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: db-0, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: u, controller: true}]}, spec: {containers: [{name: c}]}}
+---
+{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r}, spec: {template: {spec: {containers: [{name: c}]}}}}`)
+	g.Expect(err).To(Succeed())
+	g.Expect(c.workloads).To(HaveLen(2), "the pod is the StatefulSet's, and the Rollout has its pod where a Deployment does")
+	g.Expect(c.workloads[0].pod.Spec.Volumes).To(ConsistOf(HaveField("Name", "data")))
+	g.Expect(c.workloads[0].patch()).To(Equal(`kubectl --namespace=shop patch 'statefulset/db; rm' --type=merge --patch '{"spec":{"template":{"spec":{"hostUsers":false}}}}'`))
+	g.Expect(load("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")).Error().To(MatchError("there is no pod or workload"))
+}
+
+func TestClaims(t *testing.T) {
+	a := claimtest.Recorded(t, admitted)
+	a.RefutedWhen("one is forbidden", func(all *[]survey) { (*all)[0].Findings = []finding{{Effect: forbids}} })
+	a.InconclusiveWhen("one was not judged", func(trial, _ *[]survey) { (*trial)[0].Admitted, (*trial)[0].NotJudged = false, "403" })
+	claimtest.Recorded(t, fit).RefutedWhen("one breaks", func(all *[]survey) { (*all)[0].Findings = []finding{{Effect: breaks}} })
+	claimtest.Recorded(t, unweakened).RefutedWhen("one is weakened", func(all *[]survey) { (*all)[0].Findings = []finding{{Effect: weakens}} })
+	s := claimtest.Recorded(t, startAlike)
+	s.RefutedWhen("one is ready only without", func(all *[]starts) { (*all)[0].With.Ready = false })
+	s.InconclusiveWhen("one never starts", func(trial, _ *[]starts) { (*trial)[0] = starts{} })
+}
