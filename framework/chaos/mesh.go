@@ -129,6 +129,9 @@ func (m mesh) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) strik
 	if on.Pod == nil {
 		lab.Abandon("Chaos Mesh needs a pod for the fault %s; use --injector native", f.Name)
 	}
+	if l.IsForeign() && on.Pod.Labels[lab.RunLabel] != l.RunID() {
+		lab.Abandon("%s is not the run's to strike", titleOf(on.Pod))
+	}
 	object := l.CreateYAML(ctx, meshManifest(f.Name, lab.Unique(f.Name), on.Pod, on.Expires))
 	reports := func(condition string) func(context.Context) (string, error) {
 		return func(ctx context.Context) (string, error) { return lab.StatusOf[meshStatus](ctx, object).has(condition) }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ktypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -45,7 +44,7 @@ func Under(ctx context.Context, l *lab.Lab, name string, limit time.Duration, ob
 
 func (s *Story) strikeDuring(ctx context.Context, name string, on Target, observe func()) (injection *Injection) {
 	observing, observed := context.WithCancel(ctx)
-	watcher, err := s.lab.Client.CoreV1().Pods(s.lab.Namespace).Watch(observing, metav1.ListOptions{})
+	watcher, err := s.lab.Client.CoreV1().Pods(s.lab.Namespace).Watch(observing, s.lab.OwnPods())
 	var striking sync.WaitGroup
 	defer striking.Wait()
 	defer observed()

@@ -42,7 +42,6 @@ It starts none that is privileged or has a hostPath.`,
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), plan.HideSecrets(err))
 		}
-		printNotes(display, check.Notes)
 		return conduct(ctx, options, display, check.Claims(), check.Experiment(display))
 	})
 	flags := cmd.Flags()

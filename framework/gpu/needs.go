@@ -88,8 +88,8 @@ func (r Route) Needs(more ...need.Need) []need.Need {
 	if r == AnyProvider {
 		needs = append(needs, r.emulator("device-plugin-emulator", Emulated, emulator.DevicePlugin))
 	}
-	// Claims fill the card, so they take turns.
-	needs = append(needs, hardware, need.Need{Name: name, Lane: "gpu", Check: r.check(func(own cards) *need.Missing {
+	// Claims fill the card, so they take turns, and real workloads would have to wait.
+	needs = append(needs, hardware, need.Need{Name: name, Lane: "gpu", Consent: need.Intrusive, Check: r.check(func(own cards) *need.Missing {
 		if own.first(false) != nil {
 			return nil
 		}

@@ -25,13 +25,13 @@ var NetworkPolicies = Need{
 	Rights: []Right{ToMake("networkpolicies.networking.k8s.io")},
 }
 
-// noOtherPolicy looks in a namespace of the user's. Policies add up, so one of theirs would block the control or open the trial.
+// noOtherPolicy looks on a foreign cluster, which may give even a new namespace some. Policies add up, so one of theirs would block the control or open the trial.
 func noOtherPolicy(ctx context.Context, cluster Cluster) (*Missing, error) {
 	s := session.From(ctx)
-	if s.SharedNamespace() == "" {
+	if s.Foreign == nil {
 		return nil, nil
 	}
-	policies, err := cluster.Client.NetworkingV1().NetworkPolicies(s.SharedNamespace()).List(ctx, metav1.ListOptions{})
+	policies, err := cluster.Client.NetworkingV1().NetworkPolicies(cluster.Namespace).List(ctx, metav1.ListOptions{})
 	for _, policy := range policies.Items {
 		if selector, _ := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector); selector != nil && selector.Matches(labels.Set{session.RunLabel: s.RunID}) {
 			return &Missing{

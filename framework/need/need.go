@@ -49,8 +49,9 @@ func (n Need) WantsAddOn() bool { return n.AddOn != "" && (n.Wanted == nil || n.
 // Cluster is what a check looks at.
 type Cluster struct {
 	Client kubernetes.Interface
-	// Node is where the claim's pods would run.
-	Node *corev1.Node
+	// Node and Namespace are where the claim's pods would run.
+	Node      *corev1.Node
+	Namespace string
 	// Start starts a pod there, for what no API tells.
 	Start func(ctx context.Context, options ...pod.Option) probe.Target
 }

@@ -43,7 +43,7 @@ spec:
         autoscaling.knative.dev/max-scale: "10"
     spec:
       timeoutSeconds: 45
-containers: [%[3]s]
+      containers: [%[3]s]
       imagePullSecrets: %[4]s
 `, serving.Trial, serving.ModelLabel, lab.JSON(container), lab.JSON(append([]corev1.LocalObjectReference{}, spec.ImagePullSecrets...)))
 	service := l.CreateYAML(ctx, manifest)

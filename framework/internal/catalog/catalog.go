@@ -105,8 +105,9 @@ func (c *Claim) Lane() (lane string) {
 }
 
 // IsPerNode reports whether nodes may differ in what the claim is about.
+// A claim in a lane goes where the thing that it takes turns at is, such as a GPU.
 func (c *Claim) IsPerNode() bool {
-	return slices.ContainsFunc(c.Needs, func(n need.Need) bool { return n.PerNode })
+	return c.Lane() == "" && slices.ContainsFunc(c.Needs, func(n need.Need) bool { return n.PerNode })
 }
 
 // NeedNames lists the claim's needs. It is never nil.

@@ -140,5 +140,5 @@ func (w workload) patch() string {
 	if kind := w.GetKind(); kind == "Pod" || kind == "Job" || w.GetName() == "" {
 		return "merge " + string(body) + " into its manifest, and create it anew"
 	}
-	return command.Quote("kubectl", "--namespace="+w.GetNamespace(), "patch", strings.ToLower(w.GetKind())+"/"+w.GetName(), "--type=merge", "--patch", string(body))
+	return command.Quote("kubectl", "--namespace="+w.GetNamespace(), "patch", strings.ToLower(w.GroupVersionKind().GroupKind().String())+"/"+w.GetName(), "--type=merge", "--patch", string(body))
 }

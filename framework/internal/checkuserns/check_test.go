@@ -54,7 +54,7 @@ func TestWorkloads(t *testing.T) {
 	g.Expect(err).To(Succeed())
 	g.Expect(c.workloads).To(HaveLen(2), "the pod is the StatefulSet's, and the Rollout has its pod where a Deployment does")
 	g.Expect(c.workloads[0].pod.Spec.Volumes).To(ConsistOf(HaveField("Name", "data")))
-	g.Expect(c.workloads[0].patch()).To(Equal(`kubectl --namespace=shop patch 'statefulset/db; rm' --type=merge --patch '{"spec":{"template":{"spec":{"hostUsers":false}}}}'`))
+	g.Expect(c.workloads[0].patch()).To(Equal(`kubectl --namespace=shop patch 'statefulset.apps/db; rm' --type=merge --patch '{"spec":{"template":{"spec":{"hostUsers":false}}}}'`))
 	g.Expect(load("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")).Error().To(MatchError("there is no pod or workload"))
 }
 
@@ -62,7 +62,9 @@ func TestClaims(t *testing.T) {
 	a := claimtest.Recorded(t, admitted)
 	a.RefutedWhen("one is forbidden", func(all *[]survey) { (*all)[0].Findings = []finding{{Effect: forbids}} })
 	a.InconclusiveWhen("one was not judged", func(trial, _ *[]survey) { (*trial)[0].Admitted, (*trial)[0].NotJudged = false, "403" })
-	claimtest.Recorded(t, fit).RefutedWhen("one breaks", func(all *[]survey) { (*all)[0].Findings = []finding{{Effect: breaks}} })
+	f := claimtest.Recorded(t, fit)
+	f.InconclusiveWhen("a 403 hides a volume", func(trial, _ *[]survey) { (*trial)[0].Findings = []finding{{Effect: hidden}} })
+	f.RefutedWhen("one breaks", func(all *[]survey) { (*all)[0].Findings = []finding{{Effect: breaks}} })
 	claimtest.Recorded(t, unweakened).RefutedWhen("one is weakened", func(all *[]survey) { (*all)[0].Findings = []finding{{Effect: weakens}} })
 	s := claimtest.Recorded(t, startAlike)
 	s.RefutedWhen("one is ready only without", func(all *[]starts) { (*all)[0].With.Ready = false })

@@ -59,7 +59,12 @@ var (
 		Remedy: "Use lower ids or raise the kubelet's idsPerPod, and move the data to a file system with idmapped mounts.",
 		Level:  claim.Required, Profile: catalog.Check,
 		Control: find(breaks, "spec.securityContext.runAsUser", "volume share"),
-		Holds:   lack("nothing to break its start", breaks),
+		Holds: And(lack("nothing to break its start", breaks), Every(Decide("its volumes to be seen", func(s survey) (bool, error) {
+			if s.has(hidden) {
+				return false, fmt.Errorf("%s has a volume whose type this user may not read", s.Workload)
+			}
+			return true, nil
+		}))),
 		Finding: func(all []survey) string {
 			count := len(slices.DeleteFunc(slices.Clone(all), func(s survey) bool { return !s.has(unknown) }))
 			return fmt.Sprintf("%d of %d workloads have a volume or a runtime whose support is not known", count, len(all))

@@ -3,6 +3,7 @@ package checkuserns
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,7 +42,7 @@ func Read(ctx context.Context, options Options, source session.Session) (*Check,
 		return nil, err
 	}
 	var objects []manifest.Object
-	var notes []string
+	var forbidden []string
 	for _, l := range listed {
 		resource, namespace := manifest.ResourceOf(schema.FromAPIVersionAndKind(l.version, l.kind)), options.FromNamespace
 		if l.clusterWide {
@@ -49,7 +50,7 @@ func Read(ctx context.Context, options Options, source session.Session) (*Check,
 		}
 		found, err := list(ctx, client.Resource(resource).Namespace(namespace))
 		if objects = append(objects, found...); l.storage && apierrors.IsForbidden(err) {
-			notes = append(notes, "this user may not list "+resource.Resource+", so some volumes' types are not known")
+			forbidden = append(forbidden, resource.Resource)
 		} else if err != nil {
 			return nil, fmt.Errorf("listing %s: %w", resource.Resource, err)
 		}
@@ -58,7 +59,9 @@ func Read(ctx context.Context, options Options, source session.Session) (*Check,
 	if err != nil {
 		return nil, exit.With(exit.Usage, fmt.Errorf("--from-namespace %s: %w", options.FromNamespace, err))
 	}
-	c.Notes = append(c.Notes, notes...)
+	if c.storage.forbidden = strings.Join(forbidden, " or "); source.Foreign != nil {
+		c.source = &source
+	}
 	return c, nil
 }
 

@@ -20,6 +20,8 @@ const (
 	breaks  effect = "breaks"
 	weakens effect = "weakens"
 	unknown effect = "unknown"
+	// hidden is for what a 403 kept from being found out.
+	hidden effect = "hidden"
 )
 
 // finding has a field's name and never its value, unless that is an id.
@@ -70,6 +72,8 @@ func (c *Check) inspect(namespace string, spec *corev1.PodSpec) (found []finding
 			found = append(found, finding{weakens, field, "a hostPath is idmapped, so the pod's root is the node's root there"})
 		case slices.Contains(noIDMap, made):
 			found = append(found, finding{breaks, field, made + " has no idmapped mounts"})
+		case c.storage.forbidden != "" && (volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil):
+			found = append(found, finding{hidden, field, "this user may not list " + c.storage.forbidden})
 		default:
 			found = append(found, finding{unknown, field, "it comes from " + made + ", whose file system must have idmapped mounts"})
 		}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haruspex/haruspex/framework/internal/manifest"
+	"github.com/haruspex/haruspex/framework/internal/session"
 )
 
 // readerScale makes room for a whole fleet's manifests: 20,000 objects in 80 MiB.
@@ -35,9 +36,9 @@ type Options struct {
 // Check is the user's workloads, and what their volumes are made of.
 type Check struct {
 	Options
-	// Notes name what was read and could not be looked into.
-	Notes []string
 
+	// source is set if the workloads were read from a foreign cluster, which is then the one to ask.
+	source    *session.Session
 	workloads []workload
 	storage   storage
 	// settings are the ConfigMaps and Secrets, by namespace. Only --run uses them.

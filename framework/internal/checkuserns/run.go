@@ -1,6 +1,7 @@
 package checkuserns
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -21,13 +22,14 @@ import (
 // Experiment returns the check in the form that the runner takes. It prints each workload's findings to display.
 func (c *Check) Experiment(display *progress.Display) runner.Experiment {
 	return func(ctx context.Context, draft *runner.Draft, site *provision.Site, run session.Session) error {
-		client, err := run.Client()
+		asked := cmp.Or(c.source, &run)
+		client, err := asked.Client()
 		if err != nil {
 			return err
 		}
-		a, started := asker{c, client, run.Foreign != nil}, time.Now()
+		a, started := asker{c, client, asked.Foreign != nil}, time.Now()
 		task := display.Start(fmt.Sprintf("ask about %d workloads", len(c.workloads)))
-		surveys, asked := a.surveyAll(ctx, c.workloads), a.survey(ctx, c.plantedForServer(run))
+		surveys, refused := a.surveyAll(ctx, c.workloads), a.survey(ctx, c.plantedForServer(run))
 		if task.End(); ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -35,7 +37,7 @@ func (c *Check) Experiment(display *progress.Display) runner.Experiment {
 			printSurvey(display, s, c.workloads[i])
 		}
 		read := survey{Workload: "a planted pod", Findings: c.inspect("", c.plantedForReading())}
-		for i, control := range []survey{asked, read, read} {
+		for i, control := range []survey{refused, read, read} {
 			draft.Record(c.Claims()[i], worker.Observed(surveys, []survey{control}), started)
 		}
 		if c.Run {

@@ -72,7 +72,7 @@ func (c *Check) start(ctx context.Context, draft *runner.Draft, site *provision.
 
 // refusal keeps the user's code off this machine's kernel and files, which the nodes share.
 func refusal(w workload, s survey) string {
-	switch privilege := guard.Privilege(&w.pod.Spec); {
+	switch privilege := guard.Privilege(&w.pod.ObjectMeta, &w.pod.Spec); {
 	case privilege != "":
 		return "it is not started, because it has " + privilege
 	case !s.Admitted:

@@ -16,12 +16,14 @@ type storage struct {
 	volumes map[string]corev1.PersistentVolumeSource
 	// provisioners is by class. The default class is under defaultClass too.
 	provisioners map[string]string
+	// forbidden names the kinds that the user may not list.
+	forbidden string
 }
 
 const defaultClass = "(default)"
 
 func newStorage() storage {
-	return storage{map[string]corev1.PersistentVolumeClaimSpec{}, map[string]corev1.PersistentVolumeSource{}, map[string]string{}}
+	return storage{claims: map[string]corev1.PersistentVolumeClaimSpec{}, volumes: map[string]corev1.PersistentVolumeSource{}, provisioners: map[string]string{}}
 }
 
 func (s storage) add(object manifest.Object) error {

@@ -59,7 +59,7 @@ func privilegeIn(value json.RawMessage) string {
 	if fields["containers"] != nil || fields["initContainers"] != nil || fields["ephemeralContainers"] != nil {
 		var spec corev1.PodSpec
 		_ = json.Unmarshal(value, &spec) // the API server refuses what does not fit
-		return Privilege(&spec)
+		return Privilege(&metav1.ObjectMeta{}, &spec)
 	}
 	for _, child := range slices.AppendSeq(children, maps.Values(fields)) {
 		if reason := privilegeIn(child); reason != "" {
@@ -78,8 +78,8 @@ var evaluator = sync.OnceValue(func() psapolicy.Evaluator {
 })
 
 // Privilege says what a pod has beyond the baseline Pod Security level, or is "".
-func Privilege(spec *corev1.PodSpec) string {
-	results := evaluator().EvaluatePod(psa.LevelVersion{Level: psa.LevelBaseline, Version: psa.LatestVersion()}, &metav1.ObjectMeta{}, spec)
+func Privilege(meta *metav1.ObjectMeta, spec *corev1.PodSpec) string {
+	results := evaluator().EvaluatePod(psa.LevelVersion{Level: psa.LevelBaseline, Version: psa.LatestVersion()}, meta, spec)
 	verdict := psapolicy.AggregateCheckResults(results)
 	return verdict.ForbiddenReason()
 }

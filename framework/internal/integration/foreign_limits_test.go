@@ -63,6 +63,7 @@ func testRestrictedAndQuotas(e *estate) {
 		skipped("escape/no-new-privs-blocks-suid", `PodSecurity "restricted`), skipped("userns/host-namespaces-refused", `PodSecurity "restricted`)))
 
 	quota(1)
+	e.rewriting(`"job-name" in object.metadata.labels`, `JSONPatch{op: "add", path: "/spec/containers/0/resources/limits/cpu", value: "9"}`) // only its controller learns of this
 	report, _ = u.run(3, "run", "--focus", "^pods/(resize|native)")
 	e.Expect(report.Claims).To(ConsistOf(verdict("pods/resize-in-place", reports.Inconclusive, "exceeded quota: small"), verdict("pods/native-sidecar", reports.Inconclusive, "exceeded quota: small")))
 	e.Expect(atOnce(report)).To(BeTrue())
@@ -75,7 +76,7 @@ func (e *estate) rewriting(condition, patch string) {
   mutations: [{patchType: JSONPatch, jsonPatch: {expression: %q}}]}}
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: theirs}, spec: {policyName: theirs}}`,
-		fmt.Sprintf(`object.metadata.name == "marker" ? [JSONPatch{op: "add", path: "/spec/hostname", value: "rewritten"}] : %s ? [%s] : []`, condition, patch)))
+		fmt.Sprintf(`object.metadata.?name.orValue("") == "marker" ? [JSONPatch{op: "add", path: "/spec/hostname", value: "rewritten"}] : %s ? [%s] : []`, condition, patch)))
 	marked := func() string {
 		return e.kubectl("run", "marker", "--image=none", "--dry-run=server", "--output=jsonpath={.spec.hostname}")
 	}

@@ -74,7 +74,9 @@ func (r *Redactor) Credentials(text string) string {
 }
 
 var (
-	hostLike = regexp.MustCompile(`[A-Za-z0-9][A-Za-z0-9.-]*`)
+	// escapedQuery is where an exec carries its request, in which no name has its usual edges.
+	escapedQuery = regexp.MustCompile(`\?[^\s"]*%[0-9A-F]{2}[^\s"]*`)
+	hostLike     = regexp.MustCompile(`[A-Za-z0-9][A-Za-z0-9.-]*`)
 	// dotted takes a whole run of numbers, so that a part of a longer one is not taken for an address.
 	dotted = regexp.MustCompile(`\d+(\.\d+){3,}`)
 	colons = regexp.MustCompile(`(?i)(\b[0-9a-f]{1,4})?(:[0-9a-f]{0,4}){2,7}`)
@@ -87,7 +89,7 @@ func (r *Redactor) Text(text string) string {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	text = hostLike.ReplaceAllStringFunc(text, r.renamed)
+	text = hostLike.ReplaceAllStringFunc(escapedQuery.ReplaceAllString(text, "?"+hidden), r.renamed)
 	return dotted.ReplaceAllStringFunc(colons.ReplaceAllStringFunc(text, r.moved), r.moved)
 }
 

@@ -16,6 +16,7 @@ func TestPlacesGetTheSameStandInEveryTime(t *testing.T) {
 		{"IP-10-0-0-1.ec2.internal is ip-10-0-0-1.", "node-1 is node-1."},
 		{"10.0.0.1:8081 and 10.0.0.10/32, then 10.0.0.1.", "198.18.0.1:8081 and 198.18.0.2/32, then 198.18.0.1."},
 		{"[fd00::1]:443 and fd00:0::1: no route", "[2001:db8::3]:443 and 2001:db8::3: no route"},
+		{`Post "/exec?command=%2210.244.1.5%3A8081": EOF`, `Post "/exec?[hidden]": EOF`},
 		{"127.0.0.1 0.0.0.0/0 v1.36.3 12:30:45 s0:c1,c2 sha256:ab", "127.0.0.1 0.0.0.0/0 v1.36.3 12:30:45 s0:c1,c2 sha256:ab"},
 	} {
 		NewWithT(t).Expect(r.Text(c[0])).To(Equal(c[1]))

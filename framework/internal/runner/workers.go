@@ -89,7 +89,7 @@ func (c crew) try(ctx context.Context, claim *catalog.Claim, started time.Time) 
 	}
 	observations := make([]worker.Observation, len(c.nodes))
 	var group errgroup.Group
-	if group.SetLimit(cap(c.slots)); claim.Alone || claim.Lane() != "" {
+	if group.SetLimit(cap(c.slots)); claim.Alone {
 		group.SetLimit(1)
 	}
 	for i, node := range c.nodes {
@@ -127,6 +127,9 @@ func (d *Draft) recordNodes(c *catalog.Claim, nodes []reports.NodeVerdict, obser
 	var probed []string
 	var cleanupError string
 	for i, observation := range observations {
+		if observation.Evidence != nil && !slices.Contains(observation.Nodes, nodes[i].Node) {
+			observation.Failure = "the claim put its pods on other nodes"
+		}
 		entry, evidence := d.runner.judge(c, observation)
 		n := &nodes[i]
 		n.Verdict, n.Fidelity, n.Reason, n.Skip, n.Fault = entry.Verdict, entry.Fidelity, entry.Reason, entry.Skip, entry.Fault
