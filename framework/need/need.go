@@ -159,15 +159,22 @@ func MinorAmong(name string, minors ...string) Need {
 	}}
 }
 
-// Since is a feature that Kubernetes has on by default from a minor version. On an earlier one, the claim is not applicable.
-func Since(minor, feature string) Need {
-	return Need{Name: "kubernetes-since-" + minor, Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
-		server, err := serverVersion(cluster)
-		if err != nil || server.AtLeast(version.MustParseGeneric(minor)) {
+// Since says that the need rests on a gate which is on by default from a minor version.
+// If it is missing on an earlier one, that is the reason given, and the claim is not applicable.
+func (n Need) Since(minor, gate string) Need {
+	check := n.Check
+	n.Check = func(ctx context.Context, cluster Cluster) (*Missing, error) {
+		missing, err := check(ctx, cluster)
+		if missing == nil || err != nil {
 			return nil, err
 		}
-		return &Missing{Finding: "in Kubernetes " + server.String() + ", " + feature + " is not on by default", Supply: "use Kubernetes " + minor + " or newer", NotApplicable: true}, nil
-	}}
+		server, err := serverVersion(cluster)
+		if err != nil || server.AtLeast(version.MustParseGeneric(minor)) {
+			return missing, err
+		}
+		return &Missing{Finding: "Kubernetes " + server.String() + " has " + gate + " off by default", Supply: "turn that gate on, or use Kubernetes " + minor + " or newer", NotApplicable: true}, nil
+	}
+	return n
 }
 
 func serverVersion(cluster Cluster) (*version.Version, error) {

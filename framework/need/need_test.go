@@ -1,11 +1,17 @@
 package need
 
 import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 )
 
 func node(kernel, handler string, supported bool) Cluster {
@@ -26,4 +32,18 @@ func TestUserNamespaces(t *testing.T) {
 	g.Expect(check(node("6.8.0", "", false))).To(notChecked("containerd://1.7.2"))
 	g.Expect(check(node("6.8.0", "other", true))).To(notChecked("default runtime"))
 	g.Expect(check(node("", "", true))).Error().To(HaveOccurred())
+}
+
+func TestSinceBlamesOnlyAnOlderVersion(t *testing.T) {
+	g := NewWithT(t)
+	check := func(version string, missing *Missing) (*Missing, error) {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"gitVersion": %q}`, version) }))
+		defer server.Close()
+		own := Need{Check: func(context.Context, Cluster) (*Missing, error) { return missing, nil }}
+		return own.Since("1.36", "Gate").Check(t.Context(), Cluster{Client: kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL})})
+	}
+	absent := &Missing{Finding: "no such device"}
+	g.Expect(check("v1.35.4-eks-1", absent)).To(And(HaveField("Finding", "Kubernetes 1.35.4 has Gate off by default"), HaveField("NotApplicable", true)))
+	g.Expect(check("v1.35.4", nil)).To(BeNil(), "the gate was turned on")
+	g.Expect(check("v1.36.0", absent)).To(Equal(absent))
 }

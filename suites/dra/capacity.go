@@ -34,7 +34,7 @@ var consumableCapacity = claim.Describe(claim.Claim[outcomes]{
 	Level:  claim.Required,
 	Needs: route.Needs(route.With("consumable-device", func(c gpu.Card) bool { return c.SharesMemory }, need.Missing{
 		Finding: "the DRA driver publishes no GPU with allowMultipleAllocations", Supply: "use a driver that does, and the DRAConsumableCapacity gate", NotApplicable: true,
-	})),
+	}).Since("1.36", "DRAConsumableCapacity")),
 	Emulated: emulated,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 		b := route.Open(ctx, l)

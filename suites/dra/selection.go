@@ -61,7 +61,7 @@ var deviceTaints = claim.Describe(claim.Claim[outcomes]{
 	},
 	Remedy:   "The DRADeviceTaints gate must be on in the scheduler, and nothing may add tolerations at admission.",
 	Level:    claim.Required,
-	Needs:    route.Needs(gpu.TaintedCard),
+	Needs:    route.Needs(gpu.TaintedCard.Since("1.36", "DRADeviceTaints")),
 	Emulated: emulated,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 		b := gpu.OpenTainted(ctx, l)

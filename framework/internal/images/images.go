@@ -213,6 +213,9 @@ func Local(reference, id string) Image {
 func (s *Store) FromEngine(ctx context.Context, from *engine.Engine, reference, id string) (Image, error) {
 	return s.first(ctx, recipe{key: cache.NewKey("saved", id), title: "save " + reference, make: func(ctx context.Context, archive, _ string, _ *progress.Task) (Image, error) {
 		image := Local(reference, id)
+		if arch, err := from.Run(ctx, "image", "inspect", "--format={{.Architecture}}", id); err != nil || arch != s.Arch {
+			return image, cmp.Or(err, fmt.Errorf("%s is for %s, and the nodes need %s", reference, arch, s.Arch))
+		}
 		if _, err := from.Run(ctx, "tag", id, image.Tag); err != nil {
 			return image, err
 		}

@@ -205,3 +205,11 @@ func TestVersions(t *testing.T) {
 		g.Expect(FindRelease(version, mode)).Error().To(MatchError(ContainSubstring("1.36 (v1.36.3 built, v1.36.4 pulled)")))
 	}
 }
+
+func TestLocalhostIsNotTakenForDockerHub(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(new(Store).pullRecipe("localhost/mine:1")).Error().To(MatchError(ContainSubstring("names no registry")))
+	g.Expect(CheckRegistry("localhost")).To(MatchError(ContainSubstring("name its port")))
+	g.Expect(CheckRegistry("localhost/team")).NotTo(Succeed())
+	g.Expect(CheckRegistry("localhost:5000/team")).To(Succeed())
+}

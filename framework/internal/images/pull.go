@@ -37,13 +37,21 @@ func CheckRegistry(registry string) error {
 	switch {
 	case strings.Contains(registry, "@"):
 		return errors.New("--registry takes no user or password; log in with docker login, and give the nodes --pull-secret")
+	case isLocal(registry + "/"):
+		return fmt.Errorf("--registry is %q; name its port, as in localhost:5000", registry)
 	case strings.Contains(registry, "://") || CheckReference(strings.TrimSuffix(registry, "/")+"/image") != nil:
 		return fmt.Errorf("--registry is %q; it must be HOST[:PORT][/PATH]", registry)
 	}
 	return nil
 }
 
+// isLocal is Podman's way to name an image that has no registry. Our client would take it for a user of Docker Hub.
+func isLocal(reference string) bool { return strings.HasPrefix(reference, "localhost/") }
+
 func (s *Store) pullRecipe(reference string) (recipe, error) {
+	if isLocal(reference) {
+		return recipe{}, fmt.Errorf("%s is not in the engine, and names no registry", reference)
+	}
 	parsed, err := name.ParseReference(reference)
 	if err != nil {
 		return recipe{}, err

@@ -71,15 +71,16 @@ func testRestrictedAndQuotas(e *estate) {
 
 // rewriting has a policy patch the pods of runs until the test ends, and returns once it does so.
 func (e *estate) rewriting(condition, patch string) {
+	marked := func() string {
+		return e.kubectl("run", "marker", "--image=none", "--dry-run=server", "--output=jsonpath={.spec.hostname}")
+	}
+	e.t.Cleanup(func() { e.Eventually(marked, time.Minute).Should(BeEmpty()) }) // the API server keeps a deleted policy for a moment
 	e.during(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy, metadata: {name: theirs}, spec: {reinvocationPolicy: Never,
   matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]},
   mutations: [{patchType: JSONPatch, jsonPatch: {expression: %q}}]}}
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: theirs}, spec: {policyName: theirs}}`,
 		fmt.Sprintf(`object.metadata.?name.orValue("") == "marker" ? [JSONPatch{op: "add", path: "/spec/hostname", value: "rewritten"}] : %s ? [%s] : []`, condition, patch)))
-	marked := func() string {
-		return e.kubectl("run", "marker", "--image=none", "--dry-run=server", "--output=jsonpath={.spec.hostname}")
-	}
 	e.Eventually(marked, time.Minute).Should(Equal("rewritten"))
 }
 

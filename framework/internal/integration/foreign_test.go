@@ -46,8 +46,6 @@ func TestForeign(t *testing.T) {
 		{"a killed run", testKilledForeignRun},
 		{"a Job", testJob},
 		{"check userns", testCheckUserns},
-		{"check userns --run", testCheckUsernsRun},
-		{"check userns at scale", testCheckUsernsScales},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			own := *e
@@ -145,10 +143,10 @@ func (e *estate) namespace(name string, labels ...string) {
 }
 
 // output is what a command prints. It must succeed.
-func (e *estate) output(args ...string) string {
-	e.t.Helper()
-	printed, err := command.New(append([]string{e.program}, args...)...).Run(context.Background())
-	e.Expect(err).To(Succeed())
+func (m *machine) output(args ...string) string {
+	m.t.Helper()
+	printed, err := command.New(append([]string{m.program}, args...)...).Run(context.Background())
+	m.Expect(err).To(Succeed())
 	return printed
 }
 

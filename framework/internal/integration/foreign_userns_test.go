@@ -4,10 +4,16 @@ package integration
 
 import (
 	"fmt"
+	"io"
+	"log"
+	"net/http/httptest"
+	"os"
 	"regexp"
 	"strings"
+	"testing"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/registry"
 	. "github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/reports"
@@ -36,38 +42,47 @@ func testCheckUserns(e *estate) {
 	u.says(2, "check", "userns", "-f", usernsExample, "--run")
 }
 
-func testCheckUsernsRun(e *estate) {
+// This takes a cluster of its own: a kubelet that has pulled the probe with a login keeps it from pods that have none.
+func TestForeignWorkloadsOnOurCluster(t *testing.T) {
+	m := newMachine(t)
+	m.program = os.Getenv("HARUSPEX_TEST_PROGRAM")
+	kept := m.keepCluster()
+	t.Run("started both ways", func(t *testing.T) { testCheckUsernsRun(m.in(t), kept) })
+	t.Run("at scale", func(t *testing.T) { testCheckUsernsScales(m.in(t), kept) })
+}
+
+func testCheckUsernsRun(m *machine, kept string) {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	m.output("images", "push", "--registry", server.Listener.Addr().String(), "--focus", "^pods/resize")
+	probe := strings.Fields(m.output("images", "list", "--registry", server.Listener.Addr().String()))[0]
 	pod := func(name, spec, container string) string {
-		return fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {containers: [{name: main, image: %q, args: [idle, a], %s}], %s}}\n", name, e.images()[0], container, spec)
-	}
-	check := func(status int, manifests string) (*reports.Report, string) {
-		p := e.start("check", "userns", "--cluster", estateName, "--run", "-f", e.file(manifests))
-		return e.report(p, status), p.printed()
+		return fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {containers: [{name: main, image: %q, args: [idle, a], %s}], %s}}\n", name, probe, container, spec)
 	}
 	plain := pod("plain", "", "envFrom: [{secretRef: {name: own}}]") + "---\n{apiVersion: v1, kind: Secret, metadata: {name: own}, stringData: {a: b}}\n"
-	check(0, plain)
+	m.report(m.start("check", "userns", "--cluster", kept, "--run", "-f", m.file(plain)), 0)
 	// With --ids-per-pod too high, only starting it can tell.
-	p := e.start("check", "userns", "--cluster", estateName, "--run", "--ids-per-pod", "131072", "-f", e.file(plain+pod("high", "securityContext: {runAsUser: 70000}", "")+
+	p := m.start("check", "userns", "--cluster", kept, "--run", "--ids-per-pod", "131072", "-f", m.file(plain+pod("high", "securityContext: {runAsUser: 70000}", "")+
 		pod("powerful", "", "securityContext: {privileged: true}")+pod("nosy", "volumes: [{name: v, hostPath: {path: /etc}}]", "volumeMounts: [{name: v, mountPath: /v}]")))
-	report := e.report(p, 1)
-	e.Expect(report.Claims).To(ContainElements(verdict("check-userns/ids-and-volumes-fit", reports.Proven, ""), verdict("check-userns/workloads-start-alike", reports.Refuted, "default/high")))
-	e.Expect(p.printed()).To(And(MatchRegexp(`ready +Pod default/plain`),
+	report := m.report(p, 1)
+	m.Expect(report.Claims).To(ContainElements(verdict("check-userns/ids-and-volumes-fit", reports.Proven, ""), verdict("check-userns/workloads-start-alike", reports.Refuted, "default/high")))
+	m.Expect(p.printed()).To(And(MatchRegexp(`ready +Pod default/plain`),
 		ContainSubstring("powerful: it is not started, because it has privileged"), ContainSubstring("nosy: it is not started, because it has hostPath")))
 }
 
-func testCheckUsernsScales(e *estate) {
+func testCheckUsernsScales(m *machine, kept string) {
 	took := func(count int) time.Duration {
 		var manifests strings.Builder
 		for i := range count {
 			fmt.Fprintf(&manifests, "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: w%d}, spec: {template: {spec: {containers: [{name: c, image: i%[1]d}]}}}}\n", i)
 		}
-		file, started := e.file(manifests.String()), time.Now()
-		p := e.start("check", "userns", "--cluster", estateName, "-f", file)
-		e.Expect(p.status()).To(BeZero())
-		e.Expect(strings.Count(p.printed(), "kubectl ")).To(Equal(count))
+		file, started := m.file(manifests.String()), time.Now()
+		p := m.start("check", "userns", "--cluster", kept, "-f", file)
+		m.Expect(p.status()).To(BeZero())
+		m.Expect(strings.Count(p.printed(), "kubectl ")).To(Equal(count))
 		return time.Since(started)
 	}
 	few, many := took(500), took(5000)
-	e.t.Logf("500 workloads took %s, and 5,000 took %s", few, many)
-	e.Expect(many).To(BeNumerically("<=", 10*few))
+	m.t.Logf("500 workloads took %s, and 5,000 took %s", few, many)
+	m.Expect(many).To(BeNumerically("<=", 10*few))
 }
