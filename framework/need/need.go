@@ -65,30 +65,6 @@ type Missing struct {
 	NotApplicable bool
 }
 
-// UserNamespaceKernel is the first Linux with idmapped mounts on tmpfs, which every pod's token volume is.
-const UserNamespaceKernel = "6.3"
-
-// UserNamespaces is a node that can run pods with hostUsers: false.
-var UserNamespaces = Need{Name: "user-namespaces", PerNode: true, Rights: []Right{ToReadNodes}, Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
-	status := cluster.Node.Status
-	if missing, err := olderKernel(cluster.Node, UserNamespaceKernel); missing != nil || err != nil {
-		return missing, err
-	}
-	if !slices.ContainsFunc(status.RuntimeHandlers, defaultHandlerHasUserNamespaces) {
-		return &Missing{
-			Finding: fmt.Sprintf("the default runtime of the node %s (%s) reports no support for user namespaces",
-				cluster.Node.Name, status.NodeInfo.ContainerRuntimeVersion),
-			Supply: "use containerd 2.0 and runc 1.2, or newer",
-		}, nil
-	}
-	return nil, nil
-}}
-
-func defaultHandlerHasUserNamespaces(handler corev1.NodeRuntimeHandler) bool {
-	features := handler.Features
-	return handler.Name == "" && features != nil && features.UserNamespaces != nil && *features.UserNamespaces
-}
-
 // NodeAccess is the right to run the node agent, a privileged pod, and to talk to it.
 var NodeAccess = Need{Name: "node-access", PerNode: true, Consent: Intrusive, Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
 	if f := session.From(ctx).Foreign; f != nil && !f.Intrusive {

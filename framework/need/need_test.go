@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/haruspex/haruspex/framework/probe"
 )
 
 func node(kernel, handler string, supported bool) Cluster {
@@ -46,4 +48,11 @@ func TestSinceBlamesOnlyAnOlderVersion(t *testing.T) {
 	g.Expect(check("v1.35.4-eks-1", absent)).To(And(HaveField("Finding", "Kubernetes 1.35.4 has Gate off by default"), HaveField("NotApplicable", true)))
 	g.Expect(check("v1.35.4", nil)).To(BeNil(), "the gate was turned on")
 	g.Expect(check("v1.36.0", absent)).To(Equal(absent))
+}
+
+func TestARootlessNodeHasTooFewIDs(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(tooFewIDs("n", []probe.IDRange{{Length: 1<<32 - 1}})).To(BeNil())
+	g.Expect(tooFewIDs("n", []probe.IDRange{{Outside: 1000, Length: 1}, {Inside: 1, Outside: 100000, Length: 65536}})).To(
+		HaveField("Finding", ContainSubstring("only 65537 user ids: the node is rootless")))
 }

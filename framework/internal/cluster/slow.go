@@ -28,7 +28,7 @@ func stretchedDeadlines() adjustment {
 	}
 	return adjustment{
 		podPatches: patches,
-		unitLines: fmt.Sprintf("TimeoutStartSec=%.0f\n", stretched(90).Seconds()),
+		unitLines:  fmt.Sprintf("TimeoutStartSec=%.0f\n", stretched(90).Seconds()),
 		kubeadmPatches: []string{
 			"kind: InitConfiguration\npatches: {directory: " + patchesDir + "}\n", "kind: InitConfiguration\n" + timeouts, "kind: JoinConfiguration\n" + timeouts,
 			fmt.Sprintf("kind: ClusterConfiguration\nscheduler: {extraArgs: {%s}}\ncontrollerManager: {extraArgs: {%[1]s, node-monitor-grace-period: %s}}\n", leases, stretched(50)),
