@@ -1,7 +1,11 @@
 package probe
 
 // CSIProgram is a minimal CSI driver. It takes the mode ServeCSI and the driver's name, and keeps its volumes under CSIData.
-const CSIProgram, ServeCSI, CSIData = "/csi", "serve", "/volumes/data"
+const (
+	CSIProgram = "/csi"
+	ServeCSI   = "serve"
+	CSIData    = "/volumes/data"
+)
 
 // ReadLabels describes the probe and, if Dir is set, the volume that is mounted there and the first file that Populate made in it.
 type ReadLabels struct{ Dir string }

@@ -118,7 +118,7 @@ func TestPullRecordsTheDigestAndASecondRunAsksNothing(t *testing.T) {
 		image, err := l.Node(t.Context(), releases[0])
 		g.Expect(err).To(Succeed())
 		g.Expect(image.Image).To(Equal(reports.Image{Name: l.Registry + "/kindest/node:" + releases[0].Stock, Source: reports.Pulled, Digest: digest}))
-		g.Expect(fileIn(t, opened(t, image), "kind/version")).To(BeEquivalentTo("v1.36.4"))
+		g.Expect(fileIn(t, opened(t, image), "kind/version")).To(BeEquivalentTo(releases[0].Stock))
 
 		l.requests.Store(0)
 		g.Expect(l.Node(t.Context(), releases[0])).To(Equal(image))
