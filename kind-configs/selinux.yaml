@@ -1,0 +1,14 @@
+# Nodes that see the host's SELinux. Nothing in a kind node is labelled, so the host must be permissive.
+kind: Cluster
+apiVersion: kind.x-k8s.io/v1alpha4
+nodes:
+  - role: control-plane
+    extraMounts: &selinux
+      - {hostPath: /sys/fs/selinux, containerPath: /sys/fs/selinux}
+      - {hostPath: /etc/selinux, containerPath: /etc/selinux, readOnly: true}
+  - role: worker
+    extraMounts: *selinux
+containerdConfigPatches:
+  - |
+    [plugins."io.containerd.grpc.v1.cri"]
+      enable_selinux = true
