@@ -20,7 +20,19 @@ done
 for program in kube-apiserver kube-controller-manager kube-proxy kube-scheduler kubeadm kubectl kubelet; do
 	go mod edit -tool="k8s.io/kubernetes/cmd/$program"
 done
+cat >upstream.go <<'GO'
+//go:build pin
+
+// Package pin keeps the modules of what `haruspex run --upstream` builds.
+package pin
+
+import (
+	_ "k8s.io/kubernetes/test/e2e"
+	_ "k8s.io/kubernetes/test/images/agnhost"
+)
+GO
 go mod tidy
 mkdir -p "$pin"
-cp go.mod "$pin/go.mod.pin"
-cp go.sum "$pin/go.sum.pin"
+for file in go.mod go.sum upstream.go; do
+	cp "$file" "$pin/$file.pin"
+done
