@@ -14,7 +14,7 @@ ARGS ?=
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-foreign e2e-vm selftest integration gpu-probe gpu-cluster record clean help
+.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-foreign e2e-vm selftest integration gpu-probe gpu-cluster record clean help
 .NOTPARALLEL:
 
 conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
@@ -55,6 +55,9 @@ selftest: setup ## Break a cluster on purpose and check that the claims notice
 
 integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
 	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Foreign)' ./framework/internal/integration
+
+bench: setup ## Measure the product against its targets, or some of them: make bench ARGS='core ready'
+	go run ./framework/internal/bench $(HARUSPEX) $(value ARGS)
 
 gpu-probe: ## Try this host's first GPU, with no cluster
 	go build -o bin/gpuprobe ./fixtures/gpuprobe

@@ -22,8 +22,9 @@ for tool in qemu-system-x86_64 mmdebstrap mke2fs $([ "$(id -u)" = 0 ] || echo fa
 done
 [ -d "$machine" ] || "$here/vm/build.sh" "$machine"
 
-accelerator=(-accel tcg,thread=multi -cpu Westmere) scale=10
-[ -z "${KVM:-}" ] || accelerator=(-accel kvm -cpu host) scale=1
+# Go would hash with AES instructions, and the kernel would leave the TSC for a timer device. Both are very slow to emulate.
+accelerator=(-accel tcg,thread=multi -cpu Nehalem) scale=10 tuning="tsc=reliable mitigations=off init_on_alloc=0"
+[ -z "${KVM:-}" ] || accelerator=(-accel kvm -cpu host) scale=1 tuning=
 security=selinux=0
 if [ -n "${SELINUX:-}" ]; then
 	security="security=selinux enforcing=0 audit=0"
@@ -46,7 +47,7 @@ rm -rf "$work/in"
 
 # shellcheck disable=SC2086 # QEMU_ARGS is a list of words
 qemu-system-x86_64 "${accelerator[@]}" -smp "$(nproc)" -m 10G -nic none -nographic -no-reboot \
-	-kernel "$machine/vmlinuz" -initrd "$machine/initrd.img" -append "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off $security" \
+	-kernel "$machine/vmlinuz" -initrd "$machine/initrd.img" -append "root=/dev/vda rw console=ttyS0 quiet panic=-1 $tuning $security" \
 	-drive "file=$machine/root.ext4,format=raw,if=virtio,snapshot=on" -drive "file=$work/work.ext4,format=raw,if=virtio,cache=unsafe" \
 	${QEMU_ARGS:-} </dev/null | tee "$out/console.log"
 

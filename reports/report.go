@@ -50,6 +50,7 @@ type Report struct {
 	Environment Environment `json:"environment"`
 	Phases      []Phase     `json:"phases,omitempty"`
 	Claims      []Claim     `json:"claims"`
+	Upstream    *Upstream   `json:"upstream,omitempty"`
 }
 
 // Shard is the part of a selection that a run was given.

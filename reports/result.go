@@ -117,6 +117,7 @@ func (r *Report) Caveats() []string {
 	add(r.Redacted, "The names of nodes, and addresses, are stand-ins.")
 	add(r.Interrupted, "The run was interrupted.")
 	add(r.SetupError != "", "Set-up failed: "+r.SetupError)
+	add(r.Upstream.caveat() != "", r.Upstream.caveat())
 	add(r.AllowSkips, "--allow-skips was given: required claims that were not checked are excused.")
 	for _, w := range r.Waivers {
 		add(true, r.waiverCaveat(w))

@@ -94,6 +94,7 @@ func TestSchemaDescribesEveryField(t *testing.T) {
 	report := readFile(t, written(t, newKey(t), func(r *Report, _ Files) {
 		r.SetupError, r.CleanupError, r.Sabotage, r.Requested, r.Shard = "failed", "left", "demo", "--cluster demo", &Shard{"1/2", []string{"demo/other"}}
 		r.Waivers, r.Claims[0].Method = []Waiver{{Claim: "demo/limit", Expires: "2030-01-01"}}, &Method{}
+		r.Upstream = &Upstream{Version: "v1.36.3", Error: "some", Images: r.Environment.Images, Specs: []UpstreamSpec{{Outcome: SpecFailed, Reason: "why"}}}
 	}), ReportFile)
 	g.Expect(validate(t, closed, report)).To(Succeed())
 	for original, wrong := range map[string]string{
@@ -118,4 +119,18 @@ func TestCaveatsShowWithTheResult(t *testing.T) {
 	NewWithT(t).Expect(string(readFile(t, dir, SummaryFile))).To(And(
 		HavePrefix("# Haruspex: incomplete\n"), ContainSubstring("--allow-skips"), ContainSubstring("made on the spot"), ContainSubstring("interrupted"),
 		ContainSubstring("The clean-up of demo/limit failed: stuck")))
+}
+
+func TestUpstreamSpecsShowAndDecideNothing(t *testing.T) {
+	with := func(verdict Verdict, outcome SpecOutcome) string {
+		return written(t, newKey(t), func(r *Report, _ Files) {
+			r.Claims[0].Verdict, r.Upstream = verdict, &Upstream{Specs: []UpstreamSpec{{Name: "a spec", Outcome: outcome, Reason: hostile}}}
+		})
+	}
+	g, failed := NewWithT(t), with(Proven, SpecFailed)
+	g.Expect(string(readFile(t, failed, SummaryFile))).To(HavePrefix("# Haruspex: passed\n"))
+	for _, page := range []string{SummaryFile, HTMLFile} {
+		g.Expect(string(readFile(t, failed, page))).To(And(ContainSubstring("specs failed (0 passed, 1 failed)"), ContainSubstring("a spec"), Not(ContainSubstring("<script>alert"))))
+	}
+	g.Expect(string(readFile(t, with(Inconclusive, SpecPassed), SummaryFile))).To(HavePrefix("# Haruspex: incomplete\n"))
 }

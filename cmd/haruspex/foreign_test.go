@@ -25,6 +25,7 @@ func TestWrongFlagsForAForeignCluster(t *testing.T) {
 		"run --kubeconfig absent":                       "no such file",
 		"run --kubeconfig k --context b":                `no context "b"; its contexts are: a`,
 		"run --kubeconfig k --cluster haruspex":         "cannot go with one of your own",
+		"run --kubeconfig k --upstream":                 "--upstream is for a cluster that Haruspex creates",
 		"run --kubeconfig k --keep":                     "--keep",
 		"run --kubeconfig k --allow everything":         "intrusive and disruptive",
 		"run --kubeconfig k --under pod-kill":           "--allow disruptive",

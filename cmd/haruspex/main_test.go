@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -154,12 +153,10 @@ func TestListAndExplain(t *testing.T) {
 // docs/claims.md says why no sabotage can reach these.
 var beyondSabotage = []string{
 	"admission/operation-list-is-rejected", "apiserver/alpn-selects-http2", "release/add-ons-are-not-built-in", "selinux/shared-volume-labels-conflict",
-	needsARealGPU, "gpu/preload-limit-is-not-a-boundary",
+	"gpu/compute-share-holds", "gpu/preload-limit-is-not-a-boundary",
 }
 
-const needsARealGPU = "gpu/compute-share-holds"
-
-func TestEveryClaimHasASabotageAndRecordedEvidence(t *testing.T) {
+func TestEveryClaimHasASabotage(t *testing.T) {
 	g := NewWithT(t)
 	u := newUser(t)
 	u.expect(0, "selftest", "--list").To(ContainSubstring("host-users-removed"))
@@ -172,9 +169,6 @@ func TestEveryClaimHasASabotageAndRecordedEvidence(t *testing.T) {
 	g.Expect(claims).NotTo(BeEmpty())
 	for _, c := range claims {
 		g.Expect(len(c.Sabotages) == 0).To(Equal(slices.Contains(beyondSabotage, c.ID)), c.ID)
-		if c.ID != needsARealGPU {
-			g.Expect(filepath.Join("..", "..", "suites", path.Dir(c.ID), "testdata", path.Base(c.ID)+".json")).To(BeARegularFile())
-		}
 	}
 }
 

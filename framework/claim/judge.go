@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 	"sync"
 
 	"github.com/onsi/gomega/types"
@@ -112,9 +111,5 @@ var (
 // oneLine rewrites Gomega's layout for a reader who does not have the code at hand.
 func oneLine(message string) string {
 	message = fieldPreamble.ReplaceAllString(message, "$1:")
-	message = plaintext.Line(typePreamble.ReplaceAllString(message, ""))
-	if len(message) > maxReasonLength {
-		message = strings.ToValidUTF8(message[:maxReasonLength], "") + "…"
-	}
-	return message
+	return plaintext.Short(typePreamble.ReplaceAllString(message, ""), maxReasonLength)
 }

@@ -155,14 +155,14 @@ func imagesFetchCommand() *cobra.Command {
 		Long: `Pulls or builds the node image, the probe and the add-ons that a run with the same flags would. With FOLDER,
 it copies them there. Another host can then do that run with neither Go nor a network: name it in HARUSPEX_CACHE_DIR.`,
 	}
-	options := describingFlags(cmd, "k8s-version", "images", "registry", "under")
+	options := describingFlags(cmd, "k8s-version", "images", "registry", "under", "upstream")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
 		chosen, err := options.footprint()
 		plan, planErr := provision.NewPlan(options.Cluster)
 		if err := cmp.Or(err, planErr); err != nil {
 			return exit.With(exit.Usage, err)
 		}
-		return plan.Fetch(ctx, chosen.Needs(), append(args, "")[0], display)
+		return plan.Fetch(ctx, chosen.Needs(), options.Upstream, append(args, "")[0], display)
 	})
 	return cmd
 }

@@ -42,6 +42,7 @@ func runFlags(cmd *cobra.Command) *runOptions {
 	flags.BoolVar(&o.EachNode, "each-node", false, "try node-level claims on every eligible node")
 	flags.StringVar(&o.NodePools, "node-pools", "", "try node-level claims on one node for each value of this `label`")
 	flags.BoolVar(&o.Redact, "redact", false, "replace the names of nodes, and addresses, before signing")
+	flags.BoolVar(&o.Upstream, "upstream", false, "after the claims, run Kubernetes' own e2e specs of the same features; they decide nothing")
 	flags.StringVar(&o.Under, "under", "", "observe each claim during this `fault`, one claim at a time")
 	flags.BoolVar(&o.AllowSkips, "allow-skips", false, "excuse required claims that could not be checked; the report says so")
 	flags.StringVar((*string)(&o.delivery), "deliver", "", "in a pod, hand the report on by this `route`: log or sonobuoy")

@@ -16,10 +16,12 @@ func selftestCommand() *cobra.Command {
 	var selection catalog.Selection
 	var options runner.Options
 	var list bool
+	var unrelated uint16
 	cmd := &cobra.Command{
 		Use:   "selftest [SABOTAGE...]",
 		Short: "Break a cluster on purpose and check that the claims notice",
 		Long: `Proves the claims on a sound cluster, then applies each sabotage and runs the claims that it names.
+It ends with the matrix of sabotages and claims.
 
 Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not be found out.`,
 		ValidArgsFunction: completeWith(func() (ids []string) {
@@ -49,12 +51,13 @@ Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not
 				return err
 			}
 			defer r.Close()
-			return selftest.Run(ctx, r, cases)
+			return selftest.Run(ctx, r, cases, int(unrelated))
 		}),
 	}
 	selectionFlags(cmd, &selection, "")
 	workerFlags(cmd, &options)
 	cmd.Flags().BoolVar(&list, "list", false, "show the sabotages and the verdicts that they must cause, and run nothing")
+	cmd.Flags().Uint16Var(&unrelated, "unrelated", 0, "under each sabotage, also try this `number` of claims from other suites, which must stay proven")
 	return cmd
 }
 

@@ -22,3 +22,11 @@ func Clean(text string) string {
 
 // Line is Clean with every run of white space made one space.
 func Line(text string) string { return Clean(strings.Join(strings.Fields(text), " ")) }
+
+// Short is Line, cut to at most limit bytes and an ellipsis.
+func Short(text string, limit int) string {
+	if text = Line(text); len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return text
+}

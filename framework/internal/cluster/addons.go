@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -76,6 +77,11 @@ func (c *Cluster) RunOnNodes(ctx context.Context, script string, args ...string)
 		printed[slices.Index(c.Nodes, node)], err = c.exec(ctx, node, nil, append([]string{"sh", "-ec", script, "haruspex"}, args...)...)
 		return err
 	})
+}
+
+// RunOnControlPlane runs a shell script in that node, and returns what it printed.
+func (c *Cluster) RunOnControlPlane(ctx context.Context, stdin io.Reader, script string, args ...string) (string, error) {
+	return c.exec(ctx, c.Name+"-control-plane", stdin, append([]string{"sh", "-ec", script, "haruspex"}, args...)...)
 }
 
 // InstallProgram copies a file into every node's PATH.

@@ -29,6 +29,8 @@ type Spec struct {
 	Shape     *Shape
 	Engine    *engine.Engine
 	NodeImage images.Image
+	// OnlyKind stops where `kind create cluster` does, with no pod network and no wait. It is the benchmark's baseline.
+	OnlyKind bool
 }
 
 // Create returns a cluster with working DNS, Services and pod traffic.
@@ -81,22 +83,25 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 	if err := c.save(); err != nil {
 		return err
 	}
-	for _, step := range []struct {
+	type step struct {
 		detail string
 		do     func(context.Context) error
-	}{
+	}
+	steps := []step{
 		{"loading the node image", func(ctx context.Context) error { return c.loadIntoEngine(ctx, spec.NodeImage) }},
 		{"creating the network", c.createNetwork},
 		{"starting the nodes", func(ctx context.Context) error { return c.runKind(ctx, config, spec.NodeImage.Tag, task) }},
-		{"connecting the pods", c.connectPods},
-		{"waiting for the nodes and DNS", c.waitUntilReady},
-	} {
+	}
+	if !spec.OnlyKind {
+		steps = append(steps, step{"connecting the pods", c.connectPods}, step{"waiting for the nodes and DNS", c.waitUntilReady})
+	}
+	for _, step := range steps {
 		task.Detail(step.detail)
 		if err := step.do(ctx); err != nil {
 			return fmt.Errorf("%s: %w", step.detail, err)
 		}
 	}
-	c.Ready = true
+	c.Ready = !spec.OnlyKind
 	return c.save()
 }
 

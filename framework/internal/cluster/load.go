@@ -23,3 +23,12 @@ func (c *Cluster) Load(ctx context.Context, image images.Image) error {
 		return err
 	})
 }
+
+// LoadAs is Load for an image that pods know by another name.
+func (c *Cluster) LoadAs(ctx context.Context, image images.Image, name string) error {
+	if err := c.Load(ctx, image); err != nil {
+		return err
+	}
+	_, err := c.RunOnNodes(ctx, `ctr --namespace=k8s.io images tag --force "$1" "$2"`, image.Tag, name)
+	return err
+}

@@ -62,7 +62,7 @@ type pinned struct {
 	component
 	version string
 	files   fs.FS
-	args    []string
+	flags   []string
 	key     cache.Key
 }
 
@@ -86,12 +86,12 @@ func (c component) pin(arch string) (pinned, error) {
 	if c.stamp != nil {
 		ldflags += " -X " + strings.Join(c.stamp(version), " -X ")
 	}
-	args := []string{"-tags", c.tags, "-ldflags", ldflags, "tool"}
+	flags := []string{"-tags", c.tags, "-ldflags", ldflags}
 	if c.patch != nil {
 		inputs = append(inputs, c.patch.file, c.patch.old, c.patch.replacement)
 	}
-	key := cache.NewKey(c.name, append(append(inputs, args...), arch)...)
-	return pinned{component: c, version: version, files: files, args: args, key: key}, nil
+	key := cache.NewKey(c.name, append(append(inputs, flags...), "tool", arch)...)
+	return pinned{component: c, version: version, files: files, flags: flags, key: key}, nil
 }
 
 func requiredVersion(files fs.FS, goMod, module string) (string, error) {
@@ -126,7 +126,7 @@ func (s *Store) programs(ctx context.Context, p pinned) (string, error) {
 				return err
 			}
 		}
-		return s.goBuild(ctx, scratch, dir, p.cgo, task, p.args...)
+		return s.goBuild(ctx, scratch, dir, p.cgo, task, append(p.flags, "tool")...)
 	})
 }
 
@@ -154,7 +154,11 @@ func goTool(dir string, args ...string) command.Command {
 var buildChatter = regexp.MustCompile(`^(\S+|go: downloading .*)$`)
 
 func (s *Store) goBuild(ctx context.Context, module, out string, cgo bool, task *progress.Task, args ...string) error {
-	build := goTool(module, append([]string{"build", "-v", "-trimpath", "-o", out + "/"}, args...)...)
+	return s.goCompile(ctx, module, cgo, task, append([]string{"build", "-v", "-trimpath", "-o", out + "/"}, args...))
+}
+
+func (s *Store) goCompile(ctx context.Context, module string, cgo bool, task *progress.Task, args []string) error {
+	build := goTool(module, args...)
 	build.Env = append(build.Env, "GOOS=linux", "GOARCH="+s.Arch, "CGO_ENABLED=0")
 	if cgo {
 		build.Env = append(build.Env, "CGO_ENABLED=1")

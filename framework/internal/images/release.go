@@ -34,9 +34,13 @@ func Minors() (minors []string) {
 
 // components are those of the release's built node image.
 func (r Release) components() []component {
+	return []component{r.kubernetes(), containerd, runc, cni, etcd, coreDNS}
+}
+
+func (r Release) kubernetes() component {
 	own := kubernetes
 	own.folder = own.name + "-" + r.Minor
-	return []component{own, containerd, runc, cni, etcd, coreDNS}
+	return own
 }
 
 // FindRelease resolves a minor version, or a patch version that is pinned for one of the two sources.

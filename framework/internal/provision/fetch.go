@@ -15,19 +15,19 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 )
 
-// Fetch puts all that a new cluster takes for these needs into the cache. If out is set, it copies those entries there.
-func (p *Plan) Fetch(ctx context.Context, needs []need.Need, out string, display *progress.Display) error {
+// Fetch puts all that a new cluster takes for these needs, and for --upstream, into the cache. If out is set, it copies those entries there.
+func (p *Plan) Fetch(ctx context.Context, needs []need.Need, upstream bool, out string, display *progress.Display) error {
 	p.store.Display, p.store.Arch = display, runtime.GOARCH
 	if p.options.NodeImage != "" || p.shape == nil {
 		return exit.With(exit.Usage, errors.New("images fetch is for a new cluster, with no --node-image"))
 	}
-	if err := p.fetch(ctx, needs); err != nil || out == "" {
+	if err := p.fetch(ctx, needs, upstream); err != nil || out == "" {
 		return err
 	}
 	// With everything cached, a second pass looks up what a run will, and nothing that was only a step towards it.
 	entries := map[string]bool{}
 	p.store.Found = func(dir string) { entries[dir] = true }
-	err := p.fetch(ctx, needs)
+	err := p.fetch(ctx, needs, upstream)
 	for dir := range entries {
 		if copied := filepath.Join(out, filepath.Base(dir)); err == nil && !host.Exists(copied) {
 			err = cmp.Or(os.RemoveAll(copied+".partial"), os.CopyFS(copied+".partial", os.DirFS(dir)))
@@ -39,10 +39,13 @@ func (p *Plan) Fetch(ctx context.Context, needs []need.Need, out string, display
 	return err
 }
 
-func (p *Plan) fetch(ctx context.Context, needs []need.Need) error {
+func (p *Plan) fetch(ctx context.Context, needs []need.Need, upstream bool) error {
 	_, err := p.store.Probe(ctx)
 	if err == nil {
 		_, err = p.store.Node(ctx, p.release)
+	}
+	if err == nil && upstream {
+		_, err = p.store.Upstream(ctx, p.release)
 	}
 	for _, needed := range needs {
 		if err == nil && needed.WantsAddOn() {

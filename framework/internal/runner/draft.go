@@ -44,6 +44,9 @@ func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 	if timescale.Factor() > 1 {
 		report.TimeoutScale = timescale.Factor()
 	}
+	if r.Upstream {
+		report.Upstream = &reports.Upstream{Error: "the run ended before they were tried"}
+	}
 	for _, c := range claims {
 		report.Claims = append(report.Claims, c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: notTried}))
 	}
@@ -86,6 +89,12 @@ func (d *Draft) Conduct(ctx context.Context, site *provision.Site, run session.S
 	d.Report.Target.NotSelected = notSelected
 	if err == nil {
 		err = d.timeline.Time("claims", func() error { return experiment(ctx, d, site, run) })
+	}
+	if section := d.Report.Upstream; section != nil && err == nil && ctx.Err() == nil {
+		section.Error = ""
+		if err := site.CrossCheck(ctx, run, section, &d.timeline); err != nil { // the claims stand without them
+			section.Error = err.Error()
+		}
 	}
 	d.Report.Environment.Nodes = site.Nodes(d.Report.Target.NodesProbed)
 	if err != nil && ctx.Err() == nil {

@@ -30,6 +30,8 @@ type Options struct {
 	EachNode  bool
 	NodePools string
 	Redact    bool
+	// Upstream runs Kubernetes' own specs after the claims.
+	Upstream bool
 	// Then, if set, gets the report once it is signed.
 	Then func(dir string, report *reports.Report) error
 	// Command is the command line, and Configured the flags from --config. Both are for the report.
@@ -64,6 +66,8 @@ func (o *Options) Plan() (*provision.Plan, error) {
 		return plan, err
 	case o.Keep:
 		return nil, errors.New("--keep is for a cluster that Haruspex creates")
+	case o.Upstream:
+		return nil, errors.New("--upstream is for a cluster that Haruspex creates: Kubernetes' own specs keep to none of the limits of --allow")
 	case o.Under != "" && !plan.Foreign.Disruptive:
 		return nil, errors.New("--under injects faults, which on a cluster of your own takes --allow disruptive")
 	}

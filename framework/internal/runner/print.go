@@ -59,11 +59,25 @@ func (r *Runner) printSummary(report *reports.Report, site *provision.Site) {
 			r.Explain(c, r.Out, site)
 		}
 	}
+	r.printUpstream(report.Upstream)
 	r.Display.Printf("")
 	PrintResult(r.Display, report)
 	r.field("report", filepath.Join(r.Out, reports.HTMLFile))
 	r.field("verify", command.Quote(r.Command[0], "verify", r.Out, "--key", cmp.Or(r.key.PublicPath, "PUBLIC_KEY")))
 	r.printKept(site)
+}
+
+func (r *Runner) printUpstream(upstream *reports.Upstream) {
+	if upstream == nil || len(upstream.Specs) == 0 {
+		return
+	}
+	r.Display.Printf("")
+	r.Display.Labelled(progress.Gray, "upstream", upstream.Tally()+", of Kubernetes "+upstream.Version+"'s own specs")
+	for _, spec := range upstream.Specs {
+		if spec.Outcome == reports.SpecFailed {
+			r.field("failed", spec.Name+"\n"+spec.Reason)
+		}
+	}
 }
 
 func (r *Runner) printKept(site *provision.Site) {

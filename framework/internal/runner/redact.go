@@ -43,4 +43,10 @@ func (r *Runner) redactHeader(report *reports.Report) {
 	for i := range environment.Nodes {
 		hide.All(&environment.Nodes[i].Name)
 	}
+	if upstream := report.Upstream; upstream != nil {
+		hide.All(&upstream.Error)
+		for i := range upstream.Specs {
+			hide.All(&upstream.Specs[i].Reason)
+		}
+	}
 }

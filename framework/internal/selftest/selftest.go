@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,37 +19,9 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-// Case is a sabotage and the claims to run under it.
-type Case struct {
-	Sabotage *catalog.Sabotage
-	Claims   []*catalog.Claim
-}
-
-// Cases pairs the named sabotages, or all, with those of the claims that they name.
-func Cases(ids []string, claims []*catalog.Claim) ([]Case, error) {
-	for _, id := range ids {
-		if catalog.FindSabotage(id) == nil {
-			return nil, fmt.Errorf("there is no sabotage %q; `haruspex selftest --list` shows them", id)
-		}
-	}
-	var cases []Case
-	for _, sabotage := range catalog.Sabotages() {
-		if err := sabotage.Check(); err != nil {
-			return nil, err
-		}
-		named := slices.DeleteFunc(slices.Clone(claims), func(c *catalog.Claim) bool { return sabotage.Expects(c.ID) == "" })
-		if len(named) > 0 && (len(ids) == 0 || slices.Contains(ids, sabotage.ID)) {
-			cases = append(cases, Case{sabotage, named})
-		}
-	}
-	if len(cases) == 0 {
-		return nil, errors.New("no chosen sabotage names a chosen claim")
-	}
-	return cases, nil
-}
-
 // Run writes one signed report for the unbroken cluster and one for each sabotage, in folders under r.Out.
-func Run(ctx context.Context, r *runner.Runner, cases []Case) (err error) {
+// Under each sabotage, up to others unrelated claims are tried too.
+func Run(ctx context.Context, r *runner.Runner, cases []Case, others int) (err error) {
 	_ = os.Remove(filepath.Join(r.Out, "evidence")) // r.Out holds reports, and is not one
 	baseline := r.NewDraft(Claims(cases), filepath.Join(r.Out, "baseline"))
 	site, err := r.Provide(ctx, baseline)
@@ -56,88 +29,95 @@ func Run(ctx context.Context, r *runner.Runner, cases []Case) (err error) {
 		return errors.Join(err, r.Finish(ctx, baseline))
 	}
 	defer func() { err = errors.Join(site.Close(ctx, r.Display), err) }()
-	if err := runBaseline(ctx, r, site, baseline); err != nil {
+	proven, err := runBaseline(ctx, r, site, baseline)
+	if err != nil {
 		return err
 	}
-	missed := 0
-	for _, c := range cases {
-		report, err := runSabotaged(ctx, r, site, c)
+	tried, err := applicable(cases, proven)
+	if err != nil {
+		return err
+	}
+	var outcomes []outcome
+	caught, random := 0, rand.New(rand.NewPCG(uint64(r.Seed), 0))
+	for _, c := range tried {
+		report, err := runSabotaged(ctx, r, site, c.Sabotage, slices.Concat(c.Claims, unrelated(c.Sabotage, proven, others, random)))
 		if err != nil {
 			return err
 		}
-		problems := Misses(c.Sabotage, report)
-		outcome := fmt.Sprintf("%s: %s; that run exits %d", c.Sabotage.ID, report.Tally(), report.Result.ExitStatus())
-		if len(problems) == 0 {
-			r.Display.Labelled(progress.Green, "caught", outcome)
-			continue
-		}
-		missed++
-		r.Display.Labelled(progress.Red, "missed", outcome)
-		for _, problem := range problems {
-			r.Display.Printf("  %s", problem)
+		if outcomes = append(outcomes, outcome{c.Sabotage, report}); tell(r.Display, c.Sabotage, report) {
+			caught++
 		}
 	}
-	r.Display.Printf("\n%d of %d sabotages were caught. The reports are in %s", len(cases)-missed, len(cases), r.Out)
-	if missed > 0 {
+	r.Display.Printf("\n%s\n\n%d of %d sabotages were caught. The reports are in %s", matrix(outcomes), caught, len(tried), r.Out)
+	if left := len(cases) - len(tried); left > 0 {
+		r.Display.Printf("Not applied, since none of their claims applies to this cluster: %d.", left)
+	}
+	if caught < len(tried) {
 		return exit.Quietly(exit.Refuted)
 	}
 	return nil
 }
 
-// Claims returns every claim of the cases, once.
-func Claims(cases []Case) []*catalog.Claim {
-	return slices.DeleteFunc(catalog.Claims(), func(claim *catalog.Claim) bool {
-		return !slices.ContainsFunc(cases, func(c Case) bool { return slices.Contains(c.Claims, claim) })
-	})
-}
-
-// runBaseline requires every claim to be proven: one that fails anyway would seem to catch every sabotage.
-func runBaseline(ctx context.Context, r *runner.Runner, site *provision.Site, draft *runner.Draft) error {
-	r.Display.Printf("\nWith nothing broken:")
-	run, err := r.NewSession(site)
-	if err != nil {
-		return err
-	}
-	err = draft.Conduct(ctx, site, run, runner.InWorkers)
-	draft.NoteLeftovers(site.Sweep(ctx, run))
-	if err := errors.Join(err, r.Finish(ctx, draft), context.Cause(ctx)); err != nil {
-		return err
-	}
-	for _, c := range draft.Report.Claims {
-		if c.Verdict != reports.Proven {
-			r.Explain(c, draft.Dir, site)
-			err = errors.New("a claim is not proven with nothing broken, so no sabotage can be shown to break it")
+// applicable leaves the cases only those of their claims that are proven with nothing broken.
+func applicable(cases []Case, proven []*catalog.Claim) (kept []Case, _ error) {
+	for _, c := range cases {
+		c.Claims = slices.DeleteFunc(slices.Clone(c.Claims), func(claim *catalog.Claim) bool { return !slices.Contains(proven, claim) })
+		if len(c.Claims) > 0 {
+			kept = append(kept, c)
+		} else if c.asked || len(proven) == 0 {
+			return nil, fmt.Errorf("none of the claims that must notice %s applies to this cluster", c.Sabotage.ID)
 		}
 	}
-	return err
+	return kept, nil
 }
 
-func runSabotaged(ctx context.Context, r *runner.Runner, site *provision.Site, c Case) (*reports.Report, error) {
-	r.Display.Printf("\nUnder %s: %s", c.Sabotage.ID, c.Sabotage.Description)
+func tell(display *progress.Display, sabotage *catalog.Sabotage, report *reports.Report) (caught bool) {
+	problems := Misses(sabotage, report)
+	color, label := progress.Green, "caught"
+	if len(problems) > 0 {
+		color, label = progress.Red, "missed"
+	}
+	display.Labelled(color, label, fmt.Sprintf("%s: %s; that run exits %d", sabotage.ID, report.Tally(), report.Result.ExitStatus()))
+	for _, problem := range problems {
+		display.Printf("  %s", problem)
+	}
+	return len(problems) == 0
+}
+
+// runBaseline requires every claim that applies to be proven: one that fails anyway would seem to catch every sabotage.
+func runBaseline(ctx context.Context, r *runner.Runner, site *provision.Site, draft *runner.Draft) (proven []*catalog.Claim, _ error) {
+	r.Display.Printf("\nWith nothing broken:")
 	run, err := r.NewSession(site)
 	if err != nil {
 		return nil, err
 	}
-	undo, err := worker.Sabotage(ctx, run, c.Sabotage)
+	err = draft.Conduct(ctx, site, run, runner.InWorkers)
+	draft.NoteLeftovers(site.Sweep(ctx, run))
+	if err := errors.Join(err, r.Finish(ctx, draft), context.Cause(ctx)); err != nil {
+		return nil, err
+	}
+	for _, c := range draft.Report.Claims {
+		if c.Verdict == reports.Proven {
+			proven = append(proven, catalog.FindClaim(c.ID))
+		} else if r.Explain(c, draft.Dir, site); c.Skip == nil || c.Skip.Kind != reports.NotApplicable {
+			err = errors.New("a claim is not proven with nothing broken, so no sabotage can be shown to break it")
+		}
+	}
+	return proven, err
+}
+
+func runSabotaged(ctx context.Context, r *runner.Runner, site *provision.Site, sabotage *catalog.Sabotage, claims []*catalog.Claim) (*reports.Report, error) {
+	r.Display.Printf("\nUnder %s: %s", sabotage.ID, sabotage.Description)
+	run, err := r.NewSession(site)
+	if err != nil {
+		return nil, err
+	}
+	undo, err := worker.Sabotage(ctx, run, sabotage)
 	if err != nil {
 		return nil, errors.Join(err, site.Sweep(ctx, run))
 	}
-	draft := r.NewDraft(c.Claims, filepath.Join(r.Out, c.Sabotage.ID))
-	draft.Report.Sabotage = c.Sabotage.ID
+	draft := r.NewDraft(claims, filepath.Join(r.Out, sabotage.ID))
+	draft.Report.Sabotage = sabotage.ID
 	err = draft.Conduct(ctx, site, run, runner.InWorkers)
 	return draft.Report, errors.Join(err, undo(), site.Sweep(ctx, run), r.Finish(ctx, draft), context.Cause(ctx))
-}
-
-// Misses lists each way in which a report falls short of what its sabotage requires.
-func Misses(sabotage *catalog.Sabotage, report *reports.Report) []string {
-	var problems []string
-	for _, c := range report.Claims {
-		if expected := sabotage.Expects(c.ID); c.Verdict != expected {
-			problems = append(problems, fmt.Sprintf("%s must be %s, and is %s: %s", c.ID, expected, c.Verdict, c.Reason))
-		}
-	}
-	if report.Result == reports.Passed {
-		problems = append(problems, "the run passed")
-	}
-	return problems
 }

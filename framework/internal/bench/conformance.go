@@ -1,0 +1,60 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/haruspex/haruspex/framework/internal/command"
+	"github.com/haruspex/haruspex/reports"
+)
+
+func (b *bench) core(ctx context.Context) error {
+	if _, err := b.haruspex(ctx, "images", "fetch"); err != nil {
+		return err
+	}
+	stop := watchMemory(b.program)
+	err := b.conformance(ctx, row{what: "make conformance, core", target: 4 * 60}, "core")
+	if peak := stop(); err == nil {
+		b.rows = append(b.rows, row{"peak memory of that run", "MiB", peak.mebibytes, 500, fmt.Sprint(peak.processes, " processes")})
+	}
+	return err
+}
+
+func (b *bench) full(ctx context.Context) error {
+	if _, err := b.haruspex(ctx, "images", "fetch", "--profile=full"); err != nil {
+		return err
+	}
+	return b.conformance(ctx, row{what: "make conformance, full", target: 18 * 60}, "full")
+}
+
+// cold leaves out only the installation of the host's packages.
+func (b *bench) cold(ctx context.Context) error {
+	caches := filepath.Join(b.dir, "cold")
+	defer os.RemoveAll(caches)
+	return b.conformance(ctx, row{what: "make conformance, nothing cached", target: 25 * 60}, "core", "HARUSPEX_IMAGES=build",
+		"HARUSPEX_CACHE_DIR="+caches+"/haruspex", "GOCACHE="+caches+"/go-build", "GOMODCACHE="+caches+"/go-mod", "GOFLAGS=-modcacherw")
+}
+
+func (b *bench) conformance(ctx context.Context, r row, profile string, env ...string) error {
+	if err := b.down(ctx); err != nil {
+		return err
+	}
+	call := command.New("make", "conformance", "ARGS="+command.Quote("--profile", profile, "--out", b.newReport()))
+	call.Env = append(env, "MAKEFLAGS=")
+	took, err := timed(ctx, call)
+	report, _, readErr := reports.Read(b.lastReport())
+	if err := cmp.Or(err, readErr); err != nil {
+		return err
+	}
+	var phases []string
+	for _, p := range report.Phases {
+		phases = append(phases, fmt.Sprintf("%s %.0f s", p.Name, p.DurationSeconds))
+	}
+	r.figure, r.unit, r.beside = took, "s", strings.Join(phases, ", ")
+	b.rows = append(b.rows, r)
+	return nil
+}
