@@ -22,8 +22,8 @@ for tool in qemu-system-x86_64 mmdebstrap mke2fs $([ "$(id -u)" = 0 ] || echo fa
 done
 [ -d "$machine" ] || "$here/vm/build.sh" "$machine"
 
-# Go would hash with AES instructions, and the kernel would leave the TSC for a timer device. Both are very slow to emulate.
-accelerator=(-accel tcg,thread=multi -cpu Nehalem) scale=10 tuning="tsc=reliable mitigations=off init_on_alloc=0"
+# A plain processor, and a kernel that does no needless work, are quicker to emulate.
+accelerator=(-accel tcg,thread=multi -cpu Nehalem) scale=10 tuning="tsc=reliable mitigations=off init_on_alloc=0 clearcpuid=rep_good"
 [ -z "${KVM:-}" ] || accelerator=(-accel kvm -cpu host) scale=1 tuning=
 security=selinux=0
 if [ -n "${SELINUX:-}" ]; then
