@@ -25,6 +25,8 @@ done
 # A plain processor, and a kernel that does no needless work, are quicker to emulate.
 accelerator=(-accel tcg,thread=multi -cpu Nehalem) scale=10 tuning="tsc=reliable mitigations=off init_on_alloc=0 clearcpuid=rep_good"
 [ -z "${KVM:-}" ] || accelerator=(-accel kvm -cpu host) scale=1 tuning=
+# With several claims at once, emulated processors miss deadlines that nothing stretches, such as runc's minute for a mount.
+[ -n "${KVM:-}" ] || flags=(--parallel 1 "${flags[@]}")
 security=selinux=0
 if [ -n "${SELINUX:-}" ]; then
 	security="security=selinux enforcing=0 audit=0"

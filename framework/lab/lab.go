@@ -141,7 +141,7 @@ func Undo(undo func(ctx context.Context)) {
 // what reads like "the pod to start".
 func Await(ctx context.Context, what string, done func(ctx context.Context) (bool, error)) {
 	ginkgo.GinkgoHelper()
-	err := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(waitWithin), true, done)
+	err := wait.PollUntilContextTimeout(ctx, timescale.Stretch(pollEvery), timescale.Stretch(waitWithin), true, done)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		Abandon("waited %s for %s", timescale.Stretch(waitWithin), what)
 	}
@@ -160,7 +160,7 @@ func Within(ctx context.Context, limit time.Duration, doing string, done func(ct
 func WithinExactly(ctx context.Context, limit time.Duration, doing string, done func(ctx context.Context) (bool, error)) bool {
 	ginkgo.GinkgoHelper()
 	deadline, happened := time.Now().Add(limit), false
-	Check(wait.PollUntilContextCancel(ctx, pollEvery, true, func(ctx context.Context) (finished bool, err error) {
+	Check(wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (finished bool, err error) {
 		happened, err = done(ctx)
 		return happened || time.Now().After(deadline), err
 	}), doing)

@@ -132,7 +132,7 @@ func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) boo
 // awaitWarning gives the event that explains a failure time to arrive; it travels apart from the status.
 func (p *Pod) awaitWarning(ctx context.Context) {
 	about := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + p.Name}
-	_ = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(eventWithin), true, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, timescale.Stretch(pollEvery), timescale.Stretch(eventWithin), true, func(ctx context.Context) (bool, error) {
 		events, err := p.lab.Client.CoreV1().Events(p.Namespace).List(ctx, about)
 		return err == nil && len(events.Items) > 0, err
 	})

@@ -20,6 +20,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/internal/manifest"
 	"github.com/haruspex/haruspex/internal/plaintext"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const pollEvery = 200 * time.Millisecond
@@ -54,7 +55,7 @@ func (i Installer) apply(ctx context.Context, objects []manifest.Object) error {
 	}
 	for _, step := range []func(context.Context, manifest.Object) (bool, error){applyOne, checkOne} {
 		for _, object := range objects {
-			if err := wait.PollUntilContextCancel(ctx, pollEvery, true, func(ctx context.Context) (bool, error) { return step(ctx, object) }); err != nil {
+			if err := wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (bool, error) { return step(ctx, object) }); err != nil {
 				return fmt.Errorf("%s: %w", object.Title(), cmp.Or(context.Cause(ctx), err))
 			}
 		}

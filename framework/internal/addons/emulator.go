@@ -12,6 +12,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/gpu/emulator"
 	"github.com/haruspex/haruspex/framework/gpu/hami"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -28,7 +29,7 @@ func (i Installer) refuseRealGPUs(ctx context.Context) error {
 
 // awaitEmulatedGPUs waits for a kubelet to tell the API server of them, which it does every ten seconds.
 func (i Installer) awaitEmulatedGPUs(ctx context.Context) ([]reports.Adjustment, error) {
-	return nil, wait.PollUntilContextCancel(ctx, pollEvery, true, func(ctx context.Context) (bool, error) {
+	return nil, wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (bool, error) {
 		nodes, err := i.nodes(ctx)
 		return slices.ContainsFunc(nodes, func(node corev1.Node) bool {
 			return offered(node, emulator.CardResource) > 0 && offered(node, hami.GPU) > 0
@@ -54,7 +55,7 @@ func (i Installer) awaitEmulatedDRA(ctx context.Context) ([]reports.Adjustment, 
 	if err != nil {
 		return nil, err
 	}
-	return nil, wait.PollUntilContextCancel(ctx, pollEvery, true, func(ctx context.Context) (bool, error) {
+	return nil, wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (bool, error) {
 		published, err := client.ResourceV1().ResourceSlices().List(ctx, metav1.ListOptions{FieldSelector: "spec.driver=" + emulator.GPUDriver})
 		return err == nil && len(published.Items) > 0, err
 	})

@@ -102,7 +102,7 @@ func (s *server) dryRun(ctx context.Context, object *unstructured.Unstructured, 
 	var admitted *unstructured.Unstructured
 	var renamed bool
 	name := sent.GetName()
-	err = wait.PollUntilContextTimeout(ctx, pollEvery, readyWithin, true, func(ctx context.Context) (_ bool, err error) {
+	err = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(readyWithin), true, func(ctx context.Context) (_ bool, err error) {
 		admitted, err = resource.Create(ctx, sent, options)
 		switch {
 		case apierrors.IsAlreadyExists(err) && !renamed && name != "":

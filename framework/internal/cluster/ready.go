@@ -10,12 +10,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const pollEvery = 250 * time.Millisecond
 
 func poll(ctx context.Context, done func() (bool, error)) error {
-	ticker := time.NewTicker(pollEvery)
+	ticker := time.NewTicker(timescale.Stretch(pollEvery))
 	defer ticker.Stop()
 	for {
 		if finished, err := done(); finished || err != nil {

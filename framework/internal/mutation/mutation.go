@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 const settlePoll = 50 * time.Millisecond
@@ -123,7 +124,7 @@ func Settle(ctx context.Context, client kubernetes.Interface, runID, namespace s
 		}
 	}
 	var answer error
-	err := wait.PollUntilContextCancel(ctx, settlePoll, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextCancel(ctx, timescale.Stretch(settlePoll), true, func(ctx context.Context) (bool, error) {
 		_, answer = client.CoreV1().ConfigMaps(namespace).Create(ctx, canary, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if !DeniedByPolicy(answer) {
 			return false, answer

@@ -7,10 +7,13 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/haruspex/haruspex/framework/internal/addons"
 	"github.com/haruspex/haruspex/framework/internal/images"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -22,7 +25,10 @@ func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Sessi
 	}
 	run.Failures, run.Images = map[string]string{}, map[string]string{}
 	installer := addons.Installer{Cluster: s.Cluster, Store: s.store}
-	var installing sync.WaitGroup
+	var installing errgroup.Group
+	if timescale.Factor() > 1 { // on a slow host, several imports of images at once starve the API server
+		installing.SetLimit(1)
+	}
 	var mu sync.Mutex
 	note := func(name string, err error) {
 		mu.Lock()
@@ -30,6 +36,12 @@ func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Sessi
 		if err != nil {
 			run.Failures[name] = err.Error()
 		}
+	}
+	begin := func(name string, install func() error) {
+		installing.Go(func() error {
+			note(name, install())
+			return nil
+		})
 	}
 	// Fetching takes the processors and goes one at a time. Installing mostly waits, and overlaps.
 	for _, name := range s.lacking(ctx, needs, note) {
@@ -44,16 +56,16 @@ func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Sessi
 			if note(name, err); err == nil {
 				run.Images[name] = image.Tag
 				s.noteImage(image.Image)
-				installing.Go(func() { note(name, s.Cluster.Load(ctx, image)) })
+				begin(name, func() error { return s.Cluster.Load(ctx, image) })
 			}
 		default:
 			install, err := installer.Fetch(ctx, name)
 			if note(name, err); err == nil {
-				installing.Go(func() { note(name, install()) })
+				begin(name, install)
 			}
 		}
 	}
-	installing.Wait()
+	_ = installing.Wait() // each has noted its own failure
 	run.Adjustments = s.adjustmentNames()
 	return stop
 }

@@ -104,7 +104,7 @@ func (s Session) SweepAndWait(ctx context.Context) error {
 	var left []string
 	var obstacle error
 	limit := timescale.Stretch(goneWithin)
-	if wait.PollUntilContextTimeout(ctx, pollEvery, limit, true, func(ctx context.Context) (bool, error) {
+	if wait.PollUntilContextTimeout(ctx, timescale.Stretch(pollEvery), limit, true, func(ctx context.Context) (bool, error) {
 		if obstacle = s.Sweep(ctx); obstacle == nil {
 			left, obstacle = s.Objects(ctx)
 		}

@@ -140,7 +140,7 @@ func Sabotage(ctx context.Context, s session.Session, sabotage *catalog.Sabotage
 		return nil
 	}
 	var applied bool
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, sabotageWithin+overtime, true, func(context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, timescale.Stretch(sabotageWithin+overtime), true, func(context.Context) (bool, error) {
 		select {
 		case <-p.Done:
 			return true, nil
