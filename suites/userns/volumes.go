@@ -20,6 +20,10 @@ import (
 
 const podUser, podGroup = 1000, 2000
 
+// current is where the kubelet keeps a volume's files. The links beside it may belong to the pod's
+// user, and under fs.protected_symlinks, which most hosts have on, not even root can follow those.
+const current = "..data"
+
 // ownership is one file in a volume.
 type ownership struct {
 	Volume string        `json:"volume"`
@@ -76,8 +80,8 @@ var volumesKeepOwnership = claim.Describe(claim.Claim[volumeFiles]{
 		return claim.Arms[volumeFiles]{
 			Trial: volumeFiles{Pod: process, Files: []ownership{
 				look("empty", p.VolumeOnDisk(ctx, "empty-dir", "empty"), written("empty")),
-				look("secret", p.VolumeOnDisk(ctx, "secret", "secret"), lab.Canary{Path: volumeFile, Content: secret}),
-				look("projected", p.VolumeOnDisk(ctx, "projected", "projected"), lab.Canary{Path: volumeFile}),
+				look("secret", path.Join(p.VolumeOnDisk(ctx, "secret", "secret"), current), lab.Canary{Path: volumeFile, Content: secret}),
+				look("projected", path.Join(p.VolumeOnDisk(ctx, "projected", "projected"), current), lab.Canary{Path: volumeFile}),
 				look("persistent", disk, written("persistent")),
 			}},
 			Control: volumeFiles{Pod: process, Files: []ownership{look("persistent", disk, shifted)}},
