@@ -53,7 +53,7 @@ func selectionFlags(cmd *cobra.Command, selection *catalog.Selection, profile ca
 func newClusterFlags(cmd *cobra.Command, options *provision.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&options.Version, "k8s-version", "", "Kubernetes `version` (default "+images.DefaultVersion+")")
-	flags.StringVar(&options.Images, "images", "", "`source` of the node image: auto, pull or build (default $HARUSPEX_IMAGES, or auto)")
+	flags.StringVar(&options.Images, "images", "", "`source` of the node image and add-ons: auto, pull or build (default $HARUSPEX_IMAGES, or auto)")
 	flags.StringVar(&options.Registry, "registry", "", "pull images from this `mirror`; on your own cluster, it is where images push put them")
 	flags.StringVar(&options.NodeImage, "node-image", "", "a kind node `image` of your own")
 	flags.StringVar(&options.KindConfig, "kind-config", "", "a kind configuration `file` (default: one control plane, one worker)")

@@ -43,7 +43,10 @@ Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not
 				printCases(display, cases)
 				return nil
 			}
-			if err := catalog.Preflight(selftest.Claims(cases)); err != nil {
+			if unrelated == 0 {
+				claims = selftest.Claims(cases)
+			}
+			if err := catalog.Preflight(claims); err != nil {
 				return exit.With(exit.Usage, err)
 			}
 			r, err := runner.New(ctx, options, display)
@@ -51,13 +54,13 @@ Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not
 				return err
 			}
 			defer r.Close()
-			return selftest.Run(ctx, r, cases, int(unrelated))
+			return selftest.Run(ctx, r, cases, claims, int(unrelated))
 		}),
 	}
 	selectionFlags(cmd, &selection, "")
 	workerFlags(cmd, &options)
 	cmd.Flags().BoolVar(&list, "list", false, "show the sabotages and the verdicts that they must cause, and run nothing")
-	cmd.Flags().Uint16Var(&unrelated, "unrelated", 0, "under each sabotage, also try this `number` of claims from other suites, which must stay proven")
+	cmd.Flags().Uint16Var(&unrelated, "unrelated", 0, "under each sabotage, also try this `number` of the chosen claims that it does not reach, which must stay proven")
 	return cmd
 }
 

@@ -22,6 +22,9 @@ type Sabotage struct {
 	Refutes []string
 	// Obscures lists the claims that must be inconclusive.
 	Obscures []string
+	// Disturbs, if set, is a regular expression for the ids of claims in other suites that the change reaches too.
+	// They may get any verdict. The claims of all remaining suites must stay proven.
+	Disturbs string
 }
 
 // Describe registers a sabotage and returns it. It panics on one that is not whole.

@@ -82,7 +82,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		JSONPatch{op: "add", path: "/spec/containers/0/volumeMounts", value: [{"name": "card", "mountPath": %q}, {"name": "library", "mountPath": %q}]}]`,
 		path.Join(emulator.Root, emulator.DevicePlugin, emulator.FirstCard), path.Join(emulator.Root, emulator.DevicePlugin, emulator.Library),
 		emulator.CardInside, emulator.LibraryInside)),
-	Refutes: []string{"gpu/no-request-no-device"},
+	Refutes:  []string{"gpu/no-request-no-device"},
+	Disturbs: ".",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

@@ -28,6 +28,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Refutes:     slices.Concat(egressRules, []string{outside}),
 	// With no policy in force, an open way is no gap in one.
 	Obscures: slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}),
+	Disturbs: "^(audit|chaos)/",
 })
 
 func idlePolicyAgent(ctx context.Context, l *lab.Lab) {
@@ -51,6 +52,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ?
 		[JSONPatch{op: "replace", path: "/spec/containers/0/args/0", value: %q}] : []`, probe.Listen, probe.Idle)),
 	Obscures: slices.Concat(egressRules, egressLimits),
+	Disturbs: "^(audit|chaos)/",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
@@ -58,4 +60,5 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Description: "Cluster DNS is scaled to zero. A pod that resolves no name reaches nothing by one.",
 	Apply:       scalingToZero(metav1.NamespaceSystem, "coredns"),
 	Obscures:    slices.Concat(egressRules, egressLimits, []string{outside}),
+	Disturbs:    "^(audit|autoscale|chaos|gateway)/",
 })

@@ -20,6 +20,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"userns/volumes-keep-ownership", "userns/hostpath-is-not-protected", "userns/unknown-field-is-dropped",
 		"escape/suid-on-hostpath-is-real-root",
 	},
+	Disturbs: "^(chaos/|gpu/works-unprivileged)",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
@@ -45,4 +46,5 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"tuning/unknown-gate-stops-apiserver", "tuning/scheduler-v1beta3-is-gone", "admission/recreated-policy-misses-parameters",
 		"admission/faster-than-webhook", "userns/overhead-is-small", "streaming/list-memory", "audit/overhead-is-small",
 	},
+	Disturbs: ".",
 })

@@ -22,6 +22,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"sandbox/egress-blocked", "sandbox/ingress-blocked", "sandbox/time-limited", "sandbox/no-api-credentials",
 		"sandbox/kernel-isolated", "sandbox/filesystem-is-private", "sandbox/resources-limited", "sandbox/bare-sandbox-is-open",
 	},
+	Disturbs: "^(audit/|chaos/|gpu/limit-holds-in-sandbox)",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
@@ -54,7 +55,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		JSONPatch{op: "add", path: "/spec/automountServiceAccountToken", value: true},
 		JSONPatch{op: "add", path: "/spec/terminationGracePeriodSeconds", value: 25},
 		JSONPatch{op: "add", path: "/spec/containers/0/resources", value: {}}] : []`),
-	Refutes: []string{"sandbox/no-api-credentials", "sandbox/time-limited", "sandbox/resources-limited"},
+	Refutes:  []string{"sandbox/no-api-credentials", "sandbox/time-limited", "sandbox/resources-limited"},
+	Disturbs: "^(audit|autoscale|chaos|gateway|gpu)/",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

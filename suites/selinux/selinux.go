@@ -45,4 +45,4 @@ var selinuxOn = need.Need{Name: "selinux", PerNode: true, Check: func(ctx contex
 	}, nil
 }}
 
-var needsVolumes = []need.Need{selinuxOn, need.NodeAccess, mountingDriver}
+var needsVolumes = []need.Need{selinuxOn, mountingDriver, need.RootPods}

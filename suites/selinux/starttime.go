@@ -3,6 +3,7 @@ package selinux
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/setting"
@@ -29,6 +31,8 @@ type growth struct {
 	Files int `json:"files"`
 	// Starts is a pod's start with that many files, over one with few.
 	Starts perf.Comparison `json:"starts"`
+	// Itself is the start with few files and a context mount, over the same again.
+	Itself perf.Comparison `json:"itself"`
 }
 
 func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[growth] {
@@ -46,12 +50,13 @@ func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[growth] {
 		}}
 	}
 	l.AwaitQuiet(ctx)
-	times := perf.Plan{Unit: "ms", Rounds: rounds, Seed: l.Seed()}.Interleave(
-		arm("many files", large), arm("few files", small), arm("many files, relabelled", large, recursively), arm("few files, relabelled", small, recursively))
-	return claim.Arms[growth]{
-		Trial:   growth{s.origin, *manyFiles, perf.Comparison{Numerator: times[0], Denominator: times[1]}},
-		Control: growth{s.origin, *manyFiles, perf.Comparison{Numerator: times[2], Denominator: times[3]}},
+	few := arm("few files", small)
+	times := perf.Plan{Unit: "ms", Rounds: rounds, Seed: l.Seed(), Warm: true}.Interleave( // the pods that wrote the files were the warm-up
+		arm("many files", large), few, arm("many files, relabelled", large, recursively), arm("few files, relabelled", small, recursively), few.Again())
+	over := func(many, few int) perf.Comparison {
+		return perf.Comparison{Numerator: times[many], Denominator: times[few]}
 	}
+	return claim.Arms[growth]{Trial: growth{s.origin, *manyFiles, over(0, 1), over(4, 1)}, Control: growth{s.origin, *manyFiles, over(2, 3), over(4, 1)}}
 }
 
 var startTimeIsFlat = claim.Describe(claim.Claim[growth]{
@@ -59,15 +64,16 @@ var startTimeIsFlat = claim.Describe(claim.Claim[growth]{
 	Statement: "With a context mount, a pod takes at most 1.5 times as long to start with a volume of many files as with one of few.",
 	Method: claim.Method{
 		Trial:   "Pods, each with a new level, start in turn with a ReadWriteOncePod volume of 10 files and one of --selinux-files. The clock stops when the node has the pod's process.",
-		Control: "With seLinuxChangePolicy: Recursive, in the same rounds, the start with many files takes at least 1.5 times as long.",
+		Control: "With seLinuxChangePolicy: Recursive, in the same rounds, the start with many files takes at least 1.5 times as long. The start with few agrees with itself within that factor.",
 	},
 	Level:    claim.Required,
 	Profile:  claim.Full,
-	Needs:    needsVolumes,
+	Needs:    slices.Concat(needsVolumes, []need.Need{need.NodeAccess}),
 	Alone:    true,
 	Timeout:  12 * time.Minute,
 	Emulated: func(g growth) bool { return g.OurDriver },
 	Observe:  observeStarts,
+	Premise:  HaveField("Itself", perf.NoEffect(margin)),
 	Control:  HaveField("Starts", perf.RatioAtLeast(margin)),
 	Holds:    HaveField("Starts", perf.RatioAtMost(margin)),
 	Finding:  func(g growth) string { return fmt.Sprintf("with %d files: %s", g.Files, g.Starts) },

@@ -19,16 +19,17 @@ import (
 
 const volumeName, kubeletDir = "data", "/var/lib/kubelet"
 
-var storageClass = setting.Text("storage-class", "", "SELinux claims: a StorageClass whose CSI driver declares seLinuxMount (default: a minimal driver of ours)", func(string) error { return nil })
+var storageClass = setting.Text("storage-class", "", "SELinux claims: a StorageClass whose CSI driver declares seLinuxMount (default: a minimal driver of ours, on a cluster that Haruspex creates)", func(string) error { return nil })
 
 var mountingDriver = need.Need{
-	Name: "selinux-mount-driver", Consent: need.Intrusive,
+	Name: "selinux-mount-driver",
 	Rights: []need.Right{
-		need.ToMake("persistentvolumeclaims"), need.ToReadNodes, need.To("get", "storageclasses.storage.k8s.io").In(need.Everywhere),
-		need.To("create get list delete", "persistentvolumes").In(need.Everywhere), need.To("create get list delete", "csidrivers.storage.k8s.io").In(need.Everywhere),
+		need.ToMake("persistentvolumeclaims"), need.To("get", "storageclasses.storage.k8s.io").In(need.Everywhere), need.To("get", "csidrivers.storage.k8s.io").In(need.Everywhere),
 	},
 	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-		if *storageClass == "" {
+		if *storageClass == "" && cluster.Foreign {
+			return &need.Missing{Finding: "no CSI driver of this cluster was named", Supply: "give --storage-class"}, nil
+		} else if *storageClass == "" {
 			return nil, nil
 		}
 		missing := &need.Missing{Finding: "there is no StorageClass " + *storageClass, Supply: "name another with --storage-class, or leave that out"}

@@ -34,9 +34,11 @@ func (b *bench) full(ctx context.Context) error {
 // cold leaves out only the installation of the host's packages.
 func (b *bench) cold(ctx context.Context) error {
 	caches := filepath.Join(b.dir, "cold")
-	defer os.RemoveAll(caches)
-	return b.conformance(ctx, row{what: "make conformance, nothing cached", target: 25 * 60}, "core", "HARUSPEX_IMAGES=build",
-		"HARUSPEX_CACHE_DIR="+caches+"/haruspex", "GOCACHE="+caches+"/go-build", "GOMODCACHE="+caches+"/go-mod", "GOFLAGS=-modcacherw")
+	clean := command.New("go", "clean", "-modcache") // the modules are read-only
+	clean.Env = []string{"HARUSPEX_IMAGES=build", "HARUSPEX_CACHE_DIR=" + caches + "/haruspex", "GOCACHE=" + caches + "/go-build", "GOMODCACHE=" + caches + "/go-mod"}
+	err := b.conformance(ctx, row{what: "make conformance, nothing cached", target: 25 * 60}, "core", clean.Env...)
+	_, cleanErr := clean.Run(context.WithoutCancel(ctx))
+	return cmp.Or(err, cleanErr, os.RemoveAll(caches))
 }
 
 func (b *bench) conformance(ctx context.Context, r row, profile string, env ...string) error {

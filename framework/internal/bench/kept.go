@@ -17,8 +17,8 @@ func (b *bench) features(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if report.Upstream.Error != "" {
-		return fmt.Errorf("upstream's specs: %s", report.Upstream.Error)
+	if u := report.Upstream; u.Error != "" || u.Count(reports.SpecFailed) > 0 { // one that waits out a deadline would flatter us
+		return fmt.Errorf("upstream's specs: %s. %s", u.Tally(), u.Error)
 	}
 	specs := slices.DeleteFunc(report.Upstream.Specs, func(s reports.UpstreamSpec) bool { return s.Feature == "WatchList" || s.Outcome == reports.SpecSkipped })
 	var theirs float64
@@ -28,7 +28,7 @@ func (b *bench) features(ctx context.Context) error {
 	ours := phase(report, "claims")
 	b.rows = append(b.rows, row{
 		"userns, escape, admission and kubelet, over upstream's specs", "times", ours / theirs, 1,
-		fmt.Sprintf("%.1f s for %s; %.1f s for %d specs", ours, report.Tally(), theirs, len(specs)),
+		fmt.Sprintf("%.1f s for %s, several at once; %.1f s for %d specs, one at a time", ours, report.Tally(), theirs, len(specs)),
 	})
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"syscall"
 	"text/tabwriter"
 
+	"github.com/haruspex/haruspex/framework/internal/cluster"
 	"github.com/haruspex/haruspex/internal/median"
 )
 
@@ -42,6 +43,12 @@ type row struct {
 func main() {
 	if log.SetFlags(0); len(os.Args) < 2 {
 		log.Fatal("usage: bench HARUSPEX [MEASURE...]")
+	}
+	if os.Args[1] == cluster.KindCommand { // cluster.Create runs kind in a copy of its caller
+		if err := cluster.RunKindHere(os.Args[len(os.Args)-1], os.Stderr); err != nil {
+			log.Fatal(err)
+		}
+		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1], os.Args[2:])

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/reports"
@@ -20,6 +21,7 @@ type Sabotage struct {
 	Apply       func(ctx context.Context, l *lab.Lab)
 	Refutes     []string
 	Obscures    []string
+	Disturbs    string
 }
 
 var (
@@ -38,6 +40,9 @@ func AddSabotage(s Sabotage) error {
 		return errors.New("it needs a Description and an Apply")
 	case len(s.Refutes)+len(s.Obscures) == 0:
 		return errors.New("it names no claim that must notice it")
+	}
+	if _, err := regexp.Compile(s.Disturbs); err != nil {
+		return fmt.Errorf("its Disturbs: %w", err)
 	}
 	sabotages[s.ID] = &s
 	return nil
@@ -61,6 +66,12 @@ func (s *Sabotage) Expects(id string) reports.Verdict {
 	default:
 		return ""
 	}
+}
+
+// Reaches reports whether a claim is in a suite that the sabotage names, or is one that it disturbs.
+func (s *Sabotage) Reaches(c *Claim) bool {
+	inSuite := func(id string) bool { return strings.HasPrefix(id, c.Suite()+"/") }
+	return slices.ContainsFunc(slices.Concat(s.Refutes, s.Obscures), inSuite) || s.Disturbs != "" && regexp.MustCompile(s.Disturbs).MatchString(c.ID)
 }
 
 // Check reports a claim that the sabotage names and the catalogue lacks.

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 // stopGrace is how long a cancelled program has to clean up after itself.
@@ -68,15 +70,5 @@ func Failure(args []string, err error, output string) error {
 	return fmt.Errorf("`%s` failed: %w\n%s", Quote(args...), err, output)
 }
 
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // Quote joins arguments so that a POSIX shell reads them back unchanged.
-func Quote(args ...string) string {
-	quoted := make([]string, len(args))
-	for i, arg := range args {
-		if quoted[i] = arg; !shellSafe.MatchString(arg) {
-			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
+func Quote(args ...string) string { return shellescape.QuoteCommand(args) }

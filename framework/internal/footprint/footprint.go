@@ -95,6 +95,9 @@ func (r Run) Preview(ctx context.Context, options runner.Options, site *provisio
 	} else if err := r.previewForeign(ctx, options, site, would); err != nil {
 		return err
 	}
+	if options.Upstream {
+		would("run", "Kubernetes' own e2e specs, after the claims")
+	}
 	if r.Under != "" {
 		would("inject", r.Under+", during each claim")
 	}

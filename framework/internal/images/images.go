@@ -1,4 +1,4 @@
-// Package images gets the node image and the probe image: from the cache, from a registry, or from source.
+// Package images gets the images of nodes, probes and add-ons: from the cache, from a registry, or from source.
 package images
 
 import (
@@ -65,7 +65,7 @@ type Store struct {
 	Display *progress.Display
 	Mode    Mode
 	Arch    string
-	// Registry, if set, replaces the registry that the stock node image is pulled from.
+	// Registry, if set, replaces the registry of every published image.
 	Registry string
 	// CheckBuildTools is called before a node image is built.
 	CheckBuildTools func(context.Context) error

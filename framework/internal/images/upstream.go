@@ -62,8 +62,17 @@ func (s *Store) Upstream(ctx context.Context, release Release) (Upstream, error)
 	return upstream, nil
 }
 
+// HasUpstream reports whether the release's specs are in the cache.
+func (s *Store) HasUpstream(release Release) bool {
+	pin, err := release.kubernetes().pin(s.Arch)
+	_, found := s.Cache.Lookup(upstreamKey(pin))
+	return found && err == nil
+}
+
+func upstreamKey(pin pinned) cache.Key { return cache.NewKey("upstream", pin.key.Digest) }
+
 func (s *Store) upstreamSpecs(ctx context.Context, pin pinned) (string, error) {
-	return s.ensure(ctx, cache.NewKey("upstream", pin.key.Digest), "build the e2e specs of Kubernetes "+pin.version, func(dir, scratch string, task *progress.Task) error {
+	return s.ensure(ctx, upstreamKey(pin), "build the e2e specs of Kubernetes "+pin.version, func(dir, scratch string, task *progress.Task) error {
 		source, err := moduleSource(ctx, pin.files, pin.module, scratch)
 		if err != nil {
 			return err

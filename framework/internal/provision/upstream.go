@@ -8,12 +8,21 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/haruspex/haruspex/framework/internal/doctor"
 	"github.com/haruspex/haruspex/framework/internal/images"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/internal/upstream"
 	"github.com/haruspex/haruspex/reports"
 )
+
+// ExamineUpstream checks, after Examine, that the specs can be built. Otherwise that would come out only after the claims.
+func (p *Plan) ExamineUpstream(ctx context.Context) doctor.Findings {
+	if p.store.HasUpstream(p.release) {
+		return nil
+	}
+	return doctor.Go(ctx)
+}
 
 // CrossCheck runs Kubernetes' own specs of the cluster's minor version, and fills in the report's section as far as it gets.
 func (s *Site) CrossCheck(ctx context.Context, run session.Session, section *reports.Upstream, timeline *Timeline) error {

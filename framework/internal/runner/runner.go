@@ -45,7 +45,11 @@ func New(ctx context.Context, options Options, display *progress.Display) (*Runn
 	if err := r.checkInput(ctx); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), exit.With(exit.Usage, err))
 	}
-	if err := r.plan.Examine(ctx, r.Out).Err(); err != nil {
+	findings := r.plan.Examine(ctx, r.Out)
+	if r.Upstream && findings.Err() == nil {
+		findings = r.plan.ExamineUpstream(ctx)
+	}
+	if err := findings.Err(); err != nil {
 		return nil, exit.With(exit.Incomplete, cmp.Or(context.Cause(ctx), err)) // an interrupted check finds nothing
 	}
 	if r.Key == "" {

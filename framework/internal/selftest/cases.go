@@ -34,6 +34,8 @@ func Cases(ids []string, claims []*catalog.Claim) ([]Case, error) {
 		named := slices.DeleteFunc(slices.Clone(claims), func(c *catalog.Claim) bool { return sabotage.Expects(c.ID) == "" })
 		if asked := slices.Contains(ids, sabotage.ID); len(named) > 0 && (len(ids) == 0 || asked) {
 			cases = append(cases, Case{sabotage, named, asked})
+		} else if asked {
+			return nil, fmt.Errorf("the sabotage %s names no chosen claim", sabotage.ID)
 		}
 	}
 	if len(cases) == 0 {
@@ -49,13 +51,9 @@ func Claims(cases []Case) []*catalog.Claim {
 	})
 }
 
-// unrelated draws up to count claims, from suites of which the sabotage names none.
+// unrelated draws up to count claims, of those that the sabotage does not reach.
 func unrelated(sabotage *catalog.Sabotage, claims []*catalog.Claim, count int, random *rand.Rand) []*catalog.Claim {
-	touched := map[string]bool{}
-	for _, id := range slices.Concat(sabotage.Refutes, sabotage.Obscures) {
-		touched[catalog.FindClaim(id).Suite()] = true
-	}
-	others := slices.DeleteFunc(slices.Clone(claims), func(c *catalog.Claim) bool { return touched[c.Suite()] })
+	others := slices.DeleteFunc(slices.Clone(claims), sabotage.Reaches)
 	random.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
 	return others[:min(count, len(others))]
 }

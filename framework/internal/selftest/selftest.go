@@ -20,10 +20,10 @@ import (
 )
 
 // Run writes one signed report for the unbroken cluster and one for each sabotage, in folders under r.Out.
-// Under each sabotage, up to others unrelated claims are tried too.
-func Run(ctx context.Context, r *runner.Runner, cases []Case, others int) (err error) {
+// The first has all of claims. Under each sabotage, up to others of them that it does not reach are tried too.
+func Run(ctx context.Context, r *runner.Runner, cases []Case, claims []*catalog.Claim, others int) (err error) {
 	_ = os.Remove(filepath.Join(r.Out, "evidence")) // r.Out holds reports, and is not one
-	baseline := r.NewDraft(Claims(cases), filepath.Join(r.Out, "baseline"))
+	baseline := r.NewDraft(claims, filepath.Join(r.Out, "baseline"))
 	site, err := r.Provide(ctx, baseline)
 	if err != nil {
 		return errors.Join(err, r.Finish(ctx, baseline))

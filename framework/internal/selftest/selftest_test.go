@@ -1,6 +1,7 @@
 package selftest
 
 import (
+	"math/rand/v2"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -46,4 +47,11 @@ func TestASabotageIsLeftOutOnlyIfNobodyAskedForIt(t *testing.T) {
 	g.Expect(applicable(cases, nil)).Error().To(HaveOccurred())
 	cases[1].asked = true
 	g.Expect(applicable(cases, here)).Error().To(MatchError(ContainSubstring("second")))
+}
+
+func TestOnlyClaimsThatASabotageDoesNotReachAreDrawn(t *testing.T) {
+	g, claims := NewWithT(t), []*catalog.Claim{{ID: "a/named"}, {ID: "a/beside"}, {ID: "b/disturbed"}, {ID: "b/far"}, {ID: "ab/far"}}
+	sabotage, random := &catalog.Sabotage{Refutes: []string{"a/named"}, Disturbs: "disturbed"}, rand.New(rand.NewPCG(1, 0))
+	g.Expect(unrelated(sabotage, claims, 9, random)).To(ConsistOf(claims[3:]))
+	g.Expect(unrelated(sabotage, claims, 1, random)).To(HaveExactElements(BeElementOf(claims[3:])))
 }

@@ -24,11 +24,17 @@ type ginkgoSpec struct {
 }
 
 func read(report []byte) (specs []reports.UpstreamSpec, _ error) {
-	var suites []struct{ SpecReports []ginkgoSpec }
+	var suites []struct {
+		SpecReports                []ginkgoSpec
+		SpecialSuiteFailureReasons []string
+	}
 	if err := json.Unmarshal(report, &suites); err != nil || len(suites) != 1 {
 		return nil, fmt.Errorf("reading the specs' report: %w", cmp.Or(err, errors.New("it is not of one suite")))
 	}
 	var problems []error
+	for _, reason := range suites[0].SpecialSuiteFailureReasons { // such as a time-out between two specs
+		problems = append(problems, errors.New(plaintext.Short(reason, maxReasonLength)))
+	}
 	for _, spec := range suites[0].SpecReports {
 		name := plaintext.Line(strings.Join(append(spec.ContainerHierarchyTexts, spec.LeafNodeText), " "))
 		at := slices.IndexFunc(features, func(f feature) bool { return strings.Contains(name, f.marker) })
@@ -42,7 +48,7 @@ func read(report []byte) (specs []reports.UpstreamSpec, _ error) {
 		}
 	}
 	for _, f := range features {
-		if !slices.ContainsFunc(specs, func(s reports.UpstreamSpec) bool { return s.Feature == f.name }) {
+		if len(problems) == 0 && !slices.ContainsFunc(specs, func(s reports.UpstreamSpec) bool { return s.Feature == f.name }) {
 			problems = append(problems, errors.New("no spec is about "+f.name))
 		}
 	}

@@ -37,9 +37,10 @@ func TestOnlyASpecThatPassedIsCalledPassed(t *testing.T) {
 func TestWhatKeptSpecsFromRunningIsAnError(t *testing.T) {
 	for report, want := range map[string]string{
 		string(suiteOf(`{"LeafNodeType": "SynchronizedBeforeSuite", "State": "failed", "Failure": {"Message": "no node is ready"}}`)): "no node is ready",
-		string(suiteOf(it("WatchList", "passed", ""))): "no spec is about user namespaces",
-		`[{"SpecReports": [`:                           "unexpected end",
-		`[]`:                                           "not of one suite",
+		string(suiteOf(it("WatchList", "passed", ""))):                "no spec is about user namespaces",
+		`[{"SpecReports": [`:                                          "unexpected end",
+		`[{"SpecialSuiteFailureReasons": ["Suite Timeout Elapsed"]}]`: "Timeout",
+		`[]`: "not of one suite",
 	} {
 		_, err := read([]byte(report))
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)))

@@ -35,14 +35,15 @@ const offByDefault = "Feature:OffByDefault"
 
 // The specs run in the control-plane node, which has kubectl and reaches nothing beyond the cluster.
 const (
-	runScript = `mkdir -p "$1" && cd "$1" && shift
-		trap 'rm -rf "$PWD"' EXIT
+	runScript = `dir=$1; shift; mkdir "$dir"; cd "$dir"
+		trap 'rm -rf "$dir"' EXIT
 		install --mode=755 /dev/stdin e2e.test
 		./e2e.test --kubeconfig=/etc/kubernetes/admin.conf --ginkgo.json-report=report.json "$@" >log 2>&1 &
 		echo $! >pid
+		[ ! -e stop ] || kill $!
 		wait $! || :
 		cat report.json || { tail -n 10 log >&2; exit 1; }`
-	stopScript = `kill "$(cat "$1/pid")"`
+	stopScript = `touch "$1/stop"; kill "$(cat "$1/pid")"`
 )
 
 // Run returns what became of each spec. With an error, it may still have some.
