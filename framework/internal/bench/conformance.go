@@ -46,7 +46,7 @@ func (b *bench) conformance(ctx context.Context, r row, profile string, env ...s
 		return err
 	}
 	call := command.New("make", "conformance", "ARGS="+command.Quote("--profile", profile, "--out", b.newReport()))
-	call.Env = append(env, "MAKEFLAGS=")
+	call.Env = append([]string{"MAKEFLAGS="}, env...)
 	took, err := timed(ctx, call)
 	report, _, readErr := reports.Read(b.lastReport())
 	if err := cmp.Or(err, readErr); err != nil {
