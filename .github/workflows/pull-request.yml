@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, lint, lint-workflows, e2e]
+        target: [test, lint, lint-workflows, e2e, e2e-foreign]
     steps:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
