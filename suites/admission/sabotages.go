@@ -21,6 +21,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		matchConditions.ID, reinvocation.ID, failurePolicy.ID, duplicateEnvIsMutated.ID,
 		unboundPolicyDoesNothing.ID, firstContainerDefaultIsUnsafe.ID, emptyListIsDropped.ID,
 	},
+	// It empties the variables, resources and init containers of every pod.
+	Disturbs: "^((audit|autoscale|chaos|dra|egress|gateway|gpu|pods|sandbox|streaming|tuning)/|release/feature-stages)",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
