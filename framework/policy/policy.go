@@ -74,6 +74,11 @@ func Install(ctx context.Context, l *lab.Lab, p *Policy, namespaces *metav1.Labe
 }
 
 // Rewriting is a sabotage's Apply that silently patches every new object of a resource in the run.
+// An object that the patch does not fit passes unchanged, so that other claims go on.
 func Rewriting(resource, expression string) func(context.Context, *lab.Lab) {
-	return func(ctx context.Context, l *lab.Lab) { Install(ctx, l, Patching(resource, expression), InRun()) }
+	return func(ctx context.Context, l *lab.Lab) {
+		p := Patching(resource, expression)
+		p.Spec.FailurePolicy = new(admissionv1.Ignore)
+		Install(ctx, l, p, InRun())
+	}
 }
