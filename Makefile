@@ -47,7 +47,7 @@ e2e-chaos: setup ## The same for the chaos profile; then every fault, and killed
 e2e-foreign: setup ## Treat a cluster as somebody else's: locked down, behind proxies, with a private registry
 	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 60m -v -run '^TestForeign' ./framework/internal/integration
 
-e2e-vm: setup ## Run in a virtual machine with Docker and cgroup v2: make e2e-vm ARGS='--focus ^userns/' [KVM=1]
+e2e-vm: setup ## Run in a virtual machine with Docker and cgroup v2: make e2e-vm ARGS='--focus ^userns/' [KVM=1] [SELINUX=1]
 	hack/vm.sh $(HARUSPEX) $(value ARGS)
 
 selftest: setup ## Break a cluster on purpose and check that the claims notice

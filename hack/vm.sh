@@ -4,6 +4,7 @@
 #   hack/vm.sh HARUSPEX [FLAGS OF `haruspex run`...]
 #
 # KVM=1      use KVM; otherwise the processor is emulated, and deadlines are stretched
+# SELINUX=1  load Debian's SELinux policy, permissive, and show it to the nodes
 # JOB=FILE   run this script in the machine in place of `haruspex run`; it gets the flags
 # QEMU_ARGS  more arguments for QEMU
 set -euo pipefail
@@ -26,6 +27,11 @@ accelerator=(-accel tcg,thread=multi -cpu Nehalem) scale=10 tuning="tsc=reliable
 [ -z "${KVM:-}" ] || accelerator=(-accel kvm -cpu host) scale=1 tuning=
 # With several claims at once, emulated processors miss deadlines that nothing stretches, such as runc's minute for a mount.
 [ -n "${KVM:-}" ] || flags=(--parallel 1 "${flags[@]}")
+security=selinux=0
+if [ -n "${SELINUX:-}" ]; then
+	security="security=selinux enforcing=0 audit=0"
+	flags+=(--kind-config kind-configs/selinux.yaml)
+fi
 
 # The machine has neither Go nor a registry, so it gets every image and add-on ready-made, and a key whose public half stays here.
 mkdir -p "$work/in/out" "$out"
@@ -36,6 +42,7 @@ cp -r "$haruspex" "$here/../kind-configs" "$work/in/"
 {
 	echo "export PATH=/work:\$PATH HARUSPEX_CACHE_DIR=/work/cache HARUSPEX_IMAGES=${HARUSPEX_IMAGES:-auto} HARUSPEX_TIMEOUT_SCALE=${HARUSPEX_TIMEOUT_SCALE:-$scale}"
 	echo "set -- ${flags[*]@Q}"
+	[ -z "${SELINUX:-}" ] || echo 'grep -q : /proc/self/attr/current || { echo "The SELinux policy did not load."; exit; }'
 	cat "${JOB:-$here/vm/run.sh}"
 } >"$work/in/job"
 mke2fs -q -t ext4 -d "$work/in" "$work/work.ext4" 8G
@@ -43,7 +50,7 @@ rm -rf "$work/in"
 
 # shellcheck disable=SC2086 # QEMU_ARGS is a list of words
 qemu-system-x86_64 "${accelerator[@]}" -smp "$(nproc)" -m 10G -nic none -nographic -no-reboot \
-	-kernel "$machine/vmlinuz" -initrd "$machine/initrd.img" -append "root=/dev/vda rw console=ttyS0 quiet panic=-1 $tuning" \
+	-kernel "$machine/vmlinuz" -initrd "$machine/initrd.img" -append "root=/dev/vda rw console=ttyS0 quiet panic=-1 $tuning $security" \
 	-drive "file=$machine/root.ext4,format=raw,if=virtio,snapshot=on" -drive "file=$work/work.ext4,format=raw,if=virtio,cache=unsafe" \
 	${QEMU_ARGS:-} </dev/null | tee "$out/console.log"
 

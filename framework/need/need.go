@@ -52,6 +52,8 @@ type Cluster struct {
 	// Node and Namespace are where the claim's pods would run.
 	Node      *corev1.Node
 	Namespace string
+	// Foreign is set if Haruspex did not create the cluster. No stand-in may be run there.
+	Foreign bool
 	// Start starts a pod there, for what no API tells.
 	Start func(ctx context.Context, options ...pod.Option) probe.Target
 }

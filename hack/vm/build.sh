@@ -9,7 +9,7 @@ cd "$partial"
 
 # shellcheck disable=SC2016 # mmdebstrap sets $1
 mmdebstrap --variant=minbase --skip=output/dev \
-	--include=systemd-sysv,dbus,udev,kmod,procps,iproute2,iptables,initramfs-tools,linux-image-cloud-amd64,docker.io,docker-cli \
+	--include=systemd-sysv,dbus,udev,kmod,procps,iproute2,iptables,initramfs-tools,linux-image-cloud-amd64,docker.io,docker-cli,selinux-policy-default \
 	--customize-hook="upload $here/job.service /etc/systemd/system/job.service" \
 	--customize-hook="upload $here/emulated.service /etc/systemd/system/emulated.service" \
 	--customize-hook='chroot "$1" sh -ec "

@@ -1,8 +1,6 @@
-// Package selinux holds the claims about how volumes get their SELinux labels.
 package selinux
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -32,13 +30,6 @@ type answers struct {
 
 func isUnsupported(a lab.Answer) bool {
 	return a.Status == http.StatusUnprocessableEntity && slices.Equal(a.Fields, []string{"spec.securityContext.seLinuxChangePolicy"}) && strings.Contains(a.Message, "Unsupported value")
-}
-
-func changingBy(word corev1.PodSELinuxChangePolicy) pod.Option {
-	return func(p *corev1.Pod) {
-		p.Spec.SecurityContext = cmp.Or(p.Spec.SecurityContext, &corev1.PodSecurityContext{})
-		p.Spec.SecurityContext.SELinuxChangePolicy = &word
-	}
 }
 
 var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{

@@ -37,7 +37,7 @@ type podImage struct {
 }
 
 var (
-	probeImage = podImage{name: ProbeName, title: "the probe", programs: []string{"probe", "ids", "meter", "witness", "serving"},
+	probeImage = podImage{name: ProbeName, title: "the probe", programs: []string{"probe", "ids", "meter", "witness", "serving", "csi"},
 		finish: func(_ context.Context, _ *Store, plan *blueprint) error {
 			plan.config.Env, plan.secondEnv = []string{probe.EditionVariable + "=" + probe.FirstEdition}, []string{probe.EditionVariable + "=" + probe.SecondEdition}
 			return nil

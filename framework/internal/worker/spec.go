@@ -120,7 +120,7 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 	node := chooseNode(ctx, f, s)
 	l := lab.New(f, s, node)
 	start := func(ctx context.Context, options ...pod.Option) probe.Target { return l.Pod(ctx, options...) }
-	if skipped := checkNeeds(ctx, c, s, need.Cluster{Client: f.ClientSet, Node: node, Namespace: l.Namespace, Start: start}); skipped != nil {
+	if skipped := checkNeeds(ctx, c, s, need.Cluster{Client: f.ClientSet, Node: node, Namespace: l.Namespace, Foreign: l.IsForeign(), Start: start}); skipped != nil {
 		return *skipped
 	}
 	var observation Observation

@@ -1,0 +1,83 @@
+package selinux
+
+import (
+	"context"
+	"strings"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+type sharing struct {
+	origin
+	FirstLevel  string `json:"firstLevel"`
+	SecondLevel string `json:"secondLevel"`
+	// Before and After are what the first pod sees, around the second's start.
+	Before probe.Labels `json:"before"`
+	After  probe.Labels `json:"after"`
+	// SecondRuns is set, or else Conflict has the kubelet's event.
+	SecondRuns bool   `json:"secondRuns"`
+	Conflict   string `json:"conflict,omitempty"`
+}
+
+func (s sharing) firstKeepsFiles() bool { return hasLevel(s.After.File, s.FirstLevel) }
+
+func observeSharing(ctx context.Context, l *lab.Lab) claim.Arms[sharing] {
+	s := openStorage(ctx, l)
+	first, v := level(1), s.volume(ctx, corev1.ReadWriteOnce, 1)
+	owner := v.mount(ctx, at(first))
+	join := func(second string) sharing {
+		seen := sharing{origin: s.origin, FirstLevel: first, SecondLevel: second, Before: labelsIn(ctx, owner)}
+		p := v.mount(ctx, at(second))
+		lab.Await(ctx, "the second pod to start, or to be held back", func(ctx context.Context) (bool, error) {
+			events, err := l.Client.CoreV1().Events(l.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedMount,involvedObject.name=" + p.Name})
+			for _, event := range events.Items {
+				if strings.Contains(event.Message, "conflicting SELinux labels") {
+					seen.Conflict = event.Message
+				}
+			}
+			seen.SecondRuns = lab.Status(p.Get(ctx), lab.ProbeContainer).State.Running != nil
+			return seen.SecondRuns || seen.Conflict != "", err
+		})
+		seen.After = labelsIn(ctx, owner)
+		return seen
+	}
+	control := join(first)
+	return claim.Arms[sharing]{Trial: join(level(2)), Control: control}
+}
+
+var sharedVolumeLabelsConflict = claim.Describe(claim.Claim[sharing]{
+	ID: "selinux/shared-volume-labels-conflict",
+	Statement: "Two pods with different SELinux labels cannot share a volume: under a context mount the second does not start, " +
+		"and otherwise it relabels the files away from the first.",
+	Method: claim.Method{
+		Trial:   "While one pod has a ReadWriteOnce volume, a second with another level asks for it. The first reads its file's label before and after.",
+		Control: "A second pod with the same level starts, and the first keeps its files.",
+	},
+	Remedy:   "Give pods that share a volume one level. Where they use different subpaths, set seLinuxChangePolicy: Recursive on all of them before Kubernetes 1.37.",
+	Level:    claim.Advisory,
+	Profile:  claim.Full,
+	Needs:    needsVolumes,
+	Emulated: func(s sharing) bool { return s.OurDriver },
+	Observe:  observeSharing,
+	Premise:  Show("a first pod whose files have its level", func(s sharing) bool { return hasLevel(s.Before.File, s.FirstLevel) }),
+	Control:  And(HaveField("SecondRuns", BeTrue()), Show("the first pod to keep its files", sharing.firstKeepsFiles)),
+	Holds: Show("a second pod that a context mount holds back, or that takes the files without one", func(s sharing) bool {
+		if s.Before.Mount != "" {
+			return !s.SecondRuns && s.Conflict != "" && s.firstKeepsFiles()
+		}
+		return s.SecondRuns && !s.firstKeepsFiles() && hasLevel(s.After.File, s.SecondLevel)
+	}),
+	Finding: func(s sharing) string {
+		if s.SecondRuns {
+			return "the second pod started, and the first one's file is now " + s.After.File
+		}
+		return "the second pod does not start: " + s.Conflict
+	},
+})

@@ -1,0 +1,80 @@
+package selinux
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/setting"
+	"github.com/haruspex/haruspex/perf"
+)
+
+const (
+	margin, fewFiles, startsWithin = 1.5, 10, 25 * time.Second
+	// rounds are the fewest at which one stray sample does not widen the interval.
+	rounds = 9
+)
+
+var manyFiles = setting.Int("selinux-files", 300_000, 1000, 2_000_000, "SELinux claims: files in the large volume")
+
+type growth struct {
+	origin
+	Files int `json:"files"`
+	// Starts is a pod's start with that many files, over one with few.
+	Starts perf.Comparison `json:"starts"`
+	// Itself is the start with few files and a context mount, over the same again.
+	Itself perf.Comparison `json:"itself"`
+}
+
+func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[growth] {
+	s := openStorage(ctx, l)
+	small, large, started := s.volume(ctx, corev1.ReadWriteOncePod, fewFiles), s.volume(ctx, corev1.ReadWriteOncePod, *manyFiles), 0
+	arm := func(name string, v volume, options ...pod.Option) perf.Arm {
+		return perf.Arm{Name: name, Sample: func() float64 {
+			started++ // files that have the label already would not be relabelled
+			begun := time.Now()
+			p := v.mount(ctx, append(options, at(level(started)))...)
+			probe.Ask(ctx, l.Node, probe.Find{Marker: p.Name, Patience: startsWithin}) // the pod's status would lag by up to a second
+			took := time.Since(begun)
+			s.leave(ctx, p)
+			return float64(took.Milliseconds())
+		}}
+	}
+	l.AwaitQuiet(ctx)
+	few := arm("few files", small)
+	times := perf.Plan{Unit: "ms", Rounds: rounds, Seed: l.Seed(), Warm: true}.Interleave( // the pods that wrote the files were the warm-up
+		arm("many files", large), few, arm("many files, relabelled", large, recursively), arm("few files, relabelled", small, recursively), few.Again())
+	over := func(many, few int) perf.Comparison {
+		return perf.Comparison{Numerator: times[many], Denominator: times[few]}
+	}
+	return claim.Arms[growth]{Trial: growth{s.origin, *manyFiles, over(0, 1), over(4, 1)}, Control: growth{s.origin, *manyFiles, over(2, 3), over(4, 1)}}
+}
+
+var startTimeIsFlat = claim.Describe(claim.Claim[growth]{
+	ID:        "selinux/start-time-is-flat",
+	Statement: "With a context mount, a pod takes at most 1.5 times as long to start with a volume of many files as with one of few.",
+	Method: claim.Method{
+		Trial:   "Pods, each with a new level, start in turn with a ReadWriteOncePod volume of 10 files and one of --selinux-files. The clock stops when the node has the pod's process.",
+		Control: "With seLinuxChangePolicy: Recursive, in the same rounds, the start with many files takes at least 1.5 times as long. The start with few agrees with itself within that factor.",
+	},
+	Level:    claim.Required,
+	Profile:  claim.Full,
+	Needs:    slices.Concat(needsVolumes, []need.Need{need.NodeAccess}),
+	Alone:    true,
+	Timeout:  12 * time.Minute,
+	Emulated: func(g growth) bool { return g.OurDriver },
+	Observe:  observeStarts,
+	Premise:  HaveField("Itself", perf.NoEffect(margin)),
+	Control:  HaveField("Starts", perf.RatioAtLeast(margin)),
+	Holds:    HaveField("Starts", perf.RatioAtMost(margin)),
+	Finding:  func(g growth) string { return fmt.Sprintf("with %d files: %s", g.Files, g.Starts) },
+})
