@@ -17,14 +17,16 @@ out=${ARTIFACTS:-_artifacts}/vm-$(date -u +%Y%m%d-%H%M%S)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-for tool in qemu-system-x86_64 mmdebstrap mke2fs $([ "$(id -u)" = 0 ] || echo fakeroot); do
-	command -v "$tool" >/dev/null || { echo "$tool is missing; install qemu-system-x86, mmdebstrap, e2fsprogs and fakeroot" >&2 && exit 3; }
+for tool in qemu-system-x86_64 faketime mmdebstrap mke2fs $([ "$(id -u)" = 0 ] || echo fakeroot); do
+	command -v "$tool" >/dev/null || { echo "$tool is missing; install qemu-system-x86, faketime, mmdebstrap, e2fsprogs and fakeroot" >&2 && exit 3; }
 done
 [ -d "$machine" ] || "$here/vm/build.sh" "$machine"
 
-# A plain processor, and a kernel that does no needless work, are quicker to emulate.
-accelerator=(-accel tcg,thread=multi -cpu Nehalem) scale=10 tuning="tsc=reliable mitigations=off init_on_alloc=0 clearcpuid=rep_good"
-[ -z "${KVM:-}" ] || accelerator=(-accel kvm -cpu host) scale=1 tuning=
+# A plain processor, and a kernel that does no needless work, are quicker to emulate. The machine's clock runs at a quarter
+# of the speed: that stretches the deadlines that have no setting, and an idle cluster no longer takes all of the processor.
+qemu=(faketime -m -f '+0 x0.25' qemu-system-x86_64 -accel tcg,thread=multi,tb-size=2047 -cpu Nehalem)
+scale=4 tuning="tsc=reliable mitigations=off init_on_alloc=0 clearcpuid=rep_good"
+[ -z "${KVM:-}" ] || qemu=(qemu-system-x86_64 -accel kvm -cpu host) scale=1 tuning=
 # With several claims at once, emulated processors miss deadlines that nothing stretches, such as runc's minute for a mount.
 [ -n "${KVM:-}" ] || flags=(--parallel 1 "${flags[@]}")
 security=selinux=0
@@ -49,7 +51,7 @@ mke2fs -q -t ext4 -d "$work/in" "$work/work.ext4" 8G
 rm -rf "$work/in"
 
 # shellcheck disable=SC2086 # QEMU_ARGS is a list of words
-qemu-system-x86_64 "${accelerator[@]}" -smp "$(nproc)" -m 10G -nic none -nographic -no-reboot \
+"${qemu[@]}" -smp "$(nproc)" -m 10G -nic none -nographic -no-reboot \
 	-kernel "$machine/vmlinuz" -initrd "$machine/initrd.img" -append "root=/dev/vda rw console=ttyS0 quiet panic=-1 $tuning $security" \
 	-drive "file=$machine/root.ext4,format=raw,if=virtio,snapshot=on" -drive "file=$work/work.ext4,format=raw,if=virtio,cache=unsafe" \
 	${QEMU_ARGS:-} </dev/null | tee "$out/console.log"
