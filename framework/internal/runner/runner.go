@@ -119,6 +119,7 @@ func (r *Runner) Run(ctx context.Context, claims []*catalog.Claim, experiment Ex
 	if err == nil {
 		var run session.Session
 		if run, err = r.NewSession(site); err == nil {
+			run.Disposable = site.Disposable
 			err = draft.Conduct(ctx, site, run, experiment)
 		} else {
 			draft.Report.SetupError = err.Error()

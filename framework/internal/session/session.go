@@ -30,6 +30,8 @@ type Session struct {
 	Cluster   string   `json:"cluster"`
 	Engine    string   `json:"engine"`
 	EngineEnv []string `json:"engineEnv,omitempty"`
+	// Disposable is set if the cluster is deleted when the run ends.
+	Disposable bool `json:"disposable,omitempty"`
 	// Foreign is set on a cluster that Haruspex did not create. It then takes the place of Kubeconfig.
 	Foreign   *Foreign            `json:"foreign,omitempty"`
 	Placement placement.Placement `json:"placement,omitzero"`

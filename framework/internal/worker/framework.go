@@ -28,6 +28,7 @@ const (
 // newFramework gives a spec a client and a namespace, by way of Kubernetes' e2e framework.
 func newFramework(id string, s *session.Session) *framework.Framework {
 	var f *framework.Framework
+	var namespaces []string
 	ginkgo.BeforeEach(func() {
 		// With no kubeconfig, the framework would fall back to the credentials of a pod that it runs in.
 		if s.Kubeconfig == "" {
@@ -41,7 +42,11 @@ func newFramework(id string, s *session.Session) *framework.Framework {
 				return foreign.MakeNamespace(ctx, client, *s, s.NamespaceName(base), labels)
 			}
 			labels[session.RunLabel] = s.RunID
-			return framework.CreateTestingNS(ctx, base, client, labels)
+			made, err := framework.CreateTestingNS(ctx, base, client, labels)
+			if err == nil {
+				namespaces = append(namespaces, made.Name)
+			}
+			return made, err
 		}
 		f.SkipNamespaceCreation = s.Foreign != nil
 	})
@@ -53,8 +58,20 @@ func newFramework(id string, s *session.Session) *framework.Framework {
 		if s.Foreign != nil {
 			useGuardedClients(ctx, f, *s)
 		}
+		if s.Disposable { // this runs after the claim's own clean-up, and before the framework's
+			lab.Undo(func(ctx context.Context) {
+				framework.TestContext.DeleteNamespace = slices.ContainsFunc(namespaces, func(name string) bool { return !isIdle(ctx, f.ClientSet, name) })
+			})
+		}
 	})
 	return f
+}
+
+// isIdle reports whether nothing will go on running in a namespace. Such a one may stay on a disposable
+// cluster: to delete it, the controller asks the API server for every kind of object, and again while pods are left.
+func isIdle(ctx context.Context, client kubernetes.Interface, namespace string) bool {
+	pods, err := client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
+	return err == nil && !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp == nil })
 }
 
 // deadEnd is the framework's kubeconfig on a foreign cluster, so that a helper which makes a client of its own cannot get round the guard.
