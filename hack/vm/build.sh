@@ -11,9 +11,10 @@ cd "$partial"
 mmdebstrap --variant=minbase --skip=output/dev \
 	--include=systemd-sysv,dbus,udev,kmod,procps,iproute2,iptables,initramfs-tools,linux-image-cloud-amd64,docker.io,docker-cli,selinux-policy-default \
 	--customize-hook="upload $here/job.service /etc/systemd/system/job.service" \
+	--customize-hook="upload $here/emulated.service /etc/systemd/system/emulated.service" \
 	--customize-hook='chroot "$1" sh -ec "
 		useradd --create-home --groups docker tester
-		systemctl enable job.service
+		systemctl enable job.service emulated.service
 		systemctl mask serial-getty@ttyS0.service
 		mkdir -p /work /etc/systemd/system.conf.d
 		printf \"[Manager]\nDefaultTimeoutStartSec=15min\nDefaultDeviceTimeoutSec=15min\n\" >/etc/systemd/system.conf.d/slow.conf

@@ -35,9 +35,23 @@ type growth struct {
 	Itself perf.Comparison `json:"itself"`
 }
 
+// acquaintNode leaves a finished pod with each volume. A kubelet may read only the claims of its own pods. If it
+// asks before the API server's authorizer has heard of a new one, it tries again ten seconds later, and that would be timed.
+func (s storage) acquaintNode(ctx context.Context, volumes ...volume) {
+	var pods []*lab.Pod
+	for _, v := range volumes {
+		pods = append(pods, v.mount(ctx, at(level(0)), func(p *corev1.Pod) { p.Spec.Containers[0].Args = lab.Arguments(probe.ReadLabels{}) }))
+	}
+	for _, p := range pods {
+		p.Await(ctx, "finish", func(current *corev1.Pod) bool { return current.Status.Phase == corev1.PodSucceeded })
+	}
+	s.awaitUnmounted(ctx)
+}
+
 func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[growth] {
 	s := openStorage(ctx, l)
 	small, large, started := s.volume(ctx, corev1.ReadWriteOncePod, fewFiles), s.volume(ctx, corev1.ReadWriteOncePod, *manyFiles), 0
+	s.acquaintNode(ctx, small, large)
 	arm := func(name string, v volume, options ...pod.Option) perf.Arm {
 		return perf.Arm{Name: name, Sample: func() float64 {
 			started++ // files that have the label already would not be relabelled
