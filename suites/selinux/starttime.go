@@ -40,7 +40,7 @@ type growth struct {
 func (s storage) acquaintNode(ctx context.Context, volumes ...volume) {
 	var pods []*lab.Pod
 	for _, v := range volumes {
-		pods = append(pods, v.mount(ctx, at(level(0)), func(p *corev1.Pod) { p.Spec.Containers[0].Args = lab.Arguments(probe.ReadLabels{}) }))
+		pods = append(pods, v.mount(ctx, at(level(0)), pod.Doing(lab.Arguments(probe.ReadLabels{}))))
 	}
 	for _, p := range pods {
 		p.Await(ctx, "finish", func(current *corev1.Pod) bool { return current.Status.Phase == corev1.PodSucceeded })
