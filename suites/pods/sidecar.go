@@ -38,11 +38,10 @@ type jobRun struct {
 
 // job starts a Job whose main container calls a server that is slow to listen. place adds that server to the pod.
 func job(ctx context.Context, l *lab.Lab, place func(spec *corev1.PodSpec, server corev1.Container)) string {
-	template := l.PodSpec()
+	template := l.PodSpec(pod.Doing(lab.Arguments(probe.Get{URL: fmt.Sprint("http://127.0.0.1:", probe.ServePort)})))
 	server := l.PodSpec(pod.Mode(probe.Serve)).Spec.Containers[0]
 	server.Name, server.StartupProbe = sidecarName, pod.Listening(probe.ServePort)
 	server.Env = []corev1.EnvVar{{Name: probe.DelayVariable, Value: timescale.Stretch(sidecarDelay).String()}}
-	template.Spec.Containers[0].Args = lab.Arguments(probe.Get{URL: fmt.Sprint("http://127.0.0.1:", probe.ServePort)})
 	place(&template.Spec, server)
 	return lab.Create(ctx, l, l.Client.BatchV1().Jobs(l.Namespace), &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("job")},
