@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 
@@ -33,11 +34,21 @@ func (p *Pod) Program(path string) probe.Target {
 	return container{pod: p, name: ProbeContainer, program: path}
 }
 
+// Conversation is the pod as a target for many questions in a row. They share one exec, which costs
+// more than most answers do. While it lasts, the pod has one more process.
+func (p *Pod) Conversation() probe.Target { return p.conversing(nil) }
+
+// conversing keeps to an exec for each question on a foreign cluster, so that its audit log shows them all.
+func (p *Pod) conversing(onNode *probe.OnNode) probe.Target {
+	return container{pod: p, name: ProbeContainer, onNode: onNode, converses: !p.lab.IsForeign()}
+}
+
 type container struct {
-	pod     *Pod
-	name    string
-	program string
-	onNode  *probe.OnNode
+	pod       *Pod
+	name      string
+	program   string
+	onNode    *probe.OnNode
+	converses bool
 }
 
 func (c container) Exchange(ctx context.Context, op string, request, reply any) {
@@ -49,9 +60,22 @@ func (c container) Exchange(ctx context.Context, op string, request, reply any) 
 		ctx, cancel = context.WithTimeout(ctx, timescale.Stretch(execWithin))
 		defer cancel()
 	}
-	output, err := c.pod.exec(ctx, c.name, cmp.Or(c.program, probe.Program), probe.Do, string(message))
+	output, err := c.send(ctx, message)
 	Check(err, doing)
 	Check(decodeResponse(output, reply), doing)
+}
+
+func (c container) send(ctx context.Context, message []byte) ([]byte, error) {
+	if c.converses {
+		return c.pod.line.ask(ctx, message, func(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+			return c.exec(ctx, stdin, stdout, probe.Converse, timescale.Stretch(execWithin).String())
+		})
+	}
+	var output bytes.Buffer
+	if err := c.exec(ctx, nil, &output, probe.Do, string(message)); err != nil {
+		return nil, err
+	}
+	return output.Bytes(), nil
 }
 
 // Arguments make the probe answer one request and exit, as a container's first and only act.
@@ -78,20 +102,21 @@ func decodeResponse(output []byte, reply any) error {
 	return json.Unmarshal(response.Reply, reply)
 }
 
-func (p *Pod) exec(ctx context.Context, container string, command ...string) ([]byte, error) {
-	options := &corev1.PodExecOptions{Container: container, Command: command, Stdout: true, Stderr: true}
+func (c container) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, mode, argument string) error {
+	p, command := c.pod, []string{cmp.Or(c.program, probe.Program), mode, argument}
+	options := &corev1.PodExecOptions{Container: c.name, Command: command, Stdin: stdin != nil, Stdout: true, Stderr: true}
 	target := p.lab.Client.CoreV1().RESTClient().Post().
 		Namespace(p.Namespace).Resource("pods").Name(p.Name).SubResource("exec").
 		VersionedParams(options, scheme.ParameterCodec).URL()
 	executor, err := newExecutor(p.lab.Framework.ClientConfig(), target)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var stdout, stderr bytes.Buffer
-	if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr}); err != nil {
-		return nil, fmt.Errorf("%w %s", err, bytes.TrimSpace(stderr.Bytes()))
+	var stderr bytes.Buffer
+	if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: &stderr}); err != nil {
+		return fmt.Errorf("%w %s", err, bytes.TrimSpace(stderr.Bytes()))
 	}
-	return stdout.Bytes(), nil
+	return nil
 }
 
 // newExecutor falls back to SPDY as kubectl does: only where a proxy refuses the WebSocket, so before anything has run.

@@ -51,7 +51,7 @@ type entrance struct {
 }
 
 func (e entrance) Exchange(ctx context.Context, op string, request, reply any) {
-	container{pod: e.node.ensureAgent(ctx), name: ProbeContainer, onNode: &e.how}.Exchange(ctx, op, request, reply)
+	e.node.ensureAgent(ctx).conversing(&e.how).Exchange(ctx, op, request, reply)
 }
 
 // Program is another program of the probe image, run by the node's agent.

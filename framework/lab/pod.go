@@ -26,6 +26,7 @@ type Pod struct {
 
 	lab     *Lab
 	running *corev1.Pod
+	line    line
 }
 
 // PodSpec returns a pod for the lab's node without creating it. Its name is also its process's marker.

@@ -30,6 +30,8 @@ const (
 	Pause = "pause"
 	// Do, followed by a Message, answers with a Response.
 	Do = "do"
+	// Converse, followed by a duration, answers each line of its input as Do would, until it is left waiting that long.
+	Converse = "converse"
 )
 
 // Op names an operation whose reply is an R.

@@ -94,7 +94,7 @@ func grant(ctx context.Context, l *lab.Lab, subresource, node string, subject rb
 
 // ask returns the status. Anything but an allowance or a denial, such as a 401, says nothing about authorization.
 func (c client) ask(ctx context.Context, role, urlPath string, webSocket bool) int {
-	answer := probe.Ask(ctx, c.pod, probe.AskKubelet{
+	answer := probe.Ask(ctx, c.pod.Conversation(), probe.AskKubelet{
 		Address: c.address, Path: urlPath, TokenFile: path.Join(pod.MountPath(tokensVolume), role), WebSocket: webSocket,
 	})
 	if !slices.Contains([]int{http.StatusOK, http.StatusSwitchingProtocols, http.StatusForbidden}, answer.Status) {
@@ -115,7 +115,7 @@ func (c client) exec(ctx context.Context, role string) execAttempt {
 	trace := path.Join(probe.Scratch, lab.Unique("trace"))
 	query := url.Values{"output": {"1"}, "command": append([]string{probe.Program}, lab.Arguments(probe.Create{Path: trace})...)}
 	status := c.ask(ctx, role, path.Join("/exec", c.pod.Namespace, c.pod.Name, lab.ProbeContainer)+"?"+query.Encode(), true)
-	return execAttempt{Status: status, Trace: probe.Ask(ctx, c.pod, probe.Read{Path: trace})}
+	return execAttempt{Status: status, Trace: probe.Ask(ctx, c.pod.Conversation(), probe.Read{Path: trace})}
 }
 
 func haveRun() types.GomegaMatcher {
