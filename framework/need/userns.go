@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/probe"
 )
 
@@ -27,7 +26,7 @@ var UserNamespaces = Need{Name: "user-namespaces", PerNode: true, Rights: []Righ
 			Supply: "use containerd 2.0 and runc 1.2, or newer",
 		}, nil
 	}
-	if session.From(ctx).Foreign == nil { // no cluster is created on a rootless engine
+	if !cluster.Foreign { // no cluster is created on a rootless engine
 		return nil, nil
 	}
 	return tooFewIDs(cluster.Node.Name, probe.Ask(ctx, cluster.Start(ctx), probe.Identify{}).UIDMap), nil
