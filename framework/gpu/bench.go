@@ -110,10 +110,17 @@ func (b *Bench) Claiming(ctx context.Context, request resourceapi.DeviceRequest)
 	}).Name
 	return func(p *corev1.Pod) {
 		b.Beside(p)
+		onceKnownToTheAuthorizer(p)
 		p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "device", ResourceClaimName: &name}}
 		p.Spec.Containers[0].Resources.Claims = []corev1.ResourceClaim{{Name: "device"}}
 	}
 }
+
+// onceKnownToTheAuthorizer holds a pod back until the node authorizer knows of it. Before that the kubelet may not read the pod's
+// ResourceClaim, and tries again only after a minute or more. It asks for a token within a second, as for any ordinary pod's. No server takes this one.
+var onceKnownToTheAuthorizer = pod.Volume("unused-token", corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+	Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", Audience: "nobody.invalid"}}},
+}})
 
 // Admit creates a pod with a share.
 func (b *Bench) Admit(ctx context.Context, share Share, options ...pod.Option) *Tenant {
