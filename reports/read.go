@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	intoto "github.com/in-toto/attestation/go/v1"
 
+	"github.com/haruspex/haruspex/internal/claimid"
 	"github.com/haruspex/haruspex/reports/internal/evidence"
 )
 
@@ -182,11 +182,9 @@ func decodeReport(content []byte) (*Report, error) {
 		}) {
 			return nil, fmt.Errorf("%s: the claim %.100q has a node with a verdict or fidelity that the schema does not allow", ReportFile, c.ID)
 		}
-		if !validID.MatchString(c.ID) || !slices.Contains(verdicts, c.Verdict) || !slices.Contains(fidelities, c.Fidelity) || c.Level != Required && c.Level != Advisory {
+		if !claimid.Valid(c.ID) || !slices.Contains(verdicts, c.Verdict) || !slices.Contains(fidelities, c.Fidelity) || c.Level != Required && c.Level != Advisory {
 			return nil, fmt.Errorf("%s: the claim %.100q has an id, verdict, level or fidelity that the schema does not allow", ReportFile, c.ID)
 		}
 	}
 	return &report, nil
 }
-
-var validID = regexp.MustCompile(`^[a-z0-9-]+/[a-z0-9-]+$`)

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/haruspex/haruspex/internal/claimid"
 	"github.com/haruspex/haruspex/internal/plaintext"
 	"github.com/haruspex/haruspex/internal/textfile"
 	"github.com/haruspex/haruspex/reports"
@@ -27,13 +27,10 @@ type file struct {
 	Waivers []waiver
 }
 
-var (
-	validID = regexp.MustCompile(`^[a-z0-9-]+/[a-z0-9-]+$`)
-	// The parser's words for our types.
-	plainly = strings.NewReplacer(
-		"not found in type waiverfile.waiver", "is unknown; a waiver has claim, reason, owner and expires", "not found in type waiverfile.file", "is unknown; the file has version and waivers",
-		"[]waiverfile.waiver", "a list of waivers", "waiverfile.waiver", "a waiver", "waiverfile.file", "a map with the key waivers", "yaml: unmarshal errors:", "")
-)
+// The parser's words for our types.
+var plainly = strings.NewReplacer(
+	"not found in type waiverfile.waiver", "is unknown; a waiver has claim, reason, owner and expires", "not found in type waiverfile.file", "is unknown; the file has version and waivers",
+	"[]waiverfile.waiver", "a list of waivers", "waiverfile.waiver", "a waiver", "waiverfile.file", "a map with the key waivers", "yaml: unmarshal errors:", "")
 
 // Load reads and checks a file.
 func Load(path string) ([]reports.Waiver, error) {
@@ -82,7 +79,7 @@ func (w waiver) check() (reports.Waiver, error) {
 			return checked, fmt.Errorf("%s is missing", field[0])
 		}
 	}
-	if !validID.MatchString(checked.Claim) {
+	if !claimid.Valid(checked.Claim) {
 		return checked, fmt.Errorf("claim is %.100q; it must be one claim's id, with no wildcard", checked.Claim)
 	}
 	checked.Expires = strings.TrimSuffix(checked.Expires, "T00:00:00Z") // as tools that rewrite YAML give a date
