@@ -29,6 +29,8 @@ type Spec struct {
 	Shape     *Shape
 	Engine    *engine.Engine
 	NodeImage images.Image
+	// Preload goes into the nodes while they wait for the controllers.
+	Preload []images.Image
 	// OnlyKind stops where `kind create cluster` does, with no pod network and no wait. It is the benchmark's baseline.
 	OnlyKind bool
 }
@@ -93,7 +95,9 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 		{"starting the nodes", func(ctx context.Context) error { return c.runKind(ctx, config, spec.NodeImage.Tag, task) }},
 	}
 	if !spec.OnlyKind {
-		steps = append(steps, step{"connecting the pods", c.connectPods}, step{"waiting for the nodes and DNS", c.waitUntilReady})
+		steps = append(steps,
+			step{"connecting the pods", func(ctx context.Context) error { return c.loadDuring(ctx, spec.Preload, c.connectPods) }},
+			step{"waiting for the nodes and DNS", c.waitUntilReady})
 	}
 	for _, step := range steps {
 		task.Detail(step.detail)

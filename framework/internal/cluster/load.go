@@ -2,7 +2,10 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"os"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/haruspex/haruspex/framework/internal/images"
 )
@@ -31,4 +34,18 @@ func (c *Cluster) LoadAs(ctx context.Context, image images.Image, name string) e
 	}
 	_, err := c.RunOnNodes(ctx, `ctr --namespace=k8s.io images tag --force "$1" "$2"`, image.Tag, name)
 	return err
+}
+
+func (c *Cluster) loadDuring(ctx context.Context, wanted []images.Image, wait func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return wait(ctx) })
+	for _, image := range wanted {
+		group.Go(func() error {
+			if err := c.Load(ctx, image); err != nil {
+				return fmt.Errorf("loading %s: %w", image.Tag, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }

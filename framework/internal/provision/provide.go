@@ -72,11 +72,11 @@ func (p *Plan) Provide(ctx context.Context, name string, keep bool, display *pro
 			return site.attach(ctx, p, probe)
 		}
 		return display.Step("create the cluster "+name, func(task *progress.Task) (err error) {
-			spec := cluster.Spec{Name: name, Shape: p.shape, Engine: p.engine, NodeImage: node}
+			spec := cluster.Spec{Name: name, Shape: p.shape, Engine: p.engine, NodeImage: node, Preload: []images.Image{probe}}
 			if site.Cluster, err = cluster.Create(ctx, spec, task); err != nil {
 				return err
 			}
-			if err := site.equip(ctx, probe); err != nil {
+			if err := site.describeOwn(ctx, probe); err != nil {
 				return errors.Join(err, site.Cluster.Delete(ctx))
 			}
 			return nil
@@ -106,17 +106,17 @@ func (s *Site) attach(ctx context.Context, p *Plan, probe images.Image) error {
 	s.Cluster.Engine = p.engine
 	bounded, cancel := context.WithTimeout(ctx, timescale.Stretch(keptAnswersWithin))
 	defer cancel()
-	err := s.equip(bounded, probe)
+	err := s.Cluster.Load(bounded, probe)
+	if err == nil {
+		err = s.describeOwn(bounded, probe)
+	}
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("the cluster %s does not work; `haruspex cluster down %[1]s` removes it: %w", s.Cluster.Name, err)
 	}
 	return err
 }
 
-func (s *Site) equip(ctx context.Context, probe images.Image) error {
-	if err := s.Cluster.Load(ctx, probe); err != nil {
-		return err
-	}
+func (s *Site) describeOwn(ctx context.Context, probe images.Image) error {
 	c := s.Cluster
 	s.Target.Cluster = c.Name
 	s.environment = reports.Environment{Engine: c.Engine.String(), CgroupMode: c.Engine.CgroupMode, Adjustments: c.Adjustments, Images: []reports.Image{c.NodeImage, probe.Image}}
