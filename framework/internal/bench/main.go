@@ -33,6 +33,9 @@ var measures = []measure{
 	{"commands", (*bench).commands}, {"full", (*bench).full}, {"cold", (*bench).cold},
 }
 
+// longMeasures take hours, so they are taken only when named.
+var longMeasures = []measure{{"steady", (*bench).steadyCore}, {"steady-full", (*bench).steadyFull}}
+
 // row is a figure and the most that it should be.
 type row struct {
 	what, unit     string
@@ -58,9 +61,13 @@ func main() {
 }
 
 func run(ctx context.Context, program string, asked []string) (err error) {
+	all := slices.Concat(measures, longMeasures)
 	var names []string
-	for _, m := range measures {
+	for _, m := range all {
 		names = append(names, m.name)
+	}
+	if len(asked) == 0 {
+		asked = names[:len(measures)]
 	}
 	if at := slices.IndexFunc(asked, func(name string) bool { return !slices.Contains(names, name) }); at >= 0 {
 		return fmt.Errorf("there is no measure %q; they are %s", asked[at], strings.Join(names, ", "))
@@ -75,8 +82,8 @@ func run(ctx context.Context, program string, asked []string) (err error) {
 	if err := os.Setenv("HARUSPEX_CONFIG_DIR", b.dir); err != nil { // for a key of its own
 		return err
 	}
-	for _, m := range measures {
-		if err == nil && (len(asked) == 0 || slices.Contains(asked, m.name)) {
+	for _, m := range all {
+		if err == nil && slices.Contains(asked, m.name) {
 			log.Println("measuring", m.name)
 			err = m.take(b, ctx)
 		}
