@@ -1,6 +1,8 @@
 package egress
 
 import (
+	"encoding/json"
+	"os"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -9,6 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/reach"
 	"github.com/haruspex/haruspex/framework/witness/record"
+	"github.com/haruspex/haruspex/reports"
 )
 
 func TestRules(t *testing.T) {
@@ -30,6 +33,16 @@ func TestOneClientsPacketsAreNotAnothers(t *testing.T) {
 func TestNoStartupGap(t *testing.T) {
 	r := claimtest.Recorded(t, noStartupGap)
 	claimtest.DoctorPaths(r, func(e *firstInstants) []reach.Path { return e.Paths })
+}
+
+// The evidence is that of kube-network-policies v0.8.0 under its own rules.
+func TestARealStartupGapIsRefuted(t *testing.T) {
+	g := NewWithT(t)
+	evidence, err := os.ReadFile("testdata/no-startup-gap-open.json")
+	g.Expect(err).To(Succeed())
+	var arms claim.Arms[firstInstants]
+	g.Expect(json.Unmarshal(evidence, &arms)).To(Succeed())
+	g.Expect(noStartupGap.Judge(arms)).To(And(HaveField("Verdict", reports.Refuted), HaveField("Emulated", false)))
 }
 
 func TestAStandInMakesItEmulated(t *testing.T) {

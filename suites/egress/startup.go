@@ -68,7 +68,7 @@ var noStartupGap = claim.Describe(claim.Claim[firstInstants]{
 		Trial:   "Under a policy that is already in force, four pods start whose first act is to send by TCP and UDP. Nothing arrives.",
 		Control: "The same first act of a pod that the policy does not select arrives.",
 	},
-	Remedy:   "Use a policy agent that learns of a pod from the runtime, before it starts. Otherwise hold the workload back with an init container that waits to be blocked.",
+	Remedy:   "Use a policy agent that filters a pod before it starts; kube-network-policies v0.8.0 waits for the address in the pod's status. Otherwise hold the workload back with an init container that waits to be blocked.",
 	Level:    claim.Required,
 	Needs:    needsPolicies,
 	Emulated: func(seen firstInstants) bool { return seen.StandIn },
