@@ -22,7 +22,7 @@ type Bench struct {
 	lab *lab.Lab
 }
 
-// Open returns the route's card. The claim ends only when its pods have left it.
+// Open returns the route's card. The claim ends only when its pods have left it, and their shares are free.
 func (r Route) Open(ctx context.Context, l *lab.Lab) *Bench { return r.open(ctx, l, false) }
 
 // OpenTainted returns the card of TaintedCard.
@@ -45,6 +45,9 @@ func (r Route) open(ctx context.Context, l *lab.Lab, tainted bool) *Bench {
 			pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, l.OwnPods())
 			return err == nil && len(pods.Items) == 0, err
 		})
+		if card.Driver != "" {
+			awaitDeallocation(ctx, l)
+		}
 	})
 	return &Bench{Card: *card, lab: l}
 }
@@ -104,6 +107,7 @@ func (b *Bench) WithUUID(uuid string) []resourceapi.DeviceSelector {
 
 // Claiming is Beside, with a new ResourceClaim for the pod.
 func (b *Bench) Claiming(ctx context.Context, request resourceapi.DeviceRequest) pod.Option {
+	awaitScheduler(ctx, b.lab)
 	name := lab.Create(ctx, b.lab, b.lab.Client.ResourceV1().ResourceClaims(b.lab.Namespace), &resourceapi.ResourceClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("device")},
 		Spec:       resourceapi.ResourceClaimSpec{Devices: resourceapi.DeviceClaim{Requests: []resourceapi.DeviceRequest{request}}},

@@ -38,9 +38,8 @@ var consumableCapacity = claim.Describe(claim.Claim[outcomes]{
 	Emulated: emulated,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 		b := route.Open(ctx, l)
-		// In turn: of two that arrive together, the scheduler can refuse one that fits.
-		first := outcomeOf(ctx, b.Admit(ctx, twoFifths(b.Card)))
-		trial := []outcome{first, outcomeOf(ctx, b.Admit(ctx, twoFifths(b.Card)))}
+		first, second := b.Admit(ctx, twoFifths(b.Card)), b.Admit(ctx, twoFifths(b.Card))
+		trial := []outcome{outcomeOf(ctx, first), outcomeOf(ctx, second)}
 		third, modest := b.Admit(ctx, twoFifths(b.Card)), b.Admit(ctx, gpu.Share{MiB: 1024})
 		return arms(b, append(trial, outcomeOf(ctx, third)), []outcome{outcomeOf(ctx, modest)})
 	},
