@@ -89,6 +89,8 @@ type Reply struct {
 	Saw      string `json:"saw,omitempty"`
 	Location string `json:"location,omitempty"`
 	Count    int    `json:"count"`
+	// Error says why the first of these got no answer.
+	Error string `json:"error,omitempty"`
 }
 
 // Fetch has vegeta send each request Repeat times, and follow no redirect. It returns the different replies to each.
@@ -131,8 +133,8 @@ func (Fetch) Op() probe.Op[[][]Reply] { return "fetch" }
 // Op implements probe.Request.
 func (Call) Op() probe.Op[Called] { return "call" }
 
-// IsLike reports whether two replies differ in nothing but their counts.
+// IsLike reports whether two replies differ in nothing but their counts and errors.
 func (r Reply) IsLike(other Reply) bool {
-	r.Count = other.Count
+	r.Count, r.Error = other.Count, other.Error
 	return r == other
 }
