@@ -41,7 +41,6 @@ func TestNeighbourIsUnharmed(t *testing.T) {
 	r.InconclusiveWhen("a change goes unnoticed", func(_, control *neighbours) { control.Intact = true })
 }
 
-// No real GPU has run this claim, so these figures are made up.
 func TestComputeShareHolds(t *testing.T) {
 	judge := func(quarter, most, again float64, correct bool) reports.Verdict {
 		at := func(percent int64, rate float64) computing {
@@ -54,6 +53,7 @@ func TestComputeShareHolds(t *testing.T) {
 	}
 	g := NewWithT(t)
 	g.Expect(judge(300, 550, 980, true)).To(Equal(reports.Proven))
+	g.Expect(judge(561, 833, 1000, true)).To(Equal(reports.Refuted), "as HAMi's library shared an H200")
 	g.Expect([]reports.Verdict{judge(1000, 1000, 1000, true), judge(410, 600, 1000, true), judge(250, 440, 1000, true)}).To(HaveEach(reports.Refuted))
 	g.Expect([]reports.Verdict{judge(250, 600, 600, true), judge(250, 600, 1000, false)}).To(HaveEach(reports.Inconclusive))
 	g.Expect(computeShareHolds.Judge(claim.Arms[throughputs]{}).Verdict).To(Equal(reports.Inconclusive))
@@ -63,6 +63,7 @@ func TestNoOversubscription(t *testing.T) {
 	r := claimtest.Recorded(t, noOversubscription)
 	r.RefutedWhen("the second pod is scheduled", func(e *queueing) { e.Waiter.Scheduled = true })
 	r.RefutedWhen("the card is smaller than advertised", func(e *queueing) { e.Holder.Got.MiB /= 2 })
+	r.RefutedWhen("an H200 is advertised with what its driver reserves", func(e *queueing) { e.Holder.LimitMiB, e.Holder.Got.MiB = 143771, 142623 })
 	r.InconclusiveWhen("it is Pending for another cause", func(trial, _ *queueing) {
 		trial.Waiter.Refusals = []gpu.Refusal{{Reason: "FailedScheduling", Message: "1 Insufficient cpu."}}
 	})

@@ -48,7 +48,7 @@ var noOversubscription = claim.Describe(claim.Claim[queueing]{
 		Trial:   "A pod asks for all the memory that the card is advertised with, and can allocate it. A second pod is then refused for want of GPU memory.",
 		Control: "Once the first is deleted, the second runs on that card.",
 	},
-	Remedy:   "Do not advertise more memory than a card has: HAMi's deviceMemoryScaling must be at most 1.",
+	Remedy:   "Do not advertise more memory than a card has: HAMi's deviceMemoryScaling must be at most 1. HAMi also advertises what the driver reserves; where that is the shortfall, use 0.99.",
 	Level:    claim.Required,
 	Needs:    needsShares,
 	Emulated: emulated[queueing],
