@@ -92,6 +92,8 @@ type Claim struct {
 	Level     Level    `json:"level"`
 	Verdict   Verdict  `json:"verdict"`
 	Fidelity  Fidelity `json:"fidelity"`
+	// Hazard is set if the statement describes a hazard, so that proven means that it is present.
+	Hazard bool `json:"hazard,omitempty"`
 	// Waived is set if a waiver keeps this verdict from deciding the result.
 	Waived bool    `json:"waived,omitempty"`
 	Method *Method `json:"method,omitempty"`

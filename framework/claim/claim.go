@@ -50,12 +50,15 @@ type Claim[E any] struct {
 	ID string
 	// Revision rises when the method or the evidence changes. It starts at 1, which is the default.
 	Revision int
-	// Statement is one sentence that is true of a good cluster.
+	// Statement is one sentence that is true of a good cluster, unless Hazard is set.
 	Statement string
 	Method    Method
-	// Remedy says what to do about an advisory claim, or about a refuted one.
+	// Remedy says what to do when the claim is refuted or, with Hazard, when it is proven.
 	Remedy string
 	Level  reports.Level
+	// Hazard marks an advisory claim whose Statement describes a hazard, so that proven means that it is present.
+	// People are shown "hazard present" or "hazard absent" in place of proven or refuted.
+	Hazard bool
 	// Profile defaults to Core.
 	Profile Profile
 	// Fidelity defaults to reports.Real.
@@ -105,7 +108,8 @@ func (c *Claim[E]) register() error {
 	}
 	return catalog.AddClaim(&catalog.Claim{
 		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Method: c.Method, Remedy: c.Remedy,
-		Level: c.Level, Profile: c.Profile, Fidelity: c.Fidelity, Needs: c.Needs, Alone: c.Alone, Timed: c.Timed, Timeout: c.Timeout,
+		Level: c.Level, Hazard: c.Hazard, Profile: c.Profile, Fidelity: c.Fidelity,
+		Needs: c.Needs, Alone: c.Alone, Timed: c.Timed, Timeout: c.Timeout,
 		Observe: func(ctx context.Context, l *lab.Lab) ([]byte, error) {
 			evidence, err := json.MarshalIndent(c.Observe(ctx, l), "", "  ")
 			return append(evidence, '\n'), err

@@ -41,6 +41,7 @@ type Claim struct {
 	Method    Method
 	Remedy    string
 	Level     reports.Level
+	Hazard    bool
 	Profile   Profile
 	Fidelity  reports.Fidelity
 	Needs     []need.Need
@@ -73,6 +74,8 @@ func AddClaim(c *Claim) error {
 		return errors.New("its Level is neither Required nor Advisory")
 	case c.Level == reports.Advisory && c.Remedy == "":
 		return errors.New("it is advisory and has no Remedy")
+	case c.Hazard && c.Level != reports.Advisory:
+		return errors.New("only an advisory claim can be a Hazard")
 	case c.Profile != Check && !slices.Contains(Profiles, c.Profile):
 		return fmt.Errorf("there is no profile %q", c.Profile)
 	case !slices.Contains([]reports.Fidelity{reports.Real, reports.Emulated, reports.Reference}, c.Fidelity):
@@ -131,7 +134,7 @@ func Needs(claims []*Claim) []need.Need {
 // Entry returns the claim's line in a report.
 func (c *Claim) Entry(judgement Judgement) reports.Claim {
 	entry := reports.Claim{
-		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Level: c.Level, Fidelity: c.Fidelity,
+		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Level: c.Level, Hazard: c.Hazard, Fidelity: c.Fidelity,
 		Verdict: judgement.Verdict, Reason: judgement.Reason, Expected: judgement.Expected, Method: new(reports.Method(c.Method)),
 	}
 	if judgement.Emulated {
