@@ -16,6 +16,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/redact"
 	"github.com/haruspex/haruspex/framework/internal/worker"
+	"github.com/haruspex/haruspex/internal/interrupt"
 	"github.com/haruspex/haruspex/internal/plaintext"
 )
 
@@ -32,9 +33,14 @@ func newRoot() *cobra.Command {
 
 Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 3 incomplete, 4 a report is not genuine.`,
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return checkTimeoutScale() },
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := refuseRepeats(cmd, os.Args[1:]); err != nil {
+				return err
+			}
+			return checkTimeoutScale()
+		},
 	}
 	root.AddCommand(runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(), imagesCommand(), rbacCommand(), manifestsCommand(), configSchemaCommand(),
 		checkCommand(), serveCanaryCommand(), verifyCommand(), diffCommand(), publishCommand(), keygenCommand(), selftestCommand(), cleanupCommand(), versionCommand(),
@@ -63,7 +69,7 @@ func hiddenCommand(name string, run func(argument string) error) *cobra.Command 
 	}
 }
 
-// interruptible wraps a command that makes things. A signal cancels its context and
+// interruptible wraps a command that makes things. A signal cancels its context, ends a wait for input, and does
 // no more, however often it comes, so the command always gets to remove them.
 func interruptible(run func(ctx context.Context, display *progress.Display, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
@@ -81,6 +87,7 @@ func interruptible(run func(ctx context.Context, display *progress.Display, args
 			for range signals {
 				cancel(errors.New("interrupted"))
 				display.Labelled(progress.Yellow, "interrupted", "cleaning up")
+				interrupt.Reads(exit.With(exit.Incomplete, context.Cause(ctx)))
 			}
 		}()
 		return exit.With(exit.Incomplete, run(ctx, display, args))

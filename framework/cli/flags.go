@@ -42,8 +42,10 @@ func claimIDs() []string {
 func selectionFlags(cmd *cobra.Command, selection *catalog.Selection, profile catalog.Profile) {
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&selection.Profile), "profile", string(profile), "the claims of this `profile`: core, full or chaos")
-	flags.StringVar(&selection.Focus, "focus", "", "only claims whose id matches this `regexp`, from all profiles")
-	flags.StringVar(&selection.Skip, "skip", "", "leave out claims whose id matches this `regexp`")
+	flags.StringArrayVar(&selection.Focus, "focus", nil,
+		"only claims whose id matches this `regexp`, from all profiles; may be repeated")
+	flags.StringArrayVar(&selection.Skip, "skip", nil,
+		"leave out claims whose id matches this `regexp`; may be repeated")
 	flags.StringVar(&selection.Shard, "shard", "", "only the part `I/N` of those claims, for N jobs that share them")
 	complete(cmd, "profile", oneOf(string(catalog.Core), string(catalog.Full), string(catalog.Chaos)))
 	complete(cmd, "focus", claimIDs)

@@ -10,12 +10,14 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/haruspex/haruspex/internal/interrupt"
 )
 
 // Read returns the file as UTF-8 with LF line ends and no byte-order mark.
 // A file of more than limit bytes is refused without reading the rest.
 func Read(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := interrupt.Read(func() (*os.File, error) { return os.Open(path) }) // a named pipe waits for its writer
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +27,7 @@ func Read(path string, limit int64) ([]byte, error) {
 
 // ReadFrom is Read for a stream; name stands for it in errors.
 func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, limit+1))
+	raw, err := interrupt.Read(func() ([]byte, error) { return io.ReadAll(io.LimitReader(r, limit+1)) })
 	if err != nil {
 		return nil, err
 	}
@@ -39,18 +41,4 @@ func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
 	}
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), nil
-}
-
-// ExplainYAML adds to a YAML parser's error the slip that most often causes it and is hardest to see.
-func ExplainYAML(err error, text []byte) error {
-	for _, slip := range [][2]string{
-		{"\n```", "a Markdown fence (```); remove it"},
-		{"\u00a0", "a non-breaking space, as text copied from a web page does; make it a plain one"},
-		{"\n\t", "a line indented with a tab; use spaces"},
-	} {
-		if bytes.Contains(append([]byte("\n"), text...), []byte(slip[0])) {
-			return fmt.Errorf("%w (the text has %s)", err, slip[1])
-		}
-	}
-	return err
 }

@@ -30,8 +30,9 @@ func (p Profile) includes(other Profile) bool { return p == other || p == Full &
 
 // Selection is the flags that choose claims. With neither a profile nor a focus, it is every claim.
 type Selection struct {
-	Profile     Profile
-	Focus, Skip string
+	Profile Profile
+	// Focus and Skip are regular expressions. Each adds to the others.
+	Focus, Skip []string
 	// Shard is I/N, or empty.
 	Shard string
 }
@@ -41,31 +42,55 @@ func (s Selection) Claims() ([]*Claim, error) {
 	if s.Profile != "" && !slices.Contains(Profiles, s.Profile) {
 		return nil, fmt.Errorf("--profile is %q; it must be core, full or chaos", s.Profile)
 	}
-	focus, err := regexp.Compile(s.Focus)
+	focus, err := compile(s.Focus)
 	if err != nil {
 		return nil, fmt.Errorf("--focus: %w", err)
 	}
-	skip, err := regexp.Compile(s.Skip)
+	skip, err := compile(s.Skip)
 	if err != nil {
 		return nil, fmt.Errorf("--skip: %w", err)
 	}
+	for _, one := range focus { // a slip in one must not hide behind the others
+		if !slices.ContainsFunc(Claims(), patterns{one}.match) {
+			return nil, fmt.Errorf("--focus %q matches no claim; `haruspex list` shows their ids", one)
+		}
+	}
 	chosen := slices.DeleteFunc(Claims(), func(c *Claim) bool {
-		if s.Focus != "" {
-			return !focus.MatchString(c.ID)
+		if len(focus) > 0 {
+			return !focus.match(c)
 		}
 		return s.Profile != "" && !s.Profile.includes(c.Profile)
 	})
-	switch {
-	case len(chosen) == 0 && s.Focus != "":
-		return nil, fmt.Errorf("--focus %q matches no claim; `haruspex list` shows their ids", s.Focus)
-	case len(chosen) == 0:
+	if len(chosen) == 0 {
 		return nil, fmt.Errorf("the profile %s has no claims", s.Profile)
 	}
-	chosen = slices.DeleteFunc(chosen, func(c *Claim) bool { return s.Skip != "" && skip.MatchString(c.ID) })
+	chosen = slices.DeleteFunc(chosen, skip.match)
 	if len(chosen) == 0 {
-		return nil, fmt.Errorf("--skip %q leaves no claim to run", s.Skip)
+		return nil, fmt.Errorf("--skip %q leaves no claim to run", strings.Join(s.Skip, "|"))
 	}
 	return shard(chosen, s.Shard)
+}
+
+type patterns []*regexp.Regexp
+
+// compile takes an empty expression, as an unset shell variable gives, for none.
+func compile(expressions []string) (patterns, error) {
+	var compiled patterns
+	for _, expression := range expressions {
+		if expression == "" {
+			continue
+		}
+		pattern, err := regexp.Compile(expression)
+		if err != nil {
+			return nil, err
+		}
+		compiled = append(compiled, pattern)
+	}
+	return compiled, nil
+}
+
+func (p patterns) match(c *Claim) bool {
+	return slices.ContainsFunc(p, func(pattern *regexp.Regexp) bool { return pattern.MatchString(c.ID) })
 }
 
 // ShardOf describes the selection's shard, whose claims are own. It is nil if there is none.

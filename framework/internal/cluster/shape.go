@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,7 +32,7 @@ func LoadShape(path string) (*Shape, error) {
 	if path == "" {
 		return parseShape([]byte(kindconfigs.Default))
 	}
-	text, err := textfile.Read(path, maxShapeSize)
+	text, err := textfile.ReadYAML(path, maxShapeSize)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,30 @@ func parseShape(text []byte) (*Shape, error) {
 	if shape.config.Networking.PodSubnet == "" {
 		shape.config.Networking.PodSubnet = defaultPodSubnet
 	}
+	if err := shape.checkPatches(); err != nil {
+		return nil, err
+	}
 	return shape, shape.validate()
+}
+
+// checkPatches looks at the YAML inside strings, which kind parses later.
+func (s *Shape) checkPatches() error {
+	patches := slices.Clone(s.config.KubeadmConfigPatches)
+	jsonPatches := slices.Clone(s.config.KubeadmConfigPatchesJSON6902)
+	for _, node := range s.config.Nodes {
+		patches = append(patches, node.KubeadmConfigPatches...)
+		jsonPatches = append(jsonPatches, node.KubeadmConfigPatchesJSON6902...)
+	}
+	for _, patch := range jsonPatches {
+		patches = append(patches, patch.Patch)
+	}
+	for i, patch := range patches {
+		share := maxShapeSize / int64(len(patches))
+		if err := textfile.CheckYAML(textfile.JSONAsYAML([]byte(patch)), share); err != nil {
+			return fmt.Errorf("kubeadm patch %d: %w", i+1, err)
+		}
+	}
+	return nil
 }
 
 func (s *Shape) validate() error {

@@ -33,7 +33,7 @@ var paths = []string{"kubeconfig", "key", "waivers", "kind-config", "out"}
 // Apply sets each of a command's flags that the file has and the command line does not, and returns those as they would be typed.
 // known has every key that a file may hold; those that this command has no use for are passed over.
 func Apply(path string, flags, known *pflag.FlagSet) (applied []string, err error) {
-	text, err := textfile.Read(path, maxSize)
+	text, err := textfile.ReadYAML(path, maxSize)
 	if err != nil {
 		return nil, fmt.Errorf("--config: %w", err)
 	}

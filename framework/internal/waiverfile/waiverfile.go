@@ -34,7 +34,7 @@ var plainly = strings.NewReplacer(
 
 // Load reads and checks a file.
 func Load(path string) ([]reports.Waiver, error) {
-	text, err := textfile.Read(path, maxSize)
+	text, err := textfile.ReadYAML(path, maxSize)
 	if err != nil {
 		return nil, err
 	}
