@@ -57,7 +57,7 @@ func execute(root *cobra.Command) int {
 	// Commands give their errors a status, so one without is cobra's own, about flags or arguments.
 	failure, _ := errors.AsType[*exit.Error](exit.With(exit.Usage, err))
 	if failure.Cause != nil || err.Error() != failure.Error() {
-		fmt.Fprintln(root.ErrOrStderr(), "haruspex:", plaintext.Clean(new(redact.Redactor).Credentials(err.Error())))
+		fmt.Fprintln(root.ErrOrStderr(), "haruspex:", plaintext.Log(new(redact.Redactor).Credentials(err.Error())))
 	}
 	return failure.Status
 }

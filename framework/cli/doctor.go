@@ -55,9 +55,10 @@ func doctorCommand() *cobra.Command {
 func printFindings(cmd *cobra.Command, findings doctor.Findings) error {
 	table := newTable(cmd.OutOrStdout())
 	for _, finding := range findings {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", finding.Status, finding.Check, wrap(plaintext.Line(finding.Detail), "\n\t\t"))
+		detail := plaintext.Log(wrap(plaintext.Line(finding.Detail), "\n\t\t"))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", finding.Status, finding.Check, detail)
 		if finding.Fix != "" {
-			fmt.Fprintf(table, "\t\tfix: %s\n", finding.Fix)
+			fmt.Fprintf(table, "\t\tfix: %s\n", plaintext.Log(finding.Fix))
 		}
 	}
 	return table.Flush()

@@ -30,6 +30,7 @@ const (
 	Red    Color = 31
 	Green  Color = 32
 	Yellow Color = 33
+	Cyan   Color = 36
 	Gray   Color = 90
 )
 
@@ -69,9 +70,9 @@ func (d *Display) Close() {
 	d.update(func() { d.tasks = nil })
 }
 
-// Printf writes lines that stay. Control characters in them are shown, not obeyed.
+// Printf writes lines that stay. Control characters and CI commands in them are shown, not obeyed.
 func (d *Display) Printf(format string, args ...any) {
-	d.update(func() { fmt.Fprintln(d.out, plaintext.Clean(fmt.Sprintf(format, args...))) })
+	d.update(func() { fmt.Fprintln(d.out, plaintext.Log(fmt.Sprintf(format, args...))) })
 }
 
 // Labelled writes text after a coloured label.
@@ -80,7 +81,7 @@ func (d *Display) Labelled(color Color, label, text string) {
 	if d.color {
 		label = fmt.Sprintf("\x1b[%dm%s\x1b[0m", color, label)
 	}
-	d.update(func() { fmt.Fprintln(d.out, label, plaintext.Clean(text)) })
+	d.update(func() { fmt.Fprintln(d.out, label, plaintext.Log(text)) })
 }
 
 // Step runs work as a task whose start and end are both printed.
@@ -150,7 +151,7 @@ func (d *Display) advance() {
 		return
 	}
 	for _, task := range d.tasks {
-		fmt.Fprintf(d.out, "%-12s %s\n", "working", task.line())
+		fmt.Fprintf(d.out, "%-12s %s\n", "working", plaintext.Log(task.line()))
 	}
 }
 

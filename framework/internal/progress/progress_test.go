@@ -34,3 +34,17 @@ func TestOnATerminalLiveLinesFitAndAreErased(t *testing.T) {
 	const erase = "\r\x1b[1A\x1b[J"
 	NewWithT(t).Expect(out.String()).To(Equal("⠋ a lon\n" + erase + "kept\n⠋ a lon\n" + erase))
 }
+
+func TestUsersTextGivesACIRunnerNoCommand(t *testing.T) {
+	var out bytes.Buffer
+	display := New(&out)
+	for _, text := range []string{"a\n::error::b", "a\n \t\u00a0::error file=x::b", "a\r::error::b", "a ###[error]b ##vso[task]"} {
+		display.Printf("  %s", text)
+		display.Labelled(Red, "refuted", text)
+	}
+	display.Printf("%13s%s", "", "::error::b")
+	display.Printf("fd00::1 and ::1 stay")
+	display.Close()
+	NewWithT(t).Expect(out.String()).To(And(
+		Not(MatchRegexp(`(?m)^[\s\p{Z}]*::|##(vso)?\[|\r`)), ContainSubstring("error::b"), HaveSuffix("fd00::1 and ::1 stay\n")))
+}
