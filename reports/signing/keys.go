@@ -39,6 +39,10 @@ func LoadPrivateKey(path string, password func() ([]byte, error)) (*ecdsa.Privat
 }
 
 func parsePrivateKey(block *pem.Block, password func() ([]byte, error)) (*ecdsa.PrivateKey, error) {
+	if block.Type == "ENCRYPTED PRIVATE KEY" || strings.Contains(block.Headers["Proc-Type"], "ENCRYPTED") {
+		return nil, errors.New("this key is encrypted with a passphrase in openssl's format, and only cosign's is read; " +
+			"`openssl pkey -in KEY -out NEW_KEY` writes it without the passphrase")
+	}
 	der := block.Bytes
 	switch block.Type {
 	case privateBlock:

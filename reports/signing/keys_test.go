@@ -114,3 +114,12 @@ func TestGenerateIsPrivateAndReplacesNothing(t *testing.T) {
 	g.Expect(err).To(Succeed())
 	g.Expect(LoadPublicKey(public)).To(Satisfy(func(k *ecdsa.PublicKey) bool { return key.PublicKey.Equal(k) }))
 }
+
+func TestAnEncryptedOpenSSLKeyIsNamedAsSuch(t *testing.T) {
+	headers := map[string]string{"Proc-Type": "4,ENCRYPTED", "DEK-Info": "AES-256-CBC,00"}
+	traditional := pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Headers: headers, Bytes: []byte("sealed")})
+	for _, content := range []string{block("ENCRYPTED PRIVATE KEY", []byte("sealed")), string(traditional)} {
+		NewWithT(t).Expect(LoadPrivateKey(saved(t, content), noPassword)).Error().To(
+			MatchError(And(ContainSubstring("encrypted with a passphrase"), ContainSubstring("openssl pkey"))))
+	}
+}
