@@ -1,6 +1,7 @@
 version: 1
 waivers:
   - claim: egress/no-startup-gap
-    reason: kube-network-policies v0.8.0 does not see a pod's packets until the pod's status has its address.
-    owner: the Haruspex project
+    reason: Our policy agent lets a new pod's first packets out. It is replaced in June.
+    owner: platform team
     expires: 2027-06-30
+    covers: [refuted] # the default; inconclusive and skipped may be listed too

@@ -52,6 +52,18 @@ func (r htmlReport) Has(fidelity Fidelity) bool {
 	return slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.Fidelity == fidelity })
 }
 
+// Filters are the values of the verdict filter that show the claim.
+func (c htmlClaim) Filters() string {
+	words := strings.ReplaceAll(string(c.Outcome()), " ", "-")
+	if c.Outcome().IsOpen() {
+		words += " not-proven"
+	}
+	if c.Waived {
+		words += " waived"
+	}
+	return words
+}
+
 func (c htmlClaim) IsBrief() bool { return len(c.Rows) <= briefRows }
 
 func renderHTML(r *Report, files Files) ([]byte, error) {
@@ -62,7 +74,7 @@ func renderHTML(r *Report, files Files) ([]byte, error) {
 		rows := sideBySide(arms)
 		entry.Plots, entry.Rows, entry.MoreRows = plot.Of(evidence.ShapesOf(arms...)), rows[:min(len(rows), maxRows)], max(0, len(rows)-maxRows)
 		view.Entries, view.Suites = append(view.Entries, entry), append(view.Suites, entry.Suite)
-		if c.Verdict != Proven {
+		if c.Outcome().IsOpen() {
 			view.NotProven = append(view.NotProven, entry)
 		}
 	}

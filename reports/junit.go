@@ -4,8 +4,11 @@ import (
 	"encoding/xml"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/haruspex/haruspex/internal/plaintext"
 )
 
 type junitSuites struct {
@@ -22,6 +25,7 @@ type junitSuite struct {
 	Time      string      `xml:"time,attr"`
 	Timestamp string      `xml:"timestamp,attr"`
 	Cases     []junitCase `xml:"testcase"`
+	Output    string      `xml:"system-out"`
 }
 
 type junitCase struct {
@@ -40,17 +44,20 @@ type junitMessage struct {
 }
 
 // renderJUnit is red exactly when the run did not pass, and green only for what was proven.
+// A finding about a hazard is neither, so it shows as skipped.
 func renderJUnit(r *Report) ([]byte, error) {
+	lines := append([]string{string(r.Result) + ": " + r.Headline()}, r.Caveats()...)
 	suite := junitSuite{
 		Name:      "haruspex",
 		Time:      seconds(r.FinishedAt.Sub(r.StartedAt).Seconds()),
 		Timestamp: r.StartedAt.UTC().Format(time.RFC3339),
+		Output:    plaintext.Clean(strings.Join(lines, "\n")),
 	}
 	for _, claim := range r.Claims {
 		suite.add(r.junitCase(claim))
 	}
 	if r.Result != Passed && suite.Failures+suite.Errors == 0 {
-		message := &junitMessage{Message: string(r.Result), Text: strings.Join(append(r.Caveats(), r.Tally()), "\n")}
+		message := &junitMessage{Message: string(r.Result), Text: suite.Output}
 		suite.add(junitCase{Name: "run", Class: "haruspex", Time: seconds(0), Error: message})
 	}
 	body, err := xml.MarshalIndent(junitSuites{Suite: suite}, "", "  ")
@@ -58,13 +65,19 @@ func renderJUnit(r *Report) ([]byte, error) {
 }
 
 func (r *Report) junitCase(c Claim) junitCase {
-	test := junitCase{Name: c.testName(), Class: path.Dir(c.ID), Time: seconds(c.DurationSeconds), Output: c.Statement}
+	test := junitCase{
+		Name: c.testName(), Class: path.Dir(c.ID), Time: seconds(c.DurationSeconds), Output: plaintext.Clean(c.Statement),
+	}
+	details := slices.Clone(c.Events)
+	if advice := c.Advice(); advice != "" {
+		details = append(details, "Remedy: "+advice)
+	}
 	message := &junitMessage{
-		Message: strings.Join(append(c.Qualifiers(), string(c.Verdict)), " ") + ": " + c.Reason,
-		Text:    strings.Join(c.Events, "\n"),
+		Message: plaintext.Clean(strings.Join(append(c.Qualifiers(), string(c.Outcome())), " ") + ": " + c.Reason),
+		Text:    plaintext.Clean(strings.Join(details, "\n")),
 	}
 	switch {
-	case c.Verdict == Proven:
+	case c.Outcome() == Outcome(Proven):
 	case r.ResultOf(c) == Passed:
 		test.Skipped = message
 	case c.Verdict == Refuted:

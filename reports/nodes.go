@@ -38,29 +38,35 @@ func (n NodeVerdict) Title() string {
 	return n.Node + " (pool " + n.Pool + ")"
 }
 
-// gravity is highest for the verdict that a reader most needs to see.
-func (n NodeVerdict) gravity() int {
-	switch {
+// gravity is highest for the verdict that a reader most needs to see. For a hazard, that is proven.
+func (c Claim) gravity(n NodeVerdict) int {
+	switch outcome := c.OutcomeOf(n.Verdict); {
 	case n.Verdict == Skipped && n.Skip != nil && n.Skip.Kind == NotApplicable:
 		return 0
-	case n.Verdict == Proven && n.Fidelity != Emulated:
+	case outcome.IsGood() && n.Fidelity != Emulated:
 		return 1
+	case outcome.IsGood():
+		return 2
+	case n.Verdict == Skipped:
+		return 3
+	case n.Verdict == Inconclusive:
+		return 4
 	default:
-		return map[Verdict]int{Proven: 2, Skipped: 3, Inconclusive: 4, Refuted: 5}[n.Verdict]
+		return 5
 	}
 }
 
 // Worst returns the index of the node whose verdict is the claim's. nodes must not be empty.
-func Worst(nodes []NodeVerdict) int {
-	worst := slices.MaxFunc(nodes, func(a, b NodeVerdict) int { return cmp.Compare(a.gravity(), b.gravity()) })
-	return slices.IndexFunc(nodes, func(n NodeVerdict) bool { return n.gravity() == worst.gravity() })
+func (c Claim) Worst(nodes []NodeVerdict) int {
+	worst := slices.MaxFunc(nodes, func(a, b NodeVerdict) int { return cmp.Compare(c.gravity(a), c.gravity(b)) })
+	return slices.IndexFunc(nodes, func(n NodeVerdict) bool { return c.gravity(n) == c.gravity(worst) })
 }
 
 // NodeTally is such as "2 proven, 1 refuted", or "" for a claim that was tried on one node.
 func (c Claim) NodeTally() string {
 	var each Report
 	for _, n := range c.Nodes {
-		each.Claims = append(each.Claims, Claim{Verdict: n.Verdict, Fidelity: n.Fidelity})
+		each.Claims = append(each.Claims, Claim{Verdict: n.Verdict, Fidelity: n.Fidelity, Hazard: c.Hazard})
 	}
 	return each.Tally()
 }
@@ -78,7 +84,7 @@ func (v *Verified) judgeNodes(recorded Claim, files Files, judge Judge) error {
 		}
 	}
 	own := NodeVerdict{Verdict: recorded.Verdict, Fidelity: recorded.Fidelity, Skip: recorded.Skip}
-	if own.gravity() != recorded.Nodes[Worst(recorded.Nodes)].gravity() {
+	if recorded.gravity(own) != recorded.gravity(recorded.Nodes[recorded.Worst(recorded.Nodes)]) {
 		return errors.New("its verdict is not the worst of its nodes'")
 	}
 	return nil

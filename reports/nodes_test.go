@@ -12,7 +12,7 @@ func TestAClaimHasTheWorstOfItsNodesVerdicts(t *testing.T) {
 	g, key := NewWithT(t), newKey(t)
 	verify := func(recorded Verdict, evidence string) error {
 		report, files := sample()
-		c, dir := &report.Claims[slices.IndexFunc(report.Claims, hasVerdict(Proven))], t.TempDir()
+		c, dir := &report.Claims[slices.IndexFunc(report.Claims, func(c Claim) bool { return c.Verdict == Proven })], t.TempDir()
 		for i, verdict := range []Verdict{Proven, recorded} {
 			c.Nodes = append(c.Nodes, NodeVerdict{Node: fmt.Sprint("n", i), Verdict: verdict, Fidelity: c.Fidelity, Evidence: NodeEvidencePath(c.ID, i)})
 			files[NodeEvidencePath(c.ID, i)] = []byte([]string{"proven", evidence}[i])
@@ -29,6 +29,13 @@ func TestAClaimHasTheWorstOfItsNodesVerdicts(t *testing.T) {
 		{Verdict: Skipped, Skip: &Skip{Kind: NotChecked}}, {Verdict: Inconclusive}, {Verdict: Refuted},
 	}
 	for i := range nodes {
-		g.Expect(Worst(nodes[:i+1])).To(Equal(i))
+		g.Expect(Claim{}.Worst(nodes[:i+1])).To(Equal(i))
+	}
+}
+
+func TestAHazardOnOneNodeIsPresent(t *testing.T) {
+	nodes := []NodeVerdict{{Verdict: Refuted}, {Verdict: Inconclusive}, {Verdict: Proven}}
+	for i := range nodes {
+		NewWithT(t).Expect(Claim{Hazard: true}.Worst(nodes[:i+1])).To(Equal(i))
 	}
 }

@@ -90,6 +90,10 @@ func (f *folder) readSubjects(subjects []*intoto.ResourceDescriptor) (Files, err
 func (f *folder) findStrangers(signed Files) error {
 	var problems []error
 	entries := 0
+	expected := map[string]bool{".": true, evidenceDir: true} // a run makes that before it has any evidence
+	for name := range signed {
+		expected[path.Dir(name)] = true
+	}
 	err := fs.WalkDir(f.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		_, isSigned := signed[name]
 		switch entries++; {
@@ -100,6 +104,9 @@ func (f *folder) findStrangers(signed Files) error {
 		case len(problems) >= maxProblems:
 			return fs.SkipAll
 		case entry.IsDir():
+			if !expected[name] && f.isEmpty(name) { // any other is named by what it holds
+				problems = append(problems, fmt.Errorf("the folder %s was added after signing", name))
+			}
 			return checkPath(name)
 		case !isSigned && name != BundleFile:
 			problems = append(problems, fmt.Errorf("%s was added after signing", name))
@@ -107,6 +114,16 @@ func (f *folder) findStrangers(signed Files) error {
 		return nil
 	})
 	return errors.Join(append(problems, err)...)
+}
+
+func (f *folder) isEmpty(name string) bool {
+	dir, err := f.Open(name)
+	if err != nil {
+		return false // the walk reports it
+	}
+	defer dir.Close()
+	_, err = dir.ReadDir(1)
+	return errors.Is(err, io.EOF)
 }
 
 func checkPath(name string) error {
@@ -181,6 +198,9 @@ func decodeReport(content []byte) (*Report, error) {
 			return !slices.Contains(verdicts, n.Verdict) || !slices.Contains(fidelities, n.Fidelity)
 		}) {
 			return nil, fmt.Errorf("%s: the claim %.100q has a node with a verdict or fidelity that the schema does not allow", ReportFile, c.ID)
+		}
+		if c.Hazard && c.Level != Advisory {
+			return nil, fmt.Errorf("%s: the claim %.100q is a hazard, and not advisory", ReportFile, c.ID)
 		}
 		if !claimid.Valid(c.ID) || !slices.Contains(verdicts, c.Verdict) || !slices.Contains(fidelities, c.Fidelity) || c.Level != Required && c.Level != Advisory {
 			return nil, fmt.Errorf("%s: the claim %.100q has an id, verdict, level or fidelity that the schema does not allow", ReportFile, c.ID)

@@ -19,6 +19,8 @@ var Schema string
 type Report struct {
 	SchemaVersion int    `json:"schemaVersion"`
 	Result        Result `json:"result"`
+	// Scope is nil in the reports of early releases, whose in-toto statement follows a rule of its own.
+	Scope *Scope `json:"scope,omitempty"`
 	// AllowSkips is set when required claims that were not checked were excused.
 	AllowSkips  bool `json:"allowSkips"`
 	Interrupted bool `json:"interrupted"`
@@ -36,6 +38,10 @@ type Report struct {
 	Redacted bool `json:"redacted,omitempty"`
 	// Configured is the flags that came from --config.
 	Configured []string `json:"configured,omitempty"`
+	// WholeProfile names the profile that was asked for, if the claims are exactly that profile's.
+	WholeProfile string `json:"wholeProfile,omitempty"`
+	// SetUp is the flags that bear on what was tested, apart from those that choose the cluster and the claims.
+	SetUp []string `json:"setUp,omitempty"`
 	// Requested is the flags that chose the cluster. It tells runs apart that never got one.
 	Requested   string      `json:"requested,omitempty"`
 	Shard       *Shard      `json:"shard,omitempty"`

@@ -3,7 +3,6 @@ package reports
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Result is the outcome of a whole run.
@@ -39,7 +38,8 @@ func (r *Report) Conclude() Result {
 	if len(deciding) == 0 {
 		deciding = r.Claims
 	}
-	if r.Interrupted || r.SetupError != "" || !slices.ContainsFunc(deciding, hasVerdict(Proven)) {
+	shownAny := slices.ContainsFunc(deciding, func(c Claim) bool { return !c.Outcome().IsOpen() })
+	if r.Interrupted || r.SetupError != "" || !shownAny {
 		return result.Or(Incomplete)
 	}
 	return result
@@ -65,38 +65,12 @@ func (r *Report) ResultOf(c Claim) Result {
 	}
 }
 
-func hasVerdict(verdict Verdict) func(Claim) bool {
-	return func(c Claim) bool { return c.Verdict == verdict }
-}
-
 // leavesGap reports whether a claim is neither proven nor excused.
 func (r *Report) leavesGap(c Claim) bool {
 	if c.Verdict == Skipped && c.Skip != nil {
 		return c.Skip.Kind != NotApplicable && !r.AllowSkips && !c.Waived
 	}
 	return c.Verdict != Proven && !c.Waived
-}
-
-// Tally counts the verdicts, with proofs of lesser fidelity apart: "12 proven, 1 proven (reference)".
-func (r *Report) Tally() string {
-	var parts []string
-	for _, verdict := range verdicts {
-		for _, fidelity := range fidelities {
-			count := 0
-			for _, c := range r.Claims {
-				if c.Verdict == verdict && c.Fidelity == fidelity {
-					count++
-				}
-			}
-			switch {
-			case count > 0 && fidelity == Real:
-				parts = append(parts, fmt.Sprintf("%d %s", count, verdict))
-			case count > 0:
-				parts = append(parts, fmt.Sprintf("%d %s (%s)", count, verdict, fidelity))
-			}
-		}
-	}
-	return strings.Join(parts, ", ")
 }
 
 // Caveats are the sentences that must show wherever the result shows.

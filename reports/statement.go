@@ -50,19 +50,31 @@ func decodeStatement(payload []byte) (*intoto.Statement, error) {
 	return &statement, statement.Validate()
 }
 
-// predicateOf maps four verdicts onto a predicate that has three lists and no
-// word for "incomplete". Only a run whose every claim is proven is PASSED.
+// predicateOf maps four verdicts onto a predicate that has three lists and no word for "incomplete".
+// It is PASSED only for a whole profile, in which no claim was skipped, waived or emulated.
 func predicateOf(report *Report, reportJSON []byte) (*structpb.Struct, error) {
 	result := &testresult.TestResult{Configuration: []*intoto.ResourceDescriptor{describe(ReportFile, reportJSON)}}
 	for _, claim := range report.Claims {
-		name := claim.testName()
+		name, passed := claim.attestedName(), !claim.Outcome().IsOpen() && claim.Fidelity != Emulated
+		if report.Scope == nil { // as early releases signed it
+			name, passed = claim.testName(), claim.Verdict == Proven
+		}
 		switch {
-		case claim.Verdict == Proven:
+		case passed:
 			result.PassedTests = append(result.PassedTests, name)
 		case report.ResultOf(claim) == Failed:
 			result.FailedTests = append(result.FailedTests, name)
 		default:
 			result.WarnedTests = append(result.WarnedTests, name)
+		}
+	}
+	if report.Scope != nil && report.WholeProfile != "" {
+		name := fmt.Sprintf("profile %s (%d of %d claims)",
+			report.WholeProfile, report.Scope.Selected, report.Scope.Selected+report.Scope.LeftOut)
+		result.Configuration = append(result.Configuration, describe(name, []byte(report.WholeProfile)))
+	} else if report.Scope != nil {
+		for _, id := range report.Target.NotSelected {
+			result.WarnedTests = append(result.WarnedTests, id+" [left out]")
 		}
 	}
 	switch {
@@ -79,4 +91,16 @@ func predicateOf(report *Report, reportJSON []byte) (*structpb.Struct, error) {
 	}
 	predicate := &structpb.Struct{}
 	return predicate, protojson.Unmarshal(encoded, predicate)
+}
+
+// attestedName says why a claim is in the list that it is in, since the predicate has only names.
+func (c Claim) attestedName() string {
+	name := c.testName()
+	if outcome := c.Outcome(); outcome != Outcome(Proven) {
+		name += " [" + string(outcome) + "]"
+	}
+	if c.Waived {
+		name += " [waived]"
+	}
+	return name
 }

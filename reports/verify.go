@@ -129,6 +129,8 @@ func (v *Verified) judgeClaim(recorded Claim, path string, files Files, judge Ju
 		return err
 	case supported.Level != recorded.Level:
 		return fmt.Errorf("recorded as %s, but the claim is %s", recorded.Level, supported.Level)
+	case recorded.Hazard && !supported.Hazard: // early releases marked none, so the other way round is no lie
+		return errors.New("recorded as a hazard, which the claim is not")
 	case supported.Fidelity != recorded.Fidelity:
 		return fmt.Errorf("recorded with fidelity %s, but the claim's is %s", recorded.Fidelity, supported.Fidelity)
 	case supported.Statement != recorded.Statement:
@@ -145,6 +147,9 @@ func (v *Verified) judgeClaim(recorded Claim, path string, files Files, judge Ju
 func checkResult(report *Report, files Files, statement *intoto.Statement) error {
 	if concluded := report.Conclude(); concluded != report.Result {
 		return fmt.Errorf("the result is recorded as %s, but the verdicts give %s", report.Result, concluded)
+	}
+	if report.Scope != nil && *report.Scope != report.countScope() {
+		return errors.New("the counts in its scope do not follow from its claims")
 	}
 	predicate, err := predicateOf(report, files[ReportFile])
 	if err == nil && !proto.Equal(predicate, statement.GetPredicate()) {

@@ -110,6 +110,7 @@ func TestASignedLieIsCaught(t *testing.T) {
 		"recorded as advisory, but the claim is required":    func(r *Report, _ Files) { r.Claims[0].Level = Advisory },
 		"recorded with fidelity emulated":                    func(r *Report, _ Files) { r.Claims[0].Fidelity = Emulated },
 		"a statement that is not the claim's":                func(r *Report, _ Files) { r.Claims[0].Statement = "All is well." },
+		"recorded as a hazard":                               func(r *Report, _ Files) { r.Claims[1].Hazard = true },
 		"is listed twice":                                    func(r *Report, _ Files) { r.Claims = append(r.Claims, r.Claims[0]) },
 		"disagree on its evidence":                           func(r *Report, _ Files) { r.Claims[1].Evidence = r.Claims[0].Evidence },
 		"demo/limit: its entry and the report's files":       func(r *Report, _ Files) { r.Claims[1].Verdict, r.Claims[1].Evidence = Inconclusive, "" },
@@ -149,4 +150,19 @@ func TestAnUnknownRevisionIsNamedAndNotJudged(t *testing.T) {
 	g.Expect(err).To(Succeed())
 	g.Expect(verified.NotJudged).To(Equal([]string{"demo/holds"}))
 	g.Expect(verified.Judged).To(Equal(1))
+}
+
+func TestAnAddedEmptyFolderIsCaught(t *testing.T) {
+	g, key := NewWithT(t), newKey(t)
+	for _, name := range []string{"extra", "nodes", "evidence/other", "evidence/demo/a/b"} {
+		dir := written(t, key, nil)
+		g.Expect(os.MkdirAll(filepath.Join(dir, name), 0o755)).To(Succeed())
+		g.Expect(verifyError(dir, key)).To(MatchError("the folder " + name + " was added after signing"))
+	}
+	observedNothing := written(t, key, func(r *Report, files Files) {
+		r.Claims = r.Claims[2:]
+		clear(files)
+	})
+	g.Expect(os.Mkdir(filepath.Join(observedNothing, evidenceDir), 0o755)).To(Succeed())
+	g.Expect(verifyError(observedNothing, key)).To(Succeed(), "every run makes that folder")
 }

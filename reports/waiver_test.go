@@ -63,3 +63,35 @@ func TestASignedWaiverMustHaveBeenInForce(t *testing.T) {
 		NewWithT(t).Expect(verifyError(signedAsIs(t, key, r, files), key)).To(MatchError(ContainSubstring("does not follow from the waivers")), name)
 	}
 }
+
+func TestAWaiverCoversARefutationUnlessItSaysOtherwise(t *testing.T) {
+	key := newKey(t)
+	conclude := func(claim Claim, covers ...Verdict) *Report {
+		claim.ID = "demo/limit"
+		r := &Report{Claims: []Claim{required(Proven), claim}}
+		r.Waivers = []Waiver{{Claim: claim.ID, Expires: "2030-01-01", Covers: covers}}
+		NewWithT(t).Expect(Write(t.TempDir(), r, nil, key)).To(Succeed())
+		return r
+	}
+	mixed := required(Refuted)
+	mixed.Nodes = []NodeVerdict{{Verdict: Refuted}, {Verdict: Inconclusive}}
+	g := NewWithT(t)
+	g.Expect(conclude(required(Refuted)).Result).To(Equal(Passed))
+	g.Expect(conclude(required(Inconclusive)).Result).To(Equal(Incomplete))
+	g.Expect(conclude(required(Inconclusive)).Caveats()).To(ContainElement(HaveSuffix("refuted, and not inconclusive.")))
+	g.Expect(conclude(skipped(NotChecked)).Result).To(Equal(Incomplete))
+	g.Expect(conclude(mixed).Result).To(Equal(Failed))
+	g.Expect(conclude(mixed, Refuted, Inconclusive).Result).To(Equal(Passed))
+	g.Expect(conclude(required(Inconclusive), Inconclusive).Result).To(Equal(Passed))
+	g.Expect(conclude(skipped(NotChecked), Skipped).Result).To(Equal(Passed))
+	g.Expect(conclude(required(Refuted), Skipped).Result).To(Equal(Failed))
+}
+
+func TestAnEarlyReportWithAWaivedInconclusiveClaimVerifies(t *testing.T) {
+	key := newKey(t)
+	r, files := sample()
+	r.SchemaVersion, r.Result = SchemaVersion, Passed
+	r.Claims[2].Verdict, r.Claims[2].Skip, r.Claims[2].Waived = Inconclusive, nil, true
+	r.Waivers = []Waiver{{Claim: r.Claims[2].ID, Expires: "2030-01-01", State: Applied}}
+	NewWithT(t).Expect(verifyError(signedAsIs(t, key, r, files), key)).To(Succeed())
+}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/haruspex/haruspex/internal/plaintext"
 	"github.com/haruspex/haruspex/reports/signing"
 )
 
@@ -32,8 +33,9 @@ func Write(dir string, report *Report, evidence Files, key *ecdsa.PrivateKey) er
 	if err != nil {
 		return err
 	}
+	report.spellOutWaivers()
 	report.applyWaivers()
-	report.SchemaVersion, report.Result = SchemaVersion, report.Conclude()
+	report.SchemaVersion, report.Result, report.Scope = SchemaVersion, report.Conclude(), new(report.countScope())
 	if report.Signer.Fingerprint, err = signing.Fingerprint(&key.PublicKey); err != nil {
 		return err
 	}
@@ -88,5 +90,5 @@ func writeFile(dir, name string, content []byte) error {
 
 func renderJSON(report *Report) ([]byte, error) {
 	encoded, err := json.MarshalIndent(report, "", "  ")
-	return append(encoded, '\n'), err
+	return append(plaintext.JSON(encoded), '\n'), err
 }

@@ -94,6 +94,7 @@ func TestSchemaDescribesEveryField(t *testing.T) {
 	report := readFile(t, written(t, newKey(t), func(r *Report, _ Files) {
 		r.SetupError, r.CleanupError, r.Sabotage, r.Requested, r.Shard = "failed", "left", "demo", "--cluster demo", &Shard{"1/2", []string{"demo/other"}}
 		r.Waivers, r.Claims[0].Method = []Waiver{{Claim: "demo/limit", Expires: "2030-01-01"}}, &Method{}
+		r.SetUp, r.WholeProfile, r.Claims[1].Hazard = []string{"--gpu=hami"}, "core", true
 		r.Upstream = &Upstream{Version: "v1.36.3", Error: "some", Images: r.Environment.Images, Specs: []UpstreamSpec{{Outcome: SpecFailed, Reason: "why"}}}
 	}), ReportFile)
 	g.Expect(validate(t, closed, report)).To(Succeed())
@@ -133,4 +134,17 @@ func TestUpstreamSpecsShowAndDecideNothing(t *testing.T) {
 		g.Expect(string(readFile(t, failed, page))).To(And(ContainSubstring("specs failed (0 passed, 1 failed)"), ContainSubstring("a spec"), Not(ContainSubstring("<script>alert"))))
 	}
 	g.Expect(string(readFile(t, with(Inconclusive, SpecPassed), SummaryFile))).To(HavePrefix("# Haruspex: incomplete\n"))
+}
+
+func TestNoRenderedFileHasATextDirectionOverride(t *testing.T) {
+	const turned = "a\u202eb"
+	dir := written(t, newKey(t), func(r *Report, _ Files) {
+		c := &r.Claims[1]
+		c.Statement, c.Reason, c.Remedy, c.Events, r.SetupError = turned, turned, turned, []string{turned}, turned
+		r.Waivers = []Waiver{{Claim: c.ID, Reason: turned, Owner: turned, Expires: "2030-01-01"}}
+	})
+	for _, name := range []string{JUnitFile, SummaryFile, HTMLFile, ReportFile} {
+		NewWithT(t).Expect(string(readFile(t, dir, name))).To(
+			And(ContainSubstring(`\u202e`), Not(ContainSubstring("\u202e"))), name)
+	}
 }

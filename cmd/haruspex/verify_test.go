@@ -63,3 +63,19 @@ func TestAVerdictMustFollowFromItsEvidence(t *testing.T) {
 	g.Expect(reports.Write(filepath.Join(u.dir, "excused"), &reports.Report{Claims: []reports.Claim{entry}}, nil, key)).To(Succeed())
 	u.expect(4, "verify", "excused", "--key", "pub").To(ContainSubstring(`"gpu", which it does not need`))
 }
+
+func TestANameWithANewlineGivesACIRunnerNoCommand(t *testing.T) {
+	const name = "a\n::error::b"
+	u, harmless := newUser(t), And(ContainSubstring("error::b"), Not(MatchRegexp(`(?m)^\s*::`)))
+	u.expect(2, "verify", ".", "--key", name).To(harmless)
+	u.expect(2, "run", "--"+name).To(harmless)
+	u.expect(0, "keygen", "--out", name).To(harmless)
+}
+
+func TestNothingIsWrittenInsideAReport(t *testing.T) {
+	u := copyOfStoredReport(t)
+	for _, command := range [][]string{{"keygen"}, {"run"}, {"publish", "report-v1", "--key", "report-v1.pub"}} {
+		u.expect(2, append(command, "--out", "report-v1/new")...).To(ContainSubstring("inside the report report-v1"))
+	}
+	u.expect(0, "verify", "report-v1", "--key", "report-v1.pub").To(HavePrefix("genuine"))
+}

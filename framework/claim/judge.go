@@ -39,6 +39,10 @@ func (c *Claim[E]) Judge(arms Arms[E]) (judgement Judgement) {
 func (c *Claim[E]) weigh(arms Arms[E]) Judgement {
 	judging.Lock()
 	defer judging.Unlock()
+	broken := "the trial broke the claim"
+	if c.Hazard {
+		broken = "the trial did not show the hazard"
+	}
 	for _, step := range []struct {
 		matcher  types.GomegaMatcher
 		arm      E
@@ -49,7 +53,7 @@ func (c *Claim[E]) weigh(arms Arms[E]) Judgement {
 		{c.Premise, arms.Control, reports.Inconclusive, "the control was not set up as intended", c.Method.Control},
 		{c.Premise, arms.Trial, reports.Inconclusive, "the trial was not set up as intended", c.Method.Trial},
 		{c.Control, arms.Control, reports.Inconclusive, "the control did not give the other answer", c.Method.Control},
-		{c.Holds, arms.Trial, reports.Refuted, "the trial broke the claim", c.Statement},
+		{c.Holds, arms.Trial, reports.Refuted, broken, c.Statement},
 	} {
 		if step.matcher == nil {
 			continue

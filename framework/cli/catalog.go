@@ -17,6 +17,7 @@ type listed struct {
 	ID        string           `json:"id"`
 	Revision  int              `json:"revision"`
 	Level     reports.Level    `json:"level"`
+	Hazard    bool             `json:"hazard,omitempty"`
 	Profile   catalog.Profile  `json:"profile"`
 	Fidelity  reports.Fidelity `json:"fidelity"`
 	Statement string           `json:"statement"`
@@ -28,7 +29,7 @@ type listed struct {
 
 func listing(c *catalog.Claim) listed {
 	entry := listed{
-		ID: c.ID, Revision: c.Revision, Level: c.Level, Profile: c.Profile, Fidelity: c.Fidelity,
+		ID: c.ID, Revision: c.Revision, Level: c.Level, Hazard: c.Hazard, Profile: c.Profile, Fidelity: c.Fidelity,
 		Statement: c.Statement, Method: c.Method, Remedy: c.Remedy, Needs: c.NeedNames(), Sabotages: []string{},
 	}
 	for _, sabotage := range catalog.Sabotages() {
@@ -37,6 +38,13 @@ func listing(c *catalog.Claim) listed {
 		}
 	}
 	return entry
+}
+
+func levelOf(c *catalog.Claim) string {
+	if c.Hazard {
+		return string(c.Level) + " hazard"
+	}
+	return string(c.Level)
 }
 
 func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }
@@ -62,7 +70,7 @@ func listCommand() *cobra.Command {
 		table := newTable(cmd.OutOrStdout())
 		fmt.Fprintln(table, "ID\tLEVEL\tPROFILE\tSTATEMENT")
 		for _, c := range claims {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.ID, c.Level, c.Profile, c.Statement)
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.ID, levelOf(c), c.Profile, c.Statement)
 		}
 		return table.Flush()
 	}
@@ -85,7 +93,8 @@ func explainCommand() *cobra.Command {
 			return printJSON(cmd, entry)
 		}
 		table := newTable(cmd.OutOrStdout())
-		fmt.Fprintf(table, "%s (%s, profile %s, fidelity %s, revision %d)\n\n", c.ID, c.Level, c.Profile, c.Fidelity, c.Revision)
+		fmt.Fprintf(table, "%s (%s, profile %s, fidelity %s, revision %d)\n\n",
+			c.ID, levelOf(c), c.Profile, c.Fidelity, c.Revision)
 		for _, row := range [][2]string{
 			{"Statement", c.Statement}, {"Trial", c.Method.Trial}, {"Control", c.Method.Control}, {"Remedy", c.Remedy},
 			{"Needs", strings.Join(entry.Needs, ", ")}, {"Sabotages", strings.Join(entry.Sabotages, ", ")},

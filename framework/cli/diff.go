@@ -21,7 +21,8 @@ func diffCommand() *cobra.Command {
 		Short: "Show what changed between two reports",
 		Long: `Lists regressions, fixes, newly skipped claims, measurements that moved and changes of the environment.
 Each side is a report, or a folder with the shards of one run. Exits 1 on a regression: a claim that
-was proven and is now anything else, missing or only emulated, or a required one that is newly refuted.`,
+was proven and is now anything else, missing or only emulated, or a required one that is newly refuted.
+A hazard that closes is a fix, and one that was absent and is now anything else is a regression.`,
 		Args: cobra.ExactArgs(2),
 	}
 	keyPaths := cmd.Flags().StringArray("key", nil, "verify both sides first, with the public key in this `file`; may be repeated")
@@ -58,11 +59,21 @@ func loadRun(run *diff.Run, path string, keys []*ecdsa.PublicKey) error {
 		if err != nil {
 			return err
 		}
+		markHazards(report)
 		if err := run.Add(report, files); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	return err
+}
+
+// markHazards does for the report of an early release what a run does today.
+func markHazards(report *reports.Report) {
+	for i, c := range report.Claims {
+		if known := catalog.FindClaim(c.ID); known != nil && known.Hazard && c.Level == reports.Advisory {
+			report.Claims[i].Hazard = true
+		}
+	}
 }
 
 func readReport(dir string, keys []*ecdsa.PublicKey) (*reports.Report, reports.Files, error) {

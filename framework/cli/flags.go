@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
@@ -15,6 +16,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/framework/internal/runner"
 	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/plaintext"
 )
 
 const defaultParallel = 4
@@ -73,7 +75,7 @@ func reportFlags(cmd *cobra.Command, options *runner.Options) {
 	flags.StringVar(&options.Out, "out", "", "a new or empty `folder` for the report (default: a new one under $ARTIFACTS or _artifacts)")
 	flags.StringVar(&options.Key, "key", "", "sign with the private key in this `file`, Haruspex's or cosign's (default: your own, made on first use)")
 	complete(cmd, "cluster", cluster.Names)
-	options.Command, options.Parallel = os.Args, defaultParallel
+	options.Command, options.Flags, options.Parallel = os.Args, flags, defaultParallel
 }
 
 // foreignFlags name a cluster that Haruspex did not create.
@@ -145,8 +147,13 @@ func (f *format) Set(value string) error {
 }
 
 func printJSON[T any](cmd *cobra.Command, value T) error {
-	encoder := json.NewEncoder(cmd.OutOrStdout())
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := cmd.OutOrStdout().Write(plaintext.JSON(text.Bytes()))
+	return err
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/haruspex/haruspex/framework/internal/keystore"
+	"github.com/haruspex/haruspex/internal/plaintext"
+	"github.com/haruspex/haruspex/reports"
 	"github.com/haruspex/haruspex/reports/signing"
 )
 
@@ -19,13 +21,17 @@ func keygenCommand() *cobra.Command {
 		Long:  "Writes haruspex.key, which is not encrypted and only you can read, and haruspex.pub. It never replaces a key.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := reports.CheckOutside(dir); err != nil {
+				return fmt.Errorf("--out: %w", err)
+			}
 			private, public := keystore.Paths(dir)
 			if _, err := signing.GenerateKeyPair(private, public); errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("%w; a key is never replaced, so name another folder with --out", err)
 			} else if err != nil {
 				return err
 			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "private key  %s\npublic key   %s\n", private, public)
+			paths := fmt.Sprintf("private key  %s\npublic key   %s", private, public)
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), plaintext.Log(paths))
 			return err
 		},
 	}

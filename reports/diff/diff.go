@@ -42,6 +42,7 @@ type Kind string
 // The kinds, in the order in which they are listed.
 const (
 	// Regression is a claim that was proven and no longer is, or only with less fidelity; or a required one that is newly refuted.
+	// A hazard that is absent counts as proven here, and one that is present as refuted.
 	Regression Kind = "regression"
 	Fix        Kind = "fix"
 	// NewlySkipped is for a claim that was not proven before. Any other is a Regression.
@@ -71,8 +72,14 @@ func Compare(before, after *Run) []Change {
 	changes := []Change{}
 	for _, id := range keysOf(before.claims, after.claims) {
 		was, is := before.claims[id], after.claims[id]
+		if was.Level != reports.Required && is.Hazard { // early releases did not mark hazards
+			was.Hazard = true
+		}
+		if is.Level != reports.Required && was.Hazard && was.Revision == is.Revision {
+			is.Hazard = true
+		}
 		if change := (Change{Kind: kindOf(was, is), Subject: id, Old: describe(was), New: describe(is)}); change.Old != change.New {
-			if is.Verdict != reports.Proven {
+			if !is.Outcome().IsGood() {
 				change.Detail = is.Reason
 			}
 			changes = append(changes, change)
@@ -105,17 +112,19 @@ func describe(c reports.Claim) string {
 		return "missing"
 	}
 	if qualifiers := c.Qualifiers(); len(qualifiers) > 0 {
-		return fmt.Sprintf("%s (%s)", c.Verdict, strings.Join(qualifiers, ", "))
+		return fmt.Sprintf("%s (%s)", c.Outcome(), strings.Join(qualifiers, ", "))
 	}
-	return string(c.Verdict)
+	return string(c.Outcome())
 }
 
 func kindOf(was, is reports.Claim) Kind {
+	wasGood, isGood := was.Outcome().IsGood(), is.Outcome().IsGood()
+	lostFidelity := was.Fidelity == reports.Real && is.Fidelity != reports.Real
 	switch {
-	case was.Verdict == reports.Proven && (is.Verdict != reports.Proven || was.Fidelity == reports.Real && is.Fidelity != reports.Real),
+	case wasGood && (!isGood || lostFidelity),
 		was.Verdict != reports.Refuted && is.Verdict == reports.Refuted && is.Level == reports.Required:
 		return Regression
-	case was.ID != "" && was.Verdict != reports.Proven && is.Verdict == reports.Proven && (was.Fidelity != reports.Real || is.Fidelity == reports.Real):
+	case was.ID != "" && !wasGood && isGood && !lostFidelity:
 		return Fix
 	case was.Verdict != reports.Skipped && is.Verdict == reports.Skipped:
 		return NewlySkipped

@@ -58,3 +58,17 @@ func TestANewClustersNameIsNoChange(t *testing.T) {
 	NewWithT(t).Expect(Compare(on("one", "6.3"), on("two", "6.3"))).To(BeEmpty())
 	NewWithT(t).Expect(Compare(on("one", "6.3"), on("two", "6.8"))).To(ConsistOf(And(HaveField("Subject", "Node worker"), HaveField("New", ContainSubstring("6.8")))))
 }
+
+func TestAClosedHazardIsAFix(t *testing.T) {
+	run := func(verdict reports.Verdict, marked bool) *Run {
+		claims := claim(verdict, reports.Real)
+		claims[0].Level, claims[0].Hazard = reports.Advisory, marked
+		return runOf(t, reports.Report{Claims: claims}, nil)
+	}
+	g, present, absent := NewWithT(t), run(reports.Proven, true), run(reports.Refuted, true)
+	closed := Change{Kind: Fix, Subject: "a/b", Old: "hazard present (advisory)", New: "hazard absent (advisory)"}
+	g.Expect(Compare(present, absent)).To(ConsistOf(closed))
+	g.Expect(Compare(run(reports.Proven, false), absent)).To(ConsistOf(closed), "an early release made the first")
+	g.Expect(Compare(run(reports.Proven, false), present)).To(BeEmpty())
+	g.Expect(Compare(absent, present)).To(ConsistOf(HaveField("Kind", Regression)))
+}

@@ -15,7 +15,7 @@ var badgeColours = map[reports.Result]string{reports.Passed: "#1a7f37", reports.
 
 func badge(label string, result reports.Result, note string) []byte {
 	message := string(result)
-	if result == reports.Passed && note != "" {
+	if note != "" {
 		message += ", " + note
 	}
 	label = plaintext.Line(label)

@@ -51,11 +51,15 @@ type Published struct {
 
 // Publish verifies the reports in dirs, and writes the site into out, which must be new or empty. After an error, out is as it was.
 func Publish(ctx context.Context, dirs []string, keys []*ecdsa.PublicKey, judge reports.Judge, out string) (published Published, err error) {
+	out = filepath.Clean(out) // as Save takes it
 	entries, err := os.ReadDir(out)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if len(entries) > 0 {
 		return published, fmt.Errorf("%s is not empty; name a new folder. To keep an earlier site's history, give that site as one of the inputs", out)
 	} else if err != nil && !isNew {
+		return published, err
+	}
+	if err := reports.CheckOutside(out); err != nil {
 		return published, err
 	}
 	defer func() {

@@ -22,7 +22,7 @@ func knowsNone(reports.Claim, []byte) (reports.Claim, error) {
 }
 
 // nights signs one report a day. Each is "CLUSTER ID=VERDICT...". The cluster "!" is sabotaged, and "-NAME" was never reached.
-// The verdict "elsewhere" is a claim left to another shard.
+// The verdict "elsewhere" is a claim left to another shard. A word such as NAME=add-on describes the set-up.
 func nights(t *testing.T, runs ...string) (dirs []string, keys []*ecdsa.PublicKey) {
 	t.Helper()
 	for day, line := range runs {
@@ -38,9 +38,33 @@ func nights(t *testing.T, runs ...string) (dirs []string, keys []*ecdsa.PublicKe
 			switch verdict {
 			case "elsewhere":
 				r.Shard = &reports.Shard{Part: "1/2", Others: []string{id}}
+				r.Target.NotSelected = append(r.Target.NotSelected, id)
 				continue
 			case "emulated":
 				c.Verdict, c.Fidelity = reports.Proven, reports.Emulated
+			case "present", "absent":
+				c.Level, c.Hazard, c.Verdict = reports.Advisory, true, reports.Refuted
+				if verdict == "present" {
+					c.Verdict = reports.Proven
+				}
+			case "left-out":
+				r.Target.NotSelected = append(r.Target.NotSelected, id)
+				continue
+			case "add-on":
+				r.Environment.AddOns = append(r.Environment.AddOns, reports.Component{Name: id, Version: line})
+				continue
+			case "adjustment":
+				r.Environment.Adjustments = append(r.Environment.Adjustments, reports.Adjustment{Name: id})
+				continue
+			case "kernel":
+				r.Environment.Nodes = append(r.Environment.Nodes, reports.Node{Kernel: id})
+				continue
+			case "flag":
+				r.SetUp = append(r.SetUp, id)
+				continue
+			case "requested":
+				r.Requested += id
+				continue
 			case "skipped":
 				c.Skip = &reports.Skip{Kind: reports.NotApplicable}
 			}
@@ -105,4 +129,63 @@ func TestOneForgeryAndNothingIsWritten(t *testing.T) {
 	g.Expect(out).NotTo(BeAnExistingFile())
 	_, err = Publish(t.Context(), dirs, keys, knowsNone, dirs[0])
 	g.Expect(err).To(MatchError(ContainSubstring("is not empty")))
+}
+
+// publishNights returns a file of the site that those nights give.
+func publishNights(t *testing.T, runs, file string) string {
+	t.Helper()
+	dirs, keys := nights(t, strings.Split(runs, ";")...)
+	out := t.TempDir()
+	NewWithT(t).Expect(Publish(t.Context(), dirs, keys, knowsNone, out)).Error().To(Succeed())
+	content, err := os.ReadFile(filepath.Join(out, file))
+	NewWithT(t).Expect(err).To(Succeed())
+	return string(content)
+}
+
+func TestOnlyTheSameSetUpTakesBackARefutation(t *testing.T) {
+	for runs, want := range map[string]string{
+		"one a/a=refuted x=add-on; one a/a=proven y=add-on":                          "failed",
+		"one a/a=refuted x=add-on; one a/a=proven a/b=proven y=add-on":               "failed",
+		"one a/a=refuted; one a/a=proven x=adjustment":                               "failed",
+		"one a/a=refuted; one a/a=proven --gpu=flag":                                 "failed",
+		"one a/a=refuted; one a/a=proven --kind-config=requested":                    "failed",
+		"one a/a=refuted 5.15.1=kernel; one a/a=proven 6.8.0=kernel":                 "failed",
+		"one a/a=refuted 6.8.0=kernel; one a/a=proven 6.8.1=kernel":                  "passed",
+		"one a/a=refuted x=add-on; one a/a=proven x=add-on":                          "passed",
+		"one a/a=refuted a/b=proven x=add-on y=add-on; one a/a=proven x=add-on":      "passed",
+		"one a/a=refuted x=add-on; one a/a=proven x=add-on; one a/a=proven y=add-on": "passed",
+	} {
+		NewWithT(t).Expect(publishNights(t, runs, badgeFile)).To(ContainSubstring(">"+want+"<"), runs)
+	}
+}
+
+func TestTheBadgeSaysWhatWasLeftOut(t *testing.T) {
+	for runs, want := range map[string]string{
+		"one a/a=emulated a/b=left-out a/c=left-out":                "passed, 1 of 3 claims selected, 2 left out, 1 emulated",
+		"one a/a=proven a/b=elsewhere; one a/b=proven a/a=left-out": "passed",
+		"one a/a=proven a/b=proven; two a/a=proven a/b=left-out":    "passed, 1 of 2 claims selected, 1 left out",
+		"one a/a=proven a/b=skipped":                                "passed, 1 skipped",
+	} {
+		NewWithT(t).Expect(publishNights(t, runs, badgeFile)).To(ContainSubstring(">"+want+"<"), runs)
+	}
+}
+
+func TestTheIndexShowsHazardsAsFindings(t *testing.T) {
+	index := publishNights(t, "one a/a=present a/b=present; one a/b=absent", IndexFile)
+	NewWithT(t).Expect(index).To(And(
+		MatchRegexp(`#a/a"><span class="verdict hazard present"`), MatchRegexp(`#a/b"><span class="verdict hazard absent"`),
+		Not(MatchRegexp(`class="verdict (proven|refuted)`))))
+}
+
+func TestASiteIsNotWrittenInsideAReport(t *testing.T) {
+	g, links := NewWithT(t), t.TempDir()
+	dirs, keys := nights(t, "one a/a=proven", "two a/a=proven")
+	g.Expect(os.Symlink(filepath.Join(dirs[0], "evidence", "a"), filepath.Join(links, "deep"))).To(Succeed())
+	g.Expect(os.Symlink(filepath.Join(dirs[0], "site"), filepath.Join(links, "dangling"))).To(Succeed())
+	for _, out := range []string{dirs[0] + "/site", dirs[0] + "/evidence/b/c/", dirs[1] + "/site", links + "/deep/b/c"} {
+		g.Expect(Publish(t.Context(), dirs[:1], keys, knowsNone, out)).Error().To(
+			MatchError(ContainSubstring("is inside the report")), out)
+	}
+	g.Expect(Publish(t.Context(), dirs[:1], keys, knowsNone, links+"/dangling")).Error().To(HaveOccurred())
+	g.Expect(Publish(t.Context(), dirs, keys, knowsNone, links+"/site")).To(Equal(Published{2, reports.Passed}))
 }

@@ -37,3 +37,10 @@ func TestSonobuoyIsToldOfTheArchive(t *testing.T) {
 	g.Expect(err).To(Succeed())
 	g.Expect(command.New("tar", "-xzOf", string(archive), reports.JUnitFile).Run(t.Context())).To(Equal("<testsuites/>"))
 }
+
+func TestAClusterReportWarnsOfAHazardThatIsPresent(t *testing.T) {
+	for verdict, want := range map[reports.Verdict]outcome{reports.Proven: "warn", reports.Refuted: "pass"} {
+		hazard := reports.Claim{Verdict: verdict, Level: reports.Advisory, Fidelity: reports.Real, Hazard: true}
+		NewWithT(t).Expect(resultOf(&reports.Report{}, hazard)).To(Equal(want))
+	}
+}

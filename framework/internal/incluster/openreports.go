@@ -16,6 +16,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/plaintext"
 	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -96,29 +97,38 @@ func (name ClusterReport) of(report *reports.Report) *openReport {
 	object := &openReport{
 		TypeMeta: metav1.TypeMeta{APIVersion: "openreports.io/v1alpha1", Kind: "ClusterReport"},
 		ObjectMeta: metav1.ObjectMeta{Name: string(name), Annotations: map[string]string{
-			"haruspex.dev/result": string(report.Result), "haruspex.dev/signer": report.Signer.Fingerprint, "haruspex.dev/caveats": strings.Join(report.Caveats(), " "),
+			"haruspex.dev/result": string(report.Result), "haruspex.dev/headline": report.Headline(),
+			"haruspex.dev/signer":  report.Signer.Fingerprint,
+			"haruspex.dev/caveats": plaintext.Line(strings.Join(report.Caveats(), " ")),
 		}},
 		Source: Name, Summary: map[outcome]int{"pass": 0, "fail": 0, "warn": 0, "error": 0, "skip": 0},
 	}
 	add := func(result openResult) {
 		result.Source, result.Timestamp = Name, metav1.Timestamp{Seconds: report.FinishedAt.Unix()}
+		result.Message = plaintext.Clean(result.Message)
 		object.Results = append(object.Results, result)
 		object.Summary[result.Result]++
 	}
 	for _, c := range report.Claims {
 		properties := map[string]string{"verdict": string(c.Verdict), "level": string(c.Level), "fidelity": string(c.Fidelity), "statement": c.Statement}
+		if c.Outcome().IsFinding() {
+			properties["finding"] = string(c.Outcome())
+		}
+		if advice := c.Advice(); advice != "" {
+			properties["remedy"] = advice
+		}
 		if len(c.Nodes) > 0 {
 			properties["nodes"] = c.NodeTally()
 		}
 		add(openResult{Policy: c.ID, Category: path.Dir(c.ID), Result: resultOf(report, c), Scored: c.Level == reports.Required, Message: c.Reason, Properties: properties})
 	}
 	if report.Result != reports.Passed && object.Summary["fail"]+object.Summary["error"] == 0 {
-		add(openResult{Policy: "run", Result: "error", Scored: true, Message: strings.Join(append(report.Caveats(), report.Tally()), " ")})
+		add(openResult{Policy: "run", Result: "error", Scored: true, Message: strings.Join(append(report.Caveats(), report.Headline()), " ")})
 	}
 	return object
 }
 
-// resultOf passes only what was proven of the cluster itself, and fails or errs exactly when the run does.
+// resultOf passes only what held on the cluster itself, and fails or errs exactly when the run does.
 func resultOf(report *reports.Report, c reports.Claim) outcome {
 	switch effect := report.ResultOf(c); {
 	case effect == reports.Failed:
@@ -127,7 +137,7 @@ func resultOf(report *reports.Report, c reports.Claim) outcome {
 		return "error"
 	case c.Verdict == reports.Skipped:
 		return "skip"
-	case c.Verdict == reports.Proven && c.Fidelity == reports.Real:
+	case c.Outcome().IsGood() && c.Fidelity == reports.Real:
 		return "pass"
 	default:
 		return "warn"

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/internal/buildinfo"
 	"github.com/haruspex/haruspex/framework/internal/catalog"
@@ -41,6 +43,7 @@ func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 		AllowSkips: r.AllowSkips, Tool: buildinfo.Tool(), Signer: reports.Signer{MadeForThisRun: r.key.Fresh},
 		Requested: r.requested(), Under: r.Under, Shard: r.Shard, Waivers: slices.Clone(r.waivers), Command: r.Command, Configured: r.Configured, Redacted: r.Redact, Seed: r.Seed, StartedAt: now(),
 	}
+	report.SetUp, report.WholeProfile = r.setUp(), r.wholeProfile(claims)
 	if timescale.Factor() > 1 {
 		report.TimeoutScale = timescale.Factor()
 	}
@@ -50,8 +53,10 @@ func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 	for _, c := range claims {
 		report.Claims = append(report.Claims, c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: notTried}))
 	}
+	// A check tries the user's files, and has all the claims that there are about those.
+	isCheck := slices.ContainsFunc(claims, func(c *catalog.Claim) bool { return c.Profile == catalog.Check })
 	for _, c := range catalog.Claims() {
-		if !slices.Contains(claims, c) {
+		if !isCheck && !slices.Contains(claims, c) {
 			report.Target.NotSelected = append(report.Target.NotSelected, c.ID)
 		}
 	}
@@ -67,6 +72,42 @@ func (r *Runner) requested() string {
 	}
 	// Where the image comes from does not make it another cluster.
 	return strings.Join(provision.Options{Version: r.Cluster.Version, NodeImage: r.Cluster.NodeImage, KindConfig: r.Cluster.KindConfig}.Flags(), " ")
+}
+
+// notSetUp are the flags that choose the cluster or the claims, or say how to reach the one and report on the other.
+// Any other flag, a suite's own too, is taken to change what is tested.
+var notSetUp = strings.Fields(`allow allow-skips cluster cluster-name cluster-report config context deliver focus images
+	in-cluster k8s-version keep key kind-config kubeconfig node-image out parallel profile pull-secret redact registry
+	seed shard skip timeout-scale under upstream waivers`)
+
+func (r *Runner) setUp() (flags []string) {
+	if r.Flags == nil {
+		return nil
+	}
+	r.Flags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed || flag.Value.String() == flag.DefValue || slices.Contains(notSetUp, flag.Name) {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			flags = append(flags, "--"+flag.Name+"="+value)
+		}
+	})
+	return flags
+}
+
+func (r *Runner) wholeProfile(claims []*catalog.Claim) string {
+	if r.Flags == nil || r.Flags.Lookup("profile") == nil {
+		return ""
+	}
+	profile := r.Flags.Lookup("profile").Value.String()
+	if all, err := (catalog.Selection{Profile: catalog.Profile(profile)}).Claims(); err != nil || !slices.Equal(all, claims) {
+		return ""
+	}
+	return profile
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

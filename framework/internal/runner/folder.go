@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/haruspex/haruspex/framework/internal/userdirs"
+	"github.com/haruspex/haruspex/reports"
 )
 
 func defaultFolder(id string) string {
@@ -23,6 +24,9 @@ func checkFolder(dir string, defaultKey bool) error {
 	}
 	if len(entries) > 0 {
 		return fmt.Errorf("--out %s is not empty; name a new folder", dir)
+	}
+	if err := reports.CheckOutside(dir); err != nil {
+		return fmt.Errorf("--out: %w", err)
 	}
 	if !defaultKey {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haruspex/haruspex/framework/chaos"
@@ -36,6 +37,8 @@ type Options struct {
 	Then func(dir string, report *reports.Report) error
 	// Command is the command line, and Configured the flags from --config. Both are for the report.
 	Command, Configured []string
+	// Flags are those of the command, from which the report takes its set-up.
+	Flags *pflag.FlagSet
 }
 
 // Check refuses the options that are wrong on any cluster.

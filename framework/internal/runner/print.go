@@ -17,19 +17,29 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-var (
-	verdictColors = map[reports.Verdict]progress.Color{
-		reports.Proven: progress.Green, reports.Refuted: progress.Red, reports.Inconclusive: progress.Yellow, reports.Skipped: progress.Gray,
+var resultColors = map[reports.Result]progress.Color{
+	reports.Passed: progress.Green, reports.Failed: progress.Red, reports.Incomplete: progress.Yellow,
+}
+
+func (r *Runner) printOutcome(c reports.Claim, text string) {
+	color := progress.Gray
+	switch {
+	case c.Outcome().IsFinding():
+		color = progress.Cyan
+	case c.Verdict == reports.Proven:
+		color = progress.Green
+	case c.Verdict == reports.Refuted:
+		color = progress.Red
+	case c.Verdict == reports.Inconclusive:
+		color = progress.Yellow
 	}
-	resultColors = map[reports.Result]progress.Color{
-		reports.Passed: progress.Green, reports.Failed: progress.Red, reports.Incomplete: progress.Yellow,
-	}
-)
+	r.Display.Labelled(color, string(c.Outcome()), text)
+}
 
 func (r *Runner) printVerdict(c reports.Claim) {
 	notes := append(c.Qualifiers(), fmt.Sprintf("%.1fs", c.DurationSeconds))
-	r.Display.Labelled(verdictColors[c.Verdict], string(c.Verdict), fmt.Sprintf("%s (%s)", c.ID, strings.Join(notes, ", ")))
-	if c.Level == reports.Required { // an advisory claim's finding comes with its advice
+	r.printOutcome(c, fmt.Sprintf("%s (%s)", c.ID, strings.Join(notes, ", ")))
+	if !c.Hazard { // what was seen of a hazard comes with its remedy
 		r.field("seen", c.Finding())
 	}
 	r.field("nodes", c.NodeTally())
@@ -44,18 +54,19 @@ func (r *Runner) field(name, value string) {
 	}
 }
 
-// printSummary explains each claim that is not proven, and ends with the result. site is nil if set-up failed.
+// printSummary explains each hazard that is present and each claim that is not proven, and ends with the result.
+// site is nil if set-up failed.
 func (r *Runner) printSummary(report *reports.Report, site *provision.Site) {
 	for _, c := range report.Claims {
 		switch {
-		case c.Verdict == reports.Proven && c.Remedy != "":
+		case c.Outcome() == reports.HazardPresent:
 			r.Display.Printf("")
-			r.Display.Labelled(progress.Gray, "advice", c.ID)
+			r.printOutcome(c, strings.Join(append([]string{c.ID}, c.Qualifiers()...), ", "))
 			r.field("shown", c.Statement)
 			r.field("seen", c.Finding())
-			r.field("remedy", c.Remedy)
+			r.field("remedy", c.Advice())
 		case c.Reason == notTried, report.Interrupted && c.Evidence == "": // the result's caveats say why
-		case c.Verdict != reports.Proven:
+		case c.Outcome().IsOpen():
 			r.Explain(c, r.Out, site)
 		}
 	}
@@ -90,21 +101,21 @@ func (r *Runner) printKept(site *provision.Site) {
 // Explain prints why a claim of the report in dir is not proven, and how to try it again.
 func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
 	r.Display.Printf("")
-	r.Display.Labelled(verdictColors[c.Verdict], string(c.Verdict), strings.Join(append([]string{c.ID}, c.Qualifiers()...), ", "))
+	r.printOutcome(c, strings.Join(append([]string{c.ID}, c.Qualifiers()...), ", "))
 	r.field("expected", c.Expected)
 	r.field("seen", c.Reason)
 	if c.Skip != nil {
 		r.field("needs", c.Skip.Need+": "+c.Skip.Supply)
 	}
 	for _, n := range c.Nodes {
-		if n.Verdict != reports.Proven {
-			r.field(string(n.Verdict), n.Title())
+		if outcome := c.OutcomeOf(n.Verdict); !outcome.IsGood() {
+			r.field(string(outcome), n.Title())
 		}
 	}
 	for _, event := range c.Events {
 		r.field("event", event)
 	}
-	r.field("remedy", c.Remedy)
+	r.field("remedy", c.Advice())
 	if c.Evidence != "" {
 		r.field("evidence", filepath.Join(dir, c.Evidence))
 	}
@@ -134,7 +145,7 @@ func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
 
 // PrintResult prints a report's result, counts and caveats.
 func PrintResult(display *progress.Display, report *reports.Report) {
-	display.Labelled(resultColors[report.Result], string(report.Result), report.Tally())
+	display.Labelled(resultColors[report.Result], string(report.Result), report.Headline())
 	for _, caveat := range report.Caveats() {
 		display.Printf("  %s", strings.ReplaceAll(caveat, "\n", "\n  "))
 	}

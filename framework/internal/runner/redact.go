@@ -35,6 +35,7 @@ func (r *Runner) judge(c *catalog.Claim, o worker.Observation) (entry reports.Cl
 func (r *Runner) redactHeader(report *reports.Report) {
 	hide, target, environment := &r.redactor, &report.Target, &report.Environment
 	report.Command, report.Configured, target.NodesProbed = hide.Each(report.Command), hide.Each(report.Configured), hide.Each(target.NodesProbed)
+	report.SetUp = hide.Each(report.SetUp)
 	hide.All(&report.SetupError, &report.CleanupError, &report.Requested, &target.Cluster, &target.Identity)
 	environment.Images = slices.Clone(environment.Images)
 	for i := range environment.Images {

@@ -139,10 +139,10 @@ func (d *Draft) recordNodes(c *catalog.Claim, nodes []reports.NodeVerdict, obser
 		}
 		entries[i], probed, cleanupError = entry, append(probed, observation.Nodes...), cmp.Or(cleanupError, entry.CleanupError)
 	}
-	worst := reports.Worst(nodes)
+	worst := entries[0].Worst(nodes)
 	entry := entries[worst]
 	entry.Nodes, entry.CleanupError, files[entry.Evidence] = nodes, cleanupError, files[nodes[worst].Evidence]
-	if entry.Verdict != reports.Proven {
+	if !entry.Outcome().IsGood() {
 		entry.Reason = "on " + nodes[worst].Title() + ": " + entry.Reason
 	}
 	d.enter(c, entry, files, probed, started)

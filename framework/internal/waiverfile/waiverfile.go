@@ -20,7 +20,10 @@ import (
 
 const maxSize, version = 256 << 10, "1"
 
-type waiver struct{ Claim, Reason, Owner, Expires string }
+type waiver struct {
+	Claim, Reason, Owner, Expires string
+	Covers                        []reports.Verdict
+}
 
 type file struct {
 	Version string
@@ -29,7 +32,9 @@ type file struct {
 
 // The parser's words for our types.
 var plainly = strings.NewReplacer(
-	"not found in type waiverfile.waiver", "is unknown; a waiver has claim, reason, owner and expires", "not found in type waiverfile.file", "is unknown; the file has version and waivers",
+	"not found in type waiverfile.waiver", "is unknown; a waiver has claim, reason, owner, expires and covers",
+	"not found in type waiverfile.file", "is unknown; the file has version and waivers",
+	"[]reports.Verdict", "a list of verdicts, such as [refuted, inconclusive]", "reports.Verdict", "a verdict",
 	"[]waiverfile.waiver", "a list of waivers", "waiverfile.waiver", "a waiver", "waiverfile.file", "a map with the key waivers", "yaml: unmarshal errors:", "")
 
 // Load reads and checks a file.
@@ -86,5 +91,14 @@ func (w waiver) check() (reports.Waiver, error) {
 	if _, err := time.Parse(time.DateOnly, checked.Expires); err != nil {
 		return checked, fmt.Errorf("expires is %.100q; it must be a date such as 2027-01-31", w.Expires)
 	}
+	if w.Covers != nil && len(w.Covers) == 0 {
+		return checked, errors.New("covers is empty; leave it out to cover a refutation")
+	}
+	for _, verdict := range w.Covers {
+		if verdict != reports.Refuted && verdict != reports.Inconclusive && verdict != reports.Skipped {
+			return checked, fmt.Errorf("covers has %.100q; it may have refuted, inconclusive and skipped", verdict)
+		}
+	}
+	checked.Covers = slices.Compact(slices.Sorted(slices.Values(w.Covers)))
 	return checked, nil
 }

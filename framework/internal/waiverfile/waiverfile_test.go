@@ -25,6 +25,9 @@ func TestWrongFilesNameTheirCause(t *testing.T) {
 	for want, slip := range map[string][2]string{
 		"waiver 1: owner is missing": {"platform", `" "`},
 		"field expiry is unknown":    {"expires", "expiry"},
+		`covers has "proven"`:        {"known", "known, covers: [proven]"},
+		"covers is empty":            {"known", "known, covers: []"},
+		"a list of verdicts":         {"known", "known, covers: skipped"},
 		"must be a date":             {"01-31", "02-31"},
 		"no wildcard":                {"a/b", "a/*"},
 		"its version is 2":           {"1\n", "2\nnew: true\n"},
@@ -34,4 +37,9 @@ func TestWrongFilesNameTheirCause(t *testing.T) {
 	} {
 		NewWithT(t).Expect(parse([]byte(strings.Replace(sound, slip[0], slip[1], 1)))).Error().To(MatchError(ContainSubstring(want)))
 	}
+}
+
+func TestAWaiverMaySayWhatItCovers(t *testing.T) {
+	text := strings.Replace(sound, "known", "known, covers: [skipped, refuted]", 1)
+	NewWithT(t).Expect(parse([]byte(text))).To(ConsistOf(HaveField("Covers", ConsistOf(reports.Refuted, reports.Skipped))))
 }

@@ -27,7 +27,10 @@ func hash(content string) string {
 }
 
 // signs say by their shapes what colours say too.
-var signs = map[string]string{"proven": "✓", "passed": "✓", "refuted": "✗", "failed": "✗", "inconclusive": "?", "incomplete": "?", "skipped": "–"}
+var signs = map[string]string{
+	"proven": "✓", "passed": "✓", "refuted": "✗", "failed": "✗", "inconclusive": "?", "incomplete": "?", "skipped": "–",
+	"hazard present": "!", "hazard absent": "○",
+}
 
 // Must parses a page that is built into the program. It may use the frame's "head", "foot", "theme" and "verdict".
 func Must(text string) *template.Template {
