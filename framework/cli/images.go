@@ -18,6 +18,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/placement"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/internal/interrupt"
 )
 
 func imagesCommand() *cobra.Command {
@@ -137,7 +138,7 @@ func imagesPushCommand() *cobra.Command {
 			if len(args) == 0 {
 				set, err = options.gather(ctx, display)
 			} else {
-				set, err = images.LoadSet(args[0], dir)
+				set, err = interrupt.ReadPath(args[0], func() (images.Set, error) { return images.LoadSet(args[0], dir) })
 				err = exit.With(exit.Usage, err)
 			}
 			if err != nil {

@@ -2,7 +2,10 @@
 // and a command that catches signals to clean up would otherwise wait there for ever.
 package interrupt
 
-import "context"
+import (
+	"context"
+	"os"
+)
 
 // Like the signal that it stands for, this is one for the whole process.
 var interrupted, cancel = context.WithCancelCause(context.Background())
@@ -28,4 +31,13 @@ func Read[T any](read func() (T, error)) (T, error) {
 		var none T
 		return none, context.Cause(interrupted)
 	}
+}
+
+// ReadPath is Read for a function that opens and reads path. A regular file makes nobody wait, and is always
+// read to its end: the clean-up after a signal needs the kubeconfig.
+func ReadPath[T any](path string, read func() (T, error)) (T, error) {
+	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
+		return read()
+	}
+	return Read(read)
 }

@@ -17,17 +17,23 @@ import (
 // Read returns the file as UTF-8 with LF line ends and no byte-order mark.
 // A file of more than limit bytes is refused without reading the rest.
 func Read(path string, limit int64) ([]byte, error) {
-	file, err := interrupt.Read(func() (*os.File, error) { return os.Open(path) }) // a named pipe waits for its writer
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return ReadFrom(file, path, limit)
+	return interrupt.ReadPath(path, func() ([]byte, error) {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		return decode(file, path, limit)
+	})
 }
 
 // ReadFrom is Read for a stream; name stands for it in errors.
 func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
-	raw, err := interrupt.Read(func() ([]byte, error) { return io.ReadAll(io.LimitReader(r, limit+1)) })
+	return interrupt.Read(func() ([]byte, error) { return decode(r, name, limit) })
+}
+
+func decode(r io.Reader, name string, limit int64) ([]byte, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if err != nil {
 		return nil, err
 	}

@@ -90,9 +90,9 @@ func (s *Shape) checkPatches() error {
 	for _, patch := range jsonPatches {
 		patches = append(patches, patch.Patch)
 	}
+	aliases := textfile.Aliases{Limit: maxShapeSize}
 	for i, patch := range patches {
-		share := maxShapeSize / int64(len(patches))
-		if err := textfile.CheckYAML(textfile.JSONAsYAML([]byte(patch)), share); err != nil {
+		if err := aliases.Check([]byte(patch)); err != nil {
 			return fmt.Errorf("kubeadm patch %d: %w", i+1, err)
 		}
 	}

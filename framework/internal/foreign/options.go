@@ -4,6 +4,8 @@ package foreign
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -79,6 +81,9 @@ func (o Options) Terms() (*session.Foreign, error) {
 func (o Options) Check() (f *session.Foreign, err error) {
 	if o.InCluster && o.Kubeconfig+o.Context != "" {
 		return nil, errors.New("--in-cluster takes neither --kubeconfig nor --context")
+	}
+	if info, err := os.Stat(o.Kubeconfig); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		return nil, fmt.Errorf("--kubeconfig %s is a pipe, and each claim reads it again; name a file", o.Kubeconfig)
 	}
 	if f, err = o.Terms(); err == nil && !o.InCluster {
 		f.Kubeconfig, err = filepath.Abs(o.Kubeconfig)

@@ -52,6 +52,7 @@ type Reader struct {
 	Scale int
 
 	bytes, objects int
+	aliases        textfile.Aliases
 	stdinRead      bool
 }
 
@@ -119,9 +120,10 @@ func (r *Reader) readFile(name string) ([]Object, error) {
 	}
 	var objects []Object
 	number := 0
+	r.aliases.Limit = int64(r.scaled(MaxBytes))
 	for document := range split(text) {
 		source := fmt.Sprintf("%s:%d (document %d)", name, document.line, number+1)
-		encoded, err := document.toJSON()
+		encoded, err := document.toJSON(&r.aliases)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}

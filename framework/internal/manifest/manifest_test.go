@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	. "github.com/onsi/gomega"
 )
@@ -88,6 +89,30 @@ func TestLimitsAreRefusedQuickly(t *testing.T) {
 	}
 	endless := io.MultiReader(strings.NewReader(strings.Repeat("#", MaxBytes+1)), iotest.ErrReader(errors.New("read too far")))
 	g.Expect((&Reader{Stdin: endless}).Read([]string{Stdin})).Error().To(MatchError(ContainSubstring("larger than the limit")))
+}
+
+func TestTheAliasLimitIsForAllDocumentsTogether(t *testing.T) {
+	// Merged keys leave no trace in the size of the result.
+	one := "apiVersion: x/v1\nkind: X\nmetadata: {name: a}\na: &a {k: " + strings.Repeat("x", 1<<16) + "}\n" +
+		"b: {<<: [" + strings.Repeat("*a,", 50) + "]}\n---\n"
+	NewWithT(t).Expect(read(one)).To(HaveLen(1))
+	NewWithT(t).Expect(read(strings.Repeat(one, 3))).Error().To(MatchError(ContainSubstring("aliases expand")))
+}
+
+// The quadratic reader took minutes over these.
+func TestAStreamOfJSONObjectsIsSplitInLinearTime(t *testing.T) {
+	const count = 700_000
+	for _, between := range []string{"\n", ""} {
+		text, found, last := []byte(strings.Repeat(`{"a": "\/"}`+between, count)), 0, 0
+		deadline := time.Now().Add(30 * time.Second)
+		for document := range split(text) {
+			if found, last = found+1, document.line; time.Now().After(deadline) {
+				break
+			}
+		}
+		NewWithT(t).Expect(found).To(Equal(count))
+		NewWithT(t).Expect(last).To(Equal(1 + (count-1)*len(between)))
+	}
 }
 
 func TestFoldersAndStandardInput(t *testing.T) {

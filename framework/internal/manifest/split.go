@@ -68,21 +68,22 @@ func documentLength(text []byte) int {
 }
 
 // toJSON converts as kubectl does, so `yes` is a boolean and `0644` is octal.
-func (d document) toJSON() ([]byte, error) {
+func (d document) toJSON(aliases *textfile.Aliases) ([]byte, error) {
 	if json.Valid(d.text) {
 		return bytes.TrimSpace(d.text), nil
 	}
-	encoded, err := convert(d.text)
+	before := *aliases
+	encoded, err := convert(d.text, aliases)
 	if err != nil {
 		// Again behind blank lines, so that the parser counts lines as the file does.
-		_, err = convert(append(bytes.Repeat(newline, d.line-1), d.text...))
+		_, err = convert(append(bytes.Repeat(newline, d.line-1), d.text...), &before)
 		return nil, textfile.ExplainYAML(err, d.text)
 	}
 	return encoded, nil
 }
 
-func convert(text []byte) ([]byte, error) {
-	if err := textfile.CheckYAML(text, MaxBytes); err != nil {
+func convert(text []byte, aliases *textfile.Aliases) ([]byte, error) {
+	if err := aliases.Check(text); err != nil {
 		return nil, err
 	}
 	return yaml.YAMLToJSON(text)

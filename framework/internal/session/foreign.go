@@ -61,7 +61,7 @@ func (f *Foreign) Load() (*rest.Config, error) {
 		return rest.InClusterConfig()
 	}
 	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: f.Kubeconfig}
-	file, err := rules.Load()
+	file, err := readKubeconfig(f.Kubeconfig)
 	if err != nil {
 		return nil, err
 	}
