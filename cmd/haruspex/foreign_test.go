@@ -85,7 +85,7 @@ func TestAWrongConfigFileIsExplained(t *testing.T) {
 		"version: 2\nnew: 1":                       `its version is "2"`,
 		"version: 1\nkubeconfig:":                  `"kubeconfig" has no value`,
 		"version: 1\nprofile: core\nprofile: full": `line 3: "profile" is there twice`,
-		"version: 1\nfocus: [a, b]":                "not as a list or a map",
+		"version: 1\nprofile: [a, b]":              "not as a list or a map",
 		"version: 1\nlist-clients: 1":              "line 2: list-clients: it must be a whole number from 2 to 50",
 		"version: 1\n---\nredact: true":            "one map",
 		"version: 1\nkubeconfig: absent":           filepath.Join(u.dir, "absent"),

@@ -34,10 +34,15 @@ func newUser(t *testing.T) *user {
 	return &user{t: t, dir: t.TempDir(), home: t.TempDir()}
 }
 
-func (u *user) run(args ...string) (output string, status int) {
+func (u *user) command(args ...string) *exec.Cmd {
 	self, _ := os.Executable()
 	cmd := exec.CommandContext(u.t.Context(), self, args...)
 	cmd.Dir, cmd.Env = u.dir, append([]string{asProgram + "=1", "HOME=" + u.home, "PATH=" + u.home}, u.env...)
+	return cmd
+}
+
+func (u *user) run(args ...string) (output string, status int) {
+	cmd := u.command(args...)
 	combined, _ := cmd.CombinedOutput()
 	return string(combined), cmd.ProcessState.ExitCode()
 }

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +16,7 @@ import (
 func doctorCommand() *cobra.Command {
 	var setupCommands bool
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Say what this host or your cluster lacks, and the command that mends it",
+		Use: "doctor", Short: "Say what this host or your cluster lacks, and the command that fixes it",
 		Long: "Checks what a run with the same flags would need. It installs nothing, and exits 3 if something is missing.",
 		Args: cobra.NoArgs,
 	}
@@ -27,9 +29,9 @@ func doctorCommand() *cobra.Command {
 		if err := cmp.Or(err, planErr); err != nil {
 			return err
 		}
-		findings := plan.Examine(cmd.Context(), ".")
-		if plan.Foreign != nil {
-			findings = chosen.Examine(cmd.Context(), plan)
+		findings := options.ExamineHost(cmd.Context(), plan)
+		if !setupCommands { // no package supplies the rest
+			findings = slices.Concat(findings, options.examineFiles(cmd.Context()), chosen.Examine(cmd.Context(), plan))
 		}
 		switch {
 		case setupCommands:
@@ -50,6 +52,13 @@ func doctorCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func (o *runOptions) examineFiles(ctx context.Context) doctor.Findings {
+	if err := o.CheckFiles(ctx); err != nil {
+		return doctor.Findings{{Check: "files", Status: doctor.Missing, Detail: err.Error(), Fix: "correct it, or name another"}}
+	}
+	return nil
 }
 
 func printFindings(cmd *cobra.Command, findings doctor.Findings) error {

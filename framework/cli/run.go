@@ -72,7 +72,7 @@ func runCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	options := runFlags(cmd)
-	dryRun := cmd.Flags().Bool("dry-run", false, "list what would be created, and create nothing")
+	dryRun := cmd.Flags().Bool("dry-run", false, "check the input, list what would be created or skipped, and create nothing")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
 		chosen, err := options.footprint()
 		if err != nil {
@@ -96,18 +96,17 @@ func runCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *runOptions) preview(ctx context.Context, plan *provision.Plan, chosen footprint.Run, display *progress.Display) (err error) {
-	var site *provision.Site
-	if plan.Foreign != nil {
-		plan.Foreign.ReadOnly = true
-		if site, err = plan.Reach(ctx); err != nil {
-			return err
-		}
+func (o *runOptions) preview(ctx context.Context, plan *provision.Plan, chosen footprint.Run, display *progress.Display) error {
+	if err := o.CheckFiles(ctx); err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	if err := o.clusterReport.Check(ctx, plan.Foreign); err != nil {
+		return err
 	}
 	if o.clusterReport != "" {
 		display.Labelled(progress.Gray, "would write", "the ClusterReport "+string(o.clusterReport)+", which stays")
 	}
-	return chosen.Preview(ctx, o.Options, site, display)
+	return chosen.Preview(ctx, o.Options, plan, display)
 }
 
 func (o *runOptions) run(ctx context.Context, plan *provision.Plan, claims []*catalog.Claim, display *progress.Display) error {

@@ -1,4 +1,4 @@
-// Package doctor says what a host lacks, and the command that mends it. It changes nothing.
+// Package doctor says what a host lacks, and the command that fixes it. It changes nothing.
 package doctor
 
 import (

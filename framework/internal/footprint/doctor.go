@@ -8,14 +8,25 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/internal/doctor"
 	"github.com/haruspex/haruspex/framework/internal/foreign"
 	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/framework/need"
 )
 
-// Examine says what a foreign cluster, or the user on it, lacks for the run. It sends only reads and dry runs.
+// Examine says what the cluster, or the user on it, lacks for the run. It sends only reads and dry runs.
 func (r Run) Examine(ctx context.Context, plan *provision.Plan) doctor.Findings {
+	if plan.Foreign == nil {
+		if err := catalog.Preflight(r.Claims); err != nil {
+			return cannotRun(err)
+		}
+		t, err := ownTarget(plan)
+		if err != nil {
+			return cannotRun(err)
+		}
+		return r.examineClaims(ctx, t)
+	}
 	plan.Foreign.ReadOnly = true
 	site, err := plan.Reach(ctx)
 	if err == nil {
@@ -44,7 +55,56 @@ func (r Run) examine(ctx context.Context, site *provision.Site) (doctor.Findings
 	if terms.Namespace != "" && err == nil && site.Access.CheckBase(ctx) == nil {
 		findings = append(findings, examinePods(ctx, site))
 	}
-	return findings, err
+	if err != nil {
+		return nil, err
+	}
+	t, err := foreignTarget(ctx, site)
+	if err == nil {
+		return append(findings, r.examineClaims(ctx, t)...), nil
+	}
+	if findings.Err() != nil { // they say why already
+		return findings, nil
+	}
+	return nil, err
+}
+
+func cannotRun(err error) doctor.Findings {
+	return doctor.Findings{{Check: "claims", Status: doctor.Missing, Detail: err.Error(), Fix: "see `haruspex run --help`"}}
+}
+
+// examineClaims has a finding for each reason to skip claims, apart from the user's terms and rights.
+func (r Run) examineClaims(ctx context.Context, t target) (findings doctor.Findings) {
+	f, err := r.forecast(ctx, t)
+	if err != nil {
+		return cannotRun(err)
+	}
+	var reasons []need.Missing
+	skipped, open := map[need.Missing][]string{}, f.fault.open
+	for i, o := range f.claims {
+		open = append(open, o.open...)
+		if o.missing == nil || o.withheld {
+			continue
+		}
+		if skipped[*o.missing] == nil {
+			reasons = append(reasons, *o.missing)
+		}
+		skipped[*o.missing] = append(skipped[*o.missing], r.Claims[i].ID)
+	}
+	for _, reason := range reasons {
+		findings = append(findings, doctor.Finding{
+			Check: "claims", Status: doctor.Warning, Fix: reason.Supply,
+			Detail: reason.Finding + ", so the run skips " + strings.Join(skipped[reason], ", "),
+		})
+	}
+	if len(open) > 0 {
+		slices.Sort(open)
+		findings = append(findings, doctor.Finding{
+			Check: "claims", Status: doctor.Note,
+			Detail: "only a run can check these needs, and it skips a claim that lacks one: " +
+				strings.Join(slices.Compact(open), ", "),
+		})
+	}
+	return findings
 }
 
 func (r Run) examineNodes(ctx context.Context, site *provision.Site) doctor.Findings {

@@ -183,7 +183,7 @@ func (p *Plan) checkImageOptions() error {
 // It must succeed before Provide is called.
 func (p *Plan) Examine(ctx context.Context, reportDir string) doctor.Findings {
 	if p.Foreign != nil {
-		return nil
+		return doctor.Disk(reportRoom(reportDir)...)
 	}
 	var findings doctor.Findings
 	p.engine, findings = doctor.Engine(ctx, p.engineName)
@@ -202,10 +202,24 @@ func (p *Plan) Examine(ctx context.Context, reportDir string) doctor.Findings {
 	if p.kept == nil && p.engine != nil {
 		rooms = append(rooms, doctor.Room{For: "the nodes", Dir: p.engine.StorageDir, Bytes: roomForImage + roomForNode*uint64(p.shape.NodeCount())})
 	}
-	if dir, err := filepath.Abs(reportDir); err == nil && reportDir != "" {
-		rooms = append(rooms, doctor.Room{For: "the report", Dir: dir, Bytes: roomForReport})
+	return append(findings, doctor.Disk(append(rooms, reportRoom(reportDir)...)...)...)
+}
+
+// reportRoom is empty for a command that writes no report.
+func reportRoom(dir string) []doctor.Room {
+	absolute, err := filepath.Abs(dir)
+	if err != nil || dir == "" {
+		return nil
 	}
-	return append(findings, doctor.Disk(rooms...)...)
+	return []doctor.Room{{For: "the report", Dir: absolute, Bytes: roomForReport}}
+}
+
+// NodeCount is the number of nodes that a cluster of Haruspex's has, or will have.
+func (p *Plan) NodeCount() int {
+	if p.kept != nil {
+		return len(p.kept.Nodes)
+	}
+	return p.shape.NodeCount()
 }
 
 func (p *Plan) examineNodeImage(ctx context.Context) (findings doctor.Findings, room uint64) {

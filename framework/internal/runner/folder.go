@@ -12,8 +12,10 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
+func reportsFolder() string { return cmp.Or(os.Getenv("ARTIFACTS"), "_artifacts") }
+
 func defaultFolder(id string) string {
-	return filepath.Join(cmp.Or(os.Getenv("ARTIFACTS"), "_artifacts"), now().Format("20060102-150405")+"-"+id)
+	return filepath.Join(reportsFolder(), now().Format("20060102-150405")+"-"+id)
 }
 
 // checkFolder refuses a folder that holds anything: a report never replaces another, or signs a stranger's files.

@@ -45,11 +45,7 @@ func New(ctx context.Context, options Options, display *progress.Display) (*Runn
 	if err := r.checkInput(ctx); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), exit.With(exit.Usage, err))
 	}
-	findings := r.plan.Examine(ctx, r.Out)
-	if r.Upstream && findings.Err() == nil {
-		findings = r.plan.ExamineUpstream(ctx)
-	}
-	if err := findings.Err(); err != nil {
+	if err := r.ExamineHost(ctx, r.plan).Err(); err != nil {
 		return nil, exit.With(exit.Incomplete, cmp.Or(context.Cause(ctx), err)) // an interrupted check finds nothing
 	}
 	if r.Key == "" {
@@ -91,6 +87,10 @@ func (r *Runner) checkInput(ctx context.Context) (err error) {
 	}
 	r.redactor.Places = r.Redact
 	r.plan.TellSecrets(&r.redactor)
+	return r.readFiles(ctx)
+}
+
+func (r *Runner) readFiles(ctx context.Context) (err error) {
 	if r.Waivers != "" {
 		if r.waivers, err = waiverfile.Load(r.Waivers); err != nil {
 			return fmt.Errorf("--waivers: %w", err)
