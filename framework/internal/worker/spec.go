@@ -120,7 +120,8 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 	node := chooseNode(ctx, f, s)
 	l := lab.New(f, s, node)
 	start := func(ctx context.Context, options ...pod.Option) probe.Target { return l.Pod(ctx, options...) }
-	if skipped := checkNeeds(ctx, c, s, need.Cluster{Client: f.ClientSet, Node: node, Namespace: l.Namespace, Foreign: l.IsForeign(), Start: start}); skipped != nil {
+	cluster := need.Cluster{Client: f.ClientSet, Node: node, Namespace: l.Namespace, Foreign: l.IsForeign(), Start: start}
+	if skipped := checkNeeds(ctx, c.Needs, s, cluster); skipped != nil {
 		return *skipped
 	}
 	var observation Observation
@@ -133,8 +134,8 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 		try()
 		return observation
 	}
-	for _, needed := range chaos.Find(s.Under).Needs {
-		abandonIfNotInstalled(needed, s)
+	if lacking := checkNeeds(ctx, chaos.Find(s.Under).Needs, s, cluster); lacking != nil {
+		lab.Abandon("the fault %s is not available: %s", s.Under, lacking.Finding)
 	}
 	observation.Fault = new(chaos.Under(ctx, l, s.Under, timescale.Stretch(c.Timeout), try))
 	return observation
@@ -154,8 +155,8 @@ func abandonIfNotInstalled(needed need.Need, s session.Session) {
 	}
 }
 
-func checkNeeds(ctx context.Context, c *catalog.Claim, s session.Session, cluster need.Cluster) *Observation {
-	for _, needed := range c.Needs {
+func checkNeeds(ctx context.Context, needs []need.Need, s session.Session, cluster need.Cluster) *Observation {
+	for _, needed := range needs {
 		if abandonIfNotInstalled(needed, s); needed.Check == nil {
 			continue
 		}
