@@ -99,6 +99,8 @@ func runBaseline(ctx context.Context, r *runner.Runner, site *provision.Site, dr
 	for _, c := range draft.Report.Claims {
 		if c.Verdict == reports.Proven {
 			proven = append(proven, catalog.FindClaim(c.ID))
+		} else if c.Outcome() == reports.HazardAbsent {
+			continue // a safer cluster, on which no sabotage can take the hazard away
 		} else if r.Explain(c, draft.Dir, site); c.Skip == nil || c.Skip.Kind != reports.NotApplicable {
 			err = errors.New("a claim is not proven with nothing broken, so no sabotage can be shown to break it")
 		}
