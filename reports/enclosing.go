@@ -40,5 +40,6 @@ func isReport(dir string) bool {
 	}
 	parts := []string{ReportFile, JUnitFile, SummaryFile, HTMLFile, BundleFile, SignerFile, evidenceDir, nodesDir}
 	entries, err := os.ReadDir(dir)
-	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(parts, e.Name()) })
+	isStranger := func(e fs.DirEntry) bool { return !slices.Contains(parts, e.Name()) }
+	return err == nil && !slices.ContainsFunc(entries, isStranger)
 }

@@ -2,7 +2,6 @@ package reports
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -12,7 +11,7 @@ func TestAClaimHasTheWorstOfItsNodesVerdicts(t *testing.T) {
 	g, key := NewWithT(t), newKey(t)
 	verify := func(recorded Verdict, evidence string) error {
 		report, files := sample()
-		c, dir := &report.Claims[slices.IndexFunc(report.Claims, func(c Claim) bool { return c.Verdict == Proven })], t.TempDir()
+		c, dir := &report.Claims[0], t.TempDir()
 		for i, verdict := range []Verdict{Proven, recorded} {
 			c.Nodes = append(c.Nodes, NodeVerdict{Node: fmt.Sprint("n", i), Verdict: verdict, Fidelity: c.Fidelity, Evidence: NodeEvidencePath(c.ID, i)})
 			files[NodeEvidencePath(c.ID, i)] = []byte([]string{"proven", evidence}[i])

@@ -62,7 +62,8 @@ func (c *column) offer(verdict cell) {
 		return
 	}
 	isWorse := !shown.Outcome().IsBad() || verdict.result == reports.Failed && shown.result != reports.Failed
-	if verdict.Outcome().IsBad() && isWorse && !slices.ContainsFunc(newer, func(n cell) bool { return n.replaces(verdict) }) {
+	replacesIt := func(n cell) bool { return n.replaces(verdict) }
+	if verdict.Outcome().IsBad() && isWorse && !slices.ContainsFunc(newer, replacesIt) {
 		verdict.Stands = true
 		c.cells[verdict.ID] = verdict
 	}

@@ -44,7 +44,8 @@ func newRun(v *reports.Verified) *run {
 	r := &run{
 		Page: reports.HTMLFile, StartedAt: report.StartedAt, Result: report.Result, Headline: report.Headline(),
 		Kubernetes: report.Environment.Kubernetes,
-		Caveats:    report.Caveats(), NotJudged: len(v.NotJudged), sabotaged: report.Sabotage != "", reachedNoNode: report.Target.Cluster == "",
+		Caveats:    report.Caveats(), NotJudged: len(v.NotJudged),
+		sabotaged: report.Sabotage != "", reachedNoNode: report.Target.Cluster == "",
 		requested: report.Requested, shard: report.Shard, setUp: setUpOf(report), notSelected: report.Target.NotSelected,
 	}
 	if v.Content[r.Page] == nil { // an early release made it

@@ -123,7 +123,8 @@ func (name ClusterReport) of(report *reports.Report) *openReport {
 		add(openResult{Policy: c.ID, Category: path.Dir(c.ID), Result: resultOf(report, c), Scored: c.Level == reports.Required, Message: c.Reason, Properties: properties})
 	}
 	if report.Result != reports.Passed && object.Summary["fail"]+object.Summary["error"] == 0 {
-		add(openResult{Policy: "run", Result: "error", Scored: true, Message: strings.Join(append(report.Caveats(), report.Headline()), " ")})
+		message := strings.Join(append(report.Caveats(), report.Headline()), " ")
+		add(openResult{Policy: "run", Result: "error", Scored: true, Message: message})
 	}
 	return object
 }

@@ -38,7 +38,9 @@ func TestOnATerminalLiveLinesFitAndAreErased(t *testing.T) {
 func TestUsersTextGivesACIRunnerNoCommand(t *testing.T) {
 	var out bytes.Buffer
 	display := New(&out)
-	for _, text := range []string{"a\n::error::b", "a\n \t\u00a0::error file=x::b", "a\r::error::b", "a ###[error]b ##vso[task]"} {
+	for _, text := range []string{
+		"a\n::error::b", "a\n \t\u00a0::error file=x::b", "a\r::error::b", "a ###[error]b ##vso[task]",
+	} {
 		display.Printf("  %s", text)
 		display.Labelled(Red, "refuted", text)
 	}
@@ -46,5 +48,6 @@ func TestUsersTextGivesACIRunnerNoCommand(t *testing.T) {
 	display.Printf("fd00::1 and ::1 stay")
 	display.Close()
 	NewWithT(t).Expect(out.String()).To(And(
-		Not(MatchRegexp(`(?m)^[\s\p{Z}]*::|##(vso)?\[|\r`)), ContainSubstring("error::b"), HaveSuffix("fd00::1 and ::1 stay\n")))
+		Not(MatchRegexp(`(?m)^[\s\p{Z}]*::|##(vso)?\[|\r`)),
+		ContainSubstring("error::b"), HaveSuffix("fd00::1 and ::1 stay\n")))
 }

@@ -104,7 +104,8 @@ func (r *Runner) wholeProfile(claims []*catalog.Claim) string {
 		return ""
 	}
 	profile := r.Flags.Lookup("profile").Value.String()
-	if all, err := (catalog.Selection{Profile: catalog.Profile(profile)}).Claims(); err != nil || !slices.Equal(all, claims) {
+	all, err := catalog.Selection{Profile: catalog.Profile(profile)}.Claims()
+	if err != nil || !slices.Equal(all, claims) {
 		return ""
 	}
 	return profile

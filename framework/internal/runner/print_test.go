@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -43,6 +44,6 @@ func TestTheSetUpIsTheFlagsThatChangeWhatIsTested(t *testing.T) {
 	}
 	flags.StringArray("toleration", nil, "")
 	g := NewWithT(t)
-	g.Expect(flags.Parse([]string{"--gpu=hami", "--injector=auto", "--out=a", "--shard=1/2", "--toleration=b"})).To(Succeed())
+	g.Expect(flags.Parse(strings.Fields("--gpu=hami --injector=auto --out=a --shard=1/2 --toleration=b"))).To(Succeed())
 	g.Expect((&Runner{Options: Options{Flags: flags}}).setUp()).To(Equal([]string{"--gpu=hami", "--toleration=b"}))
 }

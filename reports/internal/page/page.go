@@ -28,8 +28,8 @@ func hash(content string) string {
 
 // signs say by their shapes what colours say too.
 var signs = map[string]string{
-	"proven": "✓", "passed": "✓", "refuted": "✗", "failed": "✗", "inconclusive": "?", "incomplete": "?", "skipped": "–",
-	"hazard present": "!", "hazard absent": "○",
+	"proven": "✓", "passed": "✓", "refuted": "✗", "failed": "✗", "inconclusive": "?", "incomplete": "?",
+	"skipped": "–", "hazard present": "!", "hazard absent": "○",
 }
 
 // Must parses a page that is built into the program. It may use the frame's "head", "foot", "theme" and "verdict".
