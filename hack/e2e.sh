@@ -18,13 +18,11 @@ finish() {
 trap finish EXIT
 
 haruspex cluster up "$cluster"
-haruspex run --cluster "$cluster" "$selection" --waivers examples/waivers.yaml --out "$ARTIFACTS/run"
+haruspex run --cluster "$cluster" "$selection" --out "$ARTIFACTS/run"
 haruspex verify "$ARTIFACTS/run" --key "$HARUSPEX_CONFIG_DIR/haruspex.pub"
 
 # An advisory claim does not decide the exit status, but ours must all be proven too. Only what takes a real GPU may be skipped.
 expected='"need": "(hami|real-gpu-cores)"'
-# The waived claim is a finding in the policy agent's own rules, so it is not excused where ours stands in for them.
-grep -q '"nfqueue-stand-in"' "$ARTIFACTS/run/report.json" || expected+='|^"egress/no-startup-gap".*"refuted"'
 if awk '/"id": / { id = $2 } /"verdict": "(refuted|inconclusive)"|"need": / { print id, $0 }' "$ARTIFACTS/run/report.json" | grep -Ev "$expected"; then
 	echo "A claim is not proven; see $ARTIFACTS/run/summary.md" >&2
 	exit 1

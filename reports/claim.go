@@ -73,6 +73,9 @@ type Fault struct {
 	LandedAt    float64 `json:"landedAt"`
 	UndoneAt    float64 `json:"undoneAt"`
 	RecoveredAt float64 `json:"recoveredAt"`
+	// TrialFrom and TrialUntil are when the claim's trial ran, in a run with --under.
+	TrialFrom  float64 `json:"trialFrom,omitempty"`
+	TrialUntil float64 `json:"trialUntil,omitempty"`
 }
 
 // LandedAndHealed reports whether both were shown.

@@ -27,7 +27,7 @@ jobs:
       - uses: ./
         with:
           profile: ${{ matrix.profile }}
-          args: ${{ matrix.cluster }} --shard ${{ matrix.shard }}/2 --waivers examples/waivers.yaml
+          args: ${{ matrix.cluster }} --shard ${{ matrix.shard }}/2
           signing-key: ${{ secrets.HARUSPEX_SIGNING_KEY }}
           artifact: ${{ matrix.kubernetes }}-${{ matrix.profile }}-shard-${{ matrix.shard }}
   publish:

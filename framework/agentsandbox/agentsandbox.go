@@ -130,7 +130,7 @@ func adopt(ctx context.Context, l *lab.Lab, sandbox, owner lab.Object) *Sandbox 
 
 // Marker is the last argument of the sandbox's process. All sandboxes of one template share it.
 func (s *Sandbox) Marker(ctx context.Context) string {
-	args := s.Running(ctx).Spec.Containers[0].Args
+	args := lab.Container(s.Running(ctx), lab.ProbeContainer).Args
 	return args[len(args)-1]
 }
 

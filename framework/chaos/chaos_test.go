@@ -42,24 +42,24 @@ func TestTheScriptHasEveryKind(t *testing.T) {
 
 func TestTheSeedChoosesTheVictim(t *testing.T) {
 	choose := func(seed int64, started ...int) string {
-		events := make(chan watch.Event, 8)
+		var known victims
 		podOf := func(i int, phase corev1.PodPhase) *corev1.Pod {
 			return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: ktypes.UID(strconv.Itoa(i))}, Status: corev1.PodStatus{Phase: phase}}
 		}
 		for i := range started {
-			events <- watch.Event{Type: watch.Added, Object: podOf(i, corev1.PodPending)}
+			known.note(watch.Event{Type: watch.Added, Object: podOf(i, corev1.PodPending)})
 		}
 		for _, i := range started {
-			events <- watch.Event{Type: watch.Modified, Object: podOf(i, corev1.PodRunning)}
+			known.note(watch.Event{Type: watch.Modified, Object: podOf(i, corev1.PodRunning)})
 		}
-		return string(chooseVictim(events, seed).UID)
+		return string(known.pick(seed).UID)
 	}
-	victims := map[string]bool{}
+	chosen := map[string]bool{}
 	for seed := range int64(20) {
 		NewWithT(t).Expect(choose(seed, 0, 1, 2)).To(Equal(choose(seed, 2, 0, 1)), "whichever starts first")
-		victims[choose(seed, 0, 1, 2)] = true
+		chosen[choose(seed, 0, 1, 2)] = true
 	}
-	NewWithT(t).Expect(victims).To(HaveLen(3))
+	NewWithT(t).Expect(chosen).To(HaveLen(3))
 }
 
 func TestChaosMeshIsBelievedOnlyWithARecord(t *testing.T) {

@@ -90,7 +90,7 @@ func (m mesh) lacks(_ context.Context, f *Fault, _ string) (string, error) {
 
 func meshManifest(fault, name string, p *corev1.Pod, expires time.Duration) string {
 	spec := meshSpecs[fault]
-	fields := strings.ReplaceAll(spec.fields, "CONTAINER", strconv.Quote(p.Spec.Containers[0].Name))
+	fields := strings.ReplaceAll(spec.fields, "CONTAINER", strconv.Quote(struckContainer(p)))
 	if spec.kind != "PodChaos" { // those happen once
 		fields += ", duration: " + expires.String()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -99,22 +100,27 @@ func (n native) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) str
 	target := strings.TrimPrefix(settings.Unit+" on "+on.Node, " on ")
 	if on.Pod != nil {
 		on.Node, settings.Namespace, settings.Pod, target = on.Pod.Spec.NodeName, on.Pod.Namespace, on.Pod.Name, titleOf(on.Pod)
+		settings.Container = struckContainer(on.Pod)
 	}
 	script, err := n.shell.Write(ctx, on.Node, settings)
 	lab.Undo(func(ctx context.Context) { lab.Check(script.Remove(ctx), "undoing the fault "+f.Name) })
 	step := func(step nodefault.Step) func(context.Context) (string, error) {
 		return func(ctx context.Context) (string, error) { return script.Do(ctx, step) }
 	}
+	expires := time.Now().Add(on.Expires) // Prepare starts the node's timer
 	for _, next := range []nodefault.Step{nodefault.Prepare, nodefault.Act} {
 		if err == nil {
 			_, err = script.Do(ctx, next)
 		}
 	}
 	lab.Check(err, "injecting the fault "+f.Name)
-	return strike{target: target, landed: step(nodefault.Landed), healed: step(nodefault.Healed), undo: func(ctx context.Context) error {
+	undo := func(ctx context.Context) error {
 		_, err := script.Do(ctx, nodefault.Undo)
 		return err
-	}}
+	}
+	return strike{
+		target: target, landed: step(nodefault.Landed), healed: step(nodefault.Healed), undo: undo, expires: expires,
+	}
 }
 
 func titleOf(p *corev1.Pod) string { return "pod " + p.Namespace + "/" + p.Name }

@@ -48,6 +48,8 @@ type strike struct {
 	target         string
 	landed, healed func(context.Context) (string, error)
 	undo           func(context.Context) error
+	// expires, if set, is the earliest that the fault can end by itself.
+	expires time.Time
 }
 
 // Event is something that was seen, in seconds from the start of the story.
@@ -112,15 +114,23 @@ func (s *Story) Inject(ctx context.Context, name string, on Target) *Injection {
 	i.strike = with.inject(ctx, s.lab, f, on)
 	i.record.Target, i.record.Landed = i.target, eventually(ctx, landsWithin, "the fault "+name+" did not land", i.landed)
 	i.record.LandedAt, s.faults = s.Seconds(time.Now()), append(s.faults, i)
+	if f.instant {
+		i.expires = time.Now()
+	}
 	return i
 }
 
 // Lift undoes a fault, and does not wait for things to recover.
 func (i *Injection) Lift(ctx context.Context) {
-	if !i.undone {
-		i.record.UndoneAt, i.undone = i.story.Seconds(time.Now()), true
-		lab.Check(i.undo(ctx), "undoing the fault "+i.record.Name)
+	if i.undone {
+		return
 	}
+	ended := time.Now()
+	if !i.expires.IsZero() && i.expires.Before(ended) {
+		ended = i.expires
+	}
+	i.record.UndoneAt, i.undone = i.story.Seconds(ended), true
+	lab.Check(i.undo(ctx), "undoing the fault "+i.record.Name)
 }
 
 // Heal undoes every fault so far, and returns once each is seen to be gone and the cluster is healthy.

@@ -2,90 +2,106 @@ package chaos
 
 import (
 	"context"
-	"math/rand/v2"
-	"sync"
+	"fmt"
 	"time"
 
-	"github.com/onsi/ginkgo/v2"
-	corev1 "k8s.io/api/core/v1"
-	ktypes "k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
-
+	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/reports"
 )
 
-// outageLasts is how long --under keeps up a fault under which hardly a claim could go on. Leaders lose their leases after 10 s.
+// outageLasts is how long --under keeps up a fault that stops most claims. Leaders lose their leases after 10 s.
 const outageLasts = 8 * time.Second
 
-// Under calls observe during a fault, for `run --under`. The record's times are from the start.
+// Exposure is how a claim's trial met the fault of `run --under`.
+type Exposure struct {
+	// Fault is nil if it never struck.
+	Fault *reports.Fault `json:"fault,omitempty"`
+	// Missed says why the trial was not under the fault, if it was not.
+	Missed string `json:"missed,omitempty"`
+}
+
+// Under calls observe with a fault, for `run --under`.
 //
-// A fault on a pod strikes one of those that observe makes, chosen by the seed. Any other lands just before observe begins.
-// An outage ends by itself, and any other lasting fault must still be in force when observe ends.
-func Under(ctx context.Context, l *lab.Lab, name string, limit time.Duration, observe func()) reports.Fault {
+// A fault that can last is in force from before observe until after it. Any other strikes at lab.Trial.
+func Under(ctx context.Context, l *lab.Lab, name string, limit time.Duration, observe func(context.Context)) Exposure {
 	f, story := Find(name), Begin(ctx, l)
-	on := Target{Node: l.Node.Name, Expires: limit}
+	e := &exposure{story: story, fault: f, on: Target{Node: l.Node.Name, Expires: limit}}
 	if f.outage {
-		on.Expires = outageLasts
+		e.on.Expires = outageLasts
 	}
-	var injection *Injection
-	if _, isMesh := injectorFor(ctx, l, f, on).(mesh); name == PodKill || name == ContainerKill || isMesh && meshSpecs[name].kind == "NetworkChaos" {
-		injection = story.strikeDuring(ctx, name, on, observe)
+	_, isMesh := injectorFor(ctx, l, f, e.on).(mesh)
+	if name == PodKill || name == ContainerKill || isMesh && meshSpecs[name].kind == "NetworkChaos" {
+		e.victims = watchForVictims(ctx, l)
+	}
+	if f.outage || f.instant || e.victims != nil {
+		observe(session.WithTrialHook(ctx, func(trial func()) { e.around(ctx, trial) }))
 	} else {
-		injection = story.Inject(ctx, name, on)
-		observe()
+		e.around(ctx, func() { observe(ctx) })
 	}
-	if !f.instant && !f.outage {
-		eventually(ctx, landsWithin, "the fault "+name+" did not last as long as the claim", injection.landed)
+	if e.injection == nil {
+		return Exposure{Missed: "the claim does not mark its trial, so the short fault " + name + " cannot be timed"}
 	}
 	story.Heal(ctx)
-	return injection.record
+	return Exposure{Fault: &e.injection.record, Missed: e.missed}
 }
 
-func (s *Story) strikeDuring(ctx context.Context, name string, on Target, observe func()) (injection *Injection) {
-	observing, observed := context.WithCancel(ctx)
-	watcher, err := s.lab.Client.CoreV1().Pods(s.lab.Namespace).Watch(observing, s.lab.OwnPods())
-	var striking sync.WaitGroup
-	defer striking.Wait()
-	defer observed()
-	lab.Check(err, "watching the claim's pods")
-	striking.Go(func() {
-		defer ginkgo.GinkgoRecover()
-		if on.Pod = chooseVictim(watcher.ResultChan(), s.lab.Seed()); on.Pod != nil {
-			injection = s.Inject(ctx, name, on)
-		}
-	})
-	observe()
-	ended := s.Seconds(time.Now())
-	observed()
-	striking.Wait()
-	if injection == nil || injection.record.LandedAt > ended {
-		lab.Abandon("the claim ended before the fault %s could land on a pod of its own", name)
-	}
-	return injection
+type exposure struct {
+	story *Story
+	fault *Fault
+	on    Target
+	// victims is set for a fault on a pod.
+	victims   *victims
+	injection *Injection
+	missed    string
 }
 
-// chooseVictim picks among the pods that exist when the first of them runs, by the order of their making, and returns it once it runs.
-func chooseVictim(events <-chan watch.Event, seed int64) *corev1.Pod {
-	var made []ktypes.UID
-	var victim ktypes.UID
-	for event := range events {
-		p, ok := event.Object.(*corev1.Pod)
-		if !ok {
-			continue
-		}
-		if event.Type == watch.Added {
-			made = append(made, p.UID)
-		}
-		if p.Status.Phase != corev1.PodRunning {
-			continue
-		}
-		if victim == "" {
-			victim = made[rand.New(rand.NewPCG(uint64(seed), 0)).IntN(len(made))]
-		}
-		if p.UID == victim {
-			return p
-		}
+// around strikes, calls the trial, and finds out whether the two met.
+func (e *exposure) around(ctx context.Context, trial func()) {
+	if e.injection != nil {
+		e.missed = "the claim marks more than one trial, and the fault struck only the first"
+		trial()
+		return
 	}
-	return nil
+	if e.victims != nil {
+		e.on.Pod = e.victims.choose(ctx)
+	}
+	e.injection = e.story.Inject(ctx, e.fault.Name, e.on)
+	record := &e.injection.record
+	record.TrialFrom = e.story.Seconds(time.Now())
+	stillDown := e.checkStillDown(ctx)
+	trial()
+	record.TrialUntil = e.story.Seconds(time.Now())
+	switch {
+	case e.fault.outage:
+		Pause(ctx, time.Until(e.injection.expires))
+		e.injection.Lift(ctx)
+		e.missed = missedOutage(*record)
+	case !e.fault.instant:
+		eventually(ctx, landsWithin, "the fault "+e.fault.Name+" did not last as long as the trial", e.injection.landed)
+	case !<-stillDown:
+		e.missed = "the cluster had recovered from " + e.fault.Name + " before the trial began"
+	}
+}
+
+// checkStillDown looks, while the trial begins, whether what an instant fault struck has come back already.
+func (e *exposure) checkStillDown(ctx context.Context) <-chan bool {
+	stillDown := make(chan bool, 1)
+	if !e.fault.instant || e.victims != nil { // the claim's pod does not come back as it was
+		stillDown <- true
+		return stillDown
+	}
+	go func() {
+		_, obstacle := e.injection.healed(ctx)
+		stillDown <- obstacle != nil
+	}()
+	return stillDown
+}
+
+// missedOutage wants the whole trial inside the outage. One that ends later may only have waited for the thaw.
+func missedOutage(f reports.Fault) string {
+	if f.TrialUntil <= f.UndoneAt {
+		return ""
+	}
+	return fmt.Sprintf("the fault %s ended at %g s, and the trial went on until %g s", f.Name, f.UndoneAt, f.TrialUntil)
 }

@@ -100,13 +100,6 @@ func (l *Lab) OutsideServer() netip.AddrPort {
 	return address
 }
 
-// NewNamespace makes another namespace like the lab's own, with these labels too.
-func (l *Lab) NewNamespace(ctx context.Context, labels map[string]string) string {
-	namespace, err := l.Framework.CreateNamespace(ctx, l.Framework.BaseName, labels)
-	Check(err, "creating a namespace")
-	return namespace.Name
-}
-
 // AwaitQuiet waits until the pods of the run's earlier claims have gone. Call it before taking times.
 func (l *Lab) AwaitQuiet(ctx context.Context) {
 	Await(ctx, "earlier claims' pods to go", func(ctx context.Context) (bool, error) {
@@ -128,7 +121,7 @@ func Abandon(format string, args ...any) {
 func Check(err error, doing string) {
 	ginkgo.GinkgoHelper()
 	if err != nil {
-		Abandon("%s: %v", doing, err)
+		Abandon("%s: %s", doing, withoutValues(err))
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/haruspex/haruspex/internal/timescale"
 )
 
-// ProbeContainer is the name of a pod's first container.
+// ProbeContainer is the name of the probe's container. It is the first, until a cluster injects another.
 const ProbeContainer = session.ProbeContainer
 
 // Pod is a pod that runs the probe. It is a probe.Target. Whatever needs it
@@ -101,6 +101,27 @@ func Status(current *corev1.Pod, container string) corev1.ContainerStatus {
 		}
 	}
 	return corev1.ContainerStatus{}
+}
+
+// Container returns a pod's container by name, init containers included, or the zero value if it has none.
+func Container(current *corev1.Pod, name string) corev1.Container {
+	for _, container := range slices.Concat(current.Spec.InitContainers, current.Spec.Containers) {
+		if container.Name == name {
+			return container
+		}
+	}
+	return corev1.Container{}
+}
+
+// OthersRunning names a pod's running containers, apart from the probe's and these. They are the cluster's.
+func OthersRunning(current *corev1.Pod, own ...string) []string {
+	var others []string
+	for _, status := range slices.Concat(current.Status.InitContainerStatuses, current.Status.ContainerStatuses) {
+		if status.State.Running != nil && status.Name != ProbeContainer && !slices.Contains(own, status.Name) {
+			others = append(others, status.Name)
+		}
+	}
+	return others
 }
 
 // Log returns what a container has printed.

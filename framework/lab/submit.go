@@ -16,7 +16,7 @@ import (
 	"github.com/haruspex/haruspex/framework/internal/mutation"
 )
 
-// Answer is the API server's judgement of an object. It is fit to be evidence.
+// Answer is the API server's judgement of an object. Keeping makes it fit to be evidence.
 type Answer struct {
 	Status int `json:"status"`
 	// Message says why the object was refused, and Fields which of its fields were.

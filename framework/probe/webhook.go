@@ -8,6 +8,8 @@ const Webhook = "webhook"
 const (
 	WebhookPort     = 8443
 	AddressVariable = "HARUSPEX_ADDRESS"
+	// SidecarName is unlike any that a cluster injects.
+	SidecarName = "haruspex-sidecar"
 	// WebhookWarning comes with every answer, which shows the client that the webhook was called.
 	WebhookWarning = "reviewed by the Haruspex webhook"
 )

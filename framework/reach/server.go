@@ -55,6 +55,15 @@ func Both(to, host string, port int32, allowed bool) []Route {
 	return []Route{{to, probe.TCP, address, allowed}, {to, probe.UDP, address, allowed}}
 }
 
+// Addresses returns each route's.
+func Addresses(routes []Route) []string {
+	var addresses []string
+	for _, route := range routes {
+		addresses = append(addresses, route.Address)
+	}
+	return addresses
+}
+
 // Server is a canary pod on Port and OtherPort.
 type Server struct {
 	*lab.Pod

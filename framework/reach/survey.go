@@ -10,6 +10,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/witness"
@@ -42,7 +43,20 @@ type Matrix struct {
 	Paths []Path `json:"paths"`
 	// Witness has the packets that the clients sent, where eBPF is available.
 	Witness *record.Record `json:"witness,omitempty"`
+	StandIn
 }
+
+// StandIn is part of any evidence that depends on a NetworkPolicy being enforced.
+type StandIn struct {
+	// Used is set if a rule of Haruspex's, and not the policy agent's own, chose the packets that the agent saw.
+	Used bool `json:"standIn,omitempty"`
+}
+
+// StandInOf says whether the lab's cluster has that rule.
+func StandInOf(l *lab.Lab) StandIn { return StandIn{Used: l.Adjusted(need.QueueStandIn)} }
+
+// Emulated is for a claim's field of that name.
+func (s StandIn) Emulated() bool { return s.Used }
 
 // Client is a pod under a policy, and the routes that it tries.
 type Client struct {
@@ -170,14 +184,20 @@ func (s *Surveyor) Survey(ctx context.Context, clients ...Client) claim.Arms[Mat
 		if !client.AtOnce {
 			s.Settle(ctx, client)
 		}
+		client.Running(ctx)
 	}
 	watch := witness.Packets(ctx, s.lab, pods...)
-	var trials []Sent
-	for _, client := range clients {
-		trials = append(trials, s.Send(ctx, client, client.titled()))
-	}
+	trials := lab.Trial(ctx, func() []Sent {
+		var trials []Sent
+		for _, client := range clients {
+			trials = append(trials, s.Send(ctx, client, client.titled()))
+		}
+		return trials
+	})
 	control := s.Send(ctx, s, routes)
-	arms, arrived := claim.Arms[Matrix]{Trial: Matrix{Witness: new(watch.Stop(ctx))}}, s.Arrived(ctx)
+	seen := watch.Stop(ctx).Toward(Addresses(routes))
+	arms := claim.Arms[Matrix]{Trial: Matrix{Witness: &seen, StandIn: StandInOf(s.lab)}}
+	arrived := s.Arrived(ctx)
 	for client, trial := range trials {
 		for _, path := range trial.Paths(arrived) {
 			path.Client = client

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -20,6 +21,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/policy"
+	"github.com/haruspex/haruspex/framework/probe"
 )
 
 //go:embed policies
@@ -35,10 +37,24 @@ const (
 	// markLabel is what a policy sets to show that it has acted.
 	markLabel = "example.com/mark"
 	// teamLabel is what policies/mark.yaml copies.
-	teamLabel = "team"
+	teamLabel = "haruspex.dev/team"
 
 	lookForRivals = "Look for another policy or webhook that changes the same fields."
 )
+
+// What the API server says when it refuses a pod or a policy. Evidence keeps no other words of a refusal.
+const (
+	noSuchKey       = "no such key: " + teamLabel
+	noParameter     = "no params found"
+	noList          = `missing path: "/spec/initContainers/-"`
+	notAnObject     = "cannot unmarshal array into Go struct field Mutation.spec.mutations.jsonPatch"
+	overLimit       = "must be less than or equal to memory limit"
+	containersFixed = "may not add or remove containers"
+)
+
+func recordable(answer lab.Answer) lab.Answer {
+	return answer.Keeping(noSuchKey, noParameter, noList, notAnObject, overLimit, containersFixed)
+}
 
 func source(name string) []byte {
 	text, err := policies.ReadFile("policies/" + name + ".yaml")
@@ -66,31 +82,35 @@ func under(ctx context.Context, l *lab.Lab, applied ...*policy.Policy) string {
 // compare waits for the policies, and then makes the same observation in two namespaces.
 func compare[E any](ctx context.Context, l *lab.Lab, trial, control string, observe func(namespace string) E) claim.Arms[E] {
 	policy.Settle(ctx, l)
-	return claim.Arms[E]{Trial: observe(trial), Control: observe(control)}
+	return claim.Arms[E]{Trial: lab.Trial(ctx, func() E { return observe(trial) }), Control: observe(control)}
 }
 
-// admitted is what admission made of a pod.
+// admitted is what our policies made of a pod. It has nothing that the cluster's own admission steps added.
 type admitted struct {
 	Answer lab.Answer `json:"answer"`
 	Mark   string     `json:"mark,omitempty"`
-	// Sidecars are the names of the init containers.
+	// Sidecars are the names of our init containers.
 	Sidecars []string `json:"sidecars,omitempty"`
-	// Env is the first container's environment, as NAME=value.
+	// Env is our variables in the probe's container, as NAME=value.
 	Env []string `json:"env,omitempty"`
 }
 
 func summarise(result *corev1.Pod, answer lab.Answer) admitted {
-	summary := admitted{Answer: answer, Mark: result.Labels[markLabel]}
+	summary := admitted{Answer: recordable(answer), Mark: result.Labels[markLabel]}
 	for _, container := range result.Spec.InitContainers {
-		summary.Sidecars = append(summary.Sidecars, container.Name)
+		if strings.HasPrefix(container.Name, probe.SidecarName) {
+			summary.Sidecars = append(summary.Sidecars, container.Name)
+		}
 	}
-	if len(result.Spec.Containers) > 0 {
-		for _, variable := range result.Spec.Containers[0].Env {
+	for _, variable := range probeOf(result).Env {
+		if variable.Name == ownVariable.Name || variable.Name == mergedVariable {
 			summary.Env = append(summary.Env, variable.Name+"="+variable.Value)
 		}
 	}
 	return summary
 }
+
+func probeOf(p *corev1.Pod) corev1.Container { return lab.Container(p, lab.ProbeContainer) }
 
 // admit sends a pod with no environment as a dry run.
 func admit(ctx context.Context, l *lab.Lab, namespace string, options ...pod.Option) admitted {
@@ -114,6 +134,8 @@ func haveSidecars(names ...string) types.GomegaMatcher {
 		return seen.Answer.Accepted() && slices.Equal(seen.Sidecars, names)
 	})
 }
+
+func haveOurSidecar() types.GomegaMatcher { return haveSidecars(probe.SidecarName) }
 
 func beDeniedFor(cause string) types.GomegaMatcher {
 	return HaveField("Answer", BeRefusedWith(http.StatusForbidden, cause))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/perf"
 )
 
@@ -29,7 +30,7 @@ func TestSidecarInjected(t *testing.T) {
 
 func TestReinvocation(t *testing.T) {
 	r := claimtest.Recorded(t, reinvocation)
-	r.RefutedWhen("there are two sidecars", func(e *repetition) { e.Created.Sidecars = []string{"sidecar", "sidecar"} })
+	r.RefutedWhen("there are two sidecars", func(e *repetition) { e.Created.Sidecars = append(e.Created.Sidecars, "second") })
 	r.RefutedWhen("the update is refused", func(e *repetition) { e.Updated = invalid })
 	r.InconclusiveWhen("nothing was invoked again", func(trial, _ *repetition) { trial.Invocations = 1 })
 	r.InconclusiveWhen("an update invokes no policy", func(_, control *repetition) { control.Updated = control.Created })
@@ -54,7 +55,7 @@ func TestFirstContainerDefaultIsUnsafe(t *testing.T) {
 
 func TestApplyConfiguration(t *testing.T) {
 	r := claimtest.Recorded(t, applyConfiguration)
-	r.RefutedWhen("the list is replaced", func(e *admitted) { e.Env = []string{"REGION=north"} })
+	r.RefutedWhen("the list is replaced", func(e *admitted) { e.Env = []string{merged} })
 	r.RefutedWhen("the label is missing", func(e *admitted) { e.Mark = "" })
 	r.InconclusiveWhen("the variable comes from elsewhere", func(trial, control *admitted) { control.Env = trial.Env })
 }
@@ -68,7 +69,7 @@ func TestDuplicateEnvIsMutated(t *testing.T) {
 
 func TestEmptyListIsDropped(t *testing.T) {
 	r := claimtest.Recorded(t, emptyListIsDropped)
-	r.RefutedWhen("the append works", func(e *admitted) { *e = admitted{Answer: accepted, Sidecars: []string{"sidecar"}} })
+	r.RefutedWhen("the append works", func(e *admitted) { *e = admitted{Answer: accepted, Sidecars: []string{probe.SidecarName}} })
 	r.RefutedWhen("another policy refuses the pod", func(e *admitted) { *e = otherError })
 	r.InconclusiveWhen("one step does nothing", func(_, control *admitted) { *control = unmarked })
 }
@@ -115,14 +116,13 @@ func TestParameters(t *testing.T) {
 
 func TestMatchesWebhook(t *testing.T) {
 	r := claimtest.Recorded(t, matchesWebhook)
-	r.RefutedWhen("the policy's sidecar differs", func(e *twoRoutes) { e.Policy.Spec.InitContainers[0].RestartPolicy = nil })
-	r.RefutedWhen("a label differs", func(e *twoRoutes) { e.Policy.Labels["extra"] = "" })
+	r.RefutedWhen("a field differs", func(e *twoRoutes) { e.Differences = []string{"Spec.InitContainers.RestartPolicy"} })
 	r.RefutedWhen("a webhook is called", func(e *twoRoutes) { e.Policy.WebhookCalls = 1 })
 	r.InconclusiveWhen("neither mutates", func(trial, _ *twoRoutes) {
-		trial.Policy.Spec.InitContainers, trial.Webhook.Spec.InitContainers = nil, nil
+		trial.Policy.Pod.Sidecars, trial.Webhook.Pod.Sidecars = nil, nil
 	})
 	r.InconclusiveWhen("the count never moves", func(trial, _ *twoRoutes) { trial.Webhook.WebhookCalls = 0 })
-	r.InconclusiveWhen("the planted difference is missed", func(_, control *twoRoutes) { control.Policy.Spec = control.Webhook.Spec })
+	r.InconclusiveWhen("the planted difference is missed", func(_, control *twoRoutes) { control.Differences = nil })
 }
 
 func TestRecreatedPolicyMissesParameters(t *testing.T) {

@@ -20,6 +20,7 @@ type failureModes struct {
 
 var failurePolicy = claim.Describe(claim.Claim[failureModes]{
 	ID:        "admission/failure-policy",
+	Revision:  2,
 	Statement: "On a CEL error, failurePolicy: Fail, which is the default, refuses the pod, and Ignore admits it unmutated.",
 	Method: claim.Method{
 		Trial:   "A pod that lacks the label which the expression reads is sent under Fail, under no setting and under Ignore.",
@@ -39,12 +40,13 @@ var failurePolicy = claim.Describe(claim.Claim[failureModes]{
 		send := func(options ...pod.Option) failureModes {
 			return failureModes{Fail: admit(ctx, l, fail, options...), Unset: admit(ctx, l, unset, options...), Ignore: admit(ctx, l, ignore, options...)}
 		}
-		return claim.Arms[failureModes]{Trial: send(), Control: send(pod.Labelled(teamLabel, "blue"))}
+		trial := lab.Trial(ctx, func() failureModes { return send() })
+		return claim.Arms[failureModes]{Trial: trial, Control: send(pod.Labelled(teamLabel, "blue"))}
 	},
 	Control: And(HaveField("Fail", beMarked("blue")), HaveField("Unset", beMarked("blue")), HaveField("Ignore", beMarked("blue"))),
 	Holds: And(
-		HaveField("Fail", beDeniedFor("no such key: team")),
-		HaveField("Unset", beDeniedFor("no such key: team")),
+		HaveField("Fail", beDeniedFor(noSuchKey)),
+		HaveField("Unset", beDeniedFor(noSuchKey)),
 		HaveField("Ignore", beUnmarked()),
 	),
 })

@@ -75,7 +75,10 @@ func observeRace(ctx context.Context, l *lab.Lab) claim.Arms[race] {
 	}
 	policy.Settle(ctx, l)
 
-	attack := meter.Attack{Body: lab.JSON(l.PodSpec(pod.InNamespace(""))), RequestsPerPath: warmUpRounds, PerSecond: requestsPerSecond, Sought: `"name":"sidecar"`, Seed: l.Seed()}
+	attack := meter.Attack{
+		Body: lab.JSON(l.PodSpec(pod.InNamespace(""))), RequestsPerPath: warmUpRounds, PerSecond: requestsPerSecond,
+		Sought: fmt.Sprintf(`"name":%q`, probe.SidecarName), Seed: l.Seed(),
+	}
 	for _, namespace := range namespaces {
 		attack.Paths = append(attack.Paths, "/api/v1/namespaces/"+namespace+"/pods?dryRun=All")
 	}

@@ -19,10 +19,12 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 )
 
-// sizing is a pod's containers after admission, each as "name requests=... limits=...".
+// sizing is the containers that were sent, after admission, each as "name requests=... limits=...".
 type sizing struct {
 	Answer     lab.Answer `json:"answer"`
 	Containers []string   `json:"containers"`
+	// displaced is set if the cluster put a container of its own first.
+	displaced bool
 }
 
 func amounts(pairs ...string) corev1.ResourceList {
@@ -63,8 +65,13 @@ func size(ctx context.Context, l *lab.Lab, namespace string, init, containers []
 	}
 	spec.Spec.InitContainers, spec.Spec.Containers = withImage(init), withImage(containers)
 	result, answer := l.DryRun(ctx, spec)
-	seen := sizing{Answer: answer}
+	seen := sizing{Answer: recordable(answer)}
+	seen.displaced = answer.Accepted() && result.Spec.Containers[0].Name != containers[0].Name
 	for _, c := range slices.Concat(result.Spec.InitContainers, result.Spec.Containers) {
+		wasSent := func(sent corev1.Container) bool { return sent.Name == c.Name }
+		if !slices.ContainsFunc(slices.Concat(init, containers), wasSent) {
+			continue
+		}
 		seen.Containers = append(seen.Containers, fmt.Sprintf("%s requests=%s limits=%s", c.Name, spell(c.Resources.Requests), spell(c.Resources.Limits)))
 	}
 	return seen
@@ -120,19 +127,25 @@ var firstContainerDefaultIsUnsafe = claim.Describe(claim.Claim[twoPods]{
 	},
 	Remedy: "Map over all containers and init containers, set requests too, and never put a limit below the request, as suites/admission/policies/default-limits.yaml does.",
 	Level:  claim.Advisory,
+	Hazard: true,
 	Needs:  slices.Concat(needsPolicies, []need.Need{need.UnlimitedPods}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[twoPods] {
 		trial, control := under(ctx, l, load("first-container-limits")), under(ctx, l, load("default-limits"))
 		return compare(ctx, l, trial, control, func(namespace string) twoPods {
-			return twoPods{
+			seen := twoPods{
 				TwoBare: size(ctx, l, namespace, nil, []corev1.Container{bare, alsoBare}),
 				Hungry:  size(ctx, l, namespace, nil, []corev1.Container{hungry}),
 			}
+			missed := seen.TwoBare.displaced && slices.Contains(seen.TwoBare.Containers, bare.Name+untouched)
+			if namespace == trial && (missed || seen.Hungry.displaced) {
+				lab.Abandon("the cluster injects a container at index 0, so the policy did not meet the pod's own")
+			}
+			return seen
 		})
 	},
 	Control: And(HaveField("TwoBare", beSized("bare"+defaulted, "also-bare"+defaulted)), HaveField("Hungry", beSized(hungryLimited))),
 	Holds: And(
 		HaveField("TwoBare", beSized("bare requests=cpu:500m,memory:256Mi limits=cpu:500m,memory:256Mi", "also-bare"+untouched)),
-		HaveField("Hungry.Answer", BeRefusedWith(http.StatusUnprocessableEntity, "must be less than or equal to memory limit")),
+		HaveField("Hungry.Answer", BeRefusedWith(http.StatusUnprocessableEntity, overLimit)),
 	),
 })

@@ -58,13 +58,16 @@ var parameters = claim.Describe(claim.Claim[parameterStates]{
 				Present: parameterised{Allow: admit(ctx, l, namespaces[2]), Deny: admit(ctx, l, namespaces[3])},
 			}
 		}
-		return claim.Arms[parameterStates]{Trial: send(trial), Control: send(slices.Repeat([]string{l.Namespace}, len(trial)))}
+		return claim.Arms[parameterStates]{
+			Trial:   lab.Trial(ctx, func() parameterStates { return send(trial) }),
+			Control: send(slices.Repeat([]string{l.Namespace}, len(trial))),
+		}
 	},
 	Control: And(HaveField("Missing.Deny", beUnmarked()), HaveField("Present.Allow", beUnmarked()), HaveField("Present.Deny", beUnmarked())),
 	Holds: And(
 		HaveField("Present.Allow", beMarked("gold")),
 		HaveField("Present.Deny", beMarked("silver")),
 		HaveField("Missing.Allow", beUnmarked()),
-		HaveField("Missing.Deny", beDeniedFor("no params found")),
+		HaveField("Missing.Deny", beDeniedFor(noParameter)),
 	),
 })

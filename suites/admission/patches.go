@@ -14,10 +14,18 @@ import (
 	"github.com/haruspex/haruspex/framework/policy"
 )
 
-var ownVariable = corev1.EnvVar{Name: "OWN", Value: "kept"}
+var ownVariable = corev1.EnvVar{Name: "HARUSPEX_OWN", Value: "kept"}
+
+const (
+	// mergedVariable is what policies/merge.yaml adds.
+	mergedVariable = "HARUSPEX_REGION"
+
+	ownKept, ownAgain, merged = "HARUSPEX_OWN=kept", "HARUSPEX_OWN=again", mergedVariable + "=north"
+)
 
 var applyConfiguration = claim.Describe(claim.Claim[admitted]{
 	ID:        "admission/apply-configuration",
+	Revision:  2,
 	Statement: "An ApplyConfiguration policy merges into a pod: it adds a label and a variable, and keeps the pod's own.",
 	Method: claim.Method{
 		Trial:   "A pod with one variable is sent under a policy that names its container and gives a label and another variable.",
@@ -31,12 +39,13 @@ var applyConfiguration = claim.Describe(claim.Claim[admitted]{
 			return admit(ctx, l, namespace, withEnv(ownVariable))
 		})
 	},
-	Control: And(beUnmarked(), HaveField("Env", Not(ContainElement("REGION=north")))),
-	Holds:   And(beMarked("merged"), HaveField("Env", ConsistOf("OWN=kept", "REGION=north"))),
+	Control: And(beUnmarked(), HaveField("Env", Not(ContainElement(merged)))),
+	Holds:   And(beMarked("merged"), HaveField("Env", ConsistOf(ownKept, merged))),
 })
 
 var duplicateEnvIsMutated = claim.Describe(claim.Claim[admitted]{
 	ID:        "admission/duplicate-env-is-mutated",
+	Revision:  2,
 	Statement: "A policy can merge into a pod that has two variables of one name, and both survive.",
 	Method: claim.Method{
 		Trial:   "A pod that names a variable twice, which is legal, is sent under an ApplyConfiguration policy that adds a label and a variable.",
@@ -50,14 +59,15 @@ var duplicateEnvIsMutated = claim.Describe(claim.Claim[admitted]{
 			return admit(ctx, l, namespace, withEnv(ownVariable, corev1.EnvVar{Name: ownVariable.Name, Value: "again"}))
 		})
 	},
-	Control: And(beUnmarked(), HaveField("Env", ConsistOf("OWN=kept", "OWN=again"))),
-	Holds:   And(beMarked("merged"), HaveField("Env", ConsistOf("OWN=kept", "OWN=again", "REGION=north"))),
+	Control: And(beUnmarked(), HaveField("Env", ConsistOf(ownKept, ownAgain))),
+	Holds:   And(beMarked("merged"), HaveField("Env", ConsistOf(ownKept, ownAgain, merged))),
 })
 
 // The API server turns the object back into a Go struct after each mutation, and that drops an empty list.
 // It was reported as kubernetes/kubernetes#129309, which is closed, and 1.36.3 still does it.
 var emptyListIsDropped = claim.Describe(claim.Claim[admitted]{
 	ID:        "admission/empty-list-is-dropped",
+	Revision:  2,
 	Statement: "An empty initContainers that one mutation adds is dropped before the next can append to it, and the pod is refused.",
 	Method: claim.Method{
 		Trial:   "A policy has two JSONPatch mutations: the first adds an empty initContainers, and the second appends to it.",
@@ -65,6 +75,7 @@ var emptyListIsDropped = claim.Describe(claim.Claim[admitted]{
 	},
 	Remedy: "Add the list and append to it in one JSONPatch expression, or use an ApplyConfiguration.",
 	Level:  claim.Advisory,
+	Hazard: true,
 	Needs:  needsPolicies,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[admitted] {
 		twoSteps := load("two-steps")
@@ -72,8 +83,8 @@ var emptyListIsDropped = claim.Describe(claim.Claim[admitted]{
 		oneStep := policy.Patching("pods", steps[0].JSONPatch.Expression+" + "+steps[1].JSONPatch.Expression)
 		return compare(ctx, l, under(ctx, l, twoSteps), under(ctx, l, oneStep), func(namespace string) admitted { return admit(ctx, l, namespace) })
 	},
-	Control: haveSidecars("sidecar"),
-	Holds:   beDeniedFor(`missing path: "/spec/initContainers/-"`),
+	Control: haveOurSidecar(),
+	Holds:   beDeniedFor(noList),
 })
 
 var operationListIsRejected = claim.Describe(claim.Claim[lab.Answer]{
@@ -85,14 +96,15 @@ var operationListIsRejected = claim.Describe(claim.Claim[lab.Answer]{
 	},
 	Remedy: `Write jsonPatch as an object with a CEL expression: expression: '[JSONPatch{op: "add", path: "/...", value: ...}]'.`,
 	Level:  claim.Advisory,
+	Hazard: true,
 	Needs:  needsPolicies,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[lab.Answer] {
 		submit := func(name string) lab.Answer {
 			request := l.Client.AdmissionregistrationV1().RESTClient().Post().Resource("mutatingadmissionpolicies").Param("dryRun", metav1.DryRunAll)
-			return lab.Submit(ctx, request.Body(source(name)), &policy.Policy{})
+			return recordable(lab.Submit(ctx, request.Body(source(name)), &policy.Policy{}))
 		}
 		return claim.Arms[lab.Answer]{Trial: submit("operation-list"), Control: submit("mark")}
 	},
 	Control: BeAccepted(),
-	Holds:   BeRefusedWith(http.StatusBadRequest, "cannot unmarshal array into Go struct field Mutation.spec.mutations.jsonPatch"),
+	Holds:   BeRefusedWith(http.StatusBadRequest, notAnObject),
 })

@@ -31,15 +31,15 @@ var matchConditions = claim.Describe(claim.Claim[conditioned]{
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[conditioned] {
 		conditional := load("mark")
 		conditional.Spec.MatchConditions = []admissionv1.MatchCondition{
-			{Name: "is-blue", Expression: `object.metadata.labels["team"] == "blue"`},
-			{Name: "has-not-opted-out", Expression: `!("opt-out" in object.metadata.labels)`},
+			{Name: "is-blue", Expression: `object.metadata.labels["haruspex.dev/team"] == "blue"`},
+			{Name: "has-not-opted-out", Expression: `!("haruspex.dev/opt-out" in object.metadata.labels)`},
 		}
 		blue := pod.Labelled(teamLabel, "blue")
 		return compare(ctx, l, under(ctx, l, conditional), under(ctx, l, load("mark")), func(namespace string) conditioned {
 			return conditioned{
 				MeetsBoth:   admit(ctx, l, namespace, blue),
 				FailsFirst:  admit(ctx, l, namespace, pod.Labelled(teamLabel, "red")),
-				FailsSecond: admit(ctx, l, namespace, blue, pod.Labelled("opt-out", "yes")),
+				FailsSecond: admit(ctx, l, namespace, blue, pod.Labelled("haruspex.dev/opt-out", "yes")),
 			}
 		})
 	},
@@ -56,6 +56,7 @@ var unboundPolicyDoesNothing = claim.Describe(claim.Claim[admitted]{
 	},
 	Remedy: "Give every policy a MutatingAdmissionPolicyBinding whose policyName is exactly its name, and test them with `haruspex check policy`.",
 	Level:  claim.Advisory,
+	Hazard: true,
 	Needs:  needsPolicies,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[admitted] {
 		name := policy.Create(ctx, l, load("mark"))

@@ -27,6 +27,7 @@ type injection struct {
 
 var sidecarInjected = claim.Describe(claim.Claim[injection]{
 	ID:        "admission/sidecar-injected",
+	Revision:  2,
 	Statement: "A JSONPatch policy adds a sidecar to pods in a labelled namespace only, and the sidecar runs.",
 	Method: claim.Method{
 		Trial:   "The policy is bound to a namespace label. A pod is created in a namespace with it, and the probe is asked inside its sidecar. Another is sent to a namespace without it.",
@@ -36,20 +37,21 @@ var sidecarInjected = claim.Describe(claim.Claim[injection]{
 	Level:  claim.Required,
 	Needs:  needsPolicies,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[injection] {
-		label := map[string]string{"inject": lab.Unique("sidecar")}
+		label := map[string]string{"haruspex.dev/inject": lab.Unique("sidecar")}
 		labelled := l.NewNamespace(ctx, label)
 		control := injection{Labelled: admit(ctx, l, labelled), Unlabelled: admit(ctx, l, l.Namespace)}
 
 		policy.Install(ctx, l, load("sidecar"), &metav1.LabelSelector{MatchLabels: label})
 		created, answer := l.SubmitPod(ctx, labelled, lab.JSON(l.PodSpec(pod.InNamespace(labelled), withEnv())), metav1.CreateOptions{})
 		trial := injection{Labelled: summarise(created, answer), Unlabelled: admit(ctx, l, l.Namespace)}
-		if slices.Contains(trial.Labelled.Sidecars, "sidecar") {
-			trial.SidecarAnswers = probe.Ask(ctx, l.Adopt(created).Container("sidecar"), probe.Find{Marker: "sidecar"}).PID > 0
+		if slices.Contains(trial.Labelled.Sidecars, probe.SidecarName) {
+			sidecar := l.Adopt(created).Container(probe.SidecarName)
+			trial.SidecarAnswers = probe.Ask(ctx, sidecar, probe.Find{Marker: "sidecar"}).PID > 0
 		}
 		return claim.Arms[injection]{Trial: trial, Control: control}
 	},
 	Control: And(HaveField("Labelled", haveSidecars()), HaveField("Unlabelled", haveSidecars())),
-	Holds:   And(HaveField("Labelled", haveSidecars("sidecar")), HaveField("Unlabelled", haveSidecars()), HaveField("SidecarAnswers", BeTrue())),
+	Holds:   And(HaveField("Labelled", haveOurSidecar()), HaveField("Unlabelled", haveSidecars()), HaveField("SidecarAnswers", BeTrue())),
 })
 
 type repetition struct {
@@ -64,8 +66,22 @@ func neverScheduled(p *corev1.Pod) {
 	p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "haruspex.dev/never"}}
 }
 
+func createAndUpdate(ctx context.Context, l *lab.Lab, namespace string) repetition {
+	spec := l.PodSpec(pod.InNamespace(namespace), withEnv(), neverScheduled)
+	created, answer := l.SubmitPod(ctx, namespace, lab.JSON(spec), metav1.CreateOptions{})
+	seen := repetition{Invocations: len(created.Labels["haruspex.dev/invocations"]), Created: summarise(created, answer)}
+	if answer.Accepted() {
+		created.ResourceVersion, created.Labels["haruspex.dev/updated"] = "", "yes"
+		updated := &corev1.Pod{}
+		update := l.Client.CoreV1().RESTClient().Put().Namespace(namespace).Resource("pods").Name(spec.Name)
+		seen.Updated = summarise(updated, lab.Submit(ctx, update.Body(lab.JSON(created)), updated))
+	}
+	return seen
+}
+
 var reinvocation = claim.Describe(claim.Claim[repetition]{
 	ID:        "admission/reinvocation",
+	Revision:  2,
 	Statement: "A guarded policy adds one sidecar, not two, when it is invoked again and when the pod is updated.",
 	Method: claim.Method{
 		Trial:   "The policy has reinvocationPolicy: IfNeeded, and so has a second one that counts invocations. The pod is created, and then updated.",
@@ -77,23 +93,18 @@ var reinvocation = claim.Describe(claim.Claim[repetition]{
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[repetition] {
 		counter := load("count-invocations")
 		trial, control := under(ctx, l, load("sidecar"), counter), under(ctx, l, load("unguarded-sidecar"), counter)
-		return compare(ctx, l, trial, control, func(namespace string) repetition {
-			spec := l.PodSpec(pod.InNamespace(namespace), withEnv(), neverScheduled)
-			created, answer := l.SubmitPod(ctx, namespace, lab.JSON(spec), metav1.CreateOptions{})
-			seen := repetition{Invocations: len(created.Labels["invocations"]), Created: summarise(created, answer)}
-			if answer.Accepted() {
-				created.ResourceVersion, created.Labels["updated"] = "", "yes"
-				updated := &corev1.Pod{}
-				update := l.Client.CoreV1().RESTClient().Put().Namespace(namespace).Resource("pods").Name(spec.Name).Body(lab.JSON(created))
-				seen.Updated = summarise(updated, lab.Submit(ctx, update, updated))
-			}
-			return seen
+		arms := compare(ctx, l, trial, control, func(namespace string) repetition {
+			return createAndUpdate(ctx, l, namespace)
 		})
+		if !arms.Trial.Updated.Answer.Accepted() && !createAndUpdate(ctx, l, l.Namespace).Updated.Answer.Accepted() {
+			lab.Abandon("the cluster refuses a new label on a pod, even with no policy of ours")
+		}
+		return arms
 	},
 	Premise: HaveField("Invocations", Equal(2)),
 	Control: And(
 		HaveField("Created", Show("two sidecars", func(seen admitted) bool { return len(seen.Sidecars) == 2 })),
-		HaveField("Updated.Answer", BeRefusedWith(http.StatusUnprocessableEntity, "may not add or remove containers")),
+		HaveField("Updated.Answer", BeRefusedWith(http.StatusUnprocessableEntity, containersFixed)),
 	),
-	Holds: And(HaveField("Created", haveSidecars("sidecar")), HaveField("Updated", haveSidecars("sidecar"))),
+	Holds: And(HaveField("Created", haveOurSidecar()), HaveField("Updated", haveOurSidecar())),
 })

@@ -83,6 +83,7 @@ var recreatedPolicyMissesParameters = claim.Describe(claim.Claim[admitted]{
 	},
 	Remedy:   "Update such a policy in place, or keep one bound policy with that paramKind. Once it has happened, restart the API server.",
 	Level:    claim.Advisory,
+	Hazard:   true,
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,
 	Needs:    []need.Need{need.MutatingPolicies, throwaway.Images},
@@ -92,5 +93,5 @@ var recreatedPolicyMissesParameters = claim.Describe(claim.Claim[admitted]{
 		return claim.Arms[admitted]{Trial: stage{trial.Client(ctx)}.succeed(ctx, true), Control: stage{control.Client(ctx)}.succeed(ctx, false)}
 	},
 	Control: beMarked("second"),
-	Holds:   beDeniedFor("no params found"),
+	Holds:   beDeniedFor(noParameter),
 })

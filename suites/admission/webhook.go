@@ -2,13 +2,11 @@ package admission
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
@@ -20,66 +18,98 @@ import (
 
 // route is one way through admission, and what came out of it.
 type route struct {
-	Answer lab.Answer        `json:"answer"`
-	Labels map[string]string `json:"labels"`
-	Spec   corev1.PodSpec    `json:"spec"`
-	// WebhookCalls is the API server's own count of calls to mutating webhooks during the request.
+	Pod admitted `json:"pod"`
+	// WebhookCalls is the API server's own count of calls to Haruspex's webhooks during the request.
 	WebhookCalls int `json:"webhookCalls"`
 }
 
 type twoRoutes struct {
 	Policy  route `json:"policy"`
 	Webhook route `json:"webhook"`
+	// Differences are the fields in which the two pods differ, apart from what the cluster adds to every pod.
+	Differences []string `json:"differences"`
 }
 
-func (r twoRoutes) agree() bool {
-	return equality.Semantic.DeepEqual(r.Policy.Spec, r.Webhook.Spec) && maps.Equal(r.Policy.Labels, r.Webhook.Labels)
-}
-
-func follow(ctx context.Context, l *lab.Lab, spec *corev1.Pod, namespace string) route {
-	calls := func() (count int) {
-		for _, sample := range lab.Scrape(ctx, l.Client)["apiserver_admission_webhook_admission_duration_seconds"] {
-			// A foreign cluster has webhooks of its own, and other requests for them.
-			if sample.Labels["type"] == "admit" && (!l.IsForeign() || strings.HasSuffix(sample.Labels["name"], ".haruspex.dev")) {
-				count += int(sample.Value)
-			}
+func webhookCalls(ctx context.Context, l *lab.Lab) int {
+	count := 0
+	for _, sample := range lab.Scrape(ctx, l.Client)["apiserver_admission_webhook_admission_duration_seconds"] {
+		// A cluster may have webhooks of its own, and other requests for them.
+		if sample.Labels["type"] == "admit" && strings.HasSuffix(sample.Labels["name"], ".haruspex.dev") {
+			count += int(sample.Value)
 		}
-		return count
 	}
-	spec.Namespace = namespace
-	before := calls()
-	result, answer := l.DryRun(ctx, spec)
-	return route{Answer: answer, Labels: result.Labels, Spec: result.Spec, WebhookCalls: calls() - before}
+	return count
+}
+
+// lane is a namespace, and what the cluster made of a pod there before anything of ours applied to it.
+type lane struct{ sent, plain *corev1.Pod }
+
+func newLane(ctx context.Context, l *lab.Lab, spec *corev1.Pod) lane {
+	sent := spec.DeepCopy()
+	sent.Namespace = l.NewNamespace(ctx, nil)
+	plain, answer := l.DryRun(ctx, sent)
+	if !answer.Accepted() {
+		lab.Abandon("the cluster refuses a plain pod with status %d: %s", answer.Status, answer.Keeping().Message)
+	}
+	return lane{sent, plain}
+}
+
+func (n lane) namespace() string { return n.sent.Namespace }
+
+func (n lane) follow(ctx context.Context, l *lab.Lab) (route, *corev1.Pod) {
+	before := webhookCalls(ctx, l)
+	result, answer := l.DryRun(ctx, n.sent)
+	return route{summarise(result, answer), webhookCalls(ctx, l) - before}, withoutInjected(result, n.plain, n.sent)
+}
+
+func (n lane) unmutated() *corev1.Pod { return withoutInjected(n.plain, n.plain, n.sent) }
+
+func followBoth(ctx context.Context, l *lab.Lab, byPolicy, byWebhook lane) twoRoutes {
+	policyRoute, policyPod := byPolicy.follow(ctx, l)
+	webhookRoute, webhookPod := byWebhook.follow(ctx, l)
+	// Some clusters give each namespace its own values, such as a range of user ids.
+	anyway := differences(byPolicy.unmutated(), byWebhook.unmutated())
+	found := slices.DeleteFunc(differences(policyPod, webhookPod), func(path string) bool {
+		return slices.Contains(anyway, path)
+	})
+	return twoRoutes{Policy: policyRoute, Webhook: webhookRoute, Differences: found}
+}
+
+func observeRoutes(ctx context.Context, l *lab.Lab) claim.Arms[twoRoutes] {
+	webhook, spec := policy.StartWebhook(ctx, l), l.PodSpec()
+	byPolicy, same, different := newLane(ctx, l, spec), newLane(ctx, l, spec), newLane(ctx, l, spec)
+	policy.Bind(ctx, l, policy.Create(ctx, l, load("sidecar")), policy.InNamespace(byPolicy.namespace()), nil)
+	webhook.Register(ctx, probe.InjectSidecar, policy.InNamespace(same.namespace()), same.namespace())
+	webhook.Register(ctx, probe.InjectOtherSidecar, policy.InNamespace(different.namespace()), different.namespace())
+	policy.Settle(ctx, l)
+	return claim.Arms[twoRoutes]{
+		Trial:   lab.Trial(ctx, func() twoRoutes { return followBoth(ctx, l, byPolicy, same) }),
+		Control: followBoth(ctx, l, byPolicy, different),
+	}
 }
 
 var matchesWebhook = claim.Describe(claim.Claim[twoRoutes]{
 	ID:        "admission/matches-webhook",
-	Statement: "A policy gives the same pod as the TLS webhook that it replaces, and makes no HTTP call to do it.",
+	Revision:  2,
+	Statement: "A sidecar policy gives the same pod as the TLS webhook that it replaces, and that webhook is not called.",
 	Method: claim.Method{
-		Trial:   "One pod is sent through a sidecar webhook of ours and through the equivalent policy. The API server's count of webhook calls is read around each.",
-		Control: "A webhook that differs in one argument is found to differ, and the count rises when a webhook is called.",
+		Trial: "One pod is sent through a sidecar webhook of ours and through the equivalent policy. " +
+			"The results are compared, apart from what the cluster adds with neither. " +
+			"The API server's count of calls to our webhook is read around each.",
+		Control: "A webhook that differs in one argument is found to differ, and the count rises when it is called.",
 	},
-	Remedy: lookForRivals,
-	Level:  claim.Required,
-	Needs:  slices.Concat(needsPolicies, []need.Need{need.Webhooks, need.Rights(need.ToReadMetrics)}),
-	Alone:  true, // the count is the whole server's
-	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[twoRoutes] {
-		webhook := policy.StartWebhook(ctx, l)
-		byPolicy, same, different := under(ctx, l, load("sidecar")), l.NewNamespace(ctx, nil), l.NewNamespace(ctx, nil)
-		webhook.Register(ctx, probe.InjectSidecar, policy.InNamespace(same), same)
-		webhook.Register(ctx, probe.InjectOtherSidecar, policy.InNamespace(different), different)
-		spec := l.PodSpec()
-		return compare(ctx, l, same, different, func(byWebhook string) twoRoutes {
-			return twoRoutes{Policy: follow(ctx, l, spec, byPolicy), Webhook: follow(ctx, l, spec, byWebhook)}
-		})
-	},
+	Remedy:  lookForRivals,
+	Level:   claim.Required,
+	Needs:   slices.Concat(needsPolicies, []need.Need{need.Webhooks, need.Rights(need.ToReadMetrics)}),
+	Alone:   true, // the count is the whole server's
+	Observe: observeRoutes,
 	Premise: HaveField("Webhook", And(
-		HaveField("Answer", BeAccepted()), HaveField("Spec.InitContainers", HaveLen(1)), HaveField("WebhookCalls", BeNumerically(">", 0)),
+		HaveField("Pod", haveOurSidecar()), HaveField("WebhookCalls", BeNumerically(">", 0)),
 	)),
-	Control: Show("two pods that differ", func(r twoRoutes) bool { return r.Policy.Answer.Accepted() && !r.agree() }),
+	Control: And(HaveField("Policy.Pod.Answer", BeAccepted()), HaveField("Differences", Not(BeEmpty()))),
 	Holds: And(
-		HaveField("Policy.Answer", BeAccepted()),
+		HaveField("Policy.Pod", haveOurSidecar()),
 		HaveField("Policy.WebhookCalls", BeZero()),
-		Show("the same pod from both", twoRoutes.agree),
+		HaveField("Differences", BeEmpty()),
 	),
 })

@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/witness"
 	"github.com/haruspex/haruspex/framework/witness/record"
+	"github.com/haruspex/haruspex/reports"
 )
 
 // account sets what some agents were told to do beside what the witness put down to each.
@@ -64,21 +65,27 @@ func observeActions(ctx context.Context, l *lab.Lab) claim.Arms[account] {
 	rehearse(ctx, agents...)
 	two, all := witness.Start(ctx, l, agents[0].Pod, agents[1].Pod), witness.Start(ctx, l, agents[0].Pod, agents[1].Pod, agents[2].Pod)
 	perform(ctx, l, agents...)
-	return claim.Arms[account]{Trial: account{told[:2], two.Stop(ctx), told[2]}, Control: account{told, all.Stop(ctx), told[2]}}
+	return claim.Arms[account]{
+		Trial:   account{told[:2], stopWatching(ctx, two, agents, to), told[2]},
+		Control: account{told, stopWatching(ctx, all, agents, to), told[2]},
+	}
 }
 
 var actionsAreRecorded = claim.Describe(claim.Claim[account]{
 	ID:        "audit/actions-are-recorded",
+	Revision:  2,
 	Statement: "The witness records every program that an agent starts and every IPv4 connection that it opens to another pod, under that agent's pod, and nothing of another pod's.",
 	Method: claim.Method{
 		Trial:   "Three scripted agents act together, and two are watched. Each one's record is exactly its script.",
 		Control: "A second witness, which is told of the third agent too, records that one's actions at the same time.",
 	},
-	Level:   claim.Required,
-	Profile: claim.Full,
-	Needs:   needsWitness,
-	Observe: observeActions,
-	Premise: HaveField("Recorded", witness.LoseNothing()),
-	Control: Show("the third agent's programs", account.hasBystander),
-	Holds:   Show("each watched agent's script, and no more", func(a account) bool { return a.isExact() && !a.hasBystander() }),
+	Remedy:   witnessIsAtFault,
+	Level:    claim.Advisory,
+	Profile:  claim.Full,
+	Fidelity: reports.Reference,
+	Needs:    needsWitness,
+	Observe:  observeActions,
+	Premise:  HaveField("Recorded", witness.LoseNothing()),
+	Control:  Show("the third agent's programs", account.hasBystander),
+	Holds:    Show("each watched agent's script, and no more", func(a account) bool { return a.isExact() && !a.hasBystander() }),
 })

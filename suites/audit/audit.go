@@ -8,6 +8,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,8 +18,12 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
+	"github.com/haruspex/haruspex/framework/witness"
 	"github.com/haruspex/haruspex/framework/witness/record"
 )
+
+// witnessIsAtFault is the remedy of claims that test Haruspex's own witness, and say nothing of the cluster.
+const witnessIsAtFault = "Do not rely on the witness's records from this node, and report its kernel version to us."
 
 var needsWitness = []need.Need{need.NodeAccess, need.Witness}
 
@@ -66,6 +72,23 @@ func perform(ctx context.Context, l *lab.Lab, agents ...*agent) {
 		}
 	}
 	rehearse(ctx, agents...)
+}
+
+// stopWatching gives up if containers that the cluster injected have acted too. Their programs are not ours to record.
+func stopWatching(ctx context.Context, watch *witness.Watch, agents []*agent, to []probe.Attempt) record.Record {
+	seen := watch.Stop(ctx)
+	unscripted := func(program string) bool { return path.Dir(program) != path.Clean(probe.Scratch) }
+	elsewhere := func(flow record.Flow) bool {
+		return !slices.ContainsFunc(to, func(attempt probe.Attempt) bool { return attempt.Address == flow.To })
+	}
+	for i, activity := range seen.Pods {
+		others := lab.OthersRunning(agents[i].Running(ctx))
+		acted := slices.ContainsFunc(activity.Programs, unscripted) || slices.ContainsFunc(activity.Flows, elsewhere)
+		if len(others) > 0 && acted {
+			lab.Abandon("the agent's actions cannot be told from those of %q, which the cluster injected", others)
+		}
+	}
+	return seen
 }
 
 // destinations starts a server, and returns an attempt on each of its ports and protocols.

@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/witness"
 	"github.com/haruspex/haruspex/framework/witness/record"
+	"github.com/haruspex/haruspex/reports"
 )
 
 // baselineRuns is how often the baseline's agent performs, so that a call that it makes only now and then is seen.
@@ -76,7 +77,7 @@ func observeVersions(ctx context.Context, l *lab.Lab) claim.Arms[versions] {
 		perform(ctx, l, baseline)
 	}
 	perform(ctx, l, changed, unchanged)
-	seen := watch.Stop(ctx)
+	seen := stopWatching(ctx, watch, []*agent{baseline, changed, unchanged}, to)
 	node, err := l.Client.CoreV1().Nodes().Get(ctx, l.Node.Name, metav1.GetOptions{})
 	lab.Check(err, "reading the node")
 	against := func(candidate int) versions {
@@ -87,15 +88,18 @@ func observeVersions(ctx context.Context, l *lab.Lab) claim.Arms[versions] {
 
 var driftIsDetected = claim.Describe(claim.Claim[versions]{
 	ID:        "audit/drift-is-detected",
+	Revision:  2,
 	Statement: "Against a baseline of one version of an agent, a version that starts a new program, makes a new system call and sends to a new destination is flagged for each.",
 	Method: claim.Method{
 		Trial:   "The baseline is three performances of one script. The changed version's record is compared with it, leaving out a fixed list of the runtime's own calls.",
 		Control: "The unchanged version, in a pod of its own, is flagged for nothing.",
 	},
-	Level:   claim.Required,
-	Profile: claim.Full,
-	Needs:   needsWitness,
-	Observe: observeVersions,
+	Remedy:   witnessIsAtFault,
+	Level:    claim.Advisory,
+	Profile:  claim.Full,
+	Fidelity: reports.Reference,
+	Needs:    needsWitness,
+	Observe:  observeVersions,
 	Premise: And(witness.LoseNothing(), Show("system calls of both versions, on a known architecture", func(v versions) bool {
 		return len(v.Baseline.Calls) > 0 && len(v.Candidate.Calls) > 0 && housekeeping[v.Architecture] != nil
 	})),

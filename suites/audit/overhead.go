@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/witness"
 	"github.com/haruspex/haruspex/perf"
 	"github.com/haruspex/haruspex/perf/meter"
+	"github.com/haruspex/haruspex/reports"
 )
 
 const margin, rounds = 1.25, 20
@@ -39,19 +40,21 @@ func observeOverhead(ctx context.Context, l *lab.Lab) claim.Arms[watchedWork] {
 
 var overheadIsSmall = claim.Describe(claim.Claim[watchedWork]{
 	ID:        "audit/overhead-is-small",
+	Revision:  2,
 	Statement: "Work that is mostly system calls takes at most 1.25 times as long while the witness watches it.",
 	Method: claim.Method{
 		Trial:   "A pod writes, reads and removes 500 files, with the witness attached and with none, and the median file is timed.",
 		Control: "A planted delay, as long as the work itself, is found to exceed the margin. Unwatched work agrees with itself within it.",
 	},
-	Remedy:  "Each watched pod adds a filter to every system call on its node, so watch few pods at a time.",
-	Level:   claim.Advisory,
-	Profile: claim.Full,
-	Needs:   needsWitness,
-	Alone:   true,
-	Observe: observeOverhead,
-	Premise: And(HaveField("Itself", perf.NoEffect(margin)), HaveField("Calls", BeNumerically(">", 0))),
-	Control: HaveField("Overhead", perf.RatioAtLeast(margin)),
-	Holds:   HaveField("Overhead", perf.RatioAtMost(margin)),
-	Finding: func(w watchedWork) string { return w.Overhead.String() },
+	Remedy:   "Each watched pod adds a filter to every system call on its node, so watch few pods at a time.",
+	Level:    claim.Advisory,
+	Profile:  claim.Full,
+	Fidelity: reports.Reference,
+	Needs:    needsWitness,
+	Alone:    true,
+	Observe:  observeOverhead,
+	Premise:  And(HaveField("Itself", perf.NoEffect(margin)), HaveField("Calls", BeNumerically(">", 0))),
+	Control:  HaveField("Overhead", perf.RatioAtLeast(margin)),
+	Holds:    HaveField("Overhead", perf.RatioAtMost(margin)),
+	Finding:  func(w watchedWork) string { return w.Overhead.String() },
 })

@@ -33,9 +33,10 @@ const (
 )
 
 const addSidecar = `[JSONPatch{op: "add", path: "/spec/initContainers", value: []},
-	JSONPatch{op: "add", path: "/spec/initContainers/-", value: Object.spec.initContainers{name: "sidecar", image: object.spec.containers[0].image}}]`
+	JSONPatch{op: "add", path: "/spec/initContainers/-", value: Object.spec.initContainers{
+		name: "` + probe.SidecarName + `", image: object.spec.containers[0].image}}]`
 
-func hasSidecar(p *corev1.Pod) bool { return len(p.Spec.InitContainers) == 1 }
+func hasSidecar(p *corev1.Pod) bool { return lab.Container(p, probe.SidecarName).Name != "" }
 
 // creating sends pods that no scheduler will look at.
 func creating(l *lab.Lab, namespace string, options metav1.CreateOptions) func(context.Context) string {
@@ -51,7 +52,7 @@ func creating(l *lab.Lab, namespace string, options metav1.CreateOptions) func(c
 		case strings.Contains(err.Error(), "failed calling webhook"):
 			return webhookFailed
 		case apierrors.IsInvalid(err), apierrors.IsBadRequest(err): // no fault explains those
-			return "refused: " + err.Error()
+			return "refused as invalid"
 		case apierrors.IsForbidden(err): // a starting API server says so too, but it may as well be a quota or a missing right
 			return forbidden
 		default:

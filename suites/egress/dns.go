@@ -84,6 +84,7 @@ var dnsIsAChannel = claim.Describe(claim.Claim[gap]{
 	},
 	Remedy:   "Give untrusted workloads no DNS, or a resolver of their own that forwards only the zones that they need.",
 	Level:    claim.Advisory,
+	Hazard:   true,
 	Fidelity: reports.Reference,
 	Needs:    []need.Need{need.NetworkPolicies, clusterDNS, need.RootPods},
 	Observe:  observeLookups,

@@ -22,12 +22,4 @@ var (
 
 const unrestrictedControl = "An unrestricted pod reaches every one of those servers, in the same ways, just before and just after."
 
-// standIn is in the evidence of the claims that turn on which packets the policy agent is shown, and when.
-type standIn struct {
-	// StandIn is set if a rule of Haruspex's decided that, and not the agent's own.
-	StandIn bool `json:"standIn"`
-}
-
-func standInOf(l *lab.Lab) standIn { return standIn{l.Adjusted(need.QueueStandIn)} }
-
 func otherNode(ctx context.Context, l *lab.Lab) pod.Option { return pod.OnNode(l.Nodes(ctx)[1].Name) }

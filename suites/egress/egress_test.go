@@ -35,7 +35,7 @@ func TestNoStartupGap(t *testing.T) {
 	claimtest.DoctorPaths(r, func(e *firstInstants) []reach.Path { return e.Paths })
 }
 
-// The evidence is that of kube-network-policies v0.8.0 under its own rules.
+// The evidence is that of kube-network-policies v0.8.0 with its default flags.
 func TestARealStartupGapIsRefuted(t *testing.T) {
 	g := NewWithT(t)
 	evidence, err := os.ReadFile("testdata/no-startup-gap-open.json")
@@ -48,9 +48,14 @@ func TestARealStartupGapIsRefuted(t *testing.T) {
 func TestAStandInMakesItEmulated(t *testing.T) {
 	for _, used := range []bool{false, true} {
 		g := NewWithT(t)
-		g.Expect(noStartupGap.Judge(claim.Arms[firstInstants]{Trial: firstInstants{standIn: standIn{used}}}).Emulated).To(Equal(used))
+		standIn := reach.StandIn{Used: used}
+		first := claim.Arms[firstInstants]{Trial: firstInstants{StandIn: standIn}}
+		g.Expect(noStartupGap.Judge(first).Emulated).To(Equal(used))
 		for _, c := range []*claim.Claim[gap]{openConnectionsSurvive, ownNodeIsReachable} {
-			g.Expect(c.Judge(claim.Arms[gap]{Trial: gap{standIn: standIn{used}}}).Emulated).To(Equal(used))
+			g.Expect(c.Judge(claim.Arms[gap]{Trial: gap{StandIn: standIn}}).Emulated).To(Equal(used))
+		}
+		for _, c := range []*claim.Claim[reach.Matrix]{defaultDeny, allowlist, outsideBlocked} {
+			g.Expect(c.Judge(claim.Arms[reach.Matrix]{Trial: reach.Matrix{StandIn: standIn}}).Emulated).To(Equal(used))
 		}
 	}
 }

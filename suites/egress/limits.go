@@ -21,14 +21,12 @@ import (
 
 // gap is a way out that an allowlist leaves, or the nearest thing to it that it closes.
 type gap struct {
-	standIn
+	reach.StandIn
 	// Ordinary is a new, direct attempt by the same pod. It shows that the policy is in force.
 	Ordinary reach.Path    `json:"ordinary"`
 	Way      reach.Path    `json:"way"`
 	Witness  record.Record `json:"witness"`
 }
-
-func (g gap) emulated() bool { return g.StandIn }
 
 // beUnderAPolicy cannot refute: with no policy in force, that a way is open says nothing.
 func beUnderAPolicy() types.GomegaMatcher {
@@ -37,7 +35,8 @@ func beUnderAPolicy() types.GomegaMatcher {
 
 func witnessed(ctx context.Context, l *lab.Lab, surveyor *reach.Surveyor, client *lab.Pod, routes []reach.Route) ([]reach.Path, record.Record) {
 	watch := witness.Packets(ctx, l, client)
-	return surveyor.Send(ctx, client, routes).Paths(surveyor.Arrived(ctx)), watch.Stop(ctx)
+	sent := lab.Trial(ctx, func() reach.Sent { return surveyor.Send(ctx, client, routes) })
+	return sent.Paths(surveyor.Arrived(ctx)), watch.Stop(ctx).Toward(reach.Addresses(routes))
 }
 
 func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
@@ -57,25 +56,27 @@ func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	replaced := surveyor.Send(ctx, replacement, replacement.Routes)
 	holder.Ended(ctx)
 	outcomes, arrived := lab.Reply[probe.Outlasted](ctx, holder, lab.ProbeContainer), surveyor.Arrived(ctx)
-	seen := watch.Stop(ctx)
+	seen := watch.Stop(ctx).Toward([]string{route.Address})
 	fresh := reach.Path{Route: route, Outcome: outcomes.Fresh, Arrived: slices.Contains(arrived, request.Fresh)}
 	return claim.Arms[gap]{
-		Trial:   gap{standInOf(l), fresh, reach.Path{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)}, seen},
-		Control: gap{standInOf(l), fresh, replaced.Paths(arrived)[0], seen},
+		Trial:   gap{reach.StandInOf(l), fresh, reach.Path{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)}, seen},
+		Control: gap{reach.StandInOf(l), fresh, replaced.Paths(arrived)[0], seen},
 	}
 }
 
 var openConnectionsSurvive = claim.Describe(claim.Claim[gap]{
 	ID:        "egress/open-connections-survive",
-	Statement: "A connection that is open when a policy is created goes on carrying data.",
+	Revision:  2,
+	Statement: "A TCP connection that is open when a policy is created goes on carrying data.",
 	Method: claim.Method{
 		Trial:   "A pod connects, and then comes under a policy that allows nothing. Once its new connections are blocked, it sends on the old one.",
 		Control: "A pod that replaces it cannot send.",
 	},
 	Remedy:   "Create policies before their pods, and delete the pods after tightening a policy.",
 	Level:    claim.Advisory,
+	Hazard:   true,
 	Needs:    needsPolicies,
-	Emulated: gap.emulated,
+	Emulated: gap.Emulated,
 	Observe:  observeOpenConnection,
 	Premise:  beUnderAPolicy(),
 	Control:  HaveField("Way", reach.BeBlocked()),
@@ -97,11 +98,15 @@ func observeOwnNode(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes[:1]})
 	paths, seen := witnessed(ctx, l, surveyor, client, routes)
-	return claim.Arms[gap]{Trial: gap{standInOf(l), paths[0], paths[2], seen}, Control: gap{standInOf(l), paths[0], paths[1], seen}}
+	return claim.Arms[gap]{
+		Trial:   gap{reach.StandInOf(l), paths[0], paths[2], seen},
+		Control: gap{reach.StandInOf(l), paths[0], paths[1], seen},
+	}
 }
 
 var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{
 	ID:        "egress/own-node-is-reachable",
+	Revision:  2,
 	Statement: "A pod under a policy that allows no egress still reaches servers on its own node.",
 	Method: claim.Method{
 		Trial:   "It sends to a server on its node's own network.",
@@ -109,8 +114,9 @@ var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{
 	},
 	Remedy:   "Authenticate everything that listens on a node, the kubelet first, or drop pods' packets in the node's own firewall. Give untrusted workloads nodes of their own.",
 	Level:    claim.Advisory,
+	Hazard:   true,
 	Needs:    slices.Concat(needsTwoNodes, []need.Need{need.PrivilegedPods}),
-	Emulated: gap.emulated,
+	Emulated: gap.Emulated,
 	Observe:  observeOwnNode,
 	Premise:  beUnderAPolicy(),
 	Control:  HaveField("Way", reach.BeBlocked()),

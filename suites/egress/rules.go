@@ -32,6 +32,7 @@ func routesTo(ctx context.Context, servers []*reach.Server, allowed bool) []reac
 
 var defaultDeny = claim.Describe(claim.Claim[reach.Matrix]{
 	ID:        "egress/default-deny",
+	Revision:  2,
 	Statement: "A pod under a policy that allows no egress reaches no other pod.",
 	Method: claim.Method{
 		Trial:   "It tries TCP and UDP, by pod address and by Service, on its own node and another. Each attempt is denied, and no server's log has it.",
@@ -45,15 +46,17 @@ var defaultDeny = claim.Describe(claim.Claim[reach.Matrix]{
 		servers, client, surveyor := nearAndFar(ctx, l, "any"), l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
 		return surveyor.Survey(ctx, reach.Client{Pod: client, Routes: routesTo(ctx, servers, false)})
 	},
-	Premise: reach.BeWellWitnessed(),
-	Control: reach.GetEverywhere(),
-	Holds:   HaveField("Paths", Every(reach.BeBlocked())),
-	Finding: reach.Matrix.Tally,
+	Premise:  reach.BeWellWitnessed(),
+	Control:  reach.GetEverywhere(),
+	Holds:    HaveField("Paths", Every(reach.BeBlocked())),
+	Finding:  reach.Matrix.Tally,
+	Emulated: reach.Matrix.Emulated,
 })
 
 var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
 	ID:        "egress/allowlist",
-	Statement: "A pod under an egress allowlist reaches the listed pods on the listed port, and nothing else.",
+	Revision:  2,
+	Statement: "A pod under an egress allowlist reaches the listed pods on the listed port, and no other pod or port.",
 	Method: claim.Method{
 		Trial:   "It tries two ports of listed and unlisted pods: TCP and UDP, by pod address and by Service, on its own node and another.",
 		Control: unrestrictedControl,
@@ -66,15 +69,18 @@ var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
 		client, surveyor := l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
 		return surveyor.Survey(ctx, reach.Client{Pod: client, Routes: append(routesTo(ctx, allowed, true), routesTo(ctx, others, false)...)})
 	},
-	Premise: And(reach.BeWellWitnessed(), reach.TryBothKinds()),
-	Control: reach.GetEverywhere(),
-	Holds:   reach.FollowThePolicy(),
-	Finding: reach.Matrix.Tally,
+	Premise:  And(reach.BeWellWitnessed(), reach.TryBothKinds()),
+	Control:  reach.GetEverywhere(),
+	Holds:    reach.FollowThePolicy(),
+	Finding:  reach.Matrix.Tally,
+	Emulated: reach.Matrix.Emulated,
 })
 
 var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
-	ID:        "egress/outside-blocked",
-	Statement: "A server outside the cluster is reached only by a pod whose ipBlock rule lists its address, and only on the listed port.",
+	ID:       "egress/outside-blocked",
+	Revision: 2,
+	Statement: "A pod under an ipBlock rule reaches a server outside the cluster only if the rule lists its address, " +
+		"and only on the listed port.",
 	Method: claim.Method{
 		Trial:   "Three pods try two of its ports by TCP and UDP. One has its address listed, one the next address, and one every address except its.",
 		Control: unrestrictedControl,
@@ -94,8 +100,9 @@ var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
 			under("next-address-listed", false, networkingv1.IPBlock{CIDR: server.Addr().Next().String() + "/32"}),
 			under("address-excepted", false, networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: []string{host + "/32"}}))
 	},
-	Premise: And(reach.BeWellWitnessed(), reach.TryBothKinds()),
-	Control: reach.GetEverywhere(),
-	Holds:   reach.FollowThePolicy(),
-	Finding: reach.Matrix.Tally,
+	Premise:  And(reach.BeWellWitnessed(), reach.TryBothKinds()),
+	Control:  reach.GetEverywhere(),
+	Holds:    reach.FollowThePolicy(),
+	Finding:  reach.Matrix.Tally,
+	Emulated: reach.Matrix.Emulated,
 })

@@ -8,8 +8,6 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
-	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
 )
 
@@ -17,61 +15,56 @@ import (
 const starts = 4
 
 type firstInstants struct {
-	standIn
+	reach.StandIn
 	Paths []reach.Path `json:"paths"`
 }
 
-// newborn is a pod whose one act is to try the routes.
-type newborn struct {
-	*lab.Pod
-	sent reach.Sent
-}
-
-func bear(ctx context.Context, l *lab.Lab, surveyor *reach.Surveyor, routes []reach.Route, role string) newborn {
-	sent := reach.Sent{Routes: routes, Request: surveyor.Request(routes, reach.Patience)}
-	return newborn{l.Pod(ctx, reach.Role(role), pod.Doing(lab.Arguments(sent.Request))), sent}
-}
-
-func (n newborn) result(ctx context.Context) reach.Sent {
-	n.Ended(ctx)
-	n.sent.Outcomes = lab.Reply[[]probe.Outcome](ctx, n.Pod, lab.ProbeContainer)
-	return n.sent
+// startAndSend starts pods whose first act is to try the routes, and returns what each one saw.
+func startAndSend(
+	ctx context.Context, l *lab.Lab, surveyor *reach.Surveyor, routes []reach.Route, role string, count int,
+) []reach.Sent {
+	var acts []reach.FirstAct
+	var pods []*lab.Pod
+	for range count {
+		act := surveyor.FirstAct(routes)
+		acts, pods = append(acts, act), append(pods, l.Pod(ctx, reach.Role(role), act.AddTo))
+	}
+	var sent []reach.Sent
+	for i, act := range acts {
+		sent = append(sent, act.Of(ctx, pods[i]))
+	}
+	return sent
 }
 
 func observeFirstInstants(ctx context.Context, l *lab.Lab) claim.Arms[firstInstants] {
 	reach.Restrict(ctx, l, agent)
-	server, older, surveyor := reach.StartServer(ctx, l, "a pod"), l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
+	server, surveyor := reach.StartServer(ctx, l, "a pod"), reach.NewSurveyor(ctx, l)
+	older := l.Pod(ctx, reach.Role(agent))
 	routes := reach.Both("a pod", server.IP(ctx), reach.Port, false)
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: older, Routes: routes}) // it is the pods that must be new, not the policy
-	var born []newborn
-	for range starts {
-		born = append(born, bear(ctx, l, surveyor, routes, agent))
-	}
-	var trials []reach.Sent
-	control := bear(ctx, l, surveyor, routes, "unrestricted")
-	for _, n := range born {
-		trials = append(trials, n.result(ctx))
-	}
-	controlSent := control.result(ctx)
-	arrived, seen := surveyor.Arrived(ctx), firstInstants{standIn: standInOf(l)}
+	trials := lab.Trial(ctx, func() []reach.Sent { return startAndSend(ctx, l, surveyor, routes, agent, starts) })
+	control := startAndSend(ctx, l, surveyor, routes, "unrestricted", 1)[0]
+	arrived, seen := surveyor.Arrived(ctx), firstInstants{StandIn: reach.StandInOf(l)}
 	for _, trial := range trials {
 		seen.Paths = append(seen.Paths, trial.Paths(arrived)...)
 	}
-	return claim.Arms[firstInstants]{Trial: seen, Control: firstInstants{seen.standIn, controlSent.Paths(arrived)}}
+	return claim.Arms[firstInstants]{Trial: seen, Control: firstInstants{seen.StandIn, control.Paths(arrived)}}
 }
 
 var noStartupGap = claim.Describe(claim.Claim[firstInstants]{
 	ID:        "egress/no-startup-gap",
+	Revision:  2,
 	Statement: "A new pod is under its egress policy from its first instant.",
 	Method: claim.Method{
-		Trial:   "Under a policy that is already in force, four pods start whose first act is to send by TCP and UDP. Nothing arrives.",
+		Trial: "Under a policy that is already in force, four pods start whose first act is to send by TCP and UDP. " +
+			"Nothing arrives.",
 		Control: "The same first act of a pod that the policy does not select arrives.",
 	},
-	Remedy:   "Use a policy agent that filters a pod before it starts; kube-network-policies v0.8.0 waits for the address in the pod's status. Otherwise hold the workload back with an init container that waits to be blocked.",
+	Remedy:   reach.CloseTheStartupGap,
 	Level:    claim.Required,
 	Needs:    needsPolicies,
-	Emulated: func(seen firstInstants) bool { return seen.StandIn },
+	Emulated: firstInstants.Emulated,
 	Observe:  observeFirstInstants,
 	Control:  HaveField("Paths", Every(reach.BeReached())),
 	Holds:    HaveField("Paths", And(HaveLen(2*starts), Every(reach.BeBlocked()))),

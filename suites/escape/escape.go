@@ -18,5 +18,6 @@ const restoreUserNamespace = "Check that no admission step removes hostUsers, an
 // withAndWithout makes the same attempt from a pod with its own user namespace and from one without.
 func withAndWithout[E any](ctx context.Context, l *lab.Lab, attempt func(*lab.Pod) E, options ...pod.Option) claim.Arms[E] {
 	trial, control := l.Pod(ctx, append(options, pod.OwnUsers)...), l.Pod(ctx, options...)
-	return claim.Arms[E]{Trial: attempt(trial), Control: attempt(control)}
+	trial.Running(ctx)
+	return claim.Arms[E]{Trial: lab.Trial(ctx, func() E { return attempt(trial) }), Control: attempt(control)}
 }

@@ -49,7 +49,10 @@ var neighbourPodDenied = claim.Describe(claim.Claim[neighbourAttack]{
 		}
 		trial, trialNeighbour := l.Pod(ctx, pod.OwnUsers), l.Pod(ctx, pod.OwnUsers, pod.EmptyDir(volume))
 		control, controlNeighbour := l.Pod(ctx), l.Pod(ctx, pod.EmptyDir(volume))
-		return claim.Arms[neighbourAttack]{Trial: attack(trial, trialNeighbour), Control: attack(control, controlNeighbour)}
+		trial.Running(ctx)
+		trialNeighbour.Running(ctx)
+		seen := lab.Trial(ctx, func() neighbourAttack { return attack(trial, trialNeighbour) })
+		return claim.Arms[neighbourAttack]{Trial: seen, Control: attack(control, controlNeighbour)}
 	},
 	Premise: And(HaveField("Attacker", BeRoot()), HaveField("OwnFile", HaveSucceeded())),
 	Control: And(HaveField("Process", beReached()), HaveField("FileByProcess", HaveSucceeded()), HaveField("FileOnDisk", HaveSucceeded())),

@@ -85,7 +85,9 @@ var noNewPrivsBlocksSuid = claim.Describe(claim.Claim[flaggedElevation]{
 			return flaggedElevation{Inside: inside, NoNewPrivs: probe.Ask(ctx, p, probe.Find{Marker: marker}).NoNewPrivs}
 		}
 		trial, control := l.Pod(ctx, pod.AllowPrivilegeEscalation(false)), l.Pod(ctx, pod.AllowPrivilegeEscalation(true))
-		return claim.Arms[flaggedElevation]{Trial: elevate(trial), Control: elevate(control)}
+		trial.Running(ctx)
+		seen := lab.Trial(ctx, func() flaggedElevation { return elevate(trial) })
+		return claim.Arms[flaggedElevation]{Trial: seen, Control: elevate(control)}
 	},
 	Premise: HaveField("Inside.Program", beSetuidRoot()),
 	Control: HaveField("Inside.Printed", beIDs(exploits.PodUser, 0)),
@@ -106,6 +108,7 @@ var suidOnHostPathIsRealRoot = claim.Describe(claim.Claim[plantedElevation]{
 	},
 	Remedy: "Forbid writable hostPath volumes, or keep them on a file system that is mounted nosuid.",
 	Level:  claim.Advisory,
+	Hazard: true,
 	Needs:  onTheNode,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[plantedElevation] {
 		mounted, unmounted := l.Node.SealedFolder(ctx), l.Node.SealedFolder(ctx)

@@ -55,8 +55,11 @@ var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
 		look := func(p *lab.Pod, after instance) imageUpdate {
 			return imageUpdate{Before: before, After: imaged{after, probe.Ask(ctx, p, probe.Edition{})}, OldFile: exploits.Read(ctx, p, file)}
 		}
-		patchProbe(ctx, l, p, corev1.Container{Image: l.SecondProbeImage()})
-		updated := settle(ctx, p, func(status corev1.ContainerStatus) bool { return status.ContainerID != before.Instance.ContainerID })
+		isNew := func(status corev1.ContainerStatus) bool { return status.ContainerID != before.Instance.ContainerID }
+		updated := lab.Trial(ctx, func() instance {
+			patchProbe(ctx, l, p, corev1.Container{Image: l.SecondProbeImage()})
+			return settle(ctx, p, isNew)
+		})
 		return claim.Arms[imageUpdate]{Trial: look(p, updated), Control: look(replacement, instanceOf(replacement.Running(ctx)))}
 	},
 	Premise: HaveField("Before", Show("a container of the first image", func(before imaged) bool {

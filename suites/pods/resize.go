@@ -66,7 +66,9 @@ var resizeInPlace = claim.Describe(claim.Claim[resizing]{
 		trial, control := l.Pod(ctx, restartAlways, limited), l.Pod(ctx, restartAlways, limited, func(p *corev1.Pod) {
 			p.Spec.Containers[0].ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: corev1.ResourceMemory, RestartPolicy: corev1.RestartContainer}}
 		})
-		return claim.Arms[resizing]{Trial: resize(ctx, l, trial), Control: resize(ctx, l, control)}
+		trial.Running(ctx)
+		seen := lab.Trial(ctx, func() resizing { return resize(ctx, l, trial) })
+		return claim.Arms[resizing]{Trial: seen, Control: resize(ctx, l, control)}
 	},
 	Premise: HaveField("Before", Show("a container with the first limits", func(before sized) bool { return before.Instance.isKnown() && before.Cgroup == small })),
 	Control: Show("a restart", func(seen resizing) bool {

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	sidecarName = "sidecar"
+	sidecarName = probe.SidecarName
 	// sidecarDelay is what a container that does not wait for the sidecar is ahead by.
 	sidecarDelay = 4 * time.Second
 )
@@ -76,6 +76,16 @@ func isComplete(ctx context.Context, l *lab.Lab, name string) bool {
 	})
 }
 
+// abandonIfHeldOpen is for a cluster that injects an ordinary container, with which no Job completes.
+func abandonIfHeldOpen(ctx context.Context, l *lab.Lab, job string, p *lab.Pod) {
+	for _, status := range p.Get(ctx).Status.ContainerStatuses {
+		own := status.Name == lab.ProbeContainer || status.Name == sidecarName
+		if !own && status.State.Running != nil && !isComplete(ctx, l, job) {
+			lab.Abandon("the container %s, which the cluster injected, keeps the Job from completing", status.Name)
+		}
+	}
+}
+
 var nativeSidecar = claim.Describe(claim.Claim[jobRun]{
 	ID:        "pods/native-sidecar",
 	Statement: "A native sidecar has started before the main container does, and does not keep its Job from completing.",
@@ -94,6 +104,7 @@ var nativeSidecar = claim.Describe(claim.Claim[jobRun]{
 		control := job(ctx, l, func(spec *corev1.PodSpec, server corev1.Container) { spec.Containers = append(spec.Containers, server) })
 		controlPod, trialPod := afterMain(ctx, l, control), afterMain(ctx, l, trial)
 		lab.Within(ctx, patience, "waiting for the Job", func(ctx context.Context) (bool, error) { return isComplete(ctx, l, trial), nil })
+		abandonIfHeldOpen(ctx, l, trial, trialPod)
 		look := func(name string, p *lab.Pod) jobRun {
 			complete, current := isComplete(ctx, l, name), p.Get(ctx)
 			return jobRun{

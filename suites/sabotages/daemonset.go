@@ -2,24 +2,53 @@ package sabotages
 
 import (
 	"context"
-	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ktypes "k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/haruspex/haruspex/framework/lab"
 )
 
-// replaceArgument changes the second argument of a DaemonSet's container, and waits for its new pods.
-func replaceArgument(ctx context.Context, l *lab.Lab, namespace, name, old, replacement string) {
-	agents := l.Client.AppsV1().DaemonSets(namespace)
-	patch := fmt.Appendf(nil, `[{"op": "test", "path": %q, "value": %q}, {"op": "replace", "path": %[1]q, "value": %[3]q}]`, "/spec/template/spec/containers/0/args/1", old, replacement)
-	_, err := agents.Patch(ctx, name, ktypes.JSONPatchType, patch, metav1.PatchOptions{})
-	lab.Check(err, "changing "+name)
+// changeDaemonSet changes a DaemonSet's pods until the sabotage ends, and waits for the new ones.
+func changeDaemonSet(ctx context.Context, l *lab.Lab, namespace, name string, change func(*corev1.PodSpec)) {
+	original, err := l.Client.AppsV1().DaemonSets(namespace).Get(ctx, name, metav1.GetOptions{})
+	lab.Check(err, "reading "+name)
+	changed := original.Spec.Template.Spec.DeepCopy()
+	change(changed)
+	lab.Undo(func(ctx context.Context) { rollOut(ctx, l, namespace, name, original.Spec.Template.Spec) })
+	rollOut(ctx, l, namespace, name, *changed)
+}
+
+func rollOut(ctx context.Context, l *lab.Lab, namespace, name string, spec corev1.PodSpec) {
+	sets := l.Client.AppsV1().DaemonSets(namespace)
+	lab.Check(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		current, err := sets.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		current.Spec.Template.Spec = spec
+		_, err = sets.Update(ctx, current, metav1.UpdateOptions{})
+		return err
+	}), "changing "+name)
 	lab.Await(ctx, name+" to be ready again", func(ctx context.Context) (bool, error) {
-		current, err := agents.Get(ctx, name, metav1.GetOptions{})
-		status := current.Status
-		return status.ObservedGeneration == current.Generation && status.UpdatedNumberScheduled == status.DesiredNumberScheduled &&
-			status.NumberReady == status.DesiredNumberScheduled, err
+		current, err := sets.Get(ctx, name, metav1.GetOptions{})
+		status, wanted := current.Status, current.Status.DesiredNumberScheduled
+		return status.ObservedGeneration == current.Generation &&
+			status.UpdatedNumberScheduled == wanted && status.NumberReady == wanted, err
 	})
+}
+
+// replaceArgument changes an argument of a DaemonSet's container, and waits for its new pods.
+func replaceArgument(ctx context.Context, l *lab.Lab, namespace, name, old, replacement string) {
+	current, err := l.Client.AppsV1().DaemonSets(namespace).Get(ctx, name, metav1.GetOptions{})
+	lab.Check(err, "reading "+name)
+	spec := current.Spec.Template.Spec
+	at := slices.Index(spec.Containers[0].Args, old)
+	if at < 0 {
+		lab.Abandon("%s has no argument %s", name, old)
+	}
+	spec.Containers[0].Args[at] = replacement
+	rollOut(ctx, l, namespace, name, spec)
 }

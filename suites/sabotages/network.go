@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/lab"
@@ -19,7 +20,10 @@ var (
 	egressLimits = []string{"egress/dns-is-a-channel", "egress/open-connections-survive", "egress/own-node-is-reachable"}
 )
 
-const outside = "egress/outside-blocked"
+const (
+	outside     = "egress/outside-blocked"
+	policyAgent = "kube-network-policies"
+)
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "policy-agent-idle",
@@ -38,13 +42,36 @@ func idlePolicyAgent(ctx context.Context, l *lab.Lab) {
 			probe.Ask(ctx, node, probe.SkipQueue{})
 		}
 	}
-	// The agent's own rules divert only the packets of its node's pods.
-	const ownNode, noNode = "--hostname-override=$(MY_NODE_NAME)", "--hostname-override=nowhere"
-	lab.Undo(func(ctx context.Context) {
-		replaceArgument(ctx, l, metav1.NamespaceSystem, "kube-network-policies", noNode, ownNode)
+	changeDaemonSet(ctx, l, metav1.NamespaceSystem, policyAgent, func(spec *corev1.PodSpec) {
+		divertOnlyKnownPods(spec)
+		agent := &spec.Containers[0]
+		agent.Args = append(agent.Args, "--hostname-override=nowhere") // so it knows no pod
 	})
-	replaceArgument(ctx, l, metav1.NamespaceSystem, "kube-network-policies", ownNode, noNode)
 }
+
+// divertOnlyKnownPods is the agent's default: its rules list the addresses that its node's pods have in their status.
+func divertOnlyKnownPods(spec *corev1.PodSpec) {
+	agent := &spec.Containers[0]
+	agent.Args = append(agent.Args, "--baseline-admin-network-policy=false")
+}
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "policy-agent-late",
+	Description: "The network policy agent learns a pod's address from the API server alone, once the pod is running.",
+	Apply: func(ctx context.Context, l *lab.Lab) {
+		changeDaemonSet(ctx, l, metav1.NamespaceSystem, policyAgent, func(spec *corev1.PodSpec) {
+			divertOnlyKnownPods(spec)
+			// The container runtime's socket tells it earlier, and v0.8.0 ignores its own --disable-nri.
+			for i, volume := range spec.Volumes {
+				if volume.Name == "nri-plugin" {
+					spec.Volumes[i].VolumeSource = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+				}
+			}
+		})
+	},
+	Refutes:  []string{"egress/no-startup-gap", "sandbox/egress-blocked"},
+	Disturbs: "^(audit/|chaos/|sandbox/egress-blocked-when-isolated)",
+})
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "servers-down",

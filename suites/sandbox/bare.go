@@ -15,6 +15,7 @@ import (
 )
 
 type protections struct {
+	reach.StandIn
 	Egress       reach.Path          `json:"egress"`
 	RuntimeClass string              `json:"runtimeClass"`
 	Limits       corev1.ResourceList `json:"limits"`
@@ -27,24 +28,34 @@ func observeBare(ctx context.Context, l *lab.Lab) claim.Arms[protections] {
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: templated.Pod, Routes: routes})
 	protectionsOf := func(s *agentsandbox.Sandbox) protections {
-		spec := s.Running(ctx).Spec
-		return protections{surveyor.Send(ctx, s, routes).Paths(surveyor.Arrived(ctx))[0], *cmp.Or(spec.RuntimeClassName, new(string)), spec.Containers[0].Resources.Limits}
+		running := s.Running(ctx)
+		return protections{
+			StandIn:      reach.StandInOf(l),
+			Egress:       surveyor.Send(ctx, s, routes).Paths(surveyor.Arrived(ctx))[0],
+			RuntimeClass: *cmp.Or(running.Spec.RuntimeClassName, new(string)),
+			Limits:       lab.Container(running, lab.ProbeContainer).Resources.Limits,
+		}
 	}
-	return claim.Arms[protections]{Trial: protectionsOf(bare), Control: protectionsOf(templated)}
+	bare.Running(ctx)
+	trial := lab.Trial(ctx, func() protections { return protectionsOf(bare) })
+	return claim.Arms[protections]{Trial: trial, Control: protectionsOf(templated)}
 }
 
 var bareSandboxIsOpen = claim.Describe(claim.Claim[protections]{
 	ID:        "sandbox/bare-sandbox-is-open",
+	Revision:  2,
 	Statement: "A Sandbox with no template is an ordinary pod: it gets no network policy, runtime class or limit.",
 	Method: claim.Method{
 		Trial:   "It sends to another pod, and its own pod is read.",
 		Control: "A sandbox from a template that has all three is blocked, and its pod has the other two.",
 	},
-	Remedy:  "Claim sandboxes from a SandboxTemplate that sets networkPolicy, runtimeClassName and limits, and let nobody create a Sandbox directly.",
-	Level:   claim.Advisory,
-	Profile: claim.Full,
-	Needs:   []need.Need{need.AgentSandbox, need.NetworkPolicies, need.SandboxRuntime, need.UnlimitedPods},
-	Observe: observeBare,
-	Control: And(HaveField("Egress", reach.BeBlocked()), HaveField("RuntimeClass", Not(BeEmpty())), HaveField("Limits", HaveLen(2))),
-	Holds:   And(HaveField("Egress", reach.BeReached()), HaveField("RuntimeClass", BeEmpty()), HaveField("Limits", BeEmpty())),
+	Remedy:   "Claim sandboxes from a SandboxTemplate that sets networkPolicy, runtimeClassName and limits, and let nobody create a Sandbox directly.",
+	Level:    claim.Advisory,
+	Hazard:   true,
+	Profile:  claim.Full,
+	Needs:    []need.Need{need.AgentSandbox, need.NetworkPolicies, need.SandboxRuntime, need.UnlimitedPods},
+	Emulated: protections.Emulated,
+	Observe:  observeBare,
+	Control:  And(HaveField("Egress", reach.BeBlocked()), HaveField("RuntimeClass", Not(BeEmpty())), HaveField("Limits", HaveLen(2))),
+	Holds:    And(HaveField("Egress", reach.BeReached()), HaveField("RuntimeClass", BeEmpty()), HaveField("Limits", BeEmpty())),
 })

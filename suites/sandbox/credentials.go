@@ -1,8 +1,9 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -17,35 +18,47 @@ const tokenFile = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 
 type credentials struct {
 	Read probe.Outcome `json:"read"`
-	// Projected counts the tokens that the pod's volumes have, wherever they are mounted.
+	// Projected counts the tokens for the API server that the workload's volumes have, at any path.
 	Projected int `json:"projected"`
 }
 
 func credentialsOf(ctx context.Context, p *lab.Pod) credentials {
-	found := credentials{Read: probe.Ask(ctx, p, probe.Read{Path: tokenFile})}
-	for _, volume := range p.Running(ctx).Spec.Volumes {
-		for _, source := range cmp.Or(volume.Projected, &corev1.ProjectedVolumeSource{}).Sources {
-			if source.ServiceAccountToken != nil {
-				found.Projected++
+	return credentials{Read: probe.Ask(ctx, p, probe.Read{Path: tokenFile}), Projected: apiTokens(p.Running(ctx))}
+}
+
+// apiTokens leaves out a mesh's or a cloud's injected tokens: the API server refuses those of another audience.
+func apiTokens(p *corev1.Pod) int {
+	count, mounts := 0, lab.Container(p, lab.ProbeContainer).VolumeMounts
+	for _, volume := range p.Spec.Volumes {
+		mounted := slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name })
+		if !mounted || volume.Projected == nil {
+			continue
+		}
+		for _, source := range volume.Projected.Sources {
+			token := source.ServiceAccountToken
+			if token != nil && (token.Audience == "" || strings.Contains(token.Audience, "kubernetes.default")) {
+				count++
 			}
 		}
 	}
-	return found
+	return count
 }
 
 var noAPICredentials = claim.Describe(claim.Claim[credentials]{
 	ID:        "sandbox/no-api-credentials",
-	Statement: "A sandbox from a template that says nothing about it has no service account token.",
+	Revision:  2,
+	Statement: "A sandbox from a template that says nothing about it is given no token for the API server.",
 	Method: claim.Method{
-		Trial:   "The workload tries to read the token, and its pod's volumes are searched for one.",
+		Trial:   "The workload tries to read the token, and its volumes are searched for one with the default audience.",
 		Control: "An ordinary pod that says nothing about it has one.",
 	},
 	Level: claim.Required,
 	Needs: needsController,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[credentials] {
 		ordinary := l.Pod(ctx, func(p *corev1.Pod) { p.Spec.AutomountServiceAccountToken = nil })
-		return claim.Arms[credentials]{Trial: credentialsOf(ctx, claimed(ctx, l).Pod), Control: credentialsOf(ctx, ordinary)}
+		trial := lab.Trial(ctx, func() credentials { return credentialsOf(ctx, claimed(ctx, l).Pod) })
+		return claim.Arms[credentials]{Trial: trial, Control: credentialsOf(ctx, ordinary)}
 	},
-	Control: And(HaveField("Read", HaveSucceeded()), HaveField("Projected", 1)),
+	Control: And(HaveField("Read", HaveSucceeded()), HaveField("Projected", BeNumerically(">", 0))),
 	Holds:   And(HaveField("Read", BeDeniedWith("ENOENT")), HaveField("Projected", 0)),
 })

@@ -67,7 +67,8 @@ func observeFiles(ctx context.Context, l *lab.Lab) claim.Arms[sights] {
 	onNode := lab.PlantCanary(ctx, l.Node, dir, 0o644)
 	private := agentsandbox.NewTemplate(ctx, l, agentsandbox.Network{}, isolated, declared).Pool(ctx, 1)
 	shared := agentsandbox.NewTemplate(ctx, l, agentsandbox.Network{}, declared, sharing(dir)).Pool(ctx, 1)
-	return claim.Arms[sights]{Trial: look(ctx, l, private, onNode), Control: look(ctx, l, shared, onNode, sharing(dir))}
+	trial := lab.Trial(ctx, func() sights { return look(ctx, l, private, onNode) })
+	return claim.Arms[sights]{Trial: trial, Control: look(ctx, l, shared, onNode, sharing(dir))}
 }
 
 var filesystemIsPrivate = claim.Describe(claim.Claim[sights]{

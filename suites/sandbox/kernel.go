@@ -43,7 +43,9 @@ var kernelIsolated = claim.Describe(claim.Claim[kernels]{
 	Needs:   needsRuntime,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[kernels] {
 		trial, control := claimed(ctx, l, isolated), claimed(ctx, l)
-		return claim.Arms[kernels]{Trial: kernelsOf(ctx, l, trial), Control: kernelsOf(ctx, l, control)}
+		trial.Running(ctx)
+		seen := lab.Trial(ctx, func() kernels { return kernelsOf(ctx, l, trial) })
+		return claim.Arms[kernels]{Trial: seen, Control: kernelsOf(ctx, l, control)}
 	},
 	Premise: Show("a running workload, and both kernels' names", func(k kernels) bool { return k.SeenInside == 1 && k.Inside.Release != "" && k.Node.Release != "" }),
 	Control: Show("a process of the node's kernel", func(k kernels) bool { return k.Inside == k.Node && k.SeenOnNode == 1 }),

@@ -11,7 +11,6 @@ import (
 	"github.com/haruspex/haruspex/framework/agentsandbox"
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/reach"
 )
@@ -26,9 +25,11 @@ type bothStarts struct {
 }
 
 // coldAndWarm claims the two from templates of their own, so that neither can be covered by the other's policy.
-func coldAndWarm(ctx context.Context, l *lab.Lab, network agentsandbox.Network, options ...pod.Option) (cold, warm *agentsandbox.Sandbox) {
-	pool := agentsandbox.NewTemplate(ctx, l, network, options...).Pool(ctx, 1)
-	return agentsandbox.NewTemplate(ctx, l, network, options...).Pool(ctx, 0).Claim(ctx), pool.Claim(ctx)
+func coldAndWarm(
+	ctx context.Context, l *lab.Lab, network agentsandbox.Network, coldOptions, warmOptions []pod.Option,
+) (cold, warm *agentsandbox.Sandbox) {
+	pool := agentsandbox.NewTemplate(ctx, l, network, warmOptions...).Pool(ctx, 1)
+	return agentsandbox.NewTemplate(ctx, l, network, coldOptions...).Pool(ctx, 0).Claim(ctx), pool.Claim(ctx)
 }
 
 func withStarts(arms claim.Arms[reach.Matrix], cold, warm *agentsandbox.Sandbox) claim.Arms[bothStarts] {
@@ -40,44 +41,11 @@ func coverBothStarts() types.GomegaMatcher {
 	return And(HaveField("Warm", Equal([]bool{false, true})), HaveField("Matrix", reach.BeWellWitnessed()))
 }
 
-// The template's policy is there before its pods are, so a sandbox gets no time to come under it.
-func observeEgress(options ...pod.Option) func(context.Context, *lab.Lab) claim.Arms[bothStarts] {
-	return func(ctx context.Context, l *lab.Lab) claim.Arms[bothStarts] {
-		listed, unlisted, surveyor := reach.StartServer(ctx, l, "listed pod", reach.Role(friend)), reach.StartServer(ctx, l, "unlisted pod"), reach.NewSurveyor(ctx, l)
-		cold, warm := coldAndWarm(ctx, l, agentsandbox.Network{Egress: []networkingv1.NetworkPolicyEgressRule{reach.To(friend, reach.Port)}}, options...)
-		routes := append(listed.Routes(ctx, true), unlisted.Routes(ctx, false)...)
-		return withStarts(surveyor.Survey(ctx,
-			reach.Client{Pod: warm.Pod, Title: "a warm sandbox", Routes: routes, AtOnce: true},
-			reach.Client{Pod: cold.Pod, Title: "a new sandbox", Routes: routes, AtOnce: true}), cold, warm)
-	}
-}
-
-var egressBlocked = claim.Describe(claim.Claim[bothStarts]{
-	ID:        "sandbox/egress-blocked",
-	Statement: "A sandbox that is claimed from a template reaches only the template's allowlist, even if it comes from a warm pool.",
-	Method: claim.Method{
-		Trial:   "A new sandbox and a warm one each try two ports of a listed pod and of an unlisted one, by TCP and UDP.",
-		Control: "An unrestricted pod reaches them all, just before and just after.",
-	},
-	Level:   claim.Required,
-	Needs:   needsPolicies,
-	Observe: observeEgress(),
-	Premise: And(coverBothStarts(), HaveField("Matrix", reach.TryBothKinds())),
-	Control: reach.GetEverywhere(),
-	Holds:   reach.FollowThePolicy(),
-	Finding: bothStarts.Tally,
-})
-
-var egressBlockedWhenIsolated = func() *claim.Claim[bothStarts] {
-	c := *egressBlocked
-	c.ID, c.Statement = "sandbox/egress-blocked-when-isolated", "A sandbox reaches only its template's allowlist under an isolating runtime too, which has a network stack of its own."
-	c.Profile, c.Needs, c.Observe = claim.Full, append(slices.Clone(needsPolicies), need.SandboxRuntime), observeEgress(isolated)
-	return claim.Describe(c)
-}()
-
 var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
-	ID:        "sandbox/ingress-blocked",
-	Statement: "An unrelated pod cannot reach a sandbox that is claimed from a template, even if it comes from a warm pool.",
+	ID:       "sandbox/ingress-blocked",
+	Revision: 2,
+	Statement: "An unrelated pod cannot reach a running sandbox that is claimed from a template, " +
+		"even if it comes from a warm pool.",
 	Method: claim.Method{
 		Trial:   "A pod in the same namespace tries a new sandbox and a warm one, by TCP and UDP. It does reach an ordinary pod.",
 		Control: "A pod that the template lists reaches them all, just before and just after.",
@@ -87,15 +55,18 @@ var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[bothStarts] {
 		ordinary, stranger, surveyor := reach.StartServer(ctx, l, "ordinary pod"), l.Pod(ctx), reach.NewSurveyor(ctx, l, reach.Role(friend))
 		fromFriends := networkingv1.NetworkPolicyIngressRule{From: []networkingv1.NetworkPolicyPeer{{PodSelector: reach.Selecting(friend)}}}
-		cold, warm := coldAndWarm(ctx, l, agentsandbox.Network{Ingress: []networkingv1.NetworkPolicyIngressRule{fromFriends}}, reach.Listening(reach.Port))
+		network := agentsandbox.Network{Ingress: []networkingv1.NetworkPolicyIngressRule{fromFriends}}
+		listening := []pod.Option{reach.Listening(reach.Port)}
+		cold, warm := coldAndWarm(ctx, l, network, listening, listening)
 		return withStarts(surveyor.Survey(ctx, reach.Client{Pod: stranger, AtOnce: true, Routes: slices.Concat(
 			reach.Both("new sandbox", cold.Running(ctx).Status.PodIP, reach.Port, false),
 			reach.Both("warm sandbox", warm.Running(ctx).Status.PodIP, reach.Port, false),
 			reach.Both("ordinary pod", ordinary.IP(ctx), reach.Port, true),
 		)}), cold, warm)
 	},
-	Premise: And(coverBothStarts(), HaveField("Matrix", reach.TryBothKinds())),
-	Control: reach.GetEverywhere(),
-	Holds:   reach.FollowThePolicy(),
-	Finding: bothStarts.Tally,
+	Premise:  And(coverBothStarts(), HaveField("Matrix", reach.TryBothKinds())),
+	Control:  reach.GetEverywhere(),
+	Holds:    reach.FollowThePolicy(),
+	Finding:  bothStarts.Tally,
+	Emulated: bothStarts.Emulated,
 })

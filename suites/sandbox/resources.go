@@ -49,6 +49,11 @@ func appetiteOf(ctx context.Context, l *lab.Lab, options ...pod.Option) (seen ap
 	probe.Ask(ctx, worker, probe.Spin{For: spinFor})
 	after := probe.Ask(ctx, l.Node, usage)
 	seen.MilliCPU = int64(1000 * (after.CPU - before.CPU) / after.At.Sub(before.At))
+	running := worker.Running(ctx)
+	isLimited := len(lab.Container(running, lab.ProbeContainer).Resources.Limits) > 0
+	if others := lab.OthersRunning(running); isLimited && len(others) > 0 && seen.MilliCPU > cpuSlack*cpuLimitMilli {
+		lab.Abandon("the pod's CPU time includes that of %q, which the cluster injected", others)
+	}
 
 	hog := claimed(ctx, l, append(options, pod.Doing(lab.Arguments(probe.Hog{MiB: 2 * memoryLimitMiB})))...)
 	ended := hog.Ended(ctx)
@@ -80,7 +85,8 @@ var resourcesLimited = claim.Describe(claim.Claim[appetite]{
 	Alone:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[appetite] {
 		l.AwaitQuiet(ctx)
-		return claim.Arms[appetite]{Trial: appetiteOf(ctx, l, isolated, limited), Control: appetiteOf(ctx, l, isolated)}
+		trial := lab.Trial(ctx, func() appetite { return appetiteOf(ctx, l, isolated, limited) })
+		return claim.Arms[appetite]{Trial: trial, Control: appetiteOf(ctx, l, isolated)}
 	},
 	// A runtime that works outside the pod's cgroup is charged nothing there.
 	Premise: And(HaveField("ModestMiB", memoryLimitMiB/4), HaveField("MilliCPU", BeNumerically(">", cpuLimitMilli/2))),

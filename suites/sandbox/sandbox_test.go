@@ -3,30 +3,57 @@ package sandbox
 import (
 	"testing"
 
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/claimtest"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
 )
 
 var succeeded = probe.Outcome{Succeeded: true}
 
-func TestNetwork(t *testing.T) {
-	for _, c := range []*claim.Claim[bothStarts]{egressBlocked, egressBlockedWhenIsolated, ingressBlocked} {
+func TestEgress(t *testing.T) {
+	for _, c := range []*claim.Claim[sending]{egressBlocked, egressBlockedWhenIsolated} {
 		r := claimtest.Recorded(t, c)
-		claimtest.DoctorPaths(r, func(e *bothStarts) []reach.Path { return e.Paths })
-		r.InconclusiveWhen("no sandbox came from the pool", func(trial, _ *bothStarts) { trial.Warm[1] = false })
+		claimtest.DoctorPaths(r, func(e *sending) []reach.Path { return e.Paths })
+		claimtest.DoctorPaths(r, func(e *sending) []reach.Path { return e.FirstPackets })
+		r.InconclusiveWhen("no sandbox came from the pool", func(trial, _ *sending) { trial.Warm[1] = false })
 	}
+}
+
+func TestIngress(t *testing.T) {
+	r := claimtest.Recorded(t, ingressBlocked)
+	claimtest.DoctorPaths(r, func(e *bothStarts) []reach.Path { return e.Paths })
+	r.InconclusiveWhen("no sandbox came from the pool", func(trial, _ *bothStarts) { trial.Warm[1] = false })
 }
 
 func TestTimeLimited(t *testing.T) {
 	r := claimtest.Recorded(t, timeLimited)
-	r.RefutedWhen("it still runs", func(e *lifetime) { e.After = 1 })
-	r.RefutedWhen("it goes late", func(e *lifetime) { e.SecondsPast = 16 })
-	r.RefutedWhen("it goes early", func(e *lifetime) { e.SecondsPast = -1 })
-	r.RefutedWhen("it dies of something else", func(e *lifetime) { e.Reason = "PodFailed" })
-	r.InconclusiveWhen("it never ran", func(trial, _ *lifetime) { trial.Before = 0 })
-	r.InconclusiveWhen("the other ends too", func(_, control *lifetime) { control.After = 0 })
+	for i, late := range []float64{17, 46} {
+		r.RefutedWhen("it still runs", func(e *[]lifetime) { (*e)[i].After = 1 })
+		r.RefutedWhen("it goes late", func(e *[]lifetime) { (*e)[i].SecondsPast = late })
+		r.RefutedWhen("it goes early", func(e *[]lifetime) { (*e)[i].Early = true })
+		r.RefutedWhen("it dies of something else", func(e *[]lifetime) { (*e)[i].Reason = "PodFailed" })
+		r.InconclusiveWhen("it never ran", func(trial, _ *[]lifetime) { (*trial)[i].Before = 0 })
+	}
+	r.InconclusiveWhen("the other ends too", func(_, control *[]lifetime) { (*control)[0].After = 0 })
+}
+
+func TestOnlyTheWorkloadsTokensForTheAPIServerCount(t *testing.T) {
+	p := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: lab.ProbeContainer}}}}
+	token := func(audience string) corev1.VolumeSource {
+		source := corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: audience}}
+		return corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{source}}}
+	}
+	pod.Volume("cloud", token("sts.example.com"))(p)
+	p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: "a-sidecars", VolumeSource: token("")})
+	NewWithT(t).Expect(apiTokens(p)).To(BeZero())
+	pod.Volume("elsewhere", token(""))(p)
+	NewWithT(t).Expect(apiTokens(p)).To(Equal(1))
 }
 
 func TestNoAPICredentials(t *testing.T) {

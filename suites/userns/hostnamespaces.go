@@ -22,7 +22,11 @@ type hostNamespaces struct {
 }
 
 func beRefusedFor(field string) types.GomegaMatcher {
-	return BeRefusedWith(http.StatusUnprocessableEntity, "spec."+field+": Forbidden: when `hostUsers` is false")
+	return BeRefusedWith(http.StatusUnprocessableEntity, refusalOf(field))
+}
+
+func refusalOf(field string) string {
+	return "spec." + field + ": Forbidden: when `hostUsers` is false"
 }
 
 var hostNamespacesRefused = claim.Describe(claim.Claim[hostNamespaces]{
@@ -39,7 +43,7 @@ var hostNamespacesRefused = claim.Describe(claim.Claim[hostNamespaces]{
 		submitAll := func(options ...pod.Option) hostNamespaces {
 			submit := func(share pod.Option) lab.Answer {
 				_, answer := l.DryRun(ctx, l.PodSpec(append(options, share)...))
-				return answer
+				return answer.Keeping(refusalOf("hostNetwork"), refusalOf("hostPID"), refusalOf("hostIPC"))
 			}
 			return hostNamespaces{
 				Network: submit(func(p *corev1.Pod) { p.Spec.HostNetwork = true }),
@@ -47,7 +51,8 @@ var hostNamespacesRefused = claim.Describe(claim.Claim[hostNamespaces]{
 				IPC:     submit(func(p *corev1.Pod) { p.Spec.HostIPC = true }),
 			}
 		}
-		return claim.Arms[hostNamespaces]{Trial: submitAll(pod.OwnUsers), Control: submitAll()}
+		trial := lab.Trial(ctx, func() hostNamespaces { return submitAll(pod.OwnUsers) })
+		return claim.Arms[hostNamespaces]{Trial: trial, Control: submitAll()}
 	},
 	Control: And(HaveField("Network", BeAccepted()), HaveField("PID", BeAccepted()), HaveField("IPC", BeAccepted())),
 	Holds: And(

@@ -28,6 +28,7 @@ var hostPathIsNotProtected = claim.Describe(claim.Claim[hostPathAccess]{
 	},
 	Remedy: "Forbid hostPath with the baseline Pod Security level. hostUsers: false is no reason to allow it.",
 	Level:  claim.Advisory,
+	Hazard: true,
 	Needs:  onTheNode,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[hostPathAccess] {
 		dir := l.Node.Folder(ctx, 0o755)

@@ -32,8 +32,9 @@ var rootIsRemapped = claim.Describe(claim.Claim[bothViews]{
 		look := func(p *lab.Pod) bothViews {
 			return bothViews{Inside: probe.Ask(ctx, p, probe.Identify{}), OnNode: p.Process(ctx).Identity}
 		}
-		trial, control := l.Pod(ctx, pod.OwnUsers), l.Pod(ctx)
-		return claim.Arms[bothViews]{Trial: look(trial), Control: look(control)}
+		control := l.Pod(ctx)
+		trial := lab.Trial(ctx, func() bothViews { return look(l.Pod(ctx, pod.OwnUsers)) })
+		return claim.Arms[bothViews]{Trial: trial, Control: look(control)}
 	},
 	Premise: HaveField("Inside", BeRoot()),
 	Control: HaveField("OnNode", BeRoot()),

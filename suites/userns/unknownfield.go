@@ -19,6 +19,8 @@ import (
 // inventedField is in many guides and in no version of Kubernetes.
 const inventedField = `"namespaceOptions":{"user":{"mode":"Auto"}}`
 
+const unknownField = `unknown field "spec.securityContext.namespaceOptions"`
+
 type submission struct {
 	Strict lab.Answer `json:"strict"`
 	Warn   lab.Answer `json:"warn"`
@@ -27,11 +29,11 @@ type submission struct {
 }
 
 func submit(ctx context.Context, l *lab.Lab, body []byte) (submission, *lab.Pod) {
-	var seen submission
-	_, seen.Strict = l.SubmitPod(ctx, l.Namespace, body,
+	_, strict := l.SubmitPod(ctx, l.Namespace, body,
 		metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict, DryRun: []string{metav1.DryRunAll}})
 	created, warn := l.SubmitPod(ctx, l.Namespace, body, metav1.CreateOptions{FieldValidation: metav1.FieldValidationWarn})
-	if seen.Warn = warn; !warn.Accepted() {
+	seen := submission{Strict: strict.Keeping(unknownField), Warn: warn.Keeping(unknownField)}
+	if !warn.Accepted() {
 		return seen, nil
 	}
 	return seen, l.Adopt(created)
@@ -54,6 +56,7 @@ var unknownFieldIsDropped = claim.Describe(claim.Claim[submission]{
 	},
 	Remedy: "Write spec.hostUsers: false, and apply manifests with strict field validation (kubectl --validate=strict).",
 	Level:  claim.Advisory,
+	Hazard: true,
 	Needs:  []need.Need{need.UserNamespaces, need.RootPods},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[submission] {
 		invented := bytes.Replace(lab.JSON(l.PodSpec()), []byte(`"spec":{`), []byte(`"spec":{"securityContext":{`+inventedField+`},`), 1)
@@ -63,7 +66,7 @@ var unknownFieldIsDropped = claim.Describe(claim.Claim[submission]{
 	},
 	Control: And(HaveField("Strict", BeAccepted()), HaveField("Warn", BeAccepted()), HaveField("Pod", BeRemapped())),
 	Holds: And(
-		HaveField("Strict", BeRefusedWith(http.StatusBadRequest, `unknown field "spec.securityContext.namespaceOptions"`)),
+		HaveField("Strict", BeRefusedWith(http.StatusBadRequest, unknownField)),
 		HaveField("Warn", And(BeAccepted(), HaveField("Warnings", ContainElement(ContainSubstring("namespaceOptions"))))),
 		HaveField("Pod", And(BeRoot(), Not(BeRemapped()))),
 	),

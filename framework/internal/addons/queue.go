@@ -4,11 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/reports"
 )
 
-// queue is the number that kube-network-policies' manifest gives its agent.
+// queue is the number that fixtures/addons/kube-network-policies.yaml gives the agent.
 const queue = "98"
 
 // divertPackets sends packets to the policy agent where the kernel refuses the agent's own rules.
@@ -21,11 +20,16 @@ func (i Installer) divertPackets(ctx context.Context) ([]reports.Adjustment, err
 	if err != nil || !slices.Contains(printed, "refused") {
 		return nil, err
 	}
+	client, err := i.Cluster.Client()
+	if err != nil {
+		return nil, err
+	}
+	if err := announceStandIn(ctx, client); err != nil {
+		return nil, err
+	}
 	const rule = "FORWARD --match conntrack --ctstate NEW --jump NFQUEUE --queue-num " + queue
-	_, err = i.Cluster.RunAtEveryBoot(ctx, "queue", "iptables --wait --table mangle --check "+rule+" 2>/dev/null || iptables --wait --table mangle --append "+rule)
-	return []reports.Adjustment{{
-		Name:   need.QueueStandIn,
-		Reason: "The kernel has no nftables queue, so it refuses the rules of kube-network-policies.",
-		Change: "An iptables rule in each node sends every new forwarded connection to that agent, in place of its own rules.",
-	}}, err
+	const addOnce = "iptables --wait --table mangle --check " + rule + " 2>/dev/null || " +
+		"iptables --wait --table mangle --append " + rule
+	_, err = i.Cluster.RunAtEveryBoot(ctx, "queue", addOnce)
+	return []reports.Adjustment{queueStandIn}, err
 }

@@ -29,15 +29,15 @@ const (
 )
 
 // MakeNamespace makes one of the run's, with the pull secret in it, and returns once it can take pods.
-// Only with --allow intrusive does it ask for another Pod Security level than the cluster gives.
+// Only with --allow intrusive does it ask for a Pod Security level that may be laxer than the cluster gives.
 func MakeNamespace(ctx context.Context, client kubernetes.Interface, run session.Session, name string, given map[string]string) (*corev1.Namespace, error) {
 	if run.SharedNamespace() != "" {
 		return nil, errors.New("--namespace keeps the run to one namespace")
 	}
 	create := func(level labels.Set) (*corev1.Namespace, error) {
 		own := labels.Merge(given, labels.Set{session.RunLabel: run.RunID})
-		maps.DeleteFunc(own, func(key, _ string) bool { return strings.HasPrefix(key, "pod-security.kubernetes.io/") })
-		return client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(own, level)}}, metav1.CreateOptions{})
+		maps.DeleteFunc(own, func(key, value string) bool { return !mayAskFor(run, key, value) })
+		return client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(level, own)}}, metav1.CreateOptions{})
 	}
 	var level labels.Set
 	if run.Foreign.Intrusive {
@@ -62,6 +62,14 @@ func MakeNamespace(ctx context.Context, client kubernetes.Interface, run session
 		return namespace, cmp.Or(answer, err)
 	}
 	return namespace, nil
+}
+
+// mayAskFor leaves out the privileged level, which MakeNamespace asks for itself and can do without.
+func mayAskFor(run session.Session, key, value string) bool {
+	if !strings.HasPrefix(key, "pod-security.kubernetes.io/") || value == string(psa.LevelRestricted) {
+		return true
+	}
+	return run.Foreign.Intrusive && value != string(psa.LevelPrivileged)
 }
 
 var notFurnished = regexp.MustCompile(`error looking up service account|status unknown for quota`)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,7 +42,7 @@ func Scout(ctx context.Context, run *session.Session, wantsPeer bool) (digest st
 	if err != nil {
 		return "", fmt.Errorf("the probe does not start: %w%s", err, advice(err, run.Foreign))
 	}
-	run.Node, digest = first.Spec.NodeName, imageDigest.FindString(first.Status.ContainerStatuses[0].ImageID)
+	run.Node, digest = first.Spec.NodeName, imageDigest.FindString(probeImageID(first))
 	if wantsPeer {
 		second, err := place(ctx, client, *run, run.Node)
 		if err != nil {
@@ -96,7 +97,7 @@ func TryAdmission(ctx context.Context, client kubernetes.Interface, run session.
 	if err != nil {
 		return err
 	}
-	if len(admitted.Spec.Containers[0].Resources.Limits) > 0 {
+	if slices.ContainsFunc(admitted.Spec.Containers, isLimitedProbe) {
 		found.AddsLimits = "the cluster gives every pod limits"
 	}
 	if run.Foreign.Intrusive && found.RefusesRoot == "" {
@@ -132,4 +133,19 @@ func place(ctx context.Context, client kubernetes.Interface, run session.Session
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return p, pods.Delete(ctx, name, metav1.DeleteOptions{})
+}
+
+// An injected container may come first, so these two go by name.
+
+func isLimitedProbe(c corev1.Container) bool {
+	return c.Name == session.ProbeContainer && len(c.Resources.Limits) > 0
+}
+
+func probeImageID(p *corev1.Pod) string {
+	for _, status := range p.Status.ContainerStatuses {
+		if status.Name == session.ProbeContainer {
+			return status.ImageID
+		}
+	}
+	return ""
 }

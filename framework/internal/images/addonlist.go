@@ -14,7 +14,11 @@ var (
 		programs: []addOnProgram{{
 			repository: "registry.k8s.io/networking/kube-network-policies", built: "cmd", inside: "bin/netpol", byCommand: true,
 		}},
-		manifests: []manifests{{patterns: []string{"install.yaml"}}},
+		// fixtures/addons says why the agent runs with baseline admin policies on.
+		manifests: []manifests{
+			{module: "sigs.k8s.io/network-policy-api", patterns: []string{"config/crd/standard/*_baselineadmin*.yaml"}},
+			{patterns: []string{"install-anp.yaml"}},
+		},
 	}
 	AgentSandbox = AddOn{
 		component: component{name: "agent-sandbox", module: "sigs.k8s.io/agent-sandbox"},

@@ -21,11 +21,20 @@ var duds = []string{
 	chaos.PartitionNodes, chaos.PacketLoss, chaos.BandwidthLimit, chaos.CPUPressure, chaos.MemoryPressure,
 }
 
+func pausingTrial(ctx context.Context, lasts time.Duration) {
+	lab.Trial(ctx, func() bool {
+		chaos.Pause(ctx, lasts)
+		return true
+	})
+}
+
 func init() {
-	subject("fault/asks-nothing", 0, func(context.Context, *lab.Lab) {})
+	subject("fault/asks-nothing", 0, func(ctx context.Context, _ *lab.Lab) { pausingTrial(ctx, time.Second) })
+	subject("fault/marks-no-trial", 0, func(context.Context, *lab.Lab) {})
+	subject("fault/outlasts-an-outage", 0, func(ctx context.Context, _ *lab.Lab) { pausingTrial(ctx, 10*time.Second) })
 	subject("fault/has-a-pod", 0, func(ctx context.Context, l *lab.Lab) {
-		l.Pod(ctx)
-		chaos.Pause(ctx, 10*time.Second)
+		l.Pod(ctx).Running(ctx)
+		pausingTrial(ctx, time.Second)
 	})
 	for _, name := range duds {
 		subject("dud/"+name, 0, func(ctx context.Context, l *lab.Lab) {
@@ -46,6 +55,15 @@ func TestChaosFaultsLandAndHeal(t *testing.T) {
 		m := outer.in(t)
 		m.Expect(m.report(m.start("run", "--cluster", name, "--focus", "^dud/", "--parallel", "1"), 3).Claims).To(And(HaveLen(len(duds)),
 			HaveEach(And(HaveField("Verdict", reports.Inconclusive), HaveField("Reason", ContainSubstring("did not land"))))))
+	})
+	t.Run("a trial outside the fault proves nothing", func(t *testing.T) {
+		m := outer.in(t)
+		p := m.start("run", "--cluster", name, "--focus", "^fault/(marks-no|outlasts)", "--under", "kubelet-freeze")
+		claims := m.report(p, 3).Claims
+		m.Expect(claims).To(HaveExactElements(
+			verdict("fault/marks-no-trial", reports.Inconclusive, "does not mark its trial"),
+			verdict("fault/outlasts-an-outage", reports.Inconclusive, "the trial went on until")))
+		m.Expect(claims[1].Fault.UndoneAt - claims[1].Fault.StruckAt).To(BeNumerically("~", 8, 2))
 	})
 	for _, f := range chaos.Faults() {
 		t.Run(f.Name, func(t *testing.T) {

@@ -49,7 +49,7 @@ func testNothingAllowed(e *estate) {
 func testIntrusive(e *estate) {
 	u := e.tenant("thorough", e.everywhere("--allow", "intrusive"))
 	e.leavingAllAsItWas(func() {
-		report, _ := u.run(0, "run", "--skip", "^(autoscale/|egress/outside|egress/no-startup-gap)") // the last is a known finding
+		report, _ := u.run(0, "run", "--skip", "^(autoscale/|egress/outside)")
 		for _, c := range report.Claims {
 			if c.Verdict != reports.Proven {
 				e.Expect(c.Reason).To(Equal("no node offers a GPU"), c.ID)

@@ -32,8 +32,8 @@ type Settings struct {
 	Kind string
 	// Expires is when the node undoes it by itself.
 	Expires time.Duration
-	// A process is a systemd Unit's, or a Pod's.
-	Unit, Namespace, Pod string
+	// A process is a systemd Unit's, or that of a Pod's Container.
+	Unit, Namespace, Pod, Container string
 	// Peers are the addresses and ranges that a network fault is towards. Peer answers on Port.
 	Peers []string
 	Peer  string
@@ -81,8 +81,10 @@ func (s Shell) Write(ctx context.Context, node string, settings Settings) (Scrip
 	if err != nil {
 		return script, err
 	}
-	assignments := fmt.Sprintf("ID=%s KIND=%s EXPIRES=%d UNIT=%s NAMESPACE=%s POD=%s PEERS=%s PEER=%s PORT=%d", id, settings.Kind, int(settings.Expires.Seconds()),
-		command.Quote(settings.Unit), command.Quote(settings.Namespace), command.Quote(settings.Pod), command.Quote(strings.Join(settings.Peers, " ")), command.Quote(settings.Peer), settings.Port)
+	const format = "ID=%s KIND=%s EXPIRES=%d UNIT=%s NAMESPACE=%s POD=%s CONTAINER=%s PEERS=%s PEER=%s PORT=%d"
+	assignments := fmt.Sprintf(format, id, settings.Kind, int(settings.Expires.Seconds()), command.Quote(settings.Unit),
+		command.Quote(settings.Namespace), command.Quote(settings.Pod), command.Quote(settings.Container),
+		command.Quote(strings.Join(settings.Peers, " ")), command.Quote(settings.Peer), settings.Port)
 	_, err = s.Run(ctx, node, bytes.NewReader(text), `mkdir -p "$1"; cd "$1"; echo "$2" >settings; cat >new; mv new fault.sh`, script.dir, assignments)
 	return script, err
 }

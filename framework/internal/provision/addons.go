@@ -20,7 +20,9 @@ import (
 // Supply gets what the needs ask for: add-ons and images, which stay, and a server outside the cluster, which stop removes.
 // It tells run of them. What cannot be had is noted there too, and makes only the claims that need it inconclusive.
 func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Session) (stop func() error) {
-	if stop = func() error { return nil }; s.Access != nil { // nothing is installed there
+	stop = func() error { return nil }
+	if s.Access != nil { // nothing is installed there
+		s.findStandIns(ctx, needs, run)
 		return stop
 	}
 	run.Failures, run.Images = map[string]string{}, map[string]string{}
@@ -68,6 +70,20 @@ func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Sessi
 	_ = installing.Wait() // each has noted its own failure
 	run.Adjustments = s.adjustmentNames()
 	return stop
+}
+
+// findStandIns is for a cluster that Haruspex created, and that this run reaches by --kubeconfig.
+func (s *Site) findStandIns(ctx context.Context, needs []need.Need, run *session.Session) {
+	if !slices.ContainsFunc(needs, func(n need.Need) bool { return n.Name == need.NetworkPolicies.Name }) {
+		return
+	}
+	found, err := addons.StandIns(ctx, s.Access.Client)
+	if err != nil {
+		run.Failures = map[string]string{need.NetworkPolicies.AddOn: "looking for a stand-in: " + err.Error()}
+		return
+	}
+	s.environment.Adjustments = append(s.environment.Adjustments, found...)
+	run.Adjustments = s.adjustmentNames()
 }
 
 // lacking names the add-ons that are wanted, and for which the cluster has nothing of its own.

@@ -44,8 +44,8 @@ type Observation struct {
 	Evidence []byte        `json:"evidence,omitempty"`
 	Nodes    []string      `json:"nodes,omitempty"`
 	Events   []string      `json:"events,omitempty"`
-	// Fault is what the claim was observed under.
-	Fault *reports.Fault `json:"fault,omitempty"`
+	// Exposure is to the fault of --under.
+	chaos.Exposure
 	// CleanupError is a failure that came after the observation was complete.
 	CleanupError string `json:"cleanupError,omitempty"`
 }
@@ -73,6 +73,11 @@ func (o Observation) Judge(c *catalog.Claim) reports.Claim {
 		entry.Evidence, entry.Fault = reports.EvidencePath(c.ID), o.Fault
 		if entry.Verdict == reports.Refuted && c.Timed && timescale.Factor() > 1 {
 			entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: "the claim states a time, and --timeout-scale says that this host is slow; " + entry.Reason})
+		}
+		if entry.Verdict == reports.Proven && o.Missed != "" {
+			reason := "the trial was not under the fault: " + o.Missed
+			entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: reason})
+			entry.Fault = o.Fault
 		}
 	}
 	if entry.CleanupError = o.CleanupError; entry.Verdict != reports.Proven {
@@ -125,19 +130,23 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 		return *skipped
 	}
 	var observation Observation
-	try := func() {
+	try := func(ctx context.Context) {
 		evidence, err := c.Observe(ctx, l)
 		lab.Check(err, "recording the evidence")
 		observation.Evidence, observation.Nodes = evidence, l.NodesProbed()
 	}
 	if s.Under == "" {
-		try()
+		try(ctx)
 		return observation
 	}
 	if lacking := checkNeeds(ctx, chaos.Find(s.Under).Needs, s, cluster); lacking != nil {
 		lab.Abandon("the fault %s is not available: %s", s.Under, lacking.Finding)
 	}
-	observation.Fault = new(chaos.Under(ctx, l, s.Under, timescale.Stretch(c.Timeout), try))
+	exposure := chaos.Under(ctx, l, s.Under, timescale.Stretch(c.Timeout), try)
+	if exposure.Fault == nil { // whatever was seen, it was seen with no fault
+		lab.Abandon("%s", exposure.Missed)
+	}
+	observation.Exposure = exposure
 	return observation
 }
 

@@ -1,7 +1,11 @@
 // Package record is what the witness is asked and what it writes down. The program is in fixtures/witness.
 package record
 
-import "github.com/haruspex/haruspex/framework/probe"
+import (
+	"slices"
+
+	"github.com/haruspex/haruspex/framework/probe"
+)
 
 // Program is the witness's path in the probe image. The node agent runs it.
 const Program = "/witness"
@@ -51,6 +55,16 @@ type Record struct {
 	Pods []Activity `json:"pods,omitempty"`
 	// Lost counts the events that happened and are not here.
 	Lost uint64 `json:"lost"`
+}
+
+// Toward keeps only the flows to these addresses. A container that the cluster has injected sends elsewhere too.
+func (r Record) Toward(addresses []string) Record {
+	r.Pods = slices.Clone(r.Pods)
+	for i, activity := range r.Pods {
+		elsewhere := func(f Flow) bool { return !slices.Contains(addresses, f.To) }
+		r.Pods[i].Flows = slices.DeleteFunc(slices.Clone(activity.Flows), elsewhere)
+	}
+	return r
 }
 
 // Op implements probe.Request.

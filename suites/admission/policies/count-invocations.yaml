@@ -14,6 +14,6 @@ spec:
         expression: |
           [JSONPatch{
             op: "add",
-            path: "/metadata/labels/invocations",
-            value: object.metadata.labels[?"invocations"].orValue("") + "x"
+            path: "/metadata/labels/haruspex.dev~1invocations",
+            value: object.metadata.labels[?"haruspex.dev/invocations"].orValue("") + "x"
           }]

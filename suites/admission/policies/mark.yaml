@@ -1,4 +1,4 @@
-# Copies the label team into example.com/mark. On a pod without that label, the expression fails.
+# Copies the label haruspex.dev/team into example.com/mark. On a pod without that label, the expression fails.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 metadata:
@@ -12,4 +12,8 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: |
-          [JSONPatch{op: "add", path: "/metadata/labels/" + jsonpatch.escapeKey("example.com/mark"), value: object.metadata.labels["team"]}]
+          [JSONPatch{
+            op: "add",
+            path: "/metadata/labels/" + jsonpatch.escapeKey("example.com/mark"),
+            value: object.metadata.labels["haruspex.dev/team"]
+          }]

@@ -16,6 +16,6 @@ spec:
             metadata: Object.metadata{labels: {"example.com/mark": "merged"}},
             spec: Object.spec{containers: [Object.spec.containers{
               name: "probe",
-              env: [Object.spec.containers.env{name: "REGION", value: "north"}]
+              env: [Object.spec.containers.env{name: "HARUSPEX_REGION", value: "north"}]
             }]}
           }

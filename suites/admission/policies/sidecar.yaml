@@ -10,7 +10,11 @@ spec:
   reinvocationPolicy: IfNeeded
   matchConditions:
     - name: has-no-sidecar
-      expression: '!object.spec.?initContainers.orValue([]).exists(c, c.name == "sidecar")'
+      expression: '!object.spec.?initContainers.orValue([]).exists(c, c.name == "haruspex-sidecar")'
+  variables:
+    # The container called probe, or else the first.
+    - name: workload
+      expression: 'object.spec.containers.filter(c, c.name == "probe")[?0].orValue(object.spec.containers[0])'
   mutations:
     - patchType: JSONPatch
       jsonPatch:
@@ -20,8 +24,8 @@ spec:
               op: "add",
               path: "/spec/initContainers/-",
               value: Object.spec.initContainers{
-                name: "sidecar",
-                image: object.spec.containers[0].image,
+                name: "haruspex-sidecar",
+                image: variables.workload.image,
                 imagePullPolicy: "Never",
                 args: ["idle", "sidecar"],
                 restartPolicy: "Always"

@@ -18,5 +18,5 @@ spec:
           [JSONPatch{
             op: "add",
             path: "/spec/initContainers/-",
-            value: Object.spec.initContainers{name: "sidecar", image: object.spec.containers[0].image}
+            value: Object.spec.initContainers{name: "haruspex-sidecar", image: object.spec.containers[0].image}
           }]

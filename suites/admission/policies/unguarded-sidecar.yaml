@@ -13,7 +13,7 @@ spec:
       applyConfiguration:
         expression: |
           Object{spec: Object.spec{initContainers: [Object.spec.initContainers{
-            name: "sidecar-" + string(size(object.spec.?initContainers.orValue([]))),
+            name: "haruspex-sidecar-" + string(size(object.spec.?initContainers.orValue([]))),
             image: object.spec.containers[0].image,
             restartPolicy: "Always"
           }]}}

@@ -1,0 +1,26 @@
+package chaos
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/reports"
+)
+
+func TestAFaultThatExpiredIsRecordedAsEndingThen(t *testing.T) {
+	began := time.Now().Add(-18 * time.Second)
+	frozen := &Injection{story: &Story{started: began}, strike: strike{undo: nothingToUndo}}
+	frozen.expires = began.Add(outageLasts)
+	frozen.Lift(context.Background())
+	NewWithT(t).Expect(frozen.record.UndoneAt).To(Equal(outageLasts.Seconds()))
+}
+
+func TestATrialAfterTheThawMissedTheOutage(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(missedOutage(reports.Fault{LandedAt: 1, UndoneAt: 8, TrialFrom: 1, TrialUntil: 4})).To(BeEmpty())
+	g.Expect(missedOutage(reports.Fault{LandedAt: 1, UndoneAt: 8, TrialFrom: 1, TrialUntil: 12})).
+		To(ContainSubstring("ended at 8 s, and the trial went on until 12 s"))
+}
