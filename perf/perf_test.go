@@ -2,6 +2,7 @@ package perf
 
 import (
 	"math"
+	"math/big"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -148,4 +149,20 @@ func TestPercentilesAndGrowth(t *testing.T) {
 	curve.Points[1].Samples = nil
 	g.Expect(curve.Growth().Samples).To(BeEmpty())
 	g.Expect(Figure(1234.5) + " " + Figure(0.012345)).To(Equal("1230 0.0123"))
+}
+
+// A sound system has a margin, so few of its rounds fall on the wrong side of the threshold.
+func TestOneBadRoundInTenRefutesAtMostOnceInAMillion(t *testing.T) {
+	for rounds := int64(MinRounds); rounds <= 60; rounds++ {
+		ways := new(big.Int)
+		for bad := range rounds + 1 {
+			ratios := append(slices.Repeat([]float64{1}, int(bad)), slices.Repeat([]float64{3}, int(rounds-bad))...)
+			if matched, err := RatioAtLeast(2).Match(over(ratios...)); !matched && err == nil {
+				good := new(big.Int).Exp(big.NewInt(9), big.NewInt(rounds-bad), nil)
+				ways.Add(ways, good.Mul(good, new(big.Int).Binomial(rounds, bad)))
+			}
+		}
+		chance, _ := new(big.Rat).SetFrac(ways, new(big.Int).Exp(big.NewInt(10), big.NewInt(rounds), nil)).Float64()
+		NewWithT(t).Expect(chance).To(And(BeNumerically(">", 0), BeNumerically("<=", 1e-6)), "%d rounds", rounds)
+	}
 }

@@ -59,8 +59,10 @@ const notPermitted = "RefNotPermitted"
 var beRefused = And(HaveField("Replies", InOrder(And(HaveField("Backend", ""), HaveField("Status", http.StatusInternalServerError)))), HaveField("Reason", notPermitted))
 
 var crossNamespaceNeedsGrant = claim.Describe(claim.Claim[[]reference]{
-	ID:        "gateway/cross-namespace-needs-grant",
-	Statement: "A route reaches a Service in another namespace only while a ReferenceGrant there allows it.",
+	ID:       "gateway/cross-namespace-needs-grant",
+	Revision: 2,
+	Statement: "A route to a Service in another namespace is refused before a ReferenceGrant there allows it, " +
+		"and again after the grant is deleted.",
 	Method: claim.Method{
 		Trial:   "Before the grant is made, and again within 30 s of its withdrawal, every request gets 500 and the route reports RefNotPermitted.",
 		Control: "Between those, the same requests are answered by that Service.",

@@ -30,8 +30,10 @@ func observeMigration(ctx context.Context, l *lab.Lab) claim.Arms[routes.Compari
 }
 
 var migrationIsEquivalent = claim.Describe(claim.Claim[routes.Comparison]{
-	ID:        "gateway/ingress-migration-is-equivalent",
-	Statement: "An Ingress and its Gateway API translation answer the same requests from the same backends.",
+	ID:       "gateway/ingress-migration-is-equivalent",
+	Revision: 2,
+	Statement: "Haruspex's example Ingress and its Gateway API translation answer the same requests from the " +
+		"same backends.",
 	Method: claim.Method{
 		Trial:   "An Ingress with two hosts, nested prefixes, an exact path and TLS is set beside its translation. Requests for each rule and its near misses go through both.",
 		Control: routes.ControlMethod,

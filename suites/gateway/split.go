@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -28,6 +29,14 @@ func yardOf(ctx context.Context, l *lab.Lab, grpc bool, names ...string) (*route
 	return yard, yard.Gateway(ctx)
 }
 
+const (
+	// A gateway may choose at random. At this many standard deviations, a fair one is refuted less than once in a
+	// million runs.
+	deviations = 5.1
+	// splitRequests makes so sure an interval narrow enough to tell 10% from 8% or 12%.
+	splitRequests, evenRequests = 12_000, 300
+)
+
 type split struct {
 	Replies []traffic.Reply `json:"replies"`
 }
@@ -41,9 +50,9 @@ func (s split) count(backend string) (own, all int) {
 	return own, all
 }
 
-// canaryPercent is Wilson's interval for the canary's share, at 99.9%.
+// canaryPercent is Wilson's interval for the canary's share.
 func (s split) canaryPercent() (low, high float64) {
-	const z = 3.29
+	const z = deviations
 	own, all := s.count("canary")
 	n := float64(all)
 	centre, spread := float64(own)+z*z/2, z*math.Sqrt(float64(own*(all-own))/n+z*z/4)
@@ -55,10 +64,10 @@ func (s split) givesCanaryATenth() (bool, error) {
 	if low > 10 || high < 10 {
 		return false, nil
 	}
-	if low >= 5 && high <= 15 {
-		return true, nil
+	if _, all := s.count("canary"); all < splitRequests {
+		return false, fmt.Errorf("%d requests put the canary's share anywhere from %.1f%% to %.1f%%", all, low, high)
 	}
-	return false, fmt.Errorf("the canary's share is anywhere from %.1f%% to %.1f%%", low, high)
+	return true, nil
 }
 
 var (
@@ -67,16 +76,21 @@ var (
 )
 
 var weightedSplit = claim.Describe(claim.Claim[split]{
-	ID:        "gateway/weighted-split",
-	Statement: "An HTTPRoute splits requests 90 to 10 between two model versions, and a backend of weight 0 gets none.",
+	ID:       "gateway/weighted-split",
+	Revision: 2,
+	Statement: "An HTTPRoute with weights of 90, 10 and 0 sends the second backend 10% of the requests, to " +
+		"within 1.5 percentage points, and the third none.",
 	Method: claim.Method{
-		Trial:   "2,000 requests go to weights of 90, 10 and 0. The 99.9% interval for the second's share must hold 10%, and lie within 5% to 15%.",
+		Trial: "12,000 requests go to those weights. The interval for the second's share must hold 10%. It " +
+			"is so wide that a fair gateway which chooses at random misses it less than once in a million " +
+			"runs.",
 		Control: "With equal weights, that interval leaves out 10% and the third backend answers.",
 	},
 	Remedy:  "Check that nothing rewrites weights at admission, and that the gateway has no session affinity.",
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs:   needsGateway,
+	Timeout: 10 * time.Minute, // the requests go one at a time
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[split] {
 		yard, door := yardOf(ctx, l, false, "stable", "canary", "retired")
 		route := func(stable, canary, retired int) traffic.Request {
@@ -88,7 +102,10 @@ var weightedSplit = claim.Describe(claim.Claim[split]{
 		trial, control := route(90, 10, 0), route(1, 1, 1)
 		door.Await(ctx, trial, "stable", "canary")
 		door.Await(ctx, control, "stable", "canary", "retired")
-		return claim.Arms[split]{Trial: split{door.Fetch(ctx, 2000, trial)[0]}, Control: split{door.Fetch(ctx, 300, control)[0]}}
+		return claim.Arms[split]{
+			Trial:   split{door.Fetch(ctx, splitRequests, trial)[0]},
+			Control: split{door.Fetch(ctx, evenRequests, control)[0]},
+		}
 	},
 	Premise: HaveField("Replies", Every(Show("an answer from a backend", func(r traffic.Reply) bool { return r.Status == http.StatusOK && r.Backend != "" }))),
 	Control: And(Not(giveCanaryATenth), Not(spareTheRetired)),
