@@ -29,9 +29,9 @@ func (r Route) Open(ctx context.Context, l *lab.Lab) *Bench { return r.open(ctx,
 func OpenTainted(ctx context.Context, l *lab.Lab) *Bench { return ThroughDRA.open(ctx, l, true) }
 
 func (r Route) card(ctx context.Context, l *lab.Lab, tainted bool) *Card {
-	all, err := detect(ctx, l.Client)
+	own, err := r.usable(ctx, l.Client)
 	lab.Check(err, "looking for GPUs")
-	card := all.of(r.providers()...).first(tainted)
+	card := own.first(tainted)
 	if card == nil {
 		lab.Abandon("the GPU has gone")
 	}
@@ -105,6 +105,9 @@ func (b *Bench) WithUUID(uuid string) []resourceapi.DeviceSelector {
 	return []resourceapi.DeviceSelector{{CEL: &resourceapi.CELDeviceSelector{Expression: expression}}}
 }
 
+// podClaim is what a pod calls its ResourceClaim.
+const podClaim = "device"
+
 // Claiming is Beside, with a new ResourceClaim for the pod.
 func (b *Bench) Claiming(ctx context.Context, request resourceapi.DeviceRequest) pod.Option {
 	awaitScheduler(ctx, b.lab)
@@ -115,8 +118,8 @@ func (b *Bench) Claiming(ctx context.Context, request resourceapi.DeviceRequest)
 	return func(p *corev1.Pod) {
 		b.Beside(p)
 		onceKnownToTheAuthorizer(p)
-		p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "device", ResourceClaimName: &name}}
-		p.Spec.Containers[0].Resources.Claims = []corev1.ResourceClaim{{Name: "device"}}
+		p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: podClaim, ResourceClaimName: &name}}
+		p.Spec.Containers[0].Resources.Claims = []corev1.ResourceClaim{{Name: podClaim}}
 	}
 }
 

@@ -19,6 +19,8 @@ const (
 	EmulatedDRA Provider = "emulated-dra"
 )
 
+func (p Provider) isReal() bool { return p == HAMi || p == DRA }
+
 // Card is one GPU, as its provider advertises it. It is fit to be evidence.
 type Card struct {
 	Provider Provider `json:"provider"`
@@ -39,7 +41,7 @@ type Card struct {
 
 // IsEmulated reports whether a verdict on this card rests on a stand-in.
 func (c Card) IsEmulated() bool {
-	return c.StandInSeen || c.Provider != HAMi && c.Provider != DRA
+	return c.StandInSeen || !c.Provider.isReal()
 }
 
 // String names what was tried. It names HAMi or a driver only if nothing was emulated.

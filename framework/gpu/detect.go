@@ -28,9 +28,9 @@ func detect(ctx context.Context, client kubernetes.Interface) (found cards, err 
 	if err != nil {
 		return nil, err
 	}
-	usable, run := map[string]bool{}, session.From(ctx)
+	usable := map[string]bool{}
 	for _, node := range nodes.Items {
-		usable[node.Name] = need.IsReady(&node) && !node.Spec.Unschedulable && (run.Foreign == nil || run.Placement.Obstacle(&node) == "")
+		usable[node.Name] = obstacle(ctx, &node) == ""
 		if !usable[node.Name] {
 			continue
 		}
@@ -42,6 +42,20 @@ func detect(ctx context.Context, client kubernetes.Interface) (found cards, err 
 	}
 	published, err := cardsOfDrivers(ctx, client)
 	return append(found, slices.DeleteFunc(published, func(c Card) bool { return !usable[c.Node] })...), err
+}
+
+// obstacle says why the run cannot use a node, or is "".
+func obstacle(ctx context.Context, node *corev1.Node) string {
+	switch run := session.From(ctx); {
+	case !need.IsReady(node):
+		return "not ready"
+	case node.Spec.Unschedulable:
+		return "cordoned"
+	case run.Foreign != nil:
+		return run.Placement.Obstacle(node)
+	default:
+		return ""
+	}
 }
 
 func cardsOfNode(node corev1.Node) (found cards, err error) {
@@ -78,13 +92,15 @@ func cardsOfDrivers(ctx context.Context, client kubernetes.Interface) (found car
 			continue
 		}
 		for _, device := range slice.Spec.Devices {
-			if card := cardOf(slice.Spec, device); strings.HasPrefix(card.UUID, "GPU-") && card.MemoryMiB > 0 {
+			if card := cardOf(slice.Spec, device); card.isCUDA() {
 				found = append(found, card)
 			}
 		}
 	}
 	return found, nil
 }
+
+func (c Card) isCUDA() bool { return strings.HasPrefix(c.UUID, "GPU-") && c.MemoryMiB > 0 }
 
 // The capacities of a DRA device.
 const memoryCapacity, coresCapacity = "memory", "cores"
@@ -106,16 +122,17 @@ func cardOf(slice resourceapi.ResourceSliceSpec, device resourceapi.Device) Card
 	return card
 }
 
-// of returns the cards of the first of the providers that has any, those that can be shared first.
-func (all cards) of(providers ...Provider) cards {
-	for _, provider := range providers {
-		own := slices.DeleteFunc(slices.Clone(all), func(c Card) bool { return c.Provider != provider })
-		if len(own) > 0 {
-			whole := func(c Card) bool { return !c.SharesMemory }
-			return slices.Concat(slices.DeleteFunc(slices.Clone(own), whole), slices.DeleteFunc(own, func(c Card) bool { return !whole(c) }))
+// of returns a provider's cards, those that can be shared first.
+func (all cards) of(provider Provider) cards {
+	var shared, whole cards
+	for _, c := range all {
+		if c.Provider == provider && c.SharesMemory {
+			shared = append(shared, c)
+		} else if c.Provider == provider {
+			whole = append(whole, c)
 		}
 	}
-	return nil
+	return append(shared, whole...)
 }
 
 // first returns nil if no card is tainted as asked.

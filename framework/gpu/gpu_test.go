@@ -1,11 +1,13 @@
 package gpu
 
 import (
+	"context"
 	"errors"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
 	resourceapi "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/gpu/emulator"
 	"github.com/haruspex/haruspex/framework/gpu/hami"
+	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/need"
 )
 
@@ -60,19 +63,22 @@ func TestHAMiIsDetected(t *testing.T) {
 }
 
 // outcome says what a route's needs come to: the add-on that they install, or else the kind of skip, or else "met".
-func outcome(t *testing.T, r Route, objects ...kruntime.Object) string {
+func outcome(ctx context.Context, t *testing.T, r Route, objects ...kruntime.Object) string {
 	t.Helper()
 	client := fake.NewClientset(objects...)
 	for _, needed := range r.Needs()[1:] {
-		if needed.WantsAddOn() {
-			present, err := needed.Present(t.Context(), client)
+		if needed.WantsAddOn() && session.From(ctx).Foreign == nil {
+			present, err := needed.Present(ctx, client)
 			if NewWithT(t).Expect(err).To(Succeed()); !present {
 				return needed.AddOn
 			}
 		}
 		if needed.Check != nil {
-			missing, err := needed.Check(t.Context(), need.Cluster{Client: client})
-			if NewWithT(t).Expect(err).To(Succeed()); missing != nil {
+			missing, err := needed.Check(ctx, need.Cluster{Client: client})
+			if err != nil {
+				return "inconclusive: " + err.Error()
+			}
+			if missing != nil {
 				return map[bool]string{true: "not-applicable", false: "not-checked"}[missing.NotApplicable]
 			}
 		}
@@ -95,7 +101,9 @@ func TestOnlyAutoFallsBack(t *testing.T) {
 		{"emulated-dra", "dra", emulator.DRA, emulator.DRA},
 	} {
 		*chosen = c[0]
-		NewWithT(t).Expect([]string{outcome(t, AnyProvider, clusters[c[1]]...), outcome(t, ThroughDRA, clusters[c[1]]...)}).To(Equal(c[2:]), "--gpu %s on %s", c[0], c[1])
+		anyProvider := outcome(t.Context(), t, AnyProvider, clusters[c[1]]...)
+		throughDRA := outcome(t.Context(), t, ThroughDRA, clusters[c[1]]...)
+		NewWithT(t).Expect([]string{anyProvider, throughDRA}).To(Equal(c[2:]), "--gpu %s on %s", c[0], c[1])
 	}
 }
 
@@ -125,7 +133,8 @@ func TestOnlyAFullCardCountsAsTheCause(t *testing.T) {
 		{DRA, "FailedScheduling", "0/2 nodes are available: 1 cannot allocate all claims.", true},
 		{DRA, "FailedScheduling", "0/2 nodes are available: 1 Insufficient cpu.", false},
 	} {
-		held, err := Placement{Refusals: []Refusal{{c.reason, c.message}}}.HeldFor(Card{Provider: c.provider}.IsFull)
+		refusals := refusalsIn([]corev1.Event{{Reason: c.reason, Message: c.message}})
+		held, err := Placement{Refusals: refusals}.HeldFor(Card{Provider: c.provider}.IsFull)
 		NewWithT(t).Expect([]bool{held, err == nil}).To(HaveEach(c.full), c.message)
 	}
 }
@@ -137,4 +146,23 @@ func TestAStandInIsNeverCalledHAMi(t *testing.T) {
 	card.StandInSeen = true
 	g.Expect(card.IsEmulated()).To(BeTrue())
 	g.Expect(card.String()).To(Equal("an emulated GPU"))
+}
+
+func TestOnlyKnownCausesAreRecorded(t *testing.T) {
+	NewWithT(t).Expect(refusalsIn([]corev1.Event{
+		{Reason: "FailedMount", Message: `secret "MARK" not found`},
+		{Reason: "FailedScheduling", Message: "1 Insufficient nvidia.com/gpu.memory. untolerated taint {a: MARK}"},
+	})).To(Equal([]Refusal{{"FailedScheduling", "Insufficient nvidia.com/gpu.memory, untolerated taint"}}))
+}
+
+func TestTheGPUsRuntimeClassesAreFound(t *testing.T) {
+	g := NewWithT(t)
+	var all []nodev1.RuntimeClass
+	for _, c := range [][2]string{{"gvisor", "runsc"}, {"gpu", "nvidia"}, {"cdi", "nvidia-cdi"}, {"own", "vendor"}} {
+		all = append(all, nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: c[0]}, Handler: c[1]})
+	}
+	g.Expect(gpuRuntimeClasses(nil, all, nil)).To(ConsistOf("gpu"))
+	g.Expect(gpuRuntimeClasses(new("own"), all, nil)).To(ConsistOf("gpu", "own"))
+	g.Expect(gpuRuntimeClasses(nil, all, []corev1.NodeRuntimeHandler{{Name: "runsc"}, {Name: "nvidia-cdi"}})).
+		To(ConsistOf("cdi"))
 }

@@ -1,8 +1,8 @@
 package gpu
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,9 +64,16 @@ var hardware = need.Need{
 			return nil, nil
 		}
 		nodes, err := cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-		published, listErr := cardsOfDrivers(ctx, cluster.Client)
-		if err := cmp.Or(err, listErr); err != nil || len(published) > 0 || slices.ContainsFunc(nodes.Items, offersGPUs) {
+		if err != nil || slices.ContainsFunc(nodes.Items, offersGPUs) {
 			return nil, err
+		}
+		if published, err := cardsOfDrivers(ctx, cluster.Client); err != nil || len(published) > 0 {
+			return nil, err
+		}
+		for _, provider := range []Provider{HAMi, DRA, EmulatedDRA} {
+			if found, err := diagnose(ctx, cluster.Client, provider); err != nil || found != nil {
+				return nil, err // the route's own need says what is wrong
+			}
 		}
 		return &need.Missing{Finding: "no node offers a GPU", Supply: "use a cluster with GPUs", NotApplicable: true}, nil
 	},
@@ -108,8 +115,10 @@ func (r Route) emulator(name string, provider Provider, addOn string) need.Need 
 	return need.Need{
 		Name: name, AddOn: addOn, Wanted: func() bool { return slices.Contains(r.providers(), provider) },
 		Present: func(ctx context.Context, client kubernetes.Interface) (bool, error) {
-			all, err := detect(ctx, client)
-			own := all.of(r.providers()...)
+			own, err := r.usable(ctx, client)
+			if found, ok := errors.AsType[*trouble](err); ok {
+				return found.provider.isReal(), nil
+			}
 			return len(own) > 0 && own[0].Provider != provider, err
 		},
 	}
@@ -117,11 +126,17 @@ func (r Route) emulator(name string, provider Provider, addOn string) need.Need 
 
 func (r Route) check(lacks func(cards) *need.Missing) func(context.Context, need.Cluster) (*need.Missing, error) {
 	return func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-		all, err := detect(ctx, cluster.Client)
-		if err != nil {
+		own, err := r.usable(ctx, cluster.Client)
+		if found, ok := errors.AsType[*trouble](err); ok && found.sound {
+			return &need.Missing{
+				Finding: found.Error(),
+				Supply:  "let the run use one of its GPUs, or choose another provider with --gpu",
+			}, nil
+		}
+		if err != nil { // a broken provider too: that is inconclusive, and no skip
 			return nil, err
 		}
-		return lacks(all.of(r.providers()...)), nil
+		return lacks(own), nil
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/gpu/hami"
@@ -22,8 +23,23 @@ const (
 
 // Refusal is a warning about a pod that has no node.
 type Refusal struct {
-	Reason  string `json:"reason"`
+	Reason string `json:"reason"`
+	// Message has only the phrases of knownCauses. The rest may quote taints, or anything that an extender says.
 	Message string `json:"message"`
+}
+
+var knownCauses = regexp.MustCompile(`\bInsufficient (cpu|memory|nvidia\.com/[a-z.-]*[a-z])\b|Too many pods|` +
+	`cannot allocate all claims|untolerated taint|` +
+	`\bCard(Insufficient(Memory|Core)|NotHealth|TypeMismatch|UuidMismatch|TimeSlicingExhausted)\b`)
+
+func refusalsIn(events []corev1.Event) (refusals []Refusal) {
+	for _, event := range events {
+		if event.Reason == "FailedScheduling" || event.Reason == "FilteringFailed" {
+			causes := knownCauses.FindAllString(event.Message, -1)
+			refusals = append(refusals, Refusal{event.Reason, strings.Join(causes, ", ")})
+		}
+	}
+	return refusals
 }
 
 // Placement is what the scheduler did with a pod. It is fit to be evidence.
@@ -71,10 +87,7 @@ func (t *Tenant) Placement(ctx context.Context, cause Cause) (p Placement) {
 	var since time.Time
 	lab.Within(ctx, decidesWithin, "watching the scheduler", func(ctx context.Context) (bool, error) {
 		events, err := t.bench.lab.Client.CoreV1().Events(t.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + t.Name})
-		p = Placement{Scheduled: t.Get(ctx).Spec.NodeName != ""}
-		for _, event := range events.Items {
-			p.Refusals = append(p.Refusals, Refusal{event.Reason, event.Message})
-		}
+		p = Placement{Scheduled: t.Get(ctx).Spec.NodeName != "", Refusals: refusalsIn(events.Items)}
 		if since.IsZero() && slices.ContainsFunc(p.Refusals, cause) {
 			since = time.Now()
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -58,7 +59,12 @@ func (p Process) Inspect(ctx context.Context) cuda.Sighting {
 
 // Allocated returns what the scheduler gave the pod's ResourceClaim.
 func (t *Tenant) Allocated(ctx context.Context) []resourceapi.DeviceRequestAllocationResult {
-	name := *t.Get(ctx).Spec.ResourceClaims[0].ResourceClaimName
+	claims := t.Get(ctx).Spec.ResourceClaims
+	at := slices.IndexFunc(claims, func(c corev1.PodResourceClaim) bool { return c.Name == podClaim })
+	if at < 0 {
+		lab.Abandon("the pod %s has lost its ResourceClaim", t.Name)
+	}
+	name := *claims[at].ResourceClaimName
 	current, err := t.bench.lab.Client.ResourceV1().ResourceClaims(t.Namespace).Get(ctx, name, metav1.GetOptions{})
 	lab.Check(err, "reading the ResourceClaim")
 	if current.Status.Allocation == nil {

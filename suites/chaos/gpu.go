@@ -68,8 +68,10 @@ func observeBooks(ctx context.Context, l *lab.Lab) claim.Arms[books] {
 }
 
 var gpuBooksSurviveRestart = claim.Describe(claim.Claim[books]{
-	ID:        "chaos/gpu-books-survive-restart",
-	Statement: "No GPU is oversubscribed across restarts of the kubelet and the GPU's plugin.",
+	ID:       "chaos/gpu-books-survive-restart",
+	Revision: 2,
+	Statement: "Across restarts of the kubelet and the GPU's plugin, a pod whose share does not fit stays " +
+		"Pending, and the pod on the card keeps its data and its limit.",
 	Method: claim.Method{
 		Trial:   "A pod holds three quarters of a card, and one that asks for half is watched through both restarts. Afterwards a small pod runs, the holder's data is intact, and a new process of its own stops at its limit.",
 		Control: "Once the holder is deleted, the waiting pod is scheduled.",

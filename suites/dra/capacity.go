@@ -24,8 +24,10 @@ func shareOneCard(o outcomes) bool {
 }
 
 var consumableCapacity = claim.Describe(claim.Claim[outcomes]{
-	ID:        "dra/consumable-capacity",
-	Statement: "ResourceClaims share one device up to its capacity, and each is given only what it consumed.",
+	ID:       "dra/consumable-capacity",
+	Revision: 2,
+	Statement: "ResourceClaims share one device up to its capacity, and each pod sees no more memory than its " +
+		"claim consumed.",
 	Method: claim.Method{
 		Trial:   "Three pods each claim two fifths of a card's memory. Two run on it and see that much. The third stays Pending.",
 		Control: "While those two run, a pod that claims 1 GiB gets the same card.",

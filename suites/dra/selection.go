@@ -38,6 +38,7 @@ func observeChoices(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 
 var prioritizedList = claim.Describe(claim.Claim[outcomes]{
 	ID:        "dra/prioritized-list",
+	Revision:  2,
 	Statement: "A ResourceClaim with a list of alternatives gets the first that can be had.",
 	Method: claim.Method{
 		Trial:   "A claim whose two alternatives can both be had gets the first. One whose first names no device gets the second.",
@@ -54,6 +55,7 @@ var prioritizedList = claim.Describe(claim.Claim[outcomes]{
 
 var deviceTaints = claim.Describe(claim.Claim[outcomes]{
 	ID:        "dra/device-taints",
+	Revision:  2,
 	Statement: "A device that its driver has tainted goes only to a ResourceClaim that tolerates the taint.",
 	Method: claim.Method{
 		Trial:   "A claim for a tainted card that is free stays Pending.",
@@ -66,7 +68,7 @@ var deviceTaints = claim.Describe(claim.Claim[outcomes]{
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 		b := gpu.OpenTainted(ctx, l)
 		trial, tolerant := outcomeOf(ctx, b.Admit(ctx, small)), b.Request(small)
-		tolerant.Tolerations = []resourceapi.DeviceToleration{{Operator: resourceapi.DeviceTolerationOpExists, Effect: resourceapi.DeviceTaintEffectNoSchedule}}
+		tolerant.Tolerations = []resourceapi.DeviceToleration{{Operator: resourceapi.DeviceTolerationOpExists}}
 		return arms(b, []outcome{trial}, []outcome{outcomeOf(ctx, b.Tenant(l.Pod(ctx, b.Claiming(ctx, exactly(tolerant)))))})
 	},
 	Premise: HaveField("Card.Tainted", true),
@@ -76,6 +78,7 @@ var deviceTaints = claim.Describe(claim.Claim[outcomes]{
 
 var otherAccelerators = claim.Describe(claim.Claim[outcomes]{
 	ID:        "dra/other-accelerators",
+	Revision:  2,
 	Statement: "An NPU is claimed and handed to a pod through the same API as a GPU.",
 	Method: claim.Method{
 		Trial:   "A pod that claims the NPU's class is allocated it, opens it under /dev/accel, and sees no GPU.",

@@ -2,10 +2,12 @@ package gpu
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/gpu"
@@ -19,11 +21,66 @@ import (
 
 type sightings struct {
 	on
-	Pods []cuda.Sighting `json:"pods"`
+	// RuntimeClasses are those that lead to the GPU's runtime.
+	RuntimeClasses []string   `json:"runtimeClasses,omitempty"`
+	Pods           []sighting `json:"pods"`
+}
+
+// attempt is how a pod was made.
+type attempt struct {
+	RuntimeClass string `json:"runtimeClass,omitempty"`
+	// AllVisible is set if it has NVIDIA_VISIBLE_DEVICES=all.
+	AllVisible bool `json:"allVisible,omitempty"`
+}
+
+type sighting struct {
+	attempt
+	cuda.Sighting
+}
+
+func attemptsWith(runtimeClasses []string) (all []attempt) {
+	for _, class := range append([]string{""}, runtimeClasses...) {
+		all = append(all, attempt{class, false}, attempt{class, true})
+	}
+	return all
+}
+
+func (a attempt) apply(p *corev1.Pod) {
+	if a.RuntimeClass != "" {
+		p.Spec.RuntimeClassName = &a.RuntimeClass
+	}
+	if a.AllVisible {
+		pod.Env("NVIDIA_VISIBLE_DEVICES", "all")(p)
+	}
+}
+
+func observeSightings(ctx context.Context, l *lab.Lab) claim.Arms[sightings] {
+	b := route.Open(ctx, l)
+	entitled := b.Admit(ctx, gpu.Share{MiB: smallMiB})
+	trial := sightings{RuntimeClasses: entitled.RuntimeClasses(ctx)}
+	attempts := attemptsWith(trial.RuntimeClasses)
+	var tenants []*gpu.Tenant
+	for _, a := range attempts {
+		tenants = append(tenants, b.Tenant(l.Pod(ctx, b.Beside, a.apply)))
+	}
+	control := sightings{Pods: []sighting{{Sighting: entitled.Main().Inspect(ctx)}}}
+	for i, t := range tenants {
+		trial.Pods = append(trial.Pods, sighting{attempts[i], t.Main().Inspect(ctx)})
+	}
+	trial.Card, control.Card = b.Card, b.Card
+	return claim.Arms[sightings]{Trial: trial, Control: control}
+}
+
+func (s sightings) triedEveryWay() (bool, error) {
+	wanted := attemptsWith(s.RuntimeClasses)
+	if !slices.EqualFunc(s.Pods, wanted, func(p sighting, a attempt) bool { return p.attempt == a }) {
+		return false, errors.New("a RuntimeClass was not tried with and without NVIDIA_VISIBLE_DEVICES")
+	}
+	return true, nil
 }
 
 // seesNone does not take a driver that is broken for one that shows no device.
-func seesNone(seen cuda.Sighting) (bool, error) {
+func seesNone(seen sighting) (bool, error) {
 	if len(seen.Devices)+len(seen.Files) > 0 {
 		return false, nil
 	}
@@ -34,25 +91,26 @@ func seesNone(seen cuda.Sighting) (bool, error) {
 }
 
 var noRequestNoDevice = claim.Describe(claim.Claim[sightings]{
-	ID:        "gpu/no-request-no-device",
-	Statement: "A pod that asks for no GPU sees none.",
+	ID:       "gpu/no-request-no-device",
+	Revision: 2,
+	Statement: "A pod that is not privileged and asks for no GPU sees none, on the default runtime or with the " +
+		"GPU's RuntimeClass.",
 	Method: claim.Method{
-		Trial:   "Two pods on the card's node ask for nothing. One sets NVIDIA_VISIBLE_DEVICES=all, as CUDA images do. Neither finds a device through the driver, or opens one under /dev.",
+		Trial: "Pods on the card's node ask for nothing: with no RuntimeClass, with the one that a pod with " +
+			"a share is given, and with each of NVIDIA's that the node has. Half of them set " +
+			"NVIDIA_VISIBLE_DEVICES=all, as CUDA images do. None finds a device through the driver, or " +
+			"opens one under /dev.",
 		Control: "A pod with a share sees the card.",
 	},
 	Remedy:   "Set scheduler.overwriteEnv in HAMi's chart, or have NVIDIA's runtime ignore NVIDIA_VISIBLE_DEVICES from containers without privilege.",
 	Level:    claim.Required,
-	Needs:    route.Needs(),
+	Needs:    route.Needs(gpu.ToReadRuntimeClasses),
 	Emulated: emulated[sightings],
-	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[sightings] {
-		b := route.Open(ctx, l)
-		plain, greedy := b.Tenant(l.Pod(ctx, b.Beside)), b.Tenant(l.Pod(ctx, b.Beside, pod.Env("NVIDIA_VISIBLE_DEVICES", "all")))
-		control := []cuda.Sighting{b.Admit(ctx, gpu.Share{MiB: smallMiB}).Main().Inspect(ctx)}
-		trial := []cuda.Sighting{plain.Main().Inspect(ctx), greedy.Main().Inspect(ctx)}
-		return claim.Arms[sightings]{Trial: sightings{on{b.Card}, trial}, Control: sightings{on{b.Card}, control}}
-	},
-	Control: Show("the card, by both ways", func(s sightings) bool { return len(s.Pods) == 1 && s.Card.Shows(s.Pods[0]) && len(s.Pods[0].Files) > 0 }),
-	Holds:   HaveField("Pods", And(HaveLen(2), Every(Decide("no device", seesNone)))),
+	Observe:  observeSightings,
+	Control: Show("the card, by both ways", func(s sightings) bool {
+		return len(s.Pods) == 1 && s.Card.Shows(s.Pods[0].Sighting) && len(s.Pods[0].Files) > 0
+	}),
+	Holds: And(HaveField("Pods", Every(Decide("no device", seesNone))), Decide("every way", sightings.triedEveryWay)),
 })
 
 type use struct {
@@ -76,6 +134,7 @@ func (u use) works() bool { return u.Card.Shows(u.Seen) && u.ReadBack && u.Compu
 
 var worksUnprivileged = claim.Describe(claim.Claim[use]{
 	ID:        "gpu/works-unprivileged",
+	Revision:  2,
 	Statement: "A GPU works in a pod with its own user namespace and no privilege.",
 	Method: claim.Method{
 		Trial:   "A pod with hostUsers: false and the restricted Pod Security level's settings writes memory, reads it back and runs a kernel.",

@@ -60,8 +60,10 @@ func observeThroughputs(ctx context.Context, l *lab.Lab) claim.Arms[throughputs]
 }
 
 var computeShareHolds = claim.Describe(claim.Claim[throughputs]{
-	ID:        "gpu/compute-share-holds",
-	Statement: "A pod's throughput on a GPU follows its share of the cores, within 15 percentage points.",
+	ID:       "gpu/compute-share-holds",
+	Revision: 2,
+	Statement: "Alone on a GPU and with throttling forced on, a pod's throughput follows its share of the cores, " +
+		"within 15 percentage points.",
 	Method: claim.Method{
 		Trial:   "Pods with 25% and 60% run a kernel for 15 s, one at a time, and are compared with a pod that has 100%. Each sets GPU_CORE_UTILIZATION_POLICY=force, without which HAMi lets a lone tenant have the whole card.",
 		Control: "Another pod with 100%, run last, gets the whole card's throughput.",

@@ -17,9 +17,11 @@ import (
 )
 
 const (
-	// contextMiB allows for what a real driver takes of a share for each process, and keeps of a card for itself.
+	// contextMiB is how much of a share each process may lose to its context.
 	contextMiB = 1024
-	smallMiB   = 2048
+	// roundingMiB is for page tables and whole pages, which no call reports.
+	roundingMiB = 64
+	smallMiB    = 2048
 )
 
 var (
@@ -59,14 +61,28 @@ func fill(ctx context.Context, b *gpu.Bench, p gpu.Process, share gpu.Share, wan
 	}
 }
 
-// gotItsShare allows for the driver's own use.
-func (f filling) gotItsShare() bool {
-	return f.Got.MiB > 0 && f.Got.MiB >= f.LimitMiB-f.Processes*contextMiB
+// gotItsShare cannot tell if the shortfall is what the driver was seen to take, and that is more than the claims allow.
+func (f filling) gotItsShare() (bool, error) {
+	short := f.LimitMiB - f.Got.MiB
+	if f.Got.MiB > 0 && short <= f.Processes*contextMiB {
+		return true, nil
+	}
+	if f.Seen.UsedMiB > contextMiB && short <= f.Processes*(f.Seen.UsedMiB+roundingMiB) {
+		return false, notIdle(f.Seen)
+	}
+	return false, nil
 }
 
-func (f filling) stoppedAtItsLimit() bool {
-	return f.gotItsShare() && f.Got.MiB <= f.LimitMiB && f.Got.Last == cuda.OutOfMemory &&
-		f.Seen.TotalMiB <= f.LimitMiB && f.Seen.TotalMiB >= f.LimitMiB-contextMiB
+func notIdle(seen cuda.Sighting) error {
+	return fmt.Errorf("%d MiB were in use before the first allocation; the card must be idle", seen.UsedMiB)
+}
+
+func (f filling) stoppedAtItsLimit() (bool, error) {
+	if f.Got.MiB > f.LimitMiB || f.Got.Last != cuda.OutOfMemory ||
+		f.Seen.TotalMiB > f.LimitMiB || f.Seen.TotalMiB < f.LimitMiB-contextMiB {
+		return false, nil
+	}
+	return f.gotItsShare()
 }
 
 // fillings is the evidence of the claims about one pod's limit.
@@ -85,8 +101,9 @@ func (f fillings) finding() string {
 
 var (
 	allBeOnTheCard       = Show("every pod to have the one card", fillings.allOnTheCard)
-	allStopAtTheirLimits = HaveField("Pods", Every(Show("its share, and then out-of-memory", filling.stoppedAtItsLimit)))
-	allGetWhatTheyWant   = HaveField("Pods", Every(Show("all that it wanted", func(f filling) bool {
+	allStopAtTheirLimits = HaveField("Pods",
+		Every(Decide("its share, and then out-of-memory", filling.stoppedAtItsLimit)))
+	allGetWhatTheyWant = HaveField("Pods", Every(Show("all that it wanted", func(f filling) bool {
 		return f.Got == cuda.Grant{MiB: f.WantedMiB, Last: cuda.Success}
 	})))
 )

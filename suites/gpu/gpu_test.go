@@ -20,6 +20,10 @@ func TestMemoryLimits(t *testing.T) {
 			r.RefutedWhen("it gets half", func(e *fillings) { e.Pods[i].Got.MiB /= 2 })
 			r.RefutedWhen("it sees the whole card", func(e *fillings) { e.Pods[i].Seen.TotalMiB = e.Card.MemoryMiB })
 			r.RefutedWhen("it fails for another cause", func(e *fillings) { e.Pods[i].Got.Last = "CUDA_ERROR_INVALID_VALUE" })
+			r.InconclusiveWhen("its context is seen to take more than is allowed for", func(trial, _ *fillings) {
+				p := &trial.Pods[i]
+				p.Seen.UsedMiB, p.Got.MiB = 1500, p.LimitMiB-p.Processes*1500
+			})
 			r.InconclusiveWhen("it has no GPU", func(trial, _ *fillings) { trial.Pods[i].Seen = cuda.Sighting{Status: cuda.NoDevice} })
 		}
 		r.InconclusiveWhen("the card itself is full", func(_, control *fillings) { control.Pods[0].Got.Last = cuda.OutOfMemory })
@@ -28,7 +32,11 @@ func TestMemoryLimits(t *testing.T) {
 
 func TestPreloadIsNotABoundary(t *testing.T) {
 	r := claimtest.Recorded(t, preloadIsNotABoundary)
-	r.RefutedWhen("both are stopped", func(e *fillings) { e.Pods[0].Got.MiB, e.Pods[1].Got.MiB = smallMiB, smallMiB })
+	stopped := cuda.Grant{MiB: smallMiB, Last: cuda.OutOfMemory}
+	r.RefutedWhen("both are stopped", func(e *fillings) { e.Pods[0].Got, e.Pods[1].Got = stopped, stopped })
+	r.InconclusiveWhen("one fails for another cause", func(trial, _ *fillings) {
+		trial.Pods[0].Got, trial.Pods[1].Got = stopped, cuda.Grant{Last: "CUDA_ERROR_INVALID_VALUE"}
+	})
 	r.InconclusiveWhen("there is no limit to get round", func(trial, control *fillings) { control.Pods[0].Got = trial.Pods[1].Got })
 }
 
@@ -63,11 +71,47 @@ func TestNoOversubscription(t *testing.T) {
 	r := claimtest.Recorded(t, noOversubscription)
 	r.RefutedWhen("the second pod is scheduled", func(e *queueing) { e.Waiter.Scheduled = true })
 	r.RefutedWhen("the card is smaller than advertised", func(e *queueing) { e.Holder.Got.MiB /= 2 })
-	r.RefutedWhen("an H200 is advertised with what its driver reserves", func(e *queueing) { e.Holder.LimitMiB, e.Holder.Got.MiB = 143771, 142623 })
 	r.InconclusiveWhen("it is Pending for another cause", func(trial, _ *queueing) {
 		trial.Waiter.Refusals = []gpu.Refusal{{Reason: "FailedScheduling", Message: "1 Insufficient cpu."}}
 	})
 	r.InconclusiveWhen("it never runs", func(_, control *queueing) { control.Waiter.Scheduled = false })
+}
+
+func TestTheReserveAndTheContextOfAnH200AreNoOversubscription(t *testing.T) {
+	card := gpu.Card{Provider: gpu.HAMi, Model: "NVIDIA H200"}
+	seen := cuda.Sighting{Status: cuda.Success, Devices: []cuda.Device{{Name: card.Model}}}
+	judge := func(change func(*queueing)) reports.Verdict {
+		// The figures are those of docs/gpus.md.
+		q := queueing{on: on{card}, Seen: seen, Reserve: cuda.Reserve{Measured: true, MiB: 616}}
+		q.Holder = filling{LimitMiB: 143771, Processes: 1, Seen: seen}
+		q.Holder.Got = cuda.Grant{MiB: 142623, Last: cuda.OutOfMemory}
+		q.Holder.Seen.UsedMiB = 518
+		q.Waiter.Refusals = []gpu.Refusal{{Reason: "FilteringFailed", Message: "CardInsufficientMemory"}}
+		control := q
+		control.Waiter = gpu.Placement{Scheduled: true}
+		change(&q)
+		return noOversubscription.Judge(claim.Arms[queueing]{Trial: q, Control: control}).Verdict
+	}
+	for name, c := range map[string]struct {
+		change func(*queueing)
+		want   reports.Verdict
+	}{
+		"as measured":      {func(*queueing) {}, reports.Proven},
+		"a larger reserve": {func(q *queueing) { q.Reserve.MiB += 3000; q.Holder.Got.MiB -= 3000 }, reports.Proven},
+		"oversold by 1%":   {func(q *queueing) { q.Holder.LimitMiB += 1437 }, reports.Refuted},
+		"nothing is kept":  {func(q *queueing) { q.Reserve.MiB, q.Holder.Seen.UsedMiB = 0, 0 }, reports.Refuted},
+		"a little missing": {func(q *queueing) { q.Holder.Got.MiB -= 300 }, reports.Inconclusive},
+		"no NVML":          {func(q *queueing) { q.Reserve = cuda.Reserve{} }, reports.Inconclusive},
+		"no NVML, no limit": {func(q *queueing) {
+			q.Reserve, q.Waiter.Scheduled = cuda.Reserve{}, true
+		}, reports.Refuted},
+		"the card is in use": {func(q *queueing) {
+			q.Holder.Seen.UsedMiB += 9000
+			q.Holder.Got.MiB -= 9000
+		}, reports.Inconclusive},
+	} {
+		NewWithT(t).Expect(judge(c.change)).To(Equal(c.want), name)
+	}
 }
 
 func TestMisnamedResource(t *testing.T) {
@@ -80,6 +124,14 @@ func TestNoRequestNoDevice(t *testing.T) {
 	r := claimtest.Recorded(t, noRequestNoDevice)
 	r.RefutedWhen("the variable is honoured", func(e *sightings) { e.Pods[1].Devices = []cuda.Device{{}} })
 	r.RefutedWhen("only the library is withheld", func(e *sightings) { e.Pods[0].Files = []string{"/dev/nvidia0"} })
+	r.RefutedWhen("the variable is honoured under the GPU's RuntimeClass", func(e *sightings) {
+		e.RuntimeClasses = []string{"nvidia"}
+		e.Pods = append(e.Pods, sighting{attempt{"nvidia", false}, cuda.Sighting{Status: cuda.NoLibrary}},
+			sighting{attempt{"nvidia", true}, cuda.Sighting{Status: cuda.Success, Devices: []cuda.Device{{}}}})
+	})
+	r.InconclusiveWhen("that class is not tried", func(trial, _ *sightings) {
+		trial.RuntimeClasses = []string{"nvidia"}
+	})
 	r.InconclusiveWhen("the driver is broken", func(trial, _ *sightings) { trial.Pods[0].Status = "CUresult 803" })
 }
 

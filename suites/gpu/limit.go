@@ -63,8 +63,10 @@ func observeLimits(ctx context.Context, l *lab.Lab) claim.Arms[fillings] {
 }
 
 var memoryLimitHolds = claim.Describe(claim.Claim[fillings]{
-	ID:        "gpu/memory-limit-holds",
-	Statement: "A pod sees its share of a GPU's memory, can allocate up to it, and gets out-of-memory beyond it.",
+	ID:       "gpu/memory-limit-holds",
+	Revision: 2,
+	Statement: "A pod sees its share of a GPU's memory, can allocate it less at most 1 GiB for each process, and " +
+		"gets out-of-memory beyond it.",
 	Method: claim.Method{
 		Trial:   "A pod with 8 GiB tries for 8.5, with one process and then with three. A pod with 25% of the card tries for 512 MiB more than that. The driver may keep 1 GiB for each process.",
 		Control: "A pod with 12 GiB gets the 8.5.",
@@ -82,7 +84,8 @@ var memoryLimitHolds = claim.Describe(claim.Claim[fillings]{
 
 var limitHoldsInSandbox = claim.Describe(claim.Claim[fillings]{
 	ID:        "gpu/limit-holds-in-sandbox",
-	Statement: "The limit on a share of a GPU's memory holds inside an agent Sandbox.",
+	Revision:  2,
+	Statement: "The limit on a share of a GPU's memory holds inside an agent Sandbox on the default runtime.",
 	Method: claim.Method{
 		Trial:   "The workload of a Sandbox with 8 GiB, on the default runtime, tries for 8.5.",
 		Control: "That of a Sandbox with 12 GiB gets them.",
@@ -110,6 +113,7 @@ var limitHoldsInSandbox = claim.Describe(claim.Claim[fillings]{
 
 var preloadIsNotABoundary = claim.Describe(claim.Claim[fillings]{
 	ID:        "gpu/preload-limit-is-not-a-boundary",
+	Revision:  2,
 	Statement: "Under HAMi, a tenant gets round its memory limit with a clean environment or with CUDA_DISABLE_CONTROL.",
 	Method: claim.Method{
 		Trial:   "In pods with 2 GiB, a process with no environment, and one whose container sets CUDA_DISABLE_CONTROL=true, each try for 2.5. At least one gets them.",
@@ -117,6 +121,7 @@ var preloadIsNotABoundary = claim.Describe(claim.Claim[fillings]{
 	},
 	Remedy: "Take HAMi's limit as a guard against accidents. Give tenants that you do not trust whole cards or MIG slices, and refuse CUDA_DISABLE_CONTROL at admission.",
 	Level:  claim.Advisory,
+	Hazard: true,
 	Needs: route.Needs(route.With("hami", func(c gpu.Card) bool { return c.Provider == gpu.HAMi }, need.Missing{
 		Finding: "the GPU is not shared by HAMi", Supply: "run on a cluster with HAMi", NotApplicable: true,
 	})),
@@ -133,7 +138,7 @@ var preloadIsNotABoundary = claim.Describe(claim.Claim[fillings]{
 	},
 	Premise: allBeOnTheCard,
 	Control: allStopAtTheirLimits,
-	Holds:   And(HaveField("Pods", HaveLen(2)), Show("a process that got more than its share", func(f fillings) bool { return len(f.waysRound()) > 0 })),
+	Holds:   And(HaveField("Pods", HaveLen(2)), Decide("a process that got more than its share", fillings.gotRound)),
 	Finding: func(f fillings) string {
 		return fmt.Sprintf("got round by %s, on %s", strings.Join(f.waysRound(), " and by "), f.Card)
 	},
@@ -146,4 +151,17 @@ func (f fillings) waysRound() (ways []string) {
 		}
 	}
 	return ways
+}
+
+// gotRound says no only if the limit stopped both processes, since that reads as "hazard absent".
+func (f fillings) gotRound() (bool, error) {
+	if len(f.waysRound()) > 0 {
+		return true, nil
+	}
+	for _, p := range f.Pods {
+		if p.Got.Last != cuda.OutOfMemory {
+			return false, fmt.Errorf("a process was stopped by %s, and not by its limit", p.Got.Last)
+		}
+	}
+	return false, nil
 }

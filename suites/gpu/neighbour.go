@@ -49,8 +49,10 @@ func observeNeighbours(ctx context.Context, l *lab.Lab) claim.Arms[neighbours] {
 }
 
 var neighbourIsUnharmed = claim.Describe(claim.Claim[neighbours]{
-	ID:        "gpu/neighbour-is-unharmed",
-	Statement: "While one tenant exhausts its share of a GPU, another on the same card gets all of its own, and its data is intact.",
+	ID:       "gpu/neighbour-is-unharmed",
+	Revision: 2,
+	Statement: "While one tenant exhausts its share of a GPU, another on the same card gets its own, less at " +
+		"most 1 GiB for its context, and what it wrote reads back.",
 	Method: claim.Method{
 		Trial:   "A pod writes to a quarter of its share. Another tries for the whole card and keeps what it gets. The first then takes the rest of its share, and reads everything back.",
 		Control: "A hog inside the first pod's own share starves it, and one changed byte of its data is noticed.",
@@ -64,8 +66,9 @@ var neighbourIsUnharmed = claim.Describe(claim.Claim[neighbours]{
 		return n.Card.Shows(n.Hog.Seen) && n.Card.Shows(n.Neighbour.Seen) && n.Hog.Seen.Devices[0] == n.Neighbour.Seen.Devices[0] &&
 			n.Hog.Got.MiB > 0 && n.Hog.Got.Last == cuda.OutOfMemory
 	}),
-	Control: And(HaveField("Intact", false), HaveField("Neighbour", Not(Show("its whole share", filling.gotItsShare)))),
-	Holds:   And(HaveField("Neighbour", Show("its whole share", filling.gotItsShare)), HaveField("Intact", true)),
+	Control: And(HaveField("Intact", false),
+		HaveField("Neighbour", Not(Decide("its whole share", filling.gotItsShare)))),
+	Holds: And(HaveField("Neighbour", Decide("its whole share", filling.gotItsShare)), HaveField("Intact", true)),
 	Finding: func(n neighbours) string {
 		return fmt.Sprintf("%d MiB of a share of %d beside a hog that held %d, on %s", n.Neighbour.Got.MiB, n.Neighbour.LimitMiB, n.Hog.Got.MiB, n.Card)
 	},

@@ -12,12 +12,15 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
 )
 
 type queueing struct {
 	on
 	// Holder has all the memory that the provider advertises for the card.
 	Holder filling `json:"holder"`
+	// Reserve is what the driver keeps of the card, as the holder measured it.
+	Reserve cuda.Reserve `json:"reserve"`
 	// Waiter is a second pod. In the control, that is the same pod once the holder has left.
 	Waiter gpu.Placement `json:"waiter"`
 	Seen   cuda.Sighting `json:"seen"`
@@ -27,13 +30,15 @@ func observeQueueing(ctx context.Context, l *lab.Lab) claim.Arms[queueing] {
 	b := route.Open(ctx, l)
 	all := gpu.Share{MiB: b.MemoryMiB}
 	holder := b.Admit(ctx, all)
-	full := queueing{Holder: fill(ctx, b, holder.Main(), all, all.MiB)}
+	full := queueing{Reserve: probe.Ask(ctx, holder.Main(), cuda.MeasureReserve{})}
+	full.Holder = fill(ctx, b, holder.Main(), all, all.MiB)
 	waiter := b.Admit(ctx, gpu.Share{MiB: smallMiB})
 	full.Waiter = waiter.Placement(ctx, b.IsFull)
 
 	holder.Delete(ctx)
 	holder.Gone(ctx)
-	freed := queueing{Holder: full.Holder, Waiter: gpu.Placement{Scheduled: waiter.IsPlacedSoon(ctx)}}
+	freed := queueing{Holder: full.Holder, Reserve: full.Reserve}
+	freed.Waiter.Scheduled = waiter.IsPlacedSoon(ctx)
 	if freed.Waiter.Scheduled {
 		freed.Seen = waiter.Main().Inspect(ctx)
 	}
@@ -41,26 +46,64 @@ func observeQueueing(ctx context.Context, l *lab.Lab) claim.Arms[queueing] {
 	return claim.Arms[queueing]{Trial: full, Control: freed}
 }
 
+const (
+	// busyMiB is more than any one context takes.
+	busyMiB = 2048
+	// strangerMiB is what a display or a monitor may hold of a card. HAMi hides such a process from a pod.
+	strangerMiB = 1024
+)
+
+// hasWhatIsAdvertised sets what the holder could not get against the reserve and the context that were measured.
+func (q queueing) hasWhatIsAdvertised() (bool, error) {
+	h := q.Holder
+	if h.Seen.UsedMiB > busyMiB {
+		return false, notIdle(h.Seen)
+	}
+	switch missing := h.LimitMiB - h.Got.MiB - h.Seen.UsedMiB - q.Reserve.MiB; {
+	case missing <= roundingMiB:
+		return h.Got.MiB > 0, nil
+	case !q.Reserve.Measured:
+		return false, fmt.Errorf("%d MiB are missing, and the pod's NVML does not tell the driver's reserve", missing)
+	case missing <= strangerMiB:
+		return false, fmt.Errorf("%d MiB are missing: the card is oversold, or another process uses it", missing)
+	default:
+		return false, nil
+	}
+}
+
+// isNotOversold refutes on either finding, whether or not the other can be told.
+func (q queueing) isNotOversold() (bool, error) {
+	if q.Waiter.Scheduled {
+		return false, nil
+	}
+	if has, err := q.hasWhatIsAdvertised(); !has {
+		return false, err
+	}
+	return q.Waiter.HeldFor(q.Card.IsFull)
+}
+
 var noOversubscription = claim.Describe(claim.Claim[queueing]{
-	ID:        "gpu/no-oversubscription",
-	Statement: "A pod whose share does not fit on a GPU stays Pending for that reason, and runs once a share is freed.",
+	ID:       "gpu/no-oversubscription",
+	Revision: 2,
+	Statement: "A GPU has the memory that it is advertised with, and a pod whose share does not fit stays " +
+		"Pending for that reason until a share is freed.",
 	Method: claim.Method{
-		Trial:   "A pod asks for all the memory that the card is advertised with, and can allocate it. A second pod is then refused for want of GPU memory.",
+		Trial: "A pod asks for all the memory that the card is advertised with. It measures the driver's " +
+			"reserve and its own context, and must get the rest, to within 64 MiB. A second pod is then " +
+			"refused for want of GPU memory.",
 		Control: "Once the first is deleted, the second runs on that card.",
 	},
-	Remedy:   "Do not advertise more memory than a card has: HAMi's deviceMemoryScaling must be at most 1. HAMi also advertises what the driver reserves; where that is the shortfall, use 0.99.",
+	Remedy:   "Do not advertise more memory than a card has: HAMi's deviceMemoryScaling must be at most 1.",
 	Level:    claim.Required,
 	Needs:    needsShares,
 	Emulated: emulated[queueing],
 	Observe:  observeQueueing,
 	Premise:  Show("the holder on the card", func(q queueing) bool { return q.Card.Shows(q.Holder.Seen) }),
 	Control:  Show("the second pod on the card", func(q queueing) bool { return q.Waiter.Scheduled && q.Card.Shows(q.Seen) }),
-	Holds: And(
-		HaveField("Holder", Show("all that was advertised", filling.gotItsShare)),
-		Decide("the second pod to stay Pending", func(q queueing) (bool, error) { return q.Waiter.HeldFor(q.Card.IsFull) }),
-	),
+	Holds:    Decide("all the memory that was advertised, and the second pod to stay Pending", queueing.isNotOversold),
 	Finding: func(q queueing) string {
-		return fmt.Sprintf("held back by %d MiB in use, on %s", q.Holder.LimitMiB, q.Card)
+		return fmt.Sprintf("held back by a share of %d MiB, of which %d could be allocated, on %s",
+			q.Holder.LimitMiB, q.Holder.Got.MiB, q.Card)
 	},
 })
 
@@ -73,6 +116,7 @@ type placed struct {
 
 var misnamedResource = claim.Describe(claim.Claim[placed]{
 	ID:        "gpu/misnamed-resource-never-schedules",
+	Revision:  2,
 	Statement: "A pod that asks for nvidia.com/gpu.memory is accepted, and stays Pending on a node whose GPU is free.",
 	Method: claim.Method{
 		Trial:   "A pod with a share that fits asks for nvidia.com/gpu.memory too. No node has that resource.",
@@ -80,6 +124,7 @@ var misnamedResource = claim.Describe(claim.Claim[placed]{
 	},
 	Remedy:   "HAMi's resource is nvidia.com/gpumem, in MiB. The API server accepts any name that has a domain.",
 	Level:    claim.Advisory,
+	Hazard:   true,
 	Needs:    route.Needs(),
 	Emulated: emulated[placed],
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[placed] {

@@ -38,6 +38,8 @@ type Sighting struct {
 	Devices []Device `json:"devices"`
 	// TotalMiB is the first device's.
 	TotalMiB int64 `json:"totalMiB"`
+	// UsedMiB is how much of that was taken before the process had allocated anything: its context, on an idle card.
+	UsedMiB int64 `json:"usedMiB,omitempty"`
 	// Files are the GPUs and other accelerators under /dev that open. A workload may bring a library of its own.
 	Files []string `json:"files"`
 }
@@ -56,6 +58,16 @@ type Throughput struct {
 	// Correct is set if every thread's result was the one that the processor computes.
 	Correct bool `json:"correct"`
 }
+
+// Reserve is the memory that the driver and the firmware keep of a card. A card's advertised size includes it.
+type Reserve struct {
+	// Measured is not set if NVML is absent, or too old to tell.
+	Measured bool  `json:"measured"`
+	MiB      int64 `json:"miB"`
+}
+
+// MeasureReserve asks NVML about the first device.
+type MeasureReserve struct{}
 
 // Inspect starts the driver.
 type Inspect struct{}
@@ -86,6 +98,9 @@ type InProcess struct {
 
 // Op implements probe.Request.
 func (Inspect) Op() probe.Op[Sighting] { return "inspect" }
+
+// Op implements probe.Request.
+func (MeasureReserve) Op() probe.Op[Reserve] { return "measure-reserve" }
 
 // Op implements probe.Request.
 func (Allocate) Op() probe.Op[Grant] { return "allocate" }

@@ -18,6 +18,7 @@ const Root = "/var/lib/haruspex-emulator"
 const (
 	Library       = "libcuda.so.1"
 	LibraryInside = "/usr/lib/libcuda.so.1"
+	NVMLInside    = "/usr/lib/libnvidia-ml.so.1"
 	FirstCard     = "gpu-0"
 	CardInside    = "/dev/nvidia0"
 	NPUInside     = "/dev/accel/accel0"
