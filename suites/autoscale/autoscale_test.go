@@ -4,8 +4,14 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/onsi/gomega"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/claimtest"
+	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/serving"
 )
 
@@ -23,7 +29,12 @@ func TestEveryClaimNeedsItsReplicasAndItsLoad(t *testing.T) {
 		r.RefutedWhen("its last change never comes", func(e *timeline) {
 			e.Scales = slices.DeleteFunc(e.Scales, func(s serving.Scale) bool { return s.At > e.Phases[len(e.Phases)-1].From })
 		})
-		r.RefutedWhen("it has only just got there", func(e *timeline) { e.Scales[len(e.Scales)-1].At = e.Phases[len(e.Phases)-1].To - 1 })
+		justThere := func(e *timeline) { e.Scales[len(e.Scales)-1].At = e.Phases[len(e.Phases)-1].To - 1 }
+		if c.Hazard {
+			r.InconclusiveWhen("it has only just got there", func(trial, _ *timeline) { justThere(trial) })
+		} else {
+			r.RefutedWhen("it has only just got there", justThere)
+		}
 		if c != fallback { // that one has no load
 			r.InconclusiveWhen("the generator falls short", func(trial, _ *timeline) { eachSecond(func(s *serving.Second) { s.Sent = s.Sent * 8 / 10 })(trial) })
 		}
@@ -50,4 +61,21 @@ func TestAnInstantOutOfBoundsRefutes(t *testing.T) {
 
 func TestKnativeMayLoseNoRequest(t *testing.T) {
 	claimtest.Recorded(t, knativeScalesFromZero).RefutedWhen("one is lost", func(e *timeline) { e.Seconds[int(e.Phases[1].From)+1].Failed = 1 })
+}
+
+func TestTheHPAReadsOnlyTheModelsContainer(t *testing.T) {
+	g := NewWithT(t)
+	var scaler autoscalingv2.HorizontalPodAutoscaler
+	g.Expect(yaml.UnmarshalStrict([]byte(cpuScaler), &scaler)).To(Succeed())
+	g.Expect(scaler.Spec.Metrics).To(ConsistOf(And(
+		HaveField("Type", autoscalingv2.ContainerResourceMetricSourceType),
+		HaveField("ContainerResource.Container", lab.ProbeContainer),
+	)))
+}
+
+func TestKnativesMessagesAreLeftOut(t *testing.T) {
+	NewWithT(t).Expect(unmet([]metav1.Condition{
+		{Type: "RoutesReady", Status: metav1.ConditionTrue},
+		{Type: "Ready", Status: metav1.ConditionFalse, Reason: "RevisionFailed", Message: "denied: LICENCE=secret"},
+	})).To(Equal("Ready is False (RevisionFailed)"))
 }

@@ -20,6 +20,20 @@ func requestingCPU(p *corev1.Pod) {
 	p.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("56m")
 }
 
+// cpuScaler reads one container. A pod's CPU as a whole cannot be read if an injected sidecar has no request.
+var cpuScaler = fmt.Sprintf(`apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: %[1]s}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}
+  minReplicas: 1
+  maxReplicas: 10
+  metrics:
+    - type: ContainerResource
+      containerResource: {name: cpu, container: %s, target: {type: Utilization, averageUtilization: 100}}
+  behavior: %s
+`, serving.Trial, lab.ProbeContainer, serving.QuickBehavior)
+
 func observeHPA(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 	r := serving.NewRig(ctx, l)
 	deploy := func(name string) serving.Arm {
@@ -29,24 +43,17 @@ func observeHPA(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 	}
 	trial, control := deploy(serving.Trial), deploy(serving.Control)
 	r.AwaitReady(ctx)
-	trial.Scaler = fmt.Sprintf(`apiVersion: autoscaling/v2
-kind: HorizontalPodAutoscaler
-metadata: {name: %[1]s}
-spec:
-  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}
-  minReplicas: 1
-  maxReplicas: 10
-  metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 100}}}]
-  behavior: %s
-`, serving.Trial, serving.QuickBehavior)
+	trial.Scaler = cpuScaler
 	l.CreateYAML(ctx, trial.Scaler)
 	// One step that one decision can answer, because each takes a metric's window and a cycle.
 	return r.Run(ctx, trial, control, serving.Step{PerSecond: 17, Trial: 2, Control: 1, Prompt: serving.Trial}, serving.Step{Trial: 1, Control: 1})
 }
 
 var hpaFollowsCPU = claim.Describe(claim.Claim[timeline]{
-	ID:        "autoscale/hpa-follows-cpu",
-	Statement: "A HorizontalPodAutoscaler brings the replicas that a load's CPU calls for, latency recovers, and they go when the load stops.",
+	ID:       "autoscale/hpa-follows-cpu",
+	Revision: 2,
+	Statement: "A HorizontalPodAutoscaler brings the replicas that a container's CPU calls for, latency " +
+		"recovers, and they go when the load stops.",
 	Method: claim.Method{
 		Trial:   "A model whose CPU request is worth 10 requests a second gets 17, and then none. It must come to 2 and 1 replicas, each within 90 s, and answer promptly by the end of the load.",
 		Control: "The same model with no scaler gets the same load at the same time, and stays saturated.",

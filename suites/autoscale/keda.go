@@ -3,6 +3,7 @@ package autoscale
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -67,8 +68,10 @@ var followsLoad = claim.Describe(claim.Claim[timeline]{
 })
 
 var respectsBounds = claim.Describe(claim.Claim[timeline]{
-	ID:        "autoscale/keda-respects-bounds",
-	Statement: "KEDA never takes a workload outside its minimum and maximum.",
+	ID:       "autoscale/keda-respects-bounds",
+	Revision: 2,
+	Statement: "Under a load that calls for more than its maximum, and then under none, KEDA keeps a workload " +
+		"within its minimum and maximum.",
 	Method: claim.Method{
 		Trial:   "A model with 2 to 3 replicas gets load for 5, and then none. A watch sees every size that it is given.",
 		Control: "With 1 to 10, the same load takes it to 5 and then to 1.",
@@ -144,8 +147,18 @@ func startFrom(replicas int32) types.GomegaMatcher {
 	return WithTransform(timeline.Sizes, Show(fmt.Sprintf("the first phase to end with %d replicas", replicas), func(sizes []int32) bool { return sizes[0] == replicas }))
 }
 
+// endsScaledDown says no only of a workload that kept its replicas, since that reads as "hazard absent".
+func endsScaledDown(t timeline) (bool, error) {
+	size := t.Sizes()[1]
+	if size < 0 {
+		return false, errors.New("the replicas did not settle after the metric was lost")
+	}
+	return size < 3, nil
+}
+
 var lostMetric = claim.Describe(claim.Claim[timeline]{
 	ID:        "autoscale/lost-metric-scales-down",
+	Revision:  2,
 	Statement: "By default KEDA counts an empty query result as no load, and scales a busy workload down.",
 	Method: claim.Method{
 		Trial:   "A model has 3 replicas under 26 requests a second. A changed selector then hides its pods from Prometheus, and the load goes on.",
@@ -153,6 +166,7 @@ var lostMetric = claim.Describe(claim.Claim[timeline]{
 	},
 	Remedy:  `Set ignoreNullValues: "false" on the Prometheus trigger, and give the ScaledObject a fallback.`,
 	Level:   claim.Advisory,
+	Hazard:  true,
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
@@ -164,6 +178,6 @@ var lostMetric = claim.Describe(claim.Claim[timeline]{
 	},
 	Premise: And(serving.BeLoadedAt(26, 26), startFrom(3)),
 	Control: And(serving.SettleAt(3, 3), serving.EndPromptly(1)),
-	Holds:   And(serving.SettleAt(3, 1), serving.EndSaturated(1)),
+	Holds:   Decide("fewer than 3 replicas", endsScaledDown),
 	Finding: timeline.Reactions,
 })

@@ -3,6 +3,7 @@ package autoscale
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -27,7 +28,7 @@ func knativeService(ctx context.Context, l *lab.Lab) serving.Arm {
 	spec := l.PodSpec(serving.Serving(slowModel(serving.Trial))).Spec
 	container := spec.Containers[0]
 	container.Ports, container.ReadinessProbe, container.SecurityContext = []corev1.ContainerPort{{ContainerPort: traffic.Port}}, nil, nil
-	manifest := fmt.Sprintf(`apiVersion: serving.knative.dev/v1
+	scaler := fmt.Sprintf(`apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
   name: %[1]s
@@ -41,12 +42,13 @@ spec:
         autoscaling.knative.dev/target-utilization-percentage: "100"
         autoscaling.knative.dev/window: 6s
         autoscaling.knative.dev/max-scale: "10"
-    spec:
+`, serving.Trial, serving.ModelLabel)
+	// The pod's part names the user's registry and pull secret, so it stays out of the evidence.
+	service := l.CreateYAML(ctx, scaler+fmt.Sprintf(`    spec:
       timeoutSeconds: 45
-      containers: [%[3]s]
-      imagePullSecrets: %[4]s
-`, serving.Trial, serving.ModelLabel, lab.JSON(container), lab.JSON(append([]corev1.LocalObjectReference{}, spec.ImagePullSecrets...)))
-	service := l.CreateYAML(ctx, manifest)
+      containers: [%s]
+      imagePullSecrets: %s
+`, lab.JSON(container), lab.JSON(append([]corev1.LocalObjectReference{}, spec.ImagePullSecrets...))))
 	type status struct {
 		Conditions []metav1.Condition
 		Address    struct{ URL string }
@@ -56,9 +58,20 @@ spec:
 		current = lab.StatusOf[status](ctx, service)
 		return meta.IsStatusConditionTrue(current.Conditions, "Ready"), nil
 	}) {
-		lab.Abandon("the Knative Service is not ready after a minute: %s", lab.JSON(current.Conditions))
+		lab.Abandon("the Knative Service is not ready after a minute: %s", unmet(current.Conditions))
 	}
-	return serving.Arm{URL: current.Address.URL, Scaler: manifest}
+	return serving.Arm{URL: current.Address.URL, Scaler: scaler}
+}
+
+// unmet leaves out the conditions' messages, which quote what admission said of the pod.
+func unmet(conditions []metav1.Condition) string {
+	var parts []string
+	for _, c := range conditions {
+		if c.Status != metav1.ConditionTrue {
+			parts = append(parts, fmt.Sprintf("%s is %s (%s)", c.Type, c.Status, c.Reason))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 func held(t timeline) (slowest int64) {
@@ -70,9 +83,11 @@ func held(t timeline) (slowest int64) {
 
 var knativeScalesFromZero = claim.Describe(claim.Claim[timeline]{
 	ID:        "autoscale/knative-scales-from-zero",
+	Revision:  2,
 	Statement: "Knative holds requests to a service at zero replicas and answers them, loses none, and its replicas follow concurrency.",
 	Method: claim.Method{
-		Trial:   "A service with a target of 2 requests in flight goes to zero. It then has 1, 5 and none in flight, and must come to 1, 3 and 0 replicas with every request answered.",
+		Trial: "A service with a target of 2 requests in flight goes to zero. It then has 1, 5 and none in " +
+			"flight, and must come to 1, 3 and 0 replicas, each within 90 s, with every request answered.",
 		Control: "A plain Deployment at zero gets the same load, and answers nothing.",
 	},
 	Remedy:  "Check that enable-scale-to-zero is on, and that the activator and the networking layer are ready.",
@@ -80,6 +95,7 @@ var knativeScalesFromZero = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   []need.Need{need.Knative, serving.Deployments, need.RootPods},
 	Timeout: timeout,
+	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r := serving.NewRig(ctx, l)
 		control, trial := serving.Arm{URL: serving.Deploy(ctx, l, slowModel(serving.Control), 0)}, knativeService(ctx, l)

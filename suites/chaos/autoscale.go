@@ -43,8 +43,13 @@ func observeRecovery(ctx context.Context, l *lab.Lab) claim.Arms[recovery] {
 	return claim.Arms[recovery]{Trial: recovery{story.Timeline(), arms.Trial}, Control: recovery{story.Timeline(), arms.Control}}
 }
 
+// recoverInTime is needed because a step goes on for some seconds past its limit, to see that the replicas stay.
+var recoverInTime = WithTransform(func(t serving.Timeline) float64 { return t.Phases[1].ReactedIn },
+	BeNumerically("<=", serving.ReactsWithin.Seconds()))
+
 var autoscalerRecovers = claim.Describe(claim.Claim[recovery]{
 	ID:        "chaos/autoscaler-recovers",
+	Revision:  2,
 	Statement: "With KEDA's operator and every replica killed under load, the capacity that the load calls for is there within 90 s.",
 	Method: claim.Method{
 		Trial:   "A model has 2 replicas at 17 requests a second. They and the operator are killed as the load rises to 36, so that the ReplicaSet alone is not enough. It must come to 4, and answer promptly.",
@@ -60,7 +65,7 @@ var autoscalerRecovers = claim.Describe(claim.Claim[recovery]{
 	Observe: observeRecovery,
 	Premise: And(chaos.Suffer(scalerFaults...), HaveField("Load", serving.BeLoadedAt(17, 36))),
 	Control: HaveField("Load", And(serving.SettleAt(1, 1), serving.EndSaturated(1))),
-	Holds:   HaveField("Load", And(serving.SettleAt(2, 4), serving.EndPromptly(1))),
+	Holds:   HaveField("Load", And(serving.SettleAt(2, 4), serving.EndPromptly(1), recoverInTime)),
 	Finding: func(r recovery) string {
 		lost, _ := r.Load.Lost()
 		return fmt.Sprintf("capacity was back after %.0f s, and %d requests were lost", r.Load.Phases[1].ReactedIn, lost)

@@ -34,8 +34,9 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "metrics-target-raised",
 	Description: "An admission policy silently has a HorizontalPodAutoscaler aim for ten times its pods' CPU request.",
-	Apply:       policy.Rewriting("horizontalpodautoscalers.autoscaling", `[JSONPatch{op: "replace", path: "/spec/metrics/0/resource/target/averageUtilization", value: 1000}]`),
-	Refutes:     []string{"autoscale/hpa-follows-cpu"},
+	Apply: policy.Rewriting("horizontalpodautoscalers.autoscaling",
+		`[JSONPatch{op: "replace", path: "/spec/metrics/0/containerResource/target/averageUtilization", value: 1000}]`),
+	Refutes: []string{"autoscale/hpa-follows-cpu"},
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
