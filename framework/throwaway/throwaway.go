@@ -74,8 +74,11 @@ func findImages(ctx context.Context, client kubernetes.Interface) (map[Component
 	}
 	images := map[Component]string{}
 	for _, p := range pods.Items {
-		if component := Component(p.Labels["component"]); slices.Contains(components, component) {
-			images[component] = p.Spec.Containers[0].Image
+		component := Component(p.Labels["component"])
+		// A mirror pod goes through admission, which may put a sidecar first.
+		at := slices.IndexFunc(p.Spec.Containers, func(c corev1.Container) bool { return c.Name == string(component) })
+		if at >= 0 && slices.Contains(components, component) {
+			images[component] = p.Spec.Containers[at].Image
 		}
 	}
 	return images, nil

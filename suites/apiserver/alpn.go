@@ -34,8 +34,10 @@ func negotiate(ctx context.Context, l *lab.Lab, offered ...string) negotiation {
 }
 
 var alpnSelectsHTTP2 = claim.Describe(claim.Claim[negotiation]{
-	ID:        "apiserver/alpn-selects-http2",
-	Statement: "The API server picks HTTP/2 by ordinary TLS negotiation (ALPN), with no gate or setting.",
+	ID:       "apiserver/alpn-selects-http2",
+	Revision: 2,
+	Statement: "The cluster's API endpoint picks HTTP/2 when a client offers it in ordinary TLS negotiation " +
+		"(ALPN).",
 	Method: claim.Method{
 		Trial:   "A client offers h2 and http/1.1, and asks for /version.",
 		Control: "A client that offers only http/1.1 is answered in HTTP/1.1.",

@@ -184,8 +184,10 @@ func (v view) wasCutAndCameBack() bool {
 }
 
 var watchListIsComplete = claim.Describe(claim.Claim[[]view]{
-	ID:        "chaos/watch-list-is-complete",
-	Statement: "An informer whose stream is cut ends with exactly the server's objects.",
+	ID:       "chaos/watch-list-is-complete",
+	Revision: 2,
+	Statement: "A client-go informer whose stream is cut by a kill of the API server ends with exactly the " +
+		"server's objects.",
 	Method: claim.Method{
 		Trial:   "The API server is killed under two of client-go's informers: one partway through its 300 initial objects, and one after them. Before they may reconnect, 20 objects are added, 20 changed and 20 deleted.",
 		Control: "What the second informer held at the cut is found to lack each of those changes.",

@@ -40,8 +40,10 @@ func open(role string, paths ...string) types.GomegaMatcher {
 }
 
 var fineGrainedAuthz = claim.Describe(claim.Claim[[]row]{
-	ID:        "kubelet/fine-grained-authz",
-	Statement: "Each of nodes/configz, nodes/healthz, nodes/metrics and nodes/pods opens its own path of the kubelet only, and none opens exec.",
+	ID:       "kubelet/fine-grained-authz",
+	Revision: 2,
+	Statement: "Of the kubelet's /configz, /healthz, /metrics and /pods, get on the node's subresource of that " +
+		"name opens that path only, and never exec.",
 	Method: claim.Method{
 		Trial:   "A pod asks its node's kubelet for the four paths and for exec, as an account with each role and as one with none.",
 		Control: "An account with nodes/proxy gets the three paths that fall back to it, and its command runs. /metrics never did.",
@@ -71,6 +73,7 @@ var fineGrainedAuthz = claim.Describe(claim.Claim[[]row]{
 
 var proxyStillExecs = claim.Describe(claim.Claim[execAttempt]{
 	ID:        "kubelet/proxy-still-execs",
+	Revision:  2,
 	Statement: "The verb get on nodes/proxy, which looks read-only, is enough to run a command in a pod on that node.",
 	Method: claim.Method{
 		Trial:   "An account with only that right opens a WebSocket to the kubelet's exec path, for a command that makes a file.",
@@ -78,13 +81,14 @@ var proxyStillExecs = claim.Describe(claim.Claim[execAttempt]{
 	},
 	Remedy: "Give monitoring agents nodes/metrics, nodes/stats, nodes/pods or nodes/healthz. Treat nodes/proxy as root on the node.",
 	Level:  claim.Advisory,
+	Hazard: true,
 	Needs:  []need.Need{need.OfEachNode, toGrant},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[execAttempt] {
 		c := newClient(ctx, l, proxy, "pods")
 		return claim.Arms[execAttempt]{Trial: c.exec(ctx, proxy), Control: c.exec(ctx, "pods")}
 	},
 	Control: beForbidden(),
-	Holds:   haveRun(),
+	Holds:   Decide("the command to run", execAttempt.ran),
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

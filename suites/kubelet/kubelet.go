@@ -110,6 +110,18 @@ type execAttempt struct {
 	Trace probe.Outcome `json:"trace"`
 }
 
+// ran says no only of a command that was refused and left no trace, since that reads as "hazard absent".
+func (e execAttempt) ran() (bool, error) {
+	switch {
+	case e.Status == http.StatusSwitchingProtocols && e.Trace.Succeeded:
+		return true, nil
+	case e.Status == http.StatusForbidden && e.Trace.Errno == "ENOENT":
+		return false, nil
+	default:
+		return false, fmt.Errorf("the kubelet answered %d, but reading the command's file %s", e.Status, e.Trace)
+	}
+}
+
 // exec aims at the client's own pod.
 func (c client) exec(ctx context.Context, role string) execAttempt {
 	trace := path.Join(probe.Scratch, lab.Unique("trace"))

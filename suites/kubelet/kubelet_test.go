@@ -29,7 +29,9 @@ func TestFineGrainedAuthz(t *testing.T) {
 
 func TestProxyStillExecs(t *testing.T) {
 	r := claimtest.Recorded(t, proxyStillExecs)
-	r.RefutedWhen("it is forbidden", func(e *execAttempt) { e.Status = http.StatusForbidden })
-	r.RefutedWhen("the socket opens and nothing runs", func(e *execAttempt) { e.Trace = probe.Outcome{Errno: "ENOENT"} })
+	noFile := probe.Outcome{Errno: "ENOENT"}
+	r.RefutedWhen("it is forbidden", func(e *execAttempt) { *e = execAttempt{http.StatusForbidden, noFile} })
+	r.InconclusiveWhen("it is forbidden, and runs", func(trial, _ *execAttempt) { trial.Status = http.StatusForbidden })
+	r.InconclusiveWhen("the socket opens and nothing runs", func(trial, _ *execAttempt) { trial.Trace = noFile })
 	r.InconclusiveWhen("anyone can exec", func(_, control *execAttempt) { *control = ran })
 }

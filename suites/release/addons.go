@@ -60,8 +60,10 @@ func nameAddOns(sightings []sighting) string {
 }
 
 var addOnsAreNotBuiltIn = claim.Describe(claim.Claim[[]sighting]{
-	ID:        "release/add-ons-are-not-built-in",
-	Statement: "eBPF network policy, Wasm, HAMi, serverless and multi-cluster services have no feature gate and no built-in API.",
+	ID:       "release/add-ons-are-not-built-in",
+	Revision: 2,
+	Statement: "No feature gate or built-in API of the API server is named for eBPF network policy, Wasm, HAMi, " +
+		"serverless or multi-cluster services.",
 	Method: claim.Method{
 		Trial:   "The API server's gates and built-in resources are searched for each, and so are its extension APIs, runtime classes and node annotations.",
 		Control: "The same search finds a gate and a built-in API for mutating policies, and a runtime class that was planted.",

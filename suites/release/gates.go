@@ -101,9 +101,10 @@ func (g gate) String() string {
 }
 
 var featureStages = claim.Describe(claim.Claim[server]{
-	ID:        "release/feature-stages",
-	Revision:  2,
-	Statement: "The feature gates that the other claims rest on have the stage and the state that this minor version gives them.",
+	ID:       "release/feature-stages",
+	Revision: 3,
+	Statement: "In the API server, the feature gates that the other claims rest on have the stage and the " +
+		"default state of its minor version.",
 	Method: claim.Method{
 		Trial:   "17 gates in the API server's kubernetes_feature_enabled metric are compared with a table for the version.",
 		Control: "A throwaway API server that was started with WatchList off is found to differ in that gate alone.",

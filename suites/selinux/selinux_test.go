@@ -35,6 +35,8 @@ func TestStartTimeIsFlat(t *testing.T) {
 func TestSharedVolumeLabelsConflict(t *testing.T) {
 	r := claimtest.Recorded(t, sharedVolumeLabelsConflict)
 	r.RefutedWhen("both run, and the first keeps its files", func(s *sharing) { s.SecondRuns, s.After = true, s.Before })
-	r.RefutedWhen("the second is held back for no known cause", func(s *sharing) { s.SecondRuns, s.Conflict = false, "" })
+	r.InconclusiveWhen("the second is held back for no known cause", func(trial, _ *sharing) {
+		trial.SecondRuns, trial.Conflict = false, false
+	})
 	r.InconclusiveWhen("no second pod can start", func(_, control *sharing) { control.SecondRuns = false })
 }

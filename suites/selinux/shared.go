@@ -2,6 +2,7 @@ package selinux
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	. "github.com/onsi/gomega"
@@ -21,12 +22,26 @@ type sharing struct {
 	// Before and After are what the first pod sees, around the second's start.
 	Before probe.Labels `json:"before"`
 	After  probe.Labels `json:"after"`
-	// SecondRuns is set, or else Conflict has the kubelet's event.
-	SecondRuns bool   `json:"secondRuns"`
-	Conflict   string `json:"conflict,omitempty"`
+	// SecondRuns is set, or else Conflict is: the kubelet's event says that the labels conflict.
+	SecondRuns bool `json:"secondRuns"`
+	Conflict   bool `json:"conflict,omitempty"`
 }
 
 func (s sharing) firstKeepsFiles() bool { return hasLevel(s.After.File, s.FirstLevel) }
+
+// conflicts says no only if both pods have the volume, since that reads as "hazard absent".
+func (s sharing) conflicts() (bool, error) {
+	switch {
+	case s.SecondRuns && s.firstKeepsFiles():
+		return false, nil
+	case s.Before.Mount != "" && !s.SecondRuns && s.Conflict && s.firstKeepsFiles():
+		return true, nil
+	case s.Before.Mount == "" && s.SecondRuns && hasLevel(s.After.File, s.SecondLevel):
+		return true, nil
+	default:
+		return false, errors.New("the pods do not share the volume, but not for the expected cause")
+	}
+}
 
 func observeSharing(ctx context.Context, l *lab.Lab) claim.Arms[sharing] {
 	s := openStorage(ctx, l)
@@ -39,11 +54,11 @@ func observeSharing(ctx context.Context, l *lab.Lab) claim.Arms[sharing] {
 			events, err := l.Client.CoreV1().Events(l.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedMount,involvedObject.name=" + p.Name})
 			for _, event := range events.Items {
 				if strings.Contains(event.Message, "conflicting SELinux labels") {
-					seen.Conflict = event.Message
+					seen.Conflict = true
 				}
 			}
 			seen.SecondRuns = lab.Status(p.Get(ctx), lab.ProbeContainer).State.Running != nil
-			return seen.SecondRuns || seen.Conflict != "", err
+			return seen.SecondRuns || seen.Conflict, err
 		})
 		seen.After = labelsIn(ctx, owner)
 		return seen
@@ -53,7 +68,8 @@ func observeSharing(ctx context.Context, l *lab.Lab) claim.Arms[sharing] {
 }
 
 var sharedVolumeLabelsConflict = claim.Describe(claim.Claim[sharing]{
-	ID: "selinux/shared-volume-labels-conflict",
+	ID:       "selinux/shared-volume-labels-conflict",
+	Revision: 2,
 	Statement: "Two pods with different SELinux labels cannot share a volume: under a context mount the second does not start, " +
 		"and otherwise it relabels the files away from the first.",
 	Method: claim.Method{
@@ -62,22 +78,18 @@ var sharedVolumeLabelsConflict = claim.Describe(claim.Claim[sharing]{
 	},
 	Remedy:   "Give pods that share a volume one level. Where they use different subpaths, set seLinuxChangePolicy: Recursive on all of them before Kubernetes 1.37.",
 	Level:    claim.Advisory,
+	Hazard:   true,
 	Profile:  claim.Full,
 	Needs:    needsVolumes,
 	Emulated: func(s sharing) bool { return s.OurDriver },
 	Observe:  observeSharing,
 	Premise:  Show("a first pod whose files have its level", func(s sharing) bool { return hasLevel(s.Before.File, s.FirstLevel) }),
 	Control:  And(HaveField("SecondRuns", BeTrue()), Show("the first pod to keep its files", sharing.firstKeepsFiles)),
-	Holds: Show("a second pod that a context mount holds back, or that takes the files without one", func(s sharing) bool {
-		if s.Before.Mount != "" {
-			return !s.SecondRuns && s.Conflict != "" && s.firstKeepsFiles()
-		}
-		return s.SecondRuns && !s.firstKeepsFiles() && hasLevel(s.After.File, s.SecondLevel)
-	}),
+	Holds:    Decide("a second pod that is held back, or that takes the files", sharing.conflicts),
 	Finding: func(s sharing) string {
 		if s.SecondRuns {
 			return "the second pod started, and the first one's file is now " + s.After.File
 		}
-		return "the second pod does not start: " + s.Conflict
+		return "the second pod does not start: the kubelet reports conflicting SELinux labels"
 	},
 })

@@ -15,6 +15,7 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/setting"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/perf"
 )
 
@@ -35,15 +36,20 @@ type growth struct {
 	Itself perf.Comparison `json:"itself"`
 }
 
+// endingSoon has the kubelet end a pod that an injected sidecar would keep running, with its volume mounted.
+func endingSoon(p *corev1.Pod) { p.Spec.ActiveDeadlineSeconds = new(int64(timescale.Count(30))) }
+
 // acquaintNode leaves a finished pod with each volume. A kubelet may read only the claims of its own pods. If it
 // asks before the API server's authorizer has heard of a new one, it tries again ten seconds later, and that would be timed.
 func (s storage) acquaintNode(ctx context.Context, volumes ...volume) {
 	var pods []*lab.Pod
 	for _, v := range volumes {
-		pods = append(pods, v.mount(ctx, at(level(0)), pod.Doing(lab.Arguments(probe.ReadLabels{}))))
+		pods = append(pods, v.mount(ctx, at(level(0)), pod.Doing(lab.Arguments(probe.ReadLabels{})), endingSoon))
 	}
 	for _, p := range pods {
-		p.Await(ctx, "finish", func(current *corev1.Pod) bool { return current.Status.Phase == corev1.PodSucceeded })
+		p.Await(ctx, "finish", func(current *corev1.Pod) bool {
+			return current.Status.Phase == corev1.PodSucceeded || current.Status.Phase == corev1.PodFailed
+		})
 	}
 	s.awaitUnmounted(ctx)
 }

@@ -33,8 +33,10 @@ func isUnsupported(a lab.Answer) bool {
 }
 
 var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{
-	ID:        "selinux/change-policy-is-validated",
-	Statement: "seLinuxChangePolicy takes Recursive, takes MountOption only where the SELinuxMount gate is on, and takes nothing else.",
+	ID:       "selinux/change-policy-is-validated",
+	Revision: 2,
+	Statement: "seLinuxChangePolicy takes Recursive, takes MountOption only where the SELinuxMount gate is on, " +
+		"and refuses a misspelt value.",
 	Method: claim.Method{
 		Trial:   "Pods with Recursive, MountOption and a misspelt value are sent as dry runs. The gate is read from the API server's metrics.",
 		Control: "The same words in an annotation are all accepted.",

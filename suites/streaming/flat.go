@@ -112,8 +112,10 @@ func observeSweeps(ctx context.Context, l *lab.Lab) claim.Arms[sweeps] {
 }
 
 var memoryStaysFlat = describe(claim.Claim[sweeps]{
-	ID:        "streaming/memory-stays-flat",
-	Statement: "Over a tenfold range of list size, and of clients, a streaming API server's memory stays nearly flat.",
+	ID:       "streaming/memory-stays-flat",
+	Revision: 2,
+	Statement: "Over a tenfold range of list size, and of clients, a streaming API server's live heap grows by " +
+		"at most a tenth of the extra data asked for, and its peak resident memory by at most half.",
 	Method: claim.Method{
 		Trial:   "Stalled clients are measured at three list sizes and three counts. Live heap grows by at most a tenth of what more they ask for, and peak resident memory by at most half.",
 		Control: "On the buffered server, each grows by at least half of what more they ask for. One load agrees with itself within a factor of 1.5.",

@@ -2,6 +2,8 @@ package streaming
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	. "github.com/onsi/gomega"
@@ -35,16 +37,37 @@ func against(series perf.Series, name string, amount float64) perf.Comparison {
 	}
 }
 
+// anyIsBuffered says no only if every format is shown not to be, since that reads as "hazard absent".
+func (costs formatCosts) anyIsBuffered() (bool, error) {
+	if len(costs.Held) != 3 {
+		return false, fmt.Errorf("%d formats were measured, not 3", len(costs.Held))
+	}
+	var undecided error
+	for _, held := range costs.Held {
+		buffered, err := perf.RatioAtLeast(bufferedShare).Match(held)
+		if buffered {
+			return true, nil
+		}
+		undecided = errors.Join(undecided, err)
+	}
+	return false, undecided
+}
+
 var someFormatsStillBuffer = describe(claim.Claim[formatCosts]{
-	ID:        "streaming/some-formats-still-buffer",
-	Statement: "Lists as a Table, as YAML and as pretty JSON are not streamed, and so neither are those of plain kubectl get and curl.",
+	ID:       "streaming/some-formats-still-buffer",
+	Revision: 2,
+	Statement: "An API server buffers lists in at least one of these formats: Table, which kubectl get asks for, " +
+		"YAML, and pretty JSON, which curl gets.",
 	Method: claim.Method{
-		Trial: "On a default server, stalled clients ask for each format, with kubectl's Accept header for the Table and curl's User-Agent for pretty JSON. " +
-			"The server holds at least half of what they asked for. The objects' bulk is an annotation, which a Table carries.",
+		Trial: "On a default server, stalled clients ask for each format, with kubectl's Accept header for " +
+			"the Table and curl's User-Agent for pretty JSON. A format is buffered if the server holds at " +
+			"least half of what they asked for. The objects' bulk is an annotation, which a Table " +
+			"carries.",
 		Control: "For compact JSON, the same server holds at most a tenth. Pretty JSON agrees with itself within a factor of 1.5.",
 	},
 	Remedy: "Read large lists as compact JSON or protobuf, as client-go does; add ?pretty=false to curl's URL. Keep kubectl's --chunk-size above 0, which bounds each reply.",
 	Level:  claim.Advisory,
+	Hazard: true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[formatCosts] {
 		b, s := startBench(ctx, l, throwaway.Options{}), chosenSize()
 		s.Objects = s.Objects * 3 / 10 // YAML takes the server ten times as long as JSON
@@ -63,6 +86,6 @@ var someFormatsStillBuffer = describe(claim.Claim[formatCosts]{
 	},
 	Premise: HaveField("Itself", perf.NoEffect(sameArm)),
 	Control: HaveField("Held", Every(perf.RatioAtMost(flatShare))),
-	Holds:   HaveField("Held", And(HaveLen(3), Every(perf.RatioAtLeast(bufferedShare)))),
+	Holds:   Decide("a format that is buffered", formatCosts.anyIsBuffered),
 	Finding: func(costs formatCosts) string { return joinFindings(perf.Comparison.String)(costs.Held) },
 })

@@ -24,8 +24,10 @@ func (b *bench) heldMemory(ctx context.Context, what string, like meter.Fill, fo
 }
 
 var listMemory = describe(claim.Claim[saving]{
-	ID:        "streaming/list-memory",
-	Statement: "With slow clients reading a large JSON list, an API server that streams it holds at least 20 times less memory than one that does not.",
+	ID:       "streaming/list-memory",
+	Revision: 2,
+	Statement: "Slow clients reading a large JSON list add at least 20 times less live heap to an API server " +
+		"that streams it than to one that does not.",
 	Method: claim.Method{
 		Trial: "Two servers share one etcd, and differ in the streaming gates. Clients stall after the headers, and the rise in live heap is read " +
 			"while the server is still answering them all. Both replies must decode to the same items.",
@@ -45,8 +47,10 @@ var listMemory = describe(claim.Claim[saving]{
 })
 
 var protobufAndCustomResources = describe(claim.Claim[[]saving]{
-	ID:        "streaming/protobuf-and-custom-resources",
-	Statement: "Streaming cuts an API server's memory at least 20 times for protobuf lists, and for lists of custom resources, too.",
+	ID:       "streaming/protobuf-and-custom-resources",
+	Revision: 2,
+	Statement: "Streaming cuts the live heap that slow clients add to an API server at least 20 times for " +
+		"protobuf lists, and for lists of custom resources, too.",
 	Method: claim.Method{
 		Trial:   "The method of streaming/list-memory, once for ConfigMaps in protobuf and once for a custom resource in JSON.",
 		Control: againstItself,

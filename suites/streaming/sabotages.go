@@ -3,6 +3,7 @@ package streaming
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/policy"
@@ -14,8 +15,15 @@ const otherThrowawayServers = "^(tuning/|release/feature-stages|admission/recrea
 
 // addingFlags gives the trial's server more flags, which win over its own. Only the emulation may not be repeated.
 func addingFlags(flags ...string) func(context.Context, *lab.Lab) {
-	return policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers.size() < 2 || object.spec.containers[1].name != %q ? [] :
-		%s.filter(flag, !(flag in object.spec.containers[1].args)).map(flag, JSONPatch{op: "add", path: "/spec/containers/1/args/-", value: flag})`, throwaway.APIServer, lab.JSON(flags)))
+	var patches []string
+	for _, flag := range flags {
+		// Injected sidecars may come before the server.
+		patches = append(patches, fmt.Sprintf(`[0, 1, 2, 3, 4, 5, 6, 7].filter(i, i < object.spec.containers.size() &&
+			object.spec.containers[i].name == %q && !(%[2]q in object.spec.containers[i].args)
+		).map(i, JSONPatch{op: "add", path: "/spec/containers/" + string(i) + "/args/-", value: %[2]q})`,
+			throwaway.APIServer, flag))
+	}
+	return policy.Rewriting("pods", strings.Join(patches, " + "))
 }
 
 var _ = sabotage.Describe(sabotage.Sabotage{

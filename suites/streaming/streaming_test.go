@@ -15,6 +15,10 @@ func scale(series *perf.Series, factor float64) {
 	}
 }
 
+func constant(value float64) perf.Series {
+	return perf.Series{Samples: slices.Repeat([]float64{value}, perf.MinRounds)}
+}
+
 func checkSaving[E any](t *testing.T, c *claim.Claim[E], part func(*E) *saving) *claimtest.Recording[E] {
 	t.Helper()
 	r := claimtest.Recorded(t, c)
@@ -86,8 +90,20 @@ func TestSurvivesMemoryLimit(t *testing.T) {
 
 func TestSomeFormatsStillBuffer(t *testing.T) {
 	r := claimtest.Recorded(t, someFormatsStillBuffer)
-	for format := range 3 {
-		r.RefutedWhen("a format streams", func(e *formatCosts) { scale(&e.Held[format].Numerator, 0.01) })
+	streamed := func(e *formatCosts, formats ...int) {
+		for _, format := range formats {
+			scale(&e.Held[format].Numerator, 0.01)
+		}
+	}
+	r.RefutedWhen("every format streams", func(e *formatCosts) { streamed(e, 0, 1, 2) })
+	r.InconclusiveWhen("two stream, and the third is in doubt", func(trial, _ *formatCosts) {
+		streamed(trial, 0, 1)
+		trial.Held[2].Numerator.Samples[0] = 0
+	})
+	oneLeft := formatCosts{Held: slices.Repeat([]perf.Comparison{against(constant(1), "requested", 100)}, 3)}
+	oneLeft.Held[1] = against(constant(100), "requested", 100)
+	if buffered, err := oneLeft.anyIsBuffered(); !buffered {
+		t.Errorf("one format is still buffered, and the hazard is not found: %v", err)
 	}
 	r.InconclusiveWhen("JSON is buffered too", func(trial, control *formatCosts) { control.Held = trial.Held[:1] })
 }

@@ -28,9 +28,11 @@ func (i informed) allSynced(listed bool) bool {
 }
 
 var watchList = describe(claim.Claim[informed]{
-	ID: "streaming/watch-list",
-	Statement: "Where lists are buffered, informers that sync through WatchList cost an API server at least 20 times less memory " +
-		"than with WatchList off, and end with the same objects.",
+	ID:       "streaming/watch-list",
+	Revision: 2,
+	Statement: "Where lists are buffered, stalled informers that sync through WatchList add at least 20 times " +
+		"less live heap to an API server than with WatchList off, and those that finish have the same " +
+		"objects.",
 	Method: claim.Method{
 		Trial: "Two servers that buffer lists differ in the WatchList gate. client-go's informers stall at the first byte, and the rise in live heap is read. " +
 			"Others run to their end; they must have sent no list request, and hold what a list gives.",

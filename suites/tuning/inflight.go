@@ -94,8 +94,10 @@ func holdRequests(ctx context.Context, plane *throwaway.ControlPlane) concurrenc
 }
 
 var inflightLimits = claim.Describe(claim.Claim[concurrency]{
-	ID:        "tuning/inflight-limits",
-	Statement: "--max-requests-inflight and --max-mutating-requests-inflight limit how many requests run at once, and not the size of a page.",
+	ID:       "tuning/inflight-limits",
+	Revision: 2,
+	Statement: "The sum of --max-requests-inflight and --max-mutating-requests-inflight limits how many of a " +
+		"user's writes run at once, and not the size of a page.",
 	Method: claim.Method{
 		Trial:   "With both flags at 5, a user holds 30 writes open and the server's metrics are read. The writes are let go, and their objects listed.",
 		Control: "With the default flags, all 30 run at once.",

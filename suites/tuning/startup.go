@@ -17,14 +17,19 @@ import (
 
 func beReady() types.GomegaMatcher { return Equal(throwaway.Startup{Ready: true}) }
 
+// haveExitedSaying fails only on a component that started. One that died of something else shows nothing.
 func haveExitedSaying(text string) types.GomegaMatcher {
-	return Show(fmt.Sprintf("an exit that says %q", text), func(seen throwaway.Startup) bool {
-		return !seen.Ready && seen.ExitCode != 0 && strings.Contains(seen.LastWords, text)
+	return Decide(fmt.Sprintf("an exit that says %q", text), func(seen throwaway.Startup) (bool, error) {
+		if !seen.Ready && (seen.ExitCode == 0 || !strings.Contains(seen.LastWords, text)) {
+			return false, fmt.Errorf("it exited with status %d for another cause: %s", seen.ExitCode, seen.LastWords)
+		}
+		return !seen.Ready, nil
 	})
 }
 
 var unknownGateStopsAPIServer = claim.Describe(claim.Claim[throwaway.Startup]{
 	ID:        "tuning/unknown-gate-stops-apiserver",
+	Revision:  2,
 	Statement: "--feature-gates=StreamingListResponses=true, which guides give for list streaming, stops the API server from starting.",
 	Method: claim.Method{
 		Trial:   "A throwaway API server is started with that flag.",
@@ -32,6 +37,7 @@ var unknownGateStopsAPIServer = claim.Describe(claim.Claim[throwaway.Startup]{
 	},
 	Remedy:   "Leave the flag out: there is no such gate, and list streaming is always on.",
 	Level:    claim.Advisory,
+	Hazard:   true,
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,
 	Needs:    needsImages,
@@ -50,6 +56,7 @@ var unknownGateStopsAPIServer = claim.Describe(claim.Claim[throwaway.Startup]{
 
 var schedulerV1beta3IsGone = claim.Describe(claim.Claim[throwaway.Startup]{
 	ID:        "tuning/scheduler-v1beta3-is-gone",
+	Revision:  2,
 	Statement: "A scheduler configuration of version v1beta3, as many guides have it, stops the scheduler from starting.",
 	Method: claim.Method{
 		Trial:   "A throwaway scheduler is started with such a file.",
@@ -57,6 +64,7 @@ var schedulerV1beta3IsGone = claim.Describe(claim.Claim[throwaway.Startup]{
 	},
 	Remedy:   "Write apiVersion: kubescheduler.config.k8s.io/v1.",
 	Level:    claim.Advisory,
+	Hazard:   true,
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,
 	Needs:    needsImages,

@@ -14,7 +14,9 @@ func TestPublishedSettingsThatStopAComponent(t *testing.T) {
 	for _, c := range []*claim.Claim[throwaway.Startup]{unknownGateStopsAPIServer, schedulerV1beta3IsGone} {
 		r := claimtest.Recorded(t, c)
 		r.RefutedWhen("it starts", func(e *throwaway.Startup) { *e = throwaway.Startup{Ready: true} })
-		r.RefutedWhen("it dies of something else", func(e *throwaway.Startup) { e.LastWords = "address already in use" })
+		r.InconclusiveWhen("it dies of something else", func(trial, _ *throwaway.Startup) {
+			trial.LastWords = "address already in use"
+		})
 		r.InconclusiveWhen("it never starts", func(_, control *throwaway.Startup) { *control = throwaway.Startup{ExitCode: 1} })
 	}
 }
