@@ -72,6 +72,13 @@ func TestJSONEscapesAreReadInEveryFile(t *testing.T) {
 	u.expect(2, "run", "--kubeconfig", "k").To(ContainSubstring("its contexts are: a/b"))
 }
 
+func TestAWholeNumberInAConfigFileMayHaveAPoint(t *testing.T) {
+	u := newUser(t)
+	u.write("config", `{"version": 1.0, "parallel": 2.0, "cluster-name": 1.0}`)
+	u.expect(0, "manifests", "job", "--config", "config").To(And(
+		ContainSubstring("- --parallel=2\n"), ContainSubstring("- --cluster-name=1.0\n")))
+}
+
 func TestASignalEndsAReadFromAPipe(t *testing.T) {
 	for _, line := range []string{
 		"run --waivers pipe", "run --key pipe", "run --dry-run --kind-config pipe", "cluster up --kind-config pipe",

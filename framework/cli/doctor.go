@@ -56,7 +56,9 @@ func doctorCommand() *cobra.Command {
 
 func (o *runOptions) examineFiles(ctx context.Context) doctor.Findings {
 	if err := o.CheckFiles(ctx); err != nil {
-		return doctor.Findings{{Check: "files", Status: doctor.Missing, Detail: err.Error(), Fix: "correct it, or name another"}}
+		return doctor.Findings{
+			{Check: "files", Status: doctor.Missing, Detail: err.Error(), Fix: "correct it, or name another"},
+		}
 	}
 	return nil
 }

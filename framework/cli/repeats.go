@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// refuseRepeats fails if the command line gives a flag two values and the flag holds only one: the first would be lost.
+// refuseRepeats fails if a flag that holds one value is given two: the first would be lost.
 // The message has neither value, since one may hold a password.
 func refuseRepeats(cmd *cobra.Command, commandLine []string) error {
 	if cmd.DisableFlagParsing { // the shell is asking for completions

@@ -72,7 +72,7 @@ func runCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	options := runFlags(cmd)
-	dryRun := cmd.Flags().Bool("dry-run", false, "check the input, list what would be created or skipped, and create nothing")
+	dryRun := cmd.Flags().Bool("dry-run", false, "list what would be created or skipped, and create nothing")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
 		chosen, err := options.footprint()
 		if err != nil {
@@ -96,7 +96,9 @@ func runCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *runOptions) preview(ctx context.Context, plan *provision.Plan, chosen footprint.Run, display *progress.Display) error {
+func (o *runOptions) preview(
+	ctx context.Context, plan *provision.Plan, chosen footprint.Run, display *progress.Display,
+) error {
 	if err := o.CheckFiles(ctx); err != nil {
 		return exit.With(exit.Usage, err)
 	}

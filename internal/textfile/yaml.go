@@ -50,6 +50,7 @@ func ExplainYAML(err error, text []byte) error {
 	for _, slip := range [][2]string{
 		{"\n```", "a Markdown fence (```); remove it"},
 		{"\u00a0", "a non-breaking space, as text copied from a web page does; make it a plain one"},
+		{"\n//", "a comment that starts with //; remove it"},
 		{"\n\t", "a line indented with a tab; use spaces"},
 	} {
 		if bytes.Contains(append([]byte("\n"), text...), []byte(slip[0])) {

@@ -85,7 +85,7 @@ func parse(text []byte, known *pflag.FlagSet) (settings []setting, err error) {
 	at := slices.IndexFunc(pairs, func(pair []*yaml.Node) bool { return pair[0].Value == versionKey })
 	if at < 0 {
 		return nil, textfile.ExplainYAML(fmt.Errorf("it has no version; add the line `%s: %s`", versionKey, version), text)
-	} else if found := pairs[at][1].Value; found != version {
+	} else if found := wholeNumber(pairs[at][1]); found != version {
 		return nil, fmt.Errorf("its version is %.20q, and this release reads version %s", found, version)
 	}
 	seen := map[string]bool{}
@@ -141,11 +141,21 @@ func valuesOf(node *yaml.Node, flag *pflag.Flag) (values []string, err error) {
 			return nil, errors.New("has no value")
 		case flag.Value.Type() == "bool" && item.Decode(&truth) == nil: // which takes yes and no too
 			values = append(values, strconv.FormatBool(truth))
+		case slices.Contains(integerTypes, flag.Value.Type()):
+			values = append(values, wholeNumber(item))
 		default:
 			values = append(values, strings.TrimSpace(item.Value))
 		}
 	}
 	return values, nil
+}
+
+// integerTypes are the types of the flags that take a whole number.
+var integerTypes = []string{"int", "int64", "number"}
+
+// wholeNumber takes 2.0 for 2, as the schema does.
+func wholeNumber(node *yaml.Node) string {
+	return strings.TrimSuffix(strings.TrimSpace(node.Value), ".0")
 }
 
 func isList(flag *pflag.Flag) bool {

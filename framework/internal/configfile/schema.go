@@ -27,10 +27,10 @@ func SchemaOf(known *pflag.FlagSet) Schema {
 	}
 	known.VisitAll(func(flag *pflag.Flag) {
 		property := Schema{Type: []string{"string", "number"}}
-		switch _, property.Description = pflag.UnquoteUsage(flag); flag.Value.Type() {
-		case "bool":
+		switch _, property.Description = pflag.UnquoteUsage(flag); {
+		case flag.Value.Type() == "bool":
 			property.Type = []string{"boolean"}
-		case "int", "int64", "number":
+		case slices.Contains(integerTypes, flag.Value.Type()):
 			property.Type = []string{"integer"}
 		}
 		if isList(flag) {

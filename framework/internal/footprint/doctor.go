@@ -69,7 +69,9 @@ func (r Run) examine(ctx context.Context, site *provision.Site) (doctor.Findings
 }
 
 func cannotRun(err error) doctor.Findings {
-	return doctor.Findings{{Check: "claims", Status: doctor.Missing, Detail: err.Error(), Fix: "see `haruspex run --help`"}}
+	return doctor.Findings{
+		{Check: "claims", Status: doctor.Missing, Detail: err.Error(), Fix: "supply that, or change the flags"},
+	}
 }
 
 // examineClaims has a finding for each reason to skip claims, apart from the user's terms and rights.

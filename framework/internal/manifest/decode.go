@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
 	kjson "sigs.k8s.io/json"
@@ -18,6 +19,9 @@ import (
 // decode returns the object in a document, or the items of a list.
 func (r *Reader) decode(encoded []byte, source string) ([]Object, error) {
 	var fields map[string]any
+	if encoded[0] == '[' {
+		return nil, fmt.Errorf("%s: is not a Kubernetes object but an array; make it the items of a List", source)
+	}
 	if encoded[0] != '{' {
 		return nil, fmt.Errorf("%s: is not a Kubernetes object; it starts with %.20s", source, encoded)
 	}
@@ -63,6 +67,9 @@ func (o Object) validate() error {
 	case o.GetKind() == "Kustomization" && strings.HasPrefix(o.GetAPIVersion(), "kustomize."):
 		return fmt.Errorf("%s: is a kustomization; pipe in the output of `kustomize build`", o.Source)
 	}
+	if meant := o.misspeltKind(); meant != "" {
+		return fmt.Errorf("%s: %s has no kind %.60q; it is written %s", o.Source, o.GetAPIVersion(), o.GetKind(), meant)
+	}
 	if err := o.decodeStrictly(o.Object); err != nil {
 		return o.Errorf("%s: %s", strings.TrimPrefix(locate(o.Object, func(part any) bool { return o.decodeStrictly(part) != nil }), "."), plainCause(err))
 	}
@@ -70,6 +77,21 @@ func (o Object) validate() error {
 		return fmt.Errorf("%s: the %s has no metadata.name", o.Source, o.GetKind())
 	}
 	return nil
+}
+
+// misspeltKind returns the built-in kind that the object's differs from only in how it is typed, or "".
+// A check would pass over such an object as somebody's custom resource.
+func (o Object) misspeltKind() string {
+	if scheme.Scheme.Recognizes(o.GroupVersionKind()) {
+		return ""
+	}
+	plain := strings.Trim(norm.NFKC.String(o.GetKind()), " .,")
+	for kind := range scheme.Scheme.KnownTypes(o.GroupVersionKind().GroupVersion()) {
+		if strings.EqualFold(kind, plain) {
+			return kind
+		}
+	}
+	return ""
 }
 
 func (o Object) decodeStrictly(fields any) error {

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"iter"
 	"regexp"
 
@@ -18,7 +19,8 @@ type document struct {
 }
 
 var (
-	separator = regexp.MustCompile(`(?m)^(---|\.\.\.)([ \t]|$)`)
+	separator    = regexp.MustCompile(`(?m)^(---|\.\.\.)([ \t]|$)`)
+	topLevelKind = regexp.MustCompile(`(?m)^kind:\s`)
 	// Joining files with cat leaves the byte-order mark of each.
 	innerMark = regexp.MustCompile("(?m)^\ufeff")
 	newline   = []byte("\n")
@@ -71,6 +73,9 @@ func documentLength(text []byte) int {
 func (d document) toJSON(aliases *textfile.Aliases) ([]byte, error) {
 	if json.Valid(d.text) {
 		return bytes.TrimSpace(d.text), nil
+	}
+	if len(topLevelKind.FindAllIndex(d.text, 2)) > 1 { // the last would silently replace the others
+		return nil, errors.New("it has the key kind twice; put a line with --- between objects")
 	}
 	before := *aliases
 	encoded, err := convert(d.text, aliases)
