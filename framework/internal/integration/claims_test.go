@@ -12,6 +12,7 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
@@ -42,6 +43,11 @@ const startedVariable = "HARUSPEX_TEST_STARTED"
 
 func init() {
 	subject("good/uses-the-node", 0, useTheNode)
+	subject("namespace/keeps-its-level", 0, func(ctx context.Context, l *lab.Lab) {
+		strict := l.NewNamespace(ctx, map[string]string{"pod-security.kubernetes.io/enforce": "restricted"})
+		_, err := l.Client.CoreV1().Pods(strict).Create(ctx, l.PodSpec(pod.InNamespace(strict)), metav1.CreateOptions{})
+		Expect(err).To(MatchError(ContainSubstring(`violates PodSecurity "restricted`)))
+	})
 	subject("bad/panics", 0, func(context.Context, *lab.Lab) { panic("in Observe") })
 	subject("bad/hangs", time.Second, func(context.Context, *lab.Lab) { select {} })
 	subject("bad/returns-late", time.Second, func(ctx context.Context, _ *lab.Lab) { <-ctx.Done() })

@@ -43,6 +43,8 @@ func TestForeign(t *testing.T) {
 		{"node pools", testNodePools},
 		{"real workloads, with nothing allowed", testNothingAllowed},
 		{"real workloads, with the least intrusive role", testIntrusive},
+		{"an injected variable, sidecar, volume and label", testInjections},
+		{"a stand-in shows however the cluster is reached", testFidelityIsTheClusters},
 		{"a killed run", testKilledForeignRun},
 		{"a Job", testJob},
 		{"check userns", testCheckUserns},

@@ -35,6 +35,9 @@ func TestOnAKeptCluster(t *testing.T) {
 		{"pods, Services and DNS work across nodes", func(m *machine, name string) {
 			m.report(m.start("run", "--cluster", name, "--focus", "network/pods-services-and-dns"), 0)
 		}},
+		{"a new namespace has the Pod Security level that was asked for", func(m *machine, name string) {
+			m.report(m.start("run", "--cluster", name, "--focus", "^namespace/"), 0)
+		}},
 		{"bad claims are inconclusive and the others go on", testBadClaims},
 		{"a skip leaves the run incomplete unless allowed", testSkips},
 		{"two runs at once", testTwoRuns},
