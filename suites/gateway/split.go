@@ -103,7 +103,7 @@ var weightedSplit = claim.Describe(claim.Claim[split]{
 		door.Await(ctx, trial, "stable", "canary")
 		door.Await(ctx, control, "stable", "canary", "retired")
 		return claim.Arms[split]{
-			Trial:   split{door.Fetch(ctx, splitRequests, trial)[0]},
+			Trial:   lab.Trial(ctx, func() split { return split{door.Fetch(ctx, splitRequests, trial)[0]} }),
 			Control: split{door.Fetch(ctx, evenRequests, control)[0]},
 		}
 	},

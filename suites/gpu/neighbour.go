@@ -32,7 +32,7 @@ func observeNeighbours(ctx context.Context, l *lab.Lab) claim.Arms[neighbours] {
 
 	var trial, control neighbours
 	probe.Ask(ctx, neighbour.Main(), cuda.Allocate{UpToMiB: share.MiB / 4})
-	trial.Hog = fill(ctx, b, hog.Main(), share, b.MemoryMiB+beyondMiB)
+	trial.Hog = lab.Trial(ctx, func() filling { return fill(ctx, b, hog.Main(), share, b.MemoryMiB+beyondMiB) })
 	trial.Neighbour = fill(ctx, b, neighbour.Main(), share, share.MiB)
 	trial.Intact = probe.Ask(ctx, neighbour.Main(), cuda.Verify{})
 

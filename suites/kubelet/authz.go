@@ -85,7 +85,8 @@ var proxyStillExecs = claim.Describe(claim.Claim[execAttempt]{
 	Needs:  []need.Need{need.OfEachNode, toGrant},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[execAttempt] {
 		c := newClient(ctx, l, proxy, "pods")
-		return claim.Arms[execAttempt]{Trial: c.exec(ctx, proxy), Control: c.exec(ctx, "pods")}
+		trial := lab.Trial(ctx, func() execAttempt { return c.exec(ctx, proxy) })
+		return claim.Arms[execAttempt]{Trial: trial, Control: c.exec(ctx, "pods")}
 	},
 	Control: beForbidden(),
 	Holds:   Decide("the command to run", execAttempt.ran),

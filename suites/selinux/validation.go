@@ -28,8 +28,10 @@ type answers struct {
 	Misspelt    lab.Answer `json:"misspelt"`
 }
 
+const unsupported = "Unsupported value"
+
 func isUnsupported(a lab.Answer) bool {
-	return a.Status == http.StatusUnprocessableEntity && slices.Equal(a.Fields, []string{"spec.securityContext.seLinuxChangePolicy"}) && strings.Contains(a.Message, "Unsupported value")
+	return a.Status == http.StatusUnprocessableEntity && slices.Equal(a.Fields, []string{"spec.securityContext.seLinuxChangePolicy"}) && strings.Contains(a.Message, unsupported)
 }
 
 var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{
@@ -48,7 +50,7 @@ var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{
 		try := func(with func(corev1.PodSELinuxChangePolicy) pod.Option) answers {
 			send := func(word corev1.PodSELinuxChangePolicy) lab.Answer {
 				_, answer := l.DryRun(ctx, l.PodSpec(with(word)))
-				return answer
+				return answer.Keeping(unsupported)
 			}
 			return answers{gate, send(corev1.SELinuxChangePolicyRecursive), send(corev1.SELinuxChangePolicyMountOption), send("recursive")}
 		}
