@@ -70,9 +70,9 @@ func open(ctx context.Context, name string, selected []*catalog.Claim) session.S
 
 func conclude(entry reports.Claim) {
 	message := strings.Join(append([]string{string(entry.Verdict) + ": " + entry.Reason}, entry.Events...), "\n")
-	switch entry.Verdict {
-	case reports.Proven:
-	case reports.Skipped:
+	switch {
+	case !entry.Outcome().IsOpen():
+	case entry.Verdict == reports.Skipped:
 		ginkgo.Skip(message + "; " + entry.Skip.Supply)
 	default:
 		ginkgo.Fail(message)
