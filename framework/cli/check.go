@@ -39,7 +39,7 @@ matches no input, a mutation is not idempotent, or a result is not as expected.
 Each path is a file, a folder or - for standard input, and each flag may be repeated.`,
 		Args: cobra.NoArgs,
 	}
-	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
+	cmd.RunE = redactable(cmd, &options, func(ctx context.Context, display *progress.Display, _ []string) error {
 		check, err := checkpolicy.Load(files, cancellable(ctx, cmd.InOrStdin()))
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), exit.With(exit.Usage, err))

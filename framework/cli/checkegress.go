@@ -25,7 +25,7 @@ matrix. Exits 1 if the workload is not restricted, or the matrix is not what the
 Traffic goes only to the stand-ins. A rule that names outside addresses is reported as not exercised.`,
 		Args: cobra.NoArgs,
 	}
-	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
+	cmd.RunE = redactable(cmd, &options, func(ctx context.Context, display *progress.Display, _ []string) error {
 		check, err := checkegress.Load(files, cancellable(ctx, cmd.InOrStdin()))
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), exit.With(exit.Usage, err))

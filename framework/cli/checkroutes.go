@@ -25,7 +25,7 @@ Both sides run on Traefik. Annotations that it does not implement are listed as 
 Each path is a file, a folder or - for standard input, and each flag may be repeated.`,
 		Args: cobra.NoArgs,
 	}
-	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
+	cmd.RunE = redactable(cmd, &options, func(ctx context.Context, display *progress.Display, _ []string) error {
 		check, err := checkroutes.Load(ctx, files, cancellable(ctx, cmd.InOrStdin()))
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), exit.With(exit.Usage, err))

@@ -28,10 +28,10 @@ have one, and signs a report. Exits 1 if one cannot. A cluster that --kubeconfig
 It starts none that is privileged or has a hostPath.`,
 		Args: cobra.NoArgs,
 	}
-	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
+	cmd.RunE = redactable(cmd, &options, func(ctx context.Context, display *progress.Display, _ []string) error {
 		options.Cluster.Foreign.ReadOnly = true
 		source := options.Cluster
-		if input.Run && input.FromNamespace != "" && source.Foreign.IsNamed() { // read there, and start here
+		if input.Run && len(input.FromNamespaces) > 0 && source.Foreign.IsNamed() { // read there, and start here
 			source, options.Cluster.Foreign = provision.Options{Foreign: source.Foreign}, foreign.Options{}
 		}
 		plan, err := provision.NewPlan(source)
@@ -46,7 +46,8 @@ It starts none that is privileged or has a hostPath.`,
 	})
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&input.Files, "filename", "f", nil, "`path` of the workloads, with their claims and volumes: a file, a folder or - for standard input; may be repeated")
-	flags.StringVar(&input.FromNamespace, "from-namespace", "", "read the workloads from this `namespace` of --kubeconfig or --cluster")
+	flags.StringArrayVar(&input.FromNamespaces, "from-namespace", nil,
+		"read the workloads from this `namespace` of --kubeconfig or --cluster; may be repeated")
 	flags.StringVarP(&input.Namespace, "namespace", "n", "default", "the `namespace` of objects that name none")
 	flags.Int64Var(&input.IDs, "ids-per-pod", checkuserns.DefaultIDs, "the `number` in your kubelets' idsPerPod")
 	flags.BoolVar(&input.Run, "run", false, "start each workload both ways, and compare")
@@ -58,9 +59,9 @@ It starts none that is privileged or has a hostPath.`,
 func loadWorkloads(ctx context.Context, cmd *cobra.Command, input checkuserns.Options, plan *provision.Plan) (*checkuserns.Check, error) {
 	source, exists := plan.Existing()
 	switch {
-	case input.FromNamespace != "" && exists:
+	case len(input.FromNamespaces) > 0 && exists:
 		return checkuserns.Read(ctx, input, source)
-	case input.FromNamespace != "":
+	case len(input.FromNamespaces) > 0:
 		return nil, exit.With(exit.Usage, errors.New("--from-namespace takes --kubeconfig or --cluster"))
 	case input.Run && plan.Foreign != nil:
 		return nil, exit.With(exit.Usage, errors.New("--run starts workloads only on a cluster that Haruspex created; leave out --kubeconfig"))

@@ -104,6 +104,7 @@ func (n nonEmpty) Set(text string) error {
 func checkFlags(cmd *cobra.Command, options *runner.Options) {
 	reportFlags(cmd, options)
 	waiversFlag(cmd, options)
+	redactFlag(cmd, options)
 }
 
 func waiversFlag(cmd *cobra.Command, options *runner.Options) {

@@ -41,7 +41,7 @@ func runFlags(cmd *cobra.Command) *runOptions {
 	flags.StringArrayVar(&o.Cluster.Tolerations, "toleration", nil, "use nodes with the taint `KEY[=VALUE][:EFFECT]` too; may be repeated")
 	flags.BoolVar(&o.EachNode, "each-node", false, "try node-level claims on every eligible node")
 	flags.StringVar(&o.NodePools, "node-pools", "", "try node-level claims on one node for each value of this `label`")
-	flags.BoolVar(&o.Redact, "redact", false, "replace the names of nodes, and addresses, before signing")
+	redactFlag(cmd, &o.Options)
 	flags.BoolVar(&o.Upstream, "upstream", false, "after the claims, run Kubernetes' own e2e specs of the same features; they decide nothing")
 	flags.StringVar(&o.Under, "under", "", "observe each claim during this `fault`, one claim at a time")
 	flags.BoolVar(&o.AllowSkips, "allow-skips", false, "excuse required claims that could not be checked; the report says so")
@@ -73,7 +73,7 @@ func runCommand() *cobra.Command {
 	}
 	options := runFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "list what would be created or skipped, and create nothing")
-	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
+	cmd.RunE = redactable(cmd, &options.Options, func(ctx context.Context, display *progress.Display, _ []string) error {
 		chosen, err := options.footprint()
 		if err != nil {
 			return err

@@ -141,6 +141,7 @@ rules: [{host: %s, http: {paths: [{path: %s, pathType: Prefix, backend: %s}, {pa
 	}
 }
 
+// through returns only what may be shown of the requests and their replies.
 func through(ctx context.Context, doors [2]Door, repeat int, requests []traffic.Request) (pairs []Pair) {
 	// A request travels in the URL of an exec, which has room for only so many.
 	for some := range slices.Chunk(requests, 200) {
@@ -149,7 +150,7 @@ func through(ctx context.Context, doors [2]Door, repeat int, requests []traffic.
 			pairs = append(pairs, Pair{request, ingress[i], gateway[i]})
 		}
 	}
-	return pairs
+	return disclosed(pairs)
 }
 
 func (y *Yard) doorOf(ctx context.Context, ingress lab.Object) Door {

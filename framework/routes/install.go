@@ -21,6 +21,9 @@ import (
 // nameLabel has the user's name for a namespace of the lab's, and takes the place of kubernetes.io/metadata.name in selectors.
 const nameLabel = "haruspex.dev/namespace"
 
+// The user's Pod Security labels are set and selected under another prefix, so that they act on no pod of ours.
+const podSecurityPrefix, ownPodSecurityPrefix = "pod-security.kubernetes.io/", "pod-security.haruspex.dev/"
+
 var namespaceField = regexp.MustCompile(`"namespace":"[^"]*"`)
 
 // retarget returns an object of the translation with the chosen class, and with each namespace that it names renamed.
@@ -29,6 +32,7 @@ func retarget(object *unstructured.Unstructured, rename func(namespace string) s
 	if err != nil {
 		return nil, err
 	}
+	encoded = bytes.ReplaceAll(encoded, []byte(`"`+podSecurityPrefix), []byte(`"`+ownPodSecurityPrefix))
 	encoded = namespaceField.ReplaceAllFunc(bytes.ReplaceAll(encoded, []byte(`"`+corev1.LabelMetadataName+`"`), []byte(`"`+nameLabel+`"`)), func(field []byte) []byte {
 		return fmt.Appendf(nil, `"namespace":%q`, rename(strings.Split(string(field), `"`)[3]))
 	})
@@ -39,12 +43,23 @@ func retarget(object *unstructured.Unstructured, rename func(namespace string) s
 	return own, unstructured.SetNestedField(own.Object, need.GatewayClass(), "spec", "gatewayClassName")
 }
 
+// namespaceLabels are those of the namespace that stands in for one of the user's.
+func namespaceLabels(name string, given labels.Set) labels.Set {
+	own := labels.Set{nameLabel: name}
+	for key, value := range given {
+		if mode, found := strings.CutPrefix(key, podSecurityPrefix); found {
+			own[ownPodSecurityPrefix+mode] = value
+		} else if key != corev1.LabelMetadataName && key != nameLabel {
+			own[key] = value
+		}
+	}
+	return own
+}
+
 func (p *Plan) install(ctx context.Context, l *lab.Lab, yard *Yard) {
 	own := map[string]string{}
 	for name, given := range p.Namespaces {
-		given = labels.Merge(given, labels.Set{nameLabel: name})
-		delete(given, corev1.LabelMetadataName)
-		own[name] = l.NewNamespace(ctx, given)
+		own[name] = l.NewNamespace(ctx, namespaceLabels(name, given))
 	}
 	for key, ports := range p.Services {
 		namespace, name, _ := strings.Cut(key, "/")

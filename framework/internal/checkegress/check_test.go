@@ -1,6 +1,7 @@
 package checkegress
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/netip"
 	"os"
@@ -154,4 +155,13 @@ func TestClaims(t *testing.T) {
 			e.Paths[i].Arrived = true
 		}
 	})
+}
+
+func TestEvidenceHasNamesAndNoLabelOrRule(t *testing.T) {
+	g := NewWithT(t)
+	c, err := load(strings.Replace(workload, "app: agent", "customer: MARK1", 1)+
+		"{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {account: MARK2}}}\n---\n"+
+		networkPolicy("{podSelector: {matchLabels: {app: MARK3}}, policyTypes: [Egress]}"), "")
+	g.Expect(err).To(Succeed())
+	g.Expect(json.Marshal(c.plan.subject())).To(And(ContainSubstring("NetworkPolicy p"), Not(ContainSubstring("MARK"))))
 }

@@ -37,7 +37,7 @@ type Check struct {
 // Notes name what was read and has no effect.
 func (c *Check) Notes() []string { return c.plan.Notes }
 
-// plan is what the worker needs of the user's files. It has only labels and rules, and so is fit to be evidence.
+// plan is what the worker needs of the user's files.
 type plan struct {
 	Workload string     `json:"workload"`
 	Home     namespace  `json:"namespace"`
@@ -49,6 +49,22 @@ type plan struct {
 	// Template is set if the workload is a SandboxTemplate. It has no pod.
 	Template *agentsandbox.TemplateSpec `json:"template,omitempty"`
 	Notes    []string                   `json:"notes,omitempty"`
+}
+
+// subject is what the evidence has of a plan: names, and no label or rule.
+type subject struct {
+	Workload  string   `json:"workload"`
+	Namespace string   `json:"namespace"`
+	Policies  []string `json:"policies,omitempty"`
+	Notes     []string `json:"notes,omitempty"`
+}
+
+func (p plan) subject() *subject {
+	s := &subject{Workload: p.Workload, Namespace: p.Home.Title, Notes: p.Notes}
+	for _, policy := range p.Policies {
+		s.Policies = append(s.Policies, policy.Title)
+	}
+	return s
 }
 
 type userPolicy struct {

@@ -23,8 +23,8 @@ import (
 // evidence is one arm of the check.
 type evidence struct {
 	reach.Matrix
-	// Checked is what was read from the user's files. The control has none.
-	Checked *plan `json:"checked,omitempty"`
+	// Checked names what was read from the user's files. The control has none.
+	Checked *subject `json:"checked,omitempty"`
 	// Ports head the matrix's columns. Paths has a row for each stand-in, and in it TCP and UDP for each port.
 	// After them come the two paths to the server outside the cluster, unless an ipBlock names it.
 	Ports        []string `json:"ports"`
@@ -145,5 +145,8 @@ func observe(ctx context.Context, l *lab.Lab) claim.Arms[evidence] {
 	for _, port := range d.ports {
 		ports = append(ports, port.String())
 	}
-	return claim.Arms[evidence]{Trial: evidence{arms.Trial, &p, ports, set.notExercised()}, Control: evidence{arms.Control, nil, ports, nil}}
+	return claim.Arms[evidence]{
+		Trial:   evidence{arms.Trial, p.subject(), ports, set.notExercised()},
+		Control: evidence{arms.Control, nil, ports, nil},
+	}
 }

@@ -33,9 +33,9 @@ func (c *Check) Experiment(claims []*catalog.Claim, display *progress.Display) r
 		task.End()
 		var arms claim.Arms[evidence]
 		if observation.Failure == "" && json.Unmarshal(observation.Evidence, &arms) == nil {
-			display.Printf("%s", arms.Trial.table())
+			draft.Printer().Printf("%s", arms.Trial.table())
 			for _, part := range arms.Trial.NotExercised {
-				display.Labelled(progress.Yellow, "note", "not exercised: "+part)
+				draft.Printer().Labelled(progress.Yellow, "note", "not exercised: "+part)
 			}
 		}
 		for _, decided := range claims {

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/haruspex/haruspex/framework/internal/disclose"
 	"github.com/haruspex/haruspex/framework/internal/manifest"
 )
 
@@ -30,7 +31,8 @@ type Check struct {
 	// expecting is set with --expect. An input with no counterpart there must come out unchanged.
 	expecting bool
 	old       *server
-	secrets   secrets
+	// filter is the only way from the objects, or from what a server says of them, to the output and the evidence.
+	filter *disclose.Filter
 	// Notes name what was read and will not be installed.
 	Notes []string
 }
@@ -75,7 +77,8 @@ func Load(options Options, stdin io.Reader) (*Check, error) {
 			return nil, err
 		}
 	}
-	c := &Check{expecting: len(options.Expect) > 0, secrets: secretsIn(slices.Concat(read[:]...))}
+	filter := disclose.NewFilter(slices.Concat(read[:]...), driftAnnotation, plantedError)
+	c := &Check{expecting: len(options.Expect) > 0, filter: filter}
 	if err := cmp.Or(c.sortFiles(read[0]), c.pair(read[1], read[2])); err != nil {
 		return nil, err
 	}

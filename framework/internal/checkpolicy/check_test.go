@@ -1,7 +1,6 @@
 package checkpolicy
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -16,9 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
-
-	"github.com/haruspex/haruspex/framework/internal/exit"
-	"github.com/haruspex/haruspex/framework/internal/manifest"
 )
 
 const example = "../../../examples/policy/"
@@ -71,21 +67,6 @@ func object(t *testing.T, text string) *unstructured.Unstructured {
 	decoded := &unstructured.Unstructured{}
 	NewWithT(t).Expect(yaml.Unmarshal([]byte(text), decoded)).To(Succeed())
 	return decoded
-}
-
-func TestSecretValuesAreComparedAndNeverShown(t *testing.T) {
-	g := NewWithT(t)
-	before := object(t, `{kind: Secret, data: {same: c2FtZQ==, changed: b2xk}, stringData: {password: hunter2}}`)
-	after := object(t, `{kind: Secret, metadata: {annotations: {copy: bmV3}}, data: {same: c2FtZQ==, changed: bmV3}, stringData: {password: hunter2}}`)
-	known := secretsIn([]manifest.Object{{Unstructured: before}})
-	changes := known.differences(before, after)
-	g.Expect(changes).To(HaveExactElements(HaveField("Path", "data.changed"), HaveField("Path", "metadata")))
-	g.Expect(fmt.Sprint(changes)).NotTo(Or(ContainSubstring("b2xk"), ContainSubstring("bmV3")))
-
-	copied := known.differences(object(t, `{kind: Pod}`), object(t, `{kind: Pod, spec: {args: ["--password=hunter2", aHVudGVyMg==, same]}}`))
-	g.Expect(fmt.Sprint(copied)).To(And(ContainSubstring("--password=(hidden "), Not(MatchRegexp("hunter2|aHVudGVyMg|same"))))
-	hidden := known.hideIn(badInput(errors.New(`Invalid value: "hunter2"`)))
-	g.Expect(hidden).To(And(HaveField("Status", exit.Usage), Not(MatchError(ContainSubstring("hunter2")))))
 }
 
 func TestNormalisingKeepsWhatAPolicyCouldHaveSet(t *testing.T) {

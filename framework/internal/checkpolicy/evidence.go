@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haruspex/haruspex/framework/internal/objectdiff"
 )
 
 // matched reports whether a policy left its mark on the input, or refused it.
@@ -53,16 +55,16 @@ func (b *bench) admissions(ctx context.Context, journeys []journey) []admission 
 	}}
 	var admissions []admission
 	for _, j := range journeys {
-		a := admission{Input: j.Title(), Source: j.Source, Admitted: j.mutated.object != nil, Refusal: b.secrets.hide(j.mutated.refusal)}
+		a := admission{Input: j.Title(), Source: j.Source, Admitted: j.mutated.object != nil, Refusal: j.mutated.refusal}
 		for _, i := range b.matching(j) {
 			a.Policies = append(a.Policies, b.policies[i].typed.Name)
 		}
 		if a.Admitted {
 			before := cmp.Or(j.plain.object, withoutHistory(j.Unstructured))
-			a.Changes = b.secrets.differences(before, serverDefaults.removeFrom(ctx, before, j.mutated.object))
+			a.Changes = b.differences(before, serverDefaults.removeFrom(ctx, before, j.mutated.object))
 		}
 		if a.Admitted && j.strict.refusal != "" {
-			a.Notes = append(a.Notes, "failurePolicy: Ignore hid an error: "+b.secrets.hide(j.strict.refusal))
+			a.Notes = append(a.Notes, "failurePolicy: Ignore hid an error: "+j.strict.refusal)
 		}
 		if len(j.outcomes) > 1 {
 			a.Notes = append(a.Notes, "the result depends on the order of the policies, which the API server does not fix")
@@ -75,12 +77,17 @@ func (b *bench) admissions(ctx context.Context, journeys []journey) []admission 
 	return admissions
 }
 
+// differences compares all of two objects, and has only those values that may be shown.
+func (c *Check) differences(before, after *unstructured.Unstructured) []objectdiff.Change {
+	return objectdiff.Compare(c.filter.Object(before), c.filter.Object(after))
+}
+
 // compared lists how got differs from want.
 func (b *bench) compared(j journey, want, got result) comparison {
 	if want.object == nil || got.object == nil {
-		return comparison{Input: j.Title(), Refusal: b.secrets.hide(cmp.Or(got.refusal, want.refusal))}
+		return comparison{Input: j.Title(), Refusal: cmp.Or(got.refusal, want.refusal)}
 	}
-	return comparison{Input: j.Title(), Compared: true, Differences: b.secrets.differences(want.object, got.object)}
+	return comparison{Input: j.Title(), Compared: true, Differences: b.differences(want.object, got.object)}
 }
 
 // worst compares each of the input's outcomes, and returns the first that does not agree.

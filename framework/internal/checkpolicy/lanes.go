@@ -169,7 +169,7 @@ func (b *bench) installPolicy(ctx context.Context, p userPolicy, lanes ...lane) 
 	}
 	refused := func(object manifest.Object, err error) error {
 		if object.Unstructured != nil && b.isRefusal(err) {
-			return badInput(object.Errorf("%s", b.ownNames(err.Error())))
+			return badInput(object.Errorf("%s", b.filter.Message(b.ownNames(err.Error()))))
 		}
 		return err
 	}

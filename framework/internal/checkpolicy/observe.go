@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -35,6 +36,14 @@ type outcome struct {
 type controls struct {
 	journey
 	drifted, driftedAgain, refused result
+}
+
+// refusal names the planted error even if a value of the user's has had it hidden in the server's message.
+func (c controls) refusal() string {
+	if slices.ContainsFunc(c.refused.causes, func(cause string) bool { return strings.Contains(cause, plantedError) }) {
+		return "the planted policy failed with " + plantedError
+	}
+	return c.refused.refusal
 }
 
 // travel installs what the check needs and sends every input down its lanes.
@@ -71,7 +80,7 @@ func (s *sender) send(ctx context.Context, object *unstructured.Unstructured, l 
 		return sent
 	}
 	sent, s.err = s.dryRun(ctx, object, s.manager(l))
-	sent.refusal = s.ownNames(sent.refusal)
+	sent.refusal = s.filter.Message(s.ownNames(sent.refusal))
 	for i, cause := range sent.causes {
 		sent.causes[i] = s.ownNames(cause)
 	}
@@ -105,6 +114,7 @@ func (b *bench) withoutPolicies(ctx context.Context, s *sender, j *journey) erro
 	}
 	if b.old != nil {
 		j.old, j.oldErr = b.old.dryRun(ctx, j.Unstructured, "haruspex")
+		j.old.refusal, j.oldErr = b.filter.Message(j.old.refusal), b.filter.Error(j.oldErr)
 	}
 	return nil
 }

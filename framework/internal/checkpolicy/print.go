@@ -7,9 +7,10 @@ import (
 
 	"github.com/haruspex/haruspex/framework/internal/objectdiff"
 	"github.com/haruspex/haruspex/framework/internal/progress"
+	"github.com/haruspex/haruspex/framework/internal/runner"
 )
 
-type printer struct{ display *progress.Display }
+type printer struct{ display runner.Printer }
 
 func (p printer) indented(text string) {
 	p.display.Printf("  %s", strings.ReplaceAll(text, "\n", "\n  "))

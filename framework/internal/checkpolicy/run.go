@@ -43,7 +43,7 @@ func (c *Check) Experiment(display *progress.Display) runner.Experiment {
 		defer func() { draft.NoteLeftovers(b.tearDown(ctx)) }()
 		task := display.Start(fmt.Sprintf("check %d policies on %d inputs", len(c.policies), len(c.inputs)))
 		defer task.End()
-		return b.observe(ctx, draft, printer{display})
+		return b.observe(ctx, draft, printer{draft.Printer()})
 	}
 }
 
@@ -51,7 +51,7 @@ func (b *bench) observe(ctx context.Context, draft *runner.Draft, out printer) e
 	started := time.Now()
 	journeys, control, err := b.travel(ctx)
 	if err != nil {
-		return b.secrets.hideIn(err)
+		return b.filter.Error(err)
 	}
 	admissions := b.admissions(ctx, journeys)
 	uses, certain := b.uses(journeys)
@@ -85,7 +85,8 @@ func (b *bench) observe(ctx context.Context, draft *runner.Draft, out printer) e
 		return []comparison{b.compared(control.journey, want, control.drifted)}
 	}
 	record(inputsAdmitted.ID, worker.Observed(admissions, []admission{{
-		Input: control.Title(), Source: control.Source, Admitted: control.refused.object != nil, Refusal: control.refused.refusal,
+		Input: control.Title(), Source: control.Source,
+		Admitted: control.refused.object != nil, Refusal: control.refusal(),
 	}}))
 	if certain {
 		record(policiesMatch.ID, worker.Observed(uses[:len(b.policies)], uses[len(b.policies):]))
@@ -98,7 +99,7 @@ func (b *bench) observe(ctx context.Context, draft *runner.Draft, out printer) e
 	}
 	// One input that differs refutes the claim, even if another could not be compared.
 	if differs := slices.ContainsFunc(old, func(c comparison) bool { return !c.agrees() }); oldErr != nil && !differs {
-		record(sameAsOld.ID, worker.Observation{Failure: b.secrets.hide(oldErr.Error())})
+		record(sameAsOld.ID, worker.Observation{Failure: oldErr.Error()})
 	} else if b.old != nil {
 		record(sameAsOld.ID, worker.Observed(old, against(control.old)))
 	}

@@ -53,7 +53,7 @@ func (b *bench) tearDown(ctx context.Context) error {
 	problems := []error{b.removePolicies(ctx)}
 	for _, undo := range slices.Backward(b.undos) {
 		if err := undo(ctx); !apierrors.IsNotFound(err) {
-			problems = append(problems, err)
+			problems = append(problems, b.filter.Error(err))
 		}
 	}
 	return errors.Join(problems...)

@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/haruspex/haruspex/framework/internal/disclose"
 	"github.com/haruspex/haruspex/framework/internal/manifest"
 	"github.com/haruspex/haruspex/framework/routes"
 )
@@ -31,6 +33,8 @@ type Check struct {
 	plan *routes.Plan
 	// sent are the objects that go to the API server, for its errors to be told by their places.
 	sent []manifest.Object
+	// filter is for what a server or a worker says of them.
+	filter *disclose.Filter
 	// Notes name what was read and has no effect.
 	Notes []string
 }
@@ -60,6 +64,7 @@ func Load(ctx context.Context, options Options, stdin io.Reader) (*Check, error)
 	if err := cmp.Or(err, c.plan.Finish()); err != nil {
 		return nil, err
 	}
+	c.filter = disclose.NewFilter(slices.Collect(maps.Values(read)))
 	return c, nil
 }
 

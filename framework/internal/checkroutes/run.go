@@ -1,7 +1,6 @@
 package checkroutes
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -60,20 +59,24 @@ func (c *Check) Experiment(display *progress.Display) runner.Experiment {
 		}
 		// Two checks of the same hosts would answer for each other.
 		unlock, err := site.Cluster.Lock(ctx)
-		defer unlock()
-		if err := cmp.Or(err, c.dryRun(ctx, site)); err != nil {
+		if err != nil {
 			return err
+		}
+		defer unlock()
+		if err := c.dryRun(ctx, site); err != nil {
+			return c.filter.Error(err)
 		}
 		task, started := display.Start(fmt.Sprintf("send %d requests through both", len(c.plan.Requests))), time.Now()
 		observation := worker.ObserveWith(ctx, run, Claims()[0], c.plan)
 		task.End()
+		observation.FilterMessages(c.filter.Message) // the error of an exec has its requests
 		var arms claim.Arms[routes.Comparison]
 		if observation.Failure == "" && json.Unmarshal(observation.Evidence, &arms) == nil {
 			for _, line := range arms.Trial.Differences() {
-				display.Labelled(progress.Red, "differs", line)
+				draft.Printer().Labelled(progress.Red, "differs", line)
 			}
 			for _, part := range arms.Trial.NotCompared {
-				display.Labelled(progress.Yellow, "not compared", part)
+				draft.Printer().Labelled(progress.Yellow, "not compared", part)
 			}
 		}
 		draft.Record(Claims()[0], observation, started)

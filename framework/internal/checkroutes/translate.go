@@ -12,6 +12,7 @@ import (
 	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/haruspex/haruspex/framework/internal/command"
+	"github.com/haruspex/haruspex/framework/internal/disclose"
 	"github.com/haruspex/haruspex/framework/internal/manifest"
 )
 
@@ -41,7 +42,8 @@ func (c *Check) translate(ctx context.Context, objects []manifest.Object, provid
 	run.Env = []string{"KUBECONFIG=" + os.DevNull}
 	printed, err := run.Run(ctx)
 	if err != nil {
-		return nil, err
+		failure, output, _ := strings.Cut(err.Error(), "\n") // the output may quote an annotation
+		return nil, errors.New(strings.TrimSpace(failure + "\n" + disclose.NewFilter(objects).Message(output)))
 	}
 	if !strings.Contains(printed, "kind: HTTPRoute") {
 		return nil, fmt.Errorf("%s made no HTTPRoute; --providers must name one that takes the Ingresses' class, and is %s", translator, providers)

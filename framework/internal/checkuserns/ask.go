@@ -65,13 +65,13 @@ func (a asker) survey(ctx context.Context, w workload) survey {
 	case refusal == nil:
 		s.Admitted = true
 	case !isJudgement(refusal):
-		s.NotJudged = briefly(refusal)
+		s.NotJudged = a.briefly(refusal)
 	default:
 		var otherwise error
 		if admitted, otherwise = a.send(ctx, w, true); otherwise != nil {
-			s.NotJudged = "it is refused without a user namespace too: " + briefly(otherwise)
+			s.NotJudged = "it is refused without a user namespace too: " + a.briefly(otherwise)
 		} else {
-			s.Findings = causesOf(refusal)
+			s.Findings = a.causesOf(refusal)
 		}
 	}
 	// What admission adds will run too.
@@ -110,23 +110,25 @@ func (a asker) send(ctx context.Context, w workload, hostUsers bool) (*corev1.Po
 // invalidValue is where the API server quotes a field, which may hold a password.
 var invalidValue = regexp.MustCompile(`(?s)^(Invalid|Unsupported|Duplicate) value: .*`)
 
-func causesOf(refusal error) (found []finding) {
+func (c *Check) causesOf(refusal error) (found []finding) {
 	if status, ok := errors.AsType[*apierrors.StatusError](refusal); ok && status.ErrStatus.Details != nil {
 		for _, cause := range status.ErrStatus.Details.Causes {
 			if cause.Field != "" {
 				why := invalidValue.ReplaceAllString(strings.TrimPrefix(cause.Message, "Forbidden: "), "$1 value")
-				found = append(found, finding{forbids, strings.TrimPrefix(cause.Field, "template."), why})
+				field := strings.TrimPrefix(cause.Field, "template.") // a webhook may put anything there too
+				found = append(found, finding{forbids, c.filter.Message(field), c.filter.Message(why)})
 			}
 		}
 	}
 	if len(found) == 0 {
-		return []finding{{forbids, "admission", fmt.Sprintf("%.300s", plaintext.Line(refusal.Error()))}}
+		why := plaintext.Line(c.filter.Error(refusal).Error())
+		return []finding{{forbids, "admission", fmt.Sprintf("%.300s", why)}}
 	}
 	return found
 }
 
-func briefly(err error) string {
-	first := causesOf(err)[0]
+func (c *Check) briefly(err error) string {
+	first := c.causesOf(err)[0]
 	return strings.TrimPrefix(first.Field+": ", "admission: ") + first.Why
 }
 

@@ -3,7 +3,7 @@ package checkuserns
 import (
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/haruspex/haruspex/framework/internal/disclose"
 	"github.com/haruspex/haruspex/framework/internal/exit"
 	"github.com/haruspex/haruspex/framework/internal/manifest"
 	"github.com/haruspex/haruspex/framework/internal/session"
@@ -42,24 +43,26 @@ func Read(ctx context.Context, options Options, source session.Session) (*Check,
 		return nil, err
 	}
 	var objects []manifest.Object
-	var forbidden []string
+	named, forbidden := slices.Compact(slices.Sorted(slices.Values(options.FromNamespaces))), map[string][]string{}
 	for _, l := range listed {
-		resource, namespace := manifest.ResourceOf(schema.FromAPIVersionAndKind(l.version, l.kind)), options.FromNamespace
+		resource, namespaces := manifest.ResourceOf(schema.FromAPIVersionAndKind(l.version, l.kind)), named
 		if l.clusterWide {
-			namespace = ""
+			namespaces = []string{metav1.NamespaceNone}
 		}
-		found, err := list(ctx, client.Resource(resource).Namespace(namespace))
-		if objects = append(objects, found...); l.storage && apierrors.IsForbidden(err) {
-			forbidden = append(forbidden, resource.Resource)
-		} else if err != nil {
-			return nil, fmt.Errorf("listing %s: %w", resource.Resource, err)
+		for _, namespace := range namespaces {
+			found, err := list(ctx, client.Resource(resource).Namespace(namespace))
+			if objects = append(objects, found...); l.storage && apierrors.IsForbidden(err) {
+				forbidden[namespace] = append(forbidden[namespace], resource.Resource)
+			} else if err != nil {
+				return nil, fmt.Errorf("listing %s: %w", resource.Resource, disclose.NewFilter(nil, named...).Error(err))
+			}
 		}
 	}
 	c, err := newCheck(options, objects)
 	if err != nil {
-		return nil, exit.With(exit.Usage, fmt.Errorf("--from-namespace %s: %w", options.FromNamespace, err))
+		return nil, exit.With(exit.Usage, err)
 	}
-	if c.storage.forbidden = strings.Join(forbidden, " or "); source.Foreign != nil {
+	if c.storage.forbidden = forbidden; source.Foreign != nil {
 		c.source = &source
 	}
 	return c, nil

@@ -72,8 +72,8 @@ func (c *Check) inspect(namespace string, spec *corev1.PodSpec) (found []finding
 			found = append(found, finding{weakens, field, "a hostPath is idmapped, so the pod's root is the node's root there"})
 		case slices.Contains(noIDMap, made):
 			found = append(found, finding{breaks, field, made + " has no idmapped mounts"})
-		case c.storage.forbidden != "" && (volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil):
-			found = append(found, finding{hidden, field, "this user may not list " + c.storage.forbidden})
+		case c.storage.forbiddenIn(namespace) != "" && (volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil):
+			found = append(found, finding{hidden, field, "this user may not list " + c.storage.forbiddenIn(namespace)})
 		default:
 			found = append(found, finding{unknown, field, "it comes from " + made + ", whose file system must have idmapped mounts"})
 		}

@@ -17,6 +17,7 @@ import (
 	ktypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/haruspex/haruspex/framework/internal/disclose"
 	"github.com/haruspex/haruspex/framework/internal/manifest"
 	"github.com/haruspex/haruspex/framework/internal/session"
 )
@@ -26,8 +27,8 @@ const readerScale = 10
 
 // Options are the flags of `haruspex check userns`.
 type Options struct {
-	Files                    []string
-	FromNamespace, Namespace string
+	Files, FromNamespaces []string
+	Namespace             string
 	// IDs is how many the kubelets give each pod.
 	IDs int64
 	Run bool
@@ -43,6 +44,8 @@ type Check struct {
 	storage   storage
 	// settings are the ConfigMaps and Secrets, by namespace. Only --run uses them.
 	settings map[string]settings
+	// filter is for what an API server, a kubelet or a runtime says of the workloads.
+	filter *disclose.Filter
 }
 
 type workload struct {
@@ -58,12 +61,15 @@ type settings struct {
 // Validate checks the flags alone.
 func (o Options) Validate() error {
 	switch {
-	case (len(o.Files) == 0) == (o.FromNamespace == ""):
+	case (len(o.Files) == 0) == (len(o.FromNamespaces) == 0):
 		return errors.New("give either -f or --from-namespace")
-	case len(validation.IsDNS1123Label(cmp.Or(o.FromNamespace, o.Namespace))) > 0:
-		return fmt.Errorf("%q is not the name of a namespace", cmp.Or(o.FromNamespace, o.Namespace))
 	case o.IDs < DefaultIDs || o.IDs%DefaultIDs != 0 || o.IDs > maxIDs:
 		return fmt.Errorf("--ids-per-pod is %d; it must be a multiple of %d, up to %d", o.IDs, DefaultIDs, maxIDs)
+	}
+	for _, namespace := range append([]string{o.Namespace}, o.FromNamespaces...) {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return fmt.Errorf("%q is not the name of a namespace", namespace)
+		}
 	}
 	return nil
 }
@@ -106,6 +112,12 @@ func newCheck(options Options, objects []manifest.Object) (*Check, error) {
 			return nil, object.Errorf("%w", err)
 		}
 	}
+	for _, namespace := range options.FromNamespaces { // a misspelt one lists as an empty one does
+		if !slices.ContainsFunc(c.workloads, func(w workload) bool { return w.GetNamespace() == namespace }) {
+			return nil, fmt.Errorf("--from-namespace %s: there is no pod or workload", namespace)
+		}
+	}
+	c.filter = disclose.NewFilter(objects, plantedDevice)
 	switch {
 	case len(c.workloads) == 0:
 		return nil, errors.New("there is no pod or workload")

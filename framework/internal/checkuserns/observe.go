@@ -28,7 +28,7 @@ const (
 	startedTogether = 3
 )
 
-// starts is how one workload fared both ways. It is fit to be evidence.
+// starts is how one workload fared both ways. It is fit to be evidence after Check.disclose.
 type starts struct {
 	Workload string `json:"workload"`
 	Without  start  `json:"without"`

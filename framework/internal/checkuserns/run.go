@@ -34,7 +34,7 @@ func (c *Check) Experiment(display *progress.Display) runner.Experiment {
 			return context.Cause(ctx)
 		}
 		for i, s := range surveys {
-			printSurvey(display, s, c.workloads[i])
+			printSurvey(draft.Printer(), s, c.workloads[i])
 		}
 		read := survey{Workload: "a planted pod", Findings: c.inspect("", c.plantedForReading())}
 		for i, control := range []survey{refused, read, read} {
@@ -68,7 +68,7 @@ func (c *Check) plantedForReading() *corev1.PodSpec {
 	return &session.Session{}.ProbePod("", pod.RunAs(c.IDs, 0), pod.HostPath("node", "/planted"), pod.Volume("share", corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{}})).Spec
 }
 
-func printSurvey(display *progress.Display, s survey, w workload) {
+func printSurvey(display runner.Printer, s survey, w workload) {
 	color, label := progress.Green, "fits"
 	switch {
 	case s.has(forbids) || s.has(breaks):

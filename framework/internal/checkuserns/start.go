@@ -54,20 +54,40 @@ func (c *Check) start(ctx context.Context, draft *runner.Draft, site *provision.
 	task := display.Start("start each workload both ways")
 	observation := worker.ObserveWith(ctx, run, catalog.FindClaim(startAlike.ID), input)
 	task.End()
-	var arms claim.Arms[[]starts]
-	if observation.Failure == "" && json.Unmarshal(observation.Evidence, &arms) == nil {
-		for _, s := range arms.Trial {
-			switch {
-			case s.differ():
-				display.Labelled(progress.Red, "differs", plaintext.Line(s.Workload+" is ready only without a user namespace: "+s.With.Why))
-			case !s.Without.Ready:
-				display.Labelled(progress.Yellow, "not compared", plaintext.Line(s.Workload+": "+s.Without.Why))
-			default:
-				display.Labelled(progress.Green, "ready", plaintext.Line(s.Workload+", both ways"))
-			}
-		}
+	for _, s := range c.disclose(&observation, input.Candidates) {
+		printStarts(draft.Printer(), s)
 	}
 	draft.Record(catalog.FindClaim(startAlike.ID), observation, started)
+}
+
+// disclose leaves only what may be shown in an observation, and returns its trial. A runtime's error quotes the
+// pod's command and variables, and an event has what its probe printed.
+func (c *Check) disclose(observation *worker.Observation, candidates []candidate) []starts {
+	observation.FilterMessages(c.filter.Message)
+	var arms claim.Arms[[]starts]
+	if observation.Failure != "" || json.Unmarshal(observation.Evidence, &arms) != nil {
+		observation.Evidence = nil
+		return nil
+	}
+	for i := range arms.Trial {
+		if s := &arms.Trial[i]; candidates[i].Refused == "" { // otherwise the words are our own
+			s.With.Why, s.Without.Why = c.filter.Message(s.With.Why), c.filter.Message(s.Without.Why)
+		}
+	}
+	observation.Evidence = worker.Observed(arms.Trial, arms.Control).Evidence
+	return arms.Trial
+}
+
+func printStarts(out runner.Printer, s starts) {
+	switch {
+	case s.differ():
+		out.Labelled(progress.Red, "differs",
+			plaintext.Line(s.Workload+" is ready only without a user namespace: "+s.With.Why))
+	case !s.Without.Ready:
+		out.Labelled(progress.Yellow, "not compared", plaintext.Line(s.Workload+": "+s.Without.Why))
+	default:
+		out.Labelled(progress.Green, "ready", plaintext.Line(s.Workload+", both ways"))
+	}
 }
 
 // refusal keeps the user's code off this machine's kernel and files, which the nodes share.

@@ -3,6 +3,8 @@ package checkuserns
 import (
 	"cmp"
 	"path"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -16,8 +18,12 @@ type storage struct {
 	volumes map[string]corev1.PersistentVolumeSource
 	// provisioners is by class. The default class is under defaultClass too.
 	provisioners map[string]string
-	// forbidden names the kinds that the user may not list.
-	forbidden string
+	// forbidden names the kinds that the user may not list, by namespace. Those of the whole cluster are under "".
+	forbidden map[string][]string
+}
+
+func (s storage) forbiddenIn(namespace string) string {
+	return strings.Join(slices.Concat(s.forbidden[namespace], s.forbidden[""]), " or ")
 }
 
 const defaultClass = "(default)"

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/haruspex/haruspex/framework/internal/disclose"
 	"github.com/haruspex/haruspex/framework/internal/podstate"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/pod"
@@ -77,7 +78,7 @@ func TryAdmission(ctx context.Context, client kubernetes.Interface, run session.
 	try := func(options ...pod.Option) (admitted *corev1.Pod, refusal string, err error) {
 		admitted, err = dryRun(ctx, client, run.ProbePod(namespace, options...))
 		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
-			return nil, err.Error(), nil
+			return nil, disclose.NewFilter(nil).Message(err.Error()), nil // it may quote what was injected
 		}
 		return admitted, "", err
 	}

@@ -62,7 +62,7 @@ func (r *Reader) scaled(limit int) int { return limit * max(1, r.Scale) }
 func (r *Reader) Read(paths []string) ([]Object, error) {
 	var objects []Object
 	for _, path := range paths {
-		files, err := filesIn(path)
+		files, err := FilesIn(path)
 		if err != nil {
 			return nil, err
 		}
@@ -80,8 +80,8 @@ func (r *Reader) Read(paths []string) ([]Object, error) {
 	return objects, nil
 }
 
-// filesIn returns a file as it is, and a folder's manifests at any depth. Hidden ones are passed over.
-func filesIn(root string) ([]string, error) {
+// FilesIn returns a file as it is, and a folder's manifests at any depth. Hidden ones are passed over.
+func FilesIn(root string) ([]string, error) {
 	if strings.Contains(root, "://") {
 		return nil, fmt.Errorf("%s is a URL; download it, or pipe it to standard input", root)
 	}

@@ -45,6 +45,8 @@ type Display struct {
 	drawn int
 	frame int
 	stop  chan struct{}
+	// rewrite, if set, is applied to all text.
+	rewrite func(string) string
 }
 
 // New starts a display on out. Close it when done.
@@ -64,6 +66,16 @@ func New(out io.Writer) *Display {
 	return d
 }
 
+// Rewrite has all later text pass through a function, which must not use the display.
+func (d *Display) Rewrite(rewrite func(string) string) { d.update(func() { d.rewrite = rewrite }) }
+
+func (d *Display) rewritten(text string) string {
+	if d.rewrite == nil {
+		return text
+	}
+	return d.rewrite(text)
+}
+
 // Close removes the live lines.
 func (d *Display) Close() {
 	close(d.stop)
@@ -72,7 +84,7 @@ func (d *Display) Close() {
 
 // Printf writes lines that stay. Control characters and CI commands in them are shown, not obeyed.
 func (d *Display) Printf(format string, args ...any) {
-	d.update(func() { fmt.Fprintln(d.out, plaintext.Log(fmt.Sprintf(format, args...))) })
+	d.update(func() { fmt.Fprintln(d.out, plaintext.Log(d.rewritten(fmt.Sprintf(format, args...)))) })
 }
 
 // Labelled writes text after a coloured label.
@@ -81,7 +93,7 @@ func (d *Display) Labelled(color Color, label, text string) {
 	if d.color {
 		label = fmt.Sprintf("\x1b[%dm%s\x1b[0m", color, label)
 	}
-	d.update(func() { fmt.Fprintln(d.out, label, plaintext.Log(text)) })
+	d.update(func() { fmt.Fprintln(d.out, label, plaintext.Log(d.rewritten(text))) })
 }
 
 // Step runs work as a task whose start and end are both printed.
@@ -130,7 +142,7 @@ func (t *Task) End() {
 func (t *Task) elapsed() time.Duration { return time.Since(t.started).Round(time.Second) }
 
 func (t *Task) line() string {
-	return plaintext.Line(fmt.Sprintf("%s (%s) %s", t.title, t.elapsed(), t.detail))
+	return plaintext.Line(t.display.rewritten(fmt.Sprintf("%s (%s) %s", t.title, t.elapsed(), t.detail)))
 }
 
 func (d *Display) tick(interval time.Duration) {

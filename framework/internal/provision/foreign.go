@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/haruspex/haruspex/framework/internal/addons"
+	"github.com/haruspex/haruspex/framework/internal/disclose"
 	"github.com/haruspex/haruspex/framework/internal/exit"
 	"github.com/haruspex/haruspex/framework/internal/foreign"
 	"github.com/haruspex/haruspex/framework/internal/images"
@@ -142,7 +143,7 @@ func (s *Site) Prepare(ctx context.Context, needs []need.Need, run *session.Sess
 			}
 			s.noteImage(image)
 		}
-		return err
+		return disclose.NewFilter(nil).Error(err) // a refusal may quote what admission put into the probe
 	})
 }
 

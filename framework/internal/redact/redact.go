@@ -1,4 +1,5 @@
-// Package redact keeps credentials out of all that a run says and, for --redact, the names of nodes and addresses too.
+// Package redact keeps credentials out of all that a run says and, for --redact, the names of nodes,
+// addresses and local paths too.
 package redact
 
 import (
@@ -14,6 +15,8 @@ import (
 type Redactor struct {
 	// Places turns on the replacing of names and addresses.
 	Places bool
+	// Paths, if set, replaces local paths.
+	Paths *Paths
 
 	mu        sync.Mutex
 	secrets   []string
@@ -82,8 +85,10 @@ var (
 	colons = regexp.MustCompile(`(?i)(\b[0-9a-f]{1,4})?(:[0-9a-f]{0,4}){2,7}`)
 )
 
-// Text hides credentials and, if Places is set, replaces names and addresses. It is safe for concurrent use.
-func (r *Redactor) Text(text string) string {
+// Text hides credentials and, if asked to, replaces paths, names and addresses. It is safe for concurrent use.
+func (r *Redactor) Text(text string) string { return r.places(r.Paths.Message(text)) }
+
+func (r *Redactor) places(text string) string {
 	if text = r.Credentials(text); !r.Places {
 		return text
 	}
@@ -142,12 +147,12 @@ func (r *Redactor) moved(text string) string {
 
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-// JSON is Text for every string of a document. Nothing else of it changes.
+// JSON is Text for every string of a document, but replaces only known paths. Nothing else of it changes.
 func (r *Redactor) JSON(document []byte) []byte {
 	return jsonString.ReplaceAllFunc(document, func(literal []byte) []byte {
 		var text string
 		_ = json.Unmarshal(literal, &text) // the document is the run's own
-		if redacted := r.Text(text); redacted != text {
+		if redacted := r.places(r.Paths.Known(text)); redacted != text {
 			literal, _ = json.Marshal(redacted) // a string always encodes
 		}
 		return literal

@@ -9,6 +9,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/internal/provision"
+	"github.com/haruspex/haruspex/framework/internal/redact"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -31,6 +32,8 @@ type Options struct {
 	EachNode  bool
 	NodePools string
 	Redact    bool
+	// Paths are the local ones that Redact replaces.
+	Paths *redact.Paths
 	// Upstream runs Kubernetes' own specs after the claims.
 	Upstream bool
 	// Then, if set, gets the report once it is signed.

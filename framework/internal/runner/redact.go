@@ -1,9 +1,11 @@
 package runner
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/worker"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -25,11 +27,30 @@ func (r *Runner) judge(c *catalog.Claim, o worker.Observation) (entry reports.Cl
 		o.Evidence = r.redactor.JSON(o.Evidence)
 	}
 	if entry = o.Judge(c); !slices.Equal(o.Evidence, plain.Evidence) && entry.Verdict != plain.Judge(c).Verdict {
-		o.Failure = "the evidence gives another verdict once it is redacted, so it is left out; a node may be named like one of its words"
+		o.Failure = "the evidence gives another verdict once it is redacted, so it is left out; " +
+			"a node or a path may be named like one of its words"
 		entry = o.Judge(c)
 	}
 	return entry, o.Evidence
 }
+
+// Printer prints a check's own findings, redacted as its evidence is.
+type Printer struct{ runner *Runner }
+
+// Printer returns the one for this draft's run.
+func (d *Draft) Printer() Printer { return Printer{d.runner} }
+
+// Printf is that of the display.
+func (p Printer) Printf(format string, args ...any) {
+	p.runner.Display.Printf("%s", p.redacted(fmt.Sprintf(format, args...)))
+}
+
+// Labelled is that of the display.
+func (p Printer) Labelled(color progress.Color, label, text string) {
+	p.runner.Display.Labelled(color, label, p.redacted(text))
+}
+
+func (p Printer) redacted(text string) string { return p.runner.redactor.Text(text) }
 
 // redactHeader does the rest of a report.
 func (r *Runner) redactHeader(report *reports.Report) {
@@ -37,6 +58,9 @@ func (r *Runner) redactHeader(report *reports.Report) {
 	report.Command, report.Configured, target.NodesProbed = hide.Each(report.Command), hide.Each(report.Configured), hide.Each(target.NodesProbed)
 	report.SetUp = hide.Each(report.SetUp)
 	hide.All(&report.SetupError, &report.CleanupError, &report.Requested, &target.Cluster, &target.Identity)
+	for i := range report.Waivers {
+		hide.All(&report.Waivers[i].Reason)
+	}
 	environment.Images = slices.Clone(environment.Images)
 	for i := range environment.Images {
 		hide.All(&environment.Images[i].Name)

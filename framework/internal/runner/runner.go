@@ -85,7 +85,7 @@ func (r *Runner) checkInput(ctx context.Context) (err error) {
 	if r.plan, err = r.Plan(); err != nil {
 		return err
 	}
-	r.redactor.Places = r.Redact
+	r.redactor.Places, r.redactor.Paths = r.Redact, r.Paths
 	r.plan.TellSecrets(&r.redactor)
 	return r.readFiles(ctx)
 }

@@ -1,0 +1,35 @@
+package redact
+
+import (
+	"os"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestLocalPathsAreReplaced(t *testing.T) {
+	paths := NewPaths()
+	for _, path := range []string{"/people/jo", "./acme/my app.yaml", "policies", "/tmp", "-", "."} {
+		paths.Add(path)
+	}
+	paths.AddOwn("STATE_DIR", "/people/jo/.local/state/haruspex")
+	paths.AddOwn("OUT", "egress/")
+	for _, c := range [][2]string{
+		{"open /people/jo/acme/key: denied, in /people/jo.", "open path-1: denied, in path-2."},
+		{"--kubeconfig=/people/jo/.local/state/haruspex/a/kubeconfig", "--kubeconfig=STATE_DIR/a/kubeconfig"},
+		{"acme/my app.yaml:3 (document 2), ./acme/my app.yaml", "path-3:3 (document 2), path-3"},
+		{"policies:1 (document 1) has 2 policies", "path-4:1 (document 1) has 2 policies"},
+		{"egress/default-deny is in egress/report.html", "egress/default-deny is in OUT/report.html"},
+		{"unix:///people/jo/engine.sock", "unix://path-5"},
+		{"/people/joe /proc/1/people/jo /tmp /tmp/a - .", "/people/joe /proc/1/people/jo /tmp /tmp/a - ."},
+	} {
+		NewWithT(t).Expect(paths.Known(c[0])).To(Equal(c[1]))
+	}
+}
+
+func TestAMessageLosesPathsThatNobodyNamed(t *testing.T) {
+	g, r := NewWithT(t), &Redactor{Paths: NewPaths()}
+	plugin := os.TempDir() + "/jo/login"
+	g.Expect(r.Text("exec " + plugin + ": GET /apis/apps/v1")).To(Equal("exec path-1: GET /apis/apps/v1"))
+	g.Expect(r.JSON([]byte(`"/etc/shadow"`))).To(BeEquivalentTo(`"/etc/shadow"`), "in evidence that is a pod's")
+}
