@@ -3,6 +3,7 @@ package textfile
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -45,8 +46,29 @@ func jsonAsYAML(text []byte) []byte {
 	})
 }
 
+// quotingErrors are the parser's errors that repeat a value, such as a password that starts with * and has no quotes.
+var quotingErrors = []struct {
+	pattern *regexp.Regexp
+	instead string
+}{
+	{regexp.MustCompile(`(?s)unknown anchor .*`), "an alias has no anchor; a value that starts with * needs quotes"},
+	{regexp.MustCompile(`(?s)(invalid|unsupported) map key.*`), "a key is not text; text that starts with { needs quotes"},
+	{regexp.MustCompile("(?s)cannot decode (\\S+) `.*` as a "), "cannot decode $1 as a "},
+}
+
+func withoutValue(err error) error {
+	for _, quoting := range quotingErrors {
+		if quoting.pattern.MatchString(err.Error()) {
+			return errors.New(quoting.pattern.ReplaceAllString(err.Error(), quoting.instead))
+		}
+	}
+	return err
+}
+
 // ExplainYAML adds to a YAML parser's error the slip that most often causes it and is hardest to see.
+// It takes out any value that the parser quoted.
 func ExplainYAML(err error, text []byte) error {
+	err = withoutValue(err)
 	for _, slip := range [][2]string{
 		{"\n```", "a Markdown fence (```); remove it"},
 		{"\u00a0", "a non-breaking space, as text copied from a web page does; make it a plain one"},

@@ -23,7 +23,8 @@ func (r *Reader) decode(encoded []byte, source string) ([]Object, error) {
 		return nil, fmt.Errorf("%s: is not a Kubernetes object but an array; make it the items of a List", source)
 	}
 	if encoded[0] != '{' {
-		return nil, fmt.Errorf("%s: is not a Kubernetes object; it starts with %.20s", source, encoded)
+		// It is not quoted: the file may be a key or a list of passwords.
+		return nil, fmt.Errorf("%s: is not a Kubernetes object but a single value", source)
 	}
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(encoded, &fields); err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
@@ -107,7 +108,7 @@ func (o Object) decodeStrictly(fields any) error {
 	return errors.Join(append(unknown, err)...)
 }
 
-var wrongType = regexp.MustCompile(`cannot unmarshal (.+) into Go .* of type (\S+)`)
+var wrongType = regexp.MustCompile(`cannot unmarshal (\w+).* into Go .* of type (\S+)`)
 
 // plainCause says what is wrong without the names of Go's structs and fields.
 func plainCause(err error) string {
@@ -116,6 +117,8 @@ func plainCause(err error) string {
 	switch {
 	case strings.HasPrefix(first, "unknown field"):
 		return "is not a field"
+	case strings.HasPrefix(first, "parsing time"):
+		return "is not a time such as 2006-01-02T15:04:05Z"
 	case match == nil:
 		return first
 	}

@@ -66,7 +66,7 @@ func TestAFaultGetsItsFileDocumentAndPath(t *testing.T) {
 		strings.Replace(podYAML, ": ", ":\u00a0", 1):          "a non-breaking space",
 		"replicas: 3\n":                                       at + ": is not a Kubernetes object: it needs an apiVersion and a kind",
 		"[" + podJSON + "]":                                   at + ": is not a Kubernetes object but an array",
-		"just words":                                          at + ": is not a Kubernetes object; it starts with \"just",
+		"just words":                                          at + ": is not a Kubernetes object but a single value",
 		"// a note\n" + podJSON:                               "a comment that starts with //",
 		podYAML + podYAML:                                     at + ": it has the key kind twice",
 		strings.Replace(podYAML, "Pod", "POD", 1):             at + `: v1 has no kind "POD"; it is written Pod`,
