@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/reach"
 )
@@ -164,4 +165,12 @@ func TestEvidenceHasNamesAndNoLabelOrRule(t *testing.T) {
 		networkPolicy("{podSelector: {matchLabels: {app: MARK3}}, policyTypes: [Egress]}"), "")
 	g.Expect(err).To(Succeed())
 	g.Expect(json.Marshal(c.plan.subject())).To(And(ContainSubstring("NetworkPolicy p"), Not(ContainSubstring("MARK"))))
+}
+
+func TestAStandInMakesBothClaimsEmulated(t *testing.T) {
+	for _, used := range []bool{true, false} {
+		arms := claim.Arms[evidence]{Trial: evidence{Matrix: reach.Matrix{StandIn: reach.StandIn{Used: used}}}}
+		NewWithT(t).Expect(followsRules.Judge(arms).Emulated).To(Equal(used))
+		NewWithT(t).Expect(isRestricted.Judge(arms).Emulated).To(Equal(used))
+	}
 }

@@ -36,13 +36,14 @@ var (
 			Control: control,
 		},
 		Level: claim.Required, Profile: catalog.Check,
-		Needs:   []need.Need{need.NetworkPolicies, need.OutsideServer},
-		Timeout: 8 * time.Minute,
-		Observe: observe,
-		Premise: HaveField("Matrix", reach.BeWellWitnessed()),
-		Control: reach.GetEverywhere(),
-		Holds:   reach.FollowThePolicy(),
-		Finding: evidence.finding,
+		Needs:    []need.Need{need.NetworkPolicies, need.OutsideServer},
+		Timeout:  8 * time.Minute,
+		Observe:  observe,
+		Premise:  HaveField("Matrix", reach.BeWellWitnessed()),
+		Control:  reach.GetEverywhere(),
+		Emulated: evidence.Emulated,
+		Holds:    reach.FollowThePolicy(),
+		Finding:  evidence.finding,
 	})
 
 	isRestricted = claim.Describe(claim.Claim[evidence]{
@@ -52,9 +53,10 @@ var (
 		Method:    claim.Method{Trial: "The same matrix has a path that is meant to be blocked, and is.", Control: control},
 		Remedy:    "Check that a policy is in the workload's namespace, selects its pods' labels and has Egress among its policyTypes, and that no rule allows everything.",
 		Level:     claim.Required, Profile: catalog.Check,
-		Needs:   []need.Need{need.NetworkPolicies, need.OutsideServer},
-		Premise: HaveField("Matrix", reach.BeWellWitnessed()),
-		Control: reach.GetEverywhere(),
+		Needs:    []need.Need{need.NetworkPolicies, need.OutsideServer},
+		Premise:  HaveField("Matrix", reach.BeWellWitnessed()),
+		Control:  reach.GetEverywhere(),
+		Emulated: evidence.Emulated,
 		Holds: WithTransform(func(e evidence) int {
 			return len(slices.DeleteFunc(slices.Clone(e.Paths), func(p reach.Path) bool { return p.Allowed || !p.Blocked() }))
 		}, Show("some blocked paths", func(blocked int) bool { return blocked > 0 })),
