@@ -68,7 +68,7 @@ func (m *machine) check(cluster, policies, inputs string, flags []string, status
 func testCheckFindsFaults(m *machine, name string) {
 	onePod := fmt.Sprintf(barePod, "web", "default")
 	m.Expect(m.check(name, m.read(suitePolicies+"sidecar.yaml"), onePod, nil, 1, "every-policy-matches")).To(ContainSubstring("has no binding"))
-	m.Expect(m.check(name, m.bound("unguarded-sidecar"), onePod, nil, 1, "mutations-are-idempotent")).To(ContainSubstring("+ spec.initContainers[sidecar-2]:"))
+	m.Expect(m.check(name, m.bound("unguarded-sidecar"), onePod, nil, 1, "mutations-are-idempotent")).To(ContainSubstring("+ spec.initContainers[haruspex-sidecar-2]:"))
 	m.Expect(m.check(name, m.bound("two-steps"), onePod, nil, 1, "inputs-are-admitted")).To(
 		ContainSubstring("policy 'two-steps' with binding 'two-steps' denied request"))
 	ignoring := strings.Replace(m.bound("two-steps"), "spec:\n", "spec:\n  failurePolicy: Ignore\n", 1)
@@ -151,5 +151,5 @@ func testCheckAgainstAWebhook(m *machine, name string) {
 	against, inputs := []string{"--against-kubeconfig", kept.Kubeconfig()}, fmt.Sprintf(barePod, "web", m.read(told))
 	m.Expect(m.check(name, m.bound("sidecar"), inputs, against, 0)).To(MatchRegexp(`proven +check-policy/results-match-old-cluster`))
 	m.Expect(m.check(name, strings.Replace(m.bound("sidecar"), `"Never"`, `"Always"`, 1), inputs, against, 1, "results-match-old-cluster")).To(
-		ContainSubstring("- spec.initContainers[sidecar].imagePullPolicy: Never"))
+		ContainSubstring("- spec.initContainers[haruspex-sidecar].imagePullPolicy: Never"))
 }
