@@ -43,6 +43,7 @@ type Kind string
 const (
 	// Regression is a claim that was proven and no longer is, or only with less fidelity; or a required one that is newly refuted.
 	// A hazard that is absent counts as proven here, and one that is present as refuted.
+	// A hazard that is no longer looked for is a Regression too.
 	Regression Kind = "regression"
 	Fix        Kind = "fix"
 	// NewlySkipped is for a claim that was not proven before. Any other is a Regression.
@@ -120,8 +121,9 @@ func describe(c reports.Claim) string {
 func kindOf(was, is reports.Claim) Kind {
 	wasGood, isGood := was.Outcome().IsGood(), is.Outcome().IsGood()
 	lostFidelity := was.Fidelity == reports.Real && is.Fidelity != reports.Real
+	lostFinding := was.Outcome().IsFinding() && !is.Outcome().IsFinding()
 	switch {
-	case wasGood && (!isGood || lostFidelity),
+	case wasGood && (!isGood || lostFidelity), lostFinding && !isGood,
 		was.Verdict != reports.Refuted && is.Verdict == reports.Refuted && is.Level == reports.Required:
 		return Regression
 	case was.ID != "" && !wasGood && isGood && !lostFidelity:
