@@ -9,6 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/framework/internal/disclose"
 )
 
 // An API server quotes the object that it refuses, and by then other admission steps have filled that in.
@@ -38,13 +40,16 @@ func phrasesIn(text string, phrases []string) []string {
 
 // withoutValues describes an error. For an invalid object it names each field and its fault, and not its value.
 func withoutValues(err error) string {
+	if refuser.MatchString(err.Error()) { // its author may have it quote anything
+		return disclose.NewFilter(nil).Error(err).Error()
+	}
 	refusal, refused := errors.AsType[*apierrors.StatusError](err)
 	if !refused || !apierrors.IsInvalid(err) || refusal.ErrStatus.Details == nil {
 		return err.Error()
 	}
 	var faults []string
 	for _, cause := range refusal.ErrStatus.Details.Causes {
-		if cause.Field == "" { // a policy's denial, in its author's words
+		if cause.Field == "" {
 			continue
 		}
 		fault, _, _ := strings.Cut(cause.Message, "\n") // a diff of the object may follow

@@ -30,3 +30,8 @@ func TestAnInvalidObjectIsNotQuoted(t *testing.T) {
 	NewWithT(t).Expect(withoutValues(fmt.Errorf("updating: %w", err))).To(Equal("the Pod is invalid: " +
 		"spec: Forbidden: pod updates may not change fields; spec.env: Invalid value; spec.volumes: Duplicate value"))
 }
+
+func TestADenialDoesNotQuoteAValue(t *testing.T) {
+	err := apierrors.NewBadRequest(`admission webhook "apm.example.com" denied the request: invalid value s3cr3t-Q9x`)
+	NewWithT(t).Expect(withoutValues(err)).To(And(ContainSubstring("apm.example.com"), Not(ContainSubstring("s3cr3t"))))
+}
