@@ -32,6 +32,9 @@ type Fault struct {
 	instant bool
 }
 
+// IsShort reports whether --under must time the fault to a claim's lab.Trial.
+func (f *Fault) IsShort() bool { return f.outage || f.instant }
+
 // component is a process that the cluster has: a systemd unit's, or a pod's.
 type component struct {
 	name, title, unit string

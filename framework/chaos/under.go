@@ -34,7 +34,7 @@ func Under(ctx context.Context, l *lab.Lab, name string, limit time.Duration, ob
 	if name == PodKill || name == ContainerKill || isMesh && meshSpecs[name].kind == "NetworkChaos" {
 		e.victims = watchForVictims(ctx, l)
 	}
-	if f.outage || f.instant || e.victims != nil {
+	if f.IsShort() || e.victims != nil {
 		observe(session.WithTrialHook(ctx, func(trial func()) { e.around(ctx, trial) }))
 	} else {
 		e.around(ctx, func() { observe(ctx) })
@@ -53,11 +53,16 @@ type exposure struct {
 	// victims is set for a fault on a pod.
 	victims   *victims
 	injection *Injection
+	inTrial   bool
 	missed    string
 }
 
 // around strikes, calls the trial, and finds out whether the two met.
 func (e *exposure) around(ctx context.Context, trial func()) {
+	if e.inTrial { // a helper's own mark, inside the claim's
+		trial()
+		return
+	}
 	if e.injection != nil {
 		e.missed = "the claim marks more than one trial, and the fault struck only the first"
 		trial()
@@ -70,7 +75,9 @@ func (e *exposure) around(ctx context.Context, trial func()) {
 	record := &e.injection.record
 	record.TrialFrom = e.story.Seconds(time.Now())
 	stillDown := e.checkStillDown(ctx)
+	e.inTrial = true
 	trial()
+	e.inTrial = false
 	record.TrialUntil = e.story.Seconds(time.Now())
 	switch {
 	case e.fault.outage:

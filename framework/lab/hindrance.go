@@ -30,7 +30,7 @@ func (l *Lab) Hindrance(ctx context.Context) error {
 	made := l.session.Made()
 	for _, event := range events.Items {
 		if made(event.InvolvedObject.Name) && !event.LastTimestamp.Before(&l.began) {
-			return errors.New(event.Reason + ": " + event.Message)
+			return errors.New(podstate.Describe(event))
 		}
 	}
 	pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, l.OwnPods())

@@ -17,10 +17,15 @@ func (l *Lab) NewNamespace(ctx context.Context, asked map[string]string) string 
 	l.Framework.AddNamespacesToDelete(made)
 	Check(err, "creating a namespace")
 	for _, key := range []string{psa.EnforceLevelLabel, psa.WarnLevelLabel, psa.AuditLevelLabel} {
-		if wanted, found := asked[key]; found && made.Labels[key] != wanted {
+		if wanted, found := asked[key]; found && made.Labels[key] != wanted && isBinding(key, wanted) {
 			Abandon("the new namespace did not get the label %s=%s; any level but restricted needs --allow intrusive",
 				key, wanted)
 		}
 	}
 	return made.Name
+}
+
+// isBinding is false for a label that only turns warnings off. A cluster that is not ours keeps its own.
+func isBinding(key, level string) bool {
+	return key == psa.EnforceLevelLabel || level != string(psa.LevelPrivileged)
 }

@@ -187,14 +187,14 @@ func (s *Surveyor) Survey(ctx context.Context, clients ...Client) claim.Arms[Mat
 		client.Running(ctx)
 	}
 	watch := witness.Packets(ctx, s.lab, pods...)
-	trials := lab.Trial(ctx, func() []Sent {
-		var trials []Sent
+	var trials []Sent
+	// The control is part of the step, so that a fault which blocks every pod is not taken for the policy.
+	control := lab.Trial(ctx, func() Sent {
 		for _, client := range clients {
 			trials = append(trials, s.Send(ctx, client, client.titled()))
 		}
-		return trials
+		return s.Send(ctx, s, routes)
 	})
-	control := s.Send(ctx, s, routes)
 	seen := watch.Stop(ctx).Toward(Addresses(routes))
 	arms := claim.Arms[Matrix]{Trial: Matrix{Witness: &seen, StandIn: StandInOf(s.lab)}}
 	arrived := s.Arrived(ctx)

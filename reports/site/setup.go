@@ -15,13 +15,19 @@ type setUp struct {
 	fixed, installed, claims []string
 }
 
-var versionFlag = regexp.MustCompile(`--k8s-version \S+`)
+var (
+	versionFlag  = regexp.MustCompile(`--k8s-version \S+`)
+	redactedPath = regexp.MustCompile(`\bpath-\d+`)
+)
 
 func setUpOf(r *reports.Report) setUp {
 	e := r.Environment
 	engine, _, _ := strings.Cut(e.Engine, " ")
 	requested := strings.TrimSpace(versionFlag.ReplaceAllString(r.Requested, ""))
 	s := setUp{fixed: append([]string{requested, engine, e.CgroupMode}, r.SetUp...)}
+	if r.Redacted && slices.ContainsFunc(s.fixed, redactedPath.MatchString) { // it could be any file, so it matches none
+		s.fixed = append(s.fixed, r.StartedAt.String())
+	}
 	for _, n := range e.Nodes {
 		runtime, _, _ := strings.Cut(n.Runtime, ":")
 		s.fixed = append(s.fixed, strings.Join([]string{minorVersion.FindString(n.Kernel), runtime, n.Architecture}, " "))

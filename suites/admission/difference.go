@@ -76,3 +76,17 @@ func dropAdded[T any](items, plain, sent []T, name func(T) string) []T {
 		return slices.ContainsFunc(plain, same) && !slices.ContainsFunc(sent, same)
 	})
 }
+
+// filledInSidecar names the sidecar's fields that the cluster sets in containers, such as resources or envFrom.
+func filledInSidecar(sent, plain *corev1.Pod) []string {
+	var fields []string
+	for _, path := range differences(sent, plain) {
+		if rest, found := strings.CutPrefix(path, "Spec.Containers."); found {
+			field, _, _ := strings.Cut(rest, ".")
+			fields = append(fields, "Spec.InitContainers."+field)
+		}
+	}
+	return fields
+}
+
+func isWithin(path, field string) bool { return path == field || strings.HasPrefix(path, field+".") }

@@ -54,3 +54,9 @@ func TestInjectionIsNoDifferenceBetweenRoutes(t *testing.T) {
 	labelled.Labels["extra"] = "SECRET"
 	g.Expect(differences(injectedLast, own(labelled))).To(ConsistOf(`Labels["extra"]`))
 }
+
+func TestAFieldThatTheClusterFillsInIsNotComparedInTheSidecar(t *testing.T) {
+	plain := sentPod()
+	plain.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{Prefix: "APM"}}
+	NewWithT(t).Expect(filledInSidecar(sentPod(), plain)).To(ConsistOf("Spec.InitContainers.EnvFrom"))
+}

@@ -69,8 +69,9 @@ func followBoth(ctx context.Context, l *lab.Lab, byPolicy, byWebhook lane) twoRo
 	webhookRoute, webhookPod := byWebhook.follow(ctx, l)
 	// Some clusters give each namespace its own values, such as a range of user ids.
 	anyway := differences(byPolicy.unmutated(), byWebhook.unmutated())
+	anyway = append(anyway, filledInSidecar(byPolicy.sent, byPolicy.unmutated())...)
 	found := slices.DeleteFunc(differences(policyPod, webhookPod), func(path string) bool {
-		return slices.Contains(anyway, path)
+		return slices.ContainsFunc(anyway, func(field string) bool { return isWithin(path, field) })
 	})
 	return twoRoutes{Policy: policyRoute, Webhook: webhookRoute, Differences: found}
 }

@@ -64,8 +64,10 @@ func observeExpiry(ctx context.Context, l *lab.Lab) claim.Arms[expiry] {
 func (e expiry) endedAt() float64 { return e.Timeline.Events[len(e.Timeline.Events)-1].At }
 
 var sandboxExpiresAfterOutage = claim.Describe(claim.Claim[expiry]{
-	ID:        "chaos/sandbox-expires-after-outage",
-	Statement: "A sandbox's deadline that passes while the controller is down is enforced within 45 s of its return.",
+	ID:       "chaos/sandbox-expires-after-outage",
+	Revision: 2,
+	Statement: "With a grace period of 1 s, a sandbox's deadline that passes while the controller is down " +
+		"is enforced within 45 s of its return.",
 	Method: claim.Method{
 		Trial:   "The controller is frozen until 3 s past a Sandbox's shutdownTime, and then killed. The node looks for the workload all the while, and the Sandbox must report SandboxExpired.",
 		Control: "A Sandbox with no shutdownTime runs throughout.",

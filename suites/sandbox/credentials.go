@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -18,30 +19,49 @@ const tokenFile = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 
 type credentials struct {
 	Read probe.Outcome `json:"read"`
-	// Projected counts the tokens for the API server that the workload's volumes have, at any path.
-	Projected int `json:"projected"`
+	tokens
 }
+
+// tokens counts those that the workload's volumes have, at any path.
+type tokens struct {
+	// Projected are for the API server. Doubtful have an audience that it may or may not accept.
+	Projected int `json:"projected"`
+	Doubtful  int `json:"doubtful,omitempty"`
+}
+
+// otherAudiences are those of the tokens that clouds and meshes inject. An API server refuses them.
+var otherAudiences = []string{"sts.amazonaws.com", "pods.eks.amazonaws.com", "api://AzureADTokenExchange", "istio-ca"}
 
 func credentialsOf(ctx context.Context, p *lab.Pod) credentials {
-	return credentials{Read: probe.Ask(ctx, p, probe.Read{Path: tokenFile}), Projected: apiTokens(p.Running(ctx))}
+	return credentials{probe.Ask(ctx, p, probe.Read{Path: tokenFile}), tokensOf(p.Running(ctx))}
 }
 
-// apiTokens leaves out a mesh's or a cloud's injected tokens: the API server refuses those of another audience.
-func apiTokens(p *corev1.Pod) int {
-	count, mounts := 0, lab.Container(p, lab.ProbeContainer).VolumeMounts
+func tokensOf(p *corev1.Pod) tokens {
+	var found tokens
+	mounts := lab.Container(p, lab.ProbeContainer).VolumeMounts
 	for _, volume := range p.Spec.Volumes {
 		mounted := slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name })
 		if !mounted || volume.Projected == nil {
 			continue
 		}
 		for _, source := range volume.Projected.Sources {
-			token := source.ServiceAccountToken
-			if token != nil && (token.Audience == "" || strings.Contains(token.Audience, "kubernetes.default")) {
-				count++
+			switch token := source.ServiceAccountToken; {
+			case token == nil || slices.Contains(otherAudiences, token.Audience):
+			case token.Audience == "" || strings.Contains(token.Audience, "kubernetes.default"):
+				found.Projected++
+			default:
+				found.Doubtful++
 			}
 		}
 	}
-	return count
+	return found
+}
+
+func hasNoToken(seen credentials) (bool, error) {
+	if seen.Projected == 0 && seen.Doubtful > 0 {
+		return false, errors.New("the workload has a token whose audience may be the API server's")
+	}
+	return seen.Projected == 0, nil
 }
 
 var noAPICredentials = claim.Describe(claim.Claim[credentials]{
@@ -49,7 +69,7 @@ var noAPICredentials = claim.Describe(claim.Claim[credentials]{
 	Revision:  2,
 	Statement: "A sandbox from a template that says nothing about it is given no token for the API server.",
 	Method: claim.Method{
-		Trial:   "The workload tries to read the token, and its volumes are searched for one with the default audience.",
+		Trial:   "The workload tries to read the token, and its volumes are searched for one that is not for a cloud or mesh.",
 		Control: "An ordinary pod that says nothing about it has one.",
 	},
 	Level: claim.Required,
@@ -60,5 +80,5 @@ var noAPICredentials = claim.Describe(claim.Claim[credentials]{
 		return claim.Arms[credentials]{Trial: trial, Control: credentialsOf(ctx, ordinary)}
 	},
 	Control: And(HaveField("Read", HaveSucceeded()), HaveField("Projected", BeNumerically(">", 0))),
-	Holds:   And(HaveField("Read", BeDeniedWith("ENOENT")), HaveField("Projected", 0)),
+	Holds:   And(HaveField("Read", BeDeniedWith("ENOENT")), WithTransform(hasNoToken, Show("no token", func(none bool) bool { return none }))),
 })

@@ -22,32 +22,43 @@ type sending struct {
 	FirstPackets []reach.Path `json:"firstPackets"`
 }
 
-// The template's policy is there before its pods are, so a sandbox gets no time to come under it.
 func observeEgress(options ...pod.Option) func(context.Context, *lab.Lab) claim.Arms[sending] {
 	return func(ctx context.Context, l *lab.Lab) claim.Arms[sending] {
 		listed := reach.StartServer(ctx, l, "listed pod", reach.Role(friend))
 		unlisted, surveyor := reach.StartServer(ctx, l, "unlisted pod"), reach.NewSurveyor(ctx, l)
-		routes := append(listed.Routes(ctx, true), unlisted.Routes(ctx, false)...)
-		surveyor.Await(ctx, routes)
-		firstAct := func(sender string) (reach.FirstAct, []pod.Option) {
-			act := surveyor.FirstAct(reach.Both("unlisted pod, from "+sender, unlisted.IP(ctx), reach.Port, false))
-			return act, append(slices.Clone(options), act.AddTo)
-		}
-		coldAct, coldOptions := firstAct("a new sandbox")
-		warmAct, warmOptions := firstAct("a warm sandbox")
-		freeAct, freeOptions := firstAct("an unrestricted pod")
-		free := l.Pod(ctx, freeOptions...)
-		network := agentsandbox.Network{Egress: []networkingv1.NetworkPolicyEgressRule{reach.To(friend, reach.Port)}}
-		cold, warm := coldAndWarm(ctx, l, network, coldOptions, warmOptions)
-		coldSent, warmSent, freeSent := coldAct.Of(ctx, cold.Pod), warmAct.Of(ctx, warm.Pod), freeAct.Of(ctx, free)
-		later := withStarts(surveyor.Survey(ctx,
-			reach.Client{Pod: warm.Pod, Title: "a warm sandbox", Routes: routes, AtOnce: true},
-			reach.Client{Pod: cold.Pod, Title: "a new sandbox", Routes: routes, AtOnce: true}), cold, warm)
-		arrived := surveyor.Arrived(ctx)
-		return claim.Arms[sending]{
-			Trial:   sending{later.Trial, append(coldSent.Paths(arrived), warmSent.Paths(arrived)...)},
-			Control: sending{later.Control, freeSent.Paths(arrived)},
-		}
+		e := egressTrial{l, surveyor, append(listed.Routes(ctx, true), unlisted.Routes(ctx, false)...), unlisted.IP(ctx)}
+		surveyor.Await(ctx, e.routes)
+		return lab.Trial(ctx, func() claim.Arms[sending] { return e.startAndSend(ctx, options) })
+	}
+}
+
+type egressTrial struct {
+	lab        *lab.Lab
+	surveyor   *reach.Surveyor
+	routes     []reach.Route
+	unlistedIP string
+}
+
+// The template's policy is there before its pods are, so a sandbox gets no time to come under it.
+func (e egressTrial) startAndSend(ctx context.Context, options []pod.Option) claim.Arms[sending] {
+	firstAct := func(sender string) (reach.FirstAct, []pod.Option) {
+		act := e.surveyor.FirstAct(reach.Both("unlisted pod, from "+sender, e.unlistedIP, reach.Port, false))
+		return act, append(slices.Clone(options), act.AddTo)
+	}
+	coldAct, coldOptions := firstAct("a new sandbox")
+	warmAct, warmOptions := firstAct("a warm sandbox")
+	freeAct, freeOptions := firstAct("an unrestricted pod")
+	free := e.lab.Pod(ctx, freeOptions...)
+	network := agentsandbox.Network{Egress: []networkingv1.NetworkPolicyEgressRule{reach.To(friend, reach.Port)}}
+	cold, warm := coldAndWarm(ctx, e.lab, network, coldOptions, warmOptions)
+	coldSent, warmSent, freeSent := coldAct.Of(ctx, cold.Pod), warmAct.Of(ctx, warm.Pod), freeAct.Of(ctx, free)
+	later := withStarts(e.surveyor.Survey(ctx,
+		reach.Client{Pod: warm.Pod, Title: "a warm sandbox", Routes: e.routes, AtOnce: true},
+		reach.Client{Pod: cold.Pod, Title: "a new sandbox", Routes: e.routes, AtOnce: true}), cold, warm)
+	arrived := e.surveyor.Arrived(ctx)
+	return claim.Arms[sending]{
+		Trial:   sending{later.Trial, append(coldSent.Paths(arrived), warmSent.Paths(arrived)...)},
+		Control: sending{later.Control, freeSent.Paths(arrived)},
 	}
 }
 

@@ -49,11 +49,12 @@ func TestOnlyTheWorkloadsTokensForTheAPIServerCount(t *testing.T) {
 		source := corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: audience}}
 		return corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{source}}}
 	}
-	pod.Volume("cloud", token("sts.example.com"))(p)
+	pod.Volume("cloud", token("sts.amazonaws.com"))(p)
 	p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: "a-sidecars", VolumeSource: token("")})
-	NewWithT(t).Expect(apiTokens(p)).To(BeZero())
+	NewWithT(t).Expect(tokensOf(p)).To(BeZero())
 	pod.Volume("elsewhere", token(""))(p)
-	NewWithT(t).Expect(apiTokens(p)).To(Equal(1))
+	pod.Volume("unknown", token("k3s"))(p)
+	NewWithT(t).Expect(tokensOf(p)).To(Equal(tokens{Projected: 1, Doubtful: 1}))
 }
 
 func TestNoAPICredentials(t *testing.T) {
@@ -61,6 +62,7 @@ func TestNoAPICredentials(t *testing.T) {
 	r.RefutedWhen("the token is read", func(e *credentials) { e.Read = succeeded })
 	r.RefutedWhen("it is there but unreadable", func(e *credentials) { e.Read.Errno = "EACCES" })
 	r.RefutedWhen("it is mounted elsewhere", func(e *credentials) { e.Projected = 1 })
+	r.InconclusiveWhen("it has one of an unknown audience", func(trial, _ *credentials) { trial.Doubtful = 1 })
 	r.InconclusiveWhen("no pod gets one", func(trial, control *credentials) { control.Read = trial.Read })
 }
 

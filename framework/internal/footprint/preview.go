@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/internal/progress"
 	"github.com/haruspex/haruspex/framework/internal/provision"
 	"github.com/haruspex/haruspex/framework/internal/runner"
@@ -35,6 +36,9 @@ func (r Run) Preview(ctx context.Context, options runner.Options, plan *provisio
 	}
 	if r.Under != "" {
 		would("inject", r.Under+", during each claim"+f.fault.condition())
+		if chaos.Find(r.Under).IsShort() {
+			out.Labelled(progress.Yellow, "note", "this fault is short; a claim whose trial misses it is inconclusive")
+		}
 	}
 	for i, c := range r.Claims {
 		if missing := f.claims[i].missing; missing != nil {

@@ -25,7 +25,11 @@ func Stuck(current *corev1.Pod) error {
 			return fmt.Errorf("%s: %s", waiting.Reason, waiting.Message)
 		}
 		if ended := status.State.Terminated; ended != nil && current.Status.Phase == corev1.PodFailed {
-			return fmt.Errorf("%s ended with status %d: %s %s", status.Name, ended.ExitCode, ended.Reason, ended.Message)
+			cause := ended.Reason
+			if ended.Reason == "StartError" { // then the message is the runtime's, and otherwise the container's own
+				cause += " " + ended.Message
+			}
+			return fmt.Errorf("%s ended with status %d: %s", status.Name, ended.ExitCode, cause)
 		}
 	}
 	if phase := current.Status.Phase; phase == corev1.PodFailed || phase == corev1.PodSucceeded {

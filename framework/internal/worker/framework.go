@@ -15,6 +15,7 @@ import (
 	psa "k8s.io/pod-security-admission/api"
 
 	"github.com/haruspex/haruspex/framework/internal/foreign"
+	"github.com/haruspex/haruspex/framework/internal/podstate"
 	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/internal/timescale"
@@ -125,7 +126,7 @@ func warnings(ctx context.Context, f *framework.Framework, s session.Session) []
 		told := map[string]bool{} // the kubelet repeats itself at every try
 		for _, event := range events.Items {
 			if about := event.InvolvedObject.Name + " " + event.Reason; !told[about] && made(event.InvolvedObject.Name) && (s.Foreign == nil || !event.CreationTimestamp.Time.Before(began)) {
-				lines, told[about] = append(lines, about+": "+event.Message), true
+				lines, told[about] = append(lines, event.InvolvedObject.Name+" "+podstate.Describe(event)), true
 			}
 		}
 	}

@@ -74,7 +74,7 @@ func (o Observation) Judge(c *catalog.Claim) reports.Claim {
 		if entry.Verdict == reports.Refuted && c.Timed && timescale.Factor() > 1 {
 			entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: "the claim states a time, and --timeout-scale says that this host is slow; " + entry.Reason})
 		}
-		if entry.Verdict == reports.Proven && o.Missed != "" {
+		if !entry.Outcome().IsOpen() && o.Missed != "" {
 			reason := "the trial was not under the fault: " + o.Missed
 			entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: reason})
 			entry.Fault = o.Fault

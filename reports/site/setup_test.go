@@ -1,0 +1,19 @@
+package site
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/reports"
+)
+
+func TestARedactedFileIsNotTakenForAnother(t *testing.T) {
+	checking := func(file string, day int) setUp {
+		started := time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC)
+		return setUpOf(&reports.Report{Redacted: true, SetUp: []string{"--filename=" + file}, StartedAt: started})
+	}
+	NewWithT(t).Expect(checking("path-1", 1).matches(checking("path-1", 2))).To(BeFalse())
+	NewWithT(t).Expect(checking("-", 1).matches(checking("-", 2))).To(BeTrue())
+}
