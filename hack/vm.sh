@@ -28,7 +28,7 @@ qemu=(faketime -m -f '+0 x0.25' qemu-system-x86_64 -accel tcg,thread=multi,tb-si
 scale=4 tuning="tsc=reliable mitigations=off init_on_alloc=0 clearcpuid=rep_good"
 [ -z "${KVM:-}" ] || qemu=(qemu-system-x86_64 -accel kvm -cpu host) scale=1 tuning=
 # With several claims at once, emulated processors miss deadlines that nothing stretches, such as runc's minute for a mount.
-[ -n "${KVM:-}" ] || flags=(--parallel 1 "${flags[@]}")
+[ -n "${KVM:-}" ] || [[ " ${flags[*]}" == *" --parallel"* ]] || flags=(--parallel 1 "${flags[@]}")
 security=selinux=0
 if [ -n "${SELINUX:-}" ]; then
 	security="security=selinux enforcing=0 audit=0"
