@@ -102,6 +102,9 @@ func (g guard) admit(info *request.RequestInfo, body []byte, dryRun bool) error 
 	if reason := object.privilege(); reason != "" && !g.Intrusive {
 		return fmt.Errorf("a privileged pod (%s) takes --allow intrusive", reason)
 	}
+	if object.patchesPod() && !g.Intrusive {
+		return errors.New("a JSON patch of a pod's spec takes --allow intrusive; use a strategic merge patch")
+	}
 	if info.APIGroup == "chaos-mesh.org" && !g.Disruptive {
 		return errors.New("a fault takes --allow disruptive")
 	}

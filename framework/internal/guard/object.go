@@ -50,16 +50,38 @@ func (o object) namespaceSelectors(resource string) (selectors []*metav1.LabelSe
 // privilege looks at every pod in the object, however deep its kind keeps them.
 func (o object) privilege() string { return privilegeIn(o.whole) }
 
+// podFields show that a value is a pod's spec, or the part of one that a patch has.
+var podFields = []string{
+	"containers", "initContainers", "ephemeralContainers", "volumes", "securityContext",
+	"hostPID", "hostIPC", "hostNetwork",
+}
+
+// patchesPod reports whether the object is a JSON patch with a path into a pod's spec. Its result cannot be known.
+func (o object) patchesPod() bool {
+	var operations []struct{ Path string }
+	_ = json.Unmarshal(o.whole, &operations) // anything else is no JSON patch
+	for _, operation := range operations {
+		for step := range strings.SplitSeq(operation.Path, "/") {
+			if slices.Contains(podFields, step) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func privilegeIn(value json.RawMessage) string {
 	var fields map[string]json.RawMessage
 	var children []json.RawMessage
 	if json.Unmarshal(value, &fields) != nil {
 		_ = json.Unmarshal(value, &children) // anything else has no pod in it
 	}
-	if fields["containers"] != nil || fields["initContainers"] != nil || fields["ephemeralContainers"] != nil {
+	if slices.ContainsFunc(podFields, func(name string) bool { return fields[name] != nil }) {
 		var spec corev1.PodSpec
 		_ = json.Unmarshal(value, &spec) // the API server refuses what does not fit
-		return Privilege(&metav1.ObjectMeta{}, &spec)
+		if reason := Privilege(&metav1.ObjectMeta{}, &spec); reason != "" {
+			return reason
+		}
 	}
 	for _, child := range slices.AppendSeq(children, maps.Values(fields)) {
 		if reason := privilegeIn(child); reason != "" {

@@ -1,0 +1,31 @@
+package guard_test
+
+import "testing"
+
+func TestAPatchCannotAddPrivilege(t *testing.T) {
+	const line, refusal = "PATCH " + ownDeployments + "/a", "--allow intrusive"
+	merge := func(spec, refusal string) request {
+		body := `{"spec": {"template": {"spec": ` + spec + `}}}`
+		return request{line: line, contentType: "application/merge-patch+json", body: body, refusal: refusal}
+	}
+	add := func(path, value, refusal string) request {
+		body := `[{"op": "add", "path": "` + path + `", "value": ` + value + `}]`
+		return request{line: line, contentType: "application/json-patch+json", body: body, refusal: refusal}
+	}
+	expect(t, plain(),
+		merge(`{"volumes": [{"name": "v", "emptyDir": {}}]}`, ""),
+		merge(`{"hostPID": true}`, refusal),
+		merge(`{"volumes": [{"name": "v", "hostPath": {"path": "/canary"}}]}`, refusal),
+		merge(`{"securityContext": {"seccompProfile": {"type": "Unconfined"}}}`, refusal),
+		add("/spec/replicas", "2", ""),
+		add("/spec/template/spec", privileged, refusal),
+		add("/spec/template/spec/hostNetwork", "true", refusal),
+		add("/spec/template/spec/containers/0/securityContext", `{"privileged": true}`, refusal),
+	)
+	expect(t, permissive(), add("/spec/template/spec/hostNetwork", "true", ""))
+}
+
+func TestAHarmlessPodDoesNotHideOneInsideIt(t *testing.T) {
+	const body = `{"containers": [], "spec": ` + privileged + `}`
+	expect(t, plain(), request{line: "POST " + ownPods, body: body, refusal: "a privileged pod"})
+}
