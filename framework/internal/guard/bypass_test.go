@@ -29,3 +29,12 @@ func TestAHarmlessPodDoesNotHideOneInsideIt(t *testing.T) {
 	const body = `{"containers": [], "spec": ` + privileged + `}`
 	expect(t, plain(), request{line: "POST " + ownPods, body: body, refusal: "a privileged pod"})
 }
+
+func TestAnAnnotationCannotLiftAppArmor(t *testing.T) {
+	const pod = `{"metadata": {"annotations": {"container.apparmor.security.beta.kubernetes.io/a": "unconfined"}},
+		"spec": {"containers": [{"name": "a"}]}}`
+	expect(t, plain(),
+		request{line: "POST " + ownPods, body: pod, refusal: "AppArmor"},
+		request{line: "POST " + ownDeployments, body: `{"spec": {"template": ` + pod + `}}`, refusal: "AppArmor"},
+	)
+}

@@ -48,7 +48,7 @@ func (o object) namespaceSelectors(resource string) (selectors []*metav1.LabelSe
 }
 
 // privilege looks at every pod in the object, however deep its kind keeps them.
-func (o object) privilege() string { return privilegeIn(o.whole) }
+func (o object) privilege() string { return privilegeIn(o.whole, nil) }
 
 // podFields show that a value is a pod's spec, or the part of one that a patch has.
 var podFields = []string{
@@ -70,7 +70,8 @@ func (o object) patchesPod() bool {
 	return false
 }
 
-func privilegeIn(value json.RawMessage) string {
+// privilegeIn takes the metadata that is beside the value, since an annotation can lift AppArmor.
+func privilegeIn(value, metadata json.RawMessage) string {
 	var fields map[string]json.RawMessage
 	var children []json.RawMessage
 	if json.Unmarshal(value, &fields) != nil {
@@ -79,12 +80,14 @@ func privilegeIn(value json.RawMessage) string {
 	if slices.ContainsFunc(podFields, func(name string) bool { return fields[name] != nil }) {
 		var spec corev1.PodSpec
 		_ = json.Unmarshal(value, &spec) // the API server refuses what does not fit
-		if reason := Privilege(&metav1.ObjectMeta{}, &spec); reason != "" {
+		var meta metav1.ObjectMeta
+		_ = json.Unmarshal(metadata, &meta) // there may be none
+		if reason := Privilege(&meta, &spec); reason != "" {
 			return reason
 		}
 	}
 	for _, child := range slices.AppendSeq(children, maps.Values(fields)) {
-		if reason := privilegeIn(child); reason != "" {
+		if reason := privilegeIn(child, fields["metadata"]); reason != "" {
 			return reason
 		}
 	}
