@@ -38,3 +38,14 @@ func TestAnAnnotationCannotLiftAppArmor(t *testing.T) {
 		request{line: "POST " + ownDeployments, body: `{"spec": {"template": ` + pod + `}}`, refusal: "AppArmor"},
 	)
 }
+
+// The API server drops a field whose name is in the wrong case.
+func TestFieldNamesAreCaseSensitive(t *testing.T) {
+	const webhooks = `"webhooks": [{"NamespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "own"}}}]`
+	expect(t, permissive(), request{
+		line: "POST " + admission + "mutatingwebhookconfigurations",
+		body: "{" + labelled + ", " + webhooks + "}", refusal: "would match",
+	})
+	const pod = `{"spec": {"containers": [], "hostPID": true, "hostpid": false}}`
+	expect(t, plain(), request{line: "POST " + ownPods, body: pod, refusal: "host namespaces"})
+}

@@ -12,16 +12,24 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	psa "k8s.io/pod-security-admission/api"
 	psapolicy "k8s.io/pod-security-admission/policy"
+	sigsjson "sigs.k8s.io/json"
 	sigsyaml "sigs.k8s.io/yaml"
 )
 
-type scoped struct{ NamespaceSelector *metav1.LabelSelector }
+// unmarshal minds the case of field names, as the API server does.
+var unmarshal = sigsjson.UnmarshalCaseSensitivePreserveInts
+
+type scoped struct {
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector"`
+}
 
 // object is what the rules look at in a request's body.
 type object struct {
-	Metadata metav1.ObjectMeta
-	Spec     struct{ MatchResources scoped }
-	Webhooks []scoped
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		MatchResources scoped `json:"matchResources"`
+	} `json:"spec"`
+	Webhooks []scoped `json:"webhooks"`
 
 	whole json.RawMessage
 }
@@ -32,7 +40,7 @@ func decode(body []byte) (o object, err error) {
 			return o, errors.New("its body is neither JSON nor YAML")
 		}
 	}
-	_ = json.Unmarshal(o.whole, &o) // a patch has another shape
+	_ = unmarshal(o.whole, &o) // a patch has another shape
 	return o, nil
 }
 
@@ -58,8 +66,10 @@ var podFields = []string{
 
 // patchesPod reports whether the object is a JSON patch with a path into a pod's spec. Its result cannot be known.
 func (o object) patchesPod() bool {
-	var operations []struct{ Path string }
-	_ = json.Unmarshal(o.whole, &operations) // anything else is no JSON patch
+	var operations []struct {
+		Path string `json:"path"`
+	}
+	_ = unmarshal(o.whole, &operations) // anything else is no JSON patch
 	for _, operation := range operations {
 		for step := range strings.SplitSeq(operation.Path, "/") {
 			if slices.Contains(podFields, step) {
@@ -74,14 +84,14 @@ func (o object) patchesPod() bool {
 func privilegeIn(value, metadata json.RawMessage) string {
 	var fields map[string]json.RawMessage
 	var children []json.RawMessage
-	if json.Unmarshal(value, &fields) != nil {
-		_ = json.Unmarshal(value, &children) // anything else has no pod in it
+	if unmarshal(value, &fields) != nil {
+		_ = unmarshal(value, &children) // anything else has no pod in it
 	}
 	if slices.ContainsFunc(podFields, func(name string) bool { return fields[name] != nil }) {
 		var spec corev1.PodSpec
-		_ = json.Unmarshal(value, &spec) // the API server refuses what does not fit
+		_ = unmarshal(value, &spec) // the API server refuses what does not fit
 		var meta metav1.ObjectMeta
-		_ = json.Unmarshal(metadata, &meta) // there may be none
+		_ = unmarshal(metadata, &meta) // there may be none
 		if reason := Privilege(&meta, &spec); reason != "" {
 			return reason
 		}
