@@ -49,3 +49,24 @@ func TestFieldNamesAreCaseSensitive(t *testing.T) {
 	const pod = `{"spec": {"containers": [], "hostPID": true, "hostpid": false}}`
 	expect(t, plain(), request{line: "POST " + ownPods, body: pod, refusal: "host namespaces"})
 }
+
+func TestServerSideApplyCountsAsCreation(t *testing.T) {
+	apply := func(path, body, refusal string) request {
+		return request{line: "PATCH " + path, contentType: "application/apply-patch+yaml", body: body, refusal: refusal}
+	}
+	expect(t, permissive(),
+		apply(clusterRoles+"/x", "{"+labelled+"}", ""),
+		apply(clusterRoles+"/x", "{}", "the run's label"),
+		apply(admission+"mutatingwebhookconfigurations/x", "{"+labelled+`, "webhooks": [{}]}`, "would match"),
+	)
+	if notes := noted(t, shared(), apply(ownPods+"/x", "{"+labelled+"}", "")); len(notes) != 1 {
+		t.Errorf("the notes are %q; want one, so that the sweep finds the pod", notes)
+	}
+}
+
+func TestAPatchCannotWidenAWebhook(t *testing.T) {
+	expect(t, permissive(), request{
+		line: "PATCH " + admission + "mutatingwebhookconfigurations/x", contentType: "application/json-patch+json",
+		body: `[{"op": "remove", "path": "/webhooks/0/namespaceSelector"}]`, refusal: "send the whole object",
+	})
+}

@@ -79,6 +79,9 @@ func (g guard) RoundTrip(r *http.Request) (*http.Response, error) {
 		sent.Body = io.NopCloser(bytes.NewReader(body))
 	}
 	dryRun := info.Verb == "create" && info.Subresource == "" && r.URL.Query().Get("dryRun") == metav1.DryRunAll
+	if info.Verb == "patch" && strings.HasPrefix(r.Header.Get("Content-Type"), "application/apply-patch") {
+		info.Verb = "create" // server-side apply makes an object that is not there
+	}
 	if err := g.admit(info, body, dryRun); err != nil {
 		return nil, fmt.Errorf("refusing to %s %s: %w", r.Method, inner.URL.Path, err)
 	}
@@ -129,6 +132,8 @@ func (g guard) checkPlace(info *request.RequestInfo, object object, dryRun bool)
 		return errors.New("a cluster-wide object takes --allow intrusive")
 	case stored && object.Metadata.Labels[g.Label] != g.RunID:
 		return errors.New("a cluster-wide object must have the run's label")
+	case info.Verb == "patch" && info.APIGroup == "admissionregistration.k8s.io":
+		return errors.New("a patch could make it match other namespaces; send the whole object")
 	case stored && info.APIGroup == "admissionregistration.k8s.io":
 		if slices.ContainsFunc(object.namespaceSelectors(info.Resource), func(s *metav1.LabelSelector) bool { return !g.keepsToRun(s) }) {
 			return errors.New("it would match namespaces that are not the run's")
