@@ -70,3 +70,19 @@ func TestAPatchCannotWidenAWebhook(t *testing.T) {
 		body: `[{"op": "remove", "path": "/webhooks/0/namespaceSelector"}]`, refusal: "send the whole object",
 	})
 }
+
+func TestACollectionWithOthersObjectsIsDeletedOnlyByTheRunsLabel(t *testing.T) {
+	const refusal = "only by the run's label"
+	expect(t, plain(), request{line: "DELETE " + ownPods})
+	expect(t, shared(),
+		request{line: "DELETE " + ownPods + "?labelSelector=run%3Dr1"},
+		request{line: "DELETE " + ownPods + "?labelSelector=app%3Da,run%3Dr1"},
+		request{line: "DELETE " + ownPods + "?labelSelector=run!%3Dr1", refusal: refusal},
+		request{line: "DELETE " + ownPods, refusal: refusal},
+	)
+	expect(t, permissive(),
+		request{line: "DELETE " + clusterRoles + "?labelSelector=run%3Dr1"},
+		request{line: "DELETE " + clusterRoles + "?labelSelector=run%3Dr2", refusal: refusal},
+		request{line: "DELETE /api/v1/nodes", refusal: refusal},
+	)
+}

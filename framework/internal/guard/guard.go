@@ -102,6 +102,9 @@ func (g guard) admit(info *request.RequestInfo, body []byte, dryRun bool) error 
 	if err := g.checkPlace(info, object, dryRun); err != nil {
 		return err
 	}
+	if info.Verb == "deletecollection" && (g.Shared || info.Namespace == "") && !g.selectsRun(info.LabelSelector) {
+		return errors.New("a collection that may hold others' objects is deleted only by the run's label")
+	}
 	if reason := object.privilege(); reason != "" && !g.Intrusive {
 		return fmt.Errorf("a privileged pod (%s) takes --allow intrusive", reason)
 	}
@@ -140,6 +143,10 @@ func (g guard) checkPlace(info *request.RequestInfo, object object, dryRun bool)
 		}
 	}
 	return nil
+}
+
+func (g guard) selectsRun(selector string) bool {
+	return slices.Contains(strings.Split(selector, ","), g.Label+"="+g.RunID)
 }
 
 func (g guard) keepsToRun(selector *metav1.LabelSelector) bool {
