@@ -86,3 +86,18 @@ func TestACollectionWithOthersObjectsIsDeletedOnlyByTheRunsLabel(t *testing.T) {
 		request{line: "DELETE /api/v1/nodes", refusal: refusal},
 	)
 }
+
+func TestAKubeletsProxyIsNoWayIntoAPod(t *testing.T) {
+	const proxy, refusal = "GET /api/v1/nodes/a/proxy/", "through its kubelet"
+	readOnly := plain()
+	readOnly.Owns = nil
+	requests := []request{
+		{line: proxy + "healthz"},
+		{line: proxy + "exec/shop/web/app?command=id", refusal: refusal},
+		{line: proxy + "attach/shop/web/app", refusal: refusal},
+		{line: proxy + "portForward/shop/web", refusal: refusal},
+		{line: "POST /api/v1/nodes/a/proxy/run/shop/web/app", body: "{" + labelled + "}", refusal: refusal},
+	}
+	expect(t, readOnly, requests...)
+	expect(t, permissive(), requests...)
+}

@@ -67,6 +67,9 @@ func (g guard) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	if entersPodByKubelet(info) {
+		return nil, fmt.Errorf("refusing to %s %s: it enters a pod through its kubelet", r.Method, inner.URL.Path)
+	}
 	if r.Method == http.MethodGet && !slices.Contains(streams, info.Subresource) || slices.Contains(questions, info.APIGroup) {
 		return g.next.RoundTrip(r)
 	}
@@ -86,6 +89,16 @@ func (g guard) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, fmt.Errorf("refusing to %s %s: %w", r.Method, inner.URL.Path, err)
 	}
 	return g.next.RoundTrip(sent)
+}
+
+// entersPodByKubelet finds a request that looks like a read of a node, and can reach a pod of any namespace.
+func entersPodByKubelet(info *request.RequestInfo) bool {
+	if info.Resource != "nodes" || info.Subresource != "proxy" {
+		return false
+	}
+	return slices.ContainsFunc(info.Parts[3:], func(part string) bool {
+		return part == "run" || slices.Contains(streams, strings.ToLower(part))
+	})
 }
 
 func (g guard) admit(info *request.RequestInfo, body []byte, dryRun bool) error {
