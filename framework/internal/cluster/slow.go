@@ -29,6 +29,7 @@ func stretchedDeadlines() adjustment {
 		patches[component+".yaml"] = fmt.Sprintf("spec: {containers: [{name: %s, livenessProbe: {failureThreshold: %d}}]}\n", component, timescale.Count(8))
 	}
 	return adjustment{
+		bootStep:   "wait_longer_for_shims",
 		podPatches: patches,
 		unitLines:  fmt.Sprintf("TimeoutStartSec=%.0f\n", stretched(90).Seconds()),
 		kubeadmPatches: []string{
