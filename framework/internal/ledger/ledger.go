@@ -2,7 +2,6 @@
 package ledger
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,8 +62,33 @@ func Open(id string, record Record) (*Run, error) {
 	// Between making the folder and locking it, the run would look dead.
 	guard := flock.New(parent + ".lock")
 	defer guard.Close()
-	r := &Run{Record: record, ID: id, Dir: filepath.Join(parent, id), lock: flock.New(filepath.Join(parent, id, lockFile))}
-	return r, cmp.Or(guard.Lock(), os.Mkdir(r.Dir, 0o700), r.lock.Lock(), r.save(), os.Setenv(runVariable, id))
+	if err := guard.Lock(); err != nil {
+		return nil, err
+	}
+	r := entryAt(parent, id)
+	r.Record = record
+	if err := os.Mkdir(r.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := r.enter(); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func entryAt(parent, id string) *Run {
+	dir := filepath.Join(parent, id)
+	return &Run{ID: id, Dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+}
+
+func (r *Run) enter() error {
+	if err := r.lock.Lock(); err != nil {
+		return err
+	}
+	if err := r.save(); err != nil {
+		return err
+	}
+	return os.Setenv(runVariable, r.ID)
 }
 
 // Current is the id of the run that this process has entered, or "".
@@ -72,8 +96,11 @@ func Current() string { return os.Getenv(runVariable) }
 
 func (r *Run) save() error {
 	encoded, err := json.Marshal(r.Record)
+	if err != nil {
+		return err
+	}
 	path := filepath.Join(r.Dir, recordFile)
-	if err := cmp.Or(err, os.WriteFile(path+".new", encoded, 0o600)); err != nil {
+	if err := os.WriteFile(path+".new", encoded, 0o600); err != nil {
 		return err
 	}
 	return os.Rename(path+".new", path)
@@ -105,7 +132,7 @@ func Dead() (dead []*Run, err error) {
 	entries, err := os.ReadDir(parent)
 	problems := []error{err}
 	for _, entry := range entries {
-		r := &Run{ID: entry.Name(), Dir: filepath.Join(parent, entry.Name()), lock: flock.New(filepath.Join(parent, entry.Name(), lockFile))}
+		r := entryAt(parent, entry.Name())
 		if free, _ := r.lock.TryLock(); !free { // an error means that it has just ended, or is no folder of a run's
 			continue
 		}

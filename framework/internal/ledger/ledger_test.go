@@ -31,3 +31,21 @@ func TestOnlyARunWithNoOwnerIsDead(t *testing.T) {
 	g.Expect(again).To(BeEmpty(), "another cleanup has it")
 	g.Expect(errors.Join(dead[0].Close(), runs[0].Close())).To(Succeed())
 }
+
+func TestAnIDInUseLeavesTheOtherEntryAlone(t *testing.T) {
+	g := NewWithT(t)
+	t.Setenv("HARUSPEX_STATE_DIR", t.TempDir())
+	t.Setenv(runVariable, "")
+	killed, err := Open("same", Record{Cluster: "first"})
+	g.Expect(err).NotTo(HaveOccurred())
+	killed.Leave()
+	t.Setenv(runVariable, "")
+
+	_, err = Open("same", Record{Cluster: "second"})
+	g.Expect(err).To(MatchError(os.ErrExist))
+	g.Expect(Current()).To(BeEmpty())
+	dead, err := Dead()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(dead).To(ConsistOf(HaveField("Record.Cluster", "first")))
+	g.Expect(dead[0].Close()).To(Succeed())
+}
