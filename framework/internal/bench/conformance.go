@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,7 +39,7 @@ func (b *bench) cold(ctx context.Context) error {
 	clean.Env = []string{"HARUSPEX_IMAGES=build", "HARUSPEX_CACHE_DIR=" + caches + "/haruspex", "GOCACHE=" + caches + "/go-build", "GOMODCACHE=" + caches + "/go-mod"}
 	err := b.conformance(ctx, row{what: "make conformance, nothing cached", target: 25 * 60}, "core", clean.Env...)
 	_, cleanErr := clean.Run(context.WithoutCancel(ctx))
-	return cmp.Or(err, cleanErr, os.RemoveAll(caches))
+	return errors.Join(err, cleanErr, os.RemoveAll(caches))
 }
 
 func (b *bench) conformance(ctx context.Context, r row, profile string, env ...string) error {

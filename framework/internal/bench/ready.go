@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -33,7 +34,7 @@ func (b *bench) ready(ctx context.Context) error {
 			_, err := cluster.Create(ctx, spec, display.Start("kind"))
 			return err
 		})
-		if err := cmp.Or(err, b.down(ctx)); err != nil {
+		if err := errors.Join(err, b.down(ctx)); err != nil {
 			return err
 		}
 		own, err := b.haruspex(ctx, "cluster", "up", b.cluster)
@@ -59,8 +60,11 @@ func (b *bench) plainKind(ctx context.Context, display *progress.Display) (clust
 	}
 	var findings doctor.Findings
 	spec.Engine, findings = doctor.Engine(ctx, preferred)
-	if spec.Shape, err = cluster.LoadShape(""); err != nil || findings.Err() != nil {
-		return spec, cmp.Or(err, findings.Err())
+	if err := findings.Err(); err != nil {
+		return spec, err
+	}
+	if spec.Shape, err = cluster.LoadShape(""); err != nil {
+		return spec, err
 	}
 	store.Arch, store.Display = spec.Engine.Arch, display
 	spec.NodeImage, err = store.Node(ctx, release)

@@ -79,7 +79,10 @@ func Load(options Options, stdin io.Reader) (*Check, error) {
 	}
 	filter := disclose.NewFilter(slices.Concat(read[:]...), driftAnnotation, plantedError)
 	c := &Check{expecting: len(options.Expect) > 0, filter: filter}
-	if err := cmp.Or(c.sortFiles(read[0]), c.pair(read[1], read[2])); err != nil {
+	if err := c.sortFiles(read[0]); err != nil {
+		return nil, err
+	}
+	if err := c.pair(read[1], read[2]); err != nil {
 		return nil, err
 	}
 	if options.AgainstKubeconfig == "" {

@@ -111,11 +111,16 @@ func (b *bench) strictPolicies() []userPolicy {
 // installControls also sees to it that no earlier check's policy is still in force.
 func (b *bench) installControls(ctx context.Context) error {
 	drift := mutation.Annotate(driftAnnotation, fmt.Sprintf(`object.metadata.?annotations[?%q].orValue("") + "x"`, driftAnnotation))
-	return cmp.Or(
-		b.removePolicies(ctx),
-		b.installPolicy(ctx, planted("planted-drift", drift), drifting),
-		b.installPolicy(ctx, planted("planted-refusal", mutation.Failing(plantedError)), refusing),
-		b.settle(ctx))
+	if err := b.removePolicies(ctx); err != nil {
+		return err
+	}
+	if err := b.installPolicy(ctx, planted("planted-drift", drift), drifting); err != nil {
+		return err
+	}
+	if err := b.installPolicy(ctx, planted("planted-refusal", mutation.Failing(plantedError)), refusing); err != nil {
+		return err
+	}
+	return b.settle(ctx)
 }
 
 // installPolicies first removes the controls, since every policy that is there slows every request.

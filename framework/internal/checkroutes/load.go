@@ -57,11 +57,14 @@ func Load(ctx context.Context, options Options, stdin io.Reader) (*Check, error)
 		return nil, err
 	}
 	if len(options.Translation) == 0 && len(c.plan.Ingresses) > 0 {
-		if objects, err = c.translate(ctx, objects, options.Providers); err == nil {
-			err = c.add(objects, options.Namespace, read)
+		if objects, err = c.translate(ctx, objects, options.Providers); err != nil {
+			return nil, err
+		}
+		if err := c.add(objects, options.Namespace, read); err != nil {
+			return nil, err
 		}
 	}
-	if err := cmp.Or(err, c.plan.Finish()); err != nil {
+	if err := c.plan.Finish(); err != nil {
 		return nil, err
 	}
 	c.filter = disclose.NewFilter(slices.Collect(maps.Values(read)))

@@ -1,10 +1,10 @@
 package checkroutes
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -28,14 +28,7 @@ func (c *Check) translate(ctx context.Context, objects []manifest.Object, provid
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	for _, object := range objects {
-		if kind := object.GetKind(); kind == "Ingress" || kind == "Service" {
-			text, failure := sigsyaml.Marshal(object.Object)
-			_, written := fmt.Fprintf(file, "---\n%s", text)
-			err = cmp.Or(err, failure, written)
-		}
-	}
-	if err := errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(writeIngressesAndServices(file, objects), file.Close()); err != nil {
 		return nil, err
 	}
 	run := command.New(translator, "print", "--all-namespaces", "--providers="+providers, "--input-file="+file.Name())
@@ -54,4 +47,20 @@ func (c *Check) translate(ctx context.Context, objects []manifest.Object, provid
 		translated[i].Source = strings.Replace(translated[i].Source, "standard input", translator+"'s output", 1)
 	}
 	return translated, err
+}
+
+func writeIngressesAndServices(w io.Writer, objects []manifest.Object) error {
+	for _, object := range objects {
+		if kind := object.GetKind(); kind != "Ingress" && kind != "Service" {
+			continue
+		}
+		text, err := sigsyaml.Marshal(object.Object)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(w, "---\n%s", text); err != nil {
+			return err
+		}
+	}
+	return nil
 }

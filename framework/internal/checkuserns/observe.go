@@ -1,7 +1,6 @@
 package checkuserns
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -132,8 +131,15 @@ func (a *attempt) decide(ctx context.Context, l *lab.Lab) (decided bool) {
 		a.result.Ready = true
 		return true
 	}
-	if err := cmp.Or(crashed(current), podstate.Stuck(current), a.patience.Check(func() error { return podstate.Hindrance(ctx, l.Client, current) })); err != nil {
-		a.result.Why = fmt.Sprintf("%.400s", plaintext.Line(err.Error()))
+	obstacle := crashed(current)
+	if obstacle == nil {
+		obstacle = podstate.Stuck(current)
+	}
+	if obstacle == nil {
+		obstacle = a.patience.Check(func() error { return podstate.Hindrance(ctx, l.Client, current) })
+	}
+	if obstacle != nil {
+		a.result.Why = fmt.Sprintf("%.400s", plaintext.Line(obstacle.Error()))
 	}
 	return a.result.Why != ""
 }

@@ -99,7 +99,8 @@ func (c cleaner) clean(ctx context.Context, run *ledger.Run) error {
 	}
 	return c.cleanSessions(ctx, run, func(id string) error {
 		// The faults come first: under one, the API server may not answer.
-		return cmp.Or(c.cleanNodes(ctx, site, id), c.cleanObjects(ctx, session.Session{RunID: id, Kubeconfig: site.Kubeconfig()}))
+		nodesErr := c.cleanNodes(ctx, site, id)
+		return errors.Join(nodesErr, c.cleanObjects(ctx, session.Session{RunID: id, Kubeconfig: site.Kubeconfig()}))
 	})
 }
 
@@ -122,12 +123,12 @@ func (c cleaner) cleanNodes(ctx context.Context, site *cluster.Cluster, id strin
 		for i := range left {
 			left[i] += " on " + node
 		}
-		if err := cmp.Or(err, c.remove(left, func() error { return shell.Clear(ctx, node) })); err != nil {
+		if err := errors.Join(err, c.remove(left, func() error { return shell.Clear(ctx, node) })); err != nil {
 			return fmt.Errorf("the node %s: %w", node, err)
 		}
 	}
 	outside, err := site.Outside(ctx, id)
-	return cmp.Or(err, c.remove(outside, func() error { return site.StopOutside(ctx, id) }))
+	return errors.Join(err, c.remove(outside, func() error { return site.StopOutside(ctx, id) }))
 }
 
 // cleanObjects bears with an API server that is still recovering, and waits until namespaces have really gone.

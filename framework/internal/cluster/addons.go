@@ -43,7 +43,10 @@ func (c *Cluster) HasBegun(name string) bool { return host.Exists(filepath.Join(
 func (c *Cluster) EnsureAddOn(ctx context.Context, name string, install func() (AddOn, error)) error {
 	unlock, err := c.lock(ctx, name+".lock")
 	defer unlock()
-	if err := cmp.Or(err, c.recordAddOns(ctx)); err != nil || c.HasAddOn(name) {
+	if err != nil {
+		return err
+	}
+	if err := c.recordAddOns(ctx); err != nil || c.HasAddOn(name) {
 		return err
 	}
 	installed, err := install()

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -62,6 +61,11 @@ for _ in $(seq %[2]d); do
 done
 `, command.Quote(program), timescale.Count(15), command.Quote(booted.String()))
 	dir := filepath.Join(c.dir, "bin")
-	err = cmp.Or(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, c.Engine.Name), []byte(script), 0o700))
-	return []string{"PATH=" + dir + ":" + os.Getenv("PATH")}, err
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, c.Engine.Name), []byte(script), 0o700); err != nil {
+		return nil, err
+	}
+	return []string{"PATH=" + dir + ":" + os.Getenv("PATH")}, nil
 }

@@ -5,10 +5,10 @@ package main
 
 import (
 	"archive/zip"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -39,10 +39,16 @@ func main() {
 }
 
 func run(ctx context.Context, out, version string, platforms []string) error {
-	cacheDir, cacheErr := userdirs.Cache()
+	cacheDir, err := userdirs.Cache()
+	if err != nil {
+		return err
+	}
 	scratch, err := os.MkdirTemp("", "haruspex-dist-")
+	if err != nil {
+		return err
+	}
 	defer os.RemoveAll(scratch)
-	if err := cmp.Or(err, cacheErr, os.MkdirAll(out, 0o755)); err != nil {
+	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
 	r := release{out, version, scratch, images.Store{Cache: cache.Cache{Dir: cacheDir}, Display: progress.New(os.Stdout)}}
@@ -112,8 +118,14 @@ func (r release) kitOverlay(ctx context.Context) (string, error) {
 		return "", err
 	}
 	zipped := zip.NewWriter(file)
+	if err := errors.Join(zipped.AddFS(os.DirFS(dir)), zipped.Close(), file.Close()); err != nil {
+		return "", err
+	}
 	encoded, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{images.KitFile: file.Name()}})
-	return overlay, cmp.Or(err, zipped.AddFS(os.DirFS(dir)), zipped.Close(), file.Close(), os.WriteFile(overlay, encoded, 0o644))
+	if err != nil {
+		return "", err
+	}
+	return overlay, os.WriteFile(overlay, encoded, 0o644)
 }
 
 // chooseCompiler is for the emulated GPUs' library.

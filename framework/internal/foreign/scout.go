@@ -128,7 +128,10 @@ func place(ctx context.Context, client kubernetes.Interface, run session.Session
 		if avoid != "" {
 			return p.Spec.NodeName != "" || podstate.Unschedulable(p) != nil, nil
 		}
-		return podstate.IsReady(p), cmp.Or(podstate.Stuck(p), patience.Check(func() error { return podstate.Hindrance(ctx, client, p) }))
+		if err := podstate.Stuck(p); err != nil {
+			return false, err
+		}
+		return podstate.IsReady(p), patience.Check(func() error { return podstate.Hindrance(ctx, client, p) })
 	})
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)

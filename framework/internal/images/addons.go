@@ -134,7 +134,11 @@ func (s *Store) addOnManifests(ctx context.Context, pin pinned, m manifests) (st
 			}
 			for _, name := range names {
 				content, err := os.ReadFile(filepath.Join(source, name))
-				if err := cmp.Or(err, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%02d-%s", i, strings.ReplaceAll(name, "/", "-"))), content, 0o644)); err != nil {
+				if err != nil {
+					return err
+				}
+				numbered := fmt.Sprintf("%02d-%s", i, strings.ReplaceAll(name, "/", "-"))
+				if err := os.WriteFile(filepath.Join(dir, numbered), content, 0o644); err != nil {
 					return err
 				}
 			}

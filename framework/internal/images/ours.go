@@ -1,7 +1,6 @@
 package images
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -101,12 +100,17 @@ func (s *Store) compile(ctx context.Context, p podImage, bin, scratch string, ta
 	for _, name := range p.programs {
 		args = append(args, "./fixtures/"+name)
 	}
-	err := cmp.Or(os.MkdirAll(bin, 0o755), unpackModule(haruspex.PodPrograms(), source))
-	if err == nil && p.library != "" {
-		err = s.compileLibrary(ctx, filepath.Join(source, p.library), filepath.Join(bin, emulator.Library))
-	}
-	if err != nil {
+	if err := os.MkdirAll(bin, 0o755); err != nil {
 		return err
+	}
+	if err := unpackModule(haruspex.PodPrograms(), source); err != nil {
+		return err
+	}
+	if p.library != "" {
+		err := s.compileLibrary(ctx, filepath.Join(source, p.library), filepath.Join(bin, emulator.Library))
+		if err != nil {
+			return err
+		}
 	}
 	return s.goBuild(ctx, source, bin, false, task, args...)
 }

@@ -54,7 +54,10 @@ func (s *Store) libc(ctx context.Context) (string, error) {
 		flat := mutate.Extract(image)
 		defer flat.Close()
 		content, err := io.ReadAll(flat)
-		return cmp.Or(err, os.WriteFile(filepath.Join(dir, file), content, 0o644))
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, file), content, 0o644)
 	})
 	return filepath.Join(dir, file), err
 }

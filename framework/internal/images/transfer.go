@@ -2,7 +2,6 @@ package images
 
 import (
 	"archive/tar"
-	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -136,7 +135,7 @@ func unpackFile(root *os.Root, name string, content io.Reader) error {
 		return err
 	}
 	_, err = io.Copy(out, content)
-	return cmp.Or(err, out.Close())
+	return errors.Join(err, out.Close())
 }
 
 // Push logs in as docker and podman do.

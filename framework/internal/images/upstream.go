@@ -78,7 +78,13 @@ func (s *Store) upstreamSpecs(ctx context.Context, pin pinned) (string, error) {
 			return err
 		}
 		manifest, err := os.ReadFile(filepath.Join(source, "test/utils/image", upstreamManifest))
-		if err := cmp.Or(err, os.WriteFile(filepath.Join(dir, upstreamManifest), manifest, 0o644), unpackModule(pin.files, scratch)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, upstreamManifest), manifest, 0o644); err != nil {
+			return err
+		}
+		if err := unpackModule(pin.files, scratch); err != nil {
 			return err
 		}
 		compile := []string{"test", "-c", "-vet=off", "-trimpath", "-o", filepath.Join(dir, upstreamProgram)}
@@ -91,7 +97,10 @@ func (s *Store) upstreamStandIn(pin pinned) recipe {
 	key := cache.NewKey("agnhost", pin.key.Digest, upstreamRootfs.key(s.Arch).Digest, applets)
 	return recipe{key: key, title: "build the image of agnhost and busybox", make: func(ctx context.Context, archive, scratch string, task *progress.Task) (Image, error) {
 		base, err := s.bootstrap(ctx, upstreamRootfs)
-		if err := cmp.Or(err, unpackModule(pin.files, scratch)); err != nil {
+		if err != nil {
+			return Image{}, err
+		}
+		if err := unpackModule(pin.files, scratch); err != nil {
 			return Image{}, err
 		}
 		if err := s.goBuild(ctx, scratch, scratch, false, task, append(pin.flags, pin.module+"/test/images/agnhost")...); err != nil {

@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"net/netip"
@@ -29,7 +28,10 @@ func (s *Site) describe(ctx context.Context, client kubernetes.Interface) error 
 	}
 	var server version.Info
 	encoded, err := client.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
-	if err := cmp.Or(err, json.Unmarshal(encoded, &server)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(encoded, &server); err != nil {
 		return err
 	}
 	s.Target.Identity, s.environment.Kubernetes = self.Status.UserInfo.Username, server.GitVersion

@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -27,16 +26,30 @@ func (p *Plan) Fetch(ctx context.Context, needs []need.Need, upstream bool, out 
 	// With everything cached, a second pass looks up what a run will, and nothing that was only a step towards it.
 	entries := map[string]bool{}
 	p.store.Found = func(dir string) { entries[dir] = true }
-	err := p.fetch(ctx, needs, upstream)
+	if err := p.fetch(ctx, needs, upstream); err != nil {
+		return err
+	}
 	for dir := range entries {
-		if copied := filepath.Join(out, filepath.Base(dir)); err == nil && !host.Exists(copied) {
-			err = cmp.Or(os.RemoveAll(copied+".partial"), os.CopyFS(copied+".partial", os.DirFS(dir)))
-			if err == nil {
-				err = os.Rename(copied+".partial", copied)
-			}
+		if err := copyUnlessPresent(dir, filepath.Join(out, filepath.Base(dir))); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+// copyUnlessPresent never leaves half a folder under the final name.
+func copyUnlessPresent(from, to string) error {
+	if host.Exists(to) {
+		return nil
+	}
+	partial := to + ".partial"
+	if err := os.RemoveAll(partial); err != nil {
+		return err
+	}
+	if err := os.CopyFS(partial, os.DirFS(from)); err != nil {
+		return err
+	}
+	return os.Rename(partial, to)
 }
 
 func (p *Plan) fetch(ctx context.Context, needs []need.Need, upstream bool) error {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,7 +20,10 @@ const JournalFile = "unfinished.jsonl"
 
 // journal puts a verdict on disk, after its evidence.
 func journal(dir string, entry reports.Claim, evidence reports.Files) error {
-	if err := cmp.Or(os.MkdirAll(dir, 0o755), evidence.Save(dir)); err != nil {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if err := evidence.Save(dir); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(filepath.Join(dir, JournalFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
