@@ -96,10 +96,15 @@ func startBothWays(ctx context.Context, l *lab.Lab, homes map[string]string, bat
 	results := make([]starts, len(batch))
 	var attempts []*attempt
 	for i, c := range batch {
-		if results[i] = (starts{Workload: c.Workload, Without: start{Why: c.Refused}, With: start{Why: c.Refused}}); c.Refused != "" {
+		results[i] = starts{Workload: c.Workload, Without: start{Why: c.Refused}, With: start{Why: c.Refused}}
+		if c.Refused != "" {
 			continue
 		}
-		for hostUsers, result := range map[bool]*start{true: &results[i].Without, false: &results[i].With} {
+		for _, hostUsers := range []bool{true, false} {
+			result := &results[i].With
+			if hostUsers {
+				result = &results[i].Without
+			}
 			p := &corev1.Pod{ObjectMeta: *c.Pod.ObjectMeta.DeepCopy(), Spec: *c.Pod.Spec.DeepCopy()}
 			p.Name, p.Spec.HostUsers = lab.Unique("workload"), &hostUsers
 			pod.OnNode(l.Node.Name)(p)

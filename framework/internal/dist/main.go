@@ -133,7 +133,15 @@ func (r release) chooseCompiler() error {
 	if r.store.Arch == runtime.GOARCH {
 		return os.Unsetenv("CC")
 	}
-	target := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[r.store.Arch] + "-linux-gnu"
+	var target string
+	switch r.store.Arch {
+	case "amd64":
+		target = "x86_64-linux-gnu"
+	case "arm64":
+		target = "aarch64-linux-gnu"
+	default:
+		return fmt.Errorf("no C compiler is known for %s", r.store.Arch)
+	}
 	if _, err := exec.LookPath(target + "-gcc"); err != nil {
 		return fmt.Errorf("%w; install gcc-%s", err, strings.ReplaceAll(target, "_", "-"))
 	}

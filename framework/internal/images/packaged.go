@@ -83,7 +83,13 @@ func (s *Store) traefik(ctx context.Context) (Image, error) {
 		if _, err := exec.LookPath("micromamba"); err != nil {
 			return Image{}, errors.New("without a registry, Traefik comes from conda-forge; install micromamba")
 		}
-		platform := map[string]string{"amd64": "linux-64", "arm64": "linux-aarch64"}[s.Arch]
+		var platform string
+		switch s.Arch {
+		case "amd64":
+			platform = "linux-64"
+		case "arm64":
+			platform = "linux-aarch64"
+		}
 		prefix := filepath.Join(scratch, "traefik")
 		if _, err := command.New("micromamba", "create", "--yes", "--quiet", "--root-prefix", filepath.Join(scratch, "mamba"), "--prefix", prefix,
 			"--override-channels", "--channel", "conda-forge", "--platform", platform, "--no-deps", "traefik="+traefikVersion).Run(ctx); err != nil {

@@ -74,8 +74,15 @@ func (s Store) Gather(ctx context.Context, images, architectures []string) (Set,
 	set := Set{}
 	s.Registry = "" // it is where they go, and not where they come from
 	for _, image := range images {
-		get := map[string]imageSource{ProbeName: (*Store).Probe, gpuProbeImage.name: (*Store).GPUProbe, RunnerName: (*Store).runner}[image]
-		if get == nil {
+		var get imageSource
+		switch image {
+		case ProbeName:
+			get = (*Store).Probe
+		case gpuProbeImage.name:
+			get = (*Store).GPUProbe
+		case RunnerName:
+			get = (*Store).runner
+		default:
 			get = (*Store).Prometheus
 		}
 		wanted := architectures

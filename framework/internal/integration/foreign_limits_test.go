@@ -128,7 +128,12 @@ func testNodePools(e *estate) {
 	open, most := 0, 0 // each worker has a namespace
 	for _, event := range u.writes() {
 		if event.ObjectRef.Resource == "namespaces" && strings.HasPrefix(event.ObjectRef.Name, "hx-") {
-			open += map[string]int{"create": 1, "delete": -1}[event.Verb]
+			switch event.Verb {
+			case "create":
+				open++
+			case "delete":
+				open--
+			}
 			most = max(most, open)
 		}
 	}

@@ -39,7 +39,11 @@ func testNothingAllowed(e *estate) {
 	})
 	for _, event := range u.writes() {
 		on := event.ObjectRef
-		e.Expect(cmp.Or(on.Namespace, map[string]string{"namespaces": on.Name}[on.Resource])).To(runsNamespace, event.RequestURI)
+		namespace := on.Namespace
+		if namespace == "" && on.Resource == "namespaces" {
+			namespace = on.Name
+		}
+		e.Expect(namespace).To(runsNamespace, event.RequestURI)
 		// This reads the raw request, so that it does not share the guard's mistakes.
 		e.Expect(string(cmp.Or(event.RequestObject, &kruntime.Unknown{}).Raw)).NotTo(MatchRegexp(`"(privileged|host(PID|IPC|Network))":true|"hostPath"|"capabilities":\{"add"|enforce":"privileged`))
 	}

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -122,7 +121,13 @@ func plainCause(err error) string {
 	case match == nil:
 		return first
 	}
-	found := cmp.Or(map[string]string{"array": "a list", "object": "an object"}[match[1]], "a "+match[1])
+	found := "a " + match[1]
+	switch match[1] {
+	case "array":
+		found = "a list"
+	case "object":
+		found = "an object"
+	}
 	return fmt.Sprintf("is %s, and must be of type %s", found, match[2])
 }
 

@@ -102,7 +102,11 @@ func (s Script) Remove(ctx context.Context) error {
 
 // SetDuds makes every fault of the run in a node do nothing, or ends that.
 func (s Shell) SetDuds(ctx context.Context, node string, duds bool) error {
-	_, err := s.Run(ctx, node, nil, map[bool]string{true: `mkdir -p "$1"; touch "$1/duds"`, false: `rm -f "$1/duds"; rmdir "$1" "$2" 2>/dev/null || true`}[duds], s.dir(), probe.NodeRoot)
+	script := `rm -f "$1/duds"; rmdir "$1" "$2" 2>/dev/null || true`
+	if duds {
+		script = `mkdir -p "$1"; touch "$1/duds"`
+	}
+	_, err := s.Run(ctx, node, nil, script, s.dir(), probe.NodeRoot)
 	return err
 }
 
