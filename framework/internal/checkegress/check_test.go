@@ -124,7 +124,8 @@ func TestOutsideAddressesAreNotExercised(t *testing.T) {
 func TestWrongInput(t *testing.T) {
 	var peers, ports []string
 	for i := range 500 {
-		peers, ports = append(peers, fmt.Sprintf("{podSelector: {matchLabels: {app: a%d}}}", i)), append(ports, fmt.Sprintf("{port: %d}", i+1))
+		peers = append(peers, fmt.Sprintf("{podSelector: {matchLabels: {app: a%d}}}", i))
+		ports = append(ports, fmt.Sprintf("{port: %d}", i+1))
 	}
 	for text, want := range map[string]string{
 		egress("{}"):                                                                            "no pod, workload or SandboxTemplate",

@@ -170,7 +170,8 @@ func (b *bench) underPolicies(ctx context.Context, s *sender, j *journey) error 
 func (s *sender) inOrder(ctx context.Context, object *unstructured.Unstructured, policies []int, settled *unstructured.Unstructured) outcome {
 	applied := outcome{once: result{object: object}}
 	for _, i := range policies {
-		applied.once, applied.order = s.send(ctx, applied.once.object, alone(i)), append(applied.order, s.policies[i].typed.Name)
+		applied.once = s.send(ctx, applied.once.object, alone(i))
+		applied.order = append(applied.order, s.policies[i].typed.Name)
 	}
 	for _, i := range policies {
 		if s.policies[i].typed.Spec.ReinvocationPolicy == admissionv1.IfNeededReinvocationPolicy && !reflect.DeepEqual(applied.once.object, settled) {

@@ -65,7 +65,9 @@ func closedNamespace(ctx context.Context, l *lab.Lab, own settings) string {
 	lab.Create(ctx, l, l.Client.NetworkingV1().NetworkPolicies(namespace), &networkingv1.NetworkPolicy{
 		ObjectMeta: metav1.ObjectMeta{Name: "deny-all"}, Spec: networkingv1.NetworkPolicySpec{PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeEgress}},
 	})
-	server, client, surveyor := reach.StartServer(ctx, l, "a pod"), l.Pod(ctx, pod.InNamespace(namespace)), reach.NewSurveyor(ctx, l)
+	server := reach.StartServer(ctx, l, "a pod")
+	client := l.Pod(ctx, pod.InNamespace(namespace))
+	surveyor := reach.NewSurveyor(ctx, l)
 	routes := reach.Both("a pod", server.IP(ctx), reach.Port, false)
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes})

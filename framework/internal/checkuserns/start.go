@@ -130,9 +130,24 @@ func detach(template *corev1.PodTemplateSpec) {
 	template.ObjectMeta = metav1.ObjectMeta{Labels: template.Labels, Annotations: template.Annotations}
 	delete(template.Annotations, corev1.MirrorPodAnnotationKey)
 	s := &template.Spec
-	s.NodeName, s.NodeSelector, s.Affinity, s.TopologySpreadConstraints, s.SchedulingGates, s.ReadinessGates = "", nil, nil, nil, nil, nil
-	s.ServiceAccountName, s.DeprecatedServiceAccount, s.SchedulerName, s.PriorityClassName, s.Priority, s.PreemptionPolicy = "", "", "", "", nil, nil
-	s.RuntimeClassName, s.Overhead, s.Resources, s.ResourceClaims, s.ImagePullSecrets, s.EphemeralContainers = nil, nil, nil, nil, nil, nil
+	s.NodeName = ""
+	s.NodeSelector = nil
+	s.Affinity = nil
+	s.TopologySpreadConstraints = nil
+	s.SchedulingGates = nil
+	s.ReadinessGates = nil
+	s.ServiceAccountName = ""
+	s.DeprecatedServiceAccount = ""
+	s.SchedulerName = ""
+	s.PriorityClassName = ""
+	s.Priority = nil
+	s.PreemptionPolicy = nil
+	s.RuntimeClassName = nil
+	s.Overhead = nil
+	s.Resources = nil
+	s.ResourceClaims = nil
+	s.ImagePullSecrets = nil
+	s.EphemeralContainers = nil
 	s.RestartPolicy, s.TerminationGracePeriodSeconds, s.HostUsers = corev1.RestartPolicyNever, new(int64(1)), nil
 	for i, v := range s.Volumes {
 		if v.EmptyDir == nil && v.ConfigMap == nil && v.Secret == nil && v.Projected == nil && v.DownwardAPI == nil {

@@ -108,7 +108,8 @@ func (c *Cluster) adjust(shape *Shape, adjustments []adjustment) (*v1alpha4.Clus
 		fmt.Sprintf("POD_SUBNET=%s\nMASKED_SETTINGS=%q\n", config.Networking.PodSubnet, strings.Join(MaskedSettings, " ")),
 		fmt.Sprintf("[Service]\nExecStartPre=/bin/bash /etc/haruspex/boot.sh %s\n%s", strings.Join(append(steps, "hooks"), " "), unitLines))
 	if dir := filepath.Join(c.dir, "patches"); err == nil && len(podPatches) > 0 {
-		mounts, err = append(mounts, v1alpha4.Mount{HostPath: dir, ContainerPath: patchesDir, Readonly: true}), podPatches.Save(dir)
+		mounts = append(mounts, v1alpha4.Mount{HostPath: dir, ContainerPath: patchesDir, Readonly: true})
+		err = podPatches.Save(dir)
 	}
 	for i := range config.Nodes {
 		config.Nodes[i].ExtraMounts = append(config.Nodes[i].ExtraMounts, mounts...)

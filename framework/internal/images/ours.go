@@ -38,7 +38,8 @@ type podImage struct {
 var (
 	probeImage = podImage{name: ProbeName, title: "the probe", programs: []string{"probe", "ids", "meter", "witness", "serving", "csi"},
 		finish: func(_ context.Context, _ *Store, plan *blueprint) error {
-			plan.config.Env, plan.secondEnv = []string{probe.EditionVariable + "=" + probe.FirstEdition}, []string{probe.EditionVariable + "=" + probe.SecondEdition}
+			plan.config.Env = []string{probe.EditionVariable + "=" + probe.FirstEdition}
+			plan.secondEnv = []string{probe.EditionVariable + "=" + probe.SecondEdition}
 			return nil
 		}}
 	gpuProbeImage = podImage{name: "gpu-probe", title: "the GPU probe", programs: []string{"probe", "gpuprobe"},

@@ -101,9 +101,14 @@ type Plugin struct {
 
 // Plugin runs under Sonobuoy's own account.
 func (r Runner) Plugin() (plugin Plugin) {
-	plugin.Config.Driver, plugin.Config.Name, plugin.Config.ResultFormat, plugin.Config.ResultFiles = "Job", Name, "junit", []string{reports.JUnitFile}
+	plugin.Config.Driver = "Job"
+	plugin.Config.Name = Name
+	plugin.Config.ResultFormat = "junit"
+	plugin.Config.ResultFiles = []string{reports.JUnitFile}
 	plugin.PodSpec = r.pod(ToSonobuoy).Spec
-	plugin.Spec, plugin.PodSpec.Containers, plugin.PodSpec.ServiceAccountName = plugin.PodSpec.Containers[0], []corev1.Container{}, "sonobuoy-serviceaccount"
+	plugin.Spec = plugin.PodSpec.Containers[0]
+	plugin.PodSpec.Containers = []corev1.Container{}
+	plugin.PodSpec.ServiceAccountName = "sonobuoy-serviceaccount"
 	plugin.Spec.VolumeMounts = append(plugin.Spec.VolumeMounts, corev1.VolumeMount{Name: "results", MountPath: "/tmp/sonobuoy/results"})
 	return plugin
 }

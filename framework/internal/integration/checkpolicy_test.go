@@ -92,7 +92,9 @@ func testCheckFindsFaults(m *machine, name string) {
 
 // The second check would pass too if the API server went on reading the first one's ConfigMap.
 func testCheckReadsFreshParameters(m *machine, name string) {
-	policies, inputs, expect := m.read(example+"policies.yaml"), m.read(example+"inputs.yaml"), []string{"--expect", example + "expected.yaml"}
+	policies := m.read(example + "policies.yaml")
+	inputs := m.read(example + "inputs.yaml")
+	expect := []string{"--expect", example + "expected.yaml"}
 	m.Expect(m.check(name, policies, inputs, expect, 0)).NotTo(ContainSubstring("terminationMessagePath"))
 	m.Expect(m.check(name, m.bound("sidecar"), inputs, nil, 0)).NotTo(ContainSubstring("log-shipper"))
 	m.Expect(m.check(name, strings.Replace(policies, ":1.4", ":1.5", 1), inputs, expect, 1, "results-are-as-expected")).To(

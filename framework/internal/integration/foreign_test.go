@@ -179,7 +179,8 @@ func (e *estate) within(namespace string) []string {
 // configure writes a kubeconfig whose current context leads nowhere, and whose authority is a relative path.
 func (u *tenant) configure(change func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo)) {
 	own, dir := u.admin.Clusters["kind-"+estateName], u.t.TempDir()
-	server, user := &clientcmdapi.Cluster{Server: own.Server, CertificateAuthority: "ca.crt"}, &clientcmdapi.AuthInfo{Token: u.token}
+	server := &clientcmdapi.Cluster{Server: own.Server, CertificateAuthority: "ca.crt"}
+	user := &clientcmdapi.AuthInfo{Token: u.token}
 	change(server, user)
 	u.kubeconfig = filepath.Join(dir, "config")
 	u.Expect(os.WriteFile(filepath.Join(dir, "ca.crt"), own.CertificateAuthorityData, 0o600)).To(Succeed())

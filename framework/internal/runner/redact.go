@@ -55,7 +55,9 @@ func (p Printer) redacted(text string) string { return p.runner.redactor.Text(te
 // redactHeader does the rest of a report.
 func (r *Runner) redactHeader(report *reports.Report) {
 	hide, target, environment := &r.redactor, &report.Target, &report.Environment
-	report.Command, report.Configured, target.NodesProbed = hide.Each(report.Command), hide.Each(report.Configured), hide.Each(target.NodesProbed)
+	report.Command = hide.Each(report.Command)
+	report.Configured = hide.Each(report.Configured)
+	target.NodesProbed = hide.Each(target.NodesProbed)
 	report.SetUp = hide.Each(report.SetUp)
 	hide.All(&report.SetupError, &report.CleanupError, &report.Requested, &target.Cluster, &target.Identity)
 	for i := range report.Waivers {

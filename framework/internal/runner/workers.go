@@ -132,12 +132,18 @@ func (d *Draft) recordNodes(c *catalog.Claim, nodes []reports.NodeVerdict, obser
 		}
 		entry, evidence := d.runner.judge(c, observation)
 		n := &nodes[i]
-		n.Verdict, n.Fidelity, n.Reason, n.Skip, n.Fault = entry.Verdict, entry.Fidelity, entry.Reason, entry.Skip, entry.Fault
+		n.Verdict = entry.Verdict
+		n.Fidelity = entry.Fidelity
+		n.Reason = entry.Reason
+		n.Skip = entry.Skip
+		n.Fault = entry.Fault
 		if d.runner.redactor.All(&n.Node, &n.Pool); entry.Evidence != "" {
 			n.Evidence = reports.NodeEvidencePath(c.ID, i)
 			files[n.Evidence] = evidence
 		}
-		entries[i], probed, cleanupError = entry, append(probed, observation.Nodes...), cmp.Or(cleanupError, entry.CleanupError)
+		entries[i] = entry
+		probed = append(probed, observation.Nodes...)
+		cleanupError = cmp.Or(cleanupError, entry.CleanupError)
 	}
 	worst := entries[0].Worst(nodes)
 	entry := entries[worst]

@@ -50,7 +50,8 @@ func TestASabotageIsLeftOutOnlyIfNobodyAskedForIt(t *testing.T) {
 }
 
 func TestOnlyClaimsThatASabotageDoesNotReachAreDrawn(t *testing.T) {
-	g, claims := NewWithT(t), []*catalog.Claim{{ID: "a/named"}, {ID: "a/beside"}, {ID: "b/disturbed"}, {ID: "b/far"}, {ID: "ab/far"}}
+	g := NewWithT(t)
+	claims := []*catalog.Claim{{ID: "a/named"}, {ID: "a/beside"}, {ID: "b/disturbed"}, {ID: "b/far"}, {ID: "ab/far"}}
 	sabotage, random := &catalog.Sabotage{Refutes: []string{"a/named"}, Disturbs: "disturbed"}, rand.New(rand.NewPCG(1, 0))
 	g.Expect(unrelated(sabotage, claims, 9, random)).To(ConsistOf(claims[3:]))
 	g.Expect(unrelated(sabotage, claims, 1, random)).To(HaveExactElements(BeElementOf(claims[3:])))

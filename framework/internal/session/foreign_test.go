@@ -60,7 +60,10 @@ func TestTheGuardHoldsWhateverAClaimDoes(t *testing.T) {
 		webhooks   = "POST /apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 		scoped     = `{"namespaceSelector": {"matchExpressions": [{"key": "haruspex.dev/run", "operator": "In", "values": ["` + runID + `"]}]}}`
 	)
-	plain, intrusive, shared, readOnly := Foreign{}, Foreign{Intrusive: true}, Foreign{Namespace: "team"}, Foreign{ReadOnly: true}
+	plain := Foreign{}
+	intrusive := Foreign{Intrusive: true}
+	shared := Foreign{Namespace: "team"}
+	readOnly := Foreign{ReadOnly: true}
 	for _, c := range []struct {
 		terms               Foreign
 		line, body, refusal string
