@@ -56,36 +56,60 @@ func matrix(g *WithT, text string) (allowed []string, denied int) {
 
 func TestWhatRulesAllow(t *testing.T) {
 	const db, data = "podSelector: {matchLabels: {app: db}}", "namespaceSelector: {matchLabels: {team: data}}"
-	for rules, want := range map[string][]string{
-		"{to: [{" + db + "}], ports: [{port: 80}]}":                                                                                                       {"app=db in shop TCP 80"},
-		"{to: [{" + db + "}], ports: [{port: 80, endPort: 90, protocol: UDP}]}":                                                                           {"app=db in shop UDP 80", "app=db in shop UDP 90"},
-		"{to: [{" + db + "}], ports: [{port: sql}]}":                                                                                                      {"app=db in shop TCP sql"},
-		"{to: [{" + db + "}], ports: [{protocol: UDP}]}":                                                                                                  {"app=db in shop UDP 20000"},
-		"{to: [{" + db + ", " + data + "}], ports: [{port: 80}]}":                                                                                         {"app=db in lake TCP 80"},
-		"{to: [{" + db + "}, {" + data + "}], ports: [{port: 80}]}":                                                                                       {"app=db in shop TCP 80", "no labels in lake TCP 80"},
-		"{to: [{" + db + ", namespaceSelector: {}}], ports: [{port: 80}]}":                                                                                {"app=db in shop TCP 80", "app=db in another namespace TCP 80"},
-		"{to: [{podSelector: {matchExpressions: [{key: a, operator: In, values: [x, z]}]}}], ports: [{port: 1}]}":                                         {"a=x in shop TCP 1", "a=z in shop TCP 1"},
-		"{to: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8]}}]}":                                                                                      nil,
-		"{to: [{ipBlock: {cidr: 0.0.0.0/0}}], ports: [{port: 80}]}":                                                                                       {"no labels in shop TCP 80", "no labels in another namespace TCP 80"},
-		"{to: [{podSelector: {matchExpressions: [{key: a, operator: In, values: [x, z]}, {key: a, operator: NotIn, values: [x]}]}}], ports: [{port: 1}]}": {"a=z in shop TCP 1"},
+	for _, test := range []struct {
+		rules string
+		want  []string
+	}{
+		{"{to: [{" + db + "}], ports: [{port: 80}]}", []string{"app=db in shop TCP 80"}},
+		{
+			"{to: [{" + db + "}], ports: [{port: 80, endPort: 90, protocol: UDP}]}",
+			[]string{"app=db in shop UDP 80", "app=db in shop UDP 90"},
+		},
+		{"{to: [{" + db + "}], ports: [{port: sql}]}", []string{"app=db in shop TCP sql"}},
+		{"{to: [{" + db + "}], ports: [{protocol: UDP}]}", []string{"app=db in shop UDP 20000"}},
+		{"{to: [{" + db + ", " + data + "}], ports: [{port: 80}]}", []string{"app=db in lake TCP 80"}},
+		{
+			"{to: [{" + db + "}, {" + data + "}], ports: [{port: 80}]}",
+			[]string{"app=db in shop TCP 80", "no labels in lake TCP 80"},
+		},
+		{
+			"{to: [{" + db + ", namespaceSelector: {}}], ports: [{port: 80}]}",
+			[]string{"app=db in shop TCP 80", "app=db in another namespace TCP 80"},
+		},
+		{
+			"{to: [{podSelector: {matchExpressions: [{key: a, operator: In, values: [x, z]}]}}], ports: [{port: 1}]}",
+			[]string{"a=x in shop TCP 1", "a=z in shop TCP 1"},
+		},
+		{"{to: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8]}}]}", nil},
+		{
+			"{to: [{ipBlock: {cidr: 0.0.0.0/0}}], ports: [{port: 80}]}",
+			[]string{"no labels in shop TCP 80", "no labels in another namespace TCP 80"},
+		},
+		{
+			"{to: [{podSelector: {matchExpressions: [{key: a, operator: In, values: [x, z]}, {key: a, operator: NotIn, values: [x]}]}}], ports: [{port: 1}]}",
+			[]string{"a=z in shop TCP 1"},
+		},
 	} {
 		g := NewWithT(t)
-		allowed, denied := matrix(g, workload+egress(rules)+"{apiVersion: v1, kind: Namespace, metadata: {name: lake, labels: {team: data}}}")
-		g.Expect(allowed).To(ConsistOf(want), rules)
-		g.Expect(denied).NotTo(BeZero(), rules)
+		allowed, denied := matrix(g, workload+egress(test.rules)+"{apiVersion: v1, kind: Namespace, metadata: {name: lake, labels: {team: data}}}")
+		g.Expect(allowed).To(ConsistOf(test.want), test.rules)
+		g.Expect(denied).NotTo(BeZero(), test.rules)
 	}
 }
 
 func TestAPolicyThatMissesTheWorkloadRestrictsNothing(t *testing.T) {
-	for text, note := range map[string]string{
-		networkPolicy("{podSelector: {matchLabels: {app: agnet}}, policyTypes: [Egress]}"):         "does not select the workload",
-		networkPolicy("{podSelector: {}, egress: []}"):                                             "does not restrict egress",
-		networkPolicy("{podSelector: {}, policyTypes: [Ingress], egress: [{}]}"):                   "does not restrict egress",
-		strings.Replace(egress("{ports: [{port: 1}]}"), "name: p", "name: p, namespace: other", 1): "is not in the workload's namespace",
+	for _, test := range []struct{ text, note string }{
+		{networkPolicy("{podSelector: {matchLabels: {app: agnet}}, policyTypes: [Egress]}"), "does not select the workload"},
+		{networkPolicy("{podSelector: {}, egress: []}"), "does not restrict egress"},
+		{networkPolicy("{podSelector: {}, policyTypes: [Ingress], egress: [{}]}"), "does not restrict egress"},
+		{
+			strings.Replace(egress("{ports: [{port: 1}]}"), "name: p", "name: p, namespace: other", 1),
+			"is not in the workload's namespace",
+		},
 	} {
 		g := NewWithT(t)
-		g.Expect(load(workload+text, "")).To(HaveField("Notes()", ConsistOf(ContainSubstring(note))))
-		_, denied := matrix(g, workload+text)
+		g.Expect(load(workload+test.text, "")).To(HaveField("Notes()", ConsistOf(ContainSubstring(test.note))))
+		_, denied := matrix(g, workload+test.text)
 		g.Expect(denied).To(BeZero())
 	}
 }
@@ -127,25 +151,28 @@ func TestWrongInput(t *testing.T) {
 		peers = append(peers, fmt.Sprintf("{podSelector: {matchLabels: {app: a%d}}}", i))
 		ports = append(ports, fmt.Sprintf("{port: %d}", i+1))
 	}
-	for text, want := range map[string]string{
-		egress("{}"):                                                                            "no pod, workload or SandboxTemplate",
-		workload + template("service: true"):                                                    "2 workloads (Pod/agent, SandboxTemplate/t)",
-		workload + egress("{}") + egress("{to: []}"):                                            "it is also at",
-		workload + egress("{too: []}"):                                                          "spec.egress[0].too: is not a field",
-		workload + egress("{to: [{}]}"):                                                         "spec.egress[0].to[0]: it must have either",
-		workload + egress("{to: [{ipBlock: {cidr: 10.0.0.1}}]}"):                                "is not a CIDR",
-		workload + egress(`{ports: [{port: "80"}]}`):                                            "a number takes no quotes",
-		workload + egress("{ports: [{port: 80, protocol: tcp}]}"):                               "not TCP, UDP or SCTP",
-		workload + egress("{ports: [{port: 80, endPort: 79}]}"):                                 "endPort",
-		workload + egress("{to: ["+strings.Join(peers, ",")+"]}"):                               "limit of 40 stand-ins",
-		workload + egress("{ports: ["+strings.Join(ports, ",")+"]}"):                            "limit of 800 paths",
-		workload + "{apiVersion: cilium.io/v2, kind: CiliumNetworkPolicy, metadata: {name: c}}": "only NetworkPolicy",
-		strings.Replace(workload, "spec: {", "spec: {hostNetwork: true, ", 1):                   "hostNetwork",
-		template("service: true") + networkPolicy("{podSelector: {matchLabels: {agents.x-k8s.io/claim-uid: a}}, egress: [{}]}"): "controller's to set",
-		template("networkPolicies: {}"):                  `unknown field "spec.networkPolicies"`,
-		template("networkPolicy: {egress: [{too: []}]}"): `unknown field "spec.networkPolicy.egress[0].too"`,
+	for _, test := range []struct{ text, want string }{
+		{egress("{}"), "no pod, workload or SandboxTemplate"},
+		{workload + template("service: true"), "2 workloads (Pod/agent, SandboxTemplate/t)"},
+		{workload + egress("{}") + egress("{to: []}"), "it is also at"},
+		{workload + egress("{too: []}"), "spec.egress[0].too: is not a field"},
+		{workload + egress("{to: [{}]}"), "spec.egress[0].to[0]: it must have either"},
+		{workload + egress("{to: [{ipBlock: {cidr: 10.0.0.1}}]}"), "is not a CIDR"},
+		{workload + egress(`{ports: [{port: "80"}]}`), "a number takes no quotes"},
+		{workload + egress("{ports: [{port: 80, protocol: tcp}]}"), "not TCP, UDP or SCTP"},
+		{workload + egress("{ports: [{port: 80, endPort: 79}]}"), "endPort"},
+		{workload + egress("{to: ["+strings.Join(peers, ",")+"]}"), "limit of 40 stand-ins"},
+		{workload + egress("{ports: ["+strings.Join(ports, ",")+"]}"), "limit of 800 paths"},
+		{workload + "{apiVersion: cilium.io/v2, kind: CiliumNetworkPolicy, metadata: {name: c}}", "only NetworkPolicy"},
+		{strings.Replace(workload, "spec: {", "spec: {hostNetwork: true, ", 1), "hostNetwork"},
+		{
+			template("service: true") + networkPolicy("{podSelector: {matchLabels: {agents.x-k8s.io/claim-uid: a}}, egress: [{}]}"),
+			"controller's to set",
+		},
+		{template("networkPolicies: {}"), `unknown field "spec.networkPolicies"`},
+		{template("networkPolicy: {egress: [{too: []}]}"), `unknown field "spec.networkPolicy.egress[0].too"`},
 	} {
-		NewWithT(t).Expect(load(text, "")).Error().To(MatchError(ContainSubstring(want)))
+		NewWithT(t).Expect(load(test.text, "")).Error().To(MatchError(ContainSubstring(test.want)))
 	}
 	NewWithT(t).Expect(load(workload, "absent")).Error().To(MatchError(ContainSubstring("neither a file nor a workload")))
 }

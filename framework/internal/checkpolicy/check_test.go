@@ -70,13 +70,22 @@ func object(t *testing.T, text string) *unstructured.Unstructured {
 }
 
 func TestNormalisingKeepsWhatAPolicyCouldHaveSet(t *testing.T) {
-	for admitted, want := range map[string]string{
-		`{kind: Service, spec: {clusterIP: 10.96.0.0, ports: [{nodePort: 32769}, {nodePort: 30080}]}}`:                                                                 `{kind: Service, spec: {ports: [{}, {nodePort: 30080}]}}`,
-		`{kind: Service, spec: {clusterIP: 10.96.0.7}}`:                                                                                                                `{kind: Service, spec: {clusterIP: 10.96.0.7}}`,
-		`{kind: Pod, spec: {volumes: [{name: own}, {name: kube-api-access-b7x2q}]}}`:                                                                                   `{kind: Pod, spec: {volumes: [{name: kube-api-access-xxxxx}, {name: own}]}}`,
-		`{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/not-ready, tolerationSeconds: 300}, {key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`: `{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`,
+	for _, test := range []struct{ admitted, want string }{
+		{
+			`{kind: Service, spec: {clusterIP: 10.96.0.0, ports: [{nodePort: 32769}, {nodePort: 30080}]}}`,
+			`{kind: Service, spec: {ports: [{}, {nodePort: 30080}]}}`,
+		},
+		{`{kind: Service, spec: {clusterIP: 10.96.0.7}}`, `{kind: Service, spec: {clusterIP: 10.96.0.7}}`},
+		{
+			`{kind: Pod, spec: {volumes: [{name: own}, {name: kube-api-access-b7x2q}]}}`,
+			`{kind: Pod, spec: {volumes: [{name: kube-api-access-xxxxx}, {name: own}]}}`,
+		},
+		{
+			`{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/not-ready, tolerationSeconds: 300}, {key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`,
+			`{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`,
+		},
 	} {
-		NewWithT(t).Expect(withoutChance(object(t, admitted), object(t, admitted), "")).To(Equal(object(t, want)))
+		NewWithT(t).Expect(withoutChance(object(t, test.admitted), object(t, test.admitted), "")).To(Equal(object(t, test.want)))
 	}
 }
 

@@ -22,25 +22,34 @@ func TestFindings(t *testing.T) {
 {apiVersion: v1, kind: PersistentVolume, metadata: {name: share}, spec: {csi: {driver: efs.csi.aws.com, volumeHandle: a}}}
 ---
 {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: files, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}, provisioner: smb.csi.k8s.io}`
-	for spec, want := range map[string]string{
-		"containers: [{name: c, securityContext: {runAsUser: 65535}}]":                                   "",
-		"containers: [{name: c}], initContainers: [{name: i, securityContext: {runAsGroup: 65536}}]":     "breaks container i: securityContext.runAsGroup",
-		"containers: [{name: c}], securityContext: {supplementalGroups: [1, 70000]}":                     "breaks spec.securityContext.supplementalGroups",
-		"containers: [{name: c, securityContext: {capabilities: {add: [NET_BIND_SERVICE, SYS_ADMIN]}}}]": "weakens container c: securityContext",
-		"containers: [{name: c}], volumes: [{name: v, nfs: {server: a, path: /}}]":                       "",
-		mounted + "volumes: [{name: v, emptyDir: {}}]":                                                   "",
-		mounted + "volumes: [{name: v, hostPath: {path: /}}]":                                            "weakens volume v",
-		mounted + "volumes: [{name: v, persistentVolumeClaim: {claimName: bound}}]":                      "breaks volume v",
-		mounted + "volumes: [{name: v, persistentVolumeClaim: {claimName: other}}]":                      "unknown volume v",
-		mounted + "volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: {}}}}]":                   "breaks volume v",
+	for _, test := range []struct{ spec, want string }{
+		{"containers: [{name: c, securityContext: {runAsUser: 65535}}]", ""},
+		{
+			"containers: [{name: c}], initContainers: [{name: i, securityContext: {runAsGroup: 65536}}]",
+			"breaks container i: securityContext.runAsGroup",
+		},
+		{
+			"containers: [{name: c}], securityContext: {supplementalGroups: [1, 70000]}",
+			"breaks spec.securityContext.supplementalGroups",
+		},
+		{
+			"containers: [{name: c, securityContext: {capabilities: {add: [NET_BIND_SERVICE, SYS_ADMIN]}}}]",
+			"weakens container c: securityContext",
+		},
+		{"containers: [{name: c}], volumes: [{name: v, nfs: {server: a, path: /}}]", ""},
+		{mounted + "volumes: [{name: v, emptyDir: {}}]", ""},
+		{mounted + "volumes: [{name: v, hostPath: {path: /}}]", "weakens volume v"},
+		{mounted + "volumes: [{name: v, persistentVolumeClaim: {claimName: bound}}]", "breaks volume v"},
+		{mounted + "volumes: [{name: v, persistentVolumeClaim: {claimName: other}}]", "unknown volume v"},
+		{mounted + "volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: {}}}}]", "breaks volume v"},
 	} {
-		c, err := load("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {" + spec + "}}" + storage)
-		NewWithT(t).Expect(err).To(Succeed(), spec)
+		c, err := load("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {" + test.spec + "}}" + storage)
+		NewWithT(t).Expect(err).To(Succeed(), test.spec)
 		var got []string
 		for _, f := range c.inspect("shop", &c.workloads[0].pod.Spec) {
 			got = append(got, string(f.Effect)+" "+f.Field)
 		}
-		NewWithT(t).Expect(strings.Join(got, ", ")).To(Equal(want), spec)
+		NewWithT(t).Expect(strings.Join(got, ", ")).To(Equal(test.want), test.spec)
 	}
 }
 

@@ -55,27 +55,33 @@ func TestScalarsMeanWhatTheyDoToKubectl(t *testing.T) {
 func TestAFaultGetsItsFileDocumentAndPath(t *testing.T) {
 	const first = "# one\n" + podYAML + "---\n---\n"
 	const at = "standard input:12 (document 2)"
-	for second, want := range map[string]string{
-		podYAML + "    imagee: x\n":                           at + ": Pod web: spec.containers[0].imagee: is not a field",
-		podYAML + "  - ports: [{}, {containerPort: http}]\n":  at + ": Pod web: spec.containers[1].ports[1].containerPort: is a string, and must be of type int32",
-		podYAML + "    resources: {limits: {memory: 1 GB}}\n": at + ": Pod web: spec.containers[0].resources.limits.memory: quantities must match",
-		podYAML + "Spec: {}\n":                                at + ": Pod web: Spec: is not a field",
-		podYAML + "\tbad: tab\n":                              at + ": yaml: line 20:",
-		"kind: List\nitems: [" + podJSON + ", 7]":             at + ", item 2: is not a Kubernetes object",
-		"```yaml\n" + podYAML:                                 "a Markdown fence",
-		strings.Replace(podYAML, ": ", ":\u00a0", 1):          "a non-breaking space",
-		"replicas: 3\n":                                       at + ": is not a Kubernetes object: it needs an apiVersion and a kind",
-		"[" + podJSON + "]":                                   at + ": is not a Kubernetes object but an array",
-		"just words":                                          at + ": is not a Kubernetes object but a single value",
-		"// a note\n" + podJSON:                               "a comment that starts with //",
-		podYAML + podYAML:                                     at + ": it has the key kind twice",
-		strings.Replace(podYAML, "Pod", "POD", 1):             at + `: v1 has no kind "POD"; it is written Pod`,
-		strings.Replace(podYAML, "Pod", "Ｐod.", 1):            "it is written Pod",
-		"apiVersion: v1\nkind: Pod\n":                         at + ": the Pod has no metadata.name",
-		podJSON[:40]:                                          at + ": yaml:",
-		"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n": "kustomize build",
+	for _, test := range []struct{ second, want string }{
+		{podYAML + "    imagee: x\n", at + ": Pod web: spec.containers[0].imagee: is not a field"},
+		{
+			podYAML + "  - ports: [{}, {containerPort: http}]\n",
+			at + ": Pod web: spec.containers[1].ports[1].containerPort: is a string, and must be of type int32",
+		},
+		{
+			podYAML + "    resources: {limits: {memory: 1 GB}}\n",
+			at + ": Pod web: spec.containers[0].resources.limits.memory: quantities must match",
+		},
+		{podYAML + "Spec: {}\n", at + ": Pod web: Spec: is not a field"},
+		{podYAML + "\tbad: tab\n", at + ": yaml: line 20:"},
+		{"kind: List\nitems: [" + podJSON + ", 7]", at + ", item 2: is not a Kubernetes object"},
+		{"```yaml\n" + podYAML, "a Markdown fence"},
+		{strings.Replace(podYAML, ": ", ":\u00a0", 1), "a non-breaking space"},
+		{"replicas: 3\n", at + ": is not a Kubernetes object: it needs an apiVersion and a kind"},
+		{"[" + podJSON + "]", at + ": is not a Kubernetes object but an array"},
+		{"just words", at + ": is not a Kubernetes object but a single value"},
+		{"// a note\n" + podJSON, "a comment that starts with //"},
+		{podYAML + podYAML, at + ": it has the key kind twice"},
+		{strings.Replace(podYAML, "Pod", "POD", 1), at + `: v1 has no kind "POD"; it is written Pod`},
+		{strings.Replace(podYAML, "Pod", "Ｐod.", 1), "it is written Pod"},
+		{"apiVersion: v1\nkind: Pod\n", at + ": the Pod has no metadata.name"},
+		{podJSON[:40], at + ": yaml:"},
+		{"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n", "kustomize build"},
 	} {
-		NewWithT(t).Expect(read(first + second)).Error().To(MatchError(ContainSubstring(want)))
+		NewWithT(t).Expect(read(first + test.second)).Error().To(MatchError(ContainSubstring(test.want)))
 	}
 	NewWithT(t).Expect(read("# nothing\n---\n")).Error().To(MatchError("there is no object in -"))
 }
