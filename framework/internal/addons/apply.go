@@ -55,7 +55,8 @@ func (i Installer) apply(ctx context.Context, objects []manifest.Object) error {
 	}
 	for _, step := range []func(context.Context, manifest.Object) (bool, error){applyOne, checkOne} {
 		for _, object := range objects {
-			if err := wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (bool, error) { return step(ctx, object) }); err != nil {
+			err := wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (bool, error) { return step(ctx, object) })
+			if err != nil {
 				return fmt.Errorf("%s: %w", object.Title(), cmp.Or(context.Cause(ctx), err))
 			}
 		}

@@ -33,7 +33,8 @@ func (i Installer) fetchGVisor(ctx context.Context) (installation, error) {
 			return installed, err
 		}
 		class := &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: need.GVisorClass}, Handler: "runsc"}
-		if _, err := client.NodeV1().RuntimeClasses().Create(ctx, class, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+		_, err = client.NodeV1().RuntimeClasses().Create(ctx, class, metav1.CreateOptions{})
+		if !apierrors.IsAlreadyExists(err) {
 			return installed, err
 		}
 		return installed, nil

@@ -17,7 +17,8 @@ func (b *bench) features(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if u := report.Upstream; u.Error != "" || u.Count(reports.SpecFailed) > 0 { // one that waits out a deadline would flatter us
+	u := report.Upstream
+	if u.Error != "" || u.Count(reports.SpecFailed) > 0 { // one that waits out a deadline would flatter us
 		return fmt.Errorf("upstream's specs: %s. %s", u.Tally(), u.Error)
 	}
 	specs := slices.DeleteFunc(report.Upstream.Specs, func(s reports.UpstreamSpec) bool { return s.Feature == "WatchList" || s.Outcome == reports.SpecSkipped })

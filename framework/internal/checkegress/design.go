@@ -60,7 +60,8 @@ type design struct {
 func (p plan) design(set ruleSet) (design, error) {
 	var d design
 	add := func(n namespace, podLabels labels.Set) {
-		if s := (standIn{n, n.Title == p.Home.Title, podLabels}); !slices.ContainsFunc(d.standIns, func(o standIn) bool { return o.String() == s.String() }) {
+		s := (standIn{n, n.Title == p.Home.Title, podLabels})
+		if !slices.ContainsFunc(d.standIns, func(o standIn) bool { return o.String() == s.String() }) {
 			d.standIns = append(d.standIns, s)
 		}
 	}
@@ -103,7 +104,8 @@ func (p plan) namespaceFor(selector *metav1.LabelSelector) namespace {
 		return elsewhere
 	}
 	name := wanted[corev1.LabelMetadataName]
-	if at := slices.IndexFunc(known, func(n namespace) bool { return n.Title == name || selects(selector, n.Labels) }); at >= 0 {
+	at := slices.IndexFunc(known, func(n namespace) bool { return n.Title == name || selects(selector, n.Labels) })
+	if at >= 0 {
 		return known[at]
 	}
 	if name != "" {
@@ -129,7 +131,8 @@ func satisfying(selector *metav1.LabelSelector) labels.Set {
 				onThisKey.MatchExpressions, values = append(onThisKey.MatchExpressions, other), append(values, other.Values...)
 			}
 		}
-		if at := slices.IndexFunc(values, func(value string) bool { return selects(onThisKey, labels.Set{needed.Key: value}) }); at >= 0 {
+		at := slices.IndexFunc(values, func(value string) bool { return selects(onThisKey, labels.Set{needed.Key: value}) })
+		if at >= 0 {
 			set[needed.Key] = values[at]
 		}
 	}

@@ -58,7 +58,8 @@ func validatePeer(peer networkingv1.NetworkPolicyPeer) error {
 		return fmt.Errorf("%q is not a CIDR", peer.IPBlock.CIDR)
 	}
 	for _, text := range peer.IPBlock.Except {
-		if except, err := netip.ParsePrefix(text); err != nil || !block.Contains(except.Addr()) || except.Bits() <= block.Bits() {
+		except, err := netip.ParsePrefix(text)
+		if err != nil || !block.Contains(except.Addr()) || except.Bits() <= block.Bits() {
 			return fmt.Errorf("the exception %q is not a CIDR inside %s", text, block)
 		}
 	}

@@ -97,7 +97,8 @@ func checkForeseeable(selector metav1.LabelSelector, kind string) error {
 // adopt takes the workload's labels and, from a template, its network settings.
 func (p *plan) adopt(workload manifest.Object) (err error) {
 	template, _ := workload.PodPath()
-	if p.Labels, _, err = unstructured.NestedNullCoercingStringMap(workload.Object, append(template, "metadata", "labels")...); err != nil {
+	p.Labels, _, err = unstructured.NestedNullCoercingStringMap(workload.Object, append(template, "metadata", "labels")...)
+	if err != nil {
 		return err
 	}
 	p.Labels = labels.Merge(p.Labels, addedByController(workload))

@@ -194,7 +194,8 @@ func (b *bench) create(ctx context.Context, source manifest.Object) error {
 	maps.Copy(labels, object.GetLabels())
 	object.SetLabels(labels)
 	b.undos = append(b.undos, func(ctx context.Context) error {
-		if current, err := resource.Get(ctx, object.GetName(), metav1.GetOptions{}); err != nil || current.GetLabels()[session.RunLabel] != b.runID {
+		current, err := resource.Get(ctx, object.GetName(), metav1.GetOptions{})
+		if err != nil || current.GetLabels()[session.RunLabel] != b.runID {
 			return err
 		}
 		return resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})

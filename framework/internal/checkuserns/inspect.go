@@ -87,7 +87,8 @@ func hostPowers(s *corev1.SecurityContext) string {
 		return "privileged"
 	}
 	for _, added := range cmp.Or(s.Capabilities, &corev1.Capabilities{}).Add {
-		if name := strings.TrimPrefix(strings.ToUpper(string(added)), "CAP_"); slices.Contains([]string{"ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "SYS_TIME", "SYS_BOOT", "BPF", "PERFMON"}, name) {
+		name := strings.TrimPrefix(strings.ToUpper(string(added)), "CAP_")
+		if slices.Contains([]string{"ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "SYS_TIME", "SYS_BOOT", "BPF", "PERFMON"}, name) {
 			return name
 		}
 	}

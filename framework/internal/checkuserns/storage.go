@@ -44,7 +44,8 @@ func (s storage) add(object manifest.Object) error {
 		return err
 	case "StorageClass":
 		class, err := as[storagev1.StorageClass](object.Object)
-		if s.provisioners[class.Name] = class.Provisioner; class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
+		s.provisioners[class.Name] = class.Provisioner
+		if class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
 			s.provisioners[defaultClass] = class.Provisioner
 		}
 		return err

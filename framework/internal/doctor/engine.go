@@ -73,7 +73,8 @@ func podmanHelpers() Findings {
 
 func kernel(release string) Findings {
 	findings := Findings{passed("kernel", "Linux "+release)}
-	if parsed, err := version.ParseGeneric(release); err == nil && parsed.LessThan(version.MustParseGeneric(need.UserNamespaceKernel)) {
+	parsed, err := version.ParseGeneric(release)
+	if err == nil && parsed.LessThan(version.MustParseGeneric(need.UserNamespaceKernel)) {
 		findings[0].Status, findings[0].Fix = Warning, "boot Linux "+need.UserNamespaceKernel+" or newer"
 		findings[0].Detail += " cannot give pods user namespaces, so those claims will not be checked"
 	}

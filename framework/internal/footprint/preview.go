@@ -67,7 +67,8 @@ func makes(needs []need.Need) string {
 		}
 	}
 	for _, right := range rightsOf(needs) {
-		if resource, _, _ := strings.Cut(right.Resource, "."); slices.Contains(right.Verbs, "delete") && right.Namespace == need.Everywhere {
+		resource, _, _ := strings.Cut(right.Resource, ".")
+		if slices.Contains(right.Verbs, "delete") && right.Namespace == need.Everywhere {
 			made = append(made, "cluster-wide "+resource)
 		} else if slices.Contains(right.Verbs, "delete") {
 			made = append(made, resource)

@@ -88,7 +88,8 @@ func copyPullSecret(ctx context.Context, client kubernetes.Interface, run sessio
 		return fmt.Errorf("%s has the type %s, and not %s", source, secret.Type, corev1.SecretTypeDockerConfigJson)
 	}
 	secret.ObjectMeta = metav1.ObjectMeta{Name: source.Name, Labels: map[string]string{session.RunLabel: run.RunID}}
-	if _, err = client.CoreV1().Secrets(namespace).Create(ctx, secret, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
+	_, err = client.CoreV1().Secrets(namespace).Create(ctx, secret, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
 		return nil // the cluster gives it to every namespace
 	}
 	return err

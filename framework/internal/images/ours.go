@@ -121,7 +121,8 @@ func (p podImage) inputs() (own []string, err error) {
 	all, err := cache.Inputs(haruspex.PodPrograms())
 	programs := slices.Concat(probeImage.programs, gpuProbeImage.programs, gpuEmulatorImage.programs)
 	for file := range slices.Chunk(all, 2) {
-		if dir := strings.TrimPrefix(path.Dir(file[0]), "fixtures/"); !slices.Contains(programs, dir) || slices.Contains(p.programs, dir) {
+		dir := strings.TrimPrefix(path.Dir(file[0]), "fixtures/")
+		if !slices.Contains(programs, dir) || slices.Contains(p.programs, dir) {
 			own = append(own, file...)
 		}
 	}

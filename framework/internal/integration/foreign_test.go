@@ -240,7 +240,8 @@ func (u *tenant) writes() (events []auditv1.Event) {
 // pods are those that the user sent.
 func (u *tenant) pods() (pods []corev1.Pod) {
 	for _, event := range u.writes() {
-		if on := event.ObjectRef; event.Verb == "create" && on.Resource == "pods" && on.Subresource == "" && event.RequestObject != nil {
+		on := event.ObjectRef
+		if event.Verb == "create" && on.Resource == "pods" && on.Subresource == "" && event.RequestObject != nil {
 			var p corev1.Pod
 			u.Expect(json.Unmarshal(event.RequestObject.Raw, &p)).To(Succeed())
 			pods = append(pods, p)

@@ -63,7 +63,8 @@ func testIntrusive(e *estate) {
 	bound := 0
 	for _, event := range u.writes() {
 		e.Expect(event.ObjectRef.Namespace).To(Or(BeEmpty(), runsNamespace), event.RequestURI)
-		if resource := event.ObjectRef.Resource; event.Verb == "create" && (strings.HasSuffix(resource, "policybindings") || strings.HasSuffix(resource, "webhookconfigurations")) {
+		resource := event.ObjectRef.Resource
+		if event.Verb == "create" && (strings.HasSuffix(resource, "policybindings") || strings.HasSuffix(resource, "webhookconfigurations")) {
 			e.Expect(string(event.RequestObject.Raw)).To(MatchRegexp(`"namespaceSelector":.*("key":"haruspex.dev/run","operator":"In"|"kubernetes.io/metadata.name":"hx-)`))
 			bound++
 		}

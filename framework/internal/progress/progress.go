@@ -53,7 +53,8 @@ type Display struct {
 func New(out io.Writer) *Display {
 	d := &Display{out: out, stop: make(chan struct{})}
 	interval := heartbeatEvery
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb" {
+	file, ok := out.(*os.File)
+	if ok && term.IsTerminal(int(file.Fd())) && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb" {
 		d.color, interval = os.Getenv("NO_COLOR") == "", redrawEvery
 		d.width = func() int {
 			if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 1 {

@@ -100,7 +100,8 @@ func NewPlan(options Options) (*Plan, error) {
 	if options.Foreign.IsNamed() {
 		return plan, plan.checkForeign()
 	}
-	if flags := options.Foreign.Flags(); len(flags) > 0 && flags[0] != "--allow" { // on a cluster of ours, everything is allowed
+	flags := options.Foreign.Flags()
+	if len(flags) > 0 && flags[0] != "--allow" { // on a cluster of ours, everything is allowed
 		return nil, fmt.Errorf("%s is for a cluster of your own; name its file with --kubeconfig", flags[0])
 	}
 	if _, err := options.Foreign.Terms(); err != nil {
@@ -191,7 +192,8 @@ func (p *Plan) Examine(ctx context.Context, reportDir string) doctor.Findings {
 	if p.engine != nil {
 		p.store.Arch = p.engine.Arch
 	}
-	if buildsNode := p.kept == nil && p.store.Mode == images.Build && !p.store.HasNode(p.release); buildsNode || !p.store.HasProbe() {
+	buildsNode := p.kept == nil && p.store.Mode == images.Build && !p.store.HasNode(p.release)
+	if buildsNode || !p.store.HasProbe() {
 		findings = append(findings, doctor.Go(ctx)...)
 	}
 	rooms := []doctor.Room{{For: "the cache", Dir: p.store.Cache.Dir, Bytes: roomForProbe}}

@@ -44,7 +44,8 @@ func (r *Redactor) Name(kind string, names ...string) {
 	}
 	standIn := ""
 	for _, name := range names {
-		if _, err := netip.ParseAddr(name); err == nil || name == "" || name == "localhost" || r.names[strings.ToLower(name)] != "" {
+		_, err := netip.ParseAddr(name)
+		if err == nil || name == "" || name == "localhost" || r.names[strings.ToLower(name)] != "" {
 			continue
 		}
 		if standIn == "" {

@@ -43,7 +43,8 @@ func (s Session) sweep(ctx context.Context) error {
 		if object.DeletionTimestamp != nil {
 			return nil
 		}
-		if err := resource.Delete(ctx, object.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}); !apierrors.IsNotFound(err) {
+		err := resource.Delete(ctx, object.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+		if !apierrors.IsNotFound(err) {
 			return err
 		}
 		return nil

@@ -125,7 +125,8 @@ func warnings(ctx context.Context, f *framework.Framework, s session.Session) []
 		}
 		told := map[string]bool{} // the kubelet repeats itself at every try
 		for _, event := range events.Items {
-			if about := event.InvolvedObject.Name + " " + event.Reason; !told[about] && made(event.InvolvedObject.Name) && (s.Foreign == nil || !event.CreationTimestamp.Time.Before(began)) {
+			about := event.InvolvedObject.Name + " " + event.Reason
+			if !told[about] && made(event.InvolvedObject.Name) && (s.Foreign == nil || !event.CreationTimestamp.Time.Before(began)) {
 				lines, told[about] = append(lines, event.InvolvedObject.Name+" "+podstate.Describe(event)), true
 			}
 		}
