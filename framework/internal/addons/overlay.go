@@ -42,7 +42,8 @@ func objectsOf(bundle images.Bundle) ([]manifest.Object, error) {
 func lastOfEach(objects []manifest.Object) []manifest.Object {
 	var kept []manifest.Object
 	for _, object := range objects {
-		kept = append(slices.DeleteFunc(kept, func(earlier manifest.Object) bool { return earlier.Title() == object.Title() }), object)
+		replaced := func(earlier manifest.Object) bool { return earlier.Title() == object.Title() }
+		kept = append(slices.DeleteFunc(kept, replaced), object)
 	}
 	return kept
 }
@@ -82,12 +83,14 @@ func useImages(object manifest.Object, loaded map[string]images.Image) error {
 		return err
 	}
 	for placeholder, image := range loaded {
-		encoded = regexp.MustCompile(`"`+regexp.QuoteMeta(placeholder)+`(:[\w.-]+)?"`).ReplaceAllLiteral(encoded, []byte(`"`+image.Tag+`"`))
+		reference := regexp.MustCompile(`"` + regexp.QuoteMeta(placeholder) + `(:[\w.-]+)?"`)
+		encoded = reference.ReplaceAllLiteral(encoded, []byte(`"`+image.Tag+`"`))
 	}
 	for _, field := range imageField.FindAllSubmatch(encoded, -1) {
 		if !bytes.HasPrefix(field[1], []byte("localhost/")) {
 			return fmt.Errorf("the add-on has no image for %s", field[1])
 		}
 	}
-	return object.UnmarshalJSON(bytes.ReplaceAll(encoded, []byte(`"imagePullPolicy":"Always"`), []byte(`"imagePullPolicy":"Never"`)))
+	encoded = bytes.ReplaceAll(encoded, []byte(`"imagePullPolicy":"Always"`), []byte(`"imagePullPolicy":"Never"`))
+	return object.UnmarshalJSON(encoded)
 }

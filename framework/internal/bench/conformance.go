@@ -20,7 +20,8 @@ func (b *bench) core(ctx context.Context) error {
 	stop := watchMemory(b.program)
 	err := b.conformance(ctx, row{what: "make conformance, core", target: 4 * 60}, "core")
 	if peak := stop(); err == nil {
-		b.rows = append(b.rows, row{"peak memory of that run", "MiB", peak.mebibytes, 500, fmt.Sprint(peak.processes, " processes")})
+		beside := fmt.Sprint(peak.processes, " processes")
+		b.rows = append(b.rows, row{"peak memory of that run", "MiB", peak.mebibytes, 500, beside})
 	}
 	return err
 }

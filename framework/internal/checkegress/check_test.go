@@ -91,7 +91,8 @@ func TestWhatRulesAllow(t *testing.T) {
 		},
 	} {
 		g := NewWithT(t)
-		allowed, denied := matrix(g, workload+egress(test.rules)+"{apiVersion: v1, kind: Namespace, metadata: {name: lake, labels: {team: data}}}")
+		lake := "{apiVersion: v1, kind: Namespace, metadata: {name: lake, labels: {team: data}}}"
+		allowed, denied := matrix(g, workload+egress(test.rules)+lake)
 		g.Expect(allowed).To(ConsistOf(test.want), test.rules)
 		g.Expect(denied).NotTo(BeZero(), test.rules)
 	}
@@ -130,7 +131,8 @@ func TestEveryPolicyThatWouldApplyDoes(t *testing.T) {
 	g := NewWithT(t)
 	chart := filepath.Join(t.TempDir(), "chart.yaml")
 	job := "{apiVersion: batch/v1, kind: Job, metadata: {name: agent}, spec: {template: {spec: {}}}}\n---\n"
-	g.Expect(os.WriteFile(chart, []byte(job+networkPolicy("{podSelector: {matchLabels: {job-name: agent}}, egress: [{}]}")), 0o600)).To(Succeed())
+	policy := networkPolicy("{podSelector: {matchLabels: {job-name: agent}}, egress: [{}]}")
+	g.Expect(os.WriteFile(chart, []byte(job+policy), 0o600)).To(Succeed())
 	for _, files := range [][]string{{"-"}, {"-", chart}} {
 		c, err := Load(Options{Files: files, As: chart, Namespace: "shop"}, strings.NewReader(workload))
 		g.Expect(err).To(Succeed())

@@ -60,7 +60,7 @@ type design struct {
 func (p plan) design(set ruleSet) (design, error) {
 	var d design
 	add := func(n namespace, podLabels labels.Set) {
-		s := (standIn{n, n.Title == p.Home.Title, podLabels})
+		s := standIn{n, n.Title == p.Home.Title, podLabels}
 		if !slices.ContainsFunc(d.standIns, func(o standIn) bool { return o.String() == s.String() }) {
 			d.standIns = append(d.standIns, s)
 		}
@@ -131,8 +131,8 @@ func satisfying(selector *metav1.LabelSelector) labels.Set {
 				onThisKey.MatchExpressions, values = append(onThisKey.MatchExpressions, other), append(values, other.Values...)
 			}
 		}
-		at := slices.IndexFunc(values, func(value string) bool { return selects(onThisKey, labels.Set{needed.Key: value}) })
-		if at >= 0 {
+		selected := func(value string) bool { return selects(onThisKey, labels.Set{needed.Key: value}) }
+		if at := slices.IndexFunc(values, selected); at >= 0 {
 			set[needed.Key] = values[at]
 		}
 	}

@@ -124,10 +124,12 @@ func (s ruleSet) notExercised() (parts []string) {
 		}
 		for _, peer := range r.To {
 			if block := peer.IPBlock; block != nil {
-				parts = append(parts, strings.TrimSuffix(fmt.Sprintf("%s: ipBlock %s except %s", r.source, block.CIDR, strings.Join(block.Except, ", ")), " except "))
+				part := fmt.Sprintf("%s: ipBlock %s except %s", r.source, block.CIDR, strings.Join(block.Except, ", "))
+				parts = append(parts, strings.TrimSuffix(part, " except "))
 			}
 		}
-		if slices.ContainsFunc(r.Ports, func(p networkingv1.NetworkPolicyPort) bool { return protocolOf(p) == corev1.ProtocolSCTP }) {
+		isSCTP := func(p networkingv1.NetworkPolicyPort) bool { return protocolOf(p) == corev1.ProtocolSCTP }
+		if slices.ContainsFunc(r.Ports, isSCTP) {
 			parts = append(parts, r.source+": SCTP")
 		}
 	}

@@ -68,8 +68,9 @@ func validatePeer(peer networkingv1.NetworkPolicyPeer) error {
 
 func validatePort(port networkingv1.NetworkPolicyPort) error {
 	numbered := port.Port != nil && port.Port.Type == intstr.Int
+	protocols := []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP, corev1.ProtocolSCTP}
 	switch {
-	case !slices.Contains([]corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP, corev1.ProtocolSCTP}, protocolOf(port)):
+	case !slices.Contains(protocols, protocolOf(port)):
 		return fmt.Errorf("the protocol %q is not TCP, UDP or SCTP", protocolOf(port))
 	case numbered && len(validation.IsValidPortNum(int(port.Port.IntVal))) > 0:
 		return fmt.Errorf("%d is not a port", port.Port.IntVal)

@@ -30,10 +30,12 @@ func loadWith(t *testing.T, options Options, stdin string) (*Check, error) {
 
 func TestFilesAreSortedAndTheRestIsNamed(t *testing.T) {
 	g := NewWithT(t)
-	c, err := loadWith(t, Options{Files: []string{example + "policies.yaml", "-"}, Expect: []string{example + "expected.yaml"}}, `
+	options := Options{Files: []string{example + "policies.yaml", "-"}, Expect: []string{example + "expected.yaml"}}
+	c, err := loadWith(t, options, `
 {apiVersion: v1, kind: Pod, metadata: {name: workload}}
 ---
-{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: stray}, spec: {policyName: typo}}`)
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: stray},
+  spec: {policyName: typo}}`)
 	g.Expect(err).To(Succeed())
 	g.Expect(c.policies).To(HaveLen(2))
 	g.Expect(c.policies[1].bindings).To(HaveLen(1))

@@ -59,7 +59,8 @@ func connectOurs(kubeconfig string) (*server, error) {
 }
 
 func connectOld(kubeconfig, contextName string) (*server, error) {
-	config, err := session.Session{Foreign: &session.Foreign{Kubeconfig: kubeconfig, Context: contextName, ReadOnly: true}}.Config()
+	readOnly := &session.Foreign{Kubeconfig: kubeconfig, Context: contextName, ReadOnly: true}
+	config, err := session.Session{Foreign: readOnly}.Config()
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,8 @@ func load(t *testing.T, edit func(ingress, gateway string) (string, string)) (*C
 	ingress, gateway := edit(read("ingress.yaml"), read("gateway.yaml"))
 	path := filepath.Join(t.TempDir(), "gateway.yaml")
 	NewWithT(t).Expect(os.WriteFile(path, []byte(gateway), 0o600)).To(Succeed())
-	return Load(t.Context(), Options{Ingresses: []string{manifest.Stdin}, Translation: []string{path}, Namespace: "default"}, strings.NewReader(ingress))
+	options := Options{Ingresses: []string{manifest.Stdin}, Translation: []string{path}, Namespace: "default"}
+	return Load(t.Context(), options, strings.NewReader(ingress))
 }
 
 func replacing(old, replacement string) func(ingress, gateway string) (string, string) {

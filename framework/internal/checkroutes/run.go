@@ -99,7 +99,8 @@ func (c *Check) dryRun(ctx context.Context, site *provision.Site) error {
 		own := object.DeepCopy()
 		own.Object["metadata"] = map[string]any{"name": object.GetName()}
 		delete(own.Object, "status")
-		_, err := client.Resource(manifest.ResourceOf(own.GroupVersionKind())).Namespace(metav1.NamespaceDefault).Create(ctx, own,
+		resource := client.Resource(manifest.ResourceOf(own.GroupVersionKind())).Namespace(metav1.NamespaceDefault)
+		_, err := resource.Create(ctx, own,
 			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
 		switch {
 		case apierrors.IsNotFound(err):

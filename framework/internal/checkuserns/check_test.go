@@ -19,9 +19,12 @@ func TestFindings(t *testing.T) {
 ---
 {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: bound}, spec: {volumeName: share}}
 ---
-{apiVersion: v1, kind: PersistentVolume, metadata: {name: share}, spec: {csi: {driver: efs.csi.aws.com, volumeHandle: a}}}
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: share},
+  spec: {csi: {driver: efs.csi.aws.com, volumeHandle: a}}}
 ---
-{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: files, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}, provisioner: smb.csi.k8s.io}`
+{apiVersion: storage.k8s.io/v1, kind: StorageClass,
+  metadata: {name: files, annotations: {storageclass.kubernetes.io/is-default-class: "true"}},
+  provisioner: smb.csi.k8s.io}`
 	for _, test := range []struct{ spec, want string }{
 		{"containers: [{name: c, securityContext: {runAsUser: 65535}}]", ""},
 		{
@@ -55,15 +58,21 @@ func TestFindings(t *testing.T) {
 
 func TestWorkloads(t *testing.T) {
 	g := NewWithT(t)
-	c, err := load(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: "db; rm", uid: u}, spec: {template: {spec: {containers: [{name: c}]}}, volumeClaimTemplates: [{metadata: {name: data}}]}}
+	c, err := load(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: "db; rm", uid: u},
+  spec: {template: {spec: {containers: [{name: c}]}},
+  volumeClaimTemplates: [{metadata: {name: data}}]}}
 ---
-{apiVersion: v1, kind: Pod, metadata: {name: db-0, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: u, controller: true}]}, spec: {containers: [{name: c}]}}
+{apiVersion: v1, kind: Pod, metadata: {name: db-0,
+  ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: u, controller: true}]},
+  spec: {containers: [{name: c}]}}
 ---
-{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r}, spec: {template: {spec: {containers: [{name: c}]}}}}`)
+{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r},
+  spec: {template: {spec: {containers: [{name: c}]}}}}`)
 	g.Expect(err).To(Succeed())
 	g.Expect(c.workloads).To(HaveLen(2), "the pod is the StatefulSet's, and the Rollout has its pod where a Deployment does")
 	g.Expect(c.workloads[0].pod.Spec.Volumes).To(ConsistOf(HaveField("Name", "data")))
-	g.Expect(c.workloads[0].patch()).To(Equal(`kubectl --namespace=shop patch 'statefulset.apps/db; rm' --type=merge --patch '{"spec":{"template":{"spec":{"hostUsers":false}}}}'`))
+	g.Expect(c.workloads[0].patch()).To(Equal(`kubectl --namespace=shop patch 'statefulset.apps/db; rm' ` +
+		`--type=merge --patch '{"spec":{"template":{"spec":{"hostUsers":false}}}}'`))
 	g.Expect(load("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")).Error().To(MatchError("there is no pod or workload"))
 }
 

@@ -86,9 +86,10 @@ func hostPowers(s *corev1.SecurityContext) string {
 	if s.Privileged != nil && *s.Privileged {
 		return "privileged"
 	}
+	overTheNode := []string{"ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "SYS_TIME", "SYS_BOOT", "BPF", "PERFMON"}
 	for _, added := range cmp.Or(s.Capabilities, &corev1.Capabilities{}).Add {
 		name := strings.TrimPrefix(strings.ToUpper(string(added)), "CAP_")
-		if slices.Contains([]string{"ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "SYS_TIME", "SYS_BOOT", "BPF", "PERFMON"}, name) {
+		if slices.Contains(overTheNode, name) {
 			return name
 		}
 	}

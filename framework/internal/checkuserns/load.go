@@ -158,7 +158,8 @@ func (c *Check) addWorkload(object manifest.Object, path []string) error {
 		if err != nil {
 			return err
 		}
-		template.Spec.Volumes = append(slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == claim.Name }),
+		replaced := func(v corev1.Volume) bool { return v.Name == claim.Name }
+		template.Spec.Volumes = append(slices.DeleteFunc(template.Spec.Volumes, replaced),
 			corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{
 				VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: claim.Spec},
 			}}})

@@ -52,7 +52,8 @@ func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[[]starts] {
 	}
 	planted := l.PodSpec(pod.RunAs(maxIDs, maxIDs))
 	homes[""] = l.Namespace
-	arms := claim.Arms[[]starts]{Control: startBothWays(ctx, l, homes, []candidate{{Workload: "a planted pod", Pod: corev1.PodTemplateSpec{Spec: planted.Spec}}})}
+	control := []candidate{{Workload: "a planted pod", Pod: corev1.PodTemplateSpec{Spec: planted.Spec}}}
+	arms := claim.Arms[[]starts]{Control: startBothWays(ctx, l, homes, control)}
 	for batch := range slices.Chunk(input.Candidates, startedTogether) {
 		arms.Trial = append(arms.Trial, startBothWays(ctx, l, homes, batch)...)
 	}
@@ -71,7 +72,8 @@ func closedNamespace(ctx context.Context, l *lab.Lab, own settings) string {
 	routes := reach.Both("a pod", server.IP(ctx), reach.Port, false)
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes})
-	if slices.ContainsFunc(surveyor.Send(ctx, client, routes).Paths(surveyor.Arrived(ctx)), func(p reach.Path) bool { return !p.Blocked() }) {
+	paths := surveyor.Send(ctx, client, routes).Paths(surveyor.Arrived(ctx))
+	if slices.ContainsFunc(paths, func(p reach.Path) bool { return !p.Blocked() }) {
 		lab.Abandon("the policy that denies all egress is not enforced, so nothing of yours is started")
 	}
 	for _, configMap := range own.ConfigMaps {

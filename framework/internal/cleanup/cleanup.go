@@ -135,10 +135,12 @@ func (c cleaner) cleanNodes(ctx context.Context, site *cluster.Cluster, id strin
 func (c cleaner) cleanObjects(ctx context.Context, s session.Session) error {
 	var left []string
 	var obstacle error
-	if err := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(answersWithin), true, func(ctx context.Context) (bool, error) {
+	listed := func(ctx context.Context) (bool, error) {
 		left, obstacle = s.Objects(ctx)
 		return obstacle == nil || s.Foreign != nil, nil
-	}); err != nil || obstacle != nil {
+	}
+	err := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(answersWithin), true, listed)
+	if err != nil || obstacle != nil {
 		return cmp.Or(context.Cause(ctx), obstacle, err)
 	}
 	return c.remove(left, func() error { return s.SweepAndWait(ctx) })

@@ -95,8 +95,9 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 		{"starting the nodes", func(ctx context.Context) error { return c.runKind(ctx, config, spec.NodeImage.Tag, task) }},
 	}
 	if !spec.OnlyKind {
+		connect := func(ctx context.Context) error { return c.loadDuring(ctx, spec.Preload, c.connectPods) }
 		steps = append(steps,
-			step{"connecting the pods", func(ctx context.Context) error { return c.loadDuring(ctx, spec.Preload, c.connectPods) }},
+			step{"connecting the pods", connect},
 			step{"waiting for the nodes and DNS", c.waitUntilReady})
 	}
 	for _, step := range steps {

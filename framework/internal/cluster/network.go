@@ -18,7 +18,8 @@ const cniConfig = `{
   "cniVersion": "1.0.0",
   "name": "haruspex",
   "plugins": [
-    {"type": "ptp", "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "ranges": [[{"subnet": %q}]], "routes": [{"dst": "0.0.0.0/0"}]}},
+    {"type": "ptp", "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam",
+      "ranges": [[{"subnet": %q}]], "routes": [{"dst": "0.0.0.0/0"}]}},
     {"type": "portmap", "capabilities": {"portMappings": true}}
   ]
 }
@@ -29,7 +30,8 @@ var forwardPlugin = regexp.MustCompile(`(?m)^\s*forward [^{\n]*(\{[^}]*\})?\n`)
 
 // introduceNodes writes each node's address into every node's /etc/hosts, as soon as they all run.
 func (c *Cluster) introduceNodes(ctx context.Context) error {
-	const format = `{{if .State.Running}}{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}} {{.Config.Hostname}}{{end}}`
+	const format = `{{if .State.Running}}{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}} ` +
+		`{{.Config.Hostname}}{{end}}`
 	var hosts string
 	err := poll(ctx, func() (bool, error) {
 		// An error means that kind has not got this far. If it never does, kind says why.
@@ -90,9 +92,11 @@ func (c *Cluster) connectPods(ctx context.Context) error {
 				routes += fmt.Sprintf("ip route replace %s via %s\n", node.Spec.PodCIDR, address(node))
 			}
 		}
+		// The file is written in place: containerd ignores one that is moved in.
 		const script = remember + `remember routes "$1"
-			until iptables --wait -t nat -S KUBE-SERVICES 2>/dev/null | grep -q kubernetes:https || nft list table ip kube-proxy >/dev/null 2>&1; do sleep 0.2; done
-			mkdir -p /etc/cni/net.d; cat >/etc/cni/net.d/10-haruspex.conflist` // in place: containerd ignores a file that is moved in
+			until iptables --wait -t nat -S KUBE-SERVICES 2>/dev/null | grep -q kubernetes:https ||
+				nft list table ip kube-proxy >/dev/null 2>&1; do sleep 0.2; done
+			mkdir -p /etc/cni/net.d; cat >/etc/cni/net.d/10-haruspex.conflist`
 		_, err := c.exec(ctx, name, strings.NewReader(config), "sh", "-ec", script, "connect", routes)
 		return err
 	})

@@ -23,7 +23,8 @@ func onPath(t *testing.T, scripts map[string]string) {
 }
 
 const (
-	workingDocker = `echo '{"ServerVersion":"28.2.2","Architecture":"aarch64","KernelVersion":"6.8.0","CgroupVersion":"2","SecurityOptions":["name=rootless"]}'`
+	workingDocker = `echo '{"ServerVersion":"28.2.2","Architecture":"aarch64","KernelVersion":"6.8.0",` +
+		`"CgroupVersion":"2","SecurityOptions":["name=rootless"]}'`
 	stoppedDocker = `echo '{"ServerErrors":["Cannot connect to the Docker daemon"]}'`
 	workingPodman = `echo '{"host":{"arch":"amd64","cgroupVersion":"v1"},"version":{"Version":"4.3.1"}}'`
 )

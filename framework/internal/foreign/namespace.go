@@ -37,7 +37,8 @@ func MakeNamespace(ctx context.Context, client kubernetes.Interface, run session
 	create := func(level labels.Set) (*corev1.Namespace, error) {
 		own := labels.Merge(given, labels.Set{session.RunLabel: run.RunID})
 		maps.DeleteFunc(own, func(key, value string) bool { return !mayAskFor(run, key, value) })
-		return client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(level, own)}}, metav1.CreateOptions{})
+		meta := metav1.ObjectMeta{Name: name, Labels: labels.Merge(level, own)}
+		return client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: meta}, metav1.CreateOptions{})
 	}
 	var level labels.Set
 	if run.Foreign.Intrusive {

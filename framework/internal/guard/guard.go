@@ -130,7 +130,8 @@ func (g guard) admit(info *request.RequestInfo, body []byte, dryRun bool) error 
 	if info.Verb != "create" || info.Subresource != "" || dryRun || info.Namespace != "" && !g.Shared {
 		return nil
 	}
-	return g.Creating(schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}, info.Namespace, object.Metadata.Name)
+	resource := schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}
+	return g.Creating(resource, info.Namespace, object.Metadata.Name)
 }
 
 func (g guard) checkPlace(info *request.RequestInfo, object object, dryRun bool) error {
@@ -151,7 +152,8 @@ func (g guard) checkPlace(info *request.RequestInfo, object object, dryRun bool)
 	case info.Verb == "patch" && info.APIGroup == "admissionregistration.k8s.io":
 		return errors.New("a patch could make it match other namespaces; send the whole object")
 	case stored && info.APIGroup == "admissionregistration.k8s.io":
-		if slices.ContainsFunc(object.namespaceSelectors(info.Resource), func(s *metav1.LabelSelector) bool { return !g.keepsToRun(s) }) {
+		reachesOthers := func(s *metav1.LabelSelector) bool { return !g.keepsToRun(s) }
+		if slices.ContainsFunc(object.namespaceSelectors(info.Resource), reachesOthers) {
 			return errors.New("it would match namespaces that are not the run's")
 		}
 	}

@@ -114,7 +114,8 @@ var evaluator = sync.OnceValue(func() psapolicy.Evaluator {
 
 // Privilege says what a pod has beyond the baseline Pod Security level, or is "".
 func Privilege(meta *metav1.ObjectMeta, spec *corev1.PodSpec) string {
-	results := evaluator().EvaluatePod(psa.LevelVersion{Level: psa.LevelBaseline, Version: psa.LatestVersion()}, meta, spec)
+	baseline := psa.LevelVersion{Level: psa.LevelBaseline, Version: psa.LatestVersion()}
+	results := evaluator().EvaluatePod(baseline, meta, spec)
 	verdict := psapolicy.AggregateCheckResults(results)
 	return verdict.ForbiddenReason()
 }

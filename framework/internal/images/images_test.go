@@ -75,7 +75,8 @@ func newLoopback(t *testing.T, mode Mode) *loopback {
 func (l *loopback) publish(t *testing.T, arch string) string {
 	t.Helper()
 	g := NewWithT(t)
-	image, err := (&Store{Arch: arch}).assemble(blueprint{entries: []entry{text("kind/version", releases[0].Stock)}}, t.TempDir())
+	plan := blueprint{entries: []entry{text("kind/version", releases[0].Stock)}}
+	image, err := (&Store{Arch: arch}).assemble(plan, t.TempDir())
 	g.Expect(err).To(Succeed())
 	reference, err := name.ParseReference(l.stockNodeImage(releases[0]))
 	g.Expect(err).To(Succeed())

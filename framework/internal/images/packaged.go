@@ -70,7 +70,8 @@ func (s *Store) Prometheus(ctx context.Context) (Image, error) {
 		if err != nil {
 			return Image{}, err
 		}
-		image, err := s.pack(blueprint{base: base, config: v1.Config{Entrypoint: []string{"/usr/bin/prometheus"}, User: nobody}}, key, archive, scratch)
+		plan := blueprint{base: base, config: v1.Config{Entrypoint: []string{"/usr/bin/prometheus"}, User: nobody}}
+		image, err := s.pack(plan, key, archive, scratch)
 		image.Components = []reports.Component{{Name: "prometheus", Version: "Debian " + debianSuite + "'s"}}
 		return image, err
 	}})
@@ -91,8 +92,11 @@ func (s *Store) traefik(ctx context.Context) (Image, error) {
 			platform = "linux-aarch64"
 		}
 		prefix := filepath.Join(scratch, "traefik")
-		if _, err := command.New("micromamba", "create", "--yes", "--quiet", "--root-prefix", filepath.Join(scratch, "mamba"), "--prefix", prefix,
-			"--override-channels", "--channel", "conda-forge", "--platform", platform, "--no-deps", "traefik="+traefikVersion).Run(ctx); err != nil {
+		install := command.New("micromamba", "create", "--yes", "--quiet",
+			"--root-prefix", filepath.Join(scratch, "mamba"), "--prefix", prefix,
+			"--override-channels", "--channel", "conda-forge", "--platform", platform,
+			"--no-deps", "traefik="+traefikVersion)
+		if _, err := install.Run(ctx); err != nil {
 			return Image{}, err
 		}
 		base, err := s.libc(ctx)
@@ -100,7 +104,8 @@ func (s *Store) traefik(ctx context.Context) (Image, error) {
 			return Image{}, err
 		}
 		entries := []entry{program("usr/local/bin/traefik", filepath.Join(prefix, "bin", "traefik"))}
-		return s.pack(blueprint{base: base, entries: entries, config: v1.Config{Entrypoint: []string{"traefik"}}}, key, archive, scratch)
+		plan := blueprint{base: base, entries: entries, config: v1.Config{Entrypoint: []string{"traefik"}}}
+		return s.pack(plan, key, archive, scratch)
 	}})
 	image.Components = []reports.Component{{Name: "traefik", Version: "v" + traefikVersion}}
 	return image, err

@@ -95,7 +95,8 @@ func (s Store) Gather(ctx context.Context, images, architectures []string) (Set,
 				return nil, err
 			}
 			for i, published := range s.PublishedNames([]string{image}) {
-				err := set.add(strings.TrimPrefix(published, "localhost/"), packed.Archive, []string{packed.Tag, SecondTag(packed.Tag)}[i], s.Arch)
+				tag := []string{packed.Tag, SecondTag(packed.Tag)}[i]
+				err := set.add(strings.TrimPrefix(published, "localhost/"), packed.Archive, tag, s.Arch)
 				if err != nil {
 					return nil, err
 				}

@@ -103,14 +103,16 @@ func (s *Store) upstreamStandIn(pin pinned) recipe {
 		if err := unpackModule(pin.files, scratch); err != nil {
 			return Image{}, err
 		}
-		if err := s.goBuild(ctx, scratch, scratch, false, task, append(pin.flags, pin.module+"/test/images/agnhost")...); err != nil {
+		args := append(pin.flags, pin.module+"/test/images/agnhost")
+		if err := s.goBuild(ctx, scratch, scratch, false, task, args...); err != nil {
 			return Image{}, err
 		}
 		entries := []entry{program("agnhost", filepath.Join(scratch, "agnhost")), text("etc/passwd", "root:x:0:0::/:/bin/sh\n")}
 		for applet := range strings.FieldsSeq(applets) {
 			entries = append(entries, symlink("bin/"+applet, "busybox"))
 		}
-		image, err := s.pack(blueprint{base: base, entries: entries, config: v1.Config{Entrypoint: []string{"/agnhost"}, Cmd: []string{"pause"}}}, key, archive, scratch)
+		config := v1.Config{Entrypoint: []string{"/agnhost"}, Cmd: []string{"pause"}}
+		image, err := s.pack(blueprint{base: base, entries: entries, config: config}, key, archive, scratch)
 		image.Components = []reports.Component{{Name: "agnhost", Version: pin.version}, {Name: "busybox and curl", Version: "Debian " + debianSuite + "'s"}}
 		return image, err
 	}}

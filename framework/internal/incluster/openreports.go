@@ -80,7 +80,8 @@ func (name ClusterReport) apply(ctx context.Context, cluster *session.Foreign, o
 	if err := cmp.Or(err, encodingErr); err != nil {
 		return err
 	}
-	request := client.Discovery().RESTClient().Patch(ktypes.ApplyPatchType).AbsPath("/apis", object.APIVersion, "clusterreports").Suffix(string(name)).
+	request := client.Discovery().RESTClient().Patch(ktypes.ApplyPatchType).
+		AbsPath("/apis", object.APIVersion, "clusterreports").Suffix(string(name)).
 		Param("fieldManager", Name).Param("force", "true").Param("fieldValidation", metav1.FieldValidationStrict).Body(body)
 	for _, stage := range dryRun {
 		request.Param("dryRun", stage)

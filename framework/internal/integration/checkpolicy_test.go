@@ -49,7 +49,8 @@ func (m *machine) bound(name string) string {
 // check runs `check policy` on these texts. It must exit with status, and refute exactly the named claims.
 func (m *machine) check(cluster, policies, inputs string, flags []string, status int, refuted ...string) (output string) {
 	m.t.Helper()
-	p := m.start(append([]string{"check", "policy", "--cluster", cluster, "-f", m.file(policies), "--input", m.file(inputs)}, flags...)...)
+	args := []string{"check", "policy", "--cluster", cluster, "-f", m.file(policies), "--input", m.file(inputs)}
+	p := m.start(append(args, flags...)...)
 	if status == exit.Usage {
 		m.Expect(p.status()).To(Equal(status))
 		m.Expect(p.out).NotTo(BeADirectory())
@@ -74,7 +75,8 @@ func testCheckFindsFaults(m *machine, name string) {
 	ignoring := strings.Replace(m.bound("two-steps"), "spec:\n", "spec:\n  failurePolicy: Ignore\n", 1)
 	m.Expect(m.check(name, ignoring, onePod, nil, 0)).To(ContainSubstring("Ignore hid an error"))
 
-	m.Expect(m.check(name, strings.Replace(m.bound("sidecar"), `"/spec/initContainers/-"`, `"/spec/sidecar"`, 1), onePod, nil, 1, "inputs-are-admitted")).To(
+	wrongPath := strings.Replace(m.bound("sidecar"), `"/spec/initContainers/-"`, `"/spec/sidecar"`, 1)
+	m.Expect(m.check(name, wrongPath, onePod, nil, 1, "inputs-are-admitted")).To(
 		ContainSubstring(`unknown field "spec.sidecar"`))
 	noParameter := strings.Replace(m.read("testdata/widget-policy.yaml"), "{name: house-style, namespace", "{name: absent, namespace", 1)
 	m.Expect(m.check(name, noParameter, onePod, nil, 1, "inputs-are-admitted")).To(ContainSubstring("no params found"))
@@ -152,6 +154,7 @@ func testCheckAgainstAWebhook(m *machine, name string) {
 	m.Expect(err).To(Succeed())
 	against, inputs := []string{"--against-kubeconfig", kept.Kubeconfig()}, fmt.Sprintf(barePod, "web", m.read(told))
 	m.Expect(m.check(name, m.bound("sidecar"), inputs, against, 0)).To(MatchRegexp(`proven +check-policy/results-match-old-cluster`))
-	m.Expect(m.check(name, strings.Replace(m.bound("sidecar"), `"Never"`, `"Always"`, 1), inputs, against, 1, "results-match-old-cluster")).To(
+	changed := strings.Replace(m.bound("sidecar"), `"Never"`, `"Always"`, 1)
+	m.Expect(m.check(name, changed, inputs, against, 1, "results-match-old-cluster")).To(
 		ContainSubstring("- spec.initContainers[haruspex-sidecar].imagePullPolicy: Never"))
 }

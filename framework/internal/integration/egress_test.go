@@ -21,6 +21,7 @@ func testCheckEgress(m *machine, name string) {
 	m.Expect(report.Environment.AddOns).To(ConsistOf(HaveField("Name", "kube-network-policies")))
 
 	_, printed := check(0, fmt.Sprintf(policy, "agent", `{ports: [{port: 80, endPort: 90, protocol: UDP}],
-		to: [{namespaceSelector: {matchExpressions: [{key: pod-security.kubernetes.io/enforce, operator: In, values: [restricted]}]}}]}`))
+		to: [{namespaceSelector: {matchExpressions: [{key: pod-security.kubernetes.io/enforce,
+			operator: In, values: [restricted]}]}}]}`))
 	m.Expect(printed).To(MatchRegexp(`enforce=restricted +- +UDP +UDP +- +-\n`))
 }

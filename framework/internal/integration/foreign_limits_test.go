@@ -22,7 +22,8 @@ func testOneNamespace(e *estate) {
 	// The claim's own policy has this name too.
 	e.apply(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: agent, namespace: team}, spec: {podSelector: {matchLabels: {app: theirs}}}}`)
 	u := e.tenant("team", e.within("team"), "--focus", "^(pods/resize|egress/default-deny|escape/no-new)")
-	const focus = "^(pods/(resize|native)|egress/default-deny|escape/no-new|userns/unknown|admission/parameters|sandbox/no-api)"
+	const focus = "^(pods/(resize|native)|egress/default-deny|escape/no-new|" +
+		"userns/unknown|admission/parameters|sandbox/no-api)"
 	e.leavingAllAsItWas(func() {
 		report, _ := u.run(3, "run", "--focus", focus)
 		e.Expect(report.Claims).To(ConsistOf(
@@ -75,12 +76,15 @@ func (e *estate) rewriting(condition, patch string) {
 		return e.kubectl("run", "marker", "--image=none", "--dry-run=server", "--output=jsonpath={.spec.hostname}")
 	}
 	e.t.Cleanup(func() { e.Eventually(marked, time.Minute).Should(BeEmpty()) }) // the API server keeps a deleted policy for a moment
-	e.during(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy, metadata: {name: theirs}, spec: {reinvocationPolicy: Never,
+	expression := fmt.Sprintf(`object.metadata.?name.orValue("") == "marker" ? `+
+		`[JSONPatch{op: "add", path: "/spec/hostname", value: "rewritten"}] : %s ? [%s] : []`, condition, patch)
+	e.during(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy,
+  metadata: {name: theirs}, spec: {reinvocationPolicy: Never,
   matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]},
   mutations: [{patchType: JSONPatch, jsonPatch: {expression: %q}}]}}
 ---
-{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: theirs}, spec: {policyName: theirs}}`,
-		fmt.Sprintf(`object.metadata.?name.orValue("") == "marker" ? [JSONPatch{op: "add", path: "/spec/hostname", value: "rewritten"}] : %s ? [%s] : []`, condition, patch)))
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: theirs},
+  spec: {policyName: theirs}}`, expression))
 	e.Eventually(marked, time.Minute).Should(Equal("rewritten"))
 }
 
@@ -94,7 +98,8 @@ func testIneligibleNodes(e *estate) {
 	})
 	// No kubelet is behind these. They are Ready and empty, so a scheduler would like them best.
 	for _, platform := range [][2]string{{"windows", "amd64"}, {"linux", "s390x"}} {
-		node := fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: a-%s-%s, labels: {kubernetes.io/os: %[1]s, kubernetes.io/arch: %[2]s}},
+		node := fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: a-%s-%s,
+  labels: {kubernetes.io/os: %[1]s, kubernetes.io/arch: %[2]s}},
   status: {capacity: {cpu: 64, memory: 256Gi, pods: 110}, conditions: [{type: Ready, status: "True"}]}}`, platform[0], platform[1])
 		e.kubectlWith("---\n"+node, "create", "--filename=-")
 		e.t.Cleanup(func() { e.kubectlWith("---\n"+node, "delete", "--filename=-") })
@@ -116,7 +121,9 @@ func testIneligibleNodes(e *estate) {
 
 func testNodePools(e *estate) {
 	u := e.tenant("pools", e.everywhere("--allow", "intrusive", "--focus", "^(userns/root-is-remapped|apiserver/alpn)", "--toleration", "node-role.kubernetes.io/control-plane"))
-	e.rewriting(`has(object.spec.hostUsers) && object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchFields[0].values[0] == "`+worker2+`"`,
+	e.rewriting(`has(object.spec.hostUsers) && `+
+		`object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.`+
+		`nodeSelectorTerms[0].matchFields[0].values[0] == "`+worker2+`"`,
 		`JSONPatch{op: "remove", path: "/spec/hostUsers"}`)
 	on := func(node string, verdict reports.Verdict) types.GomegaMatcher {
 		return And(HaveField("Node", node), HaveField("Verdict", verdict))
@@ -139,7 +146,8 @@ func testNodePools(e *estate) {
 	}
 	e.Expect(most).To(Equal(2))
 
-	report, text := u.run(1, "run", "--config", e.file("version: 1\nnode-pools: kubernetes.io/os\nnode-selector: pool=green\nredact: yes\n"), "--focus", "^(userns/root-is-remapped|pods/resize)")
+	config := e.file("version: 1\nnode-pools: kubernetes.io/os\nnode-selector: pool=green\nredact: yes\n")
+	report, text := u.run(1, "run", "--config", config, "--focus", "^(userns/root-is-remapped|pods/resize)")
 	e.Expect(report.Claims[1].Nodes).To(ConsistOf(And(on("node-3", reports.Refuted), HaveField("Pool", "linux"))))
 	e.Expect(report.Environment.Nodes).To(ConsistOf(HaveField("Name", "node-3")))
 	for _, place := range []string{estateName, strings.Split(e.registry, ":")[0]} {

@@ -93,7 +93,8 @@ kubeadmConfigPatches:
 
 func newEstate(m *machine) *estate {
 	m.t.Cleanup(func() { m.Expect(m.start("cluster", "down", estateName).status()).To(BeZero()) })
-	m.Expect(m.start("cluster", "up", estateName, "--kind-config", m.file(fmt.Sprintf(estateShape, m.file(auditPolicy)))).status()).To(BeZero())
+	shape := m.file(fmt.Sprintf(estateShape, m.file(auditPolicy)))
+	m.Expect(m.start("cluster", "up", estateName, "--kind-config", shape).status()).To(BeZero())
 	// This run installs the add-ons that the cluster is then taken to have come with.
 	m.report(m.start("run", "--cluster", estateName, "--focus", "^(egress/default-deny|sandbox/no-api-credentials)$"), 0)
 	kept, err := cluster.Find(estateName)
@@ -104,8 +105,10 @@ func newEstate(m *machine) *estate {
 	e.kubectl("create", "namespace", "users")
 	e.startRegistry()
 	e.namespace("shop")
-	e.apply(fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {selector: {matchLabels: {app: web}},
-  template: {metadata: {labels: {app: web}}, spec: {imagePullSecrets: [{name: pull}], containers: [{name: web, image: %q, args: [idle, web]}]}}}}`, e.images()[0]))
+	e.apply(fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop},
+  spec: {selector: {matchLabels: {app: web}},
+  template: {metadata: {labels: {app: web}},
+    spec: {imagePullSecrets: [{name: pull}], containers: [{name: web, image: %q, args: [idle, web]}]}}}}`, e.images()[0]))
 	e.kubectl("--namespace=shop", "rollout", "status", "deployment/web", "--timeout=2m")
 	return e
 }
@@ -257,7 +260,8 @@ func (e *estate) objects() []string {
 		return strings.HasPrefix(kind, "events") || strings.Contains(kind, "metrics.k8s.io")
 	})
 	return strings.Split(e.kubectl("get", strings.Join(kinds, ","), "--all-namespaces", "--no-headers",
-		"--output=custom-columns=K:.kind,S:.metadata.namespace,N:.metadata.name,U:.metadata.uid,G:.metadata.generation,L:.metadata.labels,R:.status.containerStatuses[*].restartCount"), "\n")
+		"--output=custom-columns=K:.kind,S:.metadata.namespace,N:.metadata.name,U:.metadata.uid,"+
+			"G:.metadata.generation,L:.metadata.labels,R:.status.containerStatuses[*].restartCount"), "\n")
 }
 
 func (e *estate) leavingAllAsItWas(do func()) {
@@ -271,8 +275,10 @@ func (e *estate) leavingAllAsItWas(do func()) {
 	before := listed()
 	do()
 	after := listed()
-	e.Expect(slices.DeleteFunc(slices.Clone(after), func(line string) bool { return slices.Contains(before, line) })).To(BeEmpty(), "new or changed")
-	e.Expect(slices.DeleteFunc(before, func(line string) bool { return slices.Contains(after, line) })).To(BeEmpty(), "gone")
+	wasThere := func(line string) bool { return slices.Contains(before, line) }
+	e.Expect(slices.DeleteFunc(slices.Clone(after), wasThere)).To(BeEmpty(), "new or changed")
+	isThere := func(line string) bool { return slices.Contains(after, line) }
+	e.Expect(slices.DeleteFunc(before, isThere)).To(BeEmpty(), "gone")
 }
 
 // atOnce is well under the shortest deadline for a pod, which is 90 s.

@@ -35,7 +35,8 @@ func testCheckUserns(e *estate) {
 	e.Expect(u.writes()).To(HaveEach(HaveField("RequestURI", ContainSubstring("dryRun=All"))))
 
 	patch := regexp.MustCompile(`patch +(kubectl .*)`).FindStringSubmatch(text)[1]
-	e.Expect(e.onNode(controlPlane, "", "sh", "-c", patch+" --kubeconfig=/etc/kubernetes/admin.conf --dry-run=server --output=yaml")).To(ContainSubstring("hostUsers: false"))
+	dryRun := patch + " --kubeconfig=/etc/kubernetes/admin.conf --dry-run=server --output=yaml"
+	e.Expect(e.onNode(controlPlane, "", "sh", "-c", dryRun)).To(ContainSubstring("hostUsers: false"))
 
 	report, _ = u.run(3, "check", "userns", "-n", "elsewhere", "-f", e.file("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}"))
 	e.Expect(report.Claims[0].Verdict).To(Equal(reports.Inconclusive), "a 403 is no refusal of hostUsers")
@@ -62,8 +63,11 @@ func testCheckUsernsRun(m *machine, kept string) {
 	plain := pod("plain", "", "envFrom: [{secretRef: {name: own}}]") + "---\n{apiVersion: v1, kind: Secret, metadata: {name: own}, stringData: {a: b}}\n"
 	m.report(m.start("check", "userns", "--cluster", kept, "--run", "-f", m.file(plain)), 0)
 	// With --ids-per-pod too high, only starting it can tell.
-	p := m.start("check", "userns", "--cluster", kept, "--run", "--ids-per-pod", "131072", "-f", m.file(plain+pod("high", "securityContext: {runAsUser: 70000}", "")+
-		pod("powerful", "", "securityContext: {privileged: true}")+pod("nosy", "volumes: [{name: v, hostPath: {path: /etc}}]", "volumeMounts: [{name: v, mountPath: /v}]")))
+	workloads := plain +
+		pod("high", "securityContext: {runAsUser: 70000}", "") +
+		pod("powerful", "", "securityContext: {privileged: true}") +
+		pod("nosy", "volumes: [{name: v, hostPath: {path: /etc}}]", "volumeMounts: [{name: v, mountPath: /v}]")
+	p := m.start("check", "userns", "--cluster", kept, "--run", "--ids-per-pod", "131072", "-f", m.file(workloads))
 	report := m.report(p, 1)
 	m.Expect(report.Claims).To(ContainElements(verdict("check-userns/ids-and-volumes-fit", reports.Proven, ""), verdict("check-userns/workloads-start-alike", reports.Refuted, "default/high")))
 	m.Expect(p.printed()).To(And(MatchRegexp(`ready +Pod default/plain`),

@@ -71,7 +71,8 @@ func (o Object) validate() error {
 		return fmt.Errorf("%s: %s has no kind %.60q; it is written %s", o.Source, o.GetAPIVersion(), o.GetKind(), meant)
 	}
 	if err := o.decodeStrictly(o.Object); err != nil {
-		return o.Errorf("%s: %s", strings.TrimPrefix(locate(o.Object, func(part any) bool { return o.decodeStrictly(part) != nil }), "."), plainCause(err))
+		field := locate(o.Object, func(part any) bool { return o.decodeStrictly(part) != nil })
+		return o.Errorf("%s: %s", strings.TrimPrefix(field, "."), plainCause(err))
 	}
 	if o.GetName() == "" && o.GetGenerateName() == "" {
 		return fmt.Errorf("%s: the %s has no metadata.name", o.Source, o.GetKind())

@@ -130,7 +130,8 @@ func Settle(ctx context.Context, client kubernetes.Interface, runID, namespace s
 			return false, answer
 		}
 		for name := range canary.Labels {
-			if !slices.ContainsFunc(Causes(answer), func(cause string) bool { return strings.Contains(cause, name) && strings.Contains(cause, markerLoaded) }) {
+			fromMarker := func(cause string) bool { return strings.Contains(cause, name) && strings.Contains(cause, markerLoaded) }
+			if !slices.ContainsFunc(Causes(answer), fromMarker) {
 				return false, nil
 			}
 		}

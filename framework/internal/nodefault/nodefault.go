@@ -63,7 +63,8 @@ func (s Shell) dir() string { return path.Join(probe.NodeRoot, s.RunID+"-faults"
 
 // Run runs a shell script in a node.
 func (s Shell) Run(ctx context.Context, node string, stdin io.Reader, script string, args ...string) (string, error) {
-	call := s.Engine.Command(append([]string{"exec", "--interactive", node, "bash", "-ec", script, "haruspex"}, args...)...)
+	bash := []string{"exec", "--interactive", node, "bash", "-ec", script, "haruspex"}
+	call := s.Engine.Command(append(bash, args...)...)
 	var last string
 	call.Stdin, call.OnStderr = stdin, func(line string) { last = cmp.Or(line, last) }
 	printed, err := call.Run(ctx)
@@ -96,7 +97,8 @@ func (s Script) Do(ctx context.Context, step Step) (string, error) {
 
 // Remove undoes the fault, and only then removes its files.
 func (s Script) Remove(ctx context.Context) error {
-	_, err := s.shell.Run(ctx, s.node, nil, `[ ! -e "$1/fault.sh" ] || bash "$1/fault.sh" undo; rm -rf "$1"; rmdir "$2" "$3" 2>/dev/null || true`, s.dir, s.shell.dir(), probe.NodeRoot)
+	undo := `[ ! -e "$1/fault.sh" ] || bash "$1/fault.sh" undo; rm -rf "$1"; rmdir "$2" "$3" 2>/dev/null || true`
+	_, err := s.shell.Run(ctx, s.node, nil, undo, s.dir, s.shell.dir(), probe.NodeRoot)
 	return err
 }
 

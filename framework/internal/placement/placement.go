@@ -59,10 +59,11 @@ func parseToleration(text string) (corev1.Toleration, error) {
 	if hasValue {
 		t.Operator = corev1.TolerationOpEqual
 	}
+	effects := []corev1.TaintEffect{"", corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute, corev1.TaintEffectPreferNoSchedule}
 	switch {
 	case len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0:
 		return t, errors.New("it must be KEY[=VALUE][:EFFECT]")
-	case !slices.Contains([]corev1.TaintEffect{"", corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute, corev1.TaintEffectPreferNoSchedule}, t.Effect):
+	case !slices.Contains(effects, t.Effect):
 		return t, errors.New("its effect must be NoSchedule, NoExecute or PreferNoSchedule")
 	case strings.HasPrefix(key, "node.kubernetes.io/"):
 		return t, errors.New("a node that is cordoned or unwell is never used")

@@ -134,7 +134,8 @@ func (s *Site) Prepare(ctx context.Context, needs []need.Need, run *session.Sess
 		return err
 	}
 	// A pod that finds no node could make an autoscaler add one.
-	wantsPeer := len(eligible) != 1 && slices.ContainsFunc(needs, func(n need.Need) bool { return n.Name == need.SecondNode.Name })
+	isSecondNode := func(n need.Need) bool { return n.Name == need.SecondNode.Name }
+	wantsPeer := len(eligible) != 1 && slices.ContainsFunc(needs, isSecondNode)
 	return s.store.Display.Step("start a probe on "+s.Target.Cluster, func(*progress.Task) error {
 		digest, err := foreign.Scout(ctx, run, wantsPeer)
 		if image := (reports.Image{Name: run.ProbeImage, Source: reports.Local, Digest: digest}); digest != "" {

@@ -71,7 +71,8 @@ func (r *Runner) requested() string {
 		return "--cluster " + r.Cluster.Kept
 	}
 	// Where the image comes from does not make it another cluster.
-	return strings.Join(provision.Options{Version: r.Cluster.Version, NodeImage: r.Cluster.NodeImage, KindConfig: r.Cluster.KindConfig}.Flags(), " ")
+	options := provision.Options{Version: r.Cluster.Version, NodeImage: r.Cluster.NodeImage, KindConfig: r.Cluster.KindConfig}
+	return strings.Join(options.Flags(), " ")
 }
 
 // notSetUp are the flags that choose the cluster or the claims, or say how to reach the one and report on the other.

@@ -40,7 +40,8 @@ func Run(ctx context.Context, r *runner.Runner, cases []Case, claims []*catalog.
 	var outcomes []outcome
 	caught, random := 0, rand.New(rand.NewPCG(uint64(r.Seed), 0))
 	for _, c := range tried {
-		report, err := runSabotaged(ctx, r, site, c.Sabotage, slices.Concat(c.Claims, unrelated(c.Sabotage, proven, others, random)))
+		claims := slices.Concat(c.Claims, unrelated(c.Sabotage, proven, others, random))
+		report, err := runSabotaged(ctx, r, site, c.Sabotage, claims)
 		if err != nil {
 			return err
 		}

@@ -60,7 +60,10 @@ func (s Session) Objects(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-func (s Session) forEach(ctx context.Context, do func(resource metadata.ResourceInterface, plural string, object metav1.PartialObjectMetadata) error) error {
+func (s Session) forEach(
+	ctx context.Context,
+	do func(resource metadata.ResourceInterface, plural string, object metav1.PartialObjectMetadata) error,
+) error {
 	config, err := s.Config()
 	if err != nil {
 		return err
@@ -105,7 +108,7 @@ func (s Session) SweepAndWait(ctx context.Context) error {
 	var left []string
 	var obstacle error
 	limit := timescale.Stretch(goneWithin)
-	if wait.PollUntilContextTimeout(ctx, timescale.Stretch(pollEvery), limit, true, func(ctx context.Context) (bool, error) {
+	gone := func(ctx context.Context) (bool, error) {
 		if obstacle = s.Sweep(ctx); obstacle == nil {
 			left, obstacle = s.Objects(ctx)
 		}
@@ -113,7 +116,8 @@ func (s Session) SweepAndWait(ctx context.Context) error {
 			return false, obstacle
 		}
 		return obstacle == nil && len(left) == 0, nil
-	}) != nil {
+	}
+	if wait.PollUntilContextTimeout(ctx, timescale.Stretch(pollEvery), limit, true, gone) != nil {
 		return cmp.Or(context.Cause(ctx), obstacle, fmt.Errorf("after %s, these are still there: %s", limit, strings.Join(left, ", ")))
 	}
 	return nil

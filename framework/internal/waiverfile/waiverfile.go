@@ -35,7 +35,9 @@ var plainly = strings.NewReplacer(
 	"not found in type waiverfile.waiver", "is unknown; a waiver has claim, reason, owner, expires and covers",
 	"not found in type waiverfile.file", "is unknown; the file has version and waivers",
 	"[]reports.Verdict", "a list of verdicts, such as [refuted, inconclusive]", "reports.Verdict", "a verdict",
-	"[]waiverfile.waiver", "a list of waivers", "waiverfile.waiver", "a waiver", "waiverfile.file", "a map with the key waivers", "yaml: unmarshal errors:", "")
+	"[]waiverfile.waiver", "a list of waivers", "waiverfile.waiver", "a waiver",
+	"waiverfile.file", "a map with the key waivers",
+	"yaml: unmarshal errors:", "")
 
 // Load reads and checks a file.
 func Load(path string) ([]reports.Waiver, error) {
@@ -66,7 +68,8 @@ func parse(text []byte) (waivers []reports.Waiver, err error) {
 		}
 		for _, w := range document.Waivers {
 			checked, err := w.check()
-			if err == nil && slices.ContainsFunc(waivers, func(earlier reports.Waiver) bool { return earlier.Claim == checked.Claim }) {
+			sameClaim := func(earlier reports.Waiver) bool { return earlier.Claim == checked.Claim }
+			if err == nil && slices.ContainsFunc(waivers, sameClaim) {
 				err = fmt.Errorf("%s has a waiver already", checked.Claim)
 			}
 			if err != nil {

@@ -77,7 +77,8 @@ func isIdle(ctx context.Context, client kubernetes.Interface, namespace string) 
 
 // deadEnd is the framework's kubeconfig on a foreign cluster, so that a helper which makes a client of its own cannot get round the guard.
 const deadEnd = `{apiVersion: v1, kind: Config, current-context: none,
-  contexts: [{name: none, context: {cluster: none}}], clusters: [{name: none, cluster: {server: "https://127.0.0.1:0"}}]}`
+  contexts: [{name: none, context: {cluster: none}}],
+  clusters: [{name: none, cluster: {server: "https://127.0.0.1:0"}}]}`
 
 func useGuardedClients(ctx context.Context, f *framework.Framework, s session.Session) {
 	config, err := s.Config()
