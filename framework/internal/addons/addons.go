@@ -89,7 +89,8 @@ func (i Installer) Fetch(ctx context.Context, name string) (install func() error
 	fetched, err := i.fetch(ctx, name)
 	return func() error {
 		return i.Cluster.EnsureAddOn(ctx, name, func() (installed cluster.AddOn, err error) {
-			ctx, cancel := context.WithTimeoutCause(ctx, timescale.Stretch(installWithin), fmt.Errorf("it was not ready within %s", timescale.Stretch(installWithin)))
+			ctx, cancel := context.WithTimeoutCause(ctx, timescale.Stretch(installWithin),
+				fmt.Errorf("it was not ready within %s", timescale.Stretch(installWithin)))
 			defer cancel()
 			err = i.Store.Display.Step("install "+name, func(*progress.Task) error {
 				installed, err = fetched(ctx)
@@ -101,7 +102,9 @@ func (i Installer) Fetch(ctx context.Context, name string) (install func() error
 }
 
 // fetchPods is for an add-on that is images and manifests. then, if set, runs once its pods are ready.
-func (i Installer) fetchPods(ctx context.Context, addOn images.AddOn, then func(context.Context) ([]reports.Adjustment, error)) (installation, error) {
+func (i Installer) fetchPods(
+	ctx context.Context, addOn images.AddOn, then func(context.Context) ([]reports.Adjustment, error),
+) (installation, error) {
 	bundle, err := i.Store.Bundle(ctx, addOn)
 	if err != nil {
 		return nil, err

@@ -40,7 +40,8 @@ func (i Installer) apply(ctx context.Context, objects []manifest.Object) error {
 		return client.Resource(manifest.ResourceOf(object.GroupVersionKind())).Namespace(object.GetNamespace())
 	}
 	applyOne := func(ctx context.Context, object manifest.Object) (bool, error) {
-		_, err := resourceOf(object).Apply(ctx, object.GetName(), object.Unstructured, metav1.ApplyOptions{FieldManager: "haruspex", Force: true})
+		_, err := resourceOf(object).Apply(ctx, object.GetName(), object.Unstructured,
+			metav1.ApplyOptions{FieldManager: "haruspex", Force: true})
 		if apierrors.IsNotFound(err) { // its CRD is not served yet
 			return false, nil
 		}
@@ -55,7 +56,9 @@ func (i Installer) apply(ctx context.Context, objects []manifest.Object) error {
 	}
 	for _, step := range []func(context.Context, manifest.Object) (bool, error){applyOne, checkOne} {
 		for _, object := range objects {
-			err := wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (bool, error) { return step(ctx, object) })
+			err := wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (bool, error) {
+				return step(ctx, object)
+			})
 			if err != nil {
 				return fmt.Errorf("%s: %w", object.Title(), cmp.Or(context.Cause(ctx), err))
 			}
@@ -90,7 +93,8 @@ func isReady(object *unstructured.Unstructured) bool {
 	}
 }
 
-// crashing returns the last words of a workload's pod that keeps dying. Some restart once or twice for their certificates.
+// crashing returns the last words of a workload's pod that keeps dying.
+// Some restart once or twice for their certificates.
 func (i Installer) crashing(ctx context.Context, workload *unstructured.Unstructured) error {
 	const hopelessRestarts = 4
 	selector, _, _ := unstructured.NestedStringMap(workload.Object, "spec", "selector", "matchLabels")

@@ -21,7 +21,8 @@ func (i Installer) refuseRealGPUs(ctx context.Context) error {
 	nodes, err := i.nodes(ctx)
 	for _, node := range nodes {
 		if offered(node, hami.GPU) > 0 && offered(node, emulator.CardResource) == 0 {
-			return fmt.Errorf("the node %s offers %s already, and the emulator would displace its device plugin", node.Name, hami.GPU)
+			return fmt.Errorf("the node %s offers %s already, and the emulator would displace its device plugin",
+				node.Name, hami.GPU)
 		}
 	}
 	return err
@@ -29,12 +30,13 @@ func (i Installer) refuseRealGPUs(ctx context.Context) error {
 
 // awaitEmulatedGPUs waits for a kubelet to tell the API server of them, which it does every ten seconds.
 func (i Installer) awaitEmulatedGPUs(ctx context.Context) ([]reports.Adjustment, error) {
-	return nil, wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (bool, error) {
-		nodes, err := i.nodes(ctx)
-		return slices.ContainsFunc(nodes, func(node corev1.Node) bool {
-			return offered(node, emulator.CardResource) > 0 && offered(node, hami.GPU) > 0
-		}), err
-	})
+	return nil, wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true,
+		func(ctx context.Context) (bool, error) {
+			nodes, err := i.nodes(ctx)
+			return slices.ContainsFunc(nodes, func(node corev1.Node) bool {
+				return offered(node, emulator.CardResource) > 0 && offered(node, hami.GPU) > 0
+			}), err
+		})
 }
 
 func offered(node corev1.Node, name corev1.ResourceName) int64 {
@@ -55,8 +57,10 @@ func (i Installer) awaitEmulatedDRA(ctx context.Context) ([]reports.Adjustment, 
 	if err != nil {
 		return nil, err
 	}
-	return nil, wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (bool, error) {
-		published, err := client.ResourceV1().ResourceSlices().List(ctx, metav1.ListOptions{FieldSelector: "spec.driver=" + emulator.GPUDriver})
-		return err == nil && len(published.Items) > 0, err
-	})
+	return nil, wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true,
+		func(ctx context.Context) (bool, error) {
+			published, err := client.ResourceV1().ResourceSlices().List(ctx,
+				metav1.ListOptions{FieldSelector: "spec.driver=" + emulator.GPUDriver})
+			return err == nil && len(published.Items) > 0, err
+		})
 }

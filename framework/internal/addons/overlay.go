@@ -73,7 +73,8 @@ func overlay(objects []manifest.Object, ours []byte) ([]manifest.Object, error) 
 
 var imageField = regexp.MustCompile(`"image":"([^"]*)"`)
 
-// useImages puts the side-loaded images in place of their placeholders, wherever those are: Knative has one in a ConfigMap.
+// useImages puts the side-loaded images in place of their placeholders, wherever those are: Knative
+// has one in a ConfigMap.
 func useImages(object manifest.Object, loaded map[string]images.Image) error {
 	if object.GetKind() == "CustomResourceDefinition" {
 		return nil

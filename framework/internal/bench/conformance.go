@@ -37,7 +37,10 @@ func (b *bench) full(ctx context.Context) error {
 func (b *bench) cold(ctx context.Context) error {
 	caches := filepath.Join(b.dir, "cold")
 	clean := command.New("go", "clean", "-modcache") // the modules are read-only
-	clean.Env = []string{"HARUSPEX_IMAGES=build", "HARUSPEX_CACHE_DIR=" + caches + "/haruspex", "GOCACHE=" + caches + "/go-build", "GOMODCACHE=" + caches + "/go-mod"}
+	clean.Env = []string{
+		"HARUSPEX_IMAGES=build", "HARUSPEX_CACHE_DIR=" + caches + "/haruspex", "GOCACHE=" + caches + "/go-build",
+		"GOMODCACHE=" + caches + "/go-mod",
+	}
 	err := b.conformance(ctx, row{what: "make conformance, nothing cached", target: 25 * 60}, "core", clean.Env...)
 	_, cleanErr := clean.Run(context.WithoutCancel(ctx))
 	return errors.Join(err, cleanErr, os.RemoveAll(caches))

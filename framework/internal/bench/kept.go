@@ -11,9 +11,11 @@ import (
 
 const oneClaim = "escape/node-file-denied"
 
-// features takes the core claims of those suites. It leaves out upstream's WatchList specs, which none of them answers to.
+// features takes the core claims of those suites.
+// It leaves out upstream's WatchList specs, which none of them answers to.
 func (b *bench) features(ctx context.Context) error {
-	_, report, err := b.runKept(ctx, "--upstream", "--focus=^(userns|escape|admission|kubelet)/", "--skip=overhead|faster-than|recreated")
+	_, report, err := b.runKept(ctx, "--upstream", "--focus=^(userns|escape|admission|kubelet)/",
+		"--skip=overhead|faster-than|recreated")
 	if err != nil {
 		return err
 	}
@@ -21,7 +23,9 @@ func (b *bench) features(ctx context.Context) error {
 	if u.Error != "" || u.Count(reports.SpecFailed) > 0 { // one that waits out a deadline would flatter us
 		return fmt.Errorf("upstream's specs: %s. %s", u.Tally(), u.Error)
 	}
-	specs := slices.DeleteFunc(report.Upstream.Specs, func(s reports.UpstreamSpec) bool { return s.Feature == "WatchList" || s.Outcome == reports.SpecSkipped })
+	specs := slices.DeleteFunc(report.Upstream.Specs, func(s reports.UpstreamSpec) bool {
+		return s.Feature == "WatchList" || s.Outcome == reports.SpecSkipped
+	})
 	var theirs float64
 	for _, spec := range specs {
 		theirs += spec.DurationSeconds
@@ -29,7 +33,8 @@ func (b *bench) features(ctx context.Context) error {
 	ours := phase(report, "claims")
 	b.rows = append(b.rows, row{
 		"userns, escape, admission and kubelet, over upstream's specs", "times", ours / theirs, 1,
-		fmt.Sprintf("%.1f s for %s, several at once; %.1f s for %d specs, one at a time", ours, report.Tally(), theirs, len(specs)),
+		fmt.Sprintf("%.1f s for %s, several at once; %.1f s for %d specs, one at a time",
+			ours, report.Tally(), theirs, len(specs)),
 	})
 	return nil
 }

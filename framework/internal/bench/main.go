@@ -102,7 +102,8 @@ func printRows(rows []row) error {
 		if r.figure <= r.target {
 			outcome = "met"
 		}
-		fmt.Fprintf(table, "%s\t%s %s\t%g %[3]s\t%[5]s\t%s\n", r.what, median.Figure(r.figure), r.unit, r.target, outcome, r.beside)
+		fmt.Fprintf(table, "%s\t%s %s\t%g %[3]s\t%[5]s\t%s\n",
+			r.what, median.Figure(r.figure), r.unit, r.target, outcome, r.beside)
 	}
 	return table.Flush()
 }

@@ -45,7 +45,8 @@ func (b *bench) ready(ctx context.Context) error {
 	}
 	b.rows = append(b.rows, row{
 		"a ready cluster, over kind's own creation", "times", median.OfRatios(ours, kinds, 0).Median, 1.15,
-		fmt.Sprintf("%.1f s, and %.1f s for kind, which waits for no node or pod", median.Of(ours).Median, median.Of(kinds).Median),
+		fmt.Sprintf("%.1f s, and %.1f s for kind, which waits for no node or pod",
+			median.Of(ours).Median, median.Of(kinds).Median),
 	})
 	return nil
 }

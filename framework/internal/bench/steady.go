@@ -19,8 +19,8 @@ const busyEvery = 4
 func (b *bench) steadyCore(ctx context.Context) error { return b.steady(ctx, "core", 20) }
 func (b *bench) steadyFull(ctx context.Context) error { return b.steady(ctx, "full", 3) }
 
-// steady runs a profile on one new cluster after another. It goes on after a run that differs, to show how often one does.
-// If it is interrupted, its row has the runs that ended.
+// steady runs a profile on one new cluster after another. It goes on after a run that differs, to show how often one
+// does. If it is interrupted, its row has the runs that ended.
 func (b *bench) steady(ctx context.Context, profile string, runs int) error {
 	if _, err := b.haruspex(ctx, "images", "fetch", "--profile", profile); err != nil {
 		return err

@@ -16,5 +16,7 @@ func TestChangedVerdicts(t *testing.T) {
 	g.Expect(changedVerdicts(of(a, b), of(b, a))).To(BeEmpty())
 	g.Expect(changedVerdicts(of(a, b), of(a, reports.Claim{ID: b.ID, Verdict: reports.Inconclusive}))).
 		To(Equal([]string{`s/b went from "proven" to "inconclusive"`}))
-	g.Expect(changedVerdicts(of(a), of(b))).To(Equal([]string{`s/a went from "proven" to ""`, `s/b went from "" to "proven"`}))
+	g.Expect(changedVerdicts(of(a), of(b))).To(Equal([]string{
+		`s/a went from "proven" to ""`, `s/b went from "" to "proven"`,
+	}))
 }

@@ -58,7 +58,9 @@ func TestManyAtOnceBuildOnce(t *testing.T) {
 func TestAFailedBuildLeavesNoEntry(t *testing.T) {
 	g := NewWithT(t)
 	c := Cache{Dir: t.TempDir()}
-	_, err := c.Ensure(t.Context(), key, func(dir string) error { return errors.Join(fillWith("half")(dir), syscall.ENOSPC) })
+	_, err := c.Ensure(t.Context(), key, func(dir string) error {
+		return errors.Join(fillWith("half")(dir), syscall.ENOSPC)
+	})
 	g.Expect(err).To(MatchError(syscall.ENOSPC))
 	g.Expect(content(t, c, fillWith("whole"))).To(Equal("whole"))
 }

@@ -134,8 +134,16 @@ func Needs(claims []*Claim) []need.Need {
 // Entry returns the claim's line in a report.
 func (c *Claim) Entry(judgement Judgement) reports.Claim {
 	entry := reports.Claim{
-		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Level: c.Level, Hazard: c.Hazard, Fidelity: c.Fidelity,
-		Verdict: judgement.Verdict, Reason: judgement.Reason, Expected: judgement.Expected, Method: new(reports.Method(c.Method)),
+		ID:        c.ID,
+		Revision:  c.Revision,
+		Statement: c.Statement,
+		Level:     c.Level,
+		Hazard:    c.Hazard,
+		Fidelity:  c.Fidelity,
+		Verdict:   judgement.Verdict,
+		Reason:    judgement.Reason,
+		Expected:  judgement.Expected,
+		Method:    new(reports.Method(c.Method)),
 	}
 	if judgement.Emulated {
 		entry.Fidelity = reports.Emulated

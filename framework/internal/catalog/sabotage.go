@@ -71,7 +71,8 @@ func (s *Sabotage) Expects(id string) reports.Verdict {
 // Reaches reports whether a claim is in a suite that the sabotage names, or is one that it disturbs.
 func (s *Sabotage) Reaches(c *Claim) bool {
 	inSuite := func(id string) bool { return strings.HasPrefix(id, c.Suite()+"/") }
-	return slices.ContainsFunc(slices.Concat(s.Refutes, s.Obscures), inSuite) || s.Disturbs != "" && regexp.MustCompile(s.Disturbs).MatchString(c.ID)
+	return slices.ContainsFunc(slices.Concat(s.Refutes, s.Obscures), inSuite) ||
+		s.Disturbs != "" && regexp.MustCompile(s.Disturbs).MatchString(c.ID)
 }
 
 // Check reports a claim that the sabotage names and the catalogue lacks.

@@ -17,7 +17,8 @@ import (
 	"github.com/haruspex/haruspex/framework/reach"
 )
 
-const workload = "{apiVersion: v1, kind: Pod, metadata: {name: agent, labels: {app: agent}}, spec: {containers: [{name: a, image: a}]}}\n---\n"
+const workload = "{apiVersion: v1, kind: Pod, metadata: {name: agent, labels: {app: agent}}, " +
+	"spec: {containers: [{name: a, image: a}]}}\n---\n"
 
 func networkPolicy(spec string) string {
 	return "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: p}, spec: " + spec + "}\n---\n"
@@ -26,7 +27,8 @@ func networkPolicy(spec string) string {
 func egress(rules string) string { return networkPolicy("{podSelector: {}, egress: [" + rules + "]}") }
 
 func template(spec string) string {
-	return "{apiVersion: extensions.agents.x-k8s.io/v1beta1, kind: SandboxTemplate, metadata: {name: t}, spec: {podTemplate: {spec: {}}, " + spec + "}}\n---\n"
+	return "{apiVersion: extensions.agents.x-k8s.io/v1beta1, kind: SandboxTemplate, metadata: {name: t}, " +
+		"spec: {podTemplate: {spec: {}}, " + spec + "}}\n---\n"
 }
 
 func load(text, as string) (*Check, error) {
@@ -86,7 +88,8 @@ func TestWhatRulesAllow(t *testing.T) {
 			[]string{"no labels in shop TCP 80", "no labels in another namespace TCP 80"},
 		},
 		{
-			"{to: [{podSelector: {matchExpressions: [{key: a, operator: In, values: [x, z]}, {key: a, operator: NotIn, values: [x]}]}}], ports: [{port: 1}]}",
+			"{to: [{podSelector: {matchExpressions: [{key: a, operator: In, values: [x, z]}, " +
+				"{key: a, operator: NotIn, values: [x]}]}}], ports: [{port: 1}]}",
 			[]string{"a=z in shop TCP 1"},
 		},
 	} {
@@ -117,7 +120,8 @@ func TestAPolicyThatMissesTheWorkloadRestrictsNothing(t *testing.T) {
 
 func TestARuleThatOnlyExcludesStillHasSomethingBlocked(t *testing.T) {
 	for _, rules := range []string{
-		"{to: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}]}}]}",
+		"{to: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, " +
+			"values: [kube-system]}]}}]}",
 		"{to: [{namespaceSelector: {}, podSelector: {matchExpressions: [{key: secret, operator: DoesNotExist}]}}]}",
 		"{ports: [{port: 1024, endPort: 65535}, {port: 1024, endPort: 65535, protocol: UDP}]}",
 	} {
@@ -142,9 +146,14 @@ func TestEveryPolicyThatWouldApplyDoes(t *testing.T) {
 
 func TestOutsideAddressesAreNotExercised(t *testing.T) {
 	g := NewWithT(t)
-	c, err := load(template("networkPolicy: {egress: [{to: [{ipBlock: {cidr: 203.0.113.0/24}}]}, {ports: [{port: 9, protocol: SCTP}]}]}"), "sandboxtemplate/t")
+	c, err := load(template("networkPolicy: {egress: [{to: [{ipBlock: {cidr: 203.0.113.0/24}}]}, "+
+		"{ports: [{port: 9, protocol: SCTP}]}]}"), "sandboxtemplate/t")
 	g.Expect(err).To(Succeed())
-	g.Expect(c.plan.rules().notExercised()).To(ConsistOf(HaveSuffix("rule 1: ipBlock 203.0.113.0/24"), ContainSubstring("every outside address"), HaveSuffix("rule 2: SCTP")))
+	g.Expect(c.plan.rules().notExercised()).To(ConsistOf(
+		HaveSuffix("rule 1: ipBlock 203.0.113.0/24"),
+		ContainSubstring("every outside address"),
+		HaveSuffix("rule 2: SCTP"),
+	))
 }
 
 func TestWrongInput(t *testing.T) {
@@ -168,7 +177,8 @@ func TestWrongInput(t *testing.T) {
 		{workload + "{apiVersion: cilium.io/v2, kind: CiliumNetworkPolicy, metadata: {name: c}}", "only NetworkPolicy"},
 		{strings.Replace(workload, "spec: {", "spec: {hostNetwork: true, ", 1), "hostNetwork"},
 		{
-			template("service: true") + networkPolicy("{podSelector: {matchLabels: {agents.x-k8s.io/claim-uid: a}}, egress: [{}]}"),
+			template("service: true") +
+				networkPolicy("{podSelector: {matchLabels: {agents.x-k8s.io/claim-uid: a}}, egress: [{}]}"),
 			"controller's to set",
 		},
 		{template("networkPolicies: {}"), `unknown field "spec.networkPolicies"`},

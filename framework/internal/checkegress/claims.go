@@ -32,7 +32,8 @@ var (
 		Revision:  2,
 		Statement: "Among the stand-ins, the workload reaches exactly what its rules allow.",
 		Method: claim.Method{
-			Trial:   "A probe with the workload's labels tries, by TCP and UDP, stand-ins for what each rule selects and for what it should not.",
+			Trial: "A probe with the workload's labels tries, by TCP and UDP, " +
+				"stand-ins for what each rule selects and for what it should not.",
 			Control: control,
 		},
 		Level: claim.Required, Profile: catalog.Check,
@@ -51,8 +52,9 @@ var (
 		Revision:  2,
 		Statement: "The policies keep the workload from at least one stand-in or port.",
 		Method:    claim.Method{Trial: "The same matrix has a path that is meant to be blocked, and is.", Control: control},
-		Remedy:    "Check that a policy is in the workload's namespace, selects its pods' labels and has Egress among its policyTypes, and that no rule allows everything.",
-		Level:     claim.Required, Profile: catalog.Check,
+		Remedy: "Check that a policy is in the workload's namespace, " +
+			"selects its pods' labels and has Egress among its policyTypes, and that no rule allows everything.",
+		Level: claim.Required, Profile: catalog.Check,
 		Needs:    []need.Need{need.NetworkPolicies, need.OutsideServer},
 		Premise:  HaveField("Matrix", reach.BeWellWitnessed()),
 		Control:  reach.GetEverywhere(),

@@ -82,7 +82,8 @@ func (p plan) design(set ruleSet) (design, error) {
 				add(p.namespaceFor(&metav1.LabelSelector{MatchLabels: other}), podLabels)
 			}
 			if len(d.standIns) > maxStandIns {
-				return d, fmt.Errorf("the rules take more than the limit of %d stand-ins; check the policies a few at a time", maxStandIns)
+				return d, fmt.Errorf("the rules take more than the limit of %d stand-ins; check the policies a few at a time",
+					maxStandIns)
 			}
 		}
 	}
@@ -121,7 +122,8 @@ func satisfying(selector *metav1.LabelSelector) labels.Set {
 	}
 	set := labels.Merge(selector.MatchLabels, nil)
 	for _, needed := range selector.MatchExpressions {
-		if needed.Operator != metav1.LabelSelectorOpIn && needed.Operator != metav1.LabelSelectorOpExists || set.Has(needed.Key) {
+		if needed.Operator != metav1.LabelSelectorOpIn && needed.Operator != metav1.LabelSelectorOpExists ||
+			set.Has(needed.Key) {
 			continue
 		}
 		onThisKey := &metav1.LabelSelector{}
@@ -139,7 +141,8 @@ func satisfying(selector *metav1.LabelSelector) labels.Set {
 	return set
 }
 
-// variations returns base with each value that the selector lists or excludes. There are never many more than can be used.
+// variations returns base with each value that the selector lists or excludes.
+// There are never many more than can be used.
 func variations(selector *metav1.LabelSelector, base labels.Set) (sets []labels.Set) {
 	for _, expression := range cmp.Or(selector, &metav1.LabelSelector{}).MatchExpressions {
 		values := expression.Values

@@ -89,7 +89,10 @@ func Load(options Options, stdin io.Reader) (*Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Check{kind: workload.GetKind(), plan: plan{Workload: workload.Title(), Home: namedNamespace(cmp.Or(workload.GetNamespace(), options.Namespace), nil)}}
+	c := &Check{
+		kind: workload.GetKind(),
+		plan: plan{Workload: workload.Title(), Home: namedNamespace(cmp.Or(workload.GetNamespace(), options.Namespace), nil)},
+	}
 	if err := c.plan.adopt(workload); err != nil {
 		return nil, workload.Errorf("%w", err)
 	}
@@ -124,7 +127,8 @@ func (c *Check) add(object manifest.Object, home string) error {
 	case kind == networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"):
 		return c.addPolicy(object, home)
 	case strings.HasSuffix(kind.Kind, "NetworkPolicy"):
-		return fmt.Errorf("only NetworkPolicy of %s can be tried, and a matrix without this one would mislead", networkingv1.SchemeGroupVersion)
+		return fmt.Errorf("only NetworkPolicy of %s can be tried, and a matrix without this one would mislead",
+			networkingv1.SchemeGroupVersion)
 	}
 	return nil
 }
@@ -143,7 +147,8 @@ func (c *Check) addPolicy(object manifest.Object, home string) error {
 	case home != c.plan.Home.Title:
 		note("is not in the workload's namespace, " + c.plan.Home.Title)
 		return nil
-	case len(spec.PolicyTypes) == 0 && len(spec.Egress) == 0, len(spec.PolicyTypes) > 0 && !slices.Contains(spec.PolicyTypes, networkingv1.PolicyTypeEgress):
+	case len(spec.PolicyTypes) == 0 && len(spec.Egress) == 0,
+		len(spec.PolicyTypes) > 0 && !slices.Contains(spec.PolicyTypes, networkingv1.PolicyTypeEgress):
 		note("does not restrict egress: Egress is not among its policyTypes")
 		return nil
 	case !selects(&spec.PodSelector, c.plan.Labels):

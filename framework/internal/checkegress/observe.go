@@ -67,7 +67,8 @@ func labelled(set labels.Set) pod.Option {
 	return func(p *corev1.Pod) { p.Labels = labels.Merge(set, p.Labels) }
 }
 
-// startWorkload installs the policies in the lab's namespace, and returns the probe with all the rules that apply to it.
+// startWorkload installs the policies in the lab's namespace, and returns the probe with all the
+// rules that apply to it.
 func (p plan) startWorkload(ctx context.Context, l *lab.Lab) (*lab.Pod, ruleSet) {
 	patch := fmt.Appendf(nil, `{"metadata": {"labels": %s}}`, lab.JSON(disguisedLabels(p.Home.Labels)))
 	_, err := l.Client.CoreV1().Namespaces().Patch(ctx, l.Namespace, ktypes.MergePatchType, patch, metav1.PatchOptions{})
@@ -75,7 +76,10 @@ func (p plan) startWorkload(ctx context.Context, l *lab.Lab) (*lab.Pod, ruleSet)
 	policies := l.Client.NetworkingV1().NetworkPolicies(l.Namespace)
 	for _, policy := range p.Policies {
 		policy.Spec.Egress = disguisedRules(policy.Spec.Egress)
-		lab.Create(ctx, l, policies, &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("policy")}, Spec: policy.Spec})
+		lab.Create(ctx, l, policies, &networkingv1.NetworkPolicy{
+			ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("policy")},
+			Spec:       policy.Spec,
+		})
 	}
 	if p.Template == nil {
 		return l.Pod(ctx, labelled(p.Labels)), p.rules()
@@ -110,8 +114,9 @@ func (d design) start(ctx context.Context, l *lab.Lab) (servers []*lab.Pod) {
 			made[s.namespace.Title] = l.NewNamespace(ctx, disguisedLabels(s.namespace.Labels))
 		}
 		declaring := func(p *corev1.Pod) { p.Spec.Containers[0].Ports = declared }
-		servers = append(servers, l.Pod(ctx, pod.InNamespace(made[s.namespace.Title]), labelled(s.labels), reach.Listening(numbers...),
-			declaring))
+		servers = append(servers,
+			l.Pod(ctx, pod.InNamespace(made[s.namespace.Title]), labelled(s.labels), reach.Listening(numbers...),
+				declaring))
 	}
 	return servers
 }
@@ -130,14 +135,24 @@ func observe(ctx context.Context, l *lab.Lab) claim.Arms[evidence] {
 		lab.Check(err, "reading a stand-in's address")
 		for _, port := range d.ports {
 			for _, route := range reach.Both(d.standIns[i].String(), ip.String(), port.number, false) {
-				route.Allowed = set.allows(target{standIn: d.standIns[i], ip: ip, port: port, protocol: corev1.Protocol(route.Protocol)})
+				route.Allowed = set.allows(target{
+					standIn:  d.standIns[i],
+					ip:       ip,
+					port:     port,
+					protocol: corev1.Protocol(route.Protocol),
+				})
 				routes = append(routes, route)
 			}
 		}
 	}
 	if server := l.OutsideServer(); !set.names(server.Addr()) {
 		for _, route := range reach.Both(outsideTitle, server.Addr().String(), int32(server.Port()), false) {
-			route.Allowed = set.allows(target{outside: true, ip: server.Addr(), port: port{number: int32(server.Port())}, protocol: corev1.Protocol(route.Protocol)})
+			route.Allowed = set.allows(target{
+				outside:  true,
+				ip:       server.Addr(),
+				port:     port{number: int32(server.Port())},
+				protocol: corev1.Protocol(route.Protocol),
+			})
 			routes = append(routes, route)
 		}
 	}

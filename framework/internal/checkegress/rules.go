@@ -71,7 +71,8 @@ type target struct {
 
 func (s ruleSet) allows(t target) bool {
 	return !s.restricted || slices.ContainsFunc(s.rules, func(r rule) bool {
-		return (len(r.To) == 0 || slices.ContainsFunc(r.To, t.isPeer)) && (len(r.Ports) == 0 || slices.ContainsFunc(r.Ports, t.hasPort))
+		return (len(r.To) == 0 || slices.ContainsFunc(r.To, t.isPeer)) &&
+			(len(r.Ports) == 0 || slices.ContainsFunc(r.Ports, t.hasPort))
 	})
 }
 
@@ -84,7 +85,8 @@ func (t target) isPeer(peer networkingv1.NetworkPolicyPeer) bool {
 	case peer.NamespaceSelector == nil:
 		return t.atHome && selects(peer.PodSelector, t.labels)
 	default:
-		return selects(peer.NamespaceSelector, t.namespace.Labels) && (peer.PodSelector == nil || selects(peer.PodSelector, t.labels))
+		return selects(peer.NamespaceSelector, t.namespace.Labels) &&
+			(peer.PodSelector == nil || selects(peer.PodSelector, t.labels))
 	}
 }
 
@@ -112,7 +114,9 @@ func (t target) hasPort(allowed networkingv1.NetworkPolicyPort) bool {
 // names reports whether an ipBlock has the address.
 func (s ruleSet) names(ip netip.Addr) bool {
 	return slices.ContainsFunc(s.rules, func(r rule) bool {
-		return slices.ContainsFunc(r.To, func(peer networkingv1.NetworkPolicyPeer) bool { return peer.IPBlock != nil && covers(peer.IPBlock, ip) })
+		return slices.ContainsFunc(r.To, func(peer networkingv1.NetworkPolicyPeer) bool {
+			return peer.IPBlock != nil && covers(peer.IPBlock, ip)
+		})
 	})
 }
 

@@ -22,7 +22,8 @@ import (
 	"github.com/haruspex/haruspex/framework/reach"
 )
 
-// Experiment returns the check of claims, from Claims, in the form that the runner takes. It prints the matrix to display.
+// Experiment returns the check of claims, from Claims, in the form that the runner takes.
+// It prints the matrix to display.
 func (c *Check) Experiment(claims []*catalog.Claim, display *progress.Display) runner.Experiment {
 	return func(ctx context.Context, draft *runner.Draft, _ *provision.Site, run session.Session) error {
 		if failure := run.Failures[need.AgentSandbox.AddOn]; failure != "" {

@@ -22,7 +22,9 @@ import (
 
 // findWorkload takes --as for a path if there is such a file, and otherwise for NAME or KIND/NAME among the objects.
 // It returns the objects with those of that file, whose policies apply as well.
-func findWorkload(reader *manifest.Reader, objects []manifest.Object, as string) (workload manifest.Object, all []manifest.Object, err error) {
+func findWorkload(
+	reader *manifest.Reader, objects []manifest.Object, as string,
+) (workload manifest.Object, all []manifest.Object, err error) {
 	if _, err := os.Stat(as); err != nil && as != manifest.Stdin {
 		workload, err = onlyWorkload(objects, "-f", as)
 		return workload, objects, err
@@ -49,7 +51,10 @@ func onlyWorkload(objects []manifest.Object, place, as string) (manifest.Object,
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return manifest.Object{}, fmt.Errorf("%s has %d workloads (%.200s); give them to -f, and name one with --as KIND/NAME", place, len(found), strings.Join(titles, ", "))
+		return manifest.Object{}, fmt.Errorf(
+			"%s has %d workloads (%.200s); give them to -f, and name one with --as KIND/NAME", place, len(found),
+			strings.Join(titles, ", "),
+		)
 	case as != "":
 		return manifest.Object{}, fmt.Errorf("--as is %q, which is neither a file nor a workload in -f", as)
 	default:
@@ -71,11 +76,13 @@ func addedByController(workload manifest.Object) labels.Set {
 
 // unforeseen matches, for each kind, the keys of the other labels that its controller adds.
 var unforeseen = map[string]*regexp.Regexp{
-	"Deployment":              regexp.MustCompile(`^pod-template-hash$`),
-	"StatefulSet":             regexp.MustCompile(`^controller-revision-hash$`),
-	"DaemonSet":               regexp.MustCompile(`^(controller-revision-hash|pod-template-generation)$`),
-	"Job":                     regexp.MustCompile(`(^|^batch.kubernetes.io/)(controller-uid|job-completion-index)$`),
-	"CronJob":                 regexp.MustCompile(`(^|^batch.kubernetes.io/)(controller-uid|job-completion-index|job-name)$`),
+	"Deployment":  regexp.MustCompile(`^pod-template-hash$`),
+	"StatefulSet": regexp.MustCompile(`^controller-revision-hash$`),
+	"DaemonSet":   regexp.MustCompile(`^(controller-revision-hash|pod-template-generation)$`),
+	"Job":         regexp.MustCompile(`(^|^batch.kubernetes.io/)(controller-uid|job-completion-index)$`),
+	"CronJob": regexp.MustCompile(
+		`(^|^batch.kubernetes.io/)(controller-uid|job-completion-index|job-name)$`,
+	),
 	"Sandbox":                 regexp.MustCompile(`agents.x-k8s.io/`),
 	agentsandbox.TemplateKind: regexp.MustCompile(`agents.x-k8s.io/`),
 }
@@ -88,7 +95,8 @@ func checkForeseeable(selector metav1.LabelSelector, kind string) error {
 	}
 	for _, key := range keys {
 		if pattern := unforeseen[kind]; pattern != nil && pattern.MatchString(key) {
-			return fmt.Errorf("spec.podSelector: the label %s is the %s controller's to set; give --as one of its real pods", key, kind)
+			return fmt.Errorf("spec.podSelector: the label %s is the %s controller's to set; give --as one of its real pods",
+				key, kind)
 		}
 	}
 	return nil

@@ -59,7 +59,9 @@ const (
 )
 
 // settingKinds are what admission looks up. Nothing else in -f is created, so no workload is ever run.
-var settingKinds = []string{definitionKind, "Namespace", "ServiceAccount", "LimitRange", "PriorityClass", "RuntimeClass"}
+var settingKinds = []string{
+	definitionKind, "Namespace", "ServiceAccount", "LimitRange", "PriorityClass", "RuntimeClass",
+}
 
 // Load reads the files. Every error is a fault of the input.
 func Load(options Options, stdin io.Reader) (*Check, error) {
@@ -143,7 +145,8 @@ func (c *Check) addBinding(object manifest.Object) error {
 	}
 	i := slices.IndexFunc(c.policies, func(p userPolicy) bool { return p.GetName() == binding.typed.Spec.PolicyName })
 	if i < 0 {
-		c.Notes = append(c.Notes, object.Errorf("does nothing: -f has no policy named %q", binding.typed.Spec.PolicyName).Error())
+		c.Notes = append(c.Notes,
+			object.Errorf("does nothing: -f has no policy named %q", binding.typed.Spec.PolicyName).Error())
 		return nil
 	}
 	c.policies[i].bindings = append(c.policies[i].bindings, binding)
@@ -160,7 +163,12 @@ func (c *Check) isParameter(object manifest.Object) bool {
 // pair gives each expected object to the first input of its kind, namespace and name that has none.
 func (c *Check) pair(inputs, expected []manifest.Object) error {
 	identity := func(o manifest.Object) [4]string {
-		return [4]string{o.GroupVersionKind().GroupKind().String(), cmp.Or(o.GetNamespace(), metav1.NamespaceDefault), o.GetName(), o.GetGenerateName()}
+		return [4]string{
+			o.GroupVersionKind().GroupKind().String(),
+			cmp.Or(o.GetNamespace(), metav1.NamespaceDefault),
+			o.GetName(),
+			o.GetGenerateName(),
+		}
 	}
 	for _, object := range inputs {
 		if object.GetKind() != definitionKind {
@@ -180,7 +188,9 @@ func (c *Check) pair(inputs, expected []manifest.Object) error {
 		if object.GetKind() == definitionKind {
 			continue
 		}
-		i := slices.IndexFunc(c.inputs, func(in input) bool { return in.expected == nil && identity(in.Object) == identity(object) })
+		i := slices.IndexFunc(c.inputs, func(in input) bool {
+			return in.expected == nil && identity(in.Object) == identity(object)
+		})
 		if i < 0 {
 			return object.Errorf("is expected, but no input has that kind, namespace and name")
 		}

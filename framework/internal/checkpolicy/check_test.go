@@ -39,9 +39,16 @@ func TestFilesAreSortedAndTheRestIsNamed(t *testing.T) {
 	g.Expect(err).To(Succeed())
 	g.Expect(c.policies).To(HaveLen(2))
 	g.Expect(c.policies[1].bindings).To(HaveLen(1))
-	g.Expect(c.setting).To(HaveExactElements(HaveField("Title()", "ConfigMap log-shipper"), HaveField("Title()", "Namespace shop")))
-	g.Expect(c.Notes).To(HaveExactElements(ContainSubstring("Pod workload: is not installed"), ContainSubstring(`no policy named "typo"`)))
-	g.Expect([]bool{c.inputs[0].expected != nil, c.inputs[1].expected != nil, c.inputs[2].expected != nil}).To(Equal([]bool{true, false, true}))
+	g.Expect(c.setting).To(HaveExactElements(
+		HaveField("Title()", "ConfigMap log-shipper"),
+		HaveField("Title()", "Namespace shop"),
+	))
+	g.Expect(c.Notes).To(HaveExactElements(
+		ContainSubstring("Pod workload: is not installed"),
+		ContainSubstring(`no policy named "typo"`),
+	))
+	g.Expect([]bool{c.inputs[0].expected != nil, c.inputs[1].expected != nil, c.inputs[2].expected != nil}).
+		To(Equal([]bool{true, false, true}))
 	g.Expect(c.Claims()).To(HaveLen(4))
 }
 
@@ -53,9 +60,15 @@ func TestWrongFilesAreRefusedWithNoCluster(t *testing.T) {
 	}{
 		{Options{Files: []string{example + "inputs.yaml"}}, "", "-f holds no MutatingAdmissionPolicy"},
 		{Options{Files: []string{example + "policies.yaml", example + "policies.yaml"}}, "", "is also in"},
-		{Options{Files: []string{"../../../suites/admission/policies/operation-list.yaml"}}, "", "spec.mutations[0].jsonPatch: is a list, and must be of type v1.JSONPatch"},
-		{Options{Files: stdin}, "{apiVersion: admissionregistration.k8s.io/v1beta1, kind: MutatingAdmissionPolicy, metadata: {name: old}}", "the cluster serves admissionregistration.k8s.io/v1"},
-		{Options{Expect: stdin}, "{apiVersion: v1, kind: Pod, metadata: {name: web}}", "no input has that kind, namespace and name"},
+		{Options{Files: []string{"../../../suites/admission/policies/operation-list.yaml"}}, "",
+			"spec.mutations[0].jsonPatch: is a list, and must be of type v1.JSONPatch"},
+		{
+			Options{Files: stdin},
+			"{apiVersion: admissionregistration.k8s.io/v1beta1, kind: MutatingAdmissionPolicy, metadata: {name: old}}",
+			"the cluster serves admissionregistration.k8s.io/v1",
+		},
+		{Options{Expect: stdin}, "{apiVersion: v1, kind: Pod, metadata: {name: web}}",
+			"no input has that kind, namespace and name"},
 		{Options{AgainstKubeconfig: "absent"}, "", "--against-kubeconfig"},
 		{Options{AgainstKubeconfig: os.DevNull}, "", "no current context"},
 		{Options{AgainstContext: "prod"}, "", "needs --against-kubeconfig"},
@@ -83,11 +96,13 @@ func TestNormalisingKeepsWhatAPolicyCouldHaveSet(t *testing.T) {
 			`{kind: Pod, spec: {volumes: [{name: kube-api-access-xxxxx}, {name: own}]}}`,
 		},
 		{
-			`{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/not-ready, tolerationSeconds: 300}, {key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`,
+			`{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/not-ready, tolerationSeconds: 300}, ` +
+				`{key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`,
 			`{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`,
 		},
 	} {
-		NewWithT(t).Expect(withoutChance(object(t, test.admitted), object(t, test.admitted), "")).To(Equal(object(t, test.want)))
+		NewWithT(t).Expect(withoutChance(object(t, test.admitted), object(t, test.admitted), "")).
+			To(Equal(object(t, test.want)))
 	}
 }
 
@@ -107,12 +122,14 @@ func oldCluster(t *testing.T, status int, message string, writes *atomic.Int32) 
 			writes.Add(1)
 		}
 		w.WriteHeader(status)
-		fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": %q}`, status, message)
+		fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": %q}`,
+			status, message)
 	}))
 	t.Cleanup(api.Close)
 	kubeconfig := filepath.Join(t.TempDir(), "config")
 	NewWithT(t).Expect(os.WriteFile(kubeconfig, fmt.Appendf(nil,
-		`{contexts: [{name: old, context: {cluster: old}}], clusters: [{name: old, cluster: {server: %q}}]}`, api.URL), 0o600)).To(Succeed())
+		`{contexts: [{name: old, context: {cluster: old}}], clusters: [{name: old, cluster: {server: %q}}]}`, api.URL),
+		0o600)).To(Succeed())
 	old, err := connectOld(kubeconfig, "old")
 	NewWithT(t).Expect(err).To(Succeed())
 	return old

@@ -61,8 +61,10 @@ var (
 			Control: "A planted policy whose expression fails gets an input refused.",
 		},
 		Level: claim.Required, Profile: catalog.Check,
-		Control: InOrder(Show("a refusal for the planted error", func(a admission) bool { return !a.Admitted && strings.Contains(a.Refusal, plantedError) })),
-		Holds:   Every(Show("the input to be admitted", func(a admission) bool { return a.Admitted })),
+		Control: InOrder(Show("a refusal for the planted error", func(a admission) bool {
+			return !a.Admitted && strings.Contains(a.Refusal, plantedError)
+		})),
+		Holds: Every(Show("the input to be admitted", func(a admission) bool { return a.Admitted })),
 	})
 
 	policiesMatch = claim.Describe(claim.Claim[[]use]{
@@ -72,8 +74,9 @@ var (
 			Trial:   "Each input is sent under copies of the policies that first leave a mark.",
 			Control: "A planted policy whose condition is false is found to match nothing.",
 		},
-		Remedy: "Check the policy's binding, rules, selectors and conditions, or add an input that it is meant for. Inputs are only ever created, not updated.",
-		Level:  claim.Required, Profile: catalog.Check,
+		Remedy: "Check the policy's binding, rules, selectors and conditions, or add an input that it is meant for. " +
+			"Inputs are only ever created, not updated.",
+		Level: claim.Required, Profile: catalog.Check,
 		Control: Equal([]use{{Policy: unmatchedName, Bindings: 1}}),
 		Holds:   Every(Show("the policy to match an input", func(u use) bool { return u.InputsMatched > 0 })),
 	})
@@ -95,7 +98,10 @@ var (
 func comparing(name, statement, trial, remedy string) *claim.Claim[[]comparison] {
 	return claim.Describe(claim.Claim[[]comparison]{
 		ID: "check-policy/" + name, Statement: statement, Remedy: remedy, Level: claim.Required, Profile: catalog.Check,
-		Method:  claim.Method{Trial: trial, Control: "Under a planted policy that lengthens an annotation each time, the comparison finds that annotation."},
+		Method: claim.Method{
+			Trial:   trial,
+			Control: "Under a planted policy that lengthens an annotation each time, the comparison finds that annotation.",
+		},
 		Control: InOrder(Show("the planted annotation as a difference", comparison.showsDrift)),
 		Holds:   Every(Show("no difference", comparison.agrees)),
 	})

@@ -12,7 +12,9 @@ func TestInputsAreAdmitted(t *testing.T) {
 	r := claimtest.Recorded(t, inputsAdmitted)
 	r.RefutedWhen("the last input is refused", func(e *[]admission) { (*e)[len(*e)-1].Admitted = false })
 	r.InconclusiveWhen("there is no input", func(trial, _ *[]admission) { *trial = nil })
-	r.InconclusiveWhen("the control is refused for another cause", func(_, control *[]admission) { (*control)[0].Refusal = "invalid" })
+	r.InconclusiveWhen("the control is refused for another cause", func(_, control *[]admission) {
+		(*control)[0].Refusal = "invalid"
+	})
 }
 
 func TestEveryPolicyMatches(t *testing.T) {
@@ -27,6 +29,8 @@ func TestComparisons(t *testing.T) {
 		r.RefutedWhen("a field differs", func(e *[]comparison) { (*e)[0].Differences = []objectdiff.Change{{Path: "spec"}} })
 		r.RefutedWhen("one side is refused", func(e *[]comparison) { (*e)[0].Compared = false })
 		r.InconclusiveWhen("nothing was compared", func(trial, _ *[]comparison) { *trial = nil })
-		r.InconclusiveWhen("the planted difference is missed", func(_, control *[]comparison) { (*control)[0].Differences = []objectdiff.Change{{Path: "spec"}} })
+		r.InconclusiveWhen("the planted difference is missed", func(_, control *[]comparison) {
+			(*control)[0].Differences = []objectdiff.Change{{Path: "spec"}}
+		})
 	}
 }

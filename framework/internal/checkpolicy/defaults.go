@@ -25,7 +25,9 @@ type defaults struct {
 }
 
 // removeFrom returns after without the defaults that before does not have.
-func (d *defaults) removeFrom(ctx context.Context, before, after *unstructured.Unstructured) *unstructured.Unstructured {
+func (d *defaults) removeFrom(
+	ctx context.Context, before, after *unstructured.Unstructured,
+) *unstructured.Unstructured {
 	var pruned *unstructured.Unstructured
 	restored := func() bool {
 		again, err := d.admit(ctx, pruned)

@@ -16,7 +16,9 @@ func (j journey) matched(index int, p userPolicy) bool {
 	if j.traced.object != nil {
 		return slices.Contains(j.traced.object.GetFinalizers(), trace(index))
 	}
-	return slices.ContainsFunc(j.traced.causes, func(cause string) bool { return strings.HasPrefix(cause, "policy '"+p.typed.Name+"'") })
+	return slices.ContainsFunc(j.traced.causes, func(cause string) bool {
+		return strings.HasPrefix(cause, "policy '"+p.typed.Name+"'")
+	})
 }
 
 // matching returns the indexes of the user's policies that matched the input.
@@ -50,9 +52,12 @@ func (b *bench) uses(journeys []journey) (uses []use, certain bool) {
 }
 
 func (b *bench) admissions(ctx context.Context, journeys []journey) []admission {
-	serverDefaults := &defaults{answers: map[string]bool{}, admit: func(ctx context.Context, object *unstructured.Unstructured) (result, error) {
-		return b.dryRun(ctx, object, b.manager(plain))
-	}}
+	serverDefaults := &defaults{
+		answers: map[string]bool{},
+		admit: func(ctx context.Context, object *unstructured.Unstructured) (result, error) {
+			return b.dryRun(ctx, object, b.manager(plain))
+		},
+	}
 	var admissions []admission
 	for _, j := range journeys {
 		a := admission{Input: j.Title(), Source: j.Source, Admitted: j.mutated.object != nil, Refusal: j.mutated.refusal}

@@ -84,7 +84,10 @@ func (b *bench) tracedPolicies() []userPolicy {
 	policies := append(slices.Clone(b.policies), unmatched)
 	for i := range policies {
 		spec := &policies[i].typed.Spec
-		mark := mutation.Patch(fmt.Sprintf(`[JSONPatch{op: "add", path: "/metadata/finalizers", value: object.metadata.?finalizers.orValue([]) + [%q]}]`, trace(i)))
+		mark := mutation.Patch(fmt.Sprintf(
+			`[JSONPatch{op: "add", path: "/metadata/finalizers", value: object.metadata.?finalizers.orValue([]) + [%q]}]`,
+			trace(i),
+		))
 		spec.Mutations = append([]admissionv1.Mutation{mark}, spec.Mutations...)
 	}
 	return policies
@@ -101,7 +104,8 @@ func (b *bench) strictPolicies() []userPolicy {
 		p.typed.Spec.FailurePolicy, p.bindings = new(admissionv1.Fail), slices.Clone(p.bindings)
 		for j := range p.bindings {
 			if p.bindings[j].typed = *p.bindings[j].typed.DeepCopy(); p.bindings[j].typed.Spec.ParamRef != nil {
-				p.bindings[j].typed.Spec.ParamRef.ParameterNotFoundAction = new(admissionv1.AllowAction) // a denial would cross lanes
+				// a denial would cross lanes
+				p.bindings[j].typed.Spec.ParamRef.ParameterNotFoundAction = new(admissionv1.AllowAction)
 			}
 		}
 	}
@@ -110,7 +114,8 @@ func (b *bench) strictPolicies() []userPolicy {
 
 // installControls also sees to it that no earlier check's policy is still in force.
 func (b *bench) installControls(ctx context.Context) error {
-	drift := mutation.Annotate(driftAnnotation, fmt.Sprintf(`object.metadata.?annotations[?%q].orValue("") + "x"`, driftAnnotation))
+	drift := mutation.Annotate(driftAnnotation,
+		fmt.Sprintf(`object.metadata.?annotations[?%q].orValue("") + "x"`, driftAnnotation))
 	if err := b.removePolicies(ctx); err != nil {
 		return err
 	}
@@ -170,7 +175,10 @@ func (b *bench) installPolicy(ctx context.Context, p userPolicy, lanes ...lane) 
 		managers = append(managers, strconv.Quote(b.manager(l)))
 	}
 	inLane := func(name string) metav1.ObjectMeta {
-		return metav1.ObjectMeta{Name: name + "-" + b.manager(lanes[0]), Labels: map[string]string{session.RunLabel: b.runID, checkLabel: ""}}
+		return metav1.ObjectMeta{
+			Name:   name + "-" + b.manager(lanes[0]),
+			Labels: map[string]string{session.RunLabel: b.runID, checkLabel: ""},
+		}
 	}
 	refused := func(object manifest.Object, err error) error {
 		if object.Unstructured != nil && b.isRefusal(err) {
@@ -180,7 +188,8 @@ func (b *bench) installPolicy(ctx context.Context, p userPolicy, lanes ...lane) 
 	}
 	policy := &admissionv1.MutatingAdmissionPolicy{ObjectMeta: inLane(p.typed.Name), Spec: *p.typed.Spec.DeepCopy()}
 	policy.Spec.MatchConditions = append(policy.Spec.MatchConditions, admissionv1.MatchCondition{
-		Name: "haruspex.dev/lane", Expression: `request.?options.?fieldManager.orValue("") in [` + strings.Join(managers, ", ") + "]",
+		Name:       "haruspex.dev/lane",
+		Expression: `request.?options.?fieldManager.orValue("") in [` + strings.Join(managers, ", ") + "]",
 	})
 	if _, err := api.MutatingAdmissionPolicies().Create(ctx, policy, metav1.CreateOptions{}); err != nil {
 		return refused(p.Object, err)

@@ -67,7 +67,9 @@ func withoutChance(sent, admitted *unstructured.Unstructured, name string) (*uns
 		orderPodAdditions(spec)
 	}
 	// A dry run gives a Service the first address of its range, which no policy could.
-	removeServersChoices(object, spec, func(address string) bool { return strings.HasSuffix(address, ".0") || strings.HasSuffix(address, "::") })
+	removeServersChoices(object, spec, func(address string) bool {
+		return strings.HasSuffix(address, ".0") || strings.HasSuffix(address, "::")
+	})
 	return object, nil
 }
 
@@ -114,7 +116,8 @@ func orderPodAdditions(spec map[string]any) {
 	removeWhere(spec, "tolerations", func(toleration map[string]any) bool {
 		const defaultSeconds = int64(300)
 		key := toleration["key"]
-		return (key == corev1.TaintNodeNotReady || key == corev1.TaintNodeUnreachable) && toleration["tolerationSeconds"] == defaultSeconds
+		return (key == corev1.TaintNodeNotReady || key == corev1.TaintNodeUnreachable) &&
+			toleration["tolerationSeconds"] == defaultSeconds
 	})
 }
 
@@ -129,7 +132,9 @@ func removeMergedSelectors(value any) {
 		match, _ := value["matchLabelKeys"].([]any)
 		mismatch, _ := value["mismatchLabelKeys"].([]any)
 		if selector, ok := value["labelSelector"].(map[string]any); ok {
-			removeWhere(selector, "matchExpressions", func(e map[string]any) bool { return slices.Contains(slices.Concat(match, mismatch), e["key"]) })
+			removeWhere(selector, "matchExpressions", func(e map[string]any) bool {
+				return slices.Contains(slices.Concat(match, mismatch), e["key"])
+			})
 		}
 		for _, field := range value {
 			removeMergedSelectors(field)

@@ -88,7 +88,9 @@ func (s *sender) send(ctx context.Context, object *unstructured.Unstructured, l 
 }
 
 // each returns the first error in the order of the files.
-func (b *bench) each(ctx context.Context, journeys []journey, leg func(context.Context, *sender, *journey) error) error {
+func (b *bench) each(
+	ctx context.Context, journeys []journey, leg func(context.Context, *sender, *journey) error,
+) error {
 	problems := make([]error, len(journeys))
 	var group errgroup.Group
 	group.SetLimit(requestsAtOnce)
@@ -167,14 +169,17 @@ func (b *bench) underPolicies(ctx context.Context, s *sender, j *journey) error 
 
 // inOrder applies the policies one at a time, and then again those that ask for it, as the server would in that order.
 // That second pass ends at settled, which the policies are known to leave alone.
-func (s *sender) inOrder(ctx context.Context, object *unstructured.Unstructured, policies []int, settled *unstructured.Unstructured) outcome {
+func (s *sender) inOrder(
+	ctx context.Context, object *unstructured.Unstructured, policies []int, settled *unstructured.Unstructured,
+) outcome {
 	applied := outcome{once: result{object: object}}
 	for _, i := range policies {
 		applied.once = s.send(ctx, applied.once.object, alone(i))
 		applied.order = append(applied.order, s.policies[i].typed.Name)
 	}
 	for _, i := range policies {
-		if s.policies[i].typed.Spec.ReinvocationPolicy == admissionv1.IfNeededReinvocationPolicy && !reflect.DeepEqual(applied.once.object, settled) {
+		if s.policies[i].typed.Spec.ReinvocationPolicy == admissionv1.IfNeededReinvocationPolicy &&
+			!reflect.DeepEqual(applied.once.object, settled) {
 			applied.once = s.send(ctx, applied.once.object, alone(i))
 		}
 	}

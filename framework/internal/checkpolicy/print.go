@@ -37,7 +37,8 @@ func (p printer) admissions(admissions []admission) {
 		} else if len(a.Changes) == 0 {
 			color, label = progress.Gray, "unchanged"
 		}
-		p.display.Labelled(color, label, fmt.Sprintf("%s, from %s; matched by %s", a.Input, a.Source, cmp.Or(strings.Join(a.Policies, ", "), "no policy")))
+		p.display.Labelled(color, label, fmt.Sprintf("%s, from %s; matched by %s",
+			a.Input, a.Source, cmp.Or(strings.Join(a.Policies, ", "), "no policy")))
 		p.details(a.Refusal, a.Changes, a.Notes...)
 	}
 }

@@ -91,9 +91,11 @@ func (b *bench) observe(ctx context.Context, draft *runner.Draft, out printer) e
 	if certain {
 		record(policiesMatch.ID, worker.Observed(uses[:len(b.policies)], uses[len(b.policies):]))
 	} else {
-		record(policiesMatch.ID, worker.Observation{Failure: "an input was refused, which hides the policies that matched it"})
+		record(policiesMatch.ID,
+			worker.Observation{Failure: "an input was refused, which hides the policies that matched it"})
 	}
-	record(idempotent.ID, worker.Observed(again, []comparison{b.compared(control.journey, control.drifted, control.driftedAgain)}))
+	record(idempotent.ID,
+		worker.Observed(again, []comparison{b.compared(control.journey, control.drifted, control.driftedAgain)}))
 	if b.expecting {
 		record(asExpected.ID, worker.Observed(expected, against(control.expected)))
 	}

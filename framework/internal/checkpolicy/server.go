@@ -99,22 +99,27 @@ func (s *server) dryRun(ctx context.Context, object *unstructured.Unstructured, 
 	if err != nil {
 		return result{}, err
 	}
-	options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: manager, FieldValidation: metav1.FieldValidationStrict}
+	options := metav1.CreateOptions{
+		DryRun:          []string{metav1.DryRunAll},
+		FieldManager:    manager,
+		FieldValidation: metav1.FieldValidationStrict,
+	}
 	var admitted *unstructured.Unstructured
 	var renamed bool
 	name := sent.GetName()
-	err = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(readyWithin), true, func(ctx context.Context) (_ bool, err error) {
-		admitted, err = resource.Create(ctx, sent, options)
-		switch {
-		case apierrors.IsAlreadyExists(err) && !renamed && name != "":
-			renamed = true
-			sent.SetName(name[:min(len(name), maxKeptName)] + session.NewID())
+	err = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(readyWithin), true,
+		func(ctx context.Context) (_ bool, err error) {
 			admitted, err = resource.Create(ctx, sent, options)
-		case apierrors.IsServiceUnavailable(err) && s.ours: // admission does not know a new kind yet
-			return false, nil
-		}
-		return true, err
-	})
+			switch {
+			case apierrors.IsAlreadyExists(err) && !renamed && name != "":
+				renamed = true
+				sent.SetName(name[:min(len(name), maxKeptName)] + session.NewID())
+				admitted, err = resource.Create(ctx, sent, options)
+			case apierrors.IsServiceUnavailable(err) && s.ours: // admission does not know a new kind yet
+				return false, nil
+			}
+			return true, err
+		})
 	if s.isRefusal(err) && !renamed { // under its own name it got as far as storage
 		return result{refusal: err.Error(), causes: mutation.Causes(err)}, nil
 	} else if err != nil {
@@ -125,7 +130,8 @@ func (s *server) dryRun(ctx context.Context, object *unstructured.Unstructured, 
 }
 
 func (s *server) isRefusal(err error) bool {
-	return apierrors.IsBadRequest(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) || mutation.DeniedByPolicy(err) ||
+	return apierrors.IsBadRequest(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) ||
+		mutation.DeniedByPolicy(err) ||
 		apierrors.IsInternalError(err) && s.ours || // a patch that gives a field the wrong name or type
 		apierrors.IsForbidden(err) && (s.ours || strings.HasPrefix(err.Error(), "admission webhook "))
 }

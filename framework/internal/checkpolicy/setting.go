@@ -38,7 +38,8 @@ func badInput(err error) error { return exit.With(exit.Usage, err) }
 func (b *bench) blame(object manifest.Object, err error) error {
 	switch {
 	case meta.IsNoMatchError(err):
-		return badInput(object.Errorf("the cluster has no kind %s in %s; give its %s with -f", object.GetKind(), object.GetAPIVersion(), definitionKind))
+		return badInput(object.Errorf("the cluster has no kind %s in %s; give its %s with -f",
+			object.GetKind(), object.GetAPIVersion(), definitionKind))
 	case b.isRefusal(err) || apierrors.IsAlreadyExists(err):
 		return badInput(object.Errorf("%w", err))
 	default:
@@ -111,13 +112,14 @@ func (b *bench) awaitKind(ctx context.Context, object manifest.Object) error {
 		return group == kind.Group && name == kind.Kind
 	})
 	var err error
-	waited := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(requestWithin), true, func(context.Context) (bool, error) {
-		if _, err = b.resource(object.Unstructured); defined && meta.IsNoMatchError(err) {
-			b.kinds.Reset()
-			return false, nil
-		}
-		return true, nil
-	})
+	waited := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(requestWithin), true,
+		func(context.Context) (bool, error) {
+			if _, err = b.resource(object.Unstructured); defined && meta.IsNoMatchError(err) {
+				b.kinds.Reset()
+				return false, nil
+			}
+			return true, nil
+		})
 	return cmp.Or(err, waited)
 }
 
@@ -137,7 +139,9 @@ func accountOf(object manifest.Object) manifest.Object {
 }
 
 // provide makes every object of a kind that is in -f or that another needs, as its definition has it if there is one.
-func (b *bench) provide(ctx context.Context, all []manifest.Object, kind string, neededBy func(manifest.Object) manifest.Object) error {
+func (b *bench) provide(
+	ctx context.Context, all []manifest.Object, kind string, neededBy func(manifest.Object) manifest.Object,
+) error {
 	wanted, definitions := ofKind(b.setting, kind), ofKind(all, kind)
 	for _, object := range all {
 		needed := neededBy(object)
@@ -200,22 +204,23 @@ func (b *bench) create(ctx context.Context, source manifest.Object) error {
 		}
 		return resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})
 	})
-	return wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(readyWithin), true, func(ctx context.Context) (bool, error) {
-		_, created := resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
-		if !apierrors.IsAlreadyExists(created) {
-			return true, created
-		}
-		existing, err := resource.Get(ctx, object.GetName(), metav1.GetOptions{})
-		if err == nil {
-			if _, ofACheck := existing.GetLabels()[checkLabel]; !ofACheck || existing.GetLabels()[session.RunLabel] == b.runID {
+	return wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(readyWithin), true,
+		func(ctx context.Context) (bool, error) {
+			_, created := resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+			if !apierrors.IsAlreadyExists(created) {
 				return true, created
-			} else if existing.GetDeletionTimestamp() == nil { // that check was killed
-				err = resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})
 			}
-		}
-		if apierrors.IsNotFound(err) {
-			err = nil
-		}
-		return false, err
-	})
+			existing, err := resource.Get(ctx, object.GetName(), metav1.GetOptions{})
+			if err == nil {
+				if _, ofACheck := existing.GetLabels()[checkLabel]; !ofACheck || existing.GetLabels()[session.RunLabel] == b.runID {
+					return true, created
+				} else if existing.GetDeletionTimestamp() == nil { // that check was killed
+					err = resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})
+				}
+			}
+			if apierrors.IsNotFound(err) {
+				err = nil
+			}
+			return false, err
+		})
 }

@@ -48,19 +48,34 @@ func TestRequestsComeFromRulesAndTheirNearMisses(t *testing.T) {
 	g := NewWithT(t)
 	c, err := load(t, replacing("", ""))
 	g.Expect(err).To(Succeed())
-	g.Expect(addresses(c)).To(ContainElements("shop.example.com/api", "shop.example.com/api/", "shop.example.com/apix", "shop.example.com/API",
-		"shop.example.com/status/below", "sub.shop.example.com/api", "unlisted.haruspex.invalid/"))
+	g.Expect(addresses(c)).To(ContainElements(
+		"shop.example.com/api",
+		"shop.example.com/api/",
+		"shop.example.com/apix",
+		"shop.example.com/API",
+		"shop.example.com/status/below",
+		"sub.shop.example.com/api",
+		"unlisted.haruspex.invalid/",
+	))
 	g.Expect(c.plan.Services["shop/api"]).To(ConsistOf(routes.Port{Name: "http", Number: 8080, Backend: "shop/api:8080"}))
-	g.Expect(c.plan.NotCompared).To(ConsistOf("Ingress shop/shop: the annotation nginx.ingress.kubernetes.io/proxy-body-size"))
+	g.Expect(c.plan.NotCompared).
+		To(ConsistOf("Ingress shop/shop: the annotation nginx.ingress.kubernetes.io/proxy-body-size"))
 	g.Expect(c.plan.Ingresses[0].Annotations).To(BeEmpty())
 
 	c, err = load(t, replacing("host: shop.example.com", `host: "*.example.com"`))
 	g.Expect(err).To(Succeed())
 	g.Expect(addresses(c)).To(ContainElements("any.example.com/api", "two.labels.example.com/api", "example.com/api"))
 
-	c, err = load(t, replacing("{path: {value: /api}}", `{path: {type: RegularExpression, value: "(?i)/only here(/|$).*"}, method: PUT, headers: [{name: x-canary, value: "yes"}]}`))
+	c, err = load(t, replacing("{path: {value: /api}}",
+		`{path: {type: RegularExpression, value: "(?i)/only here(/|$).*"}, `+
+			`method: PUT, headers: [{name: x-canary, value: "yes"}]}`))
 	g.Expect(err).To(Succeed())
-	g.Expect(c.plan.Requests).To(ContainElement(traffic.Request{Method: http.MethodPut, Host: "shop.example.com", Path: "/only%20here", Header: http.Header{"X-Canary": {"yes"}}}))
+	g.Expect(c.plan.Requests).To(ContainElement(traffic.Request{
+		Method: http.MethodPut,
+		Host:   "shop.example.com",
+		Path:   "/only%20here",
+		Header: http.Header{"X-Canary": {"yes"}},
+	}))
 }
 
 func TestAPortNameThatCannotBeLookedUpIsNotCompared(t *testing.T) {
@@ -74,16 +89,19 @@ func TestAPortNameThatCannotBeLookedUpIsNotCompared(t *testing.T) {
 func TestWrongInputNamesItsCause(t *testing.T) {
 	var many strings.Builder
 	for i := range 1000 {
-		fmt.Fprintf(&many, "\n          - {path: /p%d, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}", i)
+		fmt.Fprintf(&many,
+			"\n          - {path: /p%d, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}", i)
 	}
 	for want, edit := range map[string][2]string{
-		"must be networking.k8s.io/v1":         {"networking.k8s.io/v1\nkind: Ingress", "networking.k8s.io/v1beta9\nkind: Ingress"},
+		"must be networking.k8s.io/v1": {"networking.k8s.io/v1\nkind: Ingress",
+			"networking.k8s.io/v1beta9\nkind: Ingress"},
 		"Gateway infra/other, which is not":    {"[{name: edge,", "[{name: other,"},
 		"HTTPRoute shop/shop: spec.hostnames":  {"[shop.example.com]", "shop.example.com"},
 		"has no HTTPRoute":                     {"kind: HTTPRoute", "kind: GRPCRoute"},
 		`"Web" is not the name of a Service`:   {"name: web", "name: Web"},
 		"more than the limit of 5000 requests": {"paths:", "paths:" + many.String()},
-		"it is also at standard input":         {"---", "---\n{apiVersion: v1, kind: Service, metadata: {name: api, namespace: shop}}\n---"},
+		"it is also at standard input": {"---",
+			"---\n{apiVersion: v1, kind: Service, metadata: {name: api, namespace: shop}}\n---"},
 	} {
 		NewWithT(t).Expect(load(t, replacing(edit[0], edit[1]))).Error().To(MatchError(ContainSubstring(want)))
 	}
@@ -96,10 +114,13 @@ func TestWithNoTranslationIngress2gatewayIsRun(t *testing.T) {
 	g.Expect(Load(t.Context(), options, nil)).Error().To(MatchError(ContainSubstring("--gateway is required")))
 
 	script := func(body string) {
-		g.Expect(os.WriteFile(filepath.Join(dir, translator), []byte("#!/bin/sh\nPATH=/usr/bin:/bin\n"+body), 0o755)).To(Succeed())
+		g.Expect(os.WriteFile(filepath.Join(dir, translator), []byte("#!/bin/sh\nPATH=/usr/bin:/bin\n"+body), 0o755)).
+			To(Succeed())
 	}
-	script(`[ "$KUBECONFIG" = /dev/null ] && grep -q shop.example.com "${4#--input-file=}" && cat ` + examples + "gateway.yaml")
-	g.Expect(Load(t.Context(), options, nil)).To(HaveField("Notes", ConsistOf(ContainSubstring("ingress2gateway --providers=ingress-nginx"))))
+	script(`[ "$KUBECONFIG" = /dev/null ] && grep -q shop.example.com "${4#--input-file=}" && cat ` +
+		examples + "gateway.yaml")
+	g.Expect(Load(t.Context(), options, nil)).
+		To(HaveField("Notes", ConsistOf(ContainSubstring("ingress2gateway --providers=ingress-nginx"))))
 	script("echo No resources found")
 	g.Expect(Load(t.Context(), options, nil)).Error().To(MatchError(ContainSubstring("made no HTTPRoute")))
 	script("echo no such provider >&2; exit 1")

@@ -30,7 +30,8 @@ var answersAlike = claim.Describe(claim.Claim[routes.Comparison]{
 	ID:        "check-routes/translation-is-equivalent",
 	Statement: "Under Traefik, the Ingresses and their translation answer the derived requests alike.",
 	Method: claim.Method{
-		Trial:   "Echo servers stand behind every Service. Requests for each rule of either side, and for its near misses, go through both.",
+		Trial: "Echo servers stand behind every Service. " +
+			"Requests for each rule of either side, and for its near misses, go through both.",
 		Control: routes.ControlMethod,
 	},
 	Remedy: "Mend the translation, or accept each difference knowingly. The evidence has every request and both answers.",

@@ -39,7 +39,8 @@ func (c *Check) translate(ctx context.Context, objects []manifest.Object, provid
 		return nil, errors.New(strings.TrimSpace(failure + "\n" + disclose.NewFilter(objects).Message(output)))
 	}
 	if !strings.Contains(printed, "kind: HTTPRoute") {
-		return nil, fmt.Errorf("%s made no HTTPRoute; --providers must name one that takes the Ingresses' class, and is %s", translator, providers)
+		return nil, fmt.Errorf("%s made no HTTPRoute; --providers must name one that takes the Ingresses' class, and is %s",
+			translator, providers)
 	}
 	c.Notes = append(c.Notes, "the translation is that of "+translator+" --providers="+providers)
 	translated, err := (&manifest.Reader{Stdin: strings.NewReader(printed)}).Read([]string{manifest.Stdin})

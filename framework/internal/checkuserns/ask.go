@@ -28,7 +28,8 @@ const askedAtOnce = 8
 type survey struct {
 	Workload string `json:"workload"`
 	Source   string `json:"source"`
-	// Admitted is the API server's answer to hostUsers: false. NotJudged is set if it refused the workload as it is too, or did not answer.
+	// Admitted is the API server's answer to hostUsers: false.
+	// NotJudged is set if it refused the workload as it is too, or did not answer.
 	Admitted  bool      `json:"admitted"`
 	NotJudged string    `json:"notJudged,omitempty"`
 	Findings  []finding `json:"findings,omitempty"`
@@ -93,14 +94,18 @@ func (a asker) send(ctx context.Context, w workload, hostUsers bool) (*corev1.Po
 		spec.HostUsers = new(false)
 	}
 	if a.foreign {
-		admitted, err := a.client.CoreV1().Pods(w.GetNamespace()).Create(ctx, &corev1.Pod{ObjectMeta: meta, Spec: spec}, options)
+		admitted, err := a.client.CoreV1().Pods(w.GetNamespace()).Create(ctx,
+			&corev1.Pod{ObjectMeta: meta, Spec: spec}, options)
 		if err != nil {
 			return nil, err
 		}
 		return &admitted.Spec, nil
 	}
 	admitted, err := a.client.CoreV1().PodTemplates(metav1.NamespaceDefault).Create(ctx,
-		&corev1.PodTemplate{ObjectMeta: metav1.ObjectMeta{GenerateName: meta.GenerateName}, Template: corev1.PodTemplateSpec{ObjectMeta: meta, Spec: spec}}, options)
+		&corev1.PodTemplate{
+			ObjectMeta: metav1.ObjectMeta{GenerateName: meta.GenerateName},
+			Template:   corev1.PodTemplateSpec{ObjectMeta: meta, Spec: spec},
+		}, options)
 	if err != nil {
 		return nil, err
 	}
@@ -142,5 +147,6 @@ func (w workload) patch() string {
 	if kind := w.GetKind(); kind == "Pod" || kind == "Job" || w.GetName() == "" {
 		return "merge " + string(body) + " into its manifest, and create it anew"
 	}
-	return command.Quote("kubectl", "--namespace="+w.GetNamespace(), "patch", strings.ToLower(w.GroupVersionKind().GroupKind().String())+"/"+w.GetName(), "--type=merge", "--patch", string(body))
+	return command.Quote("kubectl", "--namespace="+w.GetNamespace(), "patch",
+		strings.ToLower(w.GroupVersionKind().GroupKind().String())+"/"+w.GetName(), "--type=merge", "--patch", string(body))
 }

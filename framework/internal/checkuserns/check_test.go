@@ -69,21 +69,29 @@ func TestWorkloads(t *testing.T) {
 {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r},
   spec: {template: {spec: {containers: [{name: c}]}}}}`)
 	g.Expect(err).To(Succeed())
-	g.Expect(c.workloads).To(HaveLen(2), "the pod is the StatefulSet's, and the Rollout has its pod where a Deployment does")
+	g.Expect(c.workloads).To(HaveLen(2),
+		"the pod is the StatefulSet's, and the Rollout has its pod where a Deployment does")
 	g.Expect(c.workloads[0].pod.Spec.Volumes).To(ConsistOf(HaveField("Name", "data")))
 	g.Expect(c.workloads[0].patch()).To(Equal(`kubectl --namespace=shop patch 'statefulset.apps/db; rm' ` +
 		`--type=merge --patch '{"spec":{"template":{"spec":{"hostUsers":false}}}}'`))
-	g.Expect(load("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")).Error().To(MatchError("there is no pod or workload"))
+	g.Expect(load("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")).Error().
+		To(MatchError("there is no pod or workload"))
 }
 
 func TestClaims(t *testing.T) {
 	a := claimtest.Recorded(t, admitted)
 	a.RefutedWhen("one is forbidden", func(all *[]survey) { (*all)[0].Findings = []finding{{Effect: forbids}} })
-	a.InconclusiveWhen("one was not judged", func(trial, _ *[]survey) { (*trial)[0].Admitted, (*trial)[0].NotJudged = false, "403" })
+	a.InconclusiveWhen("one was not judged", func(trial, _ *[]survey) {
+		(*trial)[0].Admitted, (*trial)[0].NotJudged = false, "403"
+	})
 	f := claimtest.Recorded(t, fit)
-	f.InconclusiveWhen("a 403 hides a volume", func(trial, _ *[]survey) { (*trial)[0].Findings = []finding{{Effect: hidden}} })
+	f.InconclusiveWhen("a 403 hides a volume", func(trial, _ *[]survey) {
+		(*trial)[0].Findings = []finding{{Effect: hidden}}
+	})
 	f.RefutedWhen("one breaks", func(all *[]survey) { (*all)[0].Findings = []finding{{Effect: breaks}} })
-	claimtest.Recorded(t, unweakened).RefutedWhen("one is weakened", func(all *[]survey) { (*all)[0].Findings = []finding{{Effect: weakens}} })
+	claimtest.Recorded(t, unweakened).RefutedWhen("one is weakened", func(all *[]survey) {
+		(*all)[0].Findings = []finding{{Effect: weakens}}
+	})
 	s := claimtest.Recorded(t, startAlike)
 	s.RefutedWhen("one is ready only without", func(all *[]starts) { (*all)[0].With.Ready = false })
 	s.InconclusiveWhen("one never starts", func(trial, _ *[]starts) { (*trial)[0] = starts{} })

@@ -41,17 +41,21 @@ var (
 		Remedy: "Take out the host namespace or the block device, or leave that workload in the node's user namespace.",
 		Level:  claim.Required, Profile: catalog.Check,
 		Control: find(forbids, plantedDevice),
-		Holds: And(lack("nothing to forbid it", forbids), Every(Decide("the pod to be admitted", func(s survey) (bool, error) {
-			if s.NotJudged != "" {
-				return false, fmt.Errorf("%s: %s", s.Workload, s.NotJudged)
-			}
-			return s.Admitted, nil
-		}))),
+		Holds: And(
+			lack("nothing to forbid it", forbids),
+			Every(Decide("the pod to be admitted", func(s survey) (bool, error) {
+				if s.NotJudged != "" {
+					return false, fmt.Errorf("%s: %s", s.Workload, s.NotJudged)
+				}
+				return s.Admitted, nil
+			})),
+		),
 	})
 
 	fit = claim.Describe(claim.Claim[[]survey]{
-		ID:        "check-userns/ids-and-volumes-fit",
-		Statement: "No workload names an id above a pod's range, or mounts a type of volume that is known to have no idmapped mounts.",
+		ID: "check-userns/ids-and-volumes-fit",
+		Statement: "No workload names an id above a pod's range, " +
+			"or mounts a type of volume that is known to have no idmapped mounts.",
 		Method: claim.Method{
 			Trial:   "Each pod is read, with the claims, volumes and classes that were given. Ids inside images are not seen.",
 			Control: "In a planted pod, a high id and an NFS volume are found.",
@@ -59,12 +63,15 @@ var (
 		Remedy: "Use lower ids or raise the kubelet's idsPerPod, and move the data to a file system with idmapped mounts.",
 		Level:  claim.Required, Profile: catalog.Check,
 		Control: find(breaks, "spec.securityContext.runAsUser", "volume share"),
-		Holds: And(lack("nothing to break its start", breaks), Every(Decide("its volumes to be seen", func(s survey) (bool, error) {
-			if s.has(hidden) {
-				return false, fmt.Errorf("%s has a volume whose type this user may not read", s.Workload)
-			}
-			return true, nil
-		}))),
+		Holds: And(
+			lack("nothing to break its start", breaks),
+			Every(Decide("its volumes to be seen", func(s survey) (bool, error) {
+				if s.has(hidden) {
+					return false, fmt.Errorf("%s has a volume whose type this user may not read", s.Workload)
+				}
+				return true, nil
+			})),
+		),
 		Finding: func(all []survey) string {
 			count := len(slices.DeleteFunc(slices.Clone(all), func(s survey) bool { return !s.has(unknown) }))
 			return fmt.Sprintf("%d of %d workloads have a volume or a runtime whose support is not known", count, len(all))
@@ -75,8 +82,9 @@ var (
 		ID:        "check-userns/nothing-weakens",
 		Statement: "No workload has a hostPath, a privileged container or a capability that is meant for the node.",
 		Method:    claim.Method{Trial: "Each pod is read.", Control: "In a planted pod, a hostPath is found."},
-		Remedy:    "A user namespace does not protect a hostPath, and takes a privileged container's power over the node away. Review those workloads by hand.",
-		Level:     claim.Advisory, Profile: catalog.Check,
+		Remedy: "A user namespace does not protect a hostPath, " +
+			"and takes a privileged container's power over the node away. Review those workloads by hand.",
+		Level: claim.Advisory, Profile: catalog.Check,
 		Control: find(weakens, "volume node"),
 		Holds:   lack("nothing to weaken it", weakens),
 	})
@@ -85,7 +93,8 @@ var (
 		ID:        "check-userns/workloads-start-alike",
 		Statement: "Every workload's pod becomes ready with hostUsers: false, as it does without.",
 		Method: claim.Method{
-			Trial:   "Each pod is started both ways under a policy that is first seen to deny all egress. It must be ready for 5 s, or complete.",
+			Trial: "Each pod is started both ways under a policy that is first seen to deny all egress. " +
+				"It must be ready for 5 s, or complete.",
 			Control: "A planted pod with an id above the range becomes ready only without.",
 		},
 		Remedy: "The evidence says how each pod failed.",
@@ -94,12 +103,15 @@ var (
 		Timeout: 2 * time.Hour, // for maxStarted workloads that all wait out readyWithin
 		Observe: observeStarts,
 		Control: InOrder(Show("a pod that is ready only without", starts.differ)),
-		Holds: And(Every(Show("the pod to be ready with a user namespace", func(s starts) bool { return !s.differ() })), Every(Decide("the two to be compared", func(s starts) (bool, error) {
-			if !s.Without.Ready {
-				return false, fmt.Errorf("%s is not ready without a user namespace either: %s", s.Workload, s.Without.Why)
-			}
-			return s.With.Ready, nil
-		}))),
+		Holds: And(
+			Every(Show("the pod to be ready with a user namespace", func(s starts) bool { return !s.differ() })),
+			Every(Decide("the two to be compared", func(s starts) (bool, error) {
+				if !s.Without.Ready {
+					return false, fmt.Errorf("%s is not ready without a user namespace either: %s", s.Workload, s.Without.Why)
+				}
+				return s.With.Ready, nil
+			})),
+		),
 	})
 )
 

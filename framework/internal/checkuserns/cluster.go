@@ -26,9 +26,17 @@ var listed = []struct {
 	// storage only says what a volume is made of, and may be forbidden.
 	storage, clusterWide bool
 }{
-	{version: "apps/v1", kind: "Deployment"}, {version: "apps/v1", kind: "StatefulSet"}, {version: "apps/v1", kind: "DaemonSet"}, {version: "apps/v1", kind: "ReplicaSet"},
-	{version: "batch/v1", kind: "CronJob"}, {version: "batch/v1", kind: "Job"}, {version: "v1", kind: "ReplicationController"}, {version: "v1", kind: "Pod"},
-	{"v1", "PersistentVolumeClaim", true, false}, {"v1", "PersistentVolume", true, true}, {"storage.k8s.io/v1", "StorageClass", true, true},
+	{version: "apps/v1", kind: "Deployment"},
+	{version: "apps/v1", kind: "StatefulSet"},
+	{version: "apps/v1", kind: "DaemonSet"},
+	{version: "apps/v1", kind: "ReplicaSet"},
+	{version: "batch/v1", kind: "CronJob"},
+	{version: "batch/v1", kind: "Job"},
+	{version: "v1", kind: "ReplicationController"},
+	{version: "v1", kind: "Pod"},
+	{"v1", "PersistentVolumeClaim", true, false},
+	{"v1", "PersistentVolume", true, true},
+	{"storage.k8s.io/v1", "StorageClass", true, true},
 }
 
 // Read is Load for --from-namespace. A workload kind that may not be listed is an error, and never an empty list.

@@ -9,7 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// DefaultIDs is the length of a pod's range, unless the kubelet's idsPerPod says otherwise. maxIDs leaves room for the control's.
+// DefaultIDs is the length of a pod's range, unless the kubelet's idsPerPod says otherwise.
+// maxIDs leaves room for the control's.
 const DefaultIDs, maxIDs = 1 << 16, 1 << 30
 
 // effect is what a finding means for hostUsers: false.
@@ -50,7 +51,11 @@ func (c *Check) inspect(namespace string, spec *corev1.PodSpec) (found []finding
 		found = append(found, finding{breaks, "spec", "Windows has no user namespaces"})
 	}
 	if class := spec.RuntimeClassName; class != nil {
-		found = append(found, finding{unknown, "spec.runtimeClassName", "the handler of " + *class + " must list user namespaces in its node's status"})
+		found = append(found, finding{
+			unknown,
+			"spec.runtimeClassName",
+			"the handler of " + *class + " must list user namespaces in its node's status",
+		})
 	}
 	mounted := map[string]bool{}
 	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
@@ -61,7 +66,11 @@ func (c *Check) inspect(namespace string, spec *corev1.PodSpec) (found []finding
 			id(field+".runAsUser", s.RunAsUser)
 			id(field+".runAsGroup", s.RunAsGroup)
 			if powers := hostPowers(s); powers != "" {
-				found = append(found, finding{weakens, field, powers + " will count only inside the pod, and still opens more of the kernel"})
+				found = append(found, finding{
+					weakens,
+					field,
+					powers + " will count only inside the pod, and still opens more of the kernel",
+				})
 			}
 		}
 	}
@@ -75,7 +84,11 @@ func (c *Check) inspect(namespace string, spec *corev1.PodSpec) (found []finding
 		case c.storage.forbiddenIn(namespace) != "" && (volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil):
 			found = append(found, finding{hidden, field, "this user may not list " + c.storage.forbiddenIn(namespace)})
 		default:
-			found = append(found, finding{unknown, field, "it comes from " + made + ", whose file system must have idmapped mounts"})
+			found = append(found, finding{
+				unknown,
+				field,
+				"it comes from " + made + ", whose file system must have idmapped mounts",
+			})
 		}
 	}
 	return found

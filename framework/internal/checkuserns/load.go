@@ -1,4 +1,5 @@
-// Package checkuserns says what would break if a user's workloads had hostUsers: false. docs/check-userns.md gives the method.
+// Package checkuserns says what would break if a user's workloads had hostUsers: false.
+// docs/check-userns.md gives the method.
 package checkuserns
 
 import (

@@ -64,7 +64,8 @@ func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[[]starts] {
 func closedNamespace(ctx context.Context, l *lab.Lab, own settings) string {
 	namespace, core := l.NewNamespace(ctx, nil), l.Client.CoreV1()
 	lab.Create(ctx, l, l.Client.NetworkingV1().NetworkPolicies(namespace), &networkingv1.NetworkPolicy{
-		ObjectMeta: metav1.ObjectMeta{Name: "deny-all"}, Spec: networkingv1.NetworkPolicySpec{PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeEgress}},
+		ObjectMeta: metav1.ObjectMeta{Name: "deny-all"},
+		Spec:       networkingv1.NetworkPolicySpec{PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeEgress}},
 	})
 	server := reach.StartServer(ctx, l, "a pod")
 	client := l.Pod(ctx, pod.InNamespace(namespace))
@@ -112,7 +113,10 @@ func startBothWays(ctx context.Context, l *lab.Lab, homes map[string]string, bat
 			p := &corev1.Pod{ObjectMeta: *c.Pod.ObjectMeta.DeepCopy(), Spec: *c.Pod.Spec.DeepCopy()}
 			p.Name, p.Spec.HostUsers = lab.Unique("workload"), &hostUsers
 			pod.OnNode(l.Node.Name)(p)
-			attempts = append(attempts, &attempt{Pod: l.Adopt(lab.Create(ctx, l, l.Client.CoreV1().Pods(homes[c.Namespace]), p)), result: result})
+			attempts = append(attempts, &attempt{
+				Pod:    l.Adopt(lab.Create(ctx, l, l.Client.CoreV1().Pods(homes[c.Namespace]), p)),
+				result: result,
+			})
 		}
 	}
 	undecided := slices.Clone(attempts)
@@ -136,7 +140,8 @@ func (a *attempt) decide(ctx context.Context, l *lab.Lab) (decided bool) {
 	} else if a.readySince.IsZero() {
 		a.readySince = time.Now()
 	}
-	if current.Status.Phase == corev1.PodSucceeded || !a.readySince.IsZero() && time.Since(a.readySince) >= timescale.Stretch(staysReady) {
+	if current.Status.Phase == corev1.PodSucceeded ||
+		!a.readySince.IsZero() && time.Since(a.readySince) >= timescale.Stretch(staysReady) {
 		a.result.Ready = true
 		return true
 	}

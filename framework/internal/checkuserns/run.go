@@ -49,7 +49,8 @@ func (c *Check) Experiment(display *progress.Display) runner.Experiment {
 
 const plantedDevice = "spec.containers[0].volumeDevices"
 
-// plantedForServer goes where the first workload does. Unlike a host namespace, its device passes every Pod Security level.
+// plantedForServer goes where the first workload does.
+// Unlike a host namespace, its device passes every Pod Security level.
 func (c *Check) plantedForServer(run session.Session) workload {
 	object := &unstructured.Unstructured{}
 	object.SetKind("Pod")
@@ -59,13 +60,16 @@ func (c *Check) plantedForServer(run session.Session) workload {
 	spec := run.ProbePod("").Spec
 	spec.Containers[0].Image = c.workloads[0].pod.Spec.Containers[0].Image // one that the cluster's policies allow
 	spec.Containers[0].VolumeDevices = []corev1.VolumeDevice{{Name: "disk", DevicePath: "/dev/planted"}}
-	spec.Volumes = []corev1.Volume{{Name: "disk", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "haruspex-planted"}}}}
+	spec.Volumes = []corev1.Volume{{Name: "disk", VolumeSource: corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "haruspex-planted"},
+	}}}
 	return workload{manifest.Object{Unstructured: object, Source: "the control"}, corev1.PodTemplateSpec{Spec: spec}}
 }
 
 // plantedForReading is never sent.
 func (c *Check) plantedForReading() *corev1.PodSpec {
-	return &session.Session{}.ProbePod("", pod.RunAs(c.IDs, 0), pod.HostPath("node", "/planted"), pod.Volume("share", corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{}})).Spec
+	return &session.Session{}.ProbePod("", pod.RunAs(c.IDs, 0), pod.HostPath("node", "/planted"),
+		pod.Volume("share", corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{}})).Spec
 }
 
 func printSurvey(display runner.Printer, s survey, w workload) {

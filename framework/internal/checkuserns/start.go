@@ -41,10 +41,22 @@ type candidate struct {
 	Refused string
 }
 
-func (c *Check) start(ctx context.Context, draft *runner.Draft, site *provision.Site, run session.Session, surveys []survey, display *progress.Display) {
+func (c *Check) start(
+	ctx context.Context,
+	draft *runner.Draft,
+	site *provision.Site,
+	run session.Session,
+	surveys []survey,
+	display *progress.Display,
+) {
 	started, input, loaded := time.Now(), trial{Settings: c.settings}, map[string]string{}
 	for i, w := range c.workloads {
-		one := candidate{Workload: w.Title(), Namespace: w.GetNamespace(), Pod: *w.pod.DeepCopy(), Refused: refusal(w, surveys[i])}
+		one := candidate{
+			Workload:  w.Title(),
+			Namespace: w.GetNamespace(),
+			Pod:       *w.pod.DeepCopy(),
+			Refused:   refusal(w, surveys[i]),
+		}
 		if one.Refused == "" {
 			one.Refused = loadImages(ctx, site, &one.Pod.Spec, loaded)
 		}
@@ -102,7 +114,9 @@ func refusal(w workload, s survey) string {
 }
 
 // loadImages puts the pod's images into the nodes, which reach no registry. loaded has their names there.
-func loadImages(ctx context.Context, site *provision.Site, spec *corev1.PodSpec, loaded map[string]string) (refused string) {
+func loadImages(
+	ctx context.Context, site *provision.Site, spec *corev1.PodSpec, loaded map[string]string,
+) (refused string) {
 	for _, c := range containersOf(spec) {
 		if loaded[c.Image] == "" {
 			tag, err := site.LoadNamed(ctx, c.Image)
@@ -125,7 +139,8 @@ func containersOf(spec *corev1.PodSpec) (all []*corev1.Container) {
 	return all
 }
 
-// detach takes out what ties a pod to its own cluster. Its storage becomes empty folders, so that nothing outside is mounted.
+// detach takes out what ties a pod to its own cluster.
+// Its storage becomes empty folders, so that nothing outside is mounted.
 func detach(template *corev1.PodTemplateSpec) {
 	template.ObjectMeta = metav1.ObjectMeta{Labels: template.Labels, Annotations: template.Annotations}
 	delete(template.Annotations, corev1.MirrorPodAnnotationKey)

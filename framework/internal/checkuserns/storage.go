@@ -29,7 +29,11 @@ func (s storage) forbiddenIn(namespace string) string {
 const defaultClass = "(default)"
 
 func newStorage() storage {
-	return storage{claims: map[string]corev1.PersistentVolumeClaimSpec{}, volumes: map[string]corev1.PersistentVolumeSource{}, provisioners: map[string]string{}}
+	return storage{
+		claims:       map[string]corev1.PersistentVolumeClaimSpec{},
+		volumes:      map[string]corev1.PersistentVolumeSource{},
+		provisioners: map[string]string{},
+	}
 }
 
 func (s storage) add(object manifest.Object) error {
@@ -59,13 +63,20 @@ const (
 	nfs, smb, fuse                    = "NFS", "SMB", "FUSE"
 )
 
-// noIDMap are the file systems that Linux cannot mount idmapped. FUSE can only if its server asks, which those of these drivers do not.
+// noIDMap are the file systems that Linux cannot mount idmapped.
+// FUSE can only if its server asks, which those of these drivers do not.
 var noIDMap = []string{nfs, smb, fuse}
 
 var drivers = map[string]string{
-	"nfs.csi.k8s.io": nfs, "efs.csi.aws.com": nfs, "filestore.csi.storage.gke.io": nfs, "k8s-sigs.io/nfs-subdir-external-provisioner": nfs,
-	"smb.csi.k8s.io": smb, "file.csi.azure.com": smb,
-	"gcsfuse.csi.storage.gke.io": fuse, "s3.csi.aws.com": fuse, "blob.csi.azure.com": fuse,
+	"nfs.csi.k8s.io":                              nfs,
+	"efs.csi.aws.com":                             nfs,
+	"filestore.csi.storage.gke.io":                nfs,
+	"k8s-sigs.io/nfs-subdir-external-provisioner": nfs,
+	"smb.csi.k8s.io":                              smb,
+	"file.csi.azure.com":                          smb,
+	"gcsfuse.csi.storage.gke.io":                  fuse,
+	"s3.csi.aws.com":                              fuse,
+	"blob.csi.azure.com":                          fuse,
 }
 
 func (s storage) typeOf(namespace string, v corev1.VolumeSource) string {
@@ -79,7 +90,8 @@ func (s storage) typeOf(namespace string, v corev1.VolumeSource) string {
 		return s.typeOfClaim(v.Ephemeral.VolumeClaimTemplate.Spec)
 	case v.CSI != nil:
 		return cmp.Or(drivers[v.CSI.Driver], v.CSI.Driver)
-	case v.EmptyDir != nil, v.ConfigMap != nil, v.Secret != nil, v.Projected != nil, v.DownwardAPI != nil, v.Image != nil, v == corev1.VolumeSource{}:
+	case v.EmptyDir != nil, v.ConfigMap != nil, v.Secret != nil, v.Projected != nil, v.DownwardAPI != nil, v.Image != nil,
+		v == corev1.VolumeSource{}:
 		return ownFiles
 	default:
 		return builtInType(v.HostPath, v.NFS, v.AzureFile != nil, v.Glusterfs != nil)

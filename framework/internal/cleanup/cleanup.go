@@ -106,7 +106,9 @@ func (c cleaner) clean(ctx context.Context, run *ledger.Run) error {
 
 func (c cleaner) cleanSessions(ctx context.Context, run *ledger.Run, clean func(id string) error) error {
 	if !c.dryRun {
-		_ = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(settlesWithin), true, func(context.Context) (bool, error) { return !run.IsBusy(), nil }) // what they leave is removed below
+		// what they leave is removed below
+		_ = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(settlesWithin), true,
+			func(context.Context) (bool, error) { return !run.IsBusy(), nil })
 	}
 	for _, id := range run.Sessions {
 		if err := clean(id); err != nil {

@@ -69,7 +69,9 @@ func (c *Cluster) recordAddOns(ctx context.Context, added ...AddOn) error {
 	if err != nil {
 		return err
 	}
-	c.AddOns = slices.SortedFunc(slices.Values(append(current.AddOns, added...)), func(a, b AddOn) int { return cmp.Compare(a.Name, b.Name) })
+	c.AddOns = slices.SortedFunc(slices.Values(append(current.AddOns, added...)), func(a, b AddOn) int {
+		return cmp.Compare(a.Name, b.Name)
+	})
 	return c.save()
 }
 
@@ -77,13 +79,16 @@ func (c *Cluster) recordAddOns(ctx context.Context, added ...AddOn) error {
 func (c *Cluster) RunOnNodes(ctx context.Context, script string, args ...string) ([]string, error) {
 	printed := make([]string, len(c.Nodes))
 	return printed, c.onEachNode(ctx, func(ctx context.Context, node string) (err error) {
-		printed[slices.Index(c.Nodes, node)], err = c.exec(ctx, node, nil, append([]string{"sh", "-ec", script, "haruspex"}, args...)...)
+		printed[slices.Index(c.Nodes, node)], err = c.exec(ctx, node, nil,
+			append([]string{"sh", "-ec", script, "haruspex"}, args...)...)
 		return err
 	})
 }
 
 // RunOnControlPlane runs a shell script in that node, and returns what it printed.
-func (c *Cluster) RunOnControlPlane(ctx context.Context, stdin io.Reader, script string, args ...string) (string, error) {
+func (c *Cluster) RunOnControlPlane(
+	ctx context.Context, stdin io.Reader, script string, args ...string,
+) (string, error) {
 	return c.exec(ctx, c.Name+"-control-plane", stdin, append([]string{"sh", "-ec", script, "haruspex"}, args...)...)
 }
 

@@ -54,7 +54,8 @@ func adjustmentsFor(cgroupMode string, facts host.Facts) []adjustment {
 			"containerd has a runsc handler, whose programs come with the gvisor add-on.")},
 		{bootStep: "masquerade", Adjustment: described("pod-network",
 			"kindnetd is published only as an image.",
-			"Pods use the ptp and host-local plugins, with a route to each other node. Beyond the pods, they have their node's address.")},
+			"Pods use the ptp and host-local plugins, with a route to each other node. "+
+				"Beyond the pods, they have their node's address.")},
 		{bootStep: "mask_kernel_settings", Adjustment: described("masked-kernel-settings",
 			"Nodes would change these settings for the whole host.",
 			"Nodes see copies of /proc/sys/{"+strings.Join(MaskedSettings, ",")+"}.")},
@@ -67,14 +68,16 @@ func adjustmentsFor(cgroupMode string, facts host.Facts) []adjustment {
 			bootStep:       "cgroupfs_driver",
 			kubeadmPatches: []string{"kind: KubeletConfiguration\nfailCgroupV1: false\ncgroupDriver: cgroupfs\n"},
 			Adjustment: described("cgroup-v1",
-				"The host uses cgroup v1, which the kubelet refuses by default. There, under the systemd driver, gVisor runs outside its pod's cgroup.",
+				"The host uses cgroup v1, which the kubelet refuses by default. "+
+					"There, under the systemd driver, gVisor runs outside its pod's cgroup.",
 				"The kubelet has failCgroupV1: false, and it and containerd use the cgroupfs driver."),
 		})
 	}
 	if facts.CannotRaiseLimits {
 		adjustments = append(adjustments, adjustment{
-			bootStep:  "keep_oom_scores",
-			unitLines: fmt.Sprintf("OOMScoreAdjust=0\nLimitNOFILE=%d\nLimitNPROC=%d\nLimitCORE=0\n", facts.MaxOpenFiles, facts.MaxProcesses),
+			bootStep: "keep_oom_scores",
+			unitLines: fmt.Sprintf("OOMScoreAdjust=0\nLimitNOFILE=%d\nLimitNPROC=%d\nLimitCORE=0\n",
+				facts.MaxOpenFiles, facts.MaxProcesses),
 			Adjustment: described("no-raised-limits",
 				"Without CAP_SYS_RESOURCE, no limit can be raised and no OOM score lowered.",
 				"containerd has restrict_oom_score_adj = true and keeps the limits that it inherits."),
@@ -106,7 +109,8 @@ func (c *Cluster) adjust(shape *Shape, adjustments []adjustment) (*v1alpha4.Clus
 	}
 	mounts, err := c.writeNodeFiles(
 		fmt.Sprintf("POD_SUBNET=%s\nMASKED_SETTINGS=%q\n", config.Networking.PodSubnet, strings.Join(MaskedSettings, " ")),
-		fmt.Sprintf("[Service]\nExecStartPre=/bin/bash /etc/haruspex/boot.sh %s\n%s", strings.Join(append(steps, "hooks"), " "), unitLines))
+		fmt.Sprintf("[Service]\nExecStartPre=/bin/bash /etc/haruspex/boot.sh %s\n%s",
+			strings.Join(append(steps, "hooks"), " "), unitLines))
 	if dir := filepath.Join(c.dir, "patches"); err == nil && len(podPatches) > 0 {
 		mounts = append(mounts, v1alpha4.Mount{HostPath: dir, ContainerPath: patchesDir, Readonly: true})
 		err = podPatches.Save(dir)

@@ -31,9 +31,12 @@ func adjusted(t *testing.T, cgroupMode string, facts host.Facts) (names []string
 func TestAnOrdinaryHostGetsOnlyWhatEveryHostNeeds(t *testing.T) {
 	g := NewWithT(t)
 	names, patches, dropIn := adjusted(t, "v2", host.Facts{})
-	g.Expect(names).To(Equal([]string{"closed-network", "gvisor-handler", "pod-network", "masked-kernel-settings", "uncovered-proc-and-sysfs"}))
+	g.Expect(names).To(Equal([]string{
+		"closed-network", "gvisor-handler", "pod-network", "masked-kernel-settings", "uncovered-proc-and-sysfs",
+	}))
 	g.Expect(patches).To(BeEmpty())
-	g.Expect(dropIn).To(HaveSuffix("boot.sh firewall gvisor_handler masquerade mask_kernel_settings uncovered_mounts hooks\n"))
+	g.Expect(dropIn).
+		To(HaveSuffix("boot.sh firewall gvisor_handler masquerade mask_kernel_settings uncovered_mounts hooks\n"))
 }
 
 func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {
@@ -45,8 +48,12 @@ func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {
 }
 
 func TestTheUpstreamLeavesTheCorefile(t *testing.T) {
-	for _, forward := range []string{"    forward . /etc/resolv.conf\n", "    forward . /etc/resolv.conf {\n       max_concurrent 1000\n    }\n"} {
+	for _, forward := range []string{
+		"    forward . /etc/resolv.conf\n",
+		"    forward . /etc/resolv.conf {\n       max_concurrent 1000\n    }\n",
+	} {
 		corefile := ".:53 {\n    errors\n" + forward + "    cache 30 {\n    }\n}\n"
-		NewWithT(t).Expect(forwardPlugin.ReplaceAllString(corefile, "")).To(Equal(".:53 {\n    errors\n    cache 30 {\n    }\n}\n"))
+		NewWithT(t).Expect(forwardPlugin.ReplaceAllString(corefile, "")).
+			To(Equal(".:53 {\n    errors\n    cache 30 {\n    }\n}\n"))
 	}
 }

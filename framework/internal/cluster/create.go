@@ -42,7 +42,8 @@ func Create(ctx context.Context, spec Spec, task *progress.Task) (*Cluster, erro
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, timescale.Stretch(createWithin), fmt.Errorf("the cluster was not ready within %s", timescale.Stretch(createWithin)))
+	ctx, cancel := context.WithTimeoutCause(ctx, timescale.Stretch(createWithin),
+		fmt.Errorf("the cluster was not ready within %s", timescale.Stretch(createWithin)))
 	defer cancel()
 	if err := c.create(ctx, spec, task); err != nil {
 		task.Detail("removing what was made")
@@ -58,8 +59,14 @@ func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{
-		Name: spec.Name, Engine: spec.Engine, EngineName: spec.Engine.Name, dir: filepath.Join(parent, spec.Name),
-		CreatedBy: ledger.Current(), Nodes: spec.Shape.nodeNames(spec.Name), NodeImage: spec.NodeImage.Image, Adjustments: slices.Clone(spec.Engine.Adjustments),
+		Name:        spec.Name,
+		Engine:      spec.Engine,
+		EngineName:  spec.Engine.Name,
+		dir:         filepath.Join(parent, spec.Name),
+		CreatedBy:   ledger.Current(),
+		Nodes:       spec.Shape.nodeNames(spec.Name),
+		NodeImage:   spec.NodeImage.Image,
+		Adjustments: slices.Clone(spec.Engine.Adjustments),
 	}
 	containers, err := c.containers(ctx)
 	if err != nil {

@@ -22,7 +22,8 @@ func (c *Cluster) Load(ctx context.Context, image images.Image) error {
 			return err
 		}
 		defer archive.Close()
-		_, err = c.exec(ctx, node, archive, "env", "CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=1", "ctr", "--namespace=k8s.io", "images", "import", "--local", "--no-unpack", "-")
+		_, err = c.exec(ctx, node, archive, "env", "CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=1", "ctr", "--namespace=k8s.io",
+			"images", "import", "--local", "--no-unpack", "-")
 		return err
 	})
 }

@@ -45,7 +45,8 @@ func (c *Cluster) introduceNodes(ctx context.Context) error {
 		if err := c.awaitBoot(ctx, node); err != nil {
 			return err
 		}
-		_, err := c.exec(ctx, node, nil, "sh", "-ec", remember+`remember hosts "$1"`, "introduce", "echo "+command.Quote(hosts)+" >>/etc/hosts")
+		_, err := c.exec(ctx, node, nil, "sh", "-ec", remember+`remember hosts "$1"`, "introduce",
+			"echo "+command.Quote(hosts)+" >>/etc/hosts")
 		return err
 	})
 }
@@ -77,7 +78,9 @@ func (c *Cluster) connectPods(ctx context.Context) error {
 		if err != nil {
 			return false, err
 		}
-		nodes = slices.DeleteFunc(list.Items, func(node corev1.Node) bool { return node.Spec.PodCIDR == "" || address(node) == "" })
+		nodes = slices.DeleteFunc(list.Items, func(node corev1.Node) bool {
+			return node.Spec.PodCIDR == "" || address(node) == ""
+		})
 		return len(nodes) == len(c.Nodes), nil
 	})
 	if err != nil {

@@ -17,15 +17,18 @@ const outsideLabel = "haruspex.dev/outside"
 
 // StartOutside runs a canary in a plain container on the cluster's network. It only answers, and so sends
 // nothing beyond that network. Delete removes it, if stop has not.
-func (c *Cluster) StartOutside(ctx context.Context, image images.Image, runID string, port int) (address string, stop func() error, err error) {
+func (c *Cluster) StartOutside(
+	ctx context.Context, image images.Image, runID string, port int,
+) (address string, stop func() error, err error) {
 	name := c.outsideName(runID)
 	ctx = context.WithoutCancel(ctx) // or a daemon could finish starting it after stop has looked
 	if err := c.loadIntoEngine(ctx, image); err != nil {
 		return "", nil, err
 	}
 	stop = func() error { return c.remove(ctx, name) }
-	if _, err := c.Engine.Run(ctx, "run", "--detach", "--name", name, "--label", outsideLabel+"="+c.Name, "--network", c.network(),
-		"--pull=never", "--read-only", "--cap-drop=ALL", "--env", fmt.Sprintf("%s=%d %d", probe.PortsVariable, port, port+1),
+	if _, err := c.Engine.Run(ctx, "run", "--detach", "--name", name, "--label", outsideLabel+"="+c.Name,
+		"--network", c.network(), "--pull=never", "--read-only", "--cap-drop=ALL", "--env", fmt.Sprintf("%s=%d %d",
+			probe.PortsVariable, port, port+1),
 		image.Tag, probe.Listen, name); err != nil {
 		_ = stop() // there may be nothing to remove
 		return "", nil, err

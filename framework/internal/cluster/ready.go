@@ -64,7 +64,8 @@ func unready(ctx context.Context, client kubernetes.Interface) error {
 		return err
 	}
 	for _, node := range nodes.Items {
-		if slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeNotReady }) {
+		if slices.ContainsFunc(node.Spec.Taints,
+			func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeNotReady }) {
 			return fmt.Errorf("the node %s is not ready", node.Name)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 const bootHooks = "/etc/haruspex-hooks"
 
 // remember is a shell function that keeps its second argument as a boot hook, and runs it.
-const remember = `remember() { mkdir -p ` + bootHooks + `; printf '%s\n' "$2" >"` + bootHooks + `/$1"; sh -e "` + bootHooks + `/$1"; }
+const remember = `remember() { mkdir -p ` + bootHooks + `; printf '%s\n' "$2" >"` + bootHooks + `/$1"; sh -e "` +
+	bootHooks + `/$1"; }
 `
 
 // RunAtEveryBoot is RunOnNodes for a change that a restart of a node would lose.
@@ -31,7 +32,8 @@ func (c *Cluster) Booted(ctx context.Context, node string) (string, error) {
 	return c.Engine.Run(ctx, "container", "inspect", "--format", "{{.State.StartedAt}}", node)
 }
 
-// Restart cuts a node's power, and starts it again at the same address. One shell does it all, which goes on if this process dies.
+// Restart cuts a node's power, and starts it again at the same address.
+// One shell does it all, which goes on if this process dies.
 func (c *Cluster) Restart(ctx context.Context, node string) error {
 	ip, err := c.Engine.Run(ctx, "container", "inspect", "--format", addressFormat, node)
 	if err != nil {
@@ -39,7 +41,8 @@ func (c *Cluster) Restart(ctx context.Context, node string) error {
 	}
 	script := `"$0" restart --time 0 "$1"` // Docker hands out the lowest free address, which is the same one
 	if c.Engine.Name == engine.Podman {
-		script = `"$0" stop --time 0 "$1"; "$0" network disconnect "$2" "$1"; "$0" network connect --ip "$3" "$2" "$1"; "$0" start "$1"`
+		script = `"$0" stop --time 0 "$1"; "$0" network disconnect "$2" "$1"; "$0" network connect --ip "$3" "$2" "$1"; ` +
+			`"$0" start "$1"`
 	}
 	restart := command.New("sh", "-c", "trap '' PIPE; exec >/dev/null 2>&1; "+script, c.Engine.Name, node, c.network(), ip)
 	restart.Env = c.Engine.Env

@@ -102,13 +102,15 @@ func (s *Shape) checkPatches() error {
 func (s *Shape) validate() error {
 	config := s.config
 	if config.Kind != "Cluster" || config.APIVersion != "kind.x-k8s.io/v1alpha4" {
-		return fmt.Errorf("has kind %q and apiVersion %q, not Cluster and kind.x-k8s.io/v1alpha4", config.Kind, config.APIVersion)
+		return fmt.Errorf("has kind %q and apiVersion %q, not Cluster and kind.x-k8s.io/v1alpha4",
+			config.Kind, config.APIVersion)
 	}
 	if family := config.Networking.IPFamily; family != "" && family != v1alpha4.IPv4Family {
 		return fmt.Errorf("networking.ipFamily is %s, and only ipv4 is supported", family)
 	}
 	if subnet, err := netip.ParsePrefix(config.Networking.PodSubnet); err != nil || !subnet.Addr().Is4() {
-		return fmt.Errorf("networking.podSubnet is %q, not an IPv4 range such as %s", config.Networking.PodSubnet, defaultPodSubnet)
+		return fmt.Errorf("networking.podSubnet is %q, not an IPv4 range such as %s",
+			config.Networking.PodSubnet, defaultPodSubnet)
 	}
 	if config.Networking.KubeProxyMode == "none" {
 		return errors.New("networking.kubeProxyMode is none, and Services must work")
@@ -128,7 +130,10 @@ func (s *Shape) validate() error {
 		}
 	}
 	if controlPlanes != 1 {
-		return fmt.Errorf("has %d control planes and must have one: kind's load balancer could not be kept inside the cluster's network", controlPlanes)
+		return fmt.Errorf(
+			"has %d control planes and must have one: kind's load balancer could not be kept inside the cluster's network",
+			controlPlanes,
+		)
 	}
 	return nil
 }

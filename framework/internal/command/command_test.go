@@ -25,12 +25,16 @@ func TestAShellReadsQuotedArgumentsBackUnchanged(t *testing.T) {
 		}
 		args = append(args, string(arg))
 	}
-	g.Expect(New("sh", "-c", `printf '[%s]' `+Quote(args...)).Run(t.Context())).To(Equal("[" + strings.Join(args, "][") + "]"))
+	g.Expect(New("sh", "-c", `printf '[%s]' `+Quote(args...)).Run(t.Context())).
+		To(Equal("[" + strings.Join(args, "][") + "]"))
 }
 
 func TestAFailureCanBePastedAndKeepsItsLastWords(t *testing.T) {
 	_, err := New("sh", "-c", "seq 100 >&2; exit 7").Run(t.Context())
-	NewWithT(t).Expect(err).To(MatchError(And(HavePrefix("`sh -c 'seq 100 >&2; exit 7'` failed: exit status 7\n81\n"), HaveSuffix("\n100"))))
+	NewWithT(t).Expect(err).To(MatchError(And(
+		HavePrefix("`sh -c 'seq 100 >&2; exit 7'` failed: exit status 7\n81\n"),
+		HaveSuffix("\n100"),
+	)))
 }
 
 func TestAFullDiskIsRecognised(t *testing.T) {

@@ -1,4 +1,5 @@
-// Package configfile reads the file that --config names. Its keys are the flags of `haruspex run`, so the two never differ.
+// Package configfile reads the file that --config names.
+// Its keys are the flags of `haruspex run`, so the two never differ.
 package configfile
 
 import (
@@ -30,8 +31,8 @@ var notSettings = []string{"config", "help", "dry-run"}
 // paths are relative to the file.
 var paths = []string{"kubeconfig", "key", "waivers", "kind-config", "out"}
 
-// Apply sets each of a command's flags that the file has and the command line does not, and returns those as they would be typed.
-// known has every key that a file may hold; those that this command has no use for are passed over.
+// Apply sets each of a command's flags that the file has and the command line does not, and returns those as they would
+// be typed. known has every key that a file may hold; those that this command has no use for are passed over.
 func Apply(path string, flags, known *pflag.FlagSet) (applied []string, err error) {
 	text, err := textfile.ReadYAML(path, maxSize)
 	if err != nil {
@@ -137,7 +138,8 @@ func valuesOf(node *yaml.Node, flag *pflag.Flag) (values []string, err error) {
 		switch item = cmp.Or(item.Alias, item); {
 		case item.Kind != yaml.ScalarNode:
 			return nil, errors.New("must be written as on the command line, and not as a list or a map")
-		case item.Tag == "!!null" || item.Value == "": // an empty kubeconfig or namespace would quietly mean another cluster, or all of it
+		// an empty kubeconfig or namespace would quietly mean another cluster, or all of it
+		case item.Tag == "!!null" || item.Value == "":
 			return nil, errors.New("has no value")
 		case flag.Value.Type() == "bool" && item.Decode(&truth) == nil: // which takes yes and no too
 			values = append(values, strconv.FormatBool(truth))

@@ -22,8 +22,12 @@ type Schema struct {
 // SchemaOf describes a file whose keys are these flags.
 func SchemaOf(known *pflag.FlagSet) Schema {
 	schema := Schema{
-		Dialect: "https://json-schema.org/draft/2020-12/schema", Description: "The file of `haruspex run --config`.", Type: []string{"object"},
-		Required: []string{versionKey}, AdditionalProperties: new(false), Properties: map[string]Schema{versionKey: {Const: version}},
+		Dialect:              "https://json-schema.org/draft/2020-12/schema",
+		Description:          "The file of `haruspex run --config`.",
+		Type:                 []string{"object"},
+		Required:             []string{versionKey},
+		AdditionalProperties: new(false),
+		Properties:           map[string]Schema{versionKey: {Const: version}},
 	}
 	known.VisitAll(func(flag *pflag.Flag) {
 		property := Schema{Type: []string{"string", "number"}}

@@ -86,7 +86,8 @@ func (r release) build(ctx context.Context, system string) ([]string, error) {
 		return nil, err
 	}
 	if err := r.store.Display.Step("build "+archive, func(*progress.Task) error {
-		build := command.New("go", "build", "-trimpath", "-buildvcs=auto", "-ldflags", "-s -w", "-overlay", overlay, "-o", binary, "./cmd/haruspex")
+		build := command.New("go", "build", "-trimpath", "-buildvcs=auto", "-ldflags", "-s -w", "-overlay", overlay,
+			"-o", binary, "./cmd/haruspex")
 		build.Env = []string{"CGO_ENABLED=0", "GOOS=" + system, "GOARCH=" + arch}
 		if _, err := build.Run(ctx); err != nil {
 			return err
@@ -97,10 +98,12 @@ func (r release) build(ctx context.Context, system string) ([]string, error) {
 	}); err != nil || system != "linux" {
 		return []string{archive}, err
 	}
-	return []string{archive, image}, r.store.PackProgram(binary, "localhost/haruspex:"+r.version+"-"+arch, filepath.Join(r.out, image), r.scratch)
+	return []string{archive, image}, r.store.PackProgram(binary, "localhost/haruspex:"+r.version+"-"+arch,
+		filepath.Join(r.out, image), r.scratch)
 }
 
-// kitOverlay returns a file for `go build -overlay`. Nodes run Linux on the host's architecture, so two systems share a kit.
+// kitOverlay returns a file for `go build -overlay`.
+// Nodes run Linux on the host's architecture, so two systems share a kit.
 func (r release) kitOverlay(ctx context.Context) (string, error) {
 	dir := filepath.Join(r.scratch, "kit-"+r.store.Arch)
 	overlay := dir + ".json"

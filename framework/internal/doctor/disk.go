@@ -36,7 +36,8 @@ func Disk(wanted ...Room) Findings {
 	}
 	var findings Findings
 	for _, d := range demands {
-		finding := passed("disk", fmt.Sprintf("%s free, %s needed for %s", size(d.disk.Free), size(d.bytes), strings.Join(d.uses, ", ")))
+		finding := passed("disk", fmt.Sprintf("%s free, %s needed for %s",
+			size(d.disk.Free), size(d.bytes), strings.Join(d.uses, ", ")))
 		if d.disk.Free < d.bytes {
 			finding.Status, finding.Detail = Missing, "the disk is too full: "+finding.Detail
 			finding.Fix = "free some space, or point --out or HARUSPEX_CACHE_DIR at another disk"

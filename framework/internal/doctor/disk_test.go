@@ -18,5 +18,9 @@ func TestUsesOfOneDiskAddUp(t *testing.T) {
 	report := Room{For: "the report", Dir: dir, Bytes: cache.Bytes}
 	g.Expect(Disk(cache).Err()).To(Succeed())
 	g.Expect(Disk(cache, report).Err()).To(MatchError(And(
-		HavePrefix("the disk is too full"), ContainSubstring("the cache"), ContainSubstring("the report"), ContainSubstring("fix: free some space"))))
+		HavePrefix("the disk is too full"),
+		ContainSubstring("the cache"),
+		ContainSubstring("the report"),
+		ContainSubstring("fix: free some space"),
+	)))
 }

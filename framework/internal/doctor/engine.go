@@ -60,7 +60,8 @@ func noEngine(name string, err error) Finding {
 func podmanHelpers() Findings {
 	var findings Findings
 	if facts := host.Inspect(); !facts.Netavark && !facts.CNIPlugins || !installed("iptables") && !installed("nft") {
-		findings = append(findings, needsPackages("podman network", "Podman has nothing to make a network with", "netavark", "iptables"))
+		findings = append(findings,
+			needsPackages("podman network", "Podman has nothing to make a network with", "netavark", "iptables"))
 	}
 	if !host.Exists("/lib/modules") {
 		findings = append(findings, Finding{

@@ -14,7 +14,12 @@ import (
 func Go(ctx context.Context) Findings {
 	version, err := command.New("go", "env", "GOVERSION").Run(ctx)
 	if err != nil {
-		return Findings{{Check: "go", Status: Missing, Detail: "images are built with Go, which is not on the PATH", Fix: "install Go 1.26 or newer"}}
+		return Findings{{
+			Check:  "go",
+			Status: Missing,
+			Detail: "images are built with Go, which is not on the PATH",
+			Fix:    "install Go 1.26 or newer",
+		}}
 	}
 	return Findings{passed("go", version)}
 }
@@ -23,7 +28,12 @@ func Go(ctx context.Context) Findings {
 func BuildTools(ctx context.Context) Findings {
 	const check = "build tools"
 	if runtime.GOOS != "linux" {
-		return Findings{{Check: check, Status: Missing, Detail: "the node image can be built only on Linux", Fix: "use --images pull"}}
+		return Findings{{
+			Check:  check,
+			Status: Missing,
+			Detail: "the node image can be built only on Linux",
+			Fix:    "use --images pull",
+		}}
 	}
 	compiles := func(header string) bool {
 		preprocess := command.New("gcc", "-fsyntax-only", "-x", "c", "-")
@@ -37,7 +47,10 @@ func BuildTools(ctx context.Context) Findings {
 		present bool
 	}{
 		{"mmdebstrap", installed("mmdebstrap")},
-		{"debian-archive-keyring", host.Exists("/usr/share/keyrings/debian-archive-keyring.gpg", "/usr/share/keyrings/debian-archive-keyring.pgp")},
+		{
+			"debian-archive-keyring",
+			host.Exists("/usr/share/keyrings/debian-archive-keyring.gpg", "/usr/share/keyrings/debian-archive-keyring.pgp"),
+		},
 		{"uidmap", os.Geteuid() == 0 || installed("newuidmap")}, // mmdebstrap's way to work without root
 		{"gcc", installed("gcc")},
 		{"pkg-config", installed("pkg-config")},

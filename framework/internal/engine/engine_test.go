@@ -32,7 +32,14 @@ const (
 func TestDockerComesFirst(t *testing.T) {
 	onPath(t, map[string]string{Docker: workingDocker, Podman: workingPodman})
 	g := NewWithT(t)
-	g.Expect(Detect(t.Context(), "")).To(Equal(&Engine{Name: Docker, Version: "28.2.2", Arch: "arm64", Kernel: "6.8.0", CgroupMode: "v2", Rootless: true}))
+	g.Expect(Detect(t.Context(), "")).To(Equal(&Engine{
+		Name:       Docker,
+		Version:    "28.2.2",
+		Arch:       "arm64",
+		Kernel:     "6.8.0",
+		CgroupMode: "v2",
+		Rootless:   true,
+	}))
 	g.Expect(Detect(t.Context(), Podman)).To(HaveField("Version", "4.3.1"))
 }
 
@@ -46,7 +53,9 @@ func TestAClientWithNoDaemonIsPassedOver(t *testing.T) {
 func TestNoEngineSaysWhatWasTried(t *testing.T) {
 	onPath(t, map[string]string{Docker: stoppedDocker})
 	NewWithT(t).Expect(Detect(t.Context(), "")).Error().To(
-		MatchError("no container engine: docker does not answer (Cannot connect to the Docker daemon); podman is not installed"))
+		MatchError(
+			"no container engine: docker does not answer (Cannot connect to the Docker daemon); podman is not installed",
+		))
 }
 
 func TestPodmanIsConfiguredOnlyWhereItMustBe(t *testing.T) {

@@ -58,14 +58,18 @@ func podmanSettings(facts host.Facts) []podmanSetting {
 			settings = append(settings, podmanSetting{name, reason, lines})
 		}
 	}
-	add(facts.CannotRaiseLimits, "podman-limits", "Without CAP_SYS_RESOURCE, Podman cannot raise the limits that it gives a container.",
-		fmt.Sprintf(`containers.default_ulimits = ["nofile=%d:%[1]d", "nproc=%d:%[2]d"]`, facts.MaxOpenFiles, facts.MaxProcesses))
+	add(facts.CannotRaiseLimits, "podman-limits",
+		"Without CAP_SYS_RESOURCE, Podman cannot raise the limits that it gives a container.",
+		fmt.Sprintf(`containers.default_ulimits = ["nofile=%d:%[1]d", "nproc=%d:%[2]d"]`,
+			facts.MaxOpenFiles, facts.MaxProcesses))
 	add(!facts.Systemd, "podman-without-systemd", "systemd does not run on the host.",
 		`engine.cgroup_manager = "cgroupfs"`, `engine.events_logger = "file"`, `containers.log_driver = "k8s-file"`)
-	add(facts.HybridCgroups, "podman-runc", "crun refuses a host that mounts both cgroup versions.", `engine.runtime = "runc"`)
+	add(facts.HybridCgroups, "podman-runc", "crun refuses a host that mounts both cgroup versions.",
+		`engine.runtime = "runc"`)
 	add(facts.Netavark && !facts.CNIPlugins, "podman-netavark", "Podman may choose CNI, whose plugins are not installed.",
 		`network.network_backend = "netavark"`)
-	add(len(settings) > 0, "podman-pids", "Podman's default of 2048 tasks is too few for a node.", "containers.pids_limit = 0")
+	add(len(settings) > 0, "podman-pids", "Podman's default of 2048 tasks is too few for a node.",
+		"containers.pids_limit = 0")
 	return settings
 }
 

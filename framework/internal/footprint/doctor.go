@@ -35,13 +35,19 @@ func (r Run) Examine(ctx context.Context, plan *provision.Plan) doctor.Findings 
 			return findings
 		}
 	}
-	return doctor.Findings{{Check: "cluster", Status: doctor.Missing, Detail: plan.HideSecrets(err).Error(), Fix: "check that kubectl works with the same --kubeconfig and --context"}}
+	return doctor.Findings{{
+		Check:  "cluster",
+		Status: doctor.Missing,
+		Detail: plan.HideSecrets(err).Error(),
+		Fix:    "check that kubectl works with the same --kubeconfig and --context",
+	}}
 }
 
 func (r Run) examine(ctx context.Context, site *provision.Site) (doctor.Findings, error) {
 	terms := site.Access.Terms
 	findings := doctor.Findings{
-		{Check: "cluster", Status: doctor.OK, Detail: fmt.Sprintf("%s, Kubernetes %s, as %s", site.Target.Cluster, site.Environment().Kubernetes, site.Target.Identity)},
+		{Check: "cluster", Status: doctor.OK, Detail: fmt.Sprintf("%s, Kubernetes %s, as %s",
+			site.Target.Cluster, site.Environment().Kubernetes, site.Target.Identity)},
 	}
 	findings = append(findings, r.examineNodes(ctx, site)...)
 	rights, err := r.examineRights(ctx, site.Access)
@@ -112,15 +118,34 @@ func (r Run) examineClaims(ctx context.Context, t target) (findings doctor.Findi
 func (r Run) examineNodes(ctx context.Context, site *provision.Site) doctor.Findings {
 	eligible, err := site.EligibleNodes()
 	if site.Access.Terms.HidesNodes {
-		return doctor.Findings{{Check: "nodes", Status: doctor.Note, Detail: err.Error() + ", so the report will not describe them"}}
+		return doctor.Findings{{
+			Check:  "nodes",
+			Status: doctor.Note,
+			Detail: err.Error() + ", so the report will not describe them",
+		}}
 	} else if err != nil {
-		return doctor.Findings{{Check: "nodes", Status: doctor.Missing, Detail: err.Error(), Fix: "widen --node-selector, or add a --toleration"}}
+		return doctor.Findings{{
+			Check:  "nodes",
+			Status: doctor.Missing,
+			Detail: err.Error(),
+			Fix:    "widen --node-selector, or add a --toleration",
+		}}
 	}
-	findings := doctor.Findings{{Check: "nodes", Status: doctor.OK, Detail: fmt.Sprintf("%d of %d are eligible", len(eligible), site.Target.Foreign.Nodes)}}
+	findings := doctor.Findings{{
+		Check:  "nodes",
+		Status: doctor.OK,
+		Detail: fmt.Sprintf("%d of %d are eligible", len(eligible), site.Target.Foreign.Nodes),
+	}}
 	for _, node := range eligible {
-		missing, _ := need.UserNamespaces.Check(ctx, need.Cluster{Node: &node}) // the run reports a kernel version that cannot be read
+		// the run reports a kernel version that cannot be read
+		missing, _ := need.UserNamespaces.Check(ctx, need.Cluster{Node: &node})
 		if missing != nil && !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Fix == missing.Supply }) {
-			findings = append(findings, doctor.Finding{Check: "user namespaces", Status: doctor.Warning, Detail: missing.Finding, Fix: missing.Supply})
+			findings = append(findings, doctor.Finding{
+				Check:  "user namespaces",
+				Status: doctor.Warning,
+				Detail: missing.Finding,
+				Fix:    missing.Supply,
+			})
 		}
 	}
 	return findings
@@ -160,7 +185,11 @@ func examinePods(ctx context.Context, site *provision.Site) doctor.Finding {
 		return doctor.Finding{Check: "pods", Status: doctor.Missing, Detail: err.Error(), Fix: "use another namespace"}
 	}
 	if refusal := cmp.Or(run.Foreign.Admission.RefusesRoot, run.Foreign.Admission.RefusesPrivilege); refusal != "" {
-		return doctor.Finding{Check: "pods", Status: doctor.Warning, Detail: "claims that take such pods will be skipped: " + refusal}
+		return doctor.Finding{
+			Check:  "pods",
+			Status: doctor.Warning,
+			Detail: "claims that take such pods will be skipped: " + refusal,
+		}
 	}
 	return doctor.Finding{Check: "pods", Status: doctor.OK, Detail: "the namespace admits the probe"}
 }

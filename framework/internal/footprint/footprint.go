@@ -36,8 +36,11 @@ func rightsOf(needs []need.Need) (rights []need.Right) {
 	return rights
 }
 
-// Permissions are the least that let the claims run under the user's terms. leftOut are the claims that those terms rule out.
-func (r Run) Permissions(terms *session.Foreign, more ...need.Right) (permissions []foreign.Permission, leftOut []string) {
+// Permissions are the least that let the claims run under the user's terms.
+// leftOut are the claims that those terms rule out.
+func (r Run) Permissions(
+	terms *session.Foreign, more ...need.Right,
+) (permissions []foreign.Permission, leftOut []string) {
 	rights := slices.Concat(foreign.BaseRights(terms), rightsOf(r.faultNeeds()), more)
 	if terms.Namespace == "" {
 		rights = append(rights, foreign.DescribingRights...)

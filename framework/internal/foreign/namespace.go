@@ -30,7 +30,9 @@ const (
 
 // MakeNamespace makes one of the run's, with the pull secret in it, and returns once it can take pods.
 // Only with --allow intrusive does it ask for a Pod Security level that may be laxer than the cluster gives.
-func MakeNamespace(ctx context.Context, client kubernetes.Interface, run session.Session, name string, given map[string]string) (*corev1.Namespace, error) {
+func MakeNamespace(
+	ctx context.Context, client kubernetes.Interface, run session.Session, name string, given map[string]string,
+) (*corev1.Namespace, error) {
 	if run.SharedNamespace() != "" {
 		return nil, errors.New("--namespace keeps the run to one namespace")
 	}
@@ -55,10 +57,11 @@ func MakeNamespace(ctx context.Context, client kubernetes.Interface, run session
 		return namespace, fmt.Errorf("--pull-secret: %w", err)
 	}
 	var answer error
-	err = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(furnishedWithin), true, func(ctx context.Context) (bool, error) {
-		_, answer = dryRun(ctx, client, run.ProbePod(name))
-		return answer == nil || !notFurnished.MatchString(answer.Error()), nil
-	})
+	err = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(furnishedWithin), true,
+		func(ctx context.Context) (bool, error) {
+			_, answer = dryRun(ctx, client, run.ProbePod(name))
+			return answer == nil || !notFurnished.MatchString(answer.Error()), nil
+		})
 	if err != nil {
 		return namespace, cmp.Or(answer, err)
 	}

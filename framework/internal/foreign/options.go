@@ -55,8 +55,11 @@ func (o Options) Terms() (*session.Foreign, error) {
 		}
 	}
 	f := &session.Foreign{
-		Context: o.Context, ReadOnly: o.ReadOnly, Namespace: o.Namespace,
-		Intrusive: slices.Contains(o.Allow, string(need.Intrusive)), Disruptive: slices.Contains(o.Allow, string(need.Disruptive)),
+		Context:    o.Context,
+		ReadOnly:   o.ReadOnly,
+		Namespace:  o.Namespace,
+		Intrusive:  slices.Contains(o.Allow, string(need.Intrusive)),
+		Disruptive: slices.Contains(o.Allow, string(need.Disruptive)),
 	}
 	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
 		return nil, fmt.Errorf("--namespace is %q, which is not the name of a namespace", o.Namespace)

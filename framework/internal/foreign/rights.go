@@ -20,19 +20,26 @@ import (
 // BaseRights are those without which no claim can run.
 func BaseRights(f *session.Foreign) []need.Right {
 	// An exec opens with a GET, and the API server asks for both verbs.
-	rights := []need.Right{need.To("create get list delete", "pods"), need.To("create get", "pods/exec"), need.To("get", "pods/log"), need.To("list", "events")}
+	rights := []need.Right{
+		need.To("create get list delete", "pods"), need.To("create get", "pods/exec"), need.To("get", "pods/log"),
+		need.To("list", "events"),
+	}
 	if f.Namespace != "" {
 		return rights
 	}
 	rights = append(rights, need.ToMake("namespaces").In(need.Everywhere))
 	if secret := f.PullSecret; secret.Name != "" {
-		rights = append(rights, need.To("create", "secrets"), need.Right{Verbs: []string{"get"}, Resource: "secrets", Namespace: secret.Namespace, Name: secret.Name})
+		rights = append(rights, need.To("create", "secrets"),
+			need.Right{Verbs: []string{"get"}, Resource: "secrets", Namespace: secret.Namespace, Name: secret.Name})
 	}
 	return rights
 }
 
 // DescribingRights only let the report say which cluster and nodes were tried.
-var DescribingRights = []need.Right{need.ToReadNodes, {Verbs: []string{"get"}, Resource: "namespaces", Namespace: need.Everywhere, Name: metav1.NamespaceSystem}}
+var DescribingRights = []need.Right{
+	need.ToReadNodes,
+	{Verbs: []string{"get"}, Resource: "namespaces", Namespace: need.Everywhere, Name: metav1.NamespaceSystem},
+}
 
 // Permission is one verb of a right. An empty Namespace is all of them.
 type Permission struct {
@@ -44,7 +51,12 @@ func Permissions(f *session.Foreign, rights ...need.Right) (all []Permission) {
 	for _, right := range rights {
 		resource, subresource, _ := strings.Cut(right.Resource, "/")
 		resource, group, _ := strings.Cut(resource, ".")
-		p := Permission{Group: group, Resource: strings.TrimSuffix(resource+"/"+subresource, "/"), Namespace: cmp.Or(right.Namespace, f.Namespace), Name: right.Name}
+		p := Permission{
+			Group:     group,
+			Resource:  strings.TrimSuffix(resource+"/"+subresource, "/"),
+			Namespace: cmp.Or(right.Namespace, f.Namespace),
+			Name:      right.Name,
+		}
 		if p.Namespace == need.Everywhere {
 			p.Namespace = ""
 		}
@@ -137,7 +149,14 @@ func (p Permission) review() *authorizationv1.SelfSubjectAccessReview {
 	if resource, subresource, _ := strings.Cut(p.Resource, "/"); p.IsPath() {
 		review.Spec.NonResourceAttributes = &authorizationv1.NonResourceAttributes{Verb: p.Verb, Path: p.Resource}
 	} else {
-		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: p.Verb, Group: p.Group, Resource: resource, Subresource: subresource, Namespace: p.Namespace, Name: p.Name}
+		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+			Verb:        p.Verb,
+			Group:       p.Group,
+			Resource:    resource,
+			Subresource: subresource,
+			Namespace:   p.Namespace,
+			Name:        p.Name,
+		}
 	}
 	return review
 }
@@ -154,7 +173,8 @@ func (a *Access) Obstacle(ctx context.Context, needs []need.Need) (skip *reports
 		if lacking, err := a.Lacks(ctx, n.Rights...); err != nil {
 			return nil, "", err
 		} else if len(lacking) > 0 {
-			return &reports.Skip{Kind: reports.NotChecked, Need: n.Name, Supply: GrantThem}, "this user may not " + Describe(lacking), nil
+			return &reports.Skip{Kind: reports.NotChecked, Need: n.Name, Supply: GrantThem}, "this user may not " +
+				Describe(lacking), nil
 		}
 	}
 	return nil, "", nil
@@ -167,7 +187,8 @@ func (a *Access) CheckBase(ctx context.Context) error {
 		return err
 	}
 	if a.Terms.Namespace == "" {
-		return fmt.Errorf("this user may not %s throughout the cluster; keep to one namespace with --namespace, or %s", Describe(lacking), GrantThem)
+		return fmt.Errorf("this user may not %s throughout the cluster; keep to one namespace with --namespace, or %s",
+			Describe(lacking), GrantThem)
 	}
 	return fmt.Errorf("this user may not %s; %s", Describe(lacking), GrantThem)
 }

@@ -11,7 +11,8 @@ import (
 	kruntime "k8s.io/apimachinery/pkg/runtime"
 )
 
-// Roles returns a ClusterRole, and a Role for each namespace, that have the permissions and no more. With subjects, each comes with its binding.
+// Roles returns a ClusterRole, and a Role for each namespace, that have the permissions and no more.
+// With subjects, each comes with its binding.
 func Roles(name string, permissions []Permission, subjects []rbacv1.Subject) (objects []kruntime.Object) {
 	byNamespace := map[string][]Permission{}
 	for _, p := range permissions {
@@ -33,7 +34,10 @@ func Roles(name string, permissions []Permission, subjects []rbacv1.Subject) (ob
 		objects = append(objects, &rbacv1.Role{TypeMeta: kind(role), ObjectMeta: meta, Rules: rules(byNamespace[namespace])})
 		if len(subjects) > 0 {
 			objects = append(objects, &rbacv1.RoleBinding{
-				TypeMeta: kind(role + "Binding"), ObjectMeta: meta, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: role, Name: name},
+				TypeMeta:   kind(role + "Binding"),
+				ObjectMeta: meta,
+				Subjects:   subjects,
+				RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: role, Name: name},
 			})
 		}
 	}
@@ -50,7 +54,11 @@ func rules(permissions []Permission) (rules []rbacv1.PolicyRule) {
 	for _, p := range slices.SortedFunc(maps.Keys(verbs), func(a, b Permission) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Subject(), b.Subject()))
 	}) {
-		rule := rbacv1.PolicyRule{APIGroups: []string{p.Group}, Resources: []string{p.Resource}, ResourceNames: strings.Fields(p.Name)}
+		rule := rbacv1.PolicyRule{
+			APIGroups:     []string{p.Group},
+			Resources:     []string{p.Resource},
+			ResourceNames: strings.Fields(p.Name),
+		}
 		if p.IsPath() {
 			rule = rbacv1.PolicyRule{NonResourceURLs: rule.Resources}
 		}

@@ -27,7 +27,8 @@ import (
 const scoutStartsWithin = 5 * time.Minute
 
 // Scout finds out, once for the whole run, what its pods must look like and where they can run. The scheduler
-// chooses, which takes no right to read nodes and finds one that has room. It fills in run, and returns the probe's digest.
+// chooses, which takes no right to read nodes and finds one that has room.
+// It fills in run, and returns the probe's digest.
 func Scout(ctx context.Context, run *session.Session, wantsPeer bool) (digest string, err error) {
 	client, err := run.Client()
 	if err == nil && run.SharedNamespace() == "" {
@@ -82,7 +83,8 @@ func TryAdmission(ctx context.Context, client kubernetes.Interface, run session.
 		}
 		return admitted, "", err
 	}
-	// A refusal names only its first cause. So each concession is made together with the other, and then taken back if it was needless.
+	// A refusal names only its first cause.
+	// So each concession is made together with the other, and then taken back if it was needless.
 	admitted, refusal, err := try()
 	if refusal != "" {
 		*found = session.Admission{RefusesRoot: refusal, WantsLimits: refusal}
@@ -107,11 +109,16 @@ func TryAdmission(ctx context.Context, client kubernetes.Interface, run session.
 	return err
 }
 
-// place returns a pod once it runs or, if it must avoid a node, once the scheduler has decided. The pod is deleted again.
-func place(ctx context.Context, client kubernetes.Interface, run session.Session, avoid string) (p *corev1.Pod, err error) {
+// place returns a pod once it runs or, if it must avoid a node, once the scheduler has decided.
+// The pod is deleted again.
+func place(
+	ctx context.Context, client kubernetes.Interface, run session.Session, avoid string,
+) (p *corev1.Pod, err error) {
 	pods := client.CoreV1().Pods(run.AgentNamespace())
 	p, err = pods.Create(ctx, run.ProbePod(run.AgentNamespace(), func(p *corev1.Pod) {
-		p.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: run.Placement.Affinity(strings.Fields(avoid)...)}}
+		p.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: run.Placement.Affinity(strings.Fields(avoid)...),
+		}}
 	}), metav1.CreateOptions{})
 	if err != nil {
 		return nil, err

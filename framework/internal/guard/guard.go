@@ -22,7 +22,8 @@ import (
 
 // Rules are what one run may do. The zero value allows reads and dry runs, and nothing else.
 type Rules struct {
-	// Owns says whether a namespace is the run's to write in. Shared is set if the user named it, so that it is not the run's to delete.
+	// Owns says whether a namespace is the run's to write in.
+	// Shared is set if the user named it, so that it is not the run's to delete.
 	Owns   func(namespace string) bool
 	Shared bool
 	// Label and RunID must be on every cluster-wide object.
@@ -53,7 +54,10 @@ type guard struct {
 }
 
 var (
-	parser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+	parser = request.RequestInfoFactory{
+		APIPrefixes:          sets.NewString("api", "apis"),
+		GrouplessAPIPrefixes: sets.NewString("api"),
+	}
 	// streams open with a GET, and are no reads.
 	streams = []string{"exec", "attach", "portforward"}
 	// questions are groups whose objects are answered and not stored.
@@ -70,7 +74,8 @@ func (g guard) RoundTrip(r *http.Request) (*http.Response, error) {
 	if entersPodByKubelet(info) {
 		return nil, fmt.Errorf("refusing to %s %s: it enters a pod through its kubelet", r.Method, inner.URL.Path)
 	}
-	if r.Method == http.MethodGet && !slices.Contains(streams, info.Subresource) || slices.Contains(questions, info.APIGroup) {
+	if r.Method == http.MethodGet && !slices.Contains(streams, info.Subresource) ||
+		slices.Contains(questions, info.APIGroup) {
 		return g.next.RoundTrip(r)
 	}
 	var body []byte

@@ -42,7 +42,8 @@ type addOnProgram struct {
 	repository, placeholder string
 	// built is the program's name as Go builds it, and inside its path in the project's image.
 	built, inside string
-	// byCommand is set if that image has the program as its command and not its entrypoint, so that the manifests repeat its path.
+	// byCommand is set if that image has the program as its command and not its entrypoint, so that
+	// the manifests repeat its path.
 	byCommand bool
 	user      string
 }
@@ -64,7 +65,10 @@ type Bundle struct {
 
 // Bundle gets an add-on's manifests, and its images as the mode says.
 func (s *Store) Bundle(ctx context.Context, a AddOn) (b Bundle, err error) {
-	b = Bundle{Component: reports.Component{Name: a.name, Version: buildinfo.Tool().Version, Note: a.note}, Images: map[string]Image{}}
+	b = Bundle{
+		Component: reports.Component{Name: a.name, Version: buildinfo.Tool().Version, Note: a.note},
+		Images:    map[string]Image{},
+	}
 	for placeholder, source := range a.others {
 		if b.Images[placeholder], err = source(s, ctx); err != nil {
 			return b, err
@@ -100,18 +104,22 @@ func (s *Store) addOnImage(ctx context.Context, a AddOn, pin pinned, p addOnProg
 	}
 	key := cache.NewKey(a.name+"-image", pin.key.Digest, p.inside, strconv.FormatBool(p.byCommand), p.user)
 	title := "build the image of " + path.Base(p.repository)
-	image, err := s.pulledOrBuilt(ctx, p.repository+":"+tag, recipe{key: key, title: title, make: func(ctx context.Context, archive, scratch string, _ *progress.Task) (Image, error) {
-		bin, err := s.programs(ctx, pin)
-		if err != nil {
-			return Image{}, err
-		}
-		entries := []entry{program(p.inside, filepath.Join(bin, p.built)), folder("tmp", 0o777)}
-		config := v1.Config{Entrypoint: []string{"/" + p.inside}, User: p.user}
-		if p.byCommand {
-			config.Cmd, config.Entrypoint = config.Entrypoint, nil
-		}
-		return s.pack(blueprint{entries: entries, config: config}, key, archive, scratch)
-	}})
+	image, err := s.pulledOrBuilt(ctx, p.repository+":"+tag, recipe{
+		key:   key,
+		title: title,
+		make: func(ctx context.Context, archive, scratch string, _ *progress.Task) (Image, error) {
+			bin, err := s.programs(ctx, pin)
+			if err != nil {
+				return Image{}, err
+			}
+			entries := []entry{program(p.inside, filepath.Join(bin, p.built)), folder("tmp", 0o777)}
+			config := v1.Config{Entrypoint: []string{"/" + p.inside}, User: p.user}
+			if p.byCommand {
+				config.Cmd, config.Entrypoint = config.Entrypoint, nil
+			}
+			return s.pack(blueprint{entries: entries, config: config}, key, archive, scratch)
+		},
+	})
 	image.Components = []reports.Component{pin.record()}
 	return image, err
 }
@@ -151,7 +159,11 @@ func (s *Store) addOnManifests(ctx context.Context, pin pinned, m manifests) (st
 func (s *Store) GVisor(ctx context.Context, keepOOMScore bool) (dir string, built reports.Component, err error) {
 	gVisor := component{name: "gvisor", module: "gvisor.dev/gvisor"}
 	if keepOOMScore {
-		gVisor.patch = &patch{file: "pkg/shim/v1/service.go", old: "oomScoreMaxKillable = -999", replacement: "oomScoreMaxKillable = 0"}
+		gVisor.patch = &patch{
+			file:        "pkg/shim/v1/service.go",
+			old:         "oomScoreMaxKillable = -999",
+			replacement: "oomScoreMaxKillable = 0",
+		}
 		gVisor.note = "patched: its shim keeps an OOM score of 0"
 	}
 	pin, err := gVisor.pin(s.Arch)

@@ -66,7 +66,10 @@ func (s *Store) pack(plan blueprint, key cache.Key, archive, scratch string) (Im
 	if err != nil {
 		return Image{}, err
 	}
-	packed := Image{Image: reports.Image{Name: tag.String(), Source: reports.Built, Digest: id.String()}, Tag: tag.String()}
+	packed := Image{
+		Image: reports.Image{Name: tag.String(), Source: reports.Built, Digest: id.String()},
+		Tag:   tag.String(),
+	}
 	editions := map[string]v1.Image{"": image}
 	if plan.secondEnv != nil {
 		plan.config.Env = plan.secondEnv

@@ -37,14 +37,32 @@ type component struct {
 }
 
 var (
-	kubernetes = component{name: "kubernetes", module: "k8s.io/kubernetes", tags: "selinux notest grpcnotrace", stamp: kubernetesStamp}
-	etcd       = component{name: "etcd", module: "go.etcd.io/etcd/server/v3"}
-	cni        = component{name: "cni", module: "github.com/containernetworking/plugins"}
-	runc       = component{name: "runc", module: "github.com/opencontainers/runc", tags: "seccomp netgo osusergo", cgo: true}
-	coreDNS    = component{name: "coredns", module: "github.com/coredns/coredns", note: "only the plugins that kubeadm configures"}
-	containerd = component{name: "containerd", module: "github.com/containerd/containerd/v2", stamp: func(version string) []string {
-		return []string{"github.com/containerd/containerd/v2/version.Version=" + version}
-	}}
+	kubernetes = component{
+		name:   "kubernetes",
+		module: "k8s.io/kubernetes",
+		tags:   "selinux notest grpcnotrace",
+		stamp:  kubernetesStamp,
+	}
+	etcd = component{name: "etcd", module: "go.etcd.io/etcd/server/v3"}
+	cni  = component{name: "cni", module: "github.com/containernetworking/plugins"}
+	runc = component{
+		name:   "runc",
+		module: "github.com/opencontainers/runc",
+		tags:   "seccomp netgo osusergo",
+		cgo:    true,
+	}
+	coreDNS = component{
+		name:   "coredns",
+		module: "github.com/coredns/coredns",
+		note:   "only the plugins that kubeadm configures",
+	}
+	containerd = component{
+		name:   "containerd",
+		module: "github.com/containerd/containerd/v2",
+		stamp: func(version string) []string {
+			return []string{"github.com/containerd/containerd/v2/version.Version=" + version}
+		},
+	}
 )
 
 func kubernetesStamp(version string) []string {
@@ -52,7 +70,8 @@ func kubernetesStamp(version string) []string {
 	var stamps []string
 	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
 		// A module has no commit. Left alone, the field would show a placeholder that looks like one.
-		stamps = append(stamps, pkg+".gitVersion="+version, pkg+".gitMajor="+parts[0], pkg+".gitMinor="+parts[1], pkg+".gitCommit=")
+		stamps = append(stamps, pkg+".gitVersion="+version, pkg+".gitMajor="+parts[0],
+			pkg+".gitMinor="+parts[1], pkg+".gitCommit=")
 	}
 	return stamps
 }
@@ -147,7 +166,11 @@ func unpackModule(files fs.FS, dir string) error {
 // goTool runs the go command with none of the user's build settings, so that
 // all components share compiled packages and the pins are never rewritten.
 func goTool(dir string, args ...string) command.Command {
-	return command.Command{Args: append([]string{"go"}, args...), Dir: dir, Env: []string{"GOFLAGS=-mod=readonly -buildvcs=false", "GOWORK=off"}}
+	return command.Command{
+		Args: append([]string{"go"}, args...),
+		Dir:  dir,
+		Env:  []string{"GOFLAGS=-mod=readonly -buildvcs=false", "GOWORK=off"},
+	}
 }
 
 // buildChatter is the name of a package that is being compiled, or of a module that is being fetched.

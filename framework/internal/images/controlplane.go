@@ -20,7 +20,8 @@ import (
 // The report, not those tags, has the versions of etcd and CoreDNS that were built.
 func (b *nodeBuild) packControlPlane(ctx context.Context, archive string) (pauseImage string, err error) {
 	kubeadm := filepath.Join(b.bin[kubernetes.name], "kubeadm")
-	listed, err := command.New(kubeadm, "config", "images", "list", "--kubernetes-version", b.pins[kubernetes.name].version).Run(ctx)
+	listed, err := command.New(kubeadm, "config", "images", "list",
+		"--kubernetes-version", b.pins[kubernetes.name].version).Run(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -77,7 +78,9 @@ func (b *nodeBuild) kubeProxyImage() (blueprint, error) {
 	entries := append(b.install(kubernetes, "usr/local/libexec", "kube-proxy"),
 		entry{path: "usr/local/bin/kube-proxy", mode: 0o755, content: launcher})
 	for _, backend := range []string{"legacy", "nft"} {
-		for _, tool := range []string{"iptables", "iptables-save", "iptables-restore", "ip6tables", "ip6tables-save", "ip6tables-restore"} {
+		for _, tool := range []string{
+			"iptables", "iptables-save", "iptables-restore", "ip6tables", "ip6tables-save", "ip6tables-restore",
+		} {
 			entries = append(entries, symlink(path.Join("opt/iptables", backend, tool), "/usr/sbin/xtables-"+backend+"-multi"))
 		}
 	}
@@ -90,6 +93,7 @@ func (b *nodeBuild) compilePause(ctx context.Context) (string, error) {
 		return "", err
 	}
 	binary := filepath.Join(b.scratch, "pause")
-	_, err = command.New("gcc", "-Os", "-static", "-s", "-o", binary, filepath.Join(module, "build/pause/linux/pause.c")).Run(ctx)
+	_, err = command.New("gcc", "-Os", "-static", "-s", "-o", binary,
+		filepath.Join(module, "build/pause/linux/pause.c")).Run(ctx)
 	return binary, err
 }

@@ -25,7 +25,8 @@ var (
 		// A node is a container: nothing may start that sets up devices, consoles or kernel-wide settings.
 		`--customize-hook=cd "$1" && rm -f etc/systemd/system/*.wants/* usr/lib/sysctl.d/*` +
 			` usr/lib/systemd/system/multi-user.target.wants/* usr/lib/systemd/system/local-fs.target.wants/*` +
-			` usr/lib/systemd/system/sockets.target.wants/*initctl* usr/lib/systemd/system/sysinit.target.wants/systemd-tmpfiles-setup.service` +
+			` usr/lib/systemd/system/sockets.target.wants/*initctl* ` +
+			`usr/lib/systemd/system/sysinit.target.wants/systemd-tmpfiles-setup.service` +
 			` etc/resolv.conf etc/hostname`,
 	}}
 	kubeProxyRootfs = rootfs{name: "kube-proxy", args: []string{"--variant=extract", "--include=dash,iptables,nftables"}}

@@ -167,7 +167,9 @@ func (s *Store) make(ctx context.Context, recipe recipe) (string, error) {
 }
 
 // ensure fills a cache entry as a visible step, unless it exists.
-func (s *Store) ensure(ctx context.Context, key cache.Key, title string, fill func(dir, scratch string, task *progress.Task) error) (string, error) {
+func (s *Store) ensure(
+	ctx context.Context, key cache.Key, title string, fill func(dir, scratch string, task *progress.Task) error,
+) (string, error) {
 	dir, found := s.lookUp(key)
 	if found {
 		return dir, nil
@@ -206,21 +208,28 @@ func localTag(key cache.Key) string { return "localhost/haruspex/" + key.Name + 
 
 // Local describes an image that the engine already has. It has no archive.
 func Local(reference, id string) Image {
-	return Image{Image: reports.Image{Name: reference, Source: reports.Local, Digest: id}, Tag: localTag(cache.NewKey("named", id))}
+	return Image{
+		Image: reports.Image{Name: reference, Source: reports.Local, Digest: id},
+		Tag:   localTag(cache.NewKey("named", id)),
+	}
 }
 
 // FromEngine is Local with an archive, for an image that nodes must have.
 func (s *Store) FromEngine(ctx context.Context, from *engine.Engine, reference, id string) (Image, error) {
-	return s.first(ctx, recipe{key: cache.NewKey("saved", id), title: "save " + reference, make: func(ctx context.Context, archive, _ string, _ *progress.Task) (Image, error) {
-		image := Local(reference, id)
-		if arch, err := from.Run(ctx, "image", "inspect", "--format={{.Architecture}}", id); err != nil || arch != s.Arch {
-			return image, cmp.Or(err, fmt.Errorf("%s is for %s, and the nodes need %s", reference, arch, s.Arch))
-		}
-		if _, err := from.Run(ctx, "tag", id, image.Tag); err != nil {
-			return image, err
-		}
-		_, err := from.Run(ctx, "save", "--output", archive, image.Tag)
-		_, untagErr := from.Run(context.WithoutCancel(ctx), "rmi", image.Tag) // it keeps the user's name
-		return image, cmp.Or(err, untagErr)
-	}})
+	return s.first(ctx, recipe{
+		key:   cache.NewKey("saved", id),
+		title: "save " + reference,
+		make: func(ctx context.Context, archive, _ string, _ *progress.Task) (Image, error) {
+			image := Local(reference, id)
+			if arch, err := from.Run(ctx, "image", "inspect", "--format={{.Architecture}}", id); err != nil || arch != s.Arch {
+				return image, cmp.Or(err, fmt.Errorf("%s is for %s, and the nodes need %s", reference, arch, s.Arch))
+			}
+			if _, err := from.Run(ctx, "tag", id, image.Tag); err != nil {
+				return image, err
+			}
+			_, err := from.Run(ctx, "save", "--output", archive, image.Tag)
+			_, untagErr := from.Run(context.WithoutCancel(ctx), "rmi", image.Tag) // it keeps the user's name
+			return image, cmp.Or(err, untagErr)
+		},
+	})
 }

@@ -118,7 +118,11 @@ func TestPullRecordsTheDigestAndASecondRunAsksNothing(t *testing.T) {
 		g.Expect(l.HasNode(releases[0])).To(BeFalse())
 		image, err := l.Node(t.Context(), releases[0])
 		g.Expect(err).To(Succeed())
-		g.Expect(image.Image).To(Equal(reports.Image{Name: l.Registry + "/kindest/node:" + releases[0].Stock, Source: reports.Pulled, Digest: digest}))
+		g.Expect(image.Image).To(Equal(reports.Image{
+			Name:   l.Registry + "/kindest/node:" + releases[0].Stock,
+			Source: reports.Pulled,
+			Digest: digest,
+		}))
 		g.Expect(fileIn(t, opened(t, image), "kind/version")).To(BeEquivalentTo(releases[0].Stock))
 
 		l.requests.Store(0)
@@ -142,10 +146,16 @@ func TestAutoFallsBackToBuildingAndPullDoesNot(t *testing.T) {
 			l := newLoopback(t, Auto)
 			spoil(l)
 			g.Expect(l.Node(t.Context(), releases[0])).Error().To(MatchError(errBuildReached))
-			g.Expect(l.output.String()).To(And(ContainSubstring(cause), ContainSubstring("falling back to: build the node image")))
+			g.Expect(l.output.String()).To(And(
+				ContainSubstring(cause),
+				ContainSubstring("falling back to: build the node image"),
+			))
 
 			l.Mode = Pull
-			g.Expect(l.Node(t.Context(), releases[0])).Error().To(MatchError(And(HavePrefix("cannot pull"), ContainSubstring(cause))))
+			g.Expect(l.Node(t.Context(), releases[0])).Error().To(MatchError(And(
+				HavePrefix("cannot pull"),
+				ContainSubstring(cause),
+			)))
 			g.Expect(l.HasNode(releases[0])).To(BeFalse())
 		})
 	}
@@ -202,7 +212,13 @@ func TestVersions(t *testing.T) {
 	g.Expect(FindRelease("v1.36", Auto)).To(HaveField("Built", "v1.36.3"))
 	g.Expect(FindRelease("1.36.3", Auto)).To(Equal(Release{Minor: "1.36", Built: "v1.36.3"}))
 	g.Expect(FindRelease("v1.36.4", Pull)).To(Equal(Release{Minor: "1.36", Stock: "v1.36.4"}))
-	for version, mode := range map[string]Mode{"1.36.3": Pull, "1.36.4": Build, "1.36.0": Auto, "1.3": Auto, "latest": Auto} {
+	for version, mode := range map[string]Mode{
+		"1.36.3": Pull,
+		"1.36.4": Build,
+		"1.36.0": Auto,
+		"1.3":    Auto,
+		"latest": Auto,
+	} {
 		g.Expect(FindRelease(version, mode)).Error().To(MatchError(ContainSubstring("1.36 (v1.36.3 built, v1.36.4 pulled)")))
 	}
 }

@@ -36,19 +36,28 @@ type podImage struct {
 }
 
 var (
-	probeImage = podImage{name: ProbeName, title: "the probe", programs: []string{"probe", "ids", "meter", "witness", "serving", "csi"},
+	probeImage = podImage{
+		name:     ProbeName,
+		title:    "the probe",
+		programs: []string{"probe", "ids", "meter", "witness", "serving", "csi"},
 		finish: func(_ context.Context, _ *Store, plan *blueprint) error {
 			plan.config.Env = []string{probe.EditionVariable + "=" + probe.FirstEdition}
 			plan.secondEnv = []string{probe.EditionVariable + "=" + probe.SecondEdition}
 			return nil
-		}}
+		},
+	}
 	gpuProbeImage = podImage{name: "gpu-probe", title: "the GPU probe", programs: []string{"probe", "gpuprobe"},
 		finish: func(ctx context.Context, s *Store, plan *blueprint) (err error) {
 			plan.entries = append(plan.entries, folder("tmp", 0o777))
 			plan.base, err = s.libc(ctx)
 			return err
 		}}
-	gpuEmulatorImage = podImage{name: "gpu-emulator", title: "the GPU emulator", programs: []string{"gpuemulator"}, library: "fixtures/libcuda/libcuda.c"}
+	gpuEmulatorImage = podImage{
+		name:     "gpu-emulator",
+		title:    "the GPU emulator",
+		programs: []string{"gpuemulator"},
+		library:  "fixtures/libcuda/libcuda.c",
+	}
 )
 
 // Probe returns the image that the pods of claims run, unless they ask for another.
@@ -63,28 +72,35 @@ func (s *Store) ours(ctx context.Context, p podImage) (Image, error) {
 		return Image{}, err
 	}
 	key := p.key(compiled)
-	return s.first(ctx, recipe{key: key, title: "build " + p.title, make: func(ctx context.Context, archive, scratch string, task *progress.Task) (Image, error) {
-		bin := filepath.Join(scratch, "bin")
-		packed, err := unpackFromKit(compiled, bin)
-		if err == nil && !packed {
-			err = s.compile(ctx, p, bin, scratch, task)
-		}
-		plan := blueprint{entries: []entry{folder(strings.TrimPrefix(probe.Scratch, "/"), 0o777)}, config: v1.Config{Entrypoint: []string{"/" + p.programs[0]}}}
-		plan.alias = "localhost/" + p.publishedPath() // so that --kubeconfig finds it on a kept cluster too
-		for _, name := range p.programs {
-			plan.entries = append(plan.entries, program(name, filepath.Join(bin, name)))
-		}
-		if p.library != "" {
-			plan.entries = append(plan.entries, program(emulator.Library, filepath.Join(bin, emulator.Library)))
-		}
-		if err == nil && p.finish != nil {
-			err = p.finish(ctx, s, &plan)
-		}
-		if err != nil {
-			return Image{}, err
-		}
-		return s.pack(plan, key, archive, scratch)
-	}})
+	return s.first(ctx, recipe{
+		key:   key,
+		title: "build " + p.title,
+		make: func(ctx context.Context, archive, scratch string, task *progress.Task) (Image, error) {
+			bin := filepath.Join(scratch, "bin")
+			packed, err := unpackFromKit(compiled, bin)
+			if err == nil && !packed {
+				err = s.compile(ctx, p, bin, scratch, task)
+			}
+			plan := blueprint{
+				entries: []entry{folder(strings.TrimPrefix(probe.Scratch, "/"), 0o777)},
+				config:  v1.Config{Entrypoint: []string{"/" + p.programs[0]}},
+			}
+			plan.alias = "localhost/" + p.publishedPath() // so that --kubeconfig finds it on a kept cluster too
+			for _, name := range p.programs {
+				plan.entries = append(plan.entries, program(name, filepath.Join(bin, name)))
+			}
+			if p.library != "" {
+				plan.entries = append(plan.entries, program(emulator.Library, filepath.Join(bin, emulator.Library)))
+			}
+			if err == nil && p.finish != nil {
+				err = p.finish(ctx, s, &plan)
+			}
+			if err != nil {
+				return Image{}, err
+			}
+			return s.pack(plan, key, archive, scratch)
+		},
+	})
 }
 
 func (p podImage) key(compiled cache.Key) cache.Key {
@@ -138,6 +154,7 @@ func (s *Store) compileLibrary(ctx context.Context, source, library string) erro
 		}
 		compiler = []string{"gcc"}
 	}
-	_, err := command.New(append(compiler, "-O2", "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector", "-Wl,-Bsymbolic", "-o", library, source)...).Run(ctx)
+	_, err := command.New(append(compiler, "-O2", "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector",
+		"-Wl,-Bsymbolic", "-o", library, source)...).Run(ctx)
 	return err
 }

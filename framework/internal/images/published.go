@@ -118,7 +118,8 @@ func (set Set) add(path, archive, inside, arch string) error {
 	if set[path] == nil {
 		set[path] = mutate.IndexMediaType(empty.Index, types.DockerManifestList)
 	}
-	set[path] = mutate.AppendManifests(set[path], mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})
+	set[path] = mutate.AppendManifests(set[path],
+		mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})
 	return nil
 }
 
@@ -128,15 +129,23 @@ func (s *Store) runner(ctx context.Context) (Image, error) {
 		defer program.Close() //nolint:errcheck // It was only read.
 	}
 	if err != nil || slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		return Image{}, errors.New("--runner packs this very program, which must be a static one for Linux; use a release, or build it with CGO_ENABLED=0")
+		return Image{}, errors.New("--runner packs this very program, which must be a static one for Linux; " +
+			"use a release, or build it with CGO_ENABLED=0")
 	}
 	key := cache.NewKey(RunnerName, s.PublishedName(RunnerName))
-	return s.first(ctx, recipe{key: key, title: "pack this program", make: func(_ context.Context, archive, scratch string, _ *progress.Task) (Image, error) {
-		return s.pack(programAlone(self(), RunnerName), key, archive, scratch)
-	}})
+	return s.first(ctx, recipe{
+		key:   key,
+		title: "pack this program",
+		make: func(_ context.Context, archive, scratch string, _ *progress.Task) (Image, error) {
+			return s.pack(programAlone(self(), RunnerName), key, archive, scratch)
+		},
+	})
 }
 
 func programAlone(path, called string) blueprint {
 	inside := "usr/local/bin/" + called
-	return blueprint{entries: []entry{program(inside, path), folder("tmp", 0o777)}, config: v1.Config{Entrypoint: []string{"/" + inside}, Env: []string{"HOME=/tmp"}}}
+	return blueprint{
+		entries: []entry{program(inside, path), folder("tmp", 0o777)},
+		config:  v1.Config{Entrypoint: []string{"/" + inside}, Env: []string{"HOME=/tmp"}},
+	}
 }

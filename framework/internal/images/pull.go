@@ -69,10 +69,14 @@ func (s *Store) pullRecipe(reference string) (recipe, error) {
 	}, nil
 }
 
-func (s *Store) pull(ctx context.Context, reference name.Reference, archive string, task *progress.Task) (Image, error) {
+func (s *Store) pull(
+	ctx context.Context, reference name.Reference, archive string, task *progress.Task,
+) (Image, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(registryPatience, func() { cancel(fmt.Errorf("the registry sent nothing for %s", registryPatience)) })
+	silence := time.AfterFunc(registryPatience, func() {
+		cancel(fmt.Errorf("the registry sent nothing for %s", registryPatience))
+	})
 	defer silence.Stop()
 	descriptor, err := remote.Get(reference,
 		remote.WithContext(ctx),

@@ -58,5 +58,6 @@ func FindRelease(version string, mode Mode) (Release, error) {
 			return Release{Minor: release.Minor, Stock: wanted}, nil
 		}
 	}
-	return Release{}, fmt.Errorf("no Kubernetes version %q with --images %s; this release has %s", version, mode, strings.Join(known, ", "))
+	return Release{}, fmt.Errorf("no Kubernetes version %q with --images %s; this release has %s",
+		version, mode, strings.Join(known, ", "))
 }

@@ -35,7 +35,8 @@ func (set Set) Save(file, scratch string) error {
 	folder, err := layout.Write(scratch, empty.Index)
 	for _, path := range slices.Sorted(maps.Keys(set)) {
 		if err == nil {
-			err = folder.AppendIndex(set[path], layout.WithAnnotations(map[string]string{nameAnnotation: "localhost/" + path, refAnnotation: "localhost/" + path}))
+			err = folder.AppendIndex(set[path],
+				layout.WithAnnotations(map[string]string{nameAnnotation: "localhost/" + path, refAnnotation: "localhost/" + path}))
 		}
 	}
 	if err != nil {

@@ -23,7 +23,13 @@ func TestAClusterReportPassesOnlyWhatWasProvenOfTheCluster(t *testing.T) {
 		claim(reports.Refuted, reports.Advisory, reports.Real), claim(reports.Refuted, reports.Required, reports.Real),
 		claim(reports.Inconclusive, reports.Required, reports.Real), unchecked,
 	}}
-	g.Expect(ClusterReport("a").of(report).Summary).To(Equal(map[outcome]int{"pass": 1, "warn": 2, "fail": 1, "error": 2, "skip": 0}))
+	g.Expect(ClusterReport("a").of(report).Summary).To(Equal(map[outcome]int{
+		"pass":  1,
+		"warn":  2,
+		"fail":  1,
+		"error": 2,
+		"skip":  0,
+	}))
 	interrupted := &reports.Report{Result: reports.Incomplete, Interrupted: true, Claims: report.Claims[:1]}
 	g.Expect(ClusterReport("a").of(interrupted).Summary).To(HaveKeyWithValue(outcome("error"), 1))
 }

@@ -1,4 +1,5 @@
-// Package incluster runs Haruspex inside the cluster under test: the manifests that start it, and the ways in which its results get out.
+// Package incluster runs Haruspex inside the cluster under test: the manifests that start it, and
+// the ways in which its results get out.
 package incluster
 
 import (
@@ -45,14 +46,26 @@ func (r Runner) pod(delivery Delivery) *corev1.Pod {
 		args = append(args, strings.ReplaceAll(flag, "$", "$$")) // the kubelet would expand $(NAME)
 	}
 	p := &corev1.Pod{Spec: corev1.PodSpec{
-		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(cleansUpWithin)), EnableServiceLinks: new(false),
-		NodeSelector: map[string]string{corev1.LabelOSStable: "linux"}, Tolerations: r.Tolerations,
+		RestartPolicy:                 corev1.RestartPolicyNever,
+		TerminationGracePeriodSeconds: new(int64(cleansUpWithin)),
+		EnableServiceLinks:            new(false),
+		NodeSelector:                  map[string]string{corev1.LabelOSStable: "linux"},
+		Tolerations:                   r.Tolerations,
 		Containers: []corev1.Container{{
 			Name: Name, Image: r.Image, Args: args, SecurityContext: &corev1.SecurityContext{},
-			Env: []corev1.EnvVar{{Name: "HOME", Value: pod.MountPath("work")}, {Name: "ARTIFACTS", Value: pod.MountPath("work")}},
+			Env: []corev1.EnvVar{
+				{Name: "HOME", Value: pod.MountPath("work")},
+				{Name: "ARTIFACTS", Value: pod.MountPath("work")},
+			},
 			Resources: corev1.ResourceRequirements{
-				Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("256Mi")},
-				Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("1Gi")},
+				Requests: corev1.ResourceList{
+					corev1.ResourceCPU:    resource.MustParse("100m"),
+					corev1.ResourceMemory: resource.MustParse("256Mi"),
+				},
+				Limits: corev1.ResourceList{
+					corev1.ResourceCPU:    resource.MustParse("2"),
+					corev1.ResourceMemory: resource.MustParse("1Gi"),
+				},
 			},
 		}},
 	}}
@@ -67,9 +80,12 @@ func (r Runner) pod(delivery Delivery) *corev1.Pod {
 	if container := &p.Spec.Containers[0]; r.KeySecret != "" {
 		pod.Volume("key", corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: r.KeySecret}})(p)
 		container.Args = append(container.Args, "--key="+path.Join(pod.MountPath("key"), KeyFile))
-		container.Env = append(container.Env, corev1.EnvVar{Name: "COSIGN_PASSWORD", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-			LocalObjectReference: corev1.LocalObjectReference{Name: r.KeySecret}, Key: "password", Optional: new(true),
-		}}})
+		container.Env = append(container.Env, corev1.EnvVar{
+			Name: "COSIGN_PASSWORD",
+			ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+				LocalObjectReference: corev1.LocalObjectReference{Name: r.KeySecret}, Key: "password", Optional: new(true),
+			}},
+		})
 	}
 	return p
 }
@@ -79,11 +95,16 @@ func (r Runner) Job(namespace string, permissions []foreign.Permission) []krunti
 	meta, spec := metav1.ObjectMeta{Name: Name, Namespace: namespace}, r.pod(ToLog).Spec
 	spec.ServiceAccountName = Name
 	return slices.Concat(
-		[]kruntime.Object{&corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: meta}},
-		foreign.Roles(Name+"-job-"+namespace, permissions, []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: Name}}),
+		[]kruntime.Object{&corev1.ServiceAccount{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
+			ObjectMeta: meta,
+		}},
+		foreign.Roles(Name+"-job-"+namespace, permissions,
+			[]rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: Name}}),
 		[]kruntime.Object{&batchv1.Job{
 			TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: meta,
-			Spec: batchv1.JobSpec{BackoffLimit: new(int32(0)), Template: corev1.PodTemplateSpec{Spec: spec}}, // a verdict is never retried into a pass
+			// a verdict is never retried into a pass
+			Spec: batchv1.JobSpec{BackoffLimit: new(int32(0)), Template: corev1.PodTemplateSpec{Spec: spec}},
 		}})
 }
 
@@ -109,6 +130,7 @@ func (r Runner) Plugin() (plugin Plugin) {
 	plugin.Spec = plugin.PodSpec.Containers[0]
 	plugin.PodSpec.Containers = []corev1.Container{}
 	plugin.PodSpec.ServiceAccountName = "sonobuoy-serviceaccount"
-	plugin.Spec.VolumeMounts = append(plugin.Spec.VolumeMounts, corev1.VolumeMount{Name: "results", MountPath: "/tmp/sonobuoy/results"})
+	plugin.Spec.VolumeMounts = append(plugin.Spec.VolumeMounts,
+		corev1.VolumeMount{Name: "results", MountPath: "/tmp/sonobuoy/results"})
 	return plugin
 }

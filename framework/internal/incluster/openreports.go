@@ -23,7 +23,8 @@ import (
 
 const writesWithin = 30 * time.Second
 
-// These types have the fields that are written. The project's own module would bring newer libraries than Kubernetes has.
+// These types have the fields that are written.
+// The project's own module would bring newer libraries than Kubernetes has.
 type (
 	outcome string
 
@@ -52,7 +53,12 @@ type ClusterReport string
 
 // Right is what it takes to write it.
 func (name ClusterReport) Right() need.Right {
-	return need.Right{Verbs: []string{"create", "patch"}, Resource: "clusterreports.openreports.io", Namespace: need.Everywhere, Name: string(name)}
+	return need.Right{
+		Verbs:     []string{"create", "patch"},
+		Resource:  "clusterreports.openreports.io",
+		Namespace: need.Everywhere,
+		Name:      string(name),
+	}
 }
 
 // Check finds out, before any claim runs, whether it can be written.
@@ -66,7 +72,9 @@ func (name ClusterReport) Write(ctx context.Context, cluster *session.Foreign, r
 }
 
 // apply goes round the guard. It is the one write outside the run's namespaces that the user asks for by name.
-func (name ClusterReport) apply(ctx context.Context, cluster *session.Foreign, object *openReport, dryRun ...string) error {
+func (name ClusterReport) apply(
+	ctx context.Context, cluster *session.Foreign, object *openReport, dryRun ...string,
+) error {
 	if name == "" {
 		return nil
 	}
@@ -87,7 +95,8 @@ func (name ClusterReport) apply(ctx context.Context, cluster *session.Foreign, o
 		request.Param("dryRun", stage)
 	}
 	if err = request.Do(ctx).Error(); apierrors.IsNotFound(err) {
-		return fmt.Errorf("--cluster-report: the cluster does not serve %s; install the CRDs of OpenReports", object.APIVersion)
+		return fmt.Errorf("--cluster-report: the cluster does not serve %s; install the CRDs of OpenReports",
+			object.APIVersion)
 	} else if err != nil {
 		return fmt.Errorf("--cluster-report: %w", err)
 	}
@@ -111,7 +120,12 @@ func (name ClusterReport) of(report *reports.Report) *openReport {
 		object.Summary[result.Result]++
 	}
 	for _, c := range report.Claims {
-		properties := map[string]string{"verdict": string(c.Verdict), "level": string(c.Level), "fidelity": string(c.Fidelity), "statement": c.Statement}
+		properties := map[string]string{
+			"verdict":   string(c.Verdict),
+			"level":     string(c.Level),
+			"fidelity":  string(c.Fidelity),
+			"statement": c.Statement,
+		}
 		if c.Outcome().IsFinding() {
 			properties["finding"] = string(c.Outcome())
 		}
@@ -121,7 +135,14 @@ func (name ClusterReport) of(report *reports.Report) *openReport {
 		if len(c.Nodes) > 0 {
 			properties["nodes"] = c.NodeTally()
 		}
-		add(openResult{Policy: c.ID, Category: path.Dir(c.ID), Result: resultOf(report, c), Scored: c.Level == reports.Required, Message: c.Reason, Properties: properties})
+		add(openResult{
+			Policy:     c.ID,
+			Category:   path.Dir(c.ID),
+			Result:     resultOf(report, c),
+			Scored:     c.Level == reports.Required,
+			Message:    c.Reason,
+			Properties: properties,
+		})
 	}
 	if report.Result != reports.Passed && object.Summary["fail"]+object.Summary["error"] == 0 {
 		message := strings.Join(append(report.Caveats(), report.Headline()), " ")

@@ -25,7 +25,8 @@ import (
 const (
 	example       = "../../../examples/policy/"
 	suitePolicies = "../../../suites/admission/policies/"
-	barePod       = "{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: %s}, spec: {containers: [{name: main, image: main}]}}\n---\n"
+	barePod       = "{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: %s}, " +
+		"spec: {containers: [{name: main, image: main}]}}\n---\n"
 )
 
 func (m *machine) read(path string) string {
@@ -43,11 +44,14 @@ func (m *machine) file(content string) string {
 // bound is one of the admission suite's policies with a binding for all namespaces.
 func (m *machine) bound(name string) string {
 	return m.read(suitePolicies+name+".yaml") + fmt.Sprintf(
-		"---\n{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: %s}, spec: {policyName: %[1]s}}\n---\n", name)
+		"---\n{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: %s}, "+
+			"spec: {policyName: %[1]s}}\n---\n", name)
 }
 
 // check runs `check policy` on these texts. It must exit with status, and refute exactly the named claims.
-func (m *machine) check(cluster, policies, inputs string, flags []string, status int, refuted ...string) (output string) {
+func (m *machine) check(
+	cluster, policies, inputs string, flags []string, status int, refuted ...string,
+) (output string) {
 	m.t.Helper()
 	args := []string{"check", "policy", "--cluster", cluster, "-f", m.file(policies), "--input", m.file(inputs)}
 	p := m.start(append(args, flags...)...)
@@ -68,8 +72,10 @@ func (m *machine) check(cluster, policies, inputs string, flags []string, status
 
 func testCheckFindsFaults(m *machine, name string) {
 	onePod := fmt.Sprintf(barePod, "web", "default")
-	m.Expect(m.check(name, m.read(suitePolicies+"sidecar.yaml"), onePod, nil, 1, "every-policy-matches")).To(ContainSubstring("has no binding"))
-	m.Expect(m.check(name, m.bound("unguarded-sidecar"), onePod, nil, 1, "mutations-are-idempotent")).To(ContainSubstring("+ spec.initContainers[haruspex-sidecar-2]:"))
+	m.Expect(m.check(name, m.read(suitePolicies+"sidecar.yaml"), onePod, nil, 1, "every-policy-matches")).
+		To(ContainSubstring("has no binding"))
+	m.Expect(m.check(name, m.bound("unguarded-sidecar"), onePod, nil, 1, "mutations-are-idempotent")).
+		To(ContainSubstring("+ spec.initContainers[haruspex-sidecar-2]:"))
 	m.Expect(m.check(name, m.bound("two-steps"), onePod, nil, 1, "inputs-are-admitted")).To(
 		ContainSubstring("policy 'two-steps' with binding 'two-steps' denied request"))
 	ignoring := strings.Replace(m.bound("two-steps"), "spec:\n", "spec:\n  failurePolicy: Ignore\n", 1)
@@ -78,18 +84,22 @@ func testCheckFindsFaults(m *machine, name string) {
 	wrongPath := strings.Replace(m.bound("sidecar"), `"/spec/initContainers/-"`, `"/spec/sidecar"`, 1)
 	m.Expect(m.check(name, wrongPath, onePod, nil, 1, "inputs-are-admitted")).To(
 		ContainSubstring(`unknown field "spec.sidecar"`))
-	noParameter := strings.Replace(m.read("testdata/widget-policy.yaml"), "{name: house-style, namespace", "{name: absent, namespace", 1)
+	noParameter := strings.Replace(m.read("testdata/widget-policy.yaml"), "{name: house-style, namespace",
+		"{name: absent, namespace", 1)
 	m.Expect(m.check(name, noParameter, onePod, nil, 1, "inputs-are-admitted")).To(ContainSubstring("no params found"))
 
 	// Invoked only once, the limits miss the sidecar whenever the server happens to run them first.
 	limitsOnce := strings.Replace(m.bound("default-limits"), "IfNeeded", "Never", 1)
-	m.Expect(m.check(name, m.bound("sidecar")+limitsOnce, onePod, nil, 1, "mutations-are-idempotent")).To(ContainSubstring("depends on the order"))
+	m.Expect(m.check(name, m.bound("sidecar")+limitsOnce, onePod, nil, 1, "mutations-are-idempotent")).
+		To(ContainSubstring("depends on the order"))
 
 	broken := strings.Replace(m.bound("sidecar"), "has(object", "has(objekt", 1)
-	m.Expect(m.check(name, broken, onePod, nil, 2)).To(MatchRegexp(`file.yaml:\d+ \(document 1\).*spec.mutations\[0\].jsonPatch.expression`))
+	m.Expect(m.check(name, broken, onePod, nil, 2)).
+		To(MatchRegexp(`file.yaml:\d+ \(document 1\).*spec.mutations\[0\].jsonPatch.expression`))
 	m.Expect(m.check(name, m.bound("sidecar"), onePod+fmt.Sprintf(barePod, "Not_A_Name", "default"), nil, 2)).To(
 		MatchRegexp(`file.yaml:3 \(document 2\).*metadata.name`))
-	m.Expect(m.check(name, m.bound("sidecar"), "{apiVersion: a.b/v1, kind: Gadget, metadata: {name: x}}", nil, 2)).To(ContainSubstring("no kind Gadget"))
+	m.Expect(m.check(name, m.bound("sidecar"), "{apiVersion: a.b/v1, kind: Gadget, metadata: {name: x}}", nil, 2)).
+		To(ContainSubstring("no kind Gadget"))
 }
 
 // The second check would pass too if the API server went on reading the first one's ConfigMap.
@@ -106,12 +116,14 @@ func testCheckReadsFreshParameters(m *machine, name string) {
 func testCheckIgnoresChance(m *machine, name string) {
 	output := m.check(name, m.read("testdata/widget-policy.yaml"), m.read("testdata/awkward.yaml"), nil, 0)
 	added := regexp.MustCompile(`(?m)^  [-+] .*`).FindAllString(output, -1)
-	m.Expect(added).To(HaveEach(BeElementOf("  + metadata.labels:", "  +   colour: green", "  + metadata.labels.colour: green")))
+	m.Expect(added).To(HaveEach(BeElementOf("  + metadata.labels:", "  +   colour: green",
+		"  + metadata.labels.colour: green")))
 	m.Expect(strings.Count(strings.Join(added, ""), "green")).To(Equal(10))
 	m.Expect(output).NotTo(Or(ContainSubstring("hunter2"), ContainSubstring("aHVudGVyMg")))
 
 	wrongField := "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {color: red}}"
-	m.Expect(m.check(name, m.read("testdata/widget-policy.yaml"), wrongField, nil, 2)).To(MatchRegexp(`file.yaml:1 \(document 1\).*spec.color`))
+	m.Expect(m.check(name, m.read("testdata/widget-policy.yaml"), wrongField, nil, 2)).
+		To(MatchRegexp(`file.yaml:1 \(document 1\).*spec.color`))
 }
 
 func testCheckTakes100Inputs(m *machine, name string) {
@@ -148,12 +160,14 @@ func testCheckAgainstAWebhook(m *machine, name string) {
 	kubectl := []string{"exec", name + "-control-plane", "kubectl"}
 	configuration := m.list(append(kubectl, "get", "mutatingwebhookconfigurations", "--output", "name")...)[0]
 	m.list(append(kubectl, "patch", configuration, "--type=json", "--patch",
-		`[{"op": "add", "path": "/webhooks/0/matchConditions", "value": [{"name": "old", "expression": "request.options.fieldManager == 'haruspex'"}]}]`)...)
+		`[{"op": "add", "path": "/webhooks/0/matchConditions", `+
+			`"value": [{"name": "old", "expression": "request.options.fieldManager == 'haruspex'"}]}]`)...)
 
 	kept, err := cluster.Find(name)
 	m.Expect(err).To(Succeed())
 	against, inputs := []string{"--against-kubeconfig", kept.Kubeconfig()}, fmt.Sprintf(barePod, "web", m.read(told))
-	m.Expect(m.check(name, m.bound("sidecar"), inputs, against, 0)).To(MatchRegexp(`proven +check-policy/results-match-old-cluster`))
+	m.Expect(m.check(name, m.bound("sidecar"), inputs, against, 0)).
+		To(MatchRegexp(`proven +check-policy/results-match-old-cluster`))
 	changed := strings.Replace(m.bound("sidecar"), `"Never"`, `"Always"`, 1)
 	m.Expect(m.check(name, changed, inputs, against, 1, "results-match-old-cluster")).To(
 		ContainSubstring("- spec.initContainers[haruspex-sidecar].imagePullPolicy: Never"))

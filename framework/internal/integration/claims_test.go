@@ -23,12 +23,18 @@ import (
 // The claims here are the runner's test subjects. Each would be proven if its Observe simply returned.
 func subject(id string, timeout time.Duration, observe func(context.Context, *lab.Lab), needs ...need.Need) {
 	claim.Describe(claim.Claim[bool]{
-		ID: id, Statement: "It holds.", Method: claim.Method{Trial: "true", Control: "false"}, Level: claim.Required, Needs: needs, Timeout: timeout,
+		ID:        id,
+		Statement: "It holds.",
+		Method:    claim.Method{Trial: "true", Control: "false"},
+		Level:     claim.Required,
+		Needs:     needs,
+		Timeout:   timeout,
 		Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[bool] {
 			observe(ctx, l)
 			return claim.Arms[bool]{Trial: true}
 		},
-		Control: BeFalse(), Holds: BeTrue(),
+		Control: BeFalse(),
+		Holds:   BeTrue(),
 	})
 }
 
@@ -76,9 +82,12 @@ func init() {
 	subject("bad/has-no-image", 0, func(ctx context.Context, l *lab.Lab) {
 		l.Pod(ctx, func(p *corev1.Pod) { p.Spec.Containers[0].Image = "localhost/absent:1" }).Running(ctx)
 	})
-	subject("skip/lacks-a-need", 0, useTheNode, need.Need{Name: "moon", Check: func(context.Context, need.Cluster) (*need.Missing, error) {
-		return &need.Missing{Finding: "there is no moon", Supply: "wait for night"}, nil
-	}})
+	subject("skip/lacks-a-need", 0, useTheNode, need.Need{
+		Name: "moon",
+		Check: func(context.Context, need.Cluster) (*need.Missing, error) {
+			return &need.Missing{Finding: "there is no moon", Supply: "wait for night"}, nil
+		},
+	})
 	subject("slow/waits", 0, func(ctx context.Context, l *lab.Lab) {
 		useTheNode(ctx, l)
 		lab.Check(os.WriteFile(os.Getenv(startedVariable), nil, 0o600), "saying so")

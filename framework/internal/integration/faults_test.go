@@ -53,8 +53,10 @@ func TestChaosFaultsLandAndHeal(t *testing.T) {
 	name := outer.keepCluster("--kind-config", "testdata/quick-restarts.yaml")
 	t.Run("one that does nothing is inconclusive", func(t *testing.T) {
 		m := outer.in(t)
-		m.Expect(m.report(m.start("run", "--cluster", name, "--focus", "^dud/", "--parallel", "1"), 3).Claims).To(And(HaveLen(len(duds)),
-			HaveEach(And(HaveField("Verdict", reports.Inconclusive), HaveField("Reason", ContainSubstring("did not land"))))))
+		m.Expect(m.report(m.start("run", "--cluster", name, "--focus", "^dud/", "--parallel", "1"), 3).Claims).To(And(
+			HaveLen(len(duds)),
+			HaveEach(And(HaveField("Verdict", reports.Inconclusive), HaveField("Reason", ContainSubstring("did not land")))),
+		))
 	})
 	t.Run("a trial outside the fault proves nothing", func(t *testing.T) {
 		m := outer.in(t)

@@ -20,27 +20,34 @@ func skipped(id, reason string) types.GomegaMatcher {
 func testOneNamespace(e *estate) {
 	e.namespace("team")
 	// The claim's own policy has this name too.
-	e.apply(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: agent, namespace: team}, spec: {podSelector: {matchLabels: {app: theirs}}}}`)
+	e.apply(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: agent, namespace: team}, ` +
+		`spec: {podSelector: {matchLabels: {app: theirs}}}}`)
 	u := e.tenant("team", e.within("team"), "--focus", "^(pods/resize|egress/default-deny|escape/no-new)")
 	const focus = "^(pods/(resize|native)|egress/default-deny|escape/no-new|" +
 		"userns/unknown|admission/parameters|sandbox/no-api)"
 	e.leavingAllAsItWas(func() {
 		report, _ := u.run(3, "run", "--focus", focus)
 		e.Expect(report.Claims).To(ConsistOf(
-			verdict("pods/resize-in-place", reports.Proven, ""), verdict("escape/no-new-privs-blocks-suid", reports.Proven, ""),
+			verdict("pods/resize-in-place", reports.Proven, ""),
+			verdict("escape/no-new-privs-blocks-suid", reports.Proven, ""),
 			verdict("egress/default-deny", reports.Inconclusive, "already exists"),
-			skipped("pods/native-sidecar", "may not create/get/list/delete jobs.batch in team"), skipped("userns/unknown-field-is-dropped", "may not get/list nodes"),
-			skipped("sandbox/no-api-credentials", "may not create"), skipped("admission/parameters", "namespaces of its own")))
+			skipped("pods/native-sidecar", "may not create/get/list/delete jobs.batch in team"),
+			skipped("userns/unknown-field-is-dropped", "may not get/list nodes"),
+			skipped("sandbox/no-api-credentials", "may not create"),
+			skipped("admission/parameters", "namespaces of its own"),
+		))
 	})
 	e.Expect(u.writes()).To(HaveEach(HaveField("ObjectRef.Namespace", "team")))
-	e.Expect(u.says(3, "doctor", "--focus", focus, "--output=json")).To(ContainSubstring("jobs.batch in team, which stops pods/native-sidecar"))
+	e.Expect(u.says(3, "doctor", "--focus", focus, "--output=json")).
+		To(ContainSubstring("jobs.batch in team, which stops pods/native-sidecar"))
 	e.Expect(u.says(0, "doctor", "--focus", "^pods/resize")).To(ContainSubstring("has all that the claims take"))
 
 	e.kubectl("--namespace=team", "delete", "networkpolicy", "agent")
 	report, _ := u.run(0, "run", "--focus", "^egress/default-deny")
 	e.Expect(report.Target.NodesProbed).To(ConsistOf(worker1, worker2), "two nodes are found with no right to list them")
 
-	e.during(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: open, namespace: team}, spec: {podSelector: {}, egress: [{}]}}`)
+	e.during(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: open, namespace: team}, ` +
+		`spec: {podSelector: {}, egress: [{}]}}`)
 	report, _ = u.run(3, "run", "--focus", "^egress/default-deny")
 	e.Expect(report.Claims).To(ConsistOf(skipped("egress/default-deny", "NetworkPolicy open")))
 
@@ -52,21 +59,34 @@ func testOneNamespace(e *estate) {
 func testRestrictedAndQuotas(e *estate) {
 	e.namespace("strict", "pod-security.kubernetes.io/enforce=restricted")
 	quota := func(pods int) {
-		e.apply(fmt.Sprintf(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: small, namespace: strict}, spec: {hard: {pods: "%d", limits.cpu: "8", limits.memory: 4Gi}}}`, pods))
-		e.kubectl("--namespace=strict", "wait", fmt.Sprint("--for=jsonpath={.status.hard.pods}=", pods), "resourcequota/small")
+		e.apply(fmt.Sprintf(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: small, namespace: strict}, `+
+			`spec: {hard: {pods: "%d", limits.cpu: "8", limits.memory: 4Gi}}}`, pods))
+		e.kubectl("--namespace=strict", "wait", fmt.Sprint("--for=jsonpath={.status.hard.pods}=", pods),
+			"resourcequota/small")
 	}
 	quota(8)
 	u := e.tenant("strict", append(e.within("strict"), "--allow", "intrusive"))
-	report, _ := u.run(3, "run", "--focus", "^(pods/|egress/allowlist|sandbox/egress-blocked$|escape/no-new|userns/host-namespaces)")
+	report, _ := u.run(3, "run",
+		"--focus", "^(pods/|egress/allowlist|sandbox/egress-blocked$|escape/no-new|userns/host-namespaces)")
 	e.Expect(report.Claims).To(ConsistOf(
-		verdict("pods/resize-in-place", reports.Proven, ""), verdict("pods/image-update-in-place", reports.Proven, ""), verdict("pods/native-sidecar", reports.Proven, ""),
-		verdict("egress/allowlist", reports.Proven, ""), verdict("sandbox/egress-blocked", reports.Proven, ""),
-		skipped("escape/no-new-privs-blocks-suid", `PodSecurity "restricted`), skipped("userns/host-namespaces-refused", `PodSecurity "restricted`)))
+		verdict("pods/resize-in-place", reports.Proven, ""),
+		verdict("pods/image-update-in-place", reports.Proven, ""),
+		verdict("pods/native-sidecar", reports.Proven, ""),
+		verdict("egress/allowlist", reports.Proven, ""),
+		verdict("sandbox/egress-blocked", reports.Proven, ""),
+		skipped("escape/no-new-privs-blocks-suid", `PodSecurity "restricted`),
+		skipped("userns/host-namespaces-refused", `PodSecurity "restricted`),
+	))
 
 	quota(1)
-	e.rewriting(`"job-name" in object.metadata.labels`, `JSONPatch{op: "add", path: "/spec/containers/0/resources/limits/cpu", value: "9"}`) // only its controller learns of this
+	// only its controller learns of this
+	e.rewriting(`"job-name" in object.metadata.labels`,
+		`JSONPatch{op: "add", path: "/spec/containers/0/resources/limits/cpu", value: "9"}`)
 	report, _ = u.run(3, "run", "--focus", "^pods/(resize|native)")
-	e.Expect(report.Claims).To(ConsistOf(verdict("pods/resize-in-place", reports.Inconclusive, "exceeded quota: small"), verdict("pods/native-sidecar", reports.Inconclusive, "exceeded quota: small")))
+	e.Expect(report.Claims).To(ConsistOf(
+		verdict("pods/resize-in-place", reports.Inconclusive, "exceeded quota: small"),
+		verdict("pods/native-sidecar", reports.Inconclusive, "exceeded quota: small"),
+	))
 	e.Expect(atOnce(report)).To(BeTrue())
 }
 
@@ -75,7 +95,8 @@ func (e *estate) rewriting(condition, patch string) {
 	marked := func() string {
 		return e.kubectl("run", "marker", "--image=none", "--dry-run=server", "--output=jsonpath={.spec.hostname}")
 	}
-	e.t.Cleanup(func() { e.Eventually(marked, time.Minute).Should(BeEmpty()) }) // the API server keeps a deleted policy for a moment
+	// the API server keeps a deleted policy for a moment
+	e.t.Cleanup(func() { e.Eventually(marked, time.Minute).Should(BeEmpty()) })
 	expression := fmt.Sprintf(`object.metadata.?name.orValue("") == "marker" ? `+
 		`[JSONPatch{op: "add", path: "/spec/hostname", value: "rewritten"}] : %s ? [%s] : []`, condition, patch)
 	e.during(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy,
@@ -100,27 +121,39 @@ func testIneligibleNodes(e *estate) {
 	for _, platform := range [][2]string{{"windows", "amd64"}, {"linux", "s390x"}} {
 		node := fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: a-%s-%s,
   labels: {kubernetes.io/os: %[1]s, kubernetes.io/arch: %[2]s}},
-  status: {capacity: {cpu: 64, memory: 256Gi, pods: 110}, conditions: [{type: Ready, status: "True"}]}}`, platform[0], platform[1])
+  status: {capacity: {cpu: 64, memory: 256Gi, pods: 110}, conditions: [{type: Ready, status: "True"}]}}`,
+			platform[0], platform[1])
 		e.kubectlWith("---\n"+node, "create", "--filename=-")
 		e.t.Cleanup(func() { e.kubectlWith("---\n"+node, "delete", "--filename=-") })
 	}
 	report, _ := u.run(3, "run")
-	e.Expect(report.SetupError).To(ContainSubstring("1 cordoned, 1 on linux/s390x, 1 on windows/amd64, 1 tainted gpu=yes:NoSchedule"))
+	e.Expect(report.SetupError).
+		To(ContainSubstring("1 cordoned, 1 on linux/s390x, 1 on windows/amd64, 1 tainted gpu=yes:NoSchedule"))
 
 	report, _ = u.run(0, "run", "--toleration", "gpu=yes")
-	e.Expect(report.Target).To(And(HaveField("NodesProbed", ConsistOf(worker2)), HaveField("Foreign.Nodes", 5), HaveField("Foreign.EligibleNodes", 1)))
+	e.Expect(report.Target).To(And(
+		HaveField("NodesProbed", ConsistOf(worker2)),
+		HaveField("Foreign.Nodes", 5),
+		HaveField("Foreign.EligibleNodes", 1),
+	))
 
-	report, _ = u.run(0, "run", "--toleration", "gpu", "--toleration", "node-role.kubernetes.io/control-plane", "--node-selector", "!pool")
+	report, _ = u.run(0, "run", "--toleration", "gpu", "--toleration", "node-role.kubernetes.io/control-plane",
+		"--node-selector", "!pool")
 	e.Expect(report.Target.NodesProbed).To(ConsistOf(controlPlane))
 
-	e.rewriting(`has(object.spec.containers[0].securityContext.allowPrivilegeEscalation)`, `JSONPatch{op: "add", path: "/spec/volumes", value: [{"name": dyn("v"), "secret": dyn({"secretName": "absent"})}]},
+	e.rewriting(`has(object.spec.containers[0].securityContext.allowPrivilegeEscalation)`,
+		`JSONPatch{op: "add", path: "/spec/volumes", value: [{"name": dyn("v"), "secret": dyn({"secretName": "absent"})}]},
 		JSONPatch{op: "add", path: "/spec/containers/0/volumeMounts", value: [{"name": "v", "mountPath": "/v"}]}`)
 	report, _ = u.run(3, "run", "--toleration", "gpu")
-	e.Expect(report.Claims).To(ConsistOf(And(verdict("escape/no-new-privs-blocks-suid", reports.Inconclusive, "FailedMount"), HaveField("DurationSeconds", BeNumerically("<", 45)))))
+	e.Expect(report.Claims).To(ConsistOf(And(
+		verdict("escape/no-new-privs-blocks-suid", reports.Inconclusive, "FailedMount"),
+		HaveField("DurationSeconds", BeNumerically("<", 45)),
+	)))
 }
 
 func testNodePools(e *estate) {
-	u := e.tenant("pools", e.everywhere("--allow", "intrusive", "--focus", "^(userns/root-is-remapped|apiserver/alpn)", "--toleration", "node-role.kubernetes.io/control-plane"))
+	u := e.tenant("pools", e.everywhere("--allow", "intrusive", "--focus", "^(userns/root-is-remapped|apiserver/alpn)",
+		"--toleration", "node-role.kubernetes.io/control-plane"))
 	e.rewriting(`has(object.spec.hostUsers) && `+
 		`object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.`+
 		`nodeSelectorTerms[0].matchFields[0].values[0] == "`+worker2+`"`,
@@ -131,7 +164,14 @@ func testNodePools(e *estate) {
 	report, _ := u.run(1, "run", "--each-node", "--parallel", "2")
 	e.Expect(report.Claims).To(ConsistOf(
 		And(HaveField("ID", "apiserver/alpn-selects-http2"), HaveField("Nodes", BeEmpty())),
-		And(verdict("userns/root-is-remapped", reports.Refuted, "on "+worker2), HaveField("Nodes", ConsistOf(on(controlPlane, reports.Proven), on(worker1, reports.Proven), on(worker2, reports.Refuted))))))
+		And(
+			verdict("userns/root-is-remapped", reports.Refuted, "on "+worker2),
+			HaveField("Nodes", ConsistOf(
+				on(controlPlane, reports.Proven),
+				on(worker1, reports.Proven),
+				on(worker2, reports.Refuted),
+			)),
+		)))
 	open, most := 0, 0 // each worker has a namespace
 	for _, event := range u.writes() {
 		if event.ObjectRef.Resource == "namespaces" && strings.HasPrefix(event.ObjectRef.Name, "hx-") {

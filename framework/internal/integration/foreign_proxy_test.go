@@ -26,7 +26,8 @@ const proxyPassword = "proxy-password-0815"
 // startProxy tunnels, after a login, to the cluster's API server and to nothing else.
 func (e *estate) startProxy(server string, tunnels *atomic.Int32) string {
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Proxy-Authorization") != "Basic "+base64.StdEncoding.EncodeToString([]byte("me:"+proxyPassword)) || "https://"+r.Host != server {
+		if r.Header.Get("Proxy-Authorization") != "Basic "+base64.StdEncoding.EncodeToString([]byte("me:"+proxyPassword)) ||
+			"https://"+r.Host != server {
 			w.WriteHeader(http.StatusProxyAuthRequired)
 			return
 		}
@@ -52,10 +53,16 @@ func (e *estate) startProxy(server string, tunnels *atomic.Int32) string {
 func (u *tenant) behindGateway(before func(http.ResponseWriter, *http.Request) bool, after func(*http.Response) error) {
 	own := u.admin.Clusters["kind-"+estateName]
 	target, _ := url.Parse(own.Server)
-	transport, err := rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: own.CertificateAuthorityData, NextProtos: []string{"http/1.1"}}})
+	transport, err := rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{
+		CAData:     own.CertificateAuthorityData,
+		NextProtos: []string{"http/1.1"},
+	}})
 	u.Expect(err).To(Succeed())
 	forward := http.StripPrefix("/clusters/c1", &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, ModifyResponse: after, ErrorLog: log.New(io.Discard, "", 0),
+		Rewrite:        func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		Transport:      transport,
+		ModifyResponse: after,
+		ErrorLog:       log.New(io.Discard, "", 0),
 	})
 	gateway := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if before == nil || !before(w, r) {
@@ -79,12 +86,21 @@ func (c cutStream) Read(p []byte) (int, error) { return c.left.Read(p) }
 func testProxiesAndPlugins(e *estate) {
 	u := e.tenant("proxied", e.everywhere("--focus", "^escape/no-new"))
 	plugin := func(prints string) *clientcmdapi.ExecConfig {
-		return &clientcmdapi.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode, Command: "cat", Args: []string{e.file(prints)}}
+		return &clientcmdapi.ExecConfig{
+			APIVersion:      "client.authentication.k8s.io/v1",
+			InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			Command:         "cat",
+			Args:            []string{e.file(prints)},
+		}
 	}
 	var tunnels atomic.Int32
 	u.configure(func(server *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
 		server.ProxyURL = e.startProxy(server.Server, &tunnels)
-		*user = clientcmdapi.AuthInfo{Exec: plugin(fmt.Sprintf(`{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": %q}}`, u.token))}
+		*user = clientcmdapi.AuthInfo{
+			Exec: plugin(fmt.Sprintf(
+				`{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": %q}}`, u.token,
+			)),
+		}
 	})
 	u.run(0, "run")
 	e.Expect(tunnels.Load()).To(BeNumerically(">", 8), "each exec has its own")
@@ -111,7 +127,8 @@ func testProxiesAndPlugins(e *estate) {
 		return nil
 	})
 	report, _ = u.run(3, "run")
-	e.Expect(report.Claims).To(ConsistOf(verdict("escape/no-new-privs-blocks-suid", reports.Inconclusive, "asking the probe")))
+	e.Expect(report.Claims).To(ConsistOf(verdict("escape/no-new-privs-blocks-suid", reports.Inconclusive,
+		"asking the probe")))
 
 	u.behindGateway(func(w http.ResponseWriter, r *http.Request) bool {
 		http.Error(w, "no upstream for "+r.Header.Get("Authorization"), http.StatusBadGateway)

@@ -108,7 +108,8 @@ func newEstate(m *machine) *estate {
 	e.apply(fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop},
   spec: {selector: {matchLabels: {app: web}},
   template: {metadata: {labels: {app: web}},
-    spec: {imagePullSecrets: [{name: pull}], containers: [{name: web, image: %q, args: [idle, web]}]}}}}`, e.images()[0]))
+    spec: {imagePullSecrets: [{name: pull}], containers: [{name: web, image: %q, args: [idle, web]}]}}}}`,
+		e.images()[0]))
 	e.kubectl("--namespace=shop", "rollout", "status", "deployment/web", "--timeout=2m")
 	return e
 }
@@ -124,7 +125,8 @@ func (e *estate) onNode(node, input string, args ...string) string {
 
 func (e *estate) kubectlWith(input string, args ...string) string {
 	e.t.Helper()
-	return e.onNode(controlPlane, input, append([]string{"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf"}, args...)...)
+	return e.onNode(controlPlane, input,
+		append([]string{"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf"}, args...)...)
 }
 
 func (e *estate) kubectl(args ...string) string { return e.kubectlWith("", args...) }
@@ -143,7 +145,8 @@ func (e *estate) during(manifest string) {
 func (e *estate) namespace(name string, labels ...string) {
 	e.kubectl("create", "namespace", name)
 	e.kubectl(append([]string{"label", "namespace", name, "tested=yes"}, labels...)...)
-	e.kubectl("--namespace="+name, "create", "secret", "docker-registry", "pull", "--docker-server="+e.registry, "--docker-username="+registryUser, "--docker-password="+registryPassword)
+	e.kubectl("--namespace="+name, "create", "secret", "docker-registry", "pull", "--docker-server="+e.registry,
+		"--docker-username="+registryUser, "--docker-password="+registryPassword)
 	e.kubectl("--namespace="+name, "wait", "--for=create", "serviceaccount/default")
 }
 
@@ -165,8 +168,17 @@ type tenant struct {
 // tenant has exactly the role that `haruspex rbac` prints for flags and granted.
 func (e *estate) tenant(name string, flags []string, granted ...string) *tenant {
 	e.kubectl("--namespace=users", "create", "serviceaccount", name)
-	e.apply(e.output(slices.Concat([]string{"rbac", "--name", name, "--service-account", "users:" + name}, flags, granted)...))
-	u := &tenant{estate: e, name: "system:serviceaccount:users:" + name, token: e.kubectl("--namespace=users", "create", "token", name), flags: flags}
+	e.apply(e.output(slices.Concat(
+		[]string{"rbac", "--name", name, "--service-account", "users:" + name},
+		flags,
+		granted,
+	)...))
+	u := &tenant{
+		estate: e,
+		name:   "system:serviceaccount:users:" + name,
+		token:  e.kubectl("--namespace=users", "create", "token", name),
+		flags:  flags,
+	}
 	u.configure(func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo) {})
 	return u
 }
@@ -190,12 +202,20 @@ func (u *tenant) configure(change func(*clientcmdapi.Cluster, *clientcmdapi.Auth
 	u.Expect(clientcmd.WriteToFile(clientcmdapi.Config{
 		CurrentContext: "other", AuthInfos: map[string]*clientcmdapi.AuthInfo{"me": user},
 		Clusters: map[string]*clientcmdapi.Cluster{"prod": server, "other": {Server: "https://127.0.0.1:0"}},
-		Contexts: map[string]*clientcmdapi.Context{"prod": {Cluster: "prod", AuthInfo: "me"}, "other": {Cluster: "other", AuthInfo: "me"}},
+		Contexts: map[string]*clientcmdapi.Context{
+			"prod":  {Cluster: "prod", AuthInfo: "me"},
+			"other": {Cluster: "other", AuthInfo: "me"},
+		},
 	}, u.kubeconfig)).To(Succeed())
 }
 
 func (u *tenant) begin(args ...string) *process {
-	return u.start(slices.Concat(args[:1], u.flags, args[1:], []string{"--kubeconfig", u.kubeconfig, "--context", "prod"})...)
+	return u.start(slices.Concat(
+		args[:1],
+		u.flags,
+		args[1:],
+		[]string{"--kubeconfig", u.kubeconfig, "--context", "prod"},
+	)...)
 }
 
 // says returns what a command printed, which has no credential in it.
@@ -233,7 +253,8 @@ func (u *tenant) writes() (events []auditv1.Event) {
 	for line := range strings.Lines(u.onNode(controlPlane, "", "grep", "-F", `"username":"`+u.name+`"`, "/audit/log")) {
 		var event auditv1.Event
 		u.Expect(json.Unmarshal([]byte(line), &event)).To(Succeed())
-		if !slices.Contains([]string{"get", "list", "watch"}, event.Verb) && !strings.HasSuffix(event.ObjectRef.Resource, "reviews") {
+		if !slices.Contains([]string{"get", "list", "watch"}, event.Verb) &&
+			!strings.HasSuffix(event.ObjectRef.Resource, "reviews") {
 			events = append(events, event)
 		}
 	}
@@ -256,9 +277,10 @@ func (u *tenant) pods() (pods []corev1.Pod) {
 
 // objects lists all that the cluster has, with what would show a change to it. Events expire by themselves.
 func (e *estate) objects() []string {
-	kinds := slices.DeleteFunc(strings.Fields(e.kubectl("api-resources", "--verbs=list", "--output=name")), func(kind string) bool {
-		return strings.HasPrefix(kind, "events") || strings.Contains(kind, "metrics.k8s.io")
-	})
+	kinds := slices.DeleteFunc(strings.Fields(e.kubectl("api-resources", "--verbs=list", "--output=name")),
+		func(kind string) bool {
+			return strings.HasPrefix(kind, "events") || strings.Contains(kind, "metrics.k8s.io")
+		})
 	return strings.Split(e.kubectl("get", strings.Join(kinds, ","), "--all-namespaces", "--no-headers",
 		"--output=custom-columns=K:.kind,S:.metadata.namespace,N:.metadata.name,U:.metadata.uid,"+
 			"G:.metadata.generation,L:.metadata.labels,R:.status.containerStatuses[*].restartCount"), "\n")

@@ -38,9 +38,10 @@ func TestCtrlCLeavesNothingAndSignsAnIncompleteReport(t *testing.T) {
 			before := m.inventory()
 			p := m.start("run", "--focus", "^slow/")
 			// A failure here must still press Ctrl-C, or the run would outlive the test.
-			err := wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 20*time.Minute, true, func(context.Context) (bool, error) {
-				return reached(m, before), nil
-			})
+			err := wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 20*time.Minute, true,
+				func(context.Context) (bool, error) {
+					return reached(m, before), nil
+				})
 			m.Expect(p.pressCtrlC()).To(Succeed())
 			m.Eventually(p.printed).WithTimeout(time.Minute).Should(ContainSubstring("cleaning up"))
 			_ = p.pressCtrlC() // an impatient second one, unless the run has ended

@@ -31,7 +31,9 @@ func TestOnAKeptCluster(t *testing.T) {
 		name string
 		run  func(*machine, string)
 	}{
-		{"the name is taken", func(m *machine, name string) { m.Expect(m.start("cluster", "up", name).status()).To(Equal(2)) }},
+		{"the name is taken", func(m *machine, name string) {
+			m.Expect(m.start("cluster", "up", name).status()).To(Equal(2))
+		}},
 		{"pods, Services and DNS work across nodes", func(m *machine, name string) {
 			m.report(m.start("run", "--cluster", name, "--focus", "network/pods-services-and-dns"), 0)
 		}},
@@ -70,15 +72,25 @@ func testBadClaims(m *machine, name string) {
 		verdict("bad/freezes", reports.Inconclusive, "the worker hung and was killed"),
 		verdict("bad/fails-on-a-goroutine", reports.Inconclusive, "out of sight"),
 		verdict("bad/is-forbidden", reports.Inconclusive, "forbidden"),
-		And(verdict("bad/has-no-image", reports.Inconclusive, "ErrImageNeverPull"), HaveField("Events", ContainElement(ContainSubstring("localhost/absent")))),
+		And(
+			verdict("bad/has-no-image", reports.Inconclusive, "ErrImageNeverPull"),
+			HaveField("Events", ContainElement(ContainSubstring("localhost/absent"))),
+		),
 	))
 }
 
 func testSkips(m *machine, name string) {
 	args := []string{"run", "--cluster", name, "--focus", "^(skip|good)/"}
 	p := m.start(args...)
-	m.Expect(m.report(p, 3).Claims[1].Skip).To(Equal(&reports.Skip{Kind: reports.NotChecked, Need: "moon", Supply: "wait for night"}))
-	m.Expect(p.printed()).To(And(ContainSubstring("there is no moon"), ContainSubstring("run --focus '^skip/lacks-a-need$'")))
+	m.Expect(m.report(p, 3).Claims[1].Skip).To(Equal(&reports.Skip{
+		Kind:   reports.NotChecked,
+		Need:   "moon",
+		Supply: "wait for night",
+	}))
+	m.Expect(p.printed()).To(And(
+		ContainSubstring("there is no moon"),
+		ContainSubstring("run --focus '^skip/lacks-a-need$'"),
+	))
 	m.Expect(m.report(m.start(append(args, "--allow-skips")...), 0).AllowSkips).To(BeTrue())
 }
 
@@ -89,7 +101,8 @@ func testTwoRuns(m *machine, name string) {
 }
 
 func testGinkgo(m *machine, name string) {
-	test := command.New("go", "test", "-count=1", "-v", "../../../suites", "-ginkgo.no-color", "-ginkgo.focus=userns/root-is-remapped")
+	test := command.New("go", "test", "-count=1", "-v", "../../../suites", "-ginkgo.no-color",
+		"-ginkgo.focus=userns/root-is-remapped")
 	test.Env = []string{specs.ClusterVariable + "=" + name}
 	m.Expect(test.Run(m.t.Context())).To(ContainSubstring("1 Passed | 0 Failed"))
 }
@@ -97,7 +110,8 @@ func testGinkgo(m *machine, name string) {
 func testNothingIsLeft(m *machine, name string) {
 	m.Eventually(func() []string {
 		return slices.Concat(
-			m.list("exec", name+"-control-plane", "kubectl", "get", "namespaces", "--selector", session.RunLabel, "--output", "name"),
+			m.list("exec", name+"-control-plane", "kubectl", "get", "namespaces",
+				"--selector", session.RunLabel, "--output", "name"),
 			m.list("exec", name+"-worker", "sh", "-c", "ls -d "+probe.NodeRoot+"; pgrep -a -f '^/probe'; true"))
 	}).WithTimeout(time.Minute).WithPolling(time.Second).Should(BeEmpty())
 }

@@ -91,7 +91,8 @@ func testAFaultOutlivesItsRunner(m *machine, name string) {
 	m.Expect(next.printed()).To(ContainSubstring("cleanup` removes them"))
 	m.Expect(m.cleanup()).To(And(MatchRegexp(`removed +namespaces/hx-expiring`), Not(ContainSubstring("hx-slow"))))
 	m.Expect(m.cleanup()).To(ContainSubstring("No dead run"))
-	m.Expect(m.list("exec", name+"-control-plane", "kubectl", "get", "pods", "--all-namespaces", "--output", "name")).To(ContainElement(HavePrefix("pod/probe-")))
+	m.Expect(m.list("exec", name+"-control-plane", "kubectl", "get", "pods", "--all-namespaces", "--output", "name")).
+		To(ContainElement(HavePrefix("pod/probe-")))
 	m.Expect(live.pressCtrlC()).To(Succeed())
 	m.report(live, 3)
 }
@@ -119,7 +120,8 @@ func TestChaosTenKillsLeaveNothing(t *testing.T) {
 	name := outer.keepCluster("--kind-config", "testdata/quick-restarts.yaml")
 	killAtRandom(6, 24*time.Second, func(m *machine) {
 		m.Expect(m.faultsOn(name)).To(BeEmpty())
-		m.Expect(m.list("exec", name+"-control-plane", "kubectl", "get", "mutatingwebhookconfigurations", "--output", "name")).To(BeEmpty())
+		m.Expect(m.list("exec", name+"-control-plane", "kubectl", "get", "mutatingwebhookconfigurations",
+			"--output", "name")).To(BeEmpty())
 		testNothingIsLeft(m, name)
 	}, "--cluster", name)
 	outer.report(outer.start("run", "--cluster", name, "--focus", "^good/|network/pods-services-and-dns"), 0)

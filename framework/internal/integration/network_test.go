@@ -52,7 +52,10 @@ func reachEveryPod(ctx context.Context, l *lab.Lab) {
 		server := l.Pod(ctx, serving, pod.OnNode(node.Name))
 		lab.Create(ctx, l, l.Client.CoreV1().Services(l.Namespace), &corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{Name: server.Name},
-			Spec:       corev1.ServiceSpec{Selector: map[string]string{"server": server.Name}, Ports: []corev1.ServicePort{{Port: probe.ServePort}}},
+			Spec: corev1.ServiceSpec{
+				Selector: map[string]string{"server": server.Name},
+				Ports:    []corev1.ServicePort{{Port: probe.ServePort}},
+			},
 		})
 		pods = append(pods, server)
 	}
@@ -108,7 +111,8 @@ func testClosedNetwork(m *machine, name string) {
 	m.Expect([]int32{arrived[0].Load(), arrived[1].Load()}).To(HaveEach(BeZero()))
 
 	// The control opens the firewall for these two addresses only.
-	m.list("exec", name+"-worker", "iptables", "-t", "mangle", "-I", "HARUSPEX-EGRESS", "-d", gateway+","+beyond, "-s", nodeAddress(m, name+"-worker"), "-j", "RETURN")
+	m.list("exec", name+"-worker", "iptables", "-t", "mangle", "-I", "HARUSPEX-EGRESS", "-d", gateway+","+beyond,
+		"-s", nodeAddress(m, name+"-worker"), "-j", "RETURN")
 	m.report(m.start("run", "--cluster", name, "--focus", "network/tries-the-outside"), 0)
 	m.Expect([]int32{arrived[0].Load(), arrived[1].Load()}).To(HaveEach(BeEquivalentTo(1)))
 }

@@ -43,7 +43,8 @@ func TestAPulledImageRunsAndItsDigestIsRecorded(t *testing.T) {
 	image, err := tarball.ImageFromPath(built.Archive, nil)
 	m.Expect(err).To(Succeed())
 
-	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0)), registry.WithBlobHandler(registry.NewDiskBlobHandler(t.TempDir()))))
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0)),
+		registry.WithBlobHandler(registry.NewDiskBlobHandler(t.TempDir()))))
 	defer server.Close()
 	mirror := server.Listener.Addr().String()
 	stock, err := name.NewTag(mirror + "/kindest/node:" + release.Stock)
@@ -55,9 +56,14 @@ func TestAPulledImageRunsAndItsDigestIsRecorded(t *testing.T) {
 	tags := func() []string { return m.list("images", "--format", "{{.Repository}}:{{.Tag}}") }
 	before := tags()
 	t.Setenv("HARUSPEX_CACHE_DIR", t.TempDir())
-	p := m.start("run", "--images", "pull", "--registry", mirror, "--kind-config", "../../../kind-configs/single-node.yaml", "--focus", "^good/")
+	p := m.start("run", "--images", "pull", "--registry", mirror,
+		"--kind-config", "../../../kind-configs/single-node.yaml", "--focus", "^good/")
 	report := m.report(p, 0)
-	m.Expect(report.Environment.Images).To(ContainElement(reports.Image{Name: stock.Name(), Source: reports.Pulled, Digest: published.Digest.String()}))
+	m.Expect(report.Environment.Images).To(ContainElement(reports.Image{
+		Name:   stock.Name(),
+		Source: reports.Pulled,
+		Digest: published.Digest.String(),
+	}))
 	m.Expect(report.Environment.Nodes).To(HaveLen(1))
 	for _, tag := range tags() {
 		if !slices.Contains(before, tag) && strings.HasPrefix(tag, "localhost/haruspex/pulled:") {

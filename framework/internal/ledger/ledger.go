@@ -1,4 +1,5 @@
-// Package ledger writes down what a run is about to make, so that `haruspex cleanup` can remove it if the run is killed.
+// Package ledger writes down what a run is about to make, so that `haruspex cleanup` can remove it
+// if the run is killed.
 package ledger
 
 import (

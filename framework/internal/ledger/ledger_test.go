@@ -20,7 +20,8 @@ func TestOnlyARunWithNoOwnerIsDead(t *testing.T) {
 		g.Expect(errors.Join(err, run.AddSession("session"))).To(Succeed())
 		runs = append(runs, run)
 	}
-	g.Expect(errors.Join(runs[1].Close(), os.WriteFile(filepath.Join(runs[3].Dir, recordFile), []byte("{"), 0o600))).To(Succeed())
+	g.Expect(errors.Join(runs[1].Close(), os.WriteFile(filepath.Join(runs[3].Dir, recordFile), []byte("{"), 0o600))).
+		To(Succeed())
 	runs[2].Leave()
 	runs[3].Leave()
 

@@ -46,7 +46,10 @@ func (r *Reader) unpack(object Object) ([]Object, error) {
 	var objects []Object
 	for i, item := range items {
 		fields, _ := item.(map[string]any)
-		inner := Object{Unstructured: &unstructured.Unstructured{Object: fields}, Source: fmt.Sprintf("%s, item %d", object.Source, i+1)}
+		inner := Object{
+			Unstructured: &unstructured.Unstructured{Object: fields},
+			Source:       fmt.Sprintf("%s, item %d", object.Source, i+1),
+		}
 		if fields != nil && inner.GetKind() == "" && itemKind != "" { // the API server leaves these out of a PodList
 			inner.SetGroupVersionKind(object.GroupVersionKind().GroupVersion().WithKind(itemKind))
 		}

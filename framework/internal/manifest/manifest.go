@@ -95,7 +95,8 @@ func FilesIn(root string) ([]string, error) {
 			return fmt.Errorf("%s: %w", root, err)
 		case hidden && entry.IsDir():
 			return fs.SkipDir
-		case !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
+		case !hidden && !entry.IsDir() &&
+			slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
 			files = append(files, filepath.Join(root, name))
 		}
 		return nil
@@ -128,7 +129,8 @@ func (r *Reader) readFile(name string) ([]Object, error) {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}
 		if r.bytes += max(len(encoded), len(document.text)); r.bytes > r.scaled(MaxBytes) {
-			return nil, fmt.Errorf("%s: the manifests together are larger than the limit of %d MiB", source, r.scaled(MaxBytes)>>20)
+			return nil, fmt.Errorf("%s: the manifests together are larger than the limit of %d MiB",
+				source, r.scaled(MaxBytes)>>20)
 		}
 		if string(encoded) == "null" {
 			continue

@@ -16,7 +16,8 @@ import (
 
 const (
 	podYAML = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\nspec:\n  containers:\n  - name: web\n    image: web\n"
-	podJSON = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": {"containers": [{"name": "web", "image": "web"}]}}`
+	podJSON = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, ` +
+		`"spec": {"containers": [{"name": "web", "image": "web"}]}}`
 )
 
 func read(text string) ([]Object, error) {
@@ -30,16 +31,18 @@ func TestTwoPodsInEveryForm(t *testing.T) {
 	pod := HaveField("Unstructured.Object", Equal(one[0].Object))
 	bare := strings.Replace(podJSON, `"apiVersion": "v1", "kind": "Pod", `, "", 1)
 	for name, text := range map[string]string{
-		"documents":       podYAML + "---\n" + podYAML,
-		"Helm":            "---\n# Source: a.yaml\n---\n\n---\n# Source: b.yaml\n" + podYAML + "--- # next\n" + podYAML + "---\n# nothing",
+		"documents": podYAML + "---\n" + podYAML,
+		"Helm": "---\n# Source: a.yaml\n---\n\n---\n# Source: b.yaml\n" + podYAML + "--- # next\n" +
+			podYAML + "---\n# nothing",
 		"end markers":     "%YAML 1.1\n---\n" + podYAML + "...\n" + podYAML + "...\n",
 		"Windows":         "\ufeff" + strings.ReplaceAll(podYAML+"---\n"+podYAML, "\n", "\r\n"),
 		"joined with cat": "\ufeff" + podYAML + "\ufeff---\n" + podYAML,
 		"jq":              podJSON + "\n" + strings.ReplaceAll(podJSON, " ", "\t") + "\n",
 		"mixed":           podJSON + "\n--- " + strings.ReplaceAll(podJSON, `"`, ""),
-		"List":            `{"apiVersion": "v1", "kind": "List", "items": [` + podJSON + `, {"kind": "List", "items": [` + podJSON + `]}]}`,
-		"PodList":         `{"apiVersion": "v1", "kind": "PodList", "items": [` + bare + "," + bare + "]}",
-		"anchors":         "kind: List\nitems:\n- &pod " + podJSON + "\n- *pod\n---\nkind: List\nitems: []\n",
+		"List": `{"apiVersion": "v1", "kind": "List", "items": [` + podJSON +
+			`, {"kind": "List", "items": [` + podJSON + `]}]}`,
+		"PodList": `{"apiVersion": "v1", "kind": "PodList", "items": [` + bare + "," + bare + "]}",
+		"anchors": "kind: List\nitems:\n- &pod " + podJSON + "\n- *pod\n---\nkind: List\nitems: []\n",
 	} {
 		g.Expect(read(text)).To(HaveExactElements(pod, pod), name)
 	}
@@ -47,9 +50,15 @@ func TestTwoPodsInEveryForm(t *testing.T) {
 
 func TestScalarsMeanWhatTheyDoToKubectl(t *testing.T) {
 	g := NewWithT(t)
-	objects, err := read("apiVersion: x/v1\nkind: AllowList\nmetadata: {name: a}\nspec:\n  open: yes\n  mode: 0644\n  big: 9007199254740993\n  text: |\n    a\n    ---\n    b\n")
+	objects, err := read("apiVersion: x/v1\nkind: AllowList\nmetadata: {name: a}\nspec:\n  open: yes\n  mode: 0644\n" +
+		"  big: 9007199254740993\n  text: |\n    a\n    ---\n    b\n")
 	g.Expect(err).To(Succeed())
-	g.Expect(objects[0].Object["spec"]).To(Equal(map[string]any{"open": true, "mode": int64(420), "big": int64(9007199254740993), "text": "a\n---\nb\n"}))
+	g.Expect(objects[0].Object["spec"]).To(Equal(map[string]any{
+		"open": true,
+		"mode": int64(420),
+		"big":  int64(9007199254740993),
+		"text": "a\n---\nb\n",
+	}))
 }
 
 func TestAFaultGetsItsFileDocumentAndPath(t *testing.T) {
@@ -98,8 +107,10 @@ func TestLimitsAreRefusedQuickly(t *testing.T) {
 	} {
 		g.Expect(read(text)).Error().To(MatchError(ContainSubstring(want)))
 	}
-	endless := io.MultiReader(strings.NewReader(strings.Repeat("#", MaxBytes+1)), iotest.ErrReader(errors.New("read too far")))
-	g.Expect((&Reader{Stdin: endless}).Read([]string{Stdin})).Error().To(MatchError(ContainSubstring("larger than the limit")))
+	endless := io.MultiReader(strings.NewReader(strings.Repeat("#", MaxBytes+1)),
+		iotest.ErrReader(errors.New("read too far")))
+	g.Expect((&Reader{Stdin: endless}).Read([]string{Stdin})).Error().
+		To(MatchError(ContainSubstring("larger than the limit")))
 }
 
 func TestTheAliasLimitIsForAllDocumentsTogether(t *testing.T) {
@@ -130,14 +141,22 @@ func TestFoldersAndStandardInput(t *testing.T) {
 	g := NewWithT(t)
 	t.Chdir(t.TempDir())
 	for name, content := range map[string]string{
-		"a.yaml": podYAML, "b/c.JSON": podJSON, "b/empty.yml": "", "README.md": "# no", ".git/x.yaml": "[", "._a.yaml": "\x00",
+		"a.yaml":      podYAML,
+		"b/c.JSON":    podJSON,
+		"b/empty.yml": "",
+		"README.md":   "# no",
+		".git/x.yaml": "[",
+		"._a.yaml":    "\x00",
 	} {
 		g.Expect(os.MkdirAll(filepath.Dir(name), 0o755)).To(Succeed())
 		g.Expect(os.WriteFile(name, []byte(content), 0o644)).To(Succeed())
 	}
 	reader := &Reader{Stdin: strings.NewReader(podYAML)}
 	g.Expect(reader.Read([]string{".", Stdin})).To(HaveExactElements(
-		HaveField("Source", "a.yaml:1 (document 1)"), HaveField("Source", "b/c.JSON:1 (document 1)"), HaveField("Source", "standard input:1 (document 1)")))
+		HaveField("Source", "a.yaml:1 (document 1)"),
+		HaveField("Source", "b/c.JSON:1 (document 1)"),
+		HaveField("Source", "standard input:1 (document 1)"),
+	))
 	g.Expect(reader.Read([]string{Stdin})).Error().To(MatchError("standard input can be read only once"))
 	g.Expect(reader.Read([]string{"absent.yaml"})).Error().To(MatchError(fs.ErrNotExist))
 	g.Expect(reader.Read([]string{"https://example.com/a.yaml"})).Error().To(MatchError(ContainSubstring("is a URL")))
@@ -146,7 +165,8 @@ func TestFoldersAndStandardInput(t *testing.T) {
 func TestTheSizeLimitIsForAllFilesTogether(t *testing.T) {
 	g := NewWithT(t)
 	file := filepath.Join(t.TempDir(), "large.json")
-	large := `{"apiVersion": "x/v1", "kind": "X", "metadata": {"name": "a"}, "text": "` + strings.Repeat("x", MaxBytes/2) + `"}`
+	large := `{"apiVersion": "x/v1", "kind": "X", "metadata": {"name": "a"}, "text": "` + strings.Repeat("x",
+		MaxBytes/2) + `"}`
 	g.Expect(os.WriteFile(file, []byte(large), 0o644)).To(Succeed())
 	g.Expect(new(Reader).Read([]string{file})).To(HaveLen(1))
 	g.Expect(new(Reader).Read([]string{file, file})).Error().To(MatchError(ContainSubstring("together are larger")))

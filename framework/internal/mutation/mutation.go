@@ -56,7 +56,10 @@ func OnCreate(resource string) admissionv1.RuleWithOperations {
 
 // Patch is a mutation that applies the JSON patch which a CEL expression gives.
 func Patch(expression string) admissionv1.Mutation {
-	return admissionv1.Mutation{PatchType: admissionv1.PatchTypeJSONPatch, JSONPatch: &admissionv1.JSONPatch{Expression: expression}}
+	return admissionv1.Mutation{
+		PatchType: admissionv1.PatchTypeJSONPatch,
+		JSONPatch: &admissionv1.JSONPatch{Expression: expression},
+	}
 }
 
 // Annotate is a mutation that sets an annotation to the value of a CEL expression.
@@ -75,8 +78,10 @@ func Failing(word string) admissionv1.Mutation {
 func Policy(resource string, mutations ...admissionv1.Mutation) *admissionv1.MutatingAdmissionPolicy {
 	return &admissionv1.MutatingAdmissionPolicy{Spec: admissionv1.MutatingAdmissionPolicySpec{
 		ReinvocationPolicy: admissionv1.NeverReinvocationPolicy,
-		MatchConstraints:   &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: OnCreate(resource)}}},
-		Mutations:          mutations,
+		MatchConstraints: &admissionv1.MatchResources{
+			ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: OnCreate(resource)}},
+		},
+		Mutations: mutations,
 	}}
 }
 
@@ -85,7 +90,9 @@ const markerLoaded = "marker-loaded"
 
 // Marker returns a bound policy that denies ConfigMaps which have its name as a label, and touches nothing else.
 // A denial is seen even when another policy denies the object too, which a mutation would not be.
-func Marker(name string, parameters *admissionv1.ParamKind) (*admissionv1.MutatingAdmissionPolicy, *admissionv1.MutatingAdmissionPolicyBinding) {
+func Marker(
+	name string, parameters *admissionv1.ParamKind,
+) (*admissionv1.MutatingAdmissionPolicy, *admissionv1.MutatingAdmissionPolicyBinding) {
 	marker := Policy("configmaps", Failing(markerLoaded))
 	marker.Name, marker.Spec.ParamKind = name, parameters
 	marker.Spec.MatchConstraints.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{name: ""}}
@@ -100,7 +107,9 @@ func Marker(name string, parameters *admissionv1.ParamKind) (*admissionv1.Mutati
 // The server recompiles policies about once a second, from watches that deliver
 // in order. So when a marker policy made now is seen to act, the earlier ones are
 // in force too, and a policy that then does nothing has really done nothing.
-func Settle(ctx context.Context, client kubernetes.Interface, runID, namespace string, parameters ...*admissionv1.ParamKind) error {
+func Settle(
+	ctx context.Context, client kubernetes.Interface, runID, namespace string, parameters ...*admissionv1.ParamKind,
+) error {
 	if len(parameters) == 0 {
 		parameters = []*admissionv1.ParamKind{nil}
 	}
@@ -109,7 +118,9 @@ func Settle(ctx context.Context, client kubernetes.Interface, runID, namespace s
 	for _, kind := range parameters {
 		name := "haruspex-marker-" + session.NewID()
 		marker, binding := Marker(name, kind)
-		binding.Spec.MatchResources = &admissionv1.MatchResources{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}}}
+		binding.Spec.MatchResources = &admissionv1.MatchResources{
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
+		}
 		marker.Labels = map[string]string{session.RunLabel: runID}
 		binding.Labels, canary.Labels[name] = marker.Labels, ""
 		defer func() { // if this fails, the run's sweep removes them
@@ -125,12 +136,15 @@ func Settle(ctx context.Context, client kubernetes.Interface, runID, namespace s
 	}
 	var answer error
 	err := wait.PollUntilContextCancel(ctx, timescale.Stretch(settlePoll), true, func(ctx context.Context) (bool, error) {
-		_, answer = client.CoreV1().ConfigMaps(namespace).Create(ctx, canary, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		_, answer = client.CoreV1().ConfigMaps(namespace).Create(ctx, canary,
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if !DeniedByPolicy(answer) {
 			return false, answer
 		}
 		for name := range canary.Labels {
-			fromMarker := func(cause string) bool { return strings.Contains(cause, name) && strings.Contains(cause, markerLoaded) }
+			fromMarker := func(cause string) bool {
+				return strings.Contains(cause, name) && strings.Contains(cause, markerLoaded)
+			}
 			if !slices.ContainsFunc(Causes(answer), fromMarker) {
 				return false, nil
 			}

@@ -86,7 +86,8 @@ func (s Shell) Write(ctx context.Context, node string, settings Settings) (Scrip
 	assignments := fmt.Sprintf(format, id, settings.Kind, int(settings.Expires.Seconds()), command.Quote(settings.Unit),
 		command.Quote(settings.Namespace), command.Quote(settings.Pod), command.Quote(settings.Container),
 		command.Quote(strings.Join(settings.Peers, " ")), command.Quote(settings.Peer), settings.Port)
-	_, err = s.Run(ctx, node, bytes.NewReader(text), `mkdir -p "$1"; cd "$1"; echo "$2" >settings; cat >new; mv new fault.sh`, script.dir, assignments)
+	_, err = s.Run(ctx, node, bytes.NewReader(text),
+		`mkdir -p "$1"; cd "$1"; echo "$2" >settings; cat >new; mv new fault.sh`, script.dir, assignments)
 	return script, err
 }
 

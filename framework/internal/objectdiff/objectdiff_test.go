@@ -27,9 +27,12 @@ func TestChangesReadAsADiff(t *testing.T) {
 	for _, test := range [][3]string{
 		{"a: {b: 1, c: x}", "a: {b: 2}", "- a.b: 1\n+ a.b: 2\n- a.c: x"},
 		{"labels: {}", "labels: {example.com/a: '1'}", `+ labels["example.com/a"]: "1"`},
-		{"c: [{name: a, image: x}]", "c: [{name: a, image: z}, {name: b, args: [r]}]", "- c[a].image: x\n+ c[a].image: z\n+ c[b]:\n+   args:\n+   - r\n+   name: b"},
-		{"c: [{name: a}]", "c: [{name: b}, {name: a}]", "+ c[b]:\n+   name: b\n- c (order):\n-   - a\n+ c (order):\n+   - b\n+   - a"},
-		{"env: [{name: A, value: x}, {name: A}]", "env: [{name: A, value: z}, {name: A}]", "- env[0].value: x\n+ env[0].value: z"},
+		{"c: [{name: a, image: x}]", "c: [{name: a, image: z}, {name: b, args: [r]}]",
+			"- c[a].image: x\n+ c[a].image: z\n+ c[b]:\n+   args:\n+   - r\n+   name: b"},
+		{"c: [{name: a}]", "c: [{name: b}, {name: a}]",
+			"+ c[b]:\n+   name: b\n- c (order):\n-   - a\n+ c (order):\n+   - b\n+   - a"},
+		{"env: [{name: A, value: x}, {name: A}]", "env: [{name: A, value: z}, {name: A}]",
+			"- env[0].value: x\n+ env[0].value: z"},
 		{"a: null", "b: {}", "- a: null\n+ b: {}"},
 	} {
 		NewWithT(t).Expect(diff(t, test[0], test[1])).To(Equal(test[2]))

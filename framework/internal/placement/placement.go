@@ -27,10 +27,15 @@ type Placement struct {
 }
 
 var operators = map[selection.Operator]corev1.NodeSelectorOperator{
-	selection.Equals: corev1.NodeSelectorOpIn, selection.DoubleEquals: corev1.NodeSelectorOpIn, selection.In: corev1.NodeSelectorOpIn,
-	selection.NotEquals: corev1.NodeSelectorOpNotIn, selection.NotIn: corev1.NodeSelectorOpNotIn,
-	selection.Exists: corev1.NodeSelectorOpExists, selection.DoesNotExist: corev1.NodeSelectorOpDoesNotExist,
-	selection.GreaterThan: corev1.NodeSelectorOpGt, selection.LessThan: corev1.NodeSelectorOpLt,
+	selection.Equals:       corev1.NodeSelectorOpIn,
+	selection.DoubleEquals: corev1.NodeSelectorOpIn,
+	selection.In:           corev1.NodeSelectorOpIn,
+	selection.NotEquals:    corev1.NodeSelectorOpNotIn,
+	selection.NotIn:        corev1.NodeSelectorOpNotIn,
+	selection.Exists:       corev1.NodeSelectorOpExists,
+	selection.DoesNotExist: corev1.NodeSelectorOpDoesNotExist,
+	selection.GreaterThan:  corev1.NodeSelectorOpGt,
+	selection.LessThan:     corev1.NodeSelectorOpLt,
 }
 
 // Parse takes a selector as `kubectl get -l` does, and tolerations as `kubectl taint` takes taints.
@@ -40,7 +45,11 @@ func Parse(selector string, tolerations []string) (p Placement, err error) {
 		return p, fmt.Errorf("--node-selector: %w", err)
 	}
 	for _, r := range requirements {
-		p.Selector = append(p.Selector, corev1.NodeSelectorRequirement{Key: r.Key(), Operator: operators[r.Operator()], Values: r.ValuesUnsorted()})
+		p.Selector = append(p.Selector, corev1.NodeSelectorRequirement{
+			Key:      r.Key(),
+			Operator: operators[r.Operator()],
+			Values:   r.ValuesUnsorted(),
+		})
 	}
 	for _, text := range tolerations {
 		toleration, err := parseToleration(text)
@@ -59,7 +68,9 @@ func parseToleration(text string) (corev1.Toleration, error) {
 	if hasValue {
 		t.Operator = corev1.TolerationOpEqual
 	}
-	effects := []corev1.TaintEffect{"", corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute, corev1.TaintEffectPreferNoSchedule}
+	effects := []corev1.TaintEffect{
+		"", corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute, corev1.TaintEffectPreferNoSchedule,
+	}
 	switch {
 	case len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0:
 		return t, errors.New("it must be KEY[=VALUE][:EFFECT]")
@@ -78,7 +89,8 @@ func (p Placement) Affinity(except ...string) *corev1.NodeSelector {
 		{Key: corev1.LabelArchStable, Operator: corev1.NodeSelectorOpIn, Values: Architectures},
 	}, p.Selector...)}
 	for _, name := range except {
-		term.MatchFields = append(term.MatchFields, corev1.NodeSelectorRequirement{Key: "metadata.name", Operator: corev1.NodeSelectorOpNotIn, Values: []string{name}})
+		term.MatchFields = append(term.MatchFields,
+			corev1.NodeSelectorRequirement{Key: "metadata.name", Operator: corev1.NodeSelectorOpNotIn, Values: []string{name}})
 	}
 	return &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}
 }
@@ -127,5 +139,6 @@ func (p Placement) Eligible(nodes []corev1.Node) (eligible []corev1.Node, err er
 	for _, obstacle := range slices.Sorted(maps.Keys(obstacles)) {
 		counts = append(counts, fmt.Sprint(obstacles[obstacle], " ", obstacle))
 	}
-	return nil, fmt.Errorf("none of the %d nodes is eligible (%.500s); see --node-selector and --toleration", len(nodes), strings.Join(counts, ", "))
+	return nil, fmt.Errorf("none of the %d nodes is eligible (%.500s); see --node-selector and --toleration",
+		len(nodes), strings.Join(counts, ", "))
 }

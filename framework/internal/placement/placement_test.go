@@ -28,7 +28,10 @@ func TestObstacles(t *testing.T) {
 		{"not ready", func(n *corev1.Node) { n.Status.Conditions = nil }},
 		{"outside --node-selector", func(n *corev1.Node) { n.Labels["spot"] = "" }},
 	} {
-		node := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}}
+		node := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{
+			Type:   corev1.NodeReady,
+			Status: corev1.ConditionTrue,
+		}}}}
 		node.Labels = map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64", "pool": "a"}
 		c.change(node)
 		g.Expect(p.Obstacle(node)).To(Equal(c.obstacle))

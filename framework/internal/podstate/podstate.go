@@ -16,7 +16,10 @@ import (
 )
 
 // hopeless are the reasons for waiting that more time does not cure.
-var hopeless = []string{"ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "CreateContainerError", "RunContainerError"}
+var hopeless = []string{
+	"ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "CreateContainerError",
+	"RunContainerError",
+}
 
 // Stuck says why a pod's status rules out that it will run.
 func Stuck(current *corev1.Pod) error {
@@ -56,7 +59,8 @@ func Unschedulable(p *corev1.Pod) error {
 	return nil
 }
 
-// Hindrance says what keeps a pending pod from starting for now: the scheduler, a volume, the pod network or its own settings.
+// Hindrance says what keeps a pending pod from starting for now: the scheduler, a volume, the pod
+// network or its own settings.
 func Hindrance(ctx context.Context, client kubernetes.Interface, p *corev1.Pod) error {
 	if p.Status.Phase != corev1.PodPending || p.Spec.NodeName == "" {
 		return Unschedulable(p)
@@ -69,7 +73,9 @@ func Hindrance(ctx context.Context, client kubernetes.Interface, p *corev1.Pod) 
 	if condition(p, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue {
 		return nil
 	}
-	events, _ := client.CoreV1().Events(p.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.uid=" + string(p.UID)}) // with none, the deadline decides
+	// with none, the deadline decides
+	events, _ := client.CoreV1().Events(p.Namespace).List(ctx,
+		metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.uid=" + string(p.UID)})
 	for _, event := range events.Items {
 		if slices.Contains([]string{"FailedCreatePodSandBox", "FailedMount", "FailedAttachVolume"}, event.Reason) {
 			return errors.New(event.Reason + ": " + event.Message)

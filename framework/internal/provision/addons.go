@@ -17,8 +17,9 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-// Supply gets what the needs ask for: add-ons and images, which stay, and a server outside the cluster, which stop removes.
-// It tells run of them. What cannot be had is noted there too, and makes only the claims that need it inconclusive.
+// Supply gets what the needs ask for: add-ons and images, which stay, and a server outside the cluster, which stop
+// removes. It tells run of them. What cannot be had is noted there too, and makes only the claims that need it
+// inconclusive.
 func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Session) (stop func() error) {
 	stop = func() error { return nil }
 	if s.Access != nil { // nothing is installed there
@@ -139,7 +140,8 @@ func (s *Site) Environment() reports.Environment {
 	return environment
 }
 
-// LoadNamed puts an image of the user's into the nodes, from the engine or else from its registry, and returns its name there.
+// LoadNamed puts an image of the user's into the nodes, from the engine or else from its registry,
+// and returns its name there.
 func (s *Site) LoadNamed(ctx context.Context, reference string) (tag string, err error) {
 	if err := images.CheckReference(reference); err != nil || strings.HasPrefix(reference, "-") {
 		return "", fmt.Errorf("%q is not the name of an image", reference)

@@ -22,7 +22,8 @@ import (
 
 // describe fills in what a report says of the cluster, from its own answers. What a foreign one forbids is left out.
 func (s *Site) describe(ctx context.Context, client kubernetes.Interface) error {
-	self, err := client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	self, err := client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{},
+		metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,11 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 )
 
-// Fetch puts all that a new cluster takes for these needs, and for --upstream, into the cache. If out is set, it copies those entries there.
-func (p *Plan) Fetch(ctx context.Context, needs []need.Need, upstream bool, out string, display *progress.Display) error {
+// Fetch puts all that a new cluster takes for these needs, and for --upstream, into the cache.
+// If out is set, it copies those entries there.
+func (p *Plan) Fetch(
+	ctx context.Context, needs []need.Need, upstream bool, out string, display *progress.Display,
+) error {
 	p.store.Display, p.store.Arch = display, runtime.GOARCH
 	if p.options.NodeImage != "" || p.shape == nil {
 		return exit.With(exit.Usage, errors.New("images fetch is for a new cluster, with no --node-image"))

@@ -34,7 +34,8 @@ func (p *Plan) checkForeign() (err error) {
 	options := p.options
 	options.Images, options.Registry = "", ""
 	if flags := options.Flags(); len(flags) > 0 || options.Kept != "" {
-		return fmt.Errorf("%s is for a cluster that Haruspex creates, and cannot go with one of your own", append(flags, "--cluster")[0])
+		return fmt.Errorf("%s is for a cluster that Haruspex creates, and cannot go with one of your own",
+			append(flags, "--cluster")[0])
 	}
 	if p.Foreign, err = options.Foreign.Check(); err != nil {
 		return err
@@ -102,7 +103,10 @@ func (p *Plan) Reach(ctx context.Context) (*Site, error) {
 		return nil, err
 	}
 	site := &Site{Access: &foreign.Access{Terms: p.Foreign, Client: client}, store: p.store, placement: p.placement}
-	site.Target = reports.Target{Cluster: p.ForeignName(), Foreign: &reports.Foreign{Namespace: p.Foreign.Namespace, Allow: p.options.Foreign.Allow}}
+	site.Target = reports.Target{
+		Cluster: p.ForeignName(),
+		Foreign: &reports.Foreign{Namespace: p.Foreign.Namespace, Allow: p.options.Foreign.Allow},
+	}
 	if err := site.describe(ctx, client); err != nil {
 		return nil, fmt.Errorf("the cluster %s cannot be used: %w", p.ForeignName(), cmp.Or(context.Cause(ctx), err))
 	}
@@ -112,7 +116,13 @@ func (p *Plan) Reach(ctx context.Context) (*Site, error) {
 }
 
 func (s *Site) foreignSession(seed int64) session.Session {
-	run := session.Session{RunID: session.NewID(), Foreign: s.Access.Terms, Seed: seed, Placement: s.placement, Images: map[string]string{}}
+	run := session.Session{
+		RunID:     session.NewID(),
+		Foreign:   s.Access.Terms,
+		Seed:      seed,
+		Placement: s.placement,
+		Images:    map[string]string{},
+	}
 	run.ProbeImage = s.store.PublishedName(images.ProbeName)
 	run.SecondProbeImage = images.SecondTag(run.ProbeImage)
 	for name := range addons.Images {

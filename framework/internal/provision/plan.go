@@ -37,7 +37,8 @@ type Options struct {
 	// Kept or Foreign names a cluster to use.
 	Kept    string
 	Foreign foreign.Options
-	// NodeSelector and Tolerations are for any cluster, and Registry for a foreign one too. The rest describe one to create.
+	// NodeSelector and Tolerations are for any cluster, and Registry for a foreign one too.
+	// The rest describe one to create.
 	NodeSelector string
 	Tolerations  []string
 	Version      string
@@ -136,7 +137,11 @@ func NewStore(options Options) (*images.Store, error) {
 		Cache: cache.Cache{Dir: cacheDir}, Mode: mode, Registry: options.Registry,
 		CheckBuildTools: func(ctx context.Context) error {
 			// A fallback from pulling has not been checked for yet.
-			return slices.Concat(doctor.Go(ctx), doctor.BuildTools(ctx), doctor.Disk(doctor.Room{For: "the build", Dir: cacheDir, Bytes: roomToBuild})).Err()
+			return slices.Concat(
+				doctor.Go(ctx),
+				doctor.BuildTools(ctx),
+				doctor.Disk(doctor.Room{For: "the build", Dir: cacheDir, Bytes: roomToBuild}),
+			).Err()
 		},
 	}, nil
 }
@@ -169,7 +174,9 @@ func (p *Plan) checkImageOptions() error {
 	options := p.options
 	switch {
 	case options.NodeImage != "" && options.Version+options.Registry != "":
-		return errors.New("--node-image decides the Kubernetes version and the registry; leave out --k8s-version and --registry")
+		return errors.New(
+			"--node-image decides the Kubernetes version and the registry; leave out --k8s-version and --registry",
+		)
 	case options.NodeImage != "":
 		if err := images.CheckReference(options.NodeImage); err != nil {
 			return fmt.Errorf("--node-image: %w", err)
@@ -202,7 +209,11 @@ func (p *Plan) Examine(ctx context.Context, reportDir string) doctor.Findings {
 		findings, rooms[0].Bytes = append(findings, tools...), room
 	}
 	if p.kept == nil && p.engine != nil {
-		rooms = append(rooms, doctor.Room{For: "the nodes", Dir: p.engine.StorageDir, Bytes: roomForImage + roomForNode*uint64(p.shape.NodeCount())})
+		rooms = append(rooms, doctor.Room{
+			For:   "the nodes",
+			Dir:   p.engine.StorageDir,
+			Bytes: roomForImage + roomForNode*uint64(p.shape.NodeCount()),
+		})
 	}
 	return append(findings, doctor.Disk(append(rooms, reportRoom(reportDir)...)...)...)
 }

@@ -51,7 +51,9 @@ func (t *Timeline) Time(name string, phase func() error) error {
 
 // Provide gets the images and the cluster. A new cluster is given name, and is disposable unless keep is set.
 // If Provide fails, it leaves no cluster that it made.
-func (p *Plan) Provide(ctx context.Context, name string, keep bool, display *progress.Display, timeline *Timeline) (*Site, error) {
+func (p *Plan) Provide(
+	ctx context.Context, name string, keep bool, display *progress.Display, timeline *Timeline,
+) (*Site, error) {
 	p.store.Display = display
 	if p.Foreign != nil {
 		return p.Reach(ctx)
@@ -66,7 +68,13 @@ func (p *Plan) Provide(ctx context.Context, name string, keep bool, display *pro
 	if err != nil {
 		return nil, err
 	}
-	site := &Site{Cluster: p.kept, Disposable: p.kept == nil && !keep, probe: probe, store: p.store, placement: p.placement}
+	site := &Site{
+		Cluster:    p.kept,
+		Disposable: p.kept == nil && !keep,
+		probe:      probe,
+		store:      p.store,
+		placement:  p.placement,
+	}
 	err = timeline.Time("cluster", func() error {
 		if p.kept != nil {
 			return site.attach(ctx, p, probe)
@@ -119,7 +127,12 @@ func (s *Site) attach(ctx context.Context, p *Plan, probe images.Image) error {
 func (s *Site) describeOwn(ctx context.Context, probe images.Image) error {
 	c := s.Cluster
 	s.Target.Cluster = c.Name
-	s.environment = reports.Environment{Engine: c.Engine.String(), CgroupMode: c.Engine.CgroupMode, Adjustments: c.Adjustments, Images: []reports.Image{c.NodeImage, probe.Image}}
+	s.environment = reports.Environment{
+		Engine:      c.Engine.String(),
+		CgroupMode:  c.Engine.CgroupMode,
+		Adjustments: c.Adjustments,
+		Images:      []reports.Image{c.NodeImage, probe.Image},
+	}
 	client, err := c.Client()
 	if err != nil {
 		return err
@@ -133,9 +146,16 @@ func (s *Site) NewSession(seed int64) session.Session {
 		return s.foreignSession(seed)
 	}
 	return session.Session{
-		Placement: s.placement, RunID: session.NewID(), Kubeconfig: s.Cluster.Kubeconfig(), Seed: seed, Adjustments: s.adjustmentNames(),
-		Cluster: s.Cluster.Name, Engine: s.Cluster.Engine.Name, EngineEnv: s.Cluster.Engine.Env,
-		ProbeImage: s.probe.Tag, SecondProbeImage: images.SecondTag(s.probe.Tag),
+		Placement:        s.placement,
+		RunID:            session.NewID(),
+		Kubeconfig:       s.Cluster.Kubeconfig(),
+		Seed:             seed,
+		Adjustments:      s.adjustmentNames(),
+		Cluster:          s.Cluster.Name,
+		Engine:           s.Cluster.Engine.Name,
+		EngineEnv:        s.Cluster.Engine.Env,
+		ProbeImage:       s.probe.Tag,
+		SecondProbeImage: images.SecondTag(s.probe.Tag),
 	}
 }
 
@@ -146,7 +166,8 @@ func (s *Site) Sweep(ctx context.Context, run session.Session) error {
 	}
 	var problems []error
 	for _, node := range s.Cluster.Nodes {
-		problems = append(problems, nodefault.Shell{Engine: s.Cluster.Engine, RunID: run.RunID}.Clear(context.WithoutCancel(ctx), node))
+		problems = append(problems,
+			nodefault.Shell{Engine: s.Cluster.Engine, RunID: run.RunID}.Clear(context.WithoutCancel(ctx), node))
 	}
 	return errors.Join(append(problems, run.Sweep(ctx))...)
 }

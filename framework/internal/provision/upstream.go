@@ -16,7 +16,8 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-// ExamineUpstream checks, after Examine, that the specs can be built. Otherwise that would come out only after the claims.
+// ExamineUpstream checks, after Examine, that the specs can be built.
+// Otherwise that would come out only after the claims.
 func (p *Plan) ExamineUpstream(ctx context.Context) doctor.Findings {
 	if p.store.HasUpstream(p.release) {
 		return nil
@@ -24,8 +25,11 @@ func (p *Plan) ExamineUpstream(ctx context.Context) doctor.Findings {
 	return doctor.Go(ctx)
 }
 
-// CrossCheck runs Kubernetes' own specs of the cluster's minor version, and fills in the report's section as far as it gets.
-func (s *Site) CrossCheck(ctx context.Context, run session.Session, section *reports.Upstream, timeline *Timeline) error {
+// CrossCheck runs Kubernetes' own specs of the cluster's minor version, and fills in the report's
+// section as far as it gets.
+func (s *Site) CrossCheck(
+	ctx context.Context, run session.Session, section *reports.Upstream, timeline *Timeline,
+) error {
 	served, err := version.ParseGeneric(s.environment.Kubernetes)
 	if err != nil {
 		return err

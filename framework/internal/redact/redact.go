@@ -11,7 +11,8 @@ import (
 	"sync"
 )
 
-// Redactor gives the same stand-in for the same name or address every time. The zero value hides only what looks like a credential.
+// Redactor gives the same stand-in for the same name or address every time.
+// The zero value hides only what looks like a credential.
 type Redactor struct {
 	// Places turns on the replacing of names and addresses.
 	Places bool
@@ -60,9 +61,11 @@ var credentials = []struct {
 	pattern     *regexp.Regexp
 	replacement string
 }{
-	{regexp.MustCompile(`\b(Bearer|Basic)( |%20)[\w.~+/=-]{8,}`), "$1 " + hidden}, // a gateway's error page may repeat the headers
+	// a gateway's error page may repeat the headers
+	{regexp.MustCompile(`\b(Bearer|Basic)( |%20)[\w.~+/=-]{8,}`), "$1 " + hidden},
 	{regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`), hidden},
-	{regexp.MustCompile(`(?s)(is missing in) '.*'`), "$1 " + hidden}, // client-go quotes all that a credential plugin printed
+	// client-go quotes all that a credential plugin printed
+	{regexp.MustCompile(`(?s)(is missing in) '.*'`), "$1 " + hidden},
 	{regexp.MustCompile(`(://)[^/@\s"]+@`), "${1}" + hidden + "@"},
 }
 
@@ -140,7 +143,9 @@ func (r *Redactor) moved(text string) string {
 		n := len(r.addresses) + 1
 		r.addresses[address] = netip.AddrFrom4([4]byte{198, 18 + byte(n>>16), byte(n >> 8), byte(n)})
 		if address.Is6() {
-			r.addresses[address] = netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 13: byte(n >> 16), 14: byte(n >> 8), 15: byte(n)})
+			r.addresses[address] = netip.AddrFrom16([16]byte{
+				0x20, 0x01, 0x0d, 0xb8, 13: byte(n >> 16), 14: byte(n >> 8), 15: byte(n),
+			})
 		}
 	}
 	return r.addresses[address].String()

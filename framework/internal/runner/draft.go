@@ -40,8 +40,18 @@ type Draft struct {
 // NewDraft starts a report on the claims.
 func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 	report := &reports.Report{
-		AllowSkips: r.AllowSkips, Tool: buildinfo.Tool(), Signer: reports.Signer{MadeForThisRun: r.key.Fresh},
-		Requested: r.requested(), Under: r.Under, Shard: r.Shard, Waivers: slices.Clone(r.waivers), Command: r.Command, Configured: r.Configured, Redacted: r.Redact, Seed: r.Seed, StartedAt: now(),
+		AllowSkips: r.AllowSkips,
+		Tool:       buildinfo.Tool(),
+		Signer:     reports.Signer{MadeForThisRun: r.key.Fresh},
+		Requested:  r.requested(),
+		Under:      r.Under,
+		Shard:      r.Shard,
+		Waivers:    slices.Clone(r.waivers),
+		Command:    r.Command,
+		Configured: r.Configured,
+		Redacted:   r.Redact,
+		Seed:       r.Seed,
+		StartedAt:  now(),
 	}
 	report.SetUp, report.WholeProfile = r.setUp(), r.wholeProfile(claims)
 	if timescale.Factor() > 1 {
@@ -71,7 +81,11 @@ func (r *Runner) requested() string {
 		return "--cluster " + r.Cluster.Kept
 	}
 	// Where the image comes from does not make it another cluster.
-	options := provision.Options{Version: r.Cluster.Version, NodeImage: r.Cluster.NodeImage, KindConfig: r.Cluster.KindConfig}
+	options := provision.Options{
+		Version:    r.Cluster.Version,
+		NodeImage:  r.Cluster.NodeImage,
+		KindConfig: r.Cluster.KindConfig,
+	}
 	return strings.Join(options.Flags(), " ")
 }
 
@@ -152,7 +166,9 @@ func (d *Draft) Record(c *catalog.Claim, observation worker.Observation, started
 	d.enter(c, entry, reports.Files{entry.Evidence: evidence}, observation.Nodes, started)
 }
 
-func (d *Draft) enter(c *catalog.Claim, entry reports.Claim, evidence reports.Files, nodes []string, started time.Time) {
+func (d *Draft) enter(
+	c *catalog.Claim, entry reports.Claim, evidence reports.Files, nodes []string, started time.Time,
+) {
 	entry.DurationSeconds = time.Since(started).Round(time.Millisecond).Seconds()
 	delete(evidence, "") // nothing was observed
 	d.mu.Lock()

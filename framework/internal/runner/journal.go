@@ -15,7 +15,8 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-// JournalFile is in a report's folder while its run lasts, and stays if that is killed. Each line is a claim's entry. It is not signed.
+// JournalFile is in a report's folder while its run lasts, and stays if that is killed. Each line is a claim's entry.
+// It is not signed.
 const JournalFile = "unfinished.jsonl"
 
 // journal puts a verdict on disk, after its evidence.
@@ -39,7 +40,9 @@ func (r *Runner) mentionLeftovers() {
 		run.Leave()
 	}
 	if len(dead) > 0 {
-		r.Display.Labelled(progress.Yellow, "note", fmt.Sprintf("earlier runs that did not end cleanly (%d) may have left things; `%s` removes them", len(dead), command.Quote(r.Command[0], "cleanup")))
+		r.Display.Labelled(progress.Yellow, "note",
+			fmt.Sprintf("earlier runs that did not end cleanly (%d) may have left things; `%s` removes them",
+				len(dead), command.Quote(r.Command[0], "cleanup")))
 	}
 }
 

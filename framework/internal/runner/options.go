@@ -73,7 +73,9 @@ func (o *Options) Plan() (*provision.Plan, error) {
 	case o.Keep:
 		return nil, errors.New("--keep is for a cluster that Haruspex creates")
 	case o.Upstream:
-		return nil, errors.New("--upstream is for a cluster that Haruspex creates: Kubernetes' own specs keep to none of the limits of --allow")
+		return nil, errors.New(
+			"--upstream is for a cluster that Haruspex creates: Kubernetes' own specs keep to none of the limits of --allow",
+		)
 	case o.Under != "" && !plan.Foreign.Disruptive:
 		return nil, errors.New("--under injects faults, which on a cluster of your own takes --allow disruptive")
 	}

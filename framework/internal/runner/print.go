@@ -119,7 +119,8 @@ func (r *Runner) Explain(c reports.Claim, dir string, site *provision.Site) {
 	if c.Evidence != "" {
 		r.field("evidence", filepath.Join(dir, c.Evidence))
 	}
-	// A check's rerun is the same command, a skip on a foreign cluster would only come again, and flags have addresses in them.
+	// A check's rerun is the same command, a skip on a foreign cluster would only come again, and
+	// flags have addresses in them.
 	if catalog.FindClaim(c.ID).Profile == catalog.Check || c.Skip != nil && site.Cluster == nil || r.Redact {
 		return
 	}

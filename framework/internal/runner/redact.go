@@ -10,7 +10,8 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-// judge redacts before anything reaches the disk or the terminal, so that the verdict is that of the evidence which is signed.
+// judge redacts before anything reaches the disk or the terminal, so that the verdict is that of
+// the evidence which is signed.
 func (r *Runner) judge(c *catalog.Claim, o worker.Observation) (entry reports.Claim, evidence []byte) {
 	plain := o
 	o.Events = r.redactor.Each(o.Events)

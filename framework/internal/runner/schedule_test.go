@@ -66,7 +66,11 @@ func TestClaimsOfALaneTakeTurnsAndStartFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var claims []*catalog.Claim
 		for i := range 6 {
-			claims = append(claims, &catalog.Claim{ID: strconv.Itoa(i), Timeout: time.Minute, Needs: []need.Need{{Lane: []string{"gpu", ""}[i%2]}}})
+			claims = append(claims, &catalog.Claim{
+				ID:      strconv.Itoa(i),
+				Timeout: time.Minute,
+				Needs:   []need.Need{{Lane: []string{"gpu", ""}[i%2]}},
+			})
 		}
 		started := time.Now()
 		var inLane []time.Duration

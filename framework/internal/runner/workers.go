@@ -58,8 +58,10 @@ func (o Options) NodesToTry(site *provision.Site, claims []*catalog.Claim) (chos
 	}
 	perNode := slices.DeleteFunc(slices.Clone(claims), func(c *catalog.Claim) bool { return !c.IsPerNode() })
 	if len(perNode)*len(chosen) > reports.MaxNodeVerdicts {
-		return nil, exit.With(exit.Usage, fmt.Errorf("%d claims on %d nodes are more than the %d verdicts that a report holds; use --node-pools, --node-selector or --shard",
-			len(perNode), len(chosen), reports.MaxNodeVerdicts))
+		return nil, exit.With(exit.Usage,
+			fmt.Errorf("%d claims on %d nodes are more than the %d verdicts that a report holds; "+
+				"use --node-pools, --node-selector or --shard",
+				len(perNode), len(chosen), reports.MaxNodeVerdicts))
 	}
 	return chosen, nil
 }
@@ -122,7 +124,9 @@ func (c crew) observe(ctx context.Context, claim *catalog.Claim, node string) wo
 }
 
 // recordNodes is Record for a claim that was observed on several nodes.
-func (d *Draft) recordNodes(c *catalog.Claim, nodes []reports.NodeVerdict, observations []worker.Observation, started time.Time) {
+func (d *Draft) recordNodes(
+	c *catalog.Claim, nodes []reports.NodeVerdict, observations []worker.Observation, started time.Time,
+) {
 	nodes, entries, files := slices.Clone(nodes), make([]reports.Claim, len(nodes)), reports.Files{}
 	var probed []string
 	var cleanupError string

@@ -49,7 +49,8 @@ func Run(ctx context.Context, r *runner.Runner, cases []Case, claims []*catalog.
 			caught++
 		}
 	}
-	r.Display.Printf("\n%s\n\n%d of %d sabotages were caught. The reports are in %s", matrix(outcomes), caught, len(tried), r.Out)
+	r.Display.Printf("\n%s\n\n%d of %d sabotages were caught. The reports are in %s",
+		matrix(outcomes), caught, len(tried), r.Out)
 	if left := len(cases) - len(tried); left > 0 {
 		r.Display.Printf("Not applied, since none of their claims applies to this cluster: %d.", left)
 	}
@@ -62,7 +63,9 @@ func Run(ctx context.Context, r *runner.Runner, cases []Case, claims []*catalog.
 // applicable leaves the cases only those of their claims that are proven with nothing broken.
 func applicable(cases []Case, proven []*catalog.Claim) (kept []Case, _ error) {
 	for _, c := range cases {
-		c.Claims = slices.DeleteFunc(slices.Clone(c.Claims), func(claim *catalog.Claim) bool { return !slices.Contains(proven, claim) })
+		c.Claims = slices.DeleteFunc(slices.Clone(c.Claims), func(claim *catalog.Claim) bool {
+			return !slices.Contains(proven, claim)
+		})
 		if len(c.Claims) > 0 {
 			kept = append(kept, c)
 		} else if c.asked || len(proven) == 0 {
@@ -78,7 +81,8 @@ func tell(display *progress.Display, sabotage *catalog.Sabotage, report *reports
 	if len(problems) > 0 {
 		color, label = progress.Red, "missed"
 	}
-	display.Labelled(color, label, fmt.Sprintf("%s: %s; that run exits %d", sabotage.ID, report.Tally(), report.Result.ExitStatus()))
+	display.Labelled(color, label, fmt.Sprintf("%s: %s; that run exits %d",
+		sabotage.ID, report.Tally(), report.Result.ExitStatus()))
 	for _, problem := range problems {
 		display.Printf("  %s", problem)
 	}
@@ -86,7 +90,9 @@ func tell(display *progress.Display, sabotage *catalog.Sabotage, report *reports
 }
 
 // runBaseline requires every claim that applies to be proven: one that fails anyway would seem to catch every sabotage.
-func runBaseline(ctx context.Context, r *runner.Runner, site *provision.Site, draft *runner.Draft) (proven []*catalog.Claim, _ error) {
+func runBaseline(
+	ctx context.Context, r *runner.Runner, site *provision.Site, draft *runner.Draft,
+) (proven []*catalog.Claim, _ error) {
 	r.Display.Printf("\nWith nothing broken:")
 	run, err := r.NewSession(site)
 	if err != nil {
@@ -109,7 +115,9 @@ func runBaseline(ctx context.Context, r *runner.Runner, site *provision.Site, dr
 	return proven, err
 }
 
-func runSabotaged(ctx context.Context, r *runner.Runner, site *provision.Site, sabotage *catalog.Sabotage, claims []*catalog.Claim) (*reports.Report, error) {
+func runSabotaged(
+	ctx context.Context, r *runner.Runner, site *provision.Site, sabotage *catalog.Sabotage, claims []*catalog.Claim,
+) (*reports.Report, error) {
 	r.Display.Printf("\nUnder %s: %s", sabotage.ID, sabotage.Description)
 	run, err := r.NewSession(site)
 	if err != nil {

@@ -13,12 +13,17 @@ import (
 func TestASabotageIsCaughtOnlyByTheVerdictsThatItNames(t *testing.T) {
 	sabotage := &catalog.Sabotage{Refutes: []string{"a/refutes"}, Obscures: []string{"a/obscures"}}
 	misses := func(first, second reports.Verdict, result reports.Result) []string {
-		return Misses(sabotage, &reports.Report{Result: result, Claims: []reports.Claim{{ID: "a/refutes", Verdict: first}, {ID: "a/obscures", Verdict: second}}})
+		return Misses(sabotage, &reports.Report{
+			Result: result,
+			Claims: []reports.Claim{{ID: "a/refutes", Verdict: first}, {ID: "a/obscures", Verdict: second}},
+		})
 	}
 	g := NewWithT(t)
 	g.Expect(misses(reports.Refuted, reports.Inconclusive, reports.Failed)).To(BeEmpty())
-	g.Expect(misses(reports.Inconclusive, reports.Inconclusive, reports.Incomplete)).To(ConsistOf(HavePrefix("a/refutes must be refuted")))
-	g.Expect(misses(reports.Refuted, reports.Refuted, reports.Failed)).To(ConsistOf(HavePrefix("a/obscures must be inconclusive")))
+	g.Expect(misses(reports.Inconclusive, reports.Inconclusive, reports.Incomplete)).
+		To(ConsistOf(HavePrefix("a/refutes must be refuted")))
+	g.Expect(misses(reports.Refuted, reports.Refuted, reports.Failed)).
+		To(ConsistOf(HavePrefix("a/obscures must be inconclusive")))
 	g.Expect(misses(reports.Proven, reports.Skipped, reports.Passed)).To(And(HaveLen(3), ContainElement("the run passed")))
 }
 
@@ -26,14 +31,16 @@ func TestAnUnrelatedClaimMustStayProven(t *testing.T) {
 	g, sabotage := NewWithT(t), &catalog.Sabotage{ID: "broad", Refutes: []string{"a/named"}}
 	under := func(other reports.Verdict) *reports.Report {
 		report := &reports.Report{Claims: []reports.Claim{
-			{ID: "a/named", Level: reports.Advisory, Verdict: reports.Refuted}, {ID: "b/unrelated", Level: reports.Required, Verdict: other},
+			{ID: "a/named", Level: reports.Advisory, Verdict: reports.Refuted},
+			{ID: "b/unrelated", Level: reports.Required, Verdict: other},
 		}}
 		report.Result = report.Conclude()
 		return report
 	}
 	g.Expect(Misses(sabotage, under(reports.Proven))).To(BeEmpty())
 	g.Expect(Misses(sabotage, under(reports.Inconclusive))).To(ConsistOf(HavePrefix("b/unrelated must be proven")))
-	g.Expect(matrix([]outcome{{sabotage, under(reports.Proven)}, {sabotage, under(reports.Inconclusive)}, {sabotage, &reports.Report{}}})).To(HaveSuffix(`
+	g.Expect(matrix([]outcome{{sabotage, under(reports.Proven)}, {sabotage, under(reports.Inconclusive)}, {sabotage,
+		&reports.Report{}}})).To(HaveSuffix(`
              1  2  3
 a/named      R  R  .
 b/unrelated  P  I! .
@@ -42,7 +49,10 @@ b/unrelated  P  I! .
 
 func TestASabotageIsLeftOutOnlyIfNobodyAskedForIt(t *testing.T) {
 	g, here, absent := NewWithT(t), []*catalog.Claim{{ID: "a/here"}}, []*catalog.Claim{{ID: "a/absent"}}
-	cases := []Case{{Sabotage: &catalog.Sabotage{}, Claims: here}, {Sabotage: &catalog.Sabotage{ID: "second"}, Claims: absent}}
+	cases := []Case{
+		{Sabotage: &catalog.Sabotage{}, Claims: here},
+		{Sabotage: &catalog.Sabotage{ID: "second"}, Claims: absent},
+	}
 	g.Expect(applicable(cases, here)).To(Equal(cases[:1]))
 	g.Expect(applicable(cases, nil)).Error().To(HaveOccurred())
 	cases[1].asked = true

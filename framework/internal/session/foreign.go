@@ -26,7 +26,8 @@ import (
 // foreignRate is in requests a second, for each worker. That cluster has other work to do.
 const foreignRate = 50
 
-// Foreign is how a cluster that Haruspex did not create is reached, and what the run may do there. It holds no credential.
+// Foreign is how a cluster that Haruspex did not create is reached, and what the run may do there.
+// It holds no credential.
 type Foreign struct {
 	// Kubeconfig is empty for the cluster that this process runs in.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
@@ -70,7 +71,8 @@ func (f *Foreign) Load() (*rest.Config, error) {
 		if f.Context == "" {
 			wanted = "current context"
 		}
-		return nil, fmt.Errorf("%s has no %s; its contexts are: %.300s", f.Kubeconfig, wanted, cmp.Or(strings.Join(slices.Sorted(maps.Keys(file.Contexts)), ", "), "none"))
+		return nil, fmt.Errorf("%s has no %s; its contexts are: %.300s",
+			f.Kubeconfig, wanted, cmp.Or(strings.Join(slices.Sorted(maps.Keys(file.Contexts)), ", "), "none"))
 	}
 	return clientcmd.NewNonInteractiveClientConfig(*file, f.Context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
 }
@@ -93,7 +95,15 @@ func (s Session) Config() (config *rest.Config, err error) {
 	config.UserAgent = "haruspex/" + buildinfo.Tool().Version + " run/" + s.RunID
 	var rules guard.Rules
 	if f := s.Foreign; !f.ReadOnly {
-		rules = guard.Rules{Owns: s.owns, Shared: f.Namespace != "", Label: RunLabel, RunID: s.RunID, Intrusive: f.Intrusive, Disruptive: f.Disruptive, Creating: s.noteMade}
+		rules = guard.Rules{
+			Owns:       s.owns,
+			Shared:     f.Namespace != "",
+			Label:      RunLabel,
+			RunID:      s.RunID,
+			Intrusive:  f.Intrusive,
+			Disruptive: f.Disruptive,
+			Creating:   s.noteMade,
+		}
 	}
 	return config, rules.Apply(config)
 }
@@ -120,7 +130,8 @@ func (s Session) owns(namespace string) bool {
 	return strings.HasPrefix(namespace, NamespacePrefix) && strings.Contains(namespace, "-"+s.RunID+"-")
 }
 
-// made is an object that a run was about to create on a foreign cluster. The sweep then needs no right to anything else.
+// made is an object that a run was about to create on a foreign cluster.
+// The sweep then needs no right to anything else.
 type made struct {
 	Resource        schema.GroupVersionResource
 	Namespace, Name string
@@ -150,10 +161,13 @@ func (s Session) readMade() (all []made, err error) {
 	return all, err
 }
 
-// Made returns a test of whether an object is the run's, or is named after one. In the user's namespace, others are none of its business.
+// Made returns a test of whether an object is the run's, or is named after one.
+// In the user's namespace, others are none of its business.
 func (s Session) Made() func(name string) bool {
 	all, _ := s.readMade() // then nothing is taken for the run's
 	return func(name string) bool {
-		return s.SharedNamespace() == "" || slices.ContainsFunc(all, func(m made) bool { return name == m.Name || strings.HasPrefix(name, m.Name+"-") })
+		return s.SharedNamespace() == "" || slices.ContainsFunc(all, func(m made) bool {
+			return name == m.Name || strings.HasPrefix(name, m.Name+"-")
+		})
 	}
 }

@@ -34,7 +34,8 @@ func guarded(t *testing.T, terms Foreign) (s Session, send func(line, body strin
 	g, dir := NewWithT(t), t.TempDir()
 	terms.Kubeconfig = filepath.Join(dir, "config")
 	g.Expect(os.WriteFile(terms.Kubeconfig, fmt.Appendf(nil,
-		`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: "%s/k8s/clusters/one"}}]}`, server.URL), 0o600)).To(Succeed())
+		`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], `+
+			`clusters: [{name: c, cluster: {server: "%s/k8s/clusters/one"}}]}`, server.URL), 0o600)).To(Succeed())
 	s = Session{RunID: runID, Foreign: &terms, Dir: dir}
 	config, err := s.Config()
 	g.Expect(err).To(Succeed())
@@ -58,7 +59,8 @@ func TestTheGuardHoldsWhateverAClaimDoes(t *testing.T) {
 		privileged = `{"containers": [{"name": "a", "securityContext": {"privileged": true}}]}`
 		bindings   = "POST /apis/admissionregistration.k8s.io/v1/mutatingadmissionpolicybindings"
 		webhooks   = "POST /apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
-		scoped     = `{"namespaceSelector": {"matchExpressions": [{"key": "haruspex.dev/run", "operator": "In", "values": ["` + runID + `"]}]}}`
+		scoped     = `{"namespaceSelector": {"matchExpressions": [{"key": "haruspex.dev/run", "operator": "In", ` +
+			`"values": ["` + runID + `"]}]}}`
 	)
 	plain := Foreign{}
 	intrusive := Foreign{Intrusive: true}
@@ -76,9 +78,11 @@ func TestTheGuardHoldsWhateverAClaimDoes(t *testing.T) {
 		{plain, "GET /api/v1/namespaces/OWN/pods/a/exec", "", ""},
 		{plain, "GET /api/v1/namespaces/shop/pods/a/exec", "", "outside"},
 		{plain, "POST /api/v1/namespaces/OWN/pods", `{"spec": ` + privileged + `}`, "privileged"},
-		{plain, "POST /api/v1/namespaces/OWN/pods?dryRun=All", `{"spec": {"hostPID": true, "containers": []}}`, "host namespaces"},
+		{plain, "POST /api/v1/namespaces/OWN/pods?dryRun=All", `{"spec": {"hostPID": true, "containers": []}}`,
+			"host namespaces"},
 		{plain, "POST /apis/x.io/v1/namespaces/OWN/things", `{"spec": {"a": [{"b": ` + privileged + `}]}}`, "privileged"},
-		{plain, "PATCH /apis/apps/v1/namespaces/OWN/deployments/a", "spec: {template: {spec: {containers: [], volumes: [{name: v, hostPath: {path: /}}]}}}", "hostPath"},
+		{plain, "PATCH /apis/apps/v1/namespaces/OWN/deployments/a",
+			"spec: {template: {spec: {containers: [], volumes: [{name: v, hostPath: {path: /}}]}}}", "hostPath"},
 		{plain, "POST /apis/rbac.authorization.k8s.io/v1/clusterroles", labelled + "}", "--allow intrusive"},
 		{plain, "PATCH /api/v1/nodes/a", "{}", "--allow intrusive"},
 		{plain, "DELETE /api/v1/namespaces/hx-a-99999999-ffffffff", "", "not the run's"},
@@ -116,7 +120,10 @@ func TestOnlyWhatWasMadeIsSweptOrReported(t *testing.T) {
 	s, send, _ := guarded(t, Foreign{Namespace: "team"})
 	g.Expect(send("POST /apis/batch/v1/namespaces/team/jobs", `{"metadata": {"name": "job-1"}}`)).To(Succeed())
 	g.Expect(send("POST /api/v1/namespaces/team/secrets?dryRun=All", "{}")).To(Succeed())
-	g.Expect(s.places(nil)).To(ConsistOf(made{Resource: schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}, Namespace: "team"}))
+	g.Expect(s.places(nil)).To(ConsistOf(made{
+		Resource:  schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"},
+		Namespace: "team",
+	}))
 	g.Expect([]string{"job-1", "job-1-abcde"}).To(HaveEach(Satisfy(s.Made())))
 	g.Expect([]string{"job-10", "web"}).NotTo(ContainElement(Satisfy(s.Made())))
 }
@@ -128,5 +135,8 @@ func TestAForeignPodToleratesOnlyWhatTheUserNames(t *testing.T) {
 	s := Session{Placement: where, Foreign: &Foreign{Admission: Admission{RefusesRoot: "yes", WantsLimits: "yes"}}}
 	spec := s.ProbePod("team", pod.OnNode("a"), pod.Delayed(time.Second)).Spec
 	g.Expect(spec.Tolerations).To(Equal(where.Tolerations))
-	g.Expect(append(spec.InitContainers, spec.Containers...)).To(HaveEach(And(HaveField("SecurityContext.RunAsNonRoot", HaveValue(BeTrue())), HaveField("Resources.Limits", HaveLen(2)))))
+	g.Expect(append(spec.InitContainers, spec.Containers...)).To(HaveEach(And(
+		HaveField("SecurityContext.RunAsNonRoot", HaveValue(BeTrue())),
+		HaveField("Resources.Limits", HaveLen(2)),
+	)))
 }

@@ -76,7 +76,9 @@ func (s Session) fit(p *corev1.Pod) {
 
 func restrict(c *corev1.Container) {
 	if asked := c.SecurityContext; asked == nil || *asked == (corev1.SecurityContext{}) {
-		restricted := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{SecurityContext: &corev1.SecurityContext{}}}}}
+		restricted := &corev1.Pod{
+			Spec: corev1.PodSpec{Containers: []corev1.Container{{SecurityContext: &corev1.SecurityContext{}}}},
+		}
 		pod.Restricted(restricted)
 		c.SecurityContext = restricted.Spec.Containers[0].SecurityContext
 	}
@@ -84,7 +86,10 @@ func restrict(c *corev1.Container) {
 
 func limit(r *corev1.ResourceRequirements) {
 	fill := func(given corev1.ResourceList, cpu, memory string) corev1.ResourceList {
-		filled := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
+		filled := corev1.ResourceList{
+			corev1.ResourceCPU:    resource.MustParse(cpu),
+			corev1.ResourceMemory: resource.MustParse(memory),
+		}
 		maps.Copy(filled, given)
 		return filled
 	}

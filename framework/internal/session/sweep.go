@@ -43,7 +43,8 @@ func (s Session) sweep(ctx context.Context) error {
 		if object.DeletionTimestamp != nil {
 			return nil
 		}
-		err := resource.Delete(ctx, object.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+		err := resource.Delete(ctx, object.Name,
+			metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 		if !apierrors.IsNotFound(err) {
 			return err
 		}
@@ -103,7 +104,8 @@ func (s Session) places(config *rest.Config) (places []made, err error) {
 	return places, err
 }
 
-// SweepAndWait is Sweep that bears with an API server that is recovering, and returns once the objects have really gone.
+// SweepAndWait is Sweep that bears with an API server that is recovering, and returns once the
+// objects have really gone.
 func (s Session) SweepAndWait(ctx context.Context) error {
 	var left []string
 	var obstacle error
@@ -118,7 +120,8 @@ func (s Session) SweepAndWait(ctx context.Context) error {
 		return obstacle == nil && len(left) == 0, nil
 	}
 	if wait.PollUntilContextTimeout(ctx, timescale.Stretch(pollEvery), limit, true, gone) != nil {
-		return cmp.Or(context.Cause(ctx), obstacle, fmt.Errorf("after %s, these are still there: %s", limit, strings.Join(left, ", ")))
+		return cmp.Or(context.Cause(ctx), obstacle,
+			fmt.Errorf("after %s, these are still there: %s", limit, strings.Join(left, ", ")))
 	}
 	return nil
 }

@@ -41,14 +41,19 @@ func read(report []byte) (specs []reports.UpstreamSpec, _ error) {
 		switch outcome, reason := spec.outcome(name); {
 		case spec.LeafNodeType == "It" && at >= 0:
 			specs = append(specs, reports.UpstreamSpec{
-				Feature: features[at].name, Name: name, Outcome: outcome, Reason: reason, DurationSeconds: spec.RunTime.Round(time.Millisecond).Seconds(),
+				Feature:         features[at].name,
+				Name:            name,
+				Outcome:         outcome,
+				Reason:          reason,
+				DurationSeconds: spec.RunTime.Round(time.Millisecond).Seconds(),
 			})
 		case outcome == reports.SpecFailed:
 			problems = append(problems, fmt.Errorf("the suite's %s failed: %s", spec.LeafNodeType, reason))
 		}
 	}
 	for _, f := range features {
-		if len(problems) == 0 && !slices.ContainsFunc(specs, func(s reports.UpstreamSpec) bool { return s.Feature == f.name }) {
+		if len(problems) == 0 &&
+			!slices.ContainsFunc(specs, func(s reports.UpstreamSpec) bool { return s.Feature == f.name }) {
 			problems = append(problems, errors.New("no spec is about "+f.name))
 		}
 	}

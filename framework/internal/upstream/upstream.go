@@ -47,7 +47,9 @@ const (
 )
 
 // Run returns what became of each spec. With an error, it may still have some.
-func Run(ctx context.Context, c *cluster.Cluster, specs images.Upstream, runID string, seed int64) ([]reports.UpstreamSpec, error) {
+func Run(
+	ctx context.Context, c *cluster.Cluster, specs images.Upstream, runID string, seed int64,
+) ([]reports.UpstreamSpec, error) {
 	for name, image := range specs.Images {
 		if err := c.LoadAs(ctx, image, name); err != nil {
 			return nil, err
@@ -70,8 +72,9 @@ func Run(ctx context.Context, c *cluster.Cluster, specs images.Upstream, runID s
 		_, _ = c.RunOnControlPlane(running, nil, stopScript, dir) // they may have ended, or not begun
 		time.AfterFunc(timescale.Stretch(windDown), cancel)
 	})()
-	report, err := c.RunOnControlPlane(running, program, runScript, dir, "--ginkgo.focus="+strings.Join(markers, "|"), "--ginkgo.skip="+offByDefault,
-		fmt.Sprint("--ginkgo.timeout=", limit), fmt.Sprint("--ginkgo.seed=", seed), "--ginkgo.no-color", "--dump-logs-on-failure=false")
+	report, err := c.RunOnControlPlane(running, program, runScript, dir, "--ginkgo.focus="+strings.Join(markers, "|"),
+		"--ginkgo.skip="+offByDefault, fmt.Sprint("--ginkgo.timeout=", limit), fmt.Sprint("--ginkgo.seed=", seed),
+		"--ginkgo.no-color", "--dump-logs-on-failure=false")
 	if err != nil {
 		return nil, err
 	}

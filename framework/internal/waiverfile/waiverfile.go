@@ -62,7 +62,8 @@ func parse(text []byte) (waivers []reports.Waiver, err error) {
 		case errors.Is(err, io.EOF):
 			return waivers, nil
 		case document.Version != "" && document.Version != version:
-			return nil, fmt.Errorf("its version is %.20s, and this release reads version %s", plaintext.Line(document.Version), version)
+			return nil, fmt.Errorf("its version is %.20s, and this release reads version %s",
+				plaintext.Line(document.Version), version)
 		case err != nil:
 			return nil, textfile.ExplainYAML(fmt.Errorf("%.300s", plaintext.Line(plainly.Replace(err.Error()))), text)
 		}
@@ -81,8 +82,18 @@ func parse(text []byte) (waivers []reports.Waiver, err error) {
 }
 
 func (w waiver) check() (reports.Waiver, error) {
-	checked := reports.Waiver{Claim: strings.TrimSpace(w.Claim), Reason: strings.TrimSpace(w.Reason), Owner: strings.TrimSpace(w.Owner), Expires: strings.TrimSpace(w.Expires)}
-	for _, field := range [][2]string{{"claim", checked.Claim}, {"reason", checked.Reason}, {"owner", checked.Owner}, {"expires", checked.Expires}} {
+	checked := reports.Waiver{
+		Claim:   strings.TrimSpace(w.Claim),
+		Reason:  strings.TrimSpace(w.Reason),
+		Owner:   strings.TrimSpace(w.Owner),
+		Expires: strings.TrimSpace(w.Expires),
+	}
+	for _, field := range [][2]string{
+		{"claim", checked.Claim},
+		{"reason", checked.Reason},
+		{"owner", checked.Owner},
+		{"expires", checked.Expires},
+	} {
 		if field[1] == "" {
 			return checked, fmt.Errorf("%s is missing", field[0])
 		}

@@ -15,9 +15,19 @@ waivers:
 `
 
 func TestFormsThatAreRead(t *testing.T) {
-	for _, text := range []string{sound, strings.Replace(sound, "1", `"1"`, 1), "---\n" + sound + "---\n", strings.Replace(sound, "31", "31T00:00:00Z", 1),
-		`{"waivers": [{"claim": "a/b", "reason": "known", "owner": "platform", "expires": "2027-01-31"}]}`} {
-		NewWithT(t).Expect(parse([]byte(text))).To(ConsistOf(reports.Waiver{Claim: "a/b", Reason: "known", Owner: "platform", Expires: "2027-01-31"}))
+	for _, text := range []string{
+		sound,
+		strings.Replace(sound, "1", `"1"`, 1),
+		"---\n" + sound + "---\n",
+		strings.Replace(sound, "31", "31T00:00:00Z", 1),
+		`{"waivers": [{"claim": "a/b", "reason": "known", "owner": "platform", "expires": "2027-01-31"}]}`,
+	} {
+		NewWithT(t).Expect(parse([]byte(text))).To(ConsistOf(reports.Waiver{
+			Claim:   "a/b",
+			Reason:  "known",
+			Owner:   "platform",
+			Expires: "2027-01-31",
+		}))
 	}
 }
 
@@ -35,7 +45,8 @@ func TestWrongFilesNameTheirCause(t *testing.T) {
 		"a map with the key waivers": {"version: 1\nwaivers:\n", ""},
 		"a line indented with a tab": {"  -", "\t-"},
 	} {
-		NewWithT(t).Expect(parse([]byte(strings.Replace(sound, slip[0], slip[1], 1)))).Error().To(MatchError(ContainSubstring(want)))
+		NewWithT(t).Expect(parse([]byte(strings.Replace(sound, slip[0], slip[1], 1)))).Error().
+			To(MatchError(ContainSubstring(want)))
 	}
 }
 

@@ -38,7 +38,9 @@ func newFramework(id string, s *session.Session) *framework.Framework {
 		settings := &framework.TestContext
 		settings.KubeConfig, settings.CloudConfig.Provider = s.Kubeconfig, framework.NullProvider{}
 		settings.VerifyServiceAccount, settings.DeleteNamespace, settings.DeleteNamespaceOnFailure = true, true, true
-		settings.CreateTestingNS = func(ctx context.Context, base string, client kubernetes.Interface, labels map[string]string) (*corev1.Namespace, error) {
+		settings.CreateTestingNS = func(
+			ctx context.Context, base string, client kubernetes.Interface, labels map[string]string,
+		) (*corev1.Namespace, error) {
 			if s.Foreign != nil {
 				return foreign.MakeNamespace(ctx, client, *s, s.NamespaceName(base), labels)
 			}
@@ -61,7 +63,9 @@ func newFramework(id string, s *session.Session) *framework.Framework {
 		}
 		if s.Disposable { // this runs after the claim's own clean-up, and before the framework's
 			lab.Undo(func(ctx context.Context) {
-				framework.TestContext.DeleteNamespace = slices.ContainsFunc(namespaces, func(name string) bool { return !isIdle(ctx, f.ClientSet, name) })
+				framework.TestContext.DeleteNamespace = slices.ContainsFunc(namespaces, func(name string) bool {
+					return !isIdle(ctx, f.ClientSet, name)
+				})
 			})
 		}
 	})
@@ -75,7 +79,8 @@ func isIdle(ctx context.Context, client kubernetes.Interface, namespace string) 
 	return err == nil && !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp == nil })
 }
 
-// deadEnd is the framework's kubeconfig on a foreign cluster, so that a helper which makes a client of its own cannot get round the guard.
+// deadEnd is the framework's kubeconfig on a foreign cluster, so that a helper which makes a client
+// of its own cannot get round the guard.
 const deadEnd = `{apiVersion: v1, kind: Config, current-context: none,
   contexts: [{name: none, context: {cluster: none}}],
   clusters: [{name: none, cluster: {server: "https://127.0.0.1:0"}}]}`
@@ -127,7 +132,8 @@ func warnings(ctx context.Context, f *framework.Framework, s session.Session) []
 		told := map[string]bool{} // the kubelet repeats itself at every try
 		for _, event := range events.Items {
 			about := event.InvolvedObject.Name + " " + event.Reason
-			if !told[about] && made(event.InvolvedObject.Name) && (s.Foreign == nil || !event.CreationTimestamp.Time.Before(began)) {
+			if !told[about] && made(event.InvolvedObject.Name) && (s.Foreign == nil ||
+				!event.CreationTimestamp.Time.Before(began)) {
 				lines, told[about] = append(lines, event.InvolvedObject.Name+" "+podstate.Describe(event)), true
 			}
 		}

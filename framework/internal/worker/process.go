@@ -140,16 +140,17 @@ func Sabotage(ctx context.Context, s session.Session, sabotage *catalog.Sabotage
 		return nil
 	}
 	var applied bool
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, timescale.Stretch(sabotageWithin+overtime), true, func(context.Context) (bool, error) {
-		select {
-		case <-p.Done:
-			return true, nil
-		default:
-			observation, found := p.read()
-			applied = found && observation.Failure == ""
-			return applied, nil
-		}
-	})
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, timescale.Stretch(sabotageWithin+overtime), true,
+		func(context.Context) (bool, error) {
+			select {
+			case <-p.Done:
+				return true, nil
+			default:
+				observation, found := p.read()
+				applied = found && observation.Failure == ""
+				return applied, nil
+			}
+		})
 	if !applied {
 		return nil, cmp.Or(undo(), err, errors.New("the sabotage ended by itself"))
 	}

@@ -72,7 +72,10 @@ func (o Observation) Judge(c *catalog.Claim) reports.Claim {
 		entry = c.Entry(c.Judge(o.Evidence))
 		entry.Evidence, entry.Fault = reports.EvidencePath(c.ID), o.Fault
 		if entry.Verdict == reports.Refuted && c.Timed && timescale.Factor() > 1 {
-			entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: "the claim states a time, and --timeout-scale says that this host is slow; " + entry.Reason})
+			entry = c.Entry(catalog.Judgement{
+				Verdict: reports.Inconclusive,
+				Reason:  "the claim states a time, and --timeout-scale says that this host is slow; " + entry.Reason,
+			})
 		}
 		if !entry.Outcome().IsOpen() && o.Missed != "" {
 			reason := "the trial was not under the fault: " + o.Missed
@@ -101,12 +104,13 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 		// An Observe that was given up on may still be running when AfterEach reads this.
 		var mu sync.Mutex
 		var observation Observation
-		ginkgo.It(c.Statement, ginkgo.NodeTimeout(timeoutOf(c, *s)), ginkgo.GracePeriod(gracePeriod), func(ctx context.Context) {
-			seen := observe(s.In(ctx), c, f, *s)
-			mu.Lock()
-			defer mu.Unlock()
-			observation = seen
-		})
+		ginkgo.It(c.Statement, ginkgo.NodeTimeout(timeoutOf(c, *s)), ginkgo.GracePeriod(gracePeriod),
+			func(ctx context.Context) {
+				seen := observe(s.In(ctx), c, f, *s)
+				mu.Lock()
+				defer mu.Unlock()
+				observation = seen
+			})
 		// Only here is it known whether an assertion failed on another goroutine, or the deadline passed.
 		ginkgo.AfterEach(ginkgo.NodeTimeout(timescale.Stretch(2*eventsWithin)), func(ctx context.Context) {
 			mu.Lock()
