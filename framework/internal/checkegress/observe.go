@@ -114,9 +114,8 @@ func (d design) start(ctx context.Context, l *lab.Lab) (servers []*lab.Pod) {
 			made[s.namespace.Title] = l.NewNamespace(ctx, disguisedLabels(s.namespace.Labels))
 		}
 		declaring := func(p *corev1.Pod) { p.Spec.Containers[0].Ports = declared }
-		servers = append(servers,
-			l.Pod(ctx, pod.InNamespace(made[s.namespace.Title]), labelled(s.labels), reach.Listening(numbers...),
-				declaring))
+		servers = append(servers, l.Pod(ctx, pod.InNamespace(made[s.namespace.Title]), labelled(s.labels),
+			reach.Listening(numbers...), declaring))
 	}
 	return servers
 }

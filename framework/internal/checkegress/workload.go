@@ -52,8 +52,8 @@ func onlyWorkload(objects []manifest.Object, place, as string) (manifest.Object,
 		return found[0], nil
 	case len(found) > 1:
 		return manifest.Object{}, fmt.Errorf(
-			"%s has %d workloads (%.200s); give them to -f, and name one with --as KIND/NAME", place, len(found),
-			strings.Join(titles, ", "),
+			"%s has %d workloads (%.200s); give them to -f, and name one with --as KIND/NAME",
+			place, len(found), strings.Join(titles, ", "),
 		)
 	case as != "":
 		return manifest.Object{}, fmt.Errorf("--as is %q, which is neither a file nor a workload in -f", as)

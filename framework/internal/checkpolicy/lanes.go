@@ -104,7 +104,7 @@ func (b *bench) strictPolicies() []userPolicy {
 		p.typed.Spec.FailurePolicy, p.bindings = new(admissionv1.Fail), slices.Clone(p.bindings)
 		for j := range p.bindings {
 			if p.bindings[j].typed = *p.bindings[j].typed.DeepCopy(); p.bindings[j].typed.Spec.ParamRef != nil {
-				// a denial would cross lanes
+				// A denial would cross lanes.
 				p.bindings[j].typed.Spec.ParamRef.ParameterNotFoundAction = new(admissionv1.AllowAction)
 			}
 		}

@@ -106,7 +106,7 @@ func (c cleaner) clean(ctx context.Context, run *ledger.Run) error {
 
 func (c cleaner) cleanSessions(ctx context.Context, run *ledger.Run, clean func(id string) error) error {
 	if !c.dryRun {
-		// what they leave is removed below
+		// What its processes leave is removed below.
 		_ = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(settlesWithin), true,
 			func(context.Context) (bool, error) { return !run.IsBusy(), nil })
 	}

@@ -49,10 +49,7 @@ func (c *Cluster) runKind(ctx context.Context, config *v1alpha4.Cluster, image s
 		"KIND_EXPERIMENTAL_PODMAN_NETWORK=" + c.network(),
 		"KIND_CLUSTER_NAME=",
 		// kind hands these to the nodes, which cannot reach a proxy.
-		"HTTP_PROXY=",
-		"HTTPS_PROXY=",
-		"http_proxy=",
-		"https_proxy=",
+		"HTTP_PROXY=", "HTTPS_PROXY=", "http_proxy=", "https_proxy=",
 	}, c.Engine.Env...)
 	patient, err := c.patientEngine()
 	if err != nil {

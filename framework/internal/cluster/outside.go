@@ -27,8 +27,8 @@ func (c *Cluster) StartOutside(
 	}
 	stop = func() error { return c.remove(ctx, name) }
 	if _, err := c.Engine.Run(ctx, "run", "--detach", "--name", name, "--label", outsideLabel+"="+c.Name,
-		"--network", c.network(), "--pull=never", "--read-only", "--cap-drop=ALL", "--env", fmt.Sprintf("%s=%d %d",
-			probe.PortsVariable, port, port+1),
+		"--network", c.network(), "--pull=never", "--read-only", "--cap-drop=ALL",
+		"--env", fmt.Sprintf("%s=%d %d", probe.PortsVariable, port, port+1),
 		image.Tag, probe.Listen, name); err != nil {
 		_ = stop() // there may be nothing to remove
 		return "", nil, err

@@ -138,7 +138,7 @@ func valuesOf(node *yaml.Node, flag *pflag.Flag) (values []string, err error) {
 		switch item = cmp.Or(item.Alias, item); {
 		case item.Kind != yaml.ScalarNode:
 			return nil, errors.New("must be written as on the command line, and not as a list or a map")
-		// an empty kubeconfig or namespace would quietly mean another cluster, or all of it
+		// An empty kubeconfig or namespace would quietly mean another cluster, or all of it.
 		case item.Tag == "!!null" || item.Value == "":
 			return nil, errors.New("has no value")
 		case flag.Value.Type() == "bool" && item.Decode(&truth) == nil: // which takes yes and no too

@@ -137,7 +137,7 @@ func (r Run) examineNodes(ctx context.Context, site *provision.Site) doctor.Find
 		Detail: fmt.Sprintf("%d of %d are eligible", len(eligible), site.Target.Foreign.Nodes),
 	}}
 	for _, node := range eligible {
-		// the run reports a kernel version that cannot be read
+		// The run reports a kernel version that cannot be read.
 		missing, _ := need.UserNamespaces.Check(ctx, need.Cluster{Node: &node})
 		if missing != nil && !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Fix == missing.Supply }) {
 			findings = append(findings, doctor.Finding{

@@ -173,8 +173,8 @@ func (a *Access) Obstacle(ctx context.Context, needs []need.Need) (skip *reports
 		if lacking, err := a.Lacks(ctx, n.Rights...); err != nil {
 			return nil, "", err
 		} else if len(lacking) > 0 {
-			return &reports.Skip{Kind: reports.NotChecked, Need: n.Name, Supply: GrantThem}, "this user may not " +
-				Describe(lacking), nil
+			skip := &reports.Skip{Kind: reports.NotChecked, Need: n.Name, Supply: GrantThem}
+			return skip, "this user may not " + Describe(lacking), nil
 		}
 	}
 	return nil, "", nil

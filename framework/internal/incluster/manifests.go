@@ -103,7 +103,7 @@ func (r Runner) Job(namespace string, permissions []foreign.Permission) []krunti
 			[]rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: Name}}),
 		[]kruntime.Object{&batchv1.Job{
 			TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: meta,
-			// a verdict is never retried into a pass
+			// A verdict is never retried into a pass.
 			Spec: batchv1.JobSpec{BackoffLimit: new(int32(0)), Template: corev1.PodTemplateSpec{Spec: spec}},
 		}})
 }

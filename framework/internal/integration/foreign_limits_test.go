@@ -79,7 +79,7 @@ func testRestrictedAndQuotas(e *estate) {
 	))
 
 	quota(1)
-	// only its controller learns of this
+	// Only its controller learns of this.
 	e.rewriting(`"job-name" in object.metadata.labels`,
 		`JSONPatch{op: "add", path: "/spec/containers/0/resources/limits/cpu", value: "9"}`)
 	report, _ = u.run(3, "run", "--focus", "^pods/(resize|native)")
@@ -95,7 +95,7 @@ func (e *estate) rewriting(condition, patch string) {
 	marked := func() string {
 		return e.kubectl("run", "marker", "--image=none", "--dry-run=server", "--output=jsonpath={.spec.hostname}")
 	}
-	// the API server keeps a deleted policy for a moment
+	// The API server keeps a deleted policy for a moment.
 	e.t.Cleanup(func() { e.Eventually(marked, time.Minute).Should(BeEmpty()) })
 	expression := fmt.Sprintf(`object.metadata.?name.orValue("") == "marker" ? `+
 		`[JSONPatch{op: "add", path: "/spec/hostname", value: "rewritten"}] : %s ? [%s] : []`, condition, patch)

@@ -127,8 +127,8 @@ func testProxiesAndPlugins(e *estate) {
 		return nil
 	})
 	report, _ = u.run(3, "run")
-	e.Expect(report.Claims).To(ConsistOf(verdict("escape/no-new-privs-blocks-suid", reports.Inconclusive,
-		"asking the probe")))
+	e.Expect(report.Claims).To(ConsistOf(
+		verdict("escape/no-new-privs-blocks-suid", reports.Inconclusive, "asking the probe")))
 
 	u.behindGateway(func(w http.ResponseWriter, r *http.Request) bool {
 		http.Error(w, "no upstream for "+r.Header.Get("Authorization"), http.StatusBadGateway)

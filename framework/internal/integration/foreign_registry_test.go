@@ -51,8 +51,8 @@ func (e *estate) startRegistry() {
 	e.t.Cleanup(server.Close)
 	e.registry = listener.Addr().String()
 	for _, node := range []string{controlPlane, worker1, worker2} {
-		e.onNode(node, fmt.Sprintf("[host.%q]\n", server.URL), "sh",
-			"-ec", `mkdir -p "/etc/containerd/certs.d/$0"; cat >"/etc/containerd/certs.d/$0/hosts.toml"
+		e.onNode(node, fmt.Sprintf("[host.%q]\n", server.URL),
+			"sh", "-ec", `mkdir -p "/etc/containerd/certs.d/$0"; cat >"/etc/containerd/certs.d/$0/hosts.toml"
 			iptables -t mangle -I HARUSPEX-EGRESS -d "${0%:*}" -p tcp --dport "${0#*:}" -j RETURN`, e.registry)
 	}
 	docker := e.t.TempDir()

@@ -71,8 +71,8 @@ func testIntrusive(e *estate) {
 	for _, event := range u.writes() {
 		e.Expect(event.ObjectRef.Namespace).To(Or(BeEmpty(), runsNamespace), event.RequestURI)
 		resource := event.ObjectRef.Resource
-		if event.Verb == "create" && (strings.HasSuffix(resource, "policybindings") ||
-			strings.HasSuffix(resource, "webhookconfigurations")) {
+		if event.Verb == "create" &&
+			(strings.HasSuffix(resource, "policybindings") || strings.HasSuffix(resource, "webhookconfigurations")) {
 			e.Expect(string(event.RequestObject.Raw)).To(
 				MatchRegexp(`"namespaceSelector":.*("key":"haruspex.dev/run","operator":"In"|"kubernetes.io/metadata.name":"hx-)`),
 			)
@@ -107,17 +107,8 @@ func testJob(e *estate) {
 	e.kubectlWith(e.read(private), "--namespace=fleet", "create", "secret", "generic", "signer",
 		"--from-file=haruspex.key=/dev/stdin")
 	e.apply(e.output(append([]string{
-		"manifests",
-		"job",
-		"--key-secret",
-		"signer",
-		"--cluster-report",
-		"nightly",
-		"--cluster-name",
-		"edge-7",
-		"--allow-skips",
-		"--focus",
-		"^(pods/resize-in-place|escape/node-file-denied)$",
+		"manifests", "job", "--key-secret", "signer", "--cluster-report", "nightly", "--cluster-name", "edge-7",
+		"--allow-skips", "--focus", "^(pods/resize-in-place|escape/node-file-denied)$",
 	}, e.within("fleet")...)...))
 	status := func() string {
 		return e.kubectl("--namespace=fleet", "get", "job", "haruspex", "--output=jsonpath={.status.conditions[*].type}")

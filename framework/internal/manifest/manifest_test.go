@@ -165,8 +165,8 @@ func TestFoldersAndStandardInput(t *testing.T) {
 func TestTheSizeLimitIsForAllFilesTogether(t *testing.T) {
 	g := NewWithT(t)
 	file := filepath.Join(t.TempDir(), "large.json")
-	large := `{"apiVersion": "x/v1", "kind": "X", "metadata": {"name": "a"}, "text": "` + strings.Repeat("x",
-		MaxBytes/2) + `"}`
+	large := `{"apiVersion": "x/v1", "kind": "X", "metadata": {"name": "a"}, "text": "` +
+		strings.Repeat("x", MaxBytes/2) + `"}`
 	g.Expect(os.WriteFile(file, []byte(large), 0o644)).To(Succeed())
 	g.Expect(new(Reader).Read([]string{file})).To(HaveLen(1))
 	g.Expect(new(Reader).Read([]string{file, file})).Error().To(MatchError(ContainSubstring("together are larger")))

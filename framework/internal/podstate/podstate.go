@@ -73,7 +73,7 @@ func Hindrance(ctx context.Context, client kubernetes.Interface, p *corev1.Pod) 
 	if condition(p, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue {
 		return nil
 	}
-	// with none, the deadline decides
+	// With no events, the deadline decides.
 	events, _ := client.CoreV1().Events(p.Namespace).List(ctx,
 		metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.uid=" + string(p.UID)})
 	for _, event := range events.Items {

@@ -61,7 +61,7 @@ var credentials = []struct {
 	pattern     *regexp.Regexp
 	replacement string
 }{
-	// a gateway's error page may repeat the headers
+	// A gateway's error page may repeat the headers.
 	{regexp.MustCompile(`\b(Bearer|Basic)( |%20)[\w.~+/=-]{8,}`), "$1 " + hidden},
 	{regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`), hidden},
 	// client-go quotes all that a credential plugin printed

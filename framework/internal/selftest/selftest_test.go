@@ -39,8 +39,12 @@ func TestAnUnrelatedClaimMustStayProven(t *testing.T) {
 	}
 	g.Expect(Misses(sabotage, under(reports.Proven))).To(BeEmpty())
 	g.Expect(Misses(sabotage, under(reports.Inconclusive))).To(ConsistOf(HavePrefix("b/unrelated must be proven")))
-	g.Expect(matrix([]outcome{{sabotage, under(reports.Proven)}, {sabotage, under(reports.Inconclusive)}, {sabotage,
-		&reports.Report{}}})).To(HaveSuffix(`
+	outcomes := []outcome{
+		{sabotage, under(reports.Proven)},
+		{sabotage, under(reports.Inconclusive)},
+		{sabotage, &reports.Report{}},
+	}
+	g.Expect(matrix(outcomes)).To(HaveSuffix(`
              1  2  3
 a/named      R  R  .
 b/unrelated  P  I! .

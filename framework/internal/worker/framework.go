@@ -132,8 +132,8 @@ func warnings(ctx context.Context, f *framework.Framework, s session.Session) []
 		told := map[string]bool{} // the kubelet repeats itself at every try
 		for _, event := range events.Items {
 			about := event.InvolvedObject.Name + " " + event.Reason
-			if !told[about] && made(event.InvolvedObject.Name) && (s.Foreign == nil ||
-				!event.CreationTimestamp.Time.Before(began)) {
+			if !told[about] && made(event.InvolvedObject.Name) &&
+				(s.Foreign == nil || !event.CreationTimestamp.Time.Before(began)) {
 				lines, told[about] = append(lines, event.InvolvedObject.Name+" "+podstate.Describe(event)), true
 			}
 		}
