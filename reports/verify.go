@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"cmp"
 	"crypto/ecdsa"
 	"errors"
 	"fmt"
@@ -94,7 +93,11 @@ func (v *Verified) judgeAgain(files Files, judge Judge) error {
 		for i := range recorded.Nodes {
 			seen[NodeEvidencePath(recorded.ID, i)] = true
 		}
-		if err := cmp.Or(v.judgeClaim(recorded, EvidencePath(recorded.ID), files, judge), v.judgeNodes(recorded, files, judge)); err != nil {
+		err := v.judgeClaim(recorded, EvidencePath(recorded.ID), files, judge)
+		if err == nil {
+			err = v.judgeNodes(recorded, files, judge)
+		}
+		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", recorded.ID, err))
 		}
 	}

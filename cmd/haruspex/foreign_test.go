@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,8 +66,9 @@ func TestAConfigFileOfVersion1Opens(t *testing.T) {
 
 	printed, _ := u.run("config-schema")
 	document, err := jsonschema.UnmarshalJSON(strings.NewReader(printed))
+	NewWithT(t).Expect(err).To(Succeed())
 	compiler := jsonschema.NewCompiler()
-	NewWithT(t).Expect(cmp.Or(err, compiler.AddResource("config.json", document))).To(Succeed())
+	NewWithT(t).Expect(compiler.AddResource("config.json", document)).To(Succeed())
 	for more, outcome := range map[string]OmegaMatcher{"": Succeed(), "colour: blue\n": HaveOccurred(), "each-node: 3\n": HaveOccurred()} {
 		var settings any
 		NewWithT(t).Expect(sigsyaml.Unmarshal(append(text, more...), &settings)).To(Succeed())

@@ -34,8 +34,11 @@ It starts none that is privileged or has a hostPath.`,
 		if input.Run && len(input.FromNamespaces) > 0 && source.Foreign.IsNamed() { // read there, and start here
 			source, options.Cluster.Foreign = provision.Options{Foreign: source.Foreign}, foreign.Options{}
 		}
+		if err := input.Validate(); err != nil {
+			return exit.With(exit.Usage, err)
+		}
 		plan, err := provision.NewPlan(source)
-		if err := cmp.Or(input.Validate(), err); err != nil {
+		if err != nil {
 			return exit.With(exit.Usage, err)
 		}
 		check, err := loadWorkloads(ctx, cmd, input, plan)

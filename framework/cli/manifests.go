@@ -28,7 +28,10 @@ Both hand on the flags of run that they are given, here or in --config.`,
 	home := cmd.Flags().String("job-namespace", "", "the Job's `namespace`, which must exist (default: --namespace, or "+incluster.Name+")")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		permissions, _, err := options.permissions()
-		if err := cmp.Or(err, options.fill(&r, cmd.Flags())); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := options.fill(&r, cmd.Flags()); err != nil {
 			return err
 		}
 		if args[0] == "sonobuoy" {

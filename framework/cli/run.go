@@ -59,7 +59,10 @@ func (o *runOptions) footprint() (footprint.Run, error) {
 	if err == nil && o.clusterReport != "" && len(validation.IsDNS1123Subdomain(string(o.clusterReport))) > 0 {
 		err = fmt.Errorf("--cluster-report is %q, which is not the name of a Kubernetes object", o.clusterReport)
 	}
-	return footprint.Run{Claims: claims, Under: o.Under}, exit.With(exit.Usage, cmp.Or(err, o.Check()))
+	if err == nil {
+		err = o.Check()
+	}
+	return footprint.Run{Claims: claims, Under: o.Under}, exit.With(exit.Usage, err)
 }
 
 func runCommand() *cobra.Command {
@@ -85,7 +88,10 @@ func runCommand() *cobra.Command {
 		if err == nil && plan.Foreign == nil && options.clusterReport != "" {
 			err = errors.New("--cluster-report is for a cluster of your own; name its file with --kubeconfig")
 		}
-		if err := cmp.Or(err, options.delivery.Check()); err != nil {
+		if err != nil {
+			return exit.With(exit.Usage, err)
+		}
+		if err := options.delivery.Check(); err != nil {
 			return exit.With(exit.Usage, err)
 		}
 		if *dryRun {
@@ -133,5 +139,8 @@ func conduct(ctx context.Context, options runner.Options, display *progress.Disp
 	}
 	defer r.Close()
 	result, err := r.Run(ctx, claims, experiment)
-	return cmp.Or(err, exit.Quietly(result.ExitStatus()))
+	if err != nil {
+		return err
+	}
+	return exit.Quietly(result.ExitStatus())
 }

@@ -136,7 +136,10 @@ func (b *builder) finish() (Published, error) {
 		b.files[c.Badge] = badge(c.Title, c.Result, c.Note)
 	}
 	var rendered bytes.Buffer
-	if err := cmp.Or(page.Must(indexTemplate).Execute(&rendered, index), b.files.Save(b.out)); err != nil {
+	if err := page.Must(indexTemplate).Execute(&rendered, index); err != nil {
+		return Published{}, err
+	}
+	if err := b.files.Save(b.out); err != nil {
 		return Published{}, err
 	}
 	return Published{len(b.runs), index.Result}, reports.Files{IndexFile: rendered.Bytes()}.Save(b.out)

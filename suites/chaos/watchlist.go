@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -154,9 +153,12 @@ func observeInformers(ctx context.Context, l *lab.Lab) claim.Arms[[]view] {
 	syncedAtCut, heldAtCut := []bool{informers[0].HasSynced(), informers[1].HasSynced()}, versionsIn(informers[1])
 	story.Heal(ctx)
 	for i := range changed { // among those that both informers have been sent
-		_, created := configMaps.Create(ctx, object(objects+i), metav1.CreateOptions{})
-		_, updated := configMaps.Update(ctx, object(i*objects/changed), metav1.UpdateOptions{})
-		lab.Check(cmp.Or(created, updated, configMaps.Delete(ctx, object(i*objects/changed+1).Name, metav1.DeleteOptions{})), "changing the objects")
+		_, err := configMaps.Create(ctx, object(objects+i), metav1.CreateOptions{})
+		lab.Check(err, "changing the objects")
+		_, err = configMaps.Update(ctx, object(i*objects/changed), metav1.UpdateOptions{})
+		lab.Check(err, "changing the objects")
+		err = configMaps.Delete(ctx, object(i*objects/changed+1).Name, metav1.DeleteOptions{})
+		lab.Check(err, "changing the objects")
 	}
 	truth, err := configMaps.List(ctx, metav1.ListOptions{LabelSelector: lab.RunLabel})
 	lab.Check(err, "listing the objects")
