@@ -78,8 +78,11 @@ func outcome(ctx context.Context, t *testing.T, r Route, objects ...kruntime.Obj
 			if err != nil {
 				return "inconclusive: " + err.Error()
 			}
+			if missing != nil && missing.NotApplicable {
+				return "not-applicable"
+			}
 			if missing != nil {
-				return map[bool]string{true: "not-applicable", false: "not-checked"}[missing.NotApplicable]
+				return "not-checked"
 			}
 		}
 	}

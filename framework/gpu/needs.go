@@ -90,7 +90,10 @@ func offersGPUs(node corev1.Node) bool {
 
 // Needs returns all that Open takes, followed by more.
 func (r Route) Needs(more ...need.Need) []need.Need {
-	name := map[Route]string{AnyProvider: "gpu", ThroughDRA: "dra-driver"}[r]
+	name := "gpu"
+	if r == ThroughDRA {
+		name = "dra-driver"
+	}
 	needs := []need.Need{ProbeImage, r.emulator(name+"-emulator", EmulatedDRA, emulator.DRA)}
 	if r == AnyProvider {
 		needs = append(needs, r.emulator("device-plugin-emulator", Emulated, emulator.DevicePlugin))

@@ -54,7 +54,11 @@ func (p Pair) String() string {
 		}
 		return strings.Join(parts, " or ")
 	}
-	request := cmp.Or(p.Request.Method, http.MethodGet) + map[bool]string{false: " http://", true: " https://"}[p.Request.TLS] + asked
+	scheme := "http://"
+	if p.Request.TLS {
+		scheme = "https://"
+	}
+	request := cmp.Or(p.Request.Method, http.MethodGet) + " " + scheme + asked
 	for _, name := range slices.Sorted(maps.Keys(p.Request.Header)) {
 		request += fmt.Sprintf(" [%s: %s]", name, p.Request.Header.Get(name))
 	}

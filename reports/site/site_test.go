@@ -30,7 +30,10 @@ func nights(t *testing.T, runs ...string) (dirs []string, keys []*ecdsa.PublicKe
 		words, files := strings.Fields(line), reports.Files{}
 		r := &reports.Report{StartedAt: time.Date(2026, 1, 1+day, 0, 0, 0, 0, time.UTC)}
 		if r.Requested = throwawayName.ReplaceAllString(strings.TrimPrefix(words[0], "-"), ""); words[0][0] != '-' {
-			r.Target.Cluster, r.Environment.Kubernetes, r.Sabotage = words[0], "v1.36.3", map[string]string{"!": "demo"}[words[0]]
+			r.Target.Cluster, r.Environment.Kubernetes = words[0], "v1.36.3"
+			if words[0] == "!" {
+				r.Sabotage = "demo"
+			}
 		}
 		for _, word := range words[1:] {
 			id, verdict, _ := strings.Cut(word, "=")

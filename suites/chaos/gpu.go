@@ -47,7 +47,10 @@ func observeBooks(ctx context.Context, l *lab.Lab) claim.Arms[books] {
 		if err != nil {
 			return unanswered
 		}
-		return map[bool]string{true: pending, false: scheduled}[current.Spec.NodeName == ""]
+		if current.Spec.NodeName == "" {
+			return pending
+		}
+		return scheduled
 	})
 	story.Inject(ctx, gpuFaults[0], chaos.Target{Node: b.Node})
 	story.Heal(ctx)

@@ -39,7 +39,11 @@ func observeExpiry(ctx context.Context, l *lab.Lab) claim.Arms[expiry] {
 	look := func(context.Context) (expired bool, _ error) {
 		for i, marker := range markers {
 			gone := probe.Ask(ctx, l.Node, probe.Count{Marker: marker}) == 0
-			logs[i].Add(time.Now(), map[bool]string{false: running, true: ended}[gone])
+			state := running
+			if gone {
+				state = ended
+			}
+			logs[i].Add(time.Now(), state)
 			expired = expired || gone && i == 0
 		}
 		chaos.Pause(ctx, 300*time.Millisecond)

@@ -38,13 +38,23 @@ type tap struct {
 
 const streamed = "asked for a watch with the initial objects"
 
+func askedFor(request *http.Request) string {
+	switch query := request.URL.Query(); {
+	case !query.Has("watch"):
+		return "asked for a list"
+	case query.Has("sendInitialEvents"):
+		return streamed
+	default:
+		return "asked for a watch"
+	}
+}
+
 func (t *tap) RoundTrip(request *http.Request) (*http.Response, error) {
 	first := t.streams.Add(1) == 1
 	if !first {
 		t.wait(request.Context())
 	}
-	query := request.URL.Query()
-	t.log.Add(time.Now(), map[[2]bool]string{{true, true}: streamed, {true, false}: "asked for a watch", {false, false}: "asked for a list"}[[2]bool{query.Has("watch"), query.Has("sendInitialEvents")}])
+	t.log.Add(time.Now(), askedFor(request))
 	response, err := t.next.RoundTrip(request)
 	if err == nil && first && t.stalled != nil {
 		stall := stalling(sync.OnceFunc(func() {
