@@ -51,7 +51,8 @@ func TestARatioJustShortOfTheThresholdIsRarelyProven(t *testing.T) {
 	const trials = 2000
 	random, proven := seeded(1), 0
 	for range trials {
-		if matched, _ := RatioAtLeast(20).Match(Comparison{Numerator: noisy(random, 19.99, 9), Denominator: noisy(random, 1, 9)}); matched {
+		justUnder := Comparison{Numerator: noisy(random, 19.99, 9), Denominator: noisy(random, 1, 9)}
+		if matched, _ := RatioAtLeast(20).Match(justUnder); matched {
 			proven++
 		}
 	}
@@ -79,8 +80,12 @@ func TestDriftAndUnitsAndOrderChangeNoRatio(t *testing.T) {
 
 func TestThresholds(t *testing.T) {
 	const holds, fails, undecided = "holds", "fails", "undecided"
-	unpaired, otherUnit, floored := over(30, 30, 30, 30, 30, 30), over(30, 30, 30, 30, 30, 30), over(30, 30, 30, 30, 30, 30)
-	unpaired.Denominator.Samples, otherUnit.Denominator.Unit, floored.Resolution = append(unpaired.Denominator.Samples, 1), "s", 2
+	unpaired := over(30, 30, 30, 30, 30, 30)
+	otherUnit := over(30, 30, 30, 30, 30, 30)
+	floored := over(30, 30, 30, 30, 30, 30)
+	unpaired.Denominator.Samples = append(unpaired.Denominator.Samples, 1)
+	otherUnit.Denominator.Unit = "s"
+	floored.Resolution = 2
 	for name, c := range map[string]struct {
 		matcher    types.GomegaMatcher
 		comparison Comparison

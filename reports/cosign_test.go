@@ -20,7 +20,8 @@ func cosign(t *testing.T, dir string, args ...string) (string, error) {
 	}
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	// The proxy is a closed port, so a check that needed the network would fail.
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + t.TempDir(), "COSIGN_PASSWORD=open sesame", "HTTPS_PROXY=http://127.0.0.1:1"}
+	cmd.Dir = dir
+	cmd.Env = []string{"HOME=" + t.TempDir(), "COSIGN_PASSWORD=open sesame", "HTTPS_PROXY=http://127.0.0.1:1"}
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }

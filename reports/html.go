@@ -72,7 +72,9 @@ func renderHTML(r *Report, files Files) ([]byte, error) {
 		entry := htmlClaim{Claim: c, Suite: path.Dir(c.ID), Waiver: r.waiverOf(c.ID)}
 		arms := evidence.Arms(files[c.Evidence])
 		rows := sideBySide(arms)
-		entry.Plots, entry.Rows, entry.MoreRows = plot.Of(evidence.ShapesOf(arms...)), rows[:min(len(rows), maxRows)], max(0, len(rows)-maxRows)
+		entry.Plots = plot.Of(evidence.ShapesOf(arms...))
+		entry.Rows = rows[:min(len(rows), maxRows)]
+		entry.MoreRows = max(0, len(rows)-maxRows)
 		view.Entries, view.Suites = append(view.Entries, entry), append(view.Suites, entry.Suite)
 		if c.Outcome().IsOpen() {
 			view.NotProven = append(view.NotProven, entry)

@@ -22,7 +22,10 @@ func pageOf(t *testing.T, recorded ...string) string {
 	t.Helper()
 	return written(t, newKey(t), func(r *Report, files Files) {
 		text := hostile + "\"><img src=/fetched> \u202e"
-		r.Target.Cluster, r.Environment.Kubernetes, r.Command, r.Claims[0].Method = text, text, []string{text}, &Method{text, text}
+		r.Target.Cluster = text
+		r.Environment.Kubernetes = text
+		r.Command = []string{text}
+		r.Claims[0].Method = &Method{text, text}
 		r.Waivers = []Waiver{{Claim: "demo/limit", Reason: text, Owner: text, Expires: "2030-01-01"}}
 		quoted, _ := json.Marshal(text)
 		files[r.Claims[0].Evidence] = fmt.Appendf(nil, `{"trial": {%[1]s: {"name": %[1]s, "unit": %[1]s, "samples": [1]}, "same": 1}, "control": {"same": 1}}`, quoted)
@@ -30,7 +33,8 @@ func pageOf(t *testing.T, recorded ...string) string {
 			c := r.Claims[0]
 			c.ID, c.Evidence = id, EvidencePath(id)
 			suite, name, _ := strings.Cut(id, "/")
-			r.Claims, files[c.Evidence] = append(r.Claims, c), readFile(t, filepath.Join("..", "suites", suite, "testdata"), name+".json")
+			r.Claims = append(r.Claims, c)
+			files[c.Evidence] = readFile(t, filepath.Join("..", "suites", suite, "testdata"), name+".json")
 		}
 	})
 }

@@ -78,8 +78,13 @@ func (v *Verified) judgeNodes(recorded Claim, files Files, judge Judge) error {
 	}
 	for i, n := range recorded.Nodes {
 		alone := recorded
-		alone.Verdict, alone.Fidelity, alone.Skip, alone.Fault, alone.Evidence = n.Verdict, n.Fidelity, n.Skip, n.Fault, n.Evidence
-		if err := (&Verified{Report: v.Report}).judgeClaim(alone, NodeEvidencePath(recorded.ID, i), files, judge); err != nil {
+		alone.Verdict = n.Verdict
+		alone.Fidelity = n.Fidelity
+		alone.Skip = n.Skip
+		alone.Fault = n.Fault
+		alone.Evidence = n.Evidence
+		scratch := &Verified{Report: v.Report}
+		if err := scratch.judgeClaim(alone, NodeEvidencePath(recorded.ID, i), files, judge); err != nil {
 			return fmt.Errorf("on %s: %w", n.Node, err)
 		}
 	}

@@ -184,8 +184,9 @@ func decodeReport(content []byte) (*Report, error) {
 		return nil, fmt.Errorf("%s has schema version %d, and this release reads version %d", ReportFile, header.SchemaVersion, SchemaVersion)
 	}
 	for _, list := range []json.RawMessage{header.Claims, header.Waivers} {
-		var counted []struct{}                                         // which takes no memory
-		if json.Unmarshal(list, &counted); len(counted) > maxEntries { //nolint:errcheck // The decoding below says what else is wrong.
+		var counted []struct{}             // which takes no memory
+		_ = json.Unmarshal(list, &counted) // The decoding below says what else is wrong.
+		if len(counted) > maxEntries {
 			return nil, fmt.Errorf("%s has more than %d claims or waivers", ReportFile, maxEntries)
 		}
 	}

@@ -24,7 +24,11 @@ func sample() (*Report, Files) {
 		return Claim{ID: id, Revision: 1, Statement: "It holds.", Level: level, Verdict: verdict, Fidelity: Real, Reason: "seen", Evidence: EvidencePath(id)}
 	}
 	refuted, skip := entry("demo/limit", Advisory, Refuted), entry("demo/absent", Required, Skipped)
-	refuted.Reason, refuted.Expected, refuted.Remedy, refuted.Events, refuted.CleanupError = hostile, "more", "mend it", []string{hostile}, "stuck"
+	refuted.Reason = hostile
+	refuted.Expected = "more"
+	refuted.Remedy = "mend it"
+	refuted.Events = []string{hostile}
+	refuted.CleanupError = "stuck"
 	skip.Evidence, skip.Skip = "", &Skip{Kind: NotApplicable, Need: "gpu", Supply: "add one"}
 	started := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 	return &Report{
@@ -92,7 +96,11 @@ func TestSchemaDescribesEveryField(t *testing.T) {
 	g := NewWithT(t)
 	closed := strings.ReplaceAll(Schema, `"type": "object",`, `"type": "object", "additionalProperties": false,`)
 	report := readFile(t, written(t, newKey(t), func(r *Report, _ Files) {
-		r.SetupError, r.CleanupError, r.Sabotage, r.Requested, r.Shard = "failed", "left", "demo", "--cluster demo", &Shard{"1/2", []string{"demo/other"}}
+		r.SetupError = "failed"
+		r.CleanupError = "left"
+		r.Sabotage = "demo"
+		r.Requested = "--cluster demo"
+		r.Shard = &Shard{"1/2", []string{"demo/other"}}
 		r.Waivers, r.Claims[0].Method = []Waiver{{Claim: "demo/limit", Expires: "2030-01-01"}}, &Method{}
 		r.SetUp, r.WholeProfile, r.Claims[1].Hazard = []string{"--gpu=hami"}, "core", true
 		r.Upstream = &Upstream{Version: "v1.36.3", Error: "some", Images: r.Environment.Images, Specs: []UpstreamSpec{{Outcome: SpecFailed, Reason: "why"}}}
@@ -125,7 +133,8 @@ func TestCaveatsShowWithTheResult(t *testing.T) {
 func TestUpstreamSpecsShowAndDecideNothing(t *testing.T) {
 	with := func(verdict Verdict, outcome SpecOutcome) string {
 		return written(t, newKey(t), func(r *Report, _ Files) {
-			r.Claims[0].Verdict, r.Upstream = verdict, &Upstream{Specs: []UpstreamSpec{{Name: "a spec", Outcome: outcome, Reason: hostile}}}
+			r.Claims[0].Verdict = verdict
+			r.Upstream = &Upstream{Specs: []UpstreamSpec{{Name: "a spec", Outcome: outcome, Reason: hostile}}}
 		})
 	}
 	g, failed := NewWithT(t), with(Proven, SpecFailed)

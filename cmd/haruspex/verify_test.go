@@ -59,7 +59,9 @@ func TestAVerdictMustFollowFromItsEvidence(t *testing.T) {
 	u.expect(4, "verify", sign(reports.Proven), "--key", "pub").To(ContainSubstring("recorded as proven, but its evidence gives refuted"))
 	u.expect(1, "verify", sign(reports.Refuted), "--key", "pub").To(And(HavePrefix("genuine"), ContainSubstring("1 refuted")))
 
-	entry.Verdict, entry.Evidence, entry.Skip = reports.Skipped, "", &reports.Skip{Kind: reports.NotApplicable, Need: "gpu"}
+	entry.Verdict = reports.Skipped
+	entry.Evidence = ""
+	entry.Skip = &reports.Skip{Kind: reports.NotApplicable, Need: "gpu"}
 	g.Expect(reports.Write(filepath.Join(u.dir, "excused"), &reports.Report{Claims: []reports.Claim{entry}}, nil, key)).To(Succeed())
 	u.expect(4, "verify", "excused", "--key", "pub").To(ContainSubstring(`"gpu", which it does not need`))
 }

@@ -124,7 +124,8 @@ func Needs(names ...string) (needs []need.Need) {
 // labelled finds a component's pod, on the lab's node if it has one there.
 func labelled(selector string) func(context.Context, *lab.Lab) *corev1.Pod {
 	return func(ctx context.Context, l *lab.Lab) *corev1.Pod {
-		pods, err := l.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase=Running"})
+		listOptions := metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase=Running"}
+		pods, err := l.Client.CoreV1().Pods("").List(ctx, listOptions)
 		if lab.Check(err, "finding the pod to strike"); len(pods.Items) == 0 {
 			lab.Abandon("no running pod has %s", selector)
 		}

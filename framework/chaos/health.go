@@ -38,7 +38,8 @@ func (s *Story) nodesAnswer(ctx context.Context, l *lab.Lab) error {
 	}
 	nodes, err := l.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	for _, node := range nodes.Items {
-		if !need.IsReady(&node) || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return strings.HasPrefix(t.Key, "node.kubernetes.io/") }) {
+		isCondition := func(t corev1.Taint) bool { return strings.HasPrefix(t.Key, "node.kubernetes.io/") }
+		if !need.IsReady(&node) || slices.ContainsFunc(node.Spec.Taints, isCondition) {
 			return fmt.Errorf("the node %s is not ready", node.Name)
 		}
 		if err := s.offersAsBefore(node); err != nil {
@@ -68,7 +69,8 @@ func isReady(p corev1.Pod) bool { return podstate.IsReady(&p) }
 
 // podsAreReady looks at the cluster's own pods: those that something controls, outside the namespaces of runs.
 func podsAreReady(ctx context.Context, l *lab.Lab) error {
-	pods, err := l.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: "!" + lab.RunLabel, FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"})
+	listOptions := metav1.ListOptions{LabelSelector: "!" + lab.RunLabel, FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
+	pods, err := l.Client.CoreV1().Pods("").List(ctx, listOptions)
 	for _, p := range pods.Items {
 		if len(p.OwnerReferences) > 0 && p.DeletionTimestamp == nil && !strings.HasPrefix(p.Namespace, session.NamespacePrefix) && !isReady(p) {
 			return fmt.Errorf("the pod %s/%s is not ready", p.Namespace, p.Name)

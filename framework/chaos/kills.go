@@ -71,7 +71,8 @@ func (n native) restartNode(ctx context.Context, node string) strike {
 
 // podsAreBack goes by when containers started, since a pod's Ready may be from before the restart.
 func (n native) podsAreBack(ctx context.Context, node string, since time.Time) (string, error) {
-	pods, err := n.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "status.phase=Running,spec.nodeName=" + node})
+	listOptions := metav1.ListOptions{FieldSelector: "status.phase=Running,spec.nodeName=" + node}
+	pods, err := n.client.CoreV1().Pods("").List(ctx, listOptions)
 	for _, p := range pods.Items {
 		if !isReady(p) || slices.ContainsFunc(p.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
 			return s.State.Running == nil || s.State.Running.StartedAt.Time.Before(since)

@@ -99,7 +99,10 @@ func (n native) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) str
 	}
 	target := strings.TrimPrefix(settings.Unit+" on "+on.Node, " on ")
 	if on.Pod != nil {
-		on.Node, settings.Namespace, settings.Pod, target = on.Pod.Spec.NodeName, on.Pod.Namespace, on.Pod.Name, titleOf(on.Pod)
+		on.Node = on.Pod.Spec.NodeName
+		settings.Namespace = on.Pod.Namespace
+		settings.Pod = on.Pod.Name
+		target = titleOf(on.Pod)
 		settings.Container = struckContainer(on.Pod)
 	}
 	script, err := n.shell.Write(ctx, on.Node, settings)
@@ -147,7 +150,8 @@ func (n native) aimAtPeers(ctx context.Context, f *Fault, name string, settings 
 func startPressure(ctx context.Context, l *lab.Lab, node string) *corev1.Pod {
 	p := l.Pod(ctx, pod.OnNode(node), pod.Mode(probe.Press), func(p *corev1.Pod) {
 		resources := pod.MemoryLimit(512)
-		resources.Limits[corev1.ResourceCPU], resources.Requests[corev1.ResourceCPU] = resource.MustParse("1"), resource.MustParse("100m")
+		resources.Limits[corev1.ResourceCPU] = resource.MustParse("1")
+		resources.Requests[corev1.ResourceCPU] = resource.MustParse("100m")
 		p.Spec.Containers[0].Resources = resources
 	})
 	p.Running(ctx)

@@ -24,7 +24,8 @@ const unrecorded = "gpu/compute-share-holds"
 func TestNoClaimIsProvenByEmptyOrSwappedArms(t *testing.T) {
 	NewWithT(t).Expect(catalog.Claims()).NotTo(BeEmpty())
 	for _, c := range catalog.Claims() {
-		g, arms := NewWithT(t), map[string]json.RawMessage{"null": []byte("null"), "{}": []byte("{}"), "[]": []byte("[]"), "0": []byte("0"), `""`: []byte(`""`), "false": []byte("false")}
+		g := NewWithT(t)
+		arms := map[string]json.RawMessage{"null": []byte("null"), "{}": []byte("{}"), "[]": []byte("[]"), "0": []byte("0"), `""`: []byte(`""`), "false": []byte("false")}
 		if c.ID != unrecorded {
 			var recorded claim.Arms[json.RawMessage]
 			evidence, err := os.ReadFile(filepath.Join("..", "..", "suites", c.Suite(), "testdata", path.Base(c.ID)+".json"))

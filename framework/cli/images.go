@@ -61,7 +61,8 @@ func (o *imageOptions) choose() (store *images.Store, names []string, err error)
 		return nil, nil, err
 	}
 	o.architectures = slices.Compact(slices.Sorted(slices.Values(o.architectures)))
-	if len(o.architectures) == 0 || slices.ContainsFunc(o.architectures, func(arch string) bool { return !slices.Contains(placement.Architectures, arch) }) {
+	unknown := func(arch string) bool { return !slices.Contains(placement.Architectures, arch) }
+	if len(o.architectures) == 0 || slices.ContainsFunc(o.architectures, unknown) {
 		return nil, nil, exit.With(exit.Usage, errors.New("--arch takes "+strings.Join(placement.Architectures, " and ")))
 	}
 	if names = chosen.Images(); o.withRunner {

@@ -160,7 +160,8 @@ func (r Route) Plugin(ctx context.Context, l *lab.Lab) *corev1.Pod {
 	if !known {
 		lab.Abandon("Haruspex cannot tell which pod is the driver %s", b.Driver)
 	}
-	pods, err := l.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: selector, FieldSelector: "spec.nodeName=" + b.Node})
+	listOptions := metav1.ListOptions{LabelSelector: selector, FieldSelector: "spec.nodeName=" + b.Node}
+	pods, err := l.Client.CoreV1().Pods("").List(ctx, listOptions)
 	if lab.Check(err, "finding the GPU's plugin"); len(pods.Items) == 0 {
 		lab.Abandon("no pod on %s has %s", b.Node, selector)
 	}

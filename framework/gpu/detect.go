@@ -88,7 +88,8 @@ func cardsOfDrivers(ctx context.Context, client kubernetes.Interface) (found car
 		return nil, err
 	}
 	for _, slice := range published.Items {
-		if slice.Spec.NodeName == nil || !slices.ContainsFunc(classes.Items, func(c resourceapi.DeviceClass) bool { return c.Name == slice.Spec.Driver }) {
+		ofDriver := func(c resourceapi.DeviceClass) bool { return c.Name == slice.Spec.Driver }
+		if slice.Spec.NodeName == nil || !slices.ContainsFunc(classes.Items, ofDriver) {
 			continue
 		}
 		for _, device := range slice.Spec.Devices {

@@ -32,7 +32,8 @@ const (
 
 func nodeWith(annotation string, resources ...corev1.ResourceName) *corev1.Node {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "worker", Annotations: map[string]string{hami.RegisterAnnotation: annotation}}}
-	node.Status.Conditions, node.Status.Capacity = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}, corev1.ResourceList{}
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+	node.Status.Capacity = corev1.ResourceList{}
 	for _, name := range resources {
 		node.Status.Capacity[name] = resource.MustParse("10")
 	}

@@ -86,7 +86,8 @@ func (p Placement) HeldFor(cause Cause) (bool, error) {
 func (t *Tenant) Placement(ctx context.Context, cause Cause) (p Placement) {
 	var since time.Time
 	lab.Within(ctx, decidesWithin, "watching the scheduler", func(ctx context.Context) (bool, error) {
-		events, err := t.bench.lab.Client.CoreV1().Events(t.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + t.Name})
+		listOptions := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + t.Name}
+		events, err := t.bench.lab.Client.CoreV1().Events(t.Namespace).List(ctx, listOptions)
 		p = Placement{Scheduled: t.Get(ctx).Spec.NodeName != "", Refusals: refusalsIn(events.Items)}
 		if since.IsZero() && slices.ContainsFunc(p.Refusals, cause) {
 			since = time.Now()

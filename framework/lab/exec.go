@@ -113,7 +113,8 @@ func (c container) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, 
 		return err
 	}
 	var stderr bytes.Buffer
-	if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: &stderr}); err != nil {
+	streams := remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: &stderr}
+	if err := executor.StreamWithContext(ctx, streams); err != nil {
 		return fmt.Errorf("%w %s", err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return nil

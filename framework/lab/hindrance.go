@@ -25,7 +25,8 @@ func (l *Lab) Hindrance(ctx context.Context) error {
 	if !l.IsForeign() {
 		return nil
 	}
-	events, err := l.Client.CoreV1().Events(l.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
+	listOptions := metav1.ListOptions{FieldSelector: "reason=FailedCreate"}
+	events, err := l.Client.CoreV1().Events(l.Namespace).List(ctx, listOptions)
 	Check(err, "reading the events")
 	made := l.session.Made()
 	for _, event := range events.Items {

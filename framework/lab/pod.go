@@ -138,7 +138,8 @@ func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) boo
 	var patience podstate.Patience
 	Await(ctx, fmt.Sprintf("the pod %s to %s", p.Name, what), func(ctx context.Context) (bool, error) {
 		var err error
-		if current, err = p.lab.Client.CoreV1().Pods(p.Namespace).Get(ctx, p.Name, metav1.GetOptions{}); err != nil || done(current) {
+		current, err = p.lab.Client.CoreV1().Pods(p.Namespace).Get(ctx, p.Name, metav1.GetOptions{})
+		if err != nil || done(current) {
 			return true, err
 		}
 		if err = podstate.Stuck(current); err != nil {

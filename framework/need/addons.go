@@ -33,7 +33,8 @@ func noOtherPolicy(ctx context.Context, cluster Cluster) (*Missing, error) {
 	}
 	policies, err := cluster.Client.NetworkingV1().NetworkPolicies(cluster.Namespace).List(ctx, metav1.ListOptions{})
 	for _, policy := range policies.Items {
-		if selector, _ := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector); selector != nil && selector.Matches(labels.Set{session.RunLabel: s.RunID}) {
+		selector, _ := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
+		if selector != nil && selector.Matches(labels.Set{session.RunLabel: s.RunID}) {
 			return &Missing{
 				Finding: "the NetworkPolicy " + policy.Name + " selects the run's pods, and would decide in place of the claim's",
 				Supply:  "use a namespace without it, or have it leave out pods with the label " + session.RunLabel,

@@ -110,7 +110,8 @@ var Webhooks = Need{
 
 func servesPolicies(_ context.Context, cluster Cluster) (*Missing, error) {
 	served, err := cluster.Client.Discovery().ServerResourcesForGroupVersion("admissionregistration.k8s.io/v1")
-	if err != nil || slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == "mutatingadmissionpolicies" }) {
+	isPolicies := func(r metav1.APIResource) bool { return r.Name == "mutatingadmissionpolicies" }
+	if err != nil || slices.ContainsFunc(served.APIResources, isPolicies) {
 		return nil, err
 	}
 	server, err := serverVersion(cluster)

@@ -24,7 +24,8 @@ var SecondNode = Need{Name: "second-node", Check: func(ctx context.Context, clus
 		return nil, nil
 	}
 	nodes, err := cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if err != nil || slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool { return node.Name != cluster.Node.Name && IsReady(&node) }) {
+	isSpare := func(node corev1.Node) bool { return node.Name != cluster.Node.Name && IsReady(&node) }
+	if err != nil || slices.ContainsFunc(nodes.Items, isSpare) {
 		return nil, err
 	}
 	return &Missing{Finding: "only one node is ready", Supply: "use a cluster with two nodes"}, nil

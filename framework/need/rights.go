@@ -50,7 +50,8 @@ func (r Right) In(namespace string) Right {
 // `haruspex rbac` prints them, and a claim whose user lacks one is skipped.
 func Rights(rights ...Right) Need {
 	n := Need{Name: "rights", Rights: rights}
-	if slices.ContainsFunc(rights, func(r Right) bool { return r.Namespace == Everywhere && slices.Contains(r.Verbs, "delete") }) {
+	deletesEverywhere := func(r Right) bool { return r.Namespace == Everywhere && slices.Contains(r.Verbs, "delete") }
+	if slices.ContainsFunc(rights, deletesEverywhere) {
 		n.Consent = Intrusive
 	}
 	return n

@@ -131,7 +131,8 @@ func (s *Surveyor) Await(ctx context.Context, routes []Route) {
 // Arrived reads the log of every server that Await has reached by TCP.
 func (s *Surveyor) Arrived(ctx context.Context) []string {
 	tokens := probe.Ask(ctx, s, probe.ReadLogs{Addresses: slices.Collect(maps.Values(s.logs)), Prefix: s.prefix})
-	if len(s.first) == 0 || slices.ContainsFunc(s.first, func(token string) bool { return !slices.Contains(tokens, token) }) {
+	missing := func(token string) bool { return !slices.Contains(tokens, token) }
+	if len(s.first) == 0 || slices.ContainsFunc(s.first, missing) {
 		lab.Abandon("a server's log is not whole; it may have restarted")
 	}
 	return tokens

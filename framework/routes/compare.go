@@ -130,7 +130,8 @@ func Compare(ctx context.Context, l *lab.Lab, plan *Plan) claim.Arms[Comparison]
 rules: [{host: %s, http: {paths: [{path: %s, pathType: Prefix, backend: %s}, {path: %s, pathType: Prefix, backend: %[5]s}]}}]}}`, planted, need.IngressClass(), host, kept, backend, dropped))
 	gateway := yard.Gateway(ctx)
 	yard.Route(ctx, "HTTPRoute", host, fmt.Sprintf(`[{matches: [{path: {value: %s}}], backendRefs: [{name: %s, port: 80}]}]`, kept, planted))
-	doors, control := [2]Door{yard.doorOf(ctx, ingress), gateway}, []traffic.Request{{Host: host, Path: kept}, {Host: host, Path: dropped}}
+	doors := [2]Door{yard.doorOf(ctx, ingress), gateway}
+	control := []traffic.Request{{Host: host, Path: kept}, {Host: host, Path: dropped}}
 	for _, door := range doors {
 		door.Await(ctx, control[0], planted)
 	}

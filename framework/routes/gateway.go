@@ -59,7 +59,8 @@ func (y *Yard) Service(ctx context.Context, namespace, name string, ports ...Por
 		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{y.pod.Ready(ctx).Status.PodIP}, Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true)}}},
 	}
 	for _, p := range ports {
-		own, target := corev1.ServicePort{Name: cmp.Or(p.Name, fmt.Sprint("port-", p.Number)), Port: p.Number}, int32(traffic.Port+slices.Index(y.backends, p.Backend))
+		own := corev1.ServicePort{Name: cmp.Or(p.Name, fmt.Sprint("port-", p.Number)), Port: p.Number}
+		target := int32(traffic.Port + slices.Index(y.backends, p.Backend))
 		if own.TargetPort = intstr.FromInt32(target); p.GRPC {
 			own.AppProtocol = new("kubernetes.io/h2c")
 		}

@@ -119,7 +119,8 @@ func (p *Plan) addGateway(object *unstructured.Unstructured) error {
 func (p *Plan) addRoute(object *unstructured.Unstructured) error {
 	spec, err := specOf[httpRouteSpec](object)
 	for _, parent := range spec.ParentRefs {
-		if key := p.use(cmp.Or(parent.Namespace, object.GetNamespace()), parent.Name); parent.is("Gateway") && !p.gateways[key] {
+		key := p.use(cmp.Or(parent.Namespace, object.GetNamespace()), parent.Name)
+		if parent.is("Gateway") && !p.gateways[key] {
 			p.gateways[key] = false
 		}
 	}

@@ -157,7 +157,8 @@ func (r *Rig) hold(ctx context.Context, step Step, trialFailed bool, origin time
 		if to = time.Since(origin); trialFailed {
 			trial = control
 		}
-		if settled := min(trial, control, time.Since(began)) >= hold; !settled || step.Prompt == "" || trialFailed && step.Prompt == Trial {
+		settled := min(trial, control, time.Since(began)) >= hold
+		if !settled || step.Prompt == "" || trialFailed && step.Prompt == Trial {
 			return settled, err
 		}
 		// The last second's requests may be in flight.

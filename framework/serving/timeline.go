@@ -124,7 +124,8 @@ func (t Timeline) Reactions() string {
 // BeLoadedAt is a Premise: the phases had these rates, and the generator sent at least 95% of each.
 func BeLoadedAt(rates ...int) types.GomegaMatcher {
 	return Decide("the load", func(t Timeline) (bool, error) {
-		if !slices.EqualFunc(t.Phases, rates, func(p Phase, rate int) bool { return p.PerSecond == rate && len(t.whole(p)) >= judgedSeconds }) {
+		ranAt := func(p Phase, rate int) bool { return p.PerSecond == rate && len(t.whole(p)) >= judgedSeconds }
+		if !slices.EqualFunc(t.Phases, rates, ranAt) {
 			return false, fmt.Errorf("the phases are %+v, and should have the rates %v", t.Phases, rates)
 		}
 		for _, p := range t.Phases {

@@ -46,7 +46,8 @@ func withComponents(images map[Component]string, options Options) pod.Option {
 			"--data-dir=" + path.Join(pod.MountPath(dataVolume), "etcd"),
 			"--listen-client-urls=" + etcdURL, "--advertise-client-urls=" + etcdURL, fmt.Sprint("--listen-metrics-urls=http://0.0.0.0:", etcdHealthPort),
 		}, options.EtcdFlags)
-		etcd.RestartPolicy, etcd.StartupProbe = new(corev1.ContainerRestartPolicyAlways), readyz(corev1.URISchemeHTTP, etcdHealthPort)
+		etcd.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+		etcd.StartupProbe = readyz(corev1.URISchemeHTTP, etcdHealthPort)
 		p.Spec.InitContainers = append(p.Spec.InitContainers, etcd)
 
 		server := func(component Component, flags ...string) corev1.Container {

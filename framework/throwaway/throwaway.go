@@ -68,7 +68,8 @@ var rights = []need.Right{need.ToMake("secrets"), need.To("create get", "pods/po
 var components = []Component{Etcd, APIServer, Scheduler}
 
 func findImages(ctx context.Context, client kubernetes.Interface) (map[Component]string, error) {
-	pods, err := client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "tier=control-plane"})
+	listOptions := metav1.ListOptions{LabelSelector: "tier=control-plane"}
+	pods, err := client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, listOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -79,7 +79,8 @@ func Compare(before, after *Run) []Change {
 		if is.Level != reports.Required && was.Hazard && was.Revision == is.Revision {
 			is.Hazard = true
 		}
-		if change := (Change{Kind: kindOf(was, is), Subject: id, Old: describe(was), New: describe(is)}); change.Old != change.New {
+		change := Change{Kind: kindOf(was, is), Subject: id, Old: describe(was), New: describe(is)}
+		if change.Old != change.New {
 			if !is.Outcome().IsGood() {
 				change.Detail = is.Reason
 			}

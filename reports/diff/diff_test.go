@@ -31,7 +31,8 @@ func TestKinds(t *testing.T) {
 		{"refuted", "proven"}: Fix, {"skipped", "proven"}: Fix, {"inconclusive", "skipped"}: NewlySkipped, {"missing", "skipped"}: NewlySkipped,
 		{"refuted", "emulated"}: Changed, {"refuted", "missing"}: Changed, {"missing", "proven"}: Changed, {"emulated", "proven"}: Changed,
 	} {
-		before, after := runOf(t, reports.Report{Claims: states[change[0]]}, nil), runOf(t, reports.Report{Claims: states[change[1]]}, nil)
+		before := runOf(t, reports.Report{Claims: states[change[0]]}, nil)
+		after := runOf(t, reports.Report{Claims: states[change[1]]}, nil)
 		NewWithT(t).Expect(Compare(before, after)).To(ConsistOf(HaveField("Kind", want)), "%v", change)
 		NewWithT(t).Expect(Compare(after, after)).To(BeEmpty())
 	}

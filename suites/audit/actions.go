@@ -63,7 +63,8 @@ func observeActions(ctx context.Context, l *lab.Lab) claim.Arms[account] {
 		agents, told = append(agents, startAgent(ctx, l, script)), append(told, deedsOf(script))
 	}
 	rehearse(ctx, agents...)
-	two, all := witness.Start(ctx, l, agents[0].Pod, agents[1].Pod), witness.Start(ctx, l, agents[0].Pod, agents[1].Pod, agents[2].Pod)
+	two := witness.Start(ctx, l, agents[0].Pod, agents[1].Pod)
+	all := witness.Start(ctx, l, agents[0].Pod, agents[1].Pod, agents[2].Pod)
 	perform(ctx, l, agents...)
 	return claim.Arms[account]{
 		Trial:   account{told[:2], stopWatching(ctx, two, agents, to), told[2]},

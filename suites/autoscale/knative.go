@@ -27,7 +27,9 @@ func slowModel(name string) traffic.Server {
 func knativeService(ctx context.Context, l *lab.Lab) serving.Arm {
 	spec := l.PodSpec(serving.Serving(slowModel(serving.Trial))).Spec
 	container := spec.Containers[0]
-	container.Ports, container.ReadinessProbe, container.SecurityContext = []corev1.ContainerPort{{ContainerPort: traffic.Port}}, nil, nil
+	container.Ports = []corev1.ContainerPort{{ContainerPort: traffic.Port}}
+	container.ReadinessProbe = nil
+	container.SecurityContext = nil
 	scaler := fmt.Sprintf(`apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:

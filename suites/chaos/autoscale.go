@@ -24,13 +24,15 @@ type recovery struct {
 
 func observeRecovery(ctx context.Context, l *lab.Lab) claim.Arms[recovery] {
 	r, prometheus := serving.NewRig(ctx, l), serving.StartPrometheus(ctx, l)
-	scaled, fixed := serving.Deploy(ctx, l, serving.Usual(serving.Trial), 2), serving.Deploy(ctx, l, serving.Usual(serving.Control), 1)
+	scaled := serving.Deploy(ctx, l, serving.Usual(serving.Trial), 2)
+	fixed := serving.Deploy(ctx, l, serving.Usual(serving.Control), 1)
 	r.AwaitReady(ctx)
 	trial := prometheus.Scaled(ctx, serving.Trial, scaled, serving.Scaling{Min: 2, Max: 10})
 
 	story := chaos.Begin(ctx, l)
 	strike := func(ctx context.Context) {
-		replicas, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{LabelSelector: serving.ModelLabel + "=" + serving.Trial})
+		listOptions := metav1.ListOptions{LabelSelector: serving.ModelLabel + "=" + serving.Trial}
+		replicas, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, listOptions)
 		lab.Check(err, "listing the replicas")
 		story.Inject(ctx, scalerFaults[0], chaos.Target{})
 		for _, replica := range replicas.Items {

@@ -45,7 +45,9 @@ func describeSending(outcomes []probe.Outcome) string {
 func observeSending(ctx context.Context, l *lab.Lab) claim.Arms[sending] {
 	const role = "agent"
 	reach.Restrict(ctx, l, role)
-	server, settler, surveyor := reach.StartServer(ctx, l, "a pod"), l.Pod(ctx, reach.Role(role)), reach.NewSurveyor(ctx, l)
+	server := reach.StartServer(ctx, l, "a pod")
+	settler := l.Pod(ctx, reach.Role(role))
+	surveyor := reach.NewSurveyor(ctx, l)
 	routes := reach.Both("a pod", server.IP(ctx), reach.Port, false)
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: settler, Routes: routes})

@@ -32,7 +32,8 @@ type expiry struct {
 }
 
 func observeExpiry(ctx context.Context, l *lab.Lab) claim.Arms[expiry] {
-	limited, unlimited := agentsandbox.Bare(ctx, l, pod.Mode(probe.Stubborn)), agentsandbox.Bare(ctx, l, pod.Mode(probe.Stubborn))
+	limited := agentsandbox.Bare(ctx, l, pod.Mode(probe.Stubborn))
+	unlimited := agentsandbox.Bare(ctx, l, pod.Mode(probe.Stubborn))
 	markers := []string{limited.Marker(ctx), unlimited.Marker(ctx)}
 	story := chaos.Begin(ctx, l)
 	logs := []*chaos.Log{story.NewLog(), story.NewLog()}

@@ -62,7 +62,8 @@ func observeRestarts(ctx context.Context, l *lab.Lab) claim.Arms[rounds] {
 			newcomer.Delete(ctx)
 			return r
 		}
-		trial.Rounds, control.Rounds = append(trial.Rounds, roundOf(own, newOwn)), append(control.Rounds, roundOf(ordinary, newOrdinary))
+		trial.Rounds = append(trial.Rounds, roundOf(own, newOwn))
+		control.Rounds = append(control.Rounds, roundOf(ordinary, newOrdinary))
 	}
 	story := chaos.Begin(ctx, l)
 	look("nothing")
@@ -72,7 +73,8 @@ func observeRestarts(ctx context.Context, l *lab.Lab) claim.Arms[rounds] {
 		look(fault)
 	}
 	describe := func(identity probe.Identity) string { return fmt.Sprint("its root is uid ", rangeOf(identity).Outside) }
-	trial.Timeline, control.Timeline = chaos.Recorded(ctx, story, own[0], describe).Timeline(), chaos.Recorded(ctx, story, ordinary[0], describe).Timeline()
+	trial.Timeline = chaos.Recorded(ctx, story, own[0], describe).Timeline()
+	control.Timeline = chaos.Recorded(ctx, story, ordinary[0], describe).Timeline()
 	return claim.Arms[rounds]{Trial: trial, Control: control}
 }
 

@@ -62,7 +62,9 @@ func startResolver(ctx context.Context, l *lab.Lab, upstream string) *lab.Pod {
 
 func observeLookups(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	reach.Restrict(ctx, l, agent, reach.To(listed, recursivePort), reach.To(listed, closedPort))
-	server, client, surveyor := reach.StartServer(ctx, l, "a name server"), l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
+	server := reach.StartServer(ctx, l, "a name server")
+	client := l.Pod(ctx, reach.Role(agent))
+	surveyor := reach.NewSurveyor(ctx, l)
 	direct := reach.Both("a name server", server.IP(ctx), reach.Port, false)
 	resolver := startResolver(ctx, l, direct[1].Address)
 	surveyor.Await(ctx, direct)

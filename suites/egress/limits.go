@@ -89,7 +89,9 @@ func observeOwnNode(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	onNode := func(p *corev1.Pod) { p.Spec.HostNetwork = true }
 	reach.Restrict(ctx, l, agent)
 	own, other := l.Pod(ctx, reach.Listening(port), onNode), l.Pod(ctx, reach.Listening(port), onNode, otherNode(ctx, l))
-	server, client, surveyor := reach.StartServer(ctx, l, "a pod"), l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
+	server := reach.StartServer(ctx, l, "a pod")
+	client := l.Pod(ctx, reach.Role(agent))
+	surveyor := reach.NewSurveyor(ctx, l)
 	routes := []reach.Route{
 		reach.Both("a pod", server.IP(ctx), reach.Port, false)[0],
 		reach.Both("another node", other.Running(ctx).Status.PodIP, port, false)[0],

@@ -146,7 +146,8 @@ var worksUnprivileged = claim.Describe(claim.Claim[use]{
 	Emulated: emulated[use],
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[use] {
 		b := route.Open(ctx, l)
-		with, without := b.Admit(ctx, gpu.Share{MiB: smallMiB}, pod.OwnUsers, pod.Restricted), b.Tenant(l.Pod(ctx, b.Beside, pod.OwnUsers, pod.Restricted))
+		with := b.Admit(ctx, gpu.Share{MiB: smallMiB}, pod.OwnUsers, pod.Restricted)
+		without := b.Tenant(l.Pod(ctx, b.Beside, pod.OwnUsers, pod.Restricted))
 		trial, control := useOf(ctx, with), useOf(ctx, without)
 		trial.Card, control.Card = b.Card, b.Card
 		return claim.Arms[use]{Trial: trial, Control: control}

@@ -56,7 +56,8 @@ func job(ctx context.Context, l *lab.Lab, place func(spec *corev1.PodSpec, serve
 func afterMain(ctx context.Context, l *lab.Lab, name string) *lab.Pod {
 	var p *lab.Pod
 	l.AwaitPods(ctx, "the Job's pod", func(ctx context.Context) (bool, error) {
-		pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + name})
+		listOptions := metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + name}
+		pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, listOptions)
 		if err == nil && len(pods.Items) > 0 {
 			p = l.Adopt(&pods.Items[0])
 		}

@@ -74,7 +74,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply: func(ctx context.Context, l *lab.Lab) {
 		kind := schema.FromAPIVersionAndKind(routes.APIVersion, "ReferenceGrant")
 		lab.Undo(func(ctx context.Context) {
-			grants, err := l.Framework.DynamicClient.Resource(kind.GroupVersion().WithResource("referencegrants")).List(ctx, metav1.ListOptions{LabelSelector: lab.RunLabel + "=" + l.RunID()})
+			listOptions := metav1.ListOptions{LabelSelector: lab.RunLabel + "=" + l.RunID()}
+			grants, err := l.Framework.DynamicClient.Resource(kind.GroupVersion().WithResource("referencegrants")).List(ctx, listOptions)
 			lab.Check(err, "listing the grants")
 			for _, grant := range grants.Items {
 				l.Object(kind, grant.GetNamespace(), grant.GetName()).Merge(ctx, []byte(`{"metadata": {"finalizers": null}}`))

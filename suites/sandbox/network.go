@@ -53,7 +53,9 @@ var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
 	Level: claim.Required,
 	Needs: needsPolicies,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[bothStarts] {
-		ordinary, stranger, surveyor := reach.StartServer(ctx, l, "ordinary pod"), l.Pod(ctx), reach.NewSurveyor(ctx, l, reach.Role(friend))
+		ordinary := reach.StartServer(ctx, l, "ordinary pod")
+		stranger := l.Pod(ctx)
+		surveyor := reach.NewSurveyor(ctx, l, reach.Role(friend))
 		fromFriends := networkingv1.NetworkPolicyIngressRule{From: []networkingv1.NetworkPolicyPeer{{PodSelector: reach.Selecting(friend)}}}
 		network := agentsandbox.Network{Ingress: []networkingv1.NetworkPolicyIngressRule{fromFriends}}
 		listening := []pod.Option{reach.Listening(reach.Port)}

@@ -37,7 +37,8 @@ type appetite struct {
 
 func limited(p *corev1.Pod) {
 	resources := pod.MemoryLimit(memoryLimitMiB)
-	resources.Limits[corev1.ResourceCPU], resources.Requests[corev1.ResourceCPU] = *resource.NewMilliQuantity(cpuLimitMilli, resource.DecimalSI), resource.MustParse("10m")
+	resources.Limits[corev1.ResourceCPU] = *resource.NewMilliQuantity(cpuLimitMilli, resource.DecimalSI)
+	resources.Requests[corev1.ResourceCPU] = resource.MustParse("10m")
 	p.Spec.Containers[0].Resources = resources
 }
 

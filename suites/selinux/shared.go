@@ -51,7 +51,8 @@ func observeSharing(ctx context.Context, l *lab.Lab) claim.Arms[sharing] {
 		seen := sharing{origin: s.origin, FirstLevel: first, SecondLevel: second, Before: labelsIn(ctx, owner)}
 		p := v.mount(ctx, at(second))
 		lab.Await(ctx, "the second pod to start, or to be held back", func(ctx context.Context) (bool, error) {
-			events, err := l.Client.CoreV1().Events(l.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedMount,involvedObject.name=" + p.Name})
+			listOptions := metav1.ListOptions{FieldSelector: "reason=FailedMount,involvedObject.name=" + p.Name}
+			events, err := l.Client.CoreV1().Events(l.Namespace).List(ctx, listOptions)
 			for _, event := range events.Items {
 				if strings.Contains(event.Message, "conflicting SELinux labels") {
 					seen.Conflict = true

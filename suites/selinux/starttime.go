@@ -56,7 +56,9 @@ func (s storage) acquaintNode(ctx context.Context, volumes ...volume) {
 
 func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[growth] {
 	s := openStorage(ctx, l)
-	small, large, started := s.volume(ctx, corev1.ReadWriteOncePod, fewFiles), s.volume(ctx, corev1.ReadWriteOncePod, *manyFiles), 0
+	small := s.volume(ctx, corev1.ReadWriteOncePod, fewFiles)
+	large := s.volume(ctx, corev1.ReadWriteOncePod, *manyFiles)
+	started := 0
 	s.acquaintNode(ctx, small, large)
 	arm := func(name string, v volume, options ...pod.Option) perf.Arm {
 		return perf.Arm{Name: name, Sample: func() float64 {

@@ -37,7 +37,8 @@ var mountingDriver = need.Need{
 		if err == nil {
 			var driver *storagev1.CSIDriver
 			missing.Finding = class.Provisioner + " is no CSI driver that declares seLinuxMount"
-			if driver, err = cluster.Client.StorageV1().CSIDrivers().Get(ctx, class.Provisioner, metav1.GetOptions{}); err == nil && *cmp.Or(driver.Spec.SELinuxMount, new(false)) {
+			driver, err = cluster.Client.StorageV1().CSIDrivers().Get(ctx, class.Provisioner, metav1.GetOptions{})
+			if err == nil && *cmp.Or(driver.Spec.SELinuxMount, new(false)) {
 				return nil, nil
 			}
 		}
@@ -74,7 +75,8 @@ func openStorage(ctx context.Context, l *lab.Lab) storage {
 	driver := l.Pod(ctx, pod.Privileged, pod.HostPath(volumeName, l.Node.Folder(ctx, 0o700)), pod.HostPath("kubelet", kubeletDir), func(p *corev1.Pod) {
 		c := &p.Spec.Containers[0]
 		c.Command, c.Args = []string{probe.CSIProgram}, []string{probe.ServeCSI, name}
-		c.VolumeMounts[1].MountPath, c.VolumeMounts[1].MountPropagation = kubeletDir, new(corev1.MountPropagationBidirectional)
+		c.VolumeMounts[1].MountPath = kubeletDir
+		c.VolumeMounts[1].MountPropagation = new(corev1.MountPropagationBidirectional)
 	})
 	driver.Running(ctx)
 	s := storage{origin{true}, l, name, driver}

@@ -97,7 +97,11 @@ func startStreamingAndBuffered(ctx context.Context, l *lab.Lab, memoryMiB int64)
 
 // fill stores a new collection. like says what kind of objects it has.
 func (b *bench) fill(ctx context.Context, s size, like meter.Fill) meter.Collection {
-	like.Servers, like.Namespace, like.Objects, like.ObjectKiB, like.Seed = b.servers, lab.Unique("list"), s.Objects, s.ObjectKiB, b.seed
+	like.Servers = b.servers
+	like.Namespace = lab.Unique("list")
+	like.Objects = s.Objects
+	like.ObjectKiB = s.ObjectKiB
+	like.Seed = b.seed
 	probe.Ask(ctx, b.meter, like)
 	return like.Collection
 }

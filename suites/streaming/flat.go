@@ -68,7 +68,8 @@ func (s *side) add(ctx context.Context, b *bench, name string, hold meter.Hold) 
 	arm, peak := b.arm(ctx, name, hold), meter.PeakResident{Server: hold.Server}
 	probe.Ask(ctx, b.meter, meter.PeakResident{Server: hold.Server, Settle: len(s.arms) == 0})
 	arm.Sample()
-	s.arms, s.peak = append(s.arms, arm), append(s.peak, perf.Series{Name: name, Unit: "MiB", Samples: []float64{probe.Ask(ctx, b.meter, peak)}})
+	s.arms = append(s.arms, arm)
+	s.peak = append(s.peak, perf.Series{Name: name, Unit: "MiB", Samples: []float64{probe.Ask(ctx, b.meter, peak)}})
 }
 
 func (s *side) sweeps(smallest size) []sweep {

@@ -32,7 +32,8 @@ func checkSaving[E any](t *testing.T, c *claim.Claim[E], part func(*E) *saving) 
 	r.InconclusiveWhen("an arm disagrees with itself", func(_, control *E) { scale(&part(control).Cost.Denominator, 3) })
 	r.InconclusiveWhen("there are too few rounds", func(trial, _ *E) {
 		cost := &part(trial).Cost
-		cost.Numerator.Samples, cost.Denominator.Samples = cost.Numerator.Samples[:perf.MinRounds-1], cost.Denominator.Samples[:perf.MinRounds-1]
+		cost.Numerator.Samples = cost.Numerator.Samples[:perf.MinRounds-1]
+		cost.Denominator.Samples = cost.Denominator.Samples[:perf.MinRounds-1]
 	})
 	r.InconclusiveWhen("both replies are empty", func(trial, _ *E) { part(trial).Costly.Items, part(trial).Cheap.Items = 0, 0 })
 	return r
