@@ -9,10 +9,13 @@ import (
 	"io/fs"
 )
 
-//go:embed go.mod go.sum fixtures/probe/*.go fixtures/ids/*.go fixtures/csi/*.go fixtures/meter/*.go fixtures/witness/*.go fixtures/internal/*/*.go
-//go:embed fixtures/gpuprobe/*.go fixtures/gpuprobe/*.ptx fixtures/gpuemulator/*.go fixtures/libcuda/*.c fixtures/serving/*.go
+//go:embed go.mod go.sum fixtures/probe/*.go fixtures/ids/*.go fixtures/csi/*.go
+//go:embed fixtures/meter/*.go fixtures/witness/*.go fixtures/internal/*/*.go
+//go:embed fixtures/gpuprobe/*.go fixtures/gpuprobe/*.ptx fixtures/gpuemulator/*.go
+//go:embed fixtures/libcuda/*.c fixtures/serving/*.go
 //go:embed framework/gpu/cuda/*.go framework/gpu/emulator/*.go framework/gpu/hami/*.go framework/serving/traffic/*.go
-//go:embed framework/probe/*.go framework/witness/record/*.go internal/canary/*.go internal/timescale/*.go perf/meter/*.go
+//go:embed framework/probe/*.go framework/witness/record/*.go internal/canary/*.go
+//go:embed internal/timescale/*.go perf/meter/*.go
 var podPrograms embed.FS
 
 // PodPrograms returns the part of this module that builds the programs that run in pods.

@@ -62,5 +62,6 @@ func (c Comparison) Ratio() Interval {
 }
 
 func (c Comparison) String() string {
-	return fmt.Sprintf("%s %s against %s %s, ratio %s", c.Numerator.Name, c.Numerator, c.Denominator.Name, c.Denominator, c.Ratio())
+	return fmt.Sprintf("%s %s against %s %s, ratio %s",
+		c.Numerator.Name, c.Numerator, c.Denominator.Name, c.Denominator, c.Ratio())
 }

@@ -29,7 +29,10 @@ func noisy(random *rand.Rand, median float64, rounds int) Series {
 func constant(values ...float64) Series { return Series{Unit: "ms", Samples: values} }
 
 func over(numerator ...float64) Comparison {
-	return Comparison{Numerator: constant(numerator...), Denominator: constant(slices.Repeat([]float64{1}, len(numerator))...)}
+	return Comparison{
+		Numerator:   constant(numerator...),
+		Denominator: constant(slices.Repeat([]float64{1}, len(numerator))...),
+	}
 }
 
 func TestIntervalsCoverTheTrueRatio(t *testing.T) {
@@ -43,7 +46,8 @@ func TestIntervalsCoverTheTrueRatio(t *testing.T) {
 			}
 		}
 		// Three standard errors below the level, and short of an interval that covers everything.
-		NewWithT(t).Expect(float64(covered)/trials).To(And(BeNumerically(">=", Confidence-0.015), BeNumerically("<", 0.995)), "%d rounds", rounds)
+		NewWithT(t).Expect(float64(covered)/trials).
+			To(And(BeNumerically(">=", Confidence-0.015), BeNumerically("<", 0.995)), "%d rounds", rounds)
 	}
 }
 

@@ -2,7 +2,8 @@ package perf
 
 import "math"
 
-// Curve is one arm measured at several values of a setting, in rising order. It is fit to be evidence, and to be plotted.
+// Curve is one arm measured at several values of a setting, in rising order.
+// It is fit to be evidence, and to be plotted.
 type Curve struct {
 	// Varied names the setting, with its unit.
 	Varied string  `json:"varied"`

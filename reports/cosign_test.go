@@ -28,7 +28,8 @@ func cosign(t *testing.T, dir string, args ...string) (string, error) {
 
 func cosignVerify(t *testing.T, dir, publicKey, file string) (string, error) {
 	t.Helper()
-	return cosign(t, dir, "verify-blob-attestation", "--key", publicKey, "--bundle", BundleFile, "--type", PredicateType, "--insecure-ignore-tlog", file)
+	return cosign(t, dir, "verify-blob-attestation", "--key", publicKey, "--bundle", BundleFile, "--type", PredicateType,
+		"--insecure-ignore-tlog", file)
 }
 
 func TestStockCosignVerifiesTheReport(t *testing.T) {

@@ -8,7 +8,8 @@ import (
 // Fact is one thing that the verdicts depend on.
 type Fact struct{ Name, Value string }
 
-// Facts flattens the tool and the environment. Names leave out what is new in each run, so that two runs can be compared.
+// Facts flattens the tool and the environment.
+// Names leave out what is new in each run, so that two runs can be compared.
 func (r *Report) Facts() (facts []Fact) {
 	add := func(name string, parts ...string) {
 		if value := strings.Trim(strings.Join(parts, ", "), ", "); value != "" {
@@ -24,7 +25,8 @@ func (r *Report) Facts() (facts []Fact) {
 	add("Fault", r.Under)
 	add("Sabotage", r.Sabotage)
 	for _, n := range e.Nodes {
-		add("Node "+strings.TrimPrefix(n.Name, r.Target.Cluster+"-"), "kubelet "+n.Kubelet, "Linux "+n.Kernel, n.Runtime, n.OS, n.Architecture)
+		add("Node "+strings.TrimPrefix(n.Name, r.Target.Cluster+"-"),
+			"kubelet "+n.Kubelet, "Linux "+n.Kernel, n.Runtime, n.OS, n.Architecture)
 	}
 	for _, image := range e.Images {
 		repository, tag := image.Name, ""

@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// Find returns dir if it is a report, and otherwise the reports below it. Finding none is an error, and so is a link to a folder.
+// Find returns dir if it is a report, and otherwise the reports below it.
+// Finding none is an error, and so is a link to a folder.
 // A folder that has only part of a report counts, so that a broken one is refused and not overlooked.
 func Find(dir string) (found []string, err error) {
 	if filepath.Base(dir) == ReportFile {

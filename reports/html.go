@@ -81,7 +81,9 @@ func renderHTML(r *Report, files Files) ([]byte, error) {
 		}
 	}
 	gravity := []Verdict{Refuted, Inconclusive, Skipped}
-	slices.SortStableFunc(view.NotProven, func(a, b htmlClaim) int { return slices.Index(gravity, a.Verdict) - slices.Index(gravity, b.Verdict) })
+	slices.SortStableFunc(view.NotProven, func(a, b htmlClaim) int {
+		return slices.Index(gravity, a.Verdict) - slices.Index(gravity, b.Verdict)
+	})
 	view.Suites = slices.Compact(slices.Sorted(slices.Values(view.Suites)))
 	var out bytes.Buffer
 	err := page.Must(htmlTemplate).Execute(&out, view)

@@ -28,7 +28,8 @@ func pageOf(t *testing.T, recorded ...string) string {
 		r.Claims[0].Method = &Method{text, text}
 		r.Waivers = []Waiver{{Claim: "demo/limit", Reason: text, Owner: text, Expires: "2030-01-01"}}
 		quoted, _ := json.Marshal(text)
-		files[r.Claims[0].Evidence] = fmt.Appendf(nil, `{"trial": {%[1]s: {"name": %[1]s, "unit": %[1]s, "samples": [1]}, "same": 1}, "control": {"same": 1}}`, quoted)
+		files[r.Claims[0].Evidence] = fmt.Appendf(nil,
+			`{"trial": {%[1]s: {"name": %[1]s, "unit": %[1]s, "samples": [1]}, "same": 1}, "control": {"same": 1}}`, quoted)
 		for _, id := range recorded {
 			c := r.Claims[0]
 			c.ID, c.Evidence = id, EvidencePath(id)
@@ -48,14 +49,18 @@ var plotted = map[string]string{
 
 func TestMeasuredClaimsArePlotted(t *testing.T) {
 	for id, want := range plotted {
-		NewWithT(t).Expect(string(readFile(t, pageOf(t, id), HTMLFile))).To(And(ContainSubstring(want), Not(MatchRegexp(`NaN|[+-]Inf|ZgotmplZ`))), id)
+		NewWithT(t).Expect(string(readFile(t, pageOf(t, id), HTMLFile))).
+			To(And(ContainSubstring(want), Not(MatchRegexp(`NaN|[+-]Inf|ZgotmplZ`))), id)
 	}
 }
 
 func TestTextStaysTextInHTML(t *testing.T) {
 	page := string(readFile(t, pageOf(t), HTMLFile))
-	NewWithT(t).Expect(page).To(And(ContainSubstring("&lt;script&gt;alert(1)"), Not(MatchRegexp("<script>alert|<img|\x1b|\x00|\u202e")),
-		ContainSubstring(`<tr><th scope="row">same<td>1<td>1`)))
+	NewWithT(t).Expect(page).To(And(
+		ContainSubstring("&lt;script&gt;alert(1)"),
+		Not(MatchRegexp("<script>alert|<img|\x1b|\x00|\u202e")),
+		ContainSubstring(`<tr><th scope="row">same<td>1<td>1`),
+	))
 }
 
 // driver uses the page in a frame as narrow as a phone, and writes down what it then shows.
@@ -100,8 +105,11 @@ func TestThePageWorksInChromium(t *testing.T) {
 	profile, err := os.MkdirTemp("", "chromium-")
 	g.Expect(err).To(Succeed())
 	defer os.RemoveAll(profile) // not t.TempDir, which fails the test if a helper of Chromium's is still writing
-	args := append(strings.Fields("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom"),
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir="+profile, server.URL)
+	args := append(
+		strings.Fields("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "+
+			"--disable-component-update --disable-sync --dump-dom"),
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir="+profile, server.URL,
+	)
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}

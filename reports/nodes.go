@@ -100,7 +100,8 @@ type Foreign struct {
 	// Namespace is set if the run kept to that one.
 	Namespace string   `json:"namespace,omitempty"`
 	Allow     []string `json:"allow,omitempty"`
-	// Nodes counts the cluster's, and EligibleNodes those that could take the run's pods. Both are absent if they could not be read.
+	// Nodes counts the cluster's, and EligibleNodes those that could take the run's pods.
+	// Both are absent if they could not be read.
 	Nodes         int `json:"nodes,omitempty"`
 	EligibleNodes int `json:"eligibleNodes,omitempty"`
 }

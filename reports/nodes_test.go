@@ -13,14 +13,20 @@ func TestAClaimHasTheWorstOfItsNodesVerdicts(t *testing.T) {
 		report, files := sample()
 		c, dir := &report.Claims[0], t.TempDir()
 		for i, verdict := range []Verdict{Proven, recorded} {
-			c.Nodes = append(c.Nodes, NodeVerdict{Node: fmt.Sprint("n", i), Verdict: verdict, Fidelity: c.Fidelity, Evidence: NodeEvidencePath(c.ID, i)})
+			c.Nodes = append(c.Nodes, NodeVerdict{
+				Node:     fmt.Sprint("n", i),
+				Verdict:  verdict,
+				Fidelity: c.Fidelity,
+				Evidence: NodeEvidencePath(c.ID, i),
+			})
 			files[NodeEvidencePath(c.ID, i)] = []byte([]string{"proven", evidence}[i])
 		}
 		g.Expect(Write(dir, report, files, key)).To(Succeed())
 		return verifyError(dir, key)
 	}
 	g.Expect(verify(Proven, "proven")).To(Succeed())
-	g.Expect(verify(Proven, "refuted")).To(MatchError(ContainSubstring("on n1: recorded as proven, but its evidence gives refuted")))
+	g.Expect(verify(Proven, "refuted")).
+		To(MatchError(ContainSubstring("on n1: recorded as proven, but its evidence gives refuted")))
 	g.Expect(verify(Refuted, "refuted")).To(MatchError(ContainSubstring("not the worst")))
 
 	nodes := []NodeVerdict{

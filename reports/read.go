@@ -154,7 +154,8 @@ func (f *folder) read(name string, limit int64) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file; a report holds no links, pipes or devices", name)
 	case info.Size() > min(limit, f.room):
-		return nil, fmt.Errorf("%s is too large: a bundle may have %d MiB, another file %d MiB, and all together %d MiB", name, maxBundleSize>>20, maxFileSize>>20, maxReportSize>>20)
+		return nil, fmt.Errorf("%s is too large: a bundle may have %d MiB, another file %d MiB, and all together %d MiB",
+			name, maxBundleSize>>20, maxFileSize>>20, maxReportSize>>20)
 	}
 	file, err := f.Open(name)
 	if err != nil {
@@ -181,7 +182,8 @@ func decodeReport(content []byte) (*Report, error) {
 		return nil, fmt.Errorf("%s: %w", ReportFile, err)
 	}
 	if header.SchemaVersion != SchemaVersion {
-		return nil, fmt.Errorf("%s has schema version %d, and this release reads version %d", ReportFile, header.SchemaVersion, SchemaVersion)
+		return nil, fmt.Errorf("%s has schema version %d, and this release reads version %d",
+			ReportFile, header.SchemaVersion, SchemaVersion)
 	}
 	for _, list := range []json.RawMessage{header.Claims, header.Waivers} {
 		var counted []struct{}             // which takes no memory
@@ -198,13 +200,16 @@ func decodeReport(content []byte) (*Report, error) {
 		if slices.ContainsFunc(c.Nodes, func(n NodeVerdict) bool {
 			return !slices.Contains(verdicts, n.Verdict) || !slices.Contains(fidelities, n.Fidelity)
 		}) {
-			return nil, fmt.Errorf("%s: the claim %.100q has a node with a verdict or fidelity that the schema does not allow", ReportFile, c.ID)
+			return nil, fmt.Errorf("%s: the claim %.100q has a node with a verdict or fidelity that the schema does not allow",
+				ReportFile, c.ID)
 		}
 		if c.Hazard && c.Level != Advisory {
 			return nil, fmt.Errorf("%s: the claim %.100q is a hazard, and not advisory", ReportFile, c.ID)
 		}
-		if !claimid.Valid(c.ID) || !slices.Contains(verdicts, c.Verdict) || !slices.Contains(fidelities, c.Fidelity) || c.Level != Required && c.Level != Advisory {
-			return nil, fmt.Errorf("%s: the claim %.100q has an id, verdict, level or fidelity that the schema does not allow", ReportFile, c.ID)
+		if !claimid.Valid(c.ID) || !slices.Contains(verdicts, c.Verdict) || !slices.Contains(fidelities, c.Fidelity) ||
+			c.Level != Required && c.Level != Advisory {
+			return nil, fmt.Errorf("%s: the claim %.100q has an id, verdict, level or fidelity that the schema does not allow",
+				ReportFile, c.ID)
 		}
 	}
 	return &report, nil

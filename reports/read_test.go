@@ -34,13 +34,19 @@ func signOver(tb testing.TB, key *ecdsa.PrivateKey, files Files) string {
 func TestWhatASignerPlantsIsRefusedByName(t *testing.T) {
 	key := newKey(t)
 	for want, files := range map[string]Files{
-		`"../outside" leaves the report`:    {"../outside": nil},
-		`"/etc/passwd" leaves the report`:   {"/etc/passwd": nil},
-		"more than 8 folders deep":          {strings.Repeat("a/", 9) + "b": nil},
-		"nested more than 64 levels deep":   {ReportFile: []byte(strings.Repeat("[", 1<<20))},
-		"more than 10000 claims":            {ReportFile: []byte(`{"schemaVersion": 1, "claims": [` + strings.Repeat("{},", maxEntries) + "{}]}")},
-		"has schema version 7":              {ReportFile: []byte(`{"schemaVersion": 7, "claims": "of another type"}`)},
-		"that the schema does not allow":    {ReportFile: []byte(`{"schemaVersion": 1, "claims": [{"id": "../report", "verdict": "proven", "level": "required", "fidelity": "real"}]}`)},
+		`"../outside" leaves the report`:  {"../outside": nil},
+		`"/etc/passwd" leaves the report`: {"/etc/passwd": nil},
+		"more than 8 folders deep":        {strings.Repeat("a/", 9) + "b": nil},
+		"nested more than 64 levels deep": {ReportFile: []byte(strings.Repeat("[", 1<<20))},
+		"more than 10000 claims": {
+			ReportFile: []byte(`{"schemaVersion": 1, "claims": [` + strings.Repeat("{},", maxEntries) + "{}]}"),
+		},
+		"has schema version 7": {ReportFile: []byte(`{"schemaVersion": 7, "claims": "of another type"}`)},
+		"that the schema does not allow": {
+			ReportFile: []byte(
+				`{"schemaVersion": 1, "claims": [{"id": "../report", "verdict": "proven", "level": "required", "fidelity": "real"}]}`,
+			),
+		},
 		"the signature does not cover repo": {"other": nil},
 	} {
 		NewWithT(t).Expect(verifyError(signOver(t, key, files), key)).To(MatchError(ContainSubstring(want)))
@@ -52,9 +58,15 @@ func TestALinkedFolderAndAPipeAreNotOpened(t *testing.T) {
 	dir := written(t, key, nil)
 	in := func(name string) string { return filepath.Join(dir, name) }
 	g.Expect([]error{
-		os.Rename(in("evidence/demo"), in("moved")), os.Symlink("../moved", in("evidence/demo")), os.Remove(in(JUnitFile)), syscall.Mkfifo(in(JUnitFile), 0o600),
+		os.Rename(in("evidence/demo"), in("moved")),
+		os.Symlink("../moved", in("evidence/demo")),
+		os.Remove(in(JUnitFile)),
+		syscall.Mkfifo(in(JUnitFile), 0o600),
 	}).To(HaveEach(Succeed()))
-	g.Expect(verifyError(dir, key)).To(MatchError(And(ContainSubstring("evidence/demo is a link"), ContainSubstring(JUnitFile+" is not a regular file"))))
+	g.Expect(verifyError(dir, key)).To(MatchError(And(
+		ContainSubstring("evidence/demo is a link"),
+		ContainSubstring(JUnitFile+" is not a regular file"),
+	)))
 	_, _, err := Read(dir)
 	g.Expect(err).To(MatchError(ContainSubstring("evidence/demo is a link")))
 }
@@ -65,7 +77,8 @@ func FuzzSignedFiles(f *testing.F) {
 	genuine := written(f, key, nil)
 	f.Add(readFile(f, genuine, ReportFile), "evidence/demo/holds.json", []byte(Proven))
 	f.Add(readFile(f, genuine, ReportFile), BundleFile, readFile(f, genuine, BundleFile))
-	f.Add(readFile(f, genuine, ReportFile), "evidence/demo/holds.json", []byte(`{"trial": {"varied": "n", "points": [{"at": 1, "samples": [1e308, -2]}]},
+	f.Add(readFile(f, genuine, ReportFile), "evidence/demo/holds.json",
+		[]byte(`{"trial": {"varied": "n", "points": [{"at": 1, "samples": [1e308, -2]}]},
 		"control": [{"faults": [], "events": [{"at": 1}]}, {"phases": 0, "scales": [{}], "seconds": [{}]}, {"numerator": {"samples": [0]}, "denominator": {}}]}`))
 	f.Fuzz(func(t *testing.T, report []byte, name string, content []byte) {
 		g := NewWithT(t)

@@ -22,23 +22,35 @@ func TestConclude(t *testing.T) {
 		report Report
 		want   Result
 	}{
-		"all proven":                    {Report{Claims: []Claim{required(Proven), advisory(Proven)}}, Passed},
-		"an advisory claim is refuted":  {Report{Claims: []Claim{required(Proven), advisory(Refuted), advisory(Inconclusive)}}, Passed},
-		"only advisory, one proven":     {Report{Claims: []Claim{advisory(Proven), advisory(Refuted)}}, Passed},
-		"not applicable":                {Report{Claims: []Claim{required(Proven), skipped(NotApplicable)}}, Passed},
-		"not checked, and excused":      {Report{AllowSkips: true, Claims: []Claim{required(Proven), skipped(NotChecked)}}, Passed},
-		"refuted":                       {Report{Claims: []Claim{required(Proven), required(Refuted)}}, Failed},
-		"refuted outweighs incomplete":  {Report{Interrupted: true, Claims: []Claim{required(Inconclusive), required(Refuted)}}, Failed},
-		"inconclusive":                  {Report{Claims: []Claim{required(Proven), required(Inconclusive)}}, Incomplete},
-		"inconclusive is never excused": {Report{AllowSkips: true, Claims: []Claim{required(Proven), required(Inconclusive)}}, Incomplete},
-		"not checked":                   {Report{Claims: []Claim{required(Proven), skipped(NotChecked)}}, Incomplete},
-		"a skip of no kind":             {Report{Claims: []Claim{required(Proven), required(Skipped)}}, Incomplete},
-		"every required claim skipped":  {Report{Claims: []Claim{advisory(Proven), skipped(NotApplicable)}}, Incomplete},
-		"only advisory, none proven":    {Report{Claims: []Claim{advisory(Refuted)}}, Incomplete},
-		"no claims":                     {Report{}, Incomplete},
-		"a zero claim":                  {Report{Claims: []Claim{required(Proven), {}}}, Incomplete},
-		"interrupted":                   {Report{Interrupted: true, Claims: []Claim{required(Proven)}}, Incomplete},
-		"set-up failed":                 {Report{SetupError: "no", Claims: []Claim{required(Proven)}}, Incomplete},
+		"all proven": {Report{Claims: []Claim{required(Proven), advisory(Proven)}}, Passed},
+		"an advisory claim is refuted": {
+			Report{Claims: []Claim{required(Proven), advisory(Refuted), advisory(Inconclusive)}},
+			Passed,
+		},
+		"only advisory, one proven": {Report{Claims: []Claim{advisory(Proven), advisory(Refuted)}}, Passed},
+		"not applicable":            {Report{Claims: []Claim{required(Proven), skipped(NotApplicable)}}, Passed},
+		"not checked, and excused": {
+			Report{AllowSkips: true, Claims: []Claim{required(Proven), skipped(NotChecked)}},
+			Passed,
+		},
+		"refuted": {Report{Claims: []Claim{required(Proven), required(Refuted)}}, Failed},
+		"refuted outweighs incomplete": {
+			Report{Interrupted: true, Claims: []Claim{required(Inconclusive), required(Refuted)}},
+			Failed,
+		},
+		"inconclusive": {Report{Claims: []Claim{required(Proven), required(Inconclusive)}}, Incomplete},
+		"inconclusive is never excused": {
+			Report{AllowSkips: true, Claims: []Claim{required(Proven), required(Inconclusive)}},
+			Incomplete,
+		},
+		"not checked":                  {Report{Claims: []Claim{required(Proven), skipped(NotChecked)}}, Incomplete},
+		"a skip of no kind":            {Report{Claims: []Claim{required(Proven), required(Skipped)}}, Incomplete},
+		"every required claim skipped": {Report{Claims: []Claim{advisory(Proven), skipped(NotApplicable)}}, Incomplete},
+		"only advisory, none proven":   {Report{Claims: []Claim{advisory(Refuted)}}, Incomplete},
+		"no claims":                    {Report{}, Incomplete},
+		"a zero claim":                 {Report{Claims: []Claim{required(Proven), {}}}, Incomplete},
+		"interrupted":                  {Report{Interrupted: true, Claims: []Claim{required(Proven)}}, Incomplete},
+		"set-up failed":                {Report{SetupError: "no", Claims: []Claim{required(Proven)}}, Incomplete},
 	} {
 		if got := test.report.Conclude(); got != test.want {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)
@@ -66,7 +78,8 @@ func TestOtherFormatsAreGreenOnlyForAPass(t *testing.T) {
 	g := NewWithT(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	kinds := []Claim{
-		required(Proven), required(Proven), required(Refuted), required(Inconclusive), skipped(NotChecked), skipped(NotApplicable),
+		required(Proven), required(Proven), required(Refuted),
+		required(Inconclusive), skipped(NotChecked), skipped(NotApplicable),
 		advisory(Proven), advisory(Refuted), advisory(Inconclusive),
 	}
 	for range 500 {

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// Upstream is what became of Kubernetes' own e2e specs. They have no controls, so they are no claims and decide nothing.
+// Upstream is what became of Kubernetes' own e2e specs.
+// They have no controls, so they are no claims and decide nothing.
 type Upstream struct {
 	// Version is that of the module which the specs were built from.
 	Version string `json:"version,omitempty"`

@@ -70,7 +70,11 @@ func VerifyByAny(dir string, keys []*ecdsa.PublicKey, judge Judge) (*Verified, e
 	}
 	verified := &Verified{Report: report, Files: len(files), Key: key, Content: files}
 	files[BundleFile] = bundle
-	return verified, errors.Join(verified.judgeAgain(files, judge), report.checkWaivers(), checkResult(report, files, statement))
+	return verified, errors.Join(
+		verified.judgeAgain(files, judge),
+		report.checkWaivers(),
+		checkResult(report, files, statement),
+	)
 }
 
 func openBundle(bundle []byte, keys []*ecdsa.PublicKey) ([]byte, *ecdsa.PublicKey, error) {
@@ -120,7 +124,8 @@ func (v *Verified) judgeClaim(recorded Claim, path string, files Files, judge Ju
 		return errors.New("its entry and the report's files disagree on its evidence")
 	case !observed && recorded.Verdict != Inconclusive && recorded.Verdict != Skipped:
 		return fmt.Errorf("recorded as %s with no evidence", recorded.Verdict)
-	case observed && v.Report.Under != "" && (recorded.Fault == nil || recorded.Fault.Name != v.Report.Under || !recorded.Fault.LandedAndHealed()):
+	case observed && v.Report.Under != "" &&
+		(recorded.Fault == nil || recorded.Fault.Name != v.Report.Under || !recorded.Fault.LandedAndHealed()):
 		return fmt.Errorf("recorded with nothing to show that the fault %s landed and healed", v.Report.Under)
 	}
 	supported, err := judge(recorded, evidence)
@@ -141,7 +146,8 @@ func (v *Verified) judgeClaim(recorded Claim, path string, files Files, judge Ju
 	case !observed:
 		return nil
 	case supported.Verdict != recorded.Verdict:
-		return fmt.Errorf("recorded as %s, but its evidence gives %s: %s", recorded.Verdict, supported.Verdict, supported.Reason)
+		return fmt.Errorf("recorded as %s, but its evidence gives %s: %s",
+			recorded.Verdict, supported.Verdict, supported.Reason)
 	}
 	v.Judged++
 	return nil

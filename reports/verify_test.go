@@ -28,7 +28,10 @@ func verifyError(dir string, key *ecdsa.PrivateKey) error {
 	return err
 }
 
-var sampleFiles = []string{ReportFile, JUnitFile, SummaryFile, HTMLFile, SignerFile, BundleFile, "evidence/demo/holds.json", "evidence/demo/limit.json"}
+var sampleFiles = []string{
+	ReportFile, JUnitFile, SummaryFile, HTMLFile, SignerFile, BundleFile,
+	"evidence/demo/holds.json", "evidence/demo/limit.json",
+}
 
 func TestGenuineReportVerifies(t *testing.T) {
 	g := NewWithT(t)
@@ -104,17 +107,29 @@ func TestASignedLieIsCaught(t *testing.T) {
 	key := newKey(t)
 	for want, lie := range map[string]func(*Report, Files){
 		"recorded as proven, but its evidence gives refuted": func(r *Report, _ Files) { r.Claims[1].Verdict = Proven },
-		"recorded as proven with no evidence":                func(r *Report, _ Files) { r.Claims[2].Verdict, r.Claims[2].Skip = Proven, nil },
-		"its verdict and its skip disagree":                  func(r *Report, _ Files) { r.Claims[2].Skip = nil },
-		"revision 0":                                         func(r *Report, _ Files) { r.Claims[1].Verdict, r.Claims[1].Revision = Proven, 0 },
-		"recorded as advisory, but the claim is required":    func(r *Report, _ Files) { r.Claims[0].Level = Advisory },
-		"recorded with fidelity emulated":                    func(r *Report, _ Files) { r.Claims[0].Fidelity = Emulated },
-		"a statement that is not the claim's":                func(r *Report, _ Files) { r.Claims[0].Statement = "All is well." },
-		"recorded as a hazard":                               func(r *Report, _ Files) { r.Claims[1].Hazard = true },
-		"is listed twice":                                    func(r *Report, _ Files) { r.Claims = append(r.Claims, r.Claims[0]) },
-		"disagree on its evidence":                           func(r *Report, _ Files) { r.Claims[1].Evidence = r.Claims[0].Evidence },
-		"demo/limit: its entry and the report's files":       func(r *Report, _ Files) { r.Claims[1].Verdict, r.Claims[1].Evidence = Inconclusive, "" },
-		"evidence/demo/limit.json belongs to no claim":       func(r *Report, _ Files) { r.Claims = r.Claims[:1] },
+		"recorded as proven with no evidence": func(r *Report, _ Files) {
+			r.Claims[2].Verdict, r.Claims[2].Skip = Proven, nil
+		},
+		"its verdict and its skip disagree": func(r *Report, _ Files) { r.Claims[2].Skip = nil },
+		"revision 0": func(r *Report, _ Files) {
+			r.Claims[1].Verdict, r.Claims[1].Revision = Proven, 0
+		},
+		"recorded as advisory, but the claim is required": func(r *Report, _ Files) { r.Claims[0].Level = Advisory },
+		"recorded with fidelity emulated":                 func(r *Report, _ Files) { r.Claims[0].Fidelity = Emulated },
+		"a statement that is not the claim's": func(r *Report, _ Files) {
+			r.Claims[0].Statement = "All is well."
+		},
+		"recorded as a hazard": func(r *Report, _ Files) { r.Claims[1].Hazard = true },
+		"is listed twice": func(r *Report, _ Files) {
+			r.Claims = append(r.Claims, r.Claims[0])
+		},
+		"disagree on its evidence": func(r *Report, _ Files) {
+			r.Claims[1].Evidence = r.Claims[0].Evidence
+		},
+		"demo/limit: its entry and the report's files": func(r *Report, _ Files) {
+			r.Claims[1].Verdict, r.Claims[1].Evidence = Inconclusive, ""
+		},
+		"evidence/demo/limit.json belongs to no claim": func(r *Report, _ Files) { r.Claims = r.Claims[:1] },
 	} {
 		NewWithT(t).Expect(verifyError(written(t, key, lie), key)).To(MatchError(ContainSubstring(want)))
 	}
@@ -140,13 +155,16 @@ func TestALaterSchemaIsRefusedByName(t *testing.T) {
 	key := newKey(t)
 	report, files := sample()
 	report.SchemaVersion = SchemaVersion + 1
-	NewWithT(t).Expect(verifyError(signedAsIs(t, key, report, files), key)).To(MatchError(ContainSubstring("schema version 2")))
+	NewWithT(t).Expect(verifyError(signedAsIs(t, key, report, files), key)).
+		To(MatchError(ContainSubstring("schema version 2")))
 }
 
 func TestAnUnknownRevisionIsNamedAndNotJudged(t *testing.T) {
 	g := NewWithT(t)
 	key := newKey(t)
-	verified, err := Verify(written(t, key, func(r *Report, _ Files) { r.Claims[0].Revision = 9 }), &key.PublicKey, judgeSample)
+	verified, err := Verify(written(t, key, func(r *Report, _ Files) {
+		r.Claims[0].Revision = 9
+	}), &key.PublicKey, judgeSample)
 	g.Expect(err).To(Succeed())
 	g.Expect(verified.NotJudged).To(Equal([]string{"demo/holds"}))
 	g.Expect(verified.Judged).To(Equal(1))

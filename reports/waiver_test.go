@@ -60,7 +60,8 @@ func TestASignedWaiverMustHaveBeenInForce(t *testing.T) {
 		r := waiving("demo/limit", "2026-01-02")
 		r.SchemaVersion, r.Result = SchemaVersion, Passed
 		lie(r)
-		NewWithT(t).Expect(verifyError(signedAsIs(t, key, r, files), key)).To(MatchError(ContainSubstring("does not follow from the waivers")), name)
+		NewWithT(t).Expect(verifyError(signedAsIs(t, key, r, files), key)).
+			To(MatchError(ContainSubstring("does not follow from the waivers")), name)
 	}
 }
 

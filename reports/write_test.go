@@ -21,7 +21,16 @@ const hostile = "a | b <script>alert(1)</script> [x](https://example.com) `c` @a
 // sample sets every field, so that the schema is checked against all of them.
 func sample() (*Report, Files) {
 	entry := func(id string, level Level, verdict Verdict) Claim {
-		return Claim{ID: id, Revision: 1, Statement: "It holds.", Level: level, Verdict: verdict, Fidelity: Real, Reason: "seen", Evidence: EvidencePath(id)}
+		return Claim{
+			ID:        id,
+			Revision:  1,
+			Statement: "It holds.",
+			Level:     level,
+			Verdict:   verdict,
+			Fidelity:  Real,
+			Reason:    "seen",
+			Evidence:  EvidencePath(id),
+		}
 	}
 	refuted, skip := entry("demo/limit", Advisory, Refuted), entry("demo/absent", Required, Skipped)
 	refuted.Reason = hostile
@@ -34,11 +43,20 @@ func sample() (*Report, Files) {
 	return &Report{
 			Tool: Tool{Version: "v0.0.1", Commit: "abc"}, Command: []string{"haruspex", "run"}, Seed: 7,
 			StartedAt: started, FinishedAt: started.Add(time.Minute),
-			Target: Target{Cluster: "demo", KubeSystemUID: "uid", Identity: "admin", NodesProbed: []string{"worker"}, NotSelected: []string{"demo/other"}},
+			Target: Target{
+				Cluster:       "demo",
+				KubeSystemUID: "uid",
+				Identity:      "admin",
+				NodesProbed:   []string{"worker"},
+				NotSelected:   []string{"demo/other"},
+			},
 			Environment: Environment{
 				Kubernetes: "v1.36.3", Engine: "podman 4.3.1", CgroupMode: "v2", Nodes: []Node{{Name: "worker"}},
 				Images: []Image{{
-					Name: "node", Source: Built, Digest: "sha256:" + digest(nil), Components: []Component{{Name: "etcd", Version: "v3", Note: "whole"}},
+					Name:       "node",
+					Source:     Built,
+					Digest:     "sha256:" + digest(nil),
+					Components: []Component{{Name: "etcd", Version: "v3", Note: "whole"}},
 				}},
 				Adjustments: []Adjustment{{Name: "one", Reason: "why", Change: "what"}},
 			},
@@ -103,11 +121,18 @@ func TestSchemaDescribesEveryField(t *testing.T) {
 		r.Shard = &Shard{"1/2", []string{"demo/other"}}
 		r.Waivers, r.Claims[0].Method = []Waiver{{Claim: "demo/limit", Expires: "2030-01-01"}}, &Method{}
 		r.SetUp, r.WholeProfile, r.Claims[1].Hazard = []string{"--gpu=hami"}, "core", true
-		r.Upstream = &Upstream{Version: "v1.36.3", Error: "some", Images: r.Environment.Images, Specs: []UpstreamSpec{{Outcome: SpecFailed, Reason: "why"}}}
+		r.Upstream = &Upstream{
+			Version: "v1.36.3",
+			Error:   "some",
+			Images:  r.Environment.Images,
+			Specs:   []UpstreamSpec{{Outcome: SpecFailed, Reason: "why"}},
+		}
 	}), ReportFile)
 	g.Expect(validate(t, closed, report)).To(Succeed())
 	for original, wrong := range map[string]string{
-		`"verdict": "proven"`: `"verdict": "passed"`, `"evidence": "evidence/demo/holds.json"`: `"remedy": ""`, `"seed"`: `"salt"`,
+		`"verdict": "proven"`:                    `"verdict": "passed"`,
+		`"evidence": "evidence/demo/holds.json"`: `"remedy": ""`,
+		`"seed"`:                                 `"salt"`,
 	} {
 		g.Expect(validate(t, Schema, bytes.Replace(report, []byte(original), []byte(wrong), 1))).NotTo(Succeed(), wrong)
 	}
@@ -117,16 +142,22 @@ func TestTextFromAClusterStaysText(t *testing.T) {
 	g := NewWithT(t)
 	dir := written(t, newKey(t), nil)
 	g.Expect(string(readFile(t, dir, SummaryFile))).To(ContainSubstring(
-		"- Seen: a \\| b \\<script\\>alert(1)\\</script\\> \\[x\\](https\\://example.com) \\`c\\` \\@all \\\\x1b\\[2J \\]\\]\\> \\\\x00 next\n"))
+		"- Seen: a \\| b \\<script\\>alert(1)\\</script\\> \\[x\\](https\\://example.com) \\`c\\` \\@all \\\\x1b\\[2J " +
+			"\\]\\]\\> \\\\x00 next\n"))
 	var junit junitSuites
 	g.Expect(xml.Unmarshal(readFile(t, dir, JUnitFile), &junit)).To(Succeed())
 	g.Expect(junit.Suite.Cases[1].Skipped.Text).To(HavePrefix("a | b <script>alert(1)</script>"))
 }
 
 func TestCaveatsShowWithTheResult(t *testing.T) {
-	dir := written(t, newKey(t), func(r *Report, _ Files) { r.AllowSkips, r.Signer.MadeForThisRun, r.Interrupted = true, true, true })
+	dir := written(t, newKey(t), func(r *Report, _ Files) {
+		r.AllowSkips, r.Signer.MadeForThisRun, r.Interrupted = true, true, true
+	})
 	NewWithT(t).Expect(string(readFile(t, dir, SummaryFile))).To(And(
-		HavePrefix("# Haruspex: incomplete\n"), ContainSubstring("--allow-skips"), ContainSubstring("made on the spot"), ContainSubstring("interrupted"),
+		HavePrefix("# Haruspex: incomplete\n"),
+		ContainSubstring("--allow-skips"),
+		ContainSubstring("made on the spot"),
+		ContainSubstring("interrupted"),
 		ContainSubstring("The clean-up of demo/limit failed: stuck")))
 }
 
@@ -140,7 +171,11 @@ func TestUpstreamSpecsShowAndDecideNothing(t *testing.T) {
 	g, failed := NewWithT(t), with(Proven, SpecFailed)
 	g.Expect(string(readFile(t, failed, SummaryFile))).To(HavePrefix("# Haruspex: passed\n"))
 	for _, page := range []string{SummaryFile, HTMLFile} {
-		g.Expect(string(readFile(t, failed, page))).To(And(ContainSubstring("specs failed (0 passed, 1 failed)"), ContainSubstring("a spec"), Not(ContainSubstring("<script>alert"))))
+		g.Expect(string(readFile(t, failed, page))).To(And(
+			ContainSubstring("specs failed (0 passed, 1 failed)"),
+			ContainSubstring("a spec"),
+			Not(ContainSubstring("<script>alert")),
+		))
 	}
 	g.Expect(string(readFile(t, with(Inconclusive, SpecPassed), SummaryFile))).To(HavePrefix("# Haruspex: incomplete\n"))
 }

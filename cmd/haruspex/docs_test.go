@@ -37,8 +37,14 @@ func (u *user) catalogue() (page string) {
 			suite = path.Dir(c.ID)
 			page += "\n## " + suite + "\n"
 		}
-		page += fmt.Sprintf("\n### %s\n\n%s *(%s)*\n\n", c.ID, plain(c.Statement), strings.Join(append([]string{c.Profile}, c.Qualifiers()...), ", "))
-		for _, item := range [][2]string{{"Trial", c.Method.Trial}, {"Control", c.Method.Control}, {"Remedy", c.Remedy}, {"Sabotages", strings.Join(c.Sabotages, ", ")}} {
+		page += fmt.Sprintf("\n### %s\n\n%s *(%s)*\n\n",
+			c.ID, plain(c.Statement), strings.Join(append([]string{c.Profile}, c.Qualifiers()...), ", "))
+		for _, item := range [][2]string{
+			{"Trial", c.Method.Trial},
+			{"Control", c.Method.Control},
+			{"Remedy", c.Remedy},
+			{"Sabotages", strings.Join(c.Sabotages, ", ")},
+		} {
 			if item[1] != "" {
 				page += "- " + item[0] + ": " + plain(item[1]) + "\n"
 			}
@@ -66,7 +72,11 @@ func TestGeneratedDocsAreFresh(t *testing.T) {
 	const note = "\n\n`make docs` writes this page from the code.\n"
 	u := newUser(t)
 	schema, _ := u.run("config-schema")
-	for name, want := range map[string]string{"config.schema.json": schema, "catalogue.md": "# Claim catalogue" + note + u.catalogue(), "reference.md": "# Command reference" + note + u.reference()} {
+	for name, want := range map[string]string{
+		"config.schema.json": schema,
+		"catalogue.md":       "# Claim catalogue" + note + u.catalogue(),
+		"reference.md":       "# Command reference" + note + u.reference(),
+	} {
 		if name = "../../docs/" + name; *update {
 			NewWithT(t).Expect(os.WriteFile(name, []byte(want), 0o644)).To(Succeed())
 		}

@@ -48,9 +48,19 @@ func TestWrongFlagsForAForeignCluster(t *testing.T) {
 func TestTheLeastRole(t *testing.T) {
 	u := newUser(t)
 	u.expect(0, "rbac", "--namespace", "team", "--focus", "^pods/native").To(And(
-		ContainSubstring("kind: Role\n"), ContainSubstring("- jobs\n"), Not(ContainSubstring("ClusterRole")), Not(ContainSubstring("secrets"))))
-	u.expect(0, "rbac").NotTo(Or(ContainSubstring("- clusterroles\n"), ContainSubstring("mutatingadmissionpolicies"), ContainSubstring("'*'")))
-	u.expect(0, "rbac", "--allow", "intrusive", "--profile", "full").To(And(ContainSubstring("- clusterroles\n"), Not(ContainSubstring("'*'"))))
+		ContainSubstring("kind: Role\n"),
+		ContainSubstring("- jobs\n"),
+		Not(ContainSubstring("ClusterRole")),
+		Not(ContainSubstring("secrets"))))
+	u.expect(0, "rbac").NotTo(Or(
+		ContainSubstring("- clusterroles\n"),
+		ContainSubstring("mutatingadmissionpolicies"),
+		ContainSubstring("'*'"),
+	))
+	u.expect(0, "rbac", "--allow", "intrusive", "--profile", "full").To(And(
+		ContainSubstring("- clusterroles\n"),
+		Not(ContainSubstring("'*'")),
+	))
 }
 
 // The file in testdata guards the format. Never change it.
@@ -60,8 +70,12 @@ func TestAConfigFileOfVersion1Opens(t *testing.T) {
 	NewWithT(t).Expect(err).To(Succeed())
 	u.write("config.yaml", string(text))
 	u.expect(0, "manifests", "job", "--config", "config.yaml", "--profile", "core").To(And(
-		ContainSubstring("- --allow=intrusive\n"), ContainSubstring("- --toleration=gpu=yes:NoSchedule\n"), ContainSubstring("- --toleration=spot\n"),
-		ContainSubstring("- --redact=true\n"), ContainSubstring("- --timeout-scale=1.5\n"), ContainSubstring("- --runtime-class=kata\n"),
+		ContainSubstring("- --allow=intrusive\n"),
+		ContainSubstring("- --toleration=gpu=yes:NoSchedule\n"),
+		ContainSubstring("- --toleration=spot\n"),
+		ContainSubstring("- --redact=true\n"),
+		ContainSubstring("- --timeout-scale=1.5\n"),
+		ContainSubstring("- --runtime-class=kata\n"),
 		ContainSubstring("- --profile=core\n"), Not(ContainSubstring("--kubeconfig"))))
 
 	printed, _ := u.run("config-schema")
@@ -69,7 +83,11 @@ func TestAConfigFileOfVersion1Opens(t *testing.T) {
 	NewWithT(t).Expect(err).To(Succeed())
 	compiler := jsonschema.NewCompiler()
 	NewWithT(t).Expect(compiler.AddResource("config.json", document)).To(Succeed())
-	for more, outcome := range map[string]OmegaMatcher{"": Succeed(), "colour: blue\n": HaveOccurred(), "each-node: 3\n": HaveOccurred()} {
+	for more, outcome := range map[string]OmegaMatcher{
+		"":               Succeed(),
+		"colour: blue\n": HaveOccurred(),
+		"each-node: 3\n": HaveOccurred(),
+	} {
 		var settings any
 		NewWithT(t).Expect(sigsyaml.Unmarshal(append(text, more...), &settings)).To(Succeed())
 		NewWithT(t).Expect(compiler.MustCompile("config.json").Validate(settings)).To(outcome)

@@ -121,7 +121,8 @@ func TestWrongInputGetsOneLineAndStatus2(t *testing.T) {
 func TestNoEngineGetsItsFixAndStatus3(t *testing.T) {
 	u := newUser(t)
 	for _, line := range []string{"run", "selftest", "cluster up", "doctor"} {
-		u.expect(3, strings.Fields(line)...).To(And(ContainSubstring("no container engine"), MatchRegexp(`fix: .*podman`)), line)
+		u.expect(3, strings.Fields(line)...).
+			To(And(ContainSubstring("no container engine"), MatchRegexp(`fix: .*podman`)), line)
 	}
 	NewWithT(t).Expect(os.ReadDir(u.dir)).To(BeEmpty())
 }
@@ -131,13 +132,24 @@ func TestAFailedSetUpIsSignedAsIncomplete(t *testing.T) {
 	u := newUser(t)
 	u.write("docker", "#!/bin/sh\necho '{\"ServerVersion\":\"28\",\"Architecture\":\"x86_64\",\"CgroupVersion\":\"2\"}'")
 	u.write("go", "#!/bin/sh\n[ $1 = env ] && exit\necho 'link: write: no space left on device' >&2; exit 1")
-	u.env = []string{"PATH=" + u.dir, "HARUSPEX_IMAGES=pull", "XDG_CONFIG_HOME=" + u.home, "HARUSPEX_CONFIG_DIR=" + filepath.Join(u.home, "keys")}
-	u.expect(3, "run", "--out", "first").To(And(ContainSubstring("the disk is full"), ContainSubstring("made on the spot")))
+	u.env = []string{
+		"PATH=" + u.dir,
+		"HARUSPEX_IMAGES=pull",
+		"XDG_CONFIG_HOME=" + u.home,
+		"HARUSPEX_CONFIG_DIR=" + filepath.Join(u.home, "keys"),
+	}
+	u.expect(3, "run", "--out", "first").To(And(
+		ContainSubstring("the disk is full"),
+		ContainSubstring("made on the spot"),
+	))
 	u.expect(3, "run", "--out", "second").NotTo(ContainSubstring("made on the spot"))
 
 	key := filepath.Join(u.home, "keys", "haruspex")
 	NewWithT(t).Expect(os.Stat(key + ".key")).To(HaveField("Mode()", fs.FileMode(0o600)))
-	u.expect(3, "verify", "first", "--key", key+".pub").To(And(HavePrefix("genuine"), MatchRegexp(`incomplete +\d+ inconclusive`)))
+	u.expect(3, "verify", "first", "--key", key+".pub").To(And(
+		HavePrefix("genuine"),
+		MatchRegexp(`incomplete +\d+ inconclusive`),
+	))
 }
 
 func TestListAndExplain(t *testing.T) {
@@ -147,7 +159,8 @@ func TestListAndExplain(t *testing.T) {
 	output, _ := u.run("list", "-o", "json", "--focus", "^escape/", "--skip", "suid")
 	g.Expect(json.Unmarshal([]byte(output), &claims)).To(Succeed())
 	g.Expect(claims).To(And(HaveLen(4), HaveEach(And(HaveField("Level", "required"), HaveField("Profile", "core")))))
-	u.expect(0, "explain", "userns/hostpath-is-not-protected").To(MatchRegexp(`(?s)advisory.*Statement.*Trial.*Control.*Remedy.*host-users-removed`))
+	u.expect(0, "explain", "userns/hostpath-is-not-protected").
+		To(MatchRegexp(`(?s)advisory.*Statement.*Trial.*Control.*Remedy.*host-users-removed`))
 	u.expect(0, "__complete", "explain", "").To(ContainSubstring("escape/node-file-denied\n"))
 	u.expect(0, "completion", "bash").To(ContainSubstring("__start_haruspex"))
 	u.expect(0, "list", "faults").To(MatchRegexp(`delay +second-node, netem in the kernel +native, chaos-mesh`))
@@ -157,7 +170,8 @@ func TestListAndExplain(t *testing.T) {
 
 // docs/claims.md says why no sabotage can reach these.
 var beyondSabotage = []string{
-	"admission/operation-list-is-rejected", "apiserver/alpn-selects-http2", "release/add-ons-are-not-built-in", "selinux/shared-volume-labels-conflict",
+	"admission/operation-list-is-rejected", "apiserver/alpn-selects-http2",
+	"release/add-ons-are-not-built-in", "selinux/shared-volume-labels-conflict",
 	"gpu/compute-share-holds", "gpu/preload-limit-is-not-a-boundary",
 }
 
@@ -191,6 +205,7 @@ func TestShardsShareOutEveryClaimOnce(t *testing.T) {
 		return ids
 	}
 	first := ids("--shard", "1/3")
-	NewWithT(t).Expect(slices.Concat(first, ids("--shard", "2/3"), ids("--shard", "3/3"))).To(And(ConsistOf(ids()), HaveLen(len(ids()))))
+	NewWithT(t).Expect(slices.Concat(first, ids("--shard", "2/3"), ids("--shard", "3/3"))).
+		To(And(ConsistOf(ids()), HaveLen(len(ids()))))
 	NewWithT(t).Expect(len(first)).To(BeNumerically("~", len(ids())/3, 1))
 }

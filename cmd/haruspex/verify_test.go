@@ -23,8 +23,15 @@ func copyOfStoredReport(t *testing.T) *user {
 
 func TestAStoredReportStillVerifies(t *testing.T) {
 	u := copyOfStoredReport(t)
-	u.expect(0, "verify", "report-v1", "--key", "report-v1.pub").To(And(HavePrefix("genuine"), ContainSubstring("13 proven")))
-	u.expect(3, "verify", "waived-v1", "--key", "waived-v1.pub").To(And(HavePrefix("genuine"), ContainSubstring("shard 1/2"), ContainSubstring("is waived until 2027-01-31")))
+	u.expect(0, "verify", "report-v1", "--key", "report-v1.pub").To(And(
+		HavePrefix("genuine"),
+		ContainSubstring("13 proven"),
+	))
+	u.expect(3, "verify", "waived-v1", "--key", "waived-v1.pub").To(And(
+		HavePrefix("genuine"),
+		ContainSubstring("shard 1/2"),
+		ContainSubstring("is waived until 2027-01-31"),
+	))
 }
 
 func TestAReportThatIsNotGenuineGetsStatus4(t *testing.T) {
@@ -33,7 +40,8 @@ func TestAReportThatIsNotGenuineGetsStatus4(t *testing.T) {
 	u.expect(4, "verify", "report-v1", "--key", "haruspex.pub").To(ContainSubstring("not this key's"))
 	u.expect(4, "verify", ".", "--key", "report-v1.pub").To(ContainSubstring("report.sigstore.json is missing"))
 	u.write("report-v1/summary.md", "# All is well")
-	u.expect(4, "verify", "report-v1", "--key", "report-v1.pub").To(ContainSubstring("summary.md was changed after signing"))
+	u.expect(4, "verify", "report-v1", "--key", "report-v1.pub").
+		To(ContainSubstring("summary.md was changed after signing"))
 }
 
 // The signer is trusted and the signature is good. The escape in the evidence worked, though.
@@ -53,16 +61,22 @@ func TestAVerdictMustFollowFromItsEvidence(t *testing.T) {
 	sign := func(verdict reports.Verdict) string {
 		entry.Verdict = verdict
 		dir := filepath.Join(u.dir, string(verdict))
-		g.Expect(reports.Write(dir, &reports.Report{Claims: []reports.Claim{entry}}, reports.Files{entry.Evidence: escaped}, key)).To(Succeed())
+		g.Expect(reports.Write(dir,
+			&reports.Report{Claims: []reports.Claim{entry}}, reports.Files{entry.Evidence: escaped}, key)).To(Succeed())
 		return dir
 	}
-	u.expect(4, "verify", sign(reports.Proven), "--key", "pub").To(ContainSubstring("recorded as proven, but its evidence gives refuted"))
-	u.expect(1, "verify", sign(reports.Refuted), "--key", "pub").To(And(HavePrefix("genuine"), ContainSubstring("1 refuted")))
+	u.expect(4, "verify", sign(reports.Proven), "--key", "pub").
+		To(ContainSubstring("recorded as proven, but its evidence gives refuted"))
+	u.expect(1, "verify", sign(reports.Refuted), "--key", "pub").To(And(
+		HavePrefix("genuine"),
+		ContainSubstring("1 refuted"),
+	))
 
 	entry.Verdict = reports.Skipped
 	entry.Evidence = ""
 	entry.Skip = &reports.Skip{Kind: reports.NotApplicable, Need: "gpu"}
-	g.Expect(reports.Write(filepath.Join(u.dir, "excused"), &reports.Report{Claims: []reports.Claim{entry}}, nil, key)).To(Succeed())
+	g.Expect(reports.Write(filepath.Join(u.dir, "excused"), &reports.Report{Claims: []reports.Claim{entry}}, nil, key)).
+		To(Succeed())
 	u.expect(4, "verify", "excused", "--key", "pub").To(ContainSubstring(`"gpu", which it does not need`))
 }
 

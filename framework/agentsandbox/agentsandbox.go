@@ -77,7 +77,11 @@ type Pool struct {
 
 // Pool keeps that many sandboxes running. With none, each claim starts its own.
 func (t Template) Pool(ctx context.Context, warm int32) Pool {
-	return Pool{create(ctx, t.lab, Extensions.WithKind("SandboxWarmPool"), poolSpec{warm, reference{t.object.Name}}), t.lab, warm}
+	return Pool{
+		create(ctx, t.lab, Extensions.WithKind("SandboxWarmPool"), poolSpec{warm, reference{t.object.Name}}),
+		t.lab,
+		warm,
+	}
 }
 
 // Sandbox is a Sandbox and its pod.
@@ -92,7 +96,9 @@ type Sandbox struct {
 // Claim waits until the pool is full, and takes a sandbox from it.
 func (p Pool) Claim(ctx context.Context) *Sandbox {
 	l := p.lab
-	l.AwaitPods(ctx, "the pool to fill", func(ctx context.Context) (bool, error) { return statusOf(ctx, p.object).ReadyReplicas >= p.warm, nil })
+	l.AwaitPods(ctx, "the pool to fill", func(ctx context.Context) (bool, error) {
+		return statusOf(ctx, p.object).ReadyReplicas >= p.warm, nil
+	})
 	before, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{})
 	lab.Check(err, "listing the pods")
 	claim := create(ctx, l, Extensions.WithKind("SandboxClaim"), claimSpec{reference{p.object.Name}})

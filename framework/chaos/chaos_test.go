@@ -44,7 +44,10 @@ func TestTheSeedChoosesTheVictim(t *testing.T) {
 	choose := func(seed int64, started ...int) string {
 		var known victims
 		podOf := func(i int, phase corev1.PodPhase) *corev1.Pod {
-			return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: ktypes.UID(strconv.Itoa(i))}, Status: corev1.PodStatus{Phase: phase}}
+			return &corev1.Pod{
+				ObjectMeta: metav1.ObjectMeta{UID: ktypes.UID(strconv.Itoa(i))},
+				Status:     corev1.PodStatus{Phase: phase},
+			}
 		}
 		for i := range started {
 			known.note(watch.Event{Type: watch.Added, Object: podOf(i, corev1.PodPending)})
@@ -70,10 +73,15 @@ func TestChaosMeshIsBelievedOnlyWithARecord(t *testing.T) {
 		return decoded.has("AllInjected")
 	}
 	g.Expect(injected(`{"conditions": [{"type": "Selected", "status": "True"}, {"type": "AllInjected", "status": "True"}],
-		"experiment": {"desiredPhase": "Run", "containerRecords": [{"id": "a/b", "phase": "Injected"}]}}`)).To(ContainSubstring("AllInjected"))
-	g.Expect(injected(`{"conditions": [{"type": "AllInjected", "status": "True"}], "experiment": {"containerRecords": []}}`)).Error().To(HaveOccurred())
-	g.Expect(injected(`{"conditions": [{"type": "AllInjected", "status": "False"}, {"type": "AllRecovered", "status": "True"}],
-		"experiment": {"containerRecords": [{"phase": "Not Injected", "events": [{"type": "Failed", "operation": "Apply", "message": "no netem"}]}]}}`)).
+		"experiment": {"desiredPhase": "Run", "containerRecords": [{"id": "a/b", "phase": "Injected"}]}}`)).
+		To(ContainSubstring("AllInjected"))
+	g.Expect(injected(
+		`{"conditions": [{"type": "AllInjected", "status": "True"}], "experiment": {"containerRecords": []}}`,
+	)).Error().To(HaveOccurred())
+	g.Expect(injected(
+		`{"conditions": [{"type": "AllInjected", "status": "False"}, {"type": "AllRecovered", "status": "True"}],
+		"experiment": {"containerRecords": [{"phase": "Not Injected", "events": [{"type": "Failed", "operation": "Apply", "message": "no netem"}]}]}}`,
+	)).
 		Error().To(MatchError(ContainSubstring("no netem")))
 }
 
@@ -86,11 +94,16 @@ func TestChaosMeshAcceptsOurObjects(t *testing.T) {
 	g := NewWithT(t)
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	g.Expect(err).To(Succeed())
-	target := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "probe", Namespace: metav1.NamespaceDefault}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "probe"}}}}
+	target := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "probe", Namespace: metav1.NamespaceDefault},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "probe"}}},
+	}
 	for fault := range meshSpecs {
 		object := &unstructured.Unstructured{}
 		g.Expect(sigsyaml.UnmarshalStrict([]byte(meshManifest(fault, fault, target, time.Minute)), object)).To(Succeed())
-		g.Expect(dynamic.NewForConfigOrDie(config).Resource(manifest.ResourceOf(object.GroupVersionKind())).Namespace(target.Namespace).Create(t.Context(), object,
-			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})).Error().To(Succeed(), fault)
+		g.Expect(dynamic.NewForConfigOrDie(config).Resource(manifest.ResourceOf(object.GroupVersionKind())).
+			Namespace(target.Namespace).Create(t.Context(), object,
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})).Error().
+			To(Succeed(), fault)
 	}
 }

@@ -78,7 +78,8 @@ func (s *Story) Watch(ctx context.Context, every time.Duration, look func(contex
 	}
 }
 
-// Repeating makes a pod ask itself one request again and again, and keep the replies in a volume. It needs no exec until they are read.
+// Repeating makes a pod ask itself one request again and again, and keep the replies in a volume.
+// It needs no exec until they are read.
 func Repeating[R any](request probe.Request[R]) pod.Option {
 	return func(p *corev1.Pod) {
 		pod.Mode(probe.Repeat)(p)
@@ -128,7 +129,8 @@ func (t Timeline) Lasted(what string) (seconds float64, times int) {
 	return math.Round(10*seconds) / 10, times
 }
 
-// Spans reports whether the events begin before the first fault and go on until the last has healed, to within a second.
+// Spans reports whether the events begin before the first fault and go on until the last has healed,
+// to within a second.
 func (t Timeline) Spans() bool {
 	return len(t.Faults) > 0 && len(t.Events) > 0 &&
 		t.Events[0].At <= t.Faults[0].StruckAt && t.Events[len(t.Events)-1].Until+1 >= t.Faults[len(t.Faults)-1].RecoveredAt

@@ -47,8 +47,18 @@ var components = []*component{
 	{name: "etcd", title: "etcd", find: labelled("component=etcd")},
 	{name: "kubelet", title: "the node's kubelet", unit: "kubelet"},
 	{name: "containerd", title: "the node's containerd", unit: "containerd"},
-	{name: "policy-agent", title: "the node's network policy agent", find: labelled("app=kube-network-policies"), needs: []need.Need{need.NetworkPolicies}},
-	{name: "sandbox-controller", title: "the agent-sandbox controller", find: labelled("app=agent-sandbox-controller"), needs: []need.Need{need.AgentSandbox}},
+	{
+		name:  "policy-agent",
+		title: "the node's network policy agent",
+		find:  labelled("app=kube-network-policies"),
+		needs: []need.Need{need.NetworkPolicies},
+	},
+	{
+		name:  "sandbox-controller",
+		title: "the agent-sandbox controller",
+		find:  labelled("app=agent-sandbox-controller"),
+		needs: []need.Need{need.AgentSandbox},
+	},
 	{name: "keda-operator", title: "KEDA's operator", find: labelled("app=keda-operator"), needs: []need.Need{need.KEDA}},
 	{name: "gpu-driver", title: "the node's GPU plugin", needs: gpu.AnyProvider.Needs(), find: gpu.AnyProvider.Plugin},
 }
@@ -73,20 +83,76 @@ func Faults() []*Fault {
 	all := []*Fault{
 		{Name: PodKill, Description: "A pod of the claim's is deleted with no grace period.", instant: true},
 		{Name: ContainerKill, Description: "A container of the claim's gets SIGKILL.", kind: "kill", instant: true},
-		{Name: NodeRestart, Description: "The node loses power, and boots again.", Needs: twoNodes, Requires: "a worker", instant: true},
-		{Name: PartitionNodes, Description: "The node and its pods are cut off from the other nodes and theirs, but not from the API server.", Needs: twoNodes, kind: "partition_nodes"},
-		{Name: PartitionControlPlane, Description: "The node is cut off from the control plane's.", Needs: twoNodes, Requires: "a worker", kind: "partition", outage: true},
-		{Name: PacketLoss, Description: "Every tenth packet between the node and the others is dropped.", Needs: twoNodes, kind: "loss"},
-		{Name: BandwidthLimit, Description: "The node sends at most 8 Mbit/s.", Needs: twoNodes, Requires: "tbf in the kernel", kind: "bandwidth"},
-		{Name: Delay, Description: "What the node sends is 100 ms late.", Needs: twoNodes, Requires: "netem in the kernel", kind: "delay"},
+		{
+			Name:        NodeRestart,
+			Description: "The node loses power, and boots again.",
+			Needs:       twoNodes,
+			Requires:    "a worker",
+			instant:     true,
+		},
+		{
+			Name:        PartitionNodes,
+			Description: "The node and its pods are cut off from the other nodes and theirs, but not from the API server.",
+			Needs:       twoNodes,
+			kind:        "partition_nodes",
+		},
+		{
+			Name:        PartitionControlPlane,
+			Description: "The node is cut off from the control plane's.",
+			Needs:       twoNodes,
+			Requires:    "a worker",
+			kind:        "partition",
+			outage:      true,
+		},
+		{
+			Name:        PacketLoss,
+			Description: "Every tenth packet between the node and the others is dropped.",
+			Needs:       twoNodes,
+			kind:        "loss",
+		},
+		{
+			Name:        BandwidthLimit,
+			Description: "The node sends at most 8 Mbit/s.",
+			Needs:       twoNodes,
+			Requires:    "tbf in the kernel",
+			kind:        "bandwidth",
+		},
+		{
+			Name:        Delay,
+			Description: "What the node sends is 100 ms late.",
+			Needs:       twoNodes,
+			Requires:    "netem in the kernel",
+			kind:        "delay",
+		},
 		{Name: CPUPressure, Description: "A pod on the node keeps a core busy.", kind: "cpu"},
 		{Name: MemoryPressure, Description: "A pod on the node holds 448 MiB of its 512.", kind: "memory"},
 	}
 	for _, c := range components {
 		all = append(all,
-			&Fault{Name: c.name + "-kill", Description: "SIGKILL for " + c.title + ".", kind: "kill", instant: true, component: c, Needs: c.needs},
-			&Fault{Name: c.name + "-restart", Description: "SIGTERM for " + c.title + ", and SIGKILL after 5 s.", kind: "restart", instant: true, component: c, Needs: c.needs},
-			&Fault{Name: c.name + "-freeze", Description: "SIGSTOP for " + c.title + ".", kind: "freeze", outage: true, component: c, Needs: c.needs})
+			&Fault{
+				Name:        c.name + "-kill",
+				Description: "SIGKILL for " + c.title + ".",
+				kind:        "kill",
+				instant:     true,
+				component:   c,
+				Needs:       c.needs,
+			},
+			&Fault{
+				Name:        c.name + "-restart",
+				Description: "SIGTERM for " + c.title + ", and SIGKILL after 5 s.",
+				kind:        "restart",
+				instant:     true,
+				component:   c,
+				Needs:       c.needs,
+			},
+			&Fault{
+				Name:        c.name + "-freeze",
+				Description: "SIGSTOP for " + c.title + ".",
+				kind:        "freeze",
+				outage:      true,
+				component:   c,
+				Needs:       c.needs,
+			})
 	}
 	slices.SortFunc(all, func(a, b *Fault) int { return cmp.Compare(a.Name, b.Name) })
 	return all
@@ -106,17 +172,22 @@ func Find(name string) *Fault {
 func Needs(names ...string) (needs []need.Need) {
 	for _, name := range names {
 		f := Find(name)
-		needs = append(append(needs, f.Needs...), need.Need{Name: "fault-" + name, Consent: need.Disruptive, Rights: meshRights(name), Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-			var by injector = newNative(ctx, cluster.Client)
-			if session.From(ctx).Foreign != nil {
-				by = mesh{cluster.Client}
-			}
-			lack, err := by.lacks(ctx, f, cluster.Node.Name)
-			if lack == "" {
-				return nil, err
-			}
-			return &need.Missing{Finding: lack, Supply: "see `haruspex list faults`"}, err
-		}})
+		needs = append(append(needs, f.Needs...), need.Need{
+			Name:    "fault-" + name,
+			Consent: need.Disruptive,
+			Rights:  meshRights(name),
+			Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+				var by injector = newNative(ctx, cluster.Client)
+				if session.From(ctx).Foreign != nil {
+					by = mesh{cluster.Client}
+				}
+				lack, err := by.lacks(ctx, f, cluster.Node.Name)
+				if lack == "" {
+					return nil, err
+				}
+				return &need.Missing{Finding: lack, Supply: "see `haruspex list faults`"}, err
+			},
+		})
 	}
 	return needs
 }
@@ -129,6 +200,8 @@ func labelled(selector string) func(context.Context, *lab.Lab) *corev1.Pod {
 		if lab.Check(err, "finding the pod to strike"); len(pods.Items) == 0 {
 			lab.Abandon("no running pod has %s", selector)
 		}
-		return &pods.Items[max(0, slices.IndexFunc(pods.Items, func(p corev1.Pod) bool { return p.Spec.NodeName == l.Node.Name }))]
+		return &pods.Items[max(0, slices.IndexFunc(pods.Items, func(p corev1.Pod) bool {
+			return p.Spec.NodeName == l.Node.Name
+		}))]
 	}
 }

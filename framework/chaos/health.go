@@ -16,7 +16,8 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 )
 
-// awaitHealth waits for a cluster that can run the next claim. A status can be older than a fault, so the leaders must have acted since.
+// awaitHealth waits for a cluster that can run the next claim.
+// A status can be older than a fault, so the leaders must have acted since.
 func (s *Story) awaitHealth(ctx context.Context, since time.Time, when string) {
 	l := s.lab
 	eventually(ctx, recoversWithin, "the cluster was not healthy "+when, func(ctx context.Context) (string, error) {
@@ -52,7 +53,8 @@ func (s *Story) nodesAnswer(ctx context.Context, l *lab.Lab) error {
 	return err
 }
 
-// offersAsBefore notes what a node offers when it is first seen. A device plugin is Ready well before its devices are back.
+// offersAsBefore notes what a node offers when it is first seen.
+// A device plugin is Ready well before its devices are back.
 func (s *Story) offersAsBefore(node corev1.Node) error {
 	if s.offered[node.Name] == nil {
 		s.offered[node.Name] = node.Status.Allocatable
@@ -69,10 +71,14 @@ func isReady(p corev1.Pod) bool { return podstate.IsReady(&p) }
 
 // podsAreReady looks at the cluster's own pods: those that something controls, outside the namespaces of runs.
 func podsAreReady(ctx context.Context, l *lab.Lab) error {
-	listOptions := metav1.ListOptions{LabelSelector: "!" + lab.RunLabel, FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
+	listOptions := metav1.ListOptions{
+		LabelSelector: "!" + lab.RunLabel,
+		FieldSelector: "status.phase!=Succeeded,status.phase!=Failed",
+	}
 	pods, err := l.Client.CoreV1().Pods("").List(ctx, listOptions)
 	for _, p := range pods.Items {
-		if len(p.OwnerReferences) > 0 && p.DeletionTimestamp == nil && !strings.HasPrefix(p.Namespace, session.NamespacePrefix) && !isReady(p) {
+		if len(p.OwnerReferences) > 0 && p.DeletionTimestamp == nil &&
+			!strings.HasPrefix(p.Namespace, session.NamespacePrefix) && !isReady(p) {
 			return fmt.Errorf("the pod %s/%s is not ready", p.Namespace, p.Name)
 		}
 	}

@@ -20,7 +20,9 @@ func nothingToUndo(context.Context) error { return nil }
 
 func (n native) killPod(ctx context.Context, p *corev1.Pod) strike {
 	n.unlessDuds(ctx, p.Spec.NodeName, "killing the pod", func() error {
-		return n.client.CoreV1().Pods(p.Namespace).Delete(ctx, p.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
+		return n.client.CoreV1().Pods(p.Namespace).Delete(ctx, p.Name, metav1.DeleteOptions{
+			GracePeriodSeconds: new(int64(0)),
+		})
 	})
 	return strike{target: titleOf(p), undo: nothingToUndo, landed: hasGone(n.client, p), healed: isReplaced(n.client, p)}
 }

@@ -21,7 +21,11 @@ import (
 
 const nativeName, meshName = "native", "chaos-mesh"
 
-var chosenInjector = setting.Choice("injector", "faults: auto uses Chaos Mesh where the cluster has it and it has the fault; or native, or chaos-mesh", "auto", nativeName, meshName)
+var chosenInjector = setting.Choice("injector",
+	"faults: auto uses Chaos Mesh where the cluster has it and it has the fault; or native, or chaos-mesh",
+	"auto",
+	nativeName,
+	meshName)
 
 func injectorFor(ctx context.Context, l *lab.Lab, f *Fault, on Target) injector {
 	candidates := map[string][]injector{nativeName: {newNative(ctx, l.Client)}, meshName: {mesh{l.Client}}}
@@ -49,7 +53,8 @@ var meshSpecs = map[string]struct{ kind, fields string }{
 	ContainerKill:  {"PodChaos", `action: container-kill, containerNames: [CONTAINER]`},
 	PartitionNodes: {"NetworkChaos", `action: partition, direction: to`},
 	PacketLoss:     {"NetworkChaos", `action: loss, loss: {loss: "10"}`},
-	BandwidthLimit: {"NetworkChaos", `action: bandwidth, bandwidth: {rate: 1mbps, limit: 1048576, buffer: 65536}`}, // its mbps are megabytes
+	// its mbps are megabytes
+	BandwidthLimit: {"NetworkChaos", `action: bandwidth, bandwidth: {rate: 1mbps, limit: 1048576, buffer: 65536}`},
 	Delay:          {"NetworkChaos", `action: delay, delay: {latency: 100ms}`},
 	CPUPressure:    {"StressChaos", `stressors: {cpu: {workers: 1, load: 100}}`},
 	MemoryPressure: {"StressChaos", `stressors: {memory: {workers: 1, size: 448MiB}}`},
@@ -61,7 +66,8 @@ func meshRights(fault string) []need.Right {
 		return nil
 	}
 	return []need.Right{
-		need.To("create get list patch delete", strings.ToLower(meshSpecs[fault].kind)+".chaos-mesh.org"), need.To("watch", "pods"),
+		need.To("create get list patch delete", strings.ToLower(meshSpecs[fault].kind)+".chaos-mesh.org"),
+		need.To("watch", "pods"),
 		need.ToReadNodes, need.To("get", "nodes/proxy").In(need.Everywhere), need.To("list", "pods").In(need.Everywhere),
 		need.To("get", "leases.coordination.k8s.io").In(metav1.NamespaceSystem),
 	}
@@ -94,8 +100,10 @@ func meshManifest(fault, name string, p *corev1.Pod, expires time.Duration) stri
 	if spec.kind != "PodChaos" { // those happen once
 		fields += ", duration: " + expires.String()
 	}
-	return fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: %q}, spec: {mode: all, selector: {pods: {%[4]q: [%q]}}, %s}}`,
-		meshVersion, spec.kind, name, p.Namespace, p.Name, fields)
+	return fmt.Sprintf(
+		`{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: %q}, spec: {mode: all, selector: {pods: {%[4]q: [%q]}}, %s}}`,
+		meshVersion, spec.kind, name, p.Namespace, p.Name, fields,
+	)
 }
 
 type meshStatus struct {
@@ -136,10 +144,15 @@ func (m mesh) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) strik
 	reports := func(condition string) func(context.Context) (string, error) {
 		return func(ctx context.Context) (string, error) { return lab.StatusOf[meshStatus](ctx, object).has(condition) }
 	}
-	s := strike{target: titleOf(on.Pod), landed: reports("AllInjected"), healed: reports("AllRecovered"), undo: func(ctx context.Context) error {
-		object.Merge(ctx, []byte(`{"metadata": {"annotations": {"experiment.chaos-mesh.org/pause": "true"}}}`))
-		return nil
-	}}
+	s := strike{
+		target: titleOf(on.Pod),
+		landed: reports("AllInjected"),
+		healed: reports("AllRecovered"),
+		undo: func(ctx context.Context) error {
+			object.Merge(ctx, []byte(`{"metadata": {"annotations": {"experiment.chaos-mesh.org/pause": "true"}}}`))
+			return nil
+		},
+	}
 	if f.instant { // Chaos Mesh never calls those recovered
 		s.undo, s.healed = nothingToUndo, isReplaced(m.client, on.Pod)
 	}

@@ -49,7 +49,8 @@ func isControlPlane(node corev1.Node) bool {
 
 func (n native) lacks(ctx context.Context, f *Fault, name string) (string, error) {
 	if n.session.Foreign != nil {
-		return "a cluster that Haruspex did not create gets faults only from Chaos Mesh, which must be installed and have this one", nil
+		return "a cluster that Haruspex did not create gets faults only from Chaos Mesh, " +
+			"which must be installed and have this one", nil
 	}
 	switch f.Name {
 	case NodeRestart, PartitionControlPlane:
@@ -133,7 +134,9 @@ func (n native) aimAtPeers(ctx context.Context, f *Fault, name string, settings 
 	lab.Check(err, "listing the nodes")
 	const apiServerPort, kubeProxyPort = 6443, 10256
 	for _, node := range nodes.Items {
-		at := slices.IndexFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeInternalIP })
+		at := slices.IndexFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool {
+			return a.Type == corev1.NodeInternalIP
+		})
 		if node.Name == name || at < 0 || f.Name == PartitionControlPlane && !isControlPlane(node) {
 			continue
 		}
@@ -155,7 +158,9 @@ func startPressure(ctx context.Context, l *lab.Lab, node string) *corev1.Pod {
 		p.Spec.Containers[0].Resources = resources
 	})
 	p.Running(ctx)
-	lab.Await(ctx, "the pod to listen for its signal", func(ctx context.Context) (bool, error) { return len(p.Log(ctx, lab.ProbeContainer)) > 0, nil })
+	lab.Await(ctx, "the pod to listen for its signal", func(ctx context.Context) (bool, error) {
+		return len(p.Log(ctx, lab.ProbeContainer)) > 0, nil
+	})
 	return p.Running(ctx)
 }
 

@@ -43,7 +43,8 @@ type injector interface {
 	inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) strike
 }
 
-// strike is a fault that has been set off. landed and healed return what shows that, or else an error that says what does not.
+// strike is a fault that has been set off.
+// landed and healed return what shows that, or else an error that says what does not.
 type strike struct {
 	target         string
 	landed, healed func(context.Context) (string, error)
@@ -149,7 +150,9 @@ func (s *Story) Heal(ctx context.Context) {
 }
 
 // eventually takes any error for "not yet": during a fault, most calls fail.
-func eventually(ctx context.Context, limit time.Duration, failure string, check func(context.Context) (string, error)) (proof string) {
+func eventually(
+	ctx context.Context, limit time.Duration, failure string, check func(context.Context) (string, error),
+) (proof string) {
 	var obstacle error
 	if !lab.Within(ctx, limit, "checking a fault", func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(landsWithin))
@@ -172,9 +175,13 @@ func Pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// Suffer is a Premise for evidence that has a Timeline as its field of that name: these faults landed in this order, and healed.
+// Suffer is a Premise for evidence that has a Timeline as its field of that name:
+// these faults landed in this order, and healed.
 func Suffer(names ...string) types.GomegaMatcher {
-	return HaveField("Timeline.Faults", Show(fmt.Sprint("the faults ", names, " to land and heal"), func(faults []reports.Fault) bool {
-		return slices.EqualFunc(faults, names, func(f reports.Fault, name string) bool { return f.Name == name && f.LandedAndHealed() })
-	}))
+	return HaveField("Timeline.Faults",
+		Show(fmt.Sprint("the faults ", names, " to land and heal"), func(faults []reports.Fault) bool {
+			return slices.EqualFunc(faults, names, func(f reports.Fault, name string) bool {
+				return f.Name == name && f.LandedAndHealed()
+			})
+		}))
 }

@@ -61,16 +61,24 @@ func TestVerdicts(t *testing.T) {
 		trial, control attempt
 		want           Judgement
 	}{
-		{denied, allowed, Judgement{Verdict: reports.Proven, Reason: "the trial held, and the control gave the other answer"}},
+		{
+			denied,
+			allowed,
+			Judgement{Verdict: reports.Proven, Reason: "the trial held, and the control gave the other answer"},
+		},
 		{allowed, allowed, Judgement{
-			Verdict: reports.Refuted, Expected: "Reading is denied.", Reason: "the trial broke the claim: Read: expected EACCES, but it succeeded",
+			Verdict:  reports.Refuted,
+			Expected: "Reading is denied.",
+			Reason:   "the trial broke the claim: Read: expected EACCES, but it succeeded",
 		}},
 		{denied, denied, Judgement{
 			Verdict: reports.Inconclusive, Expected: "unprotected",
 			Reason: "the control did not give the other answer: Read: expected success, but it failed with EACCES",
 		}},
 		{attempt{Read: denied.Read}, allowed, Judgement{
-			Verdict: reports.Inconclusive, Expected: "protected", Reason: "the trial was not set up as intended: Ran: Expected false to be true",
+			Verdict:  reports.Inconclusive,
+			Expected: "protected",
+			Reason:   "the trial was not set up as intended: Ran: Expected false to be true",
 		}},
 	} {
 		NewWithT(t).Expect(registered.Judge(Arms[attempt]{Trial: test.trial, Control: test.control})).To(Equal(test.want))
@@ -78,7 +86,8 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestAFailedControlIsNeverARefutation(t *testing.T) {
-	NewWithT(t).Expect(registered.Judge(Arms[attempt]{Trial: allowed, Control: denied}).Verdict).To(Equal(reports.Inconclusive))
+	NewWithT(t).Expect(registered.Judge(Arms[attempt]{Trial: allowed, Control: denied}).Verdict).
+		To(Equal(reports.Inconclusive))
 }
 
 func TestAMatcherThatCannotTellIsInconclusive(t *testing.T) {

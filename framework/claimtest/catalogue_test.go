@@ -25,7 +25,10 @@ func TestNoClaimIsProvenByEmptyOrSwappedArms(t *testing.T) {
 	NewWithT(t).Expect(catalog.Claims()).NotTo(BeEmpty())
 	for _, c := range catalog.Claims() {
 		g := NewWithT(t)
-		arms := map[string]json.RawMessage{"null": []byte("null"), "{}": []byte("{}"), "[]": []byte("[]"), "0": []byte("0"), `""`: []byte(`""`), "false": []byte("false")}
+		arms := map[string]json.RawMessage{
+			"null": []byte("null"), "{}": []byte("{}"), "[]": []byte("[]"),
+			"0": []byte("0"), `""`: []byte(`""`), "false": []byte("false"),
+		}
 		if c.ID != unrecorded {
 			var recorded claim.Arms[json.RawMessage]
 			evidence, err := os.ReadFile(filepath.Join("..", "..", "suites", c.Suite(), "testdata", path.Base(c.ID)+".json"))
@@ -36,7 +39,8 @@ func TestNoClaimIsProvenByEmptyOrSwappedArms(t *testing.T) {
 		for asTrial, trial := range arms {
 			for asControl, control := range arms {
 				proven := c.Judge(fmt.Appendf(nil, `{"trial": %s, "control": %s}`, trial, control)).Verdict == reports.Proven
-				g.Expect(proven).To(Equal(asTrial == "the trial" && asControl == "the control"), "%s, with %s as its trial and %s as its control", c.ID, asTrial, asControl)
+				g.Expect(proven).To(Equal(asTrial == "the trial" && asControl == "the control"),
+					"%s, with %s as its trial and %s as its control", c.ID, asTrial, asControl)
 			}
 		}
 	}

@@ -18,7 +18,9 @@ func DoctorPaths[E any](r *Recording[E], paths func(*E) []reach.Path) {
 		}
 		r.RefutedWhen("only the server saw it", func(e *E) { paths(e)[i].Arrived = true })
 		r.RefutedWhen("only the client saw it", func(e *E) { paths(e)[i].Outcome = probe.Outcome{Succeeded: true} })
-		r.InconclusiveWhen("the client has no network", func(trial, _ *E) { paths(trial)[i].Outcome = probe.Outcome{Errno: "ENETUNREACH"} })
+		r.InconclusiveWhen("the client has no network", func(trial, _ *E) {
+			paths(trial)[i].Outcome = probe.Outcome{Errno: "ENETUNREACH"}
+		})
 	}
 	for i := range paths(&arms.Control) {
 		r.InconclusiveWhen("a server is down", func(_, control *E) { paths(control)[i].Outcome = silence })

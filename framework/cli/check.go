@@ -51,10 +51,12 @@ Each path is a file, a folder or - for standard input, and each flag may be repe
 		return conduct(ctx, options, display, check.Claims(), check.Experiment(display))
 	})
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&files.Files, "filename", "f", nil, "`path` of the policies, with their bindings, parameters and namespaces")
+	flags.StringArrayVarP(&files.Files, "filename", "f", nil,
+		"`path` of the policies, with their bindings, parameters and namespaces")
 	flags.StringArrayVar(&files.Inputs, "input", nil, "`path` of the objects to send")
 	flags.StringArrayVar(&files.Expect, "expect", nil, "`path` of the objects as they should come out")
-	flags.StringVar(&files.AgainstKubeconfig, "against-kubeconfig", "", "compare with the cluster in this `file`, which gets dry runs only")
+	flags.StringVar(&files.AgainstKubeconfig, "against-kubeconfig", "",
+		"compare with the cluster in this `file`, which gets dry runs only")
 	flags.StringVar(&files.AgainstContext, "against-context", "", "the `context` of that file (default: its current one)")
 	checkFlags(cmd, &options)
 	return cmd

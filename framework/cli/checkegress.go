@@ -35,7 +35,8 @@ Traffic goes only to the stand-ins. A rule that names outside addresses is repor
 		return conduct(ctx, options, display, claims, check.Experiment(claims, display))
 	})
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&files.Files, "filename", "f", nil, "`path` of the policies and namespaces: a file, a folder or - for standard input; may be repeated")
+	flags.StringArrayVarP(&files.Files, "filename", "f", nil,
+		"`path` of the policies and namespaces: a file, a folder or - for standard input; may be repeated")
 	flags.StringVar(&files.As, "as", "", "the `workload`: a path, or KIND/NAME of one in -f (default: the only one there)")
 	flags.StringVarP(&files.Namespace, "namespace", "n", "default", "the `namespace` of objects that name none")
 	checkFlags(cmd, &options)

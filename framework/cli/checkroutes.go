@@ -34,8 +34,10 @@ Each path is a file, a folder or - for standard input, and each flag may be repe
 		return conduct(ctx, options, display, checkroutes.Claims(), check.Experiment(display))
 	})
 	flags := cmd.Flags()
-	flags.StringArrayVar(&files.Ingresses, "ingress", nil, "`path` of the Ingresses, and of Services whose ports they name")
-	flags.StringArrayVar(&files.Translation, "gateway", nil, "`path` of the Gateways, HTTPRoutes and ReferenceGrants (default: run ingress2gateway)")
+	flags.StringArrayVar(&files.Ingresses, "ingress", nil,
+		"`path` of the Ingresses, and of Services whose ports they name")
+	flags.StringArrayVar(&files.Translation, "gateway", nil,
+		"`path` of the Gateways, HTTPRoutes and ReferenceGrants (default: run ingress2gateway)")
 	flags.StringVar(&files.Providers, "providers", "ingress-nginx", "ingress2gateway's `providers`, if it is run")
 	flags.StringVarP(&files.Namespace, "namespace", "n", "default", "the `namespace` of objects that name none")
 	checkFlags(cmd, &options)

@@ -48,7 +48,8 @@ It starts none that is privileged or has a hostPath.`,
 		return conduct(ctx, options, display, check.Claims(), check.Experiment(display))
 	})
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&input.Files, "filename", "f", nil, "`path` of the workloads, with their claims and volumes: a file, a folder or - for standard input; may be repeated")
+	flags.StringArrayVarP(&input.Files, "filename", "f", nil,
+		"`path` of the workloads, with their claims and volumes: a file, a folder or - for standard input; may be repeated")
 	flags.StringArrayVar(&input.FromNamespaces, "from-namespace", nil,
 		"read the workloads from this `namespace` of --kubeconfig or --cluster; may be repeated")
 	flags.StringVarP(&input.Namespace, "namespace", "n", "default", "the `namespace` of objects that name none")
@@ -59,7 +60,9 @@ It starts none that is privileged or has a hostPath.`,
 	return cmd
 }
 
-func loadWorkloads(ctx context.Context, cmd *cobra.Command, input checkuserns.Options, plan *provision.Plan) (*checkuserns.Check, error) {
+func loadWorkloads(
+	ctx context.Context, cmd *cobra.Command, input checkuserns.Options, plan *provision.Plan,
+) (*checkuserns.Check, error) {
 	source, exists := plan.Existing()
 	switch {
 	case len(input.FromNamespaces) > 0 && exists:
@@ -67,7 +70,8 @@ func loadWorkloads(ctx context.Context, cmd *cobra.Command, input checkuserns.Op
 	case len(input.FromNamespaces) > 0:
 		return nil, exit.With(exit.Usage, errors.New("--from-namespace takes --kubeconfig or --cluster"))
 	case input.Run && plan.Foreign != nil:
-		return nil, exit.With(exit.Usage, errors.New("--run starts workloads only on a cluster that Haruspex created; leave out --kubeconfig"))
+		return nil, exit.With(exit.Usage,
+			errors.New("--run starts workloads only on a cluster that Haruspex created; leave out --kubeconfig"))
 	}
 	check, err := checkuserns.Load(input, cancellable(ctx, cmd.InOrStdin()))
 	return check, exit.With(exit.Usage, err)

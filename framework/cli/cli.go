@@ -42,10 +42,14 @@ Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 			return checkTimeoutScale()
 		},
 	}
-	root.AddCommand(runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(), imagesCommand(), rbacCommand(), manifestsCommand(), configSchemaCommand(),
-		checkCommand(), serveCanaryCommand(), verifyCommand(), diffCommand(), publishCommand(), keygenCommand(), selftestCommand(), cleanupCommand(), versionCommand(),
+	root.AddCommand(
+		runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(),
+		imagesCommand(), rbacCommand(), manifestsCommand(), configSchemaCommand(),
+		checkCommand(), serveCanaryCommand(), verifyCommand(), diffCommand(), publishCommand(),
+		keygenCommand(), selftestCommand(), cleanupCommand(), versionCommand(),
 		hiddenCommand(worker.Command, worker.Main),
-		hiddenCommand(cluster.KindCommand, func(name string) error { return cluster.RunKindHere(name, os.Stderr) }))
+		hiddenCommand(cluster.KindCommand, func(name string) error { return cluster.RunKindHere(name, os.Stderr) }),
+	)
 	return root
 }
 
@@ -71,7 +75,9 @@ func hiddenCommand(name string, run func(argument string) error) *cobra.Command 
 
 // interruptible wraps a command that makes things. A signal cancels its context, ends a wait for input, and does
 // no more, however often it comes, so the command always gets to remove them.
-func interruptible(run func(ctx context.Context, display *progress.Display, args []string) error) func(*cobra.Command, []string) error {
+func interruptible(
+	run func(ctx context.Context, display *progress.Display, args []string) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		display := progress.New(cmd.OutOrStdout())
 		defer display.Close()

@@ -25,7 +25,8 @@ was proven and is now anything else, missing or only emulated, or a required one
 A hazard that closes is a fix, and one that was absent and is now anything else is a regression.`,
 		Args: cobra.ExactArgs(2),
 	}
-	keyPaths := cmd.Flags().StringArray("key", nil, "verify both sides first, with the public key in this `file`; may be repeated")
+	keyPaths := cmd.Flags().StringArray("key", nil,
+		"verify both sides first, with the public key in this `file`; may be repeated")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		keys, err := loadPublicKeys(*keyPaths)
@@ -94,7 +95,11 @@ func readReport(dir string, keys []*ecdsa.PublicKey) (*reports.Report, reports.F
 func printChanges(cmd *cobra.Command, changes []diff.Change, verified bool) {
 	display := progress.New(cmd.OutOrStdout())
 	defer display.Close()
-	colors := map[diff.Kind]progress.Color{diff.Regression: progress.Red, diff.Fix: progress.Green, diff.Environment: progress.Gray}
+	colors := map[diff.Kind]progress.Color{
+		diff.Regression:  progress.Red,
+		diff.Fix:         progress.Green,
+		diff.Environment: progress.Gray,
+	}
 	counts := map[diff.Kind]int{}
 	for _, c := range changes {
 		color, special := colors[c.Kind]
@@ -106,7 +111,8 @@ func printChanges(cmd *cobra.Command, changes []diff.Change, verified bool) {
 			display.Printf("%13s%s", "", plaintext.Line(c.Detail))
 		}
 	}
-	display.Printf("Regressions: %d. Fixes: %d. Other changes: %d.", counts[diff.Regression], counts[diff.Fix], len(changes)-counts[diff.Regression]-counts[diff.Fix])
+	display.Printf("Regressions: %d. Fixes: %d. Other changes: %d.",
+		counts[diff.Regression], counts[diff.Fix], len(changes)-counts[diff.Regression]-counts[diff.Fix])
 	if !verified {
 		display.Printf("Neither side was verified; --key does that.")
 	}

@@ -20,9 +20,11 @@ func doctorCommand() *cobra.Command {
 		Long: "Checks what a run with the same flags would need. It installs nothing, and exits 3 if something is missing.",
 		Args: cobra.NoArgs,
 	}
-	options := describingFlags(cmd, "k8s-version", "images", "registry", "node-image", "kind-config", "kubeconfig", "context", "namespace", "allow", "node-selector", "toleration")
+	options := describingFlags(cmd, "k8s-version", "images", "registry", "node-image",
+		"kind-config", "kubeconfig", "context", "namespace", "allow", "node-selector", "toleration")
 	format := formatFlag(cmd)
-	cmd.Flags().BoolVar(&setupCommands, "setup-commands", false, "print only the commands that install what is missing, and exit 0")
+	cmd.Flags().BoolVar(&setupCommands, "setup-commands", false,
+		"print only the commands that install what is missing, and exit 0")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		chosen, err := options.footprint()
 		plan, planErr := options.Plan()

@@ -39,7 +39,8 @@ func listFaultsCommand() *cobra.Command {
 		table := newTable(cmd.OutOrStdout())
 		fmt.Fprintln(table, "FAULT\tNEEDS\tINJECTORS\tDESCRIPTION")
 		for _, e := range entries {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", e.Name, cmp.Or(strings.Join(e.Needs, ", "), "-"), strings.Join(e.Injectors, ", "), e.Description)
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n",
+				e.Name, cmp.Or(strings.Join(e.Needs, ", "), "-"), strings.Join(e.Injectors, ", "), e.Description)
 		}
 		return table.Flush()
 	}

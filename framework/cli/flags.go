@@ -43,7 +43,8 @@ func claimIDs() []string {
 
 func selectionFlags(cmd *cobra.Command, selection *catalog.Selection, profile catalog.Profile) {
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&selection.Profile), "profile", string(profile), "the claims of this `profile`: core, full or chaos")
+	flags.StringVar((*string)(&selection.Profile), "profile", string(profile),
+		"the claims of this `profile`: core, full or chaos")
 	flags.StringArrayVar(&selection.Focus, "focus", nil,
 		"only claims whose id matches this `regexp`, from all profiles; may be repeated")
 	flags.StringArrayVar(&selection.Skip, "skip", nil,
@@ -57,10 +58,13 @@ func selectionFlags(cmd *cobra.Command, selection *catalog.Selection, profile ca
 func newClusterFlags(cmd *cobra.Command, options *provision.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&options.Version, "k8s-version", "", "Kubernetes `version` (default "+images.DefaultVersion+")")
-	flags.StringVar(&options.Images, "images", "", "`source` of the node image and add-ons: auto, pull or build (default $HARUSPEX_IMAGES, or auto)")
-	flags.StringVar(&options.Registry, "registry", "", "pull images from this `mirror`; on your own cluster, it is where images push put them")
+	flags.StringVar(&options.Images, "images", "",
+		"`source` of the node image and add-ons: auto, pull or build (default $HARUSPEX_IMAGES, or auto)")
+	flags.StringVar(&options.Registry, "registry", "",
+		"pull images from this `mirror`; on your own cluster, it is where images push put them")
 	flags.StringVar(&options.NodeImage, "node-image", "", "a kind node `image` of your own")
-	flags.StringVar(&options.KindConfig, "kind-config", "", "a kind configuration `file` (default: one control plane, one worker)")
+	flags.StringVar(&options.KindConfig, "kind-config", "",
+		"a kind configuration `file` (default: one control plane, one worker)")
 	timeoutScaleFlag(cmd)
 	complete(cmd, "images", oneOf(string(images.Auto), string(images.Pull), string(images.Build)))
 	complete(cmd, "k8s-version", images.Minors)
@@ -72,8 +76,10 @@ func reportFlags(cmd *cobra.Command, options *runner.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&options.Cluster.Kept, "cluster", "", "use the kept cluster of this `name`")
 	flags.BoolVar(&options.Keep, "keep", false, "keep the new cluster, for later use with --cluster")
-	flags.StringVar(&options.Out, "out", "", "a new or empty `folder` for the report (default: a new one under $ARTIFACTS or _artifacts)")
-	flags.StringVar(&options.Key, "key", "", "sign with the private key in this `file`, Haruspex's or cosign's (default: your own, made on first use)")
+	flags.StringVar(&options.Out, "out", "",
+		"a new or empty `folder` for the report (default: a new one under $ARTIFACTS or _artifacts)")
+	flags.StringVar(&options.Key, "key", "",
+		"sign with the private key in this `file`, Haruspex's or cosign's (default: your own, made on first use)")
 	complete(cmd, "cluster", cluster.Names)
 	options.Command, options.Flags, options.Parallel = os.Args, flags, defaultParallel
 }
@@ -81,7 +87,8 @@ func reportFlags(cmd *cobra.Command, options *runner.Options) {
 // foreignFlags name a cluster that Haruspex did not create.
 func foreignFlags(cmd *cobra.Command, options *foreign.Options) {
 	flags := cmd.Flags()
-	flags.Var(nonEmpty{&options.Kubeconfig}, "kubeconfig", "use your own cluster, as this `file` says; $KUBECONFIG is never read")
+	flags.Var(nonEmpty{&options.Kubeconfig}, "kubeconfig",
+		"use your own cluster, as this `file` says; $KUBECONFIG is never read")
 	flags.Var(nonEmpty{&options.Context}, "context", "the `context` of that file (default: its current one)")
 	flags.BoolVar(&options.InCluster, "in-cluster", false, "use the cluster that this pod is in")
 	flags.StringVar(&options.Name, "cluster-name", "", "the `name` of your cluster in the report (default: the context's)")
@@ -108,7 +115,8 @@ func checkFlags(cmd *cobra.Command, options *runner.Options) {
 }
 
 func waiversFlag(cmd *cobra.Command, options *runner.Options) {
-	cmd.Flags().StringVar(&options.Waivers, "waivers", "", "excuse the claims in this `file`; their verdicts stay, and the report says so")
+	cmd.Flags().StringVar(&options.Waivers, "waivers", "",
+		"excuse the claims in this `file`; their verdicts stay, and the report says so")
 }
 
 // workerFlags are those of the commands that run claims in workers.

@@ -126,8 +126,10 @@ func imagesSaveCommand() *cobra.Command {
 
 func imagesPushCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "push --registry REGISTRY [FILE]", Short: "Put those images, or the ones in a saved file, in your registry", Args: cobra.MaximumNArgs(1),
-		Long: "It logs in as docker login or podman login has set up.",
+		Use:   "push --registry REGISTRY [FILE]",
+		Short: "Put those images, or the ones in a saved file, in your registry",
+		Args:  cobra.MaximumNArgs(1),
+		Long:  "It logs in as docker login or podman login has set up.",
 	}
 	options := imageFlags(cmd, "registry", "images")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
@@ -153,7 +155,9 @@ func imagesPushCommand() *cobra.Command {
 
 func imagesFetchCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "fetch [FOLDER]", Short: "Fill the cache for a run on a cluster that Haruspex creates", Args: cobra.MaximumNArgs(1),
+		Use:   "fetch [FOLDER]",
+		Short: "Fill the cache for a run on a cluster that Haruspex creates",
+		Args:  cobra.MaximumNArgs(1),
 		Long: `Pulls or builds the node image, the probe and the add-ons that a run with the same flags would. With FOLDER,
 it copies them there. Another host can then do that run with neither Go nor a network: name it in HARUSPEX_CACHE_DIR.`,
 	}

@@ -18,8 +18,9 @@ func keygenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "keygen",
 		Short: "Make a key pair for signing reports",
-		Long:  "Writes haruspex.key, which is not encrypted and only you can read, and haruspex.pub. It never replaces a key.",
-		Args:  cobra.NoArgs,
+		Long: "Writes haruspex.key, which is not encrypted and only you can read, and haruspex.pub. " +
+			"It never replaces a key.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := reports.CheckOutside(dir); err != nil {
 				return fmt.Errorf("--out: %w", err)

@@ -16,16 +16,22 @@ import (
 
 func manifestsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "manifests job|sonobuoy", Short: "Print what runs Haruspex inside your cluster", ValidArgs: []string{"job", "sonobuoy"},
-		Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		Use:       "manifests job|sonobuoy",
+		Short:     "Print what runs Haruspex inside your cluster",
+		ValidArgs: []string{"job", "sonobuoy"},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		Long: `job is a Job with an account that has the least role. sonobuoy is a definition for sonobuoy run --plugin.
 Both hand on the flags of run that they are given, here or in --config.`,
 	}
-	options := describingFlags(cmd, "namespace", "allow", "registry", "pull-secret", "each-node", "cluster-report", "cluster-name")
+	options := describingFlags(cmd, "namespace", "allow", "registry", "pull-secret", "each-node",
+		"cluster-report", "cluster-name")
 	var r incluster.Runner
-	cmd.Flags().StringVar(&r.Image, "image", "", "Haruspex's own `image` (default: the one that images push --runner puts in --registry)")
-	cmd.Flags().StringVar(&r.KeySecret, "key-secret", "", "sign with "+incluster.KeyFile+" of the Secret of this `name` (default: a key made on the spot)")
-	home := cmd.Flags().String("job-namespace", "", "the Job's `namespace`, which must exist (default: --namespace, or "+incluster.Name+")")
+	cmd.Flags().StringVar(&r.Image, "image", "",
+		"Haruspex's own `image` (default: the one that images push --runner puts in --registry)")
+	cmd.Flags().StringVar(&r.KeySecret, "key-secret", "",
+		"sign with "+incluster.KeyFile+" of the Secret of this `name` (default: a key made on the spot)")
+	home := cmd.Flags().String("job-namespace", "",
+		"the Job's `namespace`, which must exist (default: --namespace, or "+incluster.Name+")")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		permissions, _, err := options.permissions()
 		if err != nil {
@@ -42,7 +48,8 @@ Both hand on the flags of run that they are given, here or in --config.`,
 	return cmd
 }
 
-// localFlags name what is on this host, and the pod has its own. unavailableFlags would change the run if they were dropped.
+// localFlags name what is on this host, and the pod has its own.
+// unavailableFlags would change the run if they were dropped.
 var (
 	localFlags       = []string{"config", "kubeconfig", "context", "in-cluster", "out", "images", "deliver"}
 	unavailableFlags = []string{"waivers", "cluster", "keep", "k8s-version", "node-image", "kind-config"}

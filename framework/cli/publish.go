@@ -24,7 +24,8 @@ func publishCommand() *cobra.Command {
 are incomplete are shown as such. If one report is not genuine, nothing is written, and the status is 4.`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	keyPaths := cmd.Flags().StringArray("key", nil, "a signer's public key `file`, from a source that you trust; may be repeated")
+	keyPaths := cmd.Flags().StringArray("key", nil,
+		"a signer's public key `file`, from a source that you trust; may be repeated")
 	out := cmd.Flags().String("out", "", "a new or empty `folder` for the site")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
 		debug.SetGCPercent(400) // it reads much and keeps little
@@ -36,7 +37,12 @@ are incomplete are shown as such. If one report is not genuine, nothing is writt
 		} else if err != nil {
 			return err
 		}
-		display.Labelled(progress.Green, "published", fmt.Sprintf("%s, whose badge says %s. Reports: %d", filepath.Join(*out, site.IndexFile), published.Result, published.Reports))
+		display.Labelled(
+			progress.Green,
+			"published",
+			fmt.Sprintf("%s, whose badge says %s. Reports: %d",
+				filepath.Join(*out, site.IndexFile), published.Result, published.Reports),
+		)
 		return nil
 	})
 	return cmd

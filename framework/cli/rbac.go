@@ -18,7 +18,8 @@ import (
 func rbacCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rbac", Short: "Print the least role that is enough for a run on your own cluster", Args: cobra.NoArgs,
-		Long: "Takes the flags of run, and asks no cluster. Rights for claims that --allow or --namespace rule out are left out.",
+		Long: "Takes the flags of run, and asks no cluster. " +
+			"Rights for claims that --allow or --namespace rule out are left out.",
 	}
 	options := describingFlags(cmd, "namespace", "allow", "pull-secret", "under", "each-node", "cluster-report")
 	flags := cmd.Flags()
@@ -36,11 +37,13 @@ func rbacCommand() *cobra.Command {
 			return fmt.Errorf("--service-account is %q; it must be NAMESPACE:NAME", *account)
 		}
 		subjects := slices.DeleteFunc([]rbacv1.Subject{
-			{Kind: rbacv1.UserKind, APIGroup: rbacv1.GroupName, Name: *user}, {Kind: rbacv1.GroupKind, APIGroup: rbacv1.GroupName, Name: *group},
+			{Kind: rbacv1.UserKind, APIGroup: rbacv1.GroupName, Name: *user},
+			{Kind: rbacv1.GroupKind, APIGroup: rbacv1.GroupName, Name: *group},
 			{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: accountName},
 		}, func(s rbacv1.Subject) bool { return s.Name == "" })
 		if len(leftOut) > 0 {
-			fmt.Fprintf(cmd.OutOrStdout(), "# Not for these claims, which --allow or --namespace rule out:\n#   %s\n", wrap(strings.Join(leftOut, ", "), "\n#   "))
+			fmt.Fprintf(cmd.OutOrStdout(), "# Not for these claims, which --allow or --namespace rule out:\n#   %s\n",
+				wrap(strings.Join(leftOut, ", "), "\n#   "))
 		}
 		return printYAML(cmd, foreign.Roles(*name, permissions, subjects)...)
 	}

@@ -20,7 +20,8 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-// runOptions are all the flags of `haruspex run`. The commands that describe a run take them too, so that one line or one file serves all.
+// runOptions are all the flags of `haruspex run`.
+// The commands that describe a run take them too, so that one line or one file serves all.
 type runOptions struct {
 	runner.Options
 	selection     catalog.Selection
@@ -34,19 +35,27 @@ func runFlags(cmd *cobra.Command) *runOptions {
 	workerFlags(cmd, &o.Options)
 	waiversFlag(cmd, &o.Options)
 	foreignFlags(cmd, &o.Cluster.Foreign)
-	flags.VarP(nonEmpty{&o.Cluster.Foreign.Namespace}, "namespace", "n", "on your own cluster, keep to this `namespace`, and make none")
-	flags.StringSliceVar(&o.Cluster.Foreign.Allow, "allow", nil, "on your own cluster, these `words` allow more: intrusive (privileged pods, cluster-wide objects), disruptive (faults)")
-	flags.StringVar(&o.Cluster.Foreign.PullSecret, "pull-secret", "", "on your own cluster, give every pod the Secret `[NAMESPACE/]NAME`")
+	flags.VarP(nonEmpty{&o.Cluster.Foreign.Namespace}, "namespace", "n",
+		"on your own cluster, keep to this `namespace`, and make none")
+	flags.StringSliceVar(&o.Cluster.Foreign.Allow, "allow", nil,
+		"on your own cluster, these `words` allow more: intrusive (privileged pods, cluster-wide objects), "+
+			"disruptive (faults)")
+	flags.StringVar(&o.Cluster.Foreign.PullSecret, "pull-secret", "",
+		"on your own cluster, give every pod the Secret `[NAMESPACE/]NAME`")
 	flags.StringVar(&o.Cluster.NodeSelector, "node-selector", "", "use only nodes that match this label `selector`")
-	flags.StringArrayVar(&o.Cluster.Tolerations, "toleration", nil, "use nodes with the taint `KEY[=VALUE][:EFFECT]` too; may be repeated")
+	flags.StringArrayVar(&o.Cluster.Tolerations, "toleration", nil,
+		"use nodes with the taint `KEY[=VALUE][:EFFECT]` too; may be repeated")
 	flags.BoolVar(&o.EachNode, "each-node", false, "try node-level claims on every eligible node")
 	flags.StringVar(&o.NodePools, "node-pools", "", "try node-level claims on one node for each value of this `label`")
 	redactFlag(cmd, &o.Options)
-	flags.BoolVar(&o.Upstream, "upstream", false, "after the claims, run Kubernetes' own e2e specs of the same features; they decide nothing")
+	flags.BoolVar(&o.Upstream, "upstream", false,
+		"after the claims, run Kubernetes' own e2e specs of the same features; they decide nothing")
 	flags.StringVar(&o.Under, "under", "", "observe each claim during this `fault`, one claim at a time")
-	flags.BoolVar(&o.AllowSkips, "allow-skips", false, "excuse required claims that could not be checked; the report says so")
+	flags.BoolVar(&o.AllowSkips, "allow-skips", false,
+		"excuse required claims that could not be checked; the report says so")
 	flags.StringVar((*string)(&o.delivery), "deliver", "", "in a pod, hand the report on by this `route`: log or sonobuoy")
-	flags.StringVar((*string)(&o.clusterReport), "cluster-report", "", "on your own cluster, write the results to the OpenReports ClusterReport of this `name`")
+	flags.StringVar((*string)(&o.clusterReport), "cluster-report", "",
+		"on your own cluster, write the results to the OpenReports ClusterReport of this `name`")
 	complete(cmd, "under", faultNames)
 	complete(cmd, "allow", oneOf(string(need.Intrusive), string(need.Disruptive)))
 	configFlag(cmd, &o.Configured)
@@ -117,7 +126,9 @@ func (o *runOptions) preview(
 	return chosen.Preview(ctx, o.Options, plan, display)
 }
 
-func (o *runOptions) run(ctx context.Context, plan *provision.Plan, claims []*catalog.Claim, display *progress.Display) error {
+func (o *runOptions) run(
+	ctx context.Context, plan *provision.Plan, claims []*catalog.Claim, display *progress.Display,
+) error {
 	if plan.Foreign != nil {
 		o.Cluster.Foreign.Context = plan.Foreign.Context
 	}
@@ -132,7 +143,13 @@ func (o *runOptions) run(ctx context.Context, plan *provision.Plan, claims []*ca
 }
 
 // conduct is a whole run. Its error carries the exit status.
-func conduct(ctx context.Context, options runner.Options, display *progress.Display, claims []*catalog.Claim, experiment runner.Experiment) error {
+func conduct(
+	ctx context.Context,
+	options runner.Options,
+	display *progress.Display,
+	claims []*catalog.Claim,
+	experiment runner.Experiment,
+) error {
 	r, err := runner.New(ctx, options, display)
 	if err != nil {
 		return err

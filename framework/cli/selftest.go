@@ -60,7 +60,8 @@ Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not
 	selectionFlags(cmd, &selection, "")
 	workerFlags(cmd, &options)
 	cmd.Flags().BoolVar(&list, "list", false, "show the sabotages and the verdicts that they must cause, and run nothing")
-	cmd.Flags().Uint16Var(&unrelated, "unrelated", 0, "under each sabotage, also try this `number` of the chosen claims that it does not reach, which must stay proven")
+	cmd.Flags().Uint16Var(&unrelated, "unrelated", 0,
+		"under each sabotage, also try this `number` of the chosen claims that it does not reach, which must stay proven")
 	return cmd
 }
 

@@ -14,7 +14,8 @@ import (
 type timeoutScale struct{}
 
 func timeoutScaleFlag(cmd *cobra.Command) {
-	cmd.Flags().Var(timeoutScale{}, "timeout-scale", "stretch every deadline by this `factor`, for a slow host (default $"+timescale.Variable+", or 1)")
+	cmd.Flags().Var(timeoutScale{}, "timeout-scale",
+		"stretch every deadline by this `factor`, for a slow host (default $"+timescale.Variable+", or 1)")
 	cmd.Flags().Lookup("timeout-scale").DefValue = "" // the help is the same in every environment
 }
 

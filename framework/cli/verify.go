@@ -49,15 +49,18 @@ func verify(cmd *cobra.Command, dir, keyPath string) error {
 	}
 	display := progress.New(cmd.OutOrStdout())
 	defer display.Close()
-	display.Labelled(progress.Green, "genuine", fmt.Sprintf("%d files as signed, %d verdicts judged again", verified.Files, verified.Judged))
+	display.Labelled(progress.Green, "genuine",
+		fmt.Sprintf("%d files as signed, %d verdicts judged again", verified.Files, verified.Judged))
 	if len(verified.NotJudged) > 0 {
-		display.Labelled(progress.Yellow, "not judged", "this release lacks these claims or their revisions: "+strings.Join(verified.NotJudged, ", "))
+		display.Labelled(progress.Yellow, "not judged",
+			"this release lacks these claims or their revisions: "+strings.Join(verified.NotJudged, ", "))
 	}
 	runner.PrintResult(display, verified.Report)
 	return exit.Quietly(verified.Report.Result.ExitStatus())
 }
 
-var errNoKey = errors.New("--key is required: the signer.pub in a report shows nothing, since whoever changed the report could replace it")
+var errNoKey = errors.New("--key is required: the signer.pub in a report shows nothing, " +
+	"since whoever changed the report could replace it")
 
 func loadPublicKeys(paths []string) (keys []*ecdsa.PublicKey, err error) {
 	for _, path := range paths {
@@ -71,5 +74,6 @@ func loadPublicKeys(paths []string) (keys []*ecdsa.PublicKey, err error) {
 }
 
 func notGenuine(dir string, cause error) error {
-	return exit.With(exit.NotGenuine, fmt.Errorf("%s is not a genuine report:\n  %s", dir, strings.ReplaceAll(cause.Error(), "\n", "\n  ")))
+	return exit.With(exit.NotGenuine,
+		fmt.Errorf("%s is not a genuine report:\n  %s", dir, strings.ReplaceAll(cause.Error(), "\n", "\n  ")))
 }

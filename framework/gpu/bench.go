@@ -75,7 +75,12 @@ func (b *Bench) Asking(ctx context.Context, share Share) pod.Option {
 	}
 	return func(p *corev1.Pod) {
 		b.Beside(p)
-		for name, amount := range map[corev1.ResourceName]int64{hami.GPU: 1, hami.Memory: share.MiB, hami.MemoryPercent: share.MemoryPercent, hami.Cores: share.CorePercent} {
+		for name, amount := range map[corev1.ResourceName]int64{
+			hami.GPU:           1,
+			hami.Memory:        share.MiB,
+			hami.MemoryPercent: share.MemoryPercent,
+			hami.Cores:         share.CorePercent,
+		} {
 			if amount > 0 {
 				pod.Limit(name, amount)(p)
 			}
@@ -90,7 +95,9 @@ func (b *Bench) Asking(ctx context.Context, share Share) pod.Option {
 func (b *Bench) Request(share Share) *resourceapi.ExactDeviceRequest {
 	request := &resourceapi.ExactDeviceRequest{DeviceClassName: b.Driver, Selectors: b.WithUUID(b.UUID)}
 	if b.SharesMemory {
-		amounts := map[resourceapi.QualifiedName]resource.Quantity{memoryCapacity: *resource.NewQuantity(share.MiBOf(b.Card)<<20, resource.BinarySI)}
+		amounts := map[resourceapi.QualifiedName]resource.Quantity{
+			memoryCapacity: *resource.NewQuantity(share.MiBOf(b.Card)<<20, resource.BinarySI),
+		}
 		if b.SharesCores { // a capacity that is not named is taken whole
 			amounts[coresCapacity] = *resource.NewQuantity(share.CorePercent, resource.DecimalSI)
 		}
@@ -113,7 +120,9 @@ func (b *Bench) Claiming(ctx context.Context, request resourceapi.DeviceRequest)
 	awaitScheduler(ctx, b.lab)
 	name := lab.Create(ctx, b.lab, b.lab.Client.ResourceV1().ResourceClaims(b.lab.Namespace), &resourceapi.ResourceClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("device")},
-		Spec:       resourceapi.ResourceClaimSpec{Devices: resourceapi.DeviceClaim{Requests: []resourceapi.DeviceRequest{request}}},
+		Spec: resourceapi.ResourceClaimSpec{
+			Devices: resourceapi.DeviceClaim{Requests: []resourceapi.DeviceRequest{request}},
+		},
 	}).Name
 	return func(p *corev1.Pod) {
 		b.Beside(p)
@@ -123,10 +132,13 @@ func (b *Bench) Claiming(ctx context.Context, request resourceapi.DeviceRequest)
 	}
 }
 
-// onceKnownToTheAuthorizer holds a pod back until the node authorizer knows of it. Before that the kubelet may not read the pod's
-// ResourceClaim, and tries again only after a minute or more. It asks for a token within a second, as for any ordinary pod's. No server takes this one.
+// onceKnownToTheAuthorizer holds a pod back until the node authorizer knows of it. Before that the kubelet may not read
+// the pod's ResourceClaim, and tries again only after a minute or more.
+// It asks for a token within a second, as for any ordinary pod's. No server takes this one.
 var onceKnownToTheAuthorizer = pod.Volume("unused-token", corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
-	Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", Audience: "nobody.invalid"}}},
+	Sources: []corev1.VolumeProjection{{
+		ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", Audience: "nobody.invalid"},
+	}},
 }})
 
 // Admit creates a pod with a share.
@@ -169,5 +181,7 @@ func (r Route) Plugin(ctx context.Context, l *lab.Lab) *corev1.Pod {
 }
 
 var pluginSelectors = map[Provider]string{
-	HAMi: "app.kubernetes.io/component=hami-device-plugin", Emulated: "app=" + emulator.DevicePlugin, EmulatedDRA: "app=" + emulator.DRA,
+	HAMi:        "app.kubernetes.io/component=hami-device-plugin",
+	Emulated:    "app=" + emulator.DevicePlugin,
+	EmulatedDRA: "app=" + emulator.DRA,
 }

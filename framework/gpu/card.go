@@ -1,4 +1,5 @@
-// Package gpu gives claims shares of one GPU, through whichever provider the cluster has. docs/gpus.md gives the method.
+// Package gpu gives claims shares of one GPU, through whichever provider the cluster has.
+// docs/gpus.md gives the method.
 package gpu
 
 import (
@@ -58,5 +59,6 @@ func (c Card) String() string {
 
 // Shows reports whether a process saw this card, and no other.
 func (c Card) Shows(seen cuda.Sighting) bool {
-	return seen.Status == cuda.Success && len(seen.Devices) == 1 && (c.UUID == "" || strings.EqualFold(seen.Devices[0].UUID, c.UUID))
+	return seen.Status == cuda.Success && len(seen.Devices) == 1 &&
+		(c.UUID == "" || strings.EqualFold(seen.Devices[0].UUID, c.UUID))
 }

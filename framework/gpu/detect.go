@@ -63,19 +63,34 @@ func cardsOfNode(node corev1.Node) (found cards, err error) {
 		return node.Status.Capacity.Name(name, resource.DecimalSI).Value()
 	}
 	if capacity(emulator.CardResource) > 0 {
-		found = cards{{Provider: Emulated, Node: node.Name, Model: emulator.Model, MemoryMiB: capacity(hami.Memory), SharesMemory: true}}
+		found = cards{{
+			Provider:     Emulated,
+			Node:         node.Name,
+			Model:        emulator.Model,
+			MemoryMiB:    capacity(hami.Memory),
+			SharesMemory: true,
+		}}
 	}
 	registered, err := hami.ParseCards(node.Annotations[hami.RegisterAnnotation])
 	for _, c := range registered {
 		// The annotation stays after HAMi is removed, and the resource does not.
 		if c.IsShareable() && capacity(hami.GPU) > 0 {
-			found = append(found, Card{Provider: HAMi, Node: node.Name, Model: c.Model, UUID: c.UUID, MemoryMiB: c.MemoryMiB, SharesMemory: true, SharesCores: true})
+			found = append(found, Card{
+				Provider:     HAMi,
+				Node:         node.Name,
+				Model:        c.Model,
+				UUID:         c.UUID,
+				MemoryMiB:    c.MemoryMiB,
+				SharesMemory: true,
+				SharesCores:  true,
+			})
 		}
 	}
 	return found, err
 }
 
-// cardsOfDrivers takes a device for a CUDA GPU if it has a memory capacity and a uuid of NVIDIA's form, and a DeviceClass has its driver's name.
+// cardsOfDrivers takes a device for a CUDA GPU if it has a memory capacity and a uuid of NVIDIA's form,
+// and a DeviceClass has its driver's name.
 func cardsOfDrivers(ctx context.Context, client kubernetes.Interface) (found cards, err error) {
 	classes, err := client.ResourceV1().DeviceClasses().List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
@@ -113,9 +128,15 @@ func cardOf(slice resourceapi.ResourceSliceSpec, device resourceapi.Device) Card
 	memory, shared := device.Capacity[memoryCapacity].Value, *cmp.Or(device.AllowMultipleAllocations, new(false))
 	_, hasCores := device.Capacity[coresCapacity]
 	card := Card{
-		Provider: DRA, Driver: slice.Driver, Node: *slice.NodeName, Model: cmp.Or(text("productName"), device.Name), UUID: text("uuid"),
+		Provider:  DRA,
+		Driver:    slice.Driver,
+		Node:      *slice.NodeName,
+		Model:     cmp.Or(text("productName"), device.Name),
+		UUID:      text("uuid"),
 		MemoryMiB: memory.Value() >> 20, SharesMemory: shared, SharesCores: shared && hasCores,
-		Tainted: slices.ContainsFunc(device.Taints, func(t resourceapi.DeviceTaint) bool { return t.Effect != resourceapi.DeviceTaintEffectNone }),
+		Tainted: slices.ContainsFunc(device.Taints, func(t resourceapi.DeviceTaint) bool {
+			return t.Effect != resourceapi.DeviceTaintEffectNone
+		}),
 	}
 	if slice.Driver == emulator.GPUDriver {
 		card.Provider = EmulatedDRA

@@ -31,7 +31,9 @@ const (
 )
 
 func nodeWith(annotation string, resources ...corev1.ResourceName) *corev1.Node {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "worker", Annotations: map[string]string{hami.RegisterAnnotation: annotation}}}
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "worker", Annotations: map[string]string{hami.RegisterAnnotation: annotation}},
+	}
 	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	node.Status.Capacity = corev1.ResourceList{}
 	for _, name := range resources {
@@ -41,25 +43,44 @@ func nodeWith(annotation string, resources ...corev1.ResourceName) *corev1.Node 
 }
 
 func driver(name string, shared bool) []kruntime.Object {
-	return []kruntime.Object{&resourceapi.DeviceClass{ObjectMeta: metav1.ObjectMeta{Name: name}}, &resourceapi.ResourceSlice{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec: resourceapi.ResourceSliceSpec{Driver: name, NodeName: new("worker"), Devices: []resourceapi.Device{{Name: "nic"}, {
-			Name: "gpu-0", AllowMultipleAllocations: &shared,
-			Attributes: map[resourceapi.QualifiedName]resourceapi.DeviceAttribute{"uuid": {StringValue: new("GPU-dra")}},
-			Capacity:   map[resourceapi.QualifiedName]resourceapi.DeviceCapacity{"memory": {Value: resource.MustParse("80Gi")}},
-		}}},
-	}}
+	return []kruntime.Object{
+		&resourceapi.DeviceClass{ObjectMeta: metav1.ObjectMeta{Name: name}},
+		&resourceapi.ResourceSlice{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec: resourceapi.ResourceSliceSpec{
+				Driver:   name,
+				NodeName: new("worker"),
+				Devices: []resourceapi.Device{{Name: "nic"}, {
+					Name: "gpu-0", AllowMultipleAllocations: &shared,
+					Attributes: map[resourceapi.QualifiedName]resourceapi.DeviceAttribute{"uuid": {StringValue: new("GPU-dra")}},
+					Capacity: map[resourceapi.QualifiedName]resourceapi.DeviceCapacity{
+						"memory": {Value: resource.MustParse("80Gi")},
+					},
+				}},
+			},
+		},
+	}
 }
 
 func TestHAMiIsDetected(t *testing.T) {
 	g := NewWithT(t)
 	for _, annotation := range []string{registered, registeredBefore} {
 		g.Expect(detect(t.Context(), fake.NewClientset(nodeWith(annotation, hami.GPU)))).To(ConsistOf(
-			Card{Provider: HAMi, Node: "worker", Model: "NVIDIA A10", UUID: "GPU-good", MemoryMiB: 23028, SharesMemory: true, SharesCores: true}))
+			Card{
+				Provider:     HAMi,
+				Node:         "worker",
+				Model:        "NVIDIA A10",
+				UUID:         "GPU-good",
+				MemoryMiB:    23028,
+				SharesMemory: true,
+				SharesCores:  true,
+			}))
 	}
-	g.Expect(detect(t.Context(), fake.NewClientset(nodeWith(registered)))).To(BeEmpty(), "HAMi was removed, and left its annotation")
+	g.Expect(detect(t.Context(), fake.NewClientset(nodeWith(registered)))).
+		To(BeEmpty(), "HAMi was removed, and left its annotation")
 	for _, garbled := range []string{"[{", "GPU-a,10:", "GPU-a,10,much,100,T4,0,true:"} {
-		g.Expect(detect(t.Context(), fake.NewClientset(nodeWith(garbled, hami.GPU)))).Error().To(MatchError(ContainSubstring("cannot be read")))
+		g.Expect(detect(t.Context(), fake.NewClientset(nodeWith(garbled, hami.GPU)))).Error().
+			To(MatchError(ContainSubstring("cannot be read")))
 	}
 }
 
@@ -99,9 +120,15 @@ func TestOnlyAutoFallsBack(t *testing.T) {
 		"emulator": append(driver(emulator.GPUDriver, true), nodeWith("", emulator.CardResource, hami.GPU, hami.Memory)),
 	}
 	for _, c := range [][4]string{
-		{"auto", "bare", emulator.DevicePlugin, emulator.DRA}, {"auto", "hami", "met", emulator.DRA}, {"auto", "dra", "met", "met"},
-		{"hami", "bare", "not-checked", "not-applicable"}, {"hami", "emulator", "not-checked", "not-applicable"}, {"hami", "hami", "met", "not-applicable"},
-		{"dra", "emulator", "not-checked", "not-checked"}, {"dra", "hami", "not-checked", "not-checked"}, {"dra", "dra", "met", "met"},
+		{"auto", "bare", emulator.DevicePlugin, emulator.DRA},
+		{"auto", "hami", "met", emulator.DRA},
+		{"auto", "dra", "met", "met"},
+		{"hami", "bare", "not-checked", "not-applicable"},
+		{"hami", "emulator", "not-checked", "not-applicable"},
+		{"hami", "hami", "met", "not-applicable"},
+		{"dra", "emulator", "not-checked", "not-checked"},
+		{"dra", "hami", "not-checked", "not-checked"},
+		{"dra", "dra", "met", "met"},
 		{"emulated-dra", "dra", emulator.DRA, emulator.DRA},
 	} {
 		*chosen = c[0]
@@ -126,7 +153,12 @@ func TestOnlyAFullCardCountsAsTheCause(t *testing.T) {
 		full            bool
 	}{
 		{HAMi, "FilteringFailed", "1 nodes CardInsufficientMemory(worker)", true},
-		{HAMi, "FailedScheduling", "0/2 nodes are available: 1 1/1 CardInsufficientMemory, 1 node(s) had untolerated taint(s).", true},
+		{
+			HAMi,
+			"FailedScheduling",
+			"0/2 nodes are available: 1 1/1 CardInsufficientMemory, 1 node(s) had untolerated taint(s).",
+			true,
+		},
 		{HAMi, "FilteringFailed", "no available node, 1 nodes do not meet", false},
 		{HAMi, "FilteringFailed", "1 nodes CardNotHealth(worker)", false},
 		{HAMi, "FilteringFailed", "1 nodes CardInsufficientCore(worker)", false},

@@ -19,7 +19,8 @@ import (
 
 const auto = "auto"
 
-var chosen = setting.Choice("gpu", "GPU claims: the `provider`: auto, hami, dra, emulated or emulated-dra. Only auto falls back to the emulator",
+var chosen = setting.Choice("gpu",
+	"GPU claims: the `provider`: auto, hami, dra, emulated or emulated-dra. Only auto falls back to the emulator",
 	auto, string(HAMi), string(DRA), string(Emulated), string(EmulatedDRA))
 
 // Route is a way to a card.
@@ -57,7 +58,8 @@ var hardware = need.Need{
 	Name: "gpu-hardware",
 	Rights: []need.Right{
 		need.ToReadNodes, need.To("create get list delete", "resourceclaims.resource.k8s.io"),
-		need.To("list", "deviceclasses.resource.k8s.io").In(need.Everywhere), need.To("list", "resourceslices.resource.k8s.io").In(need.Everywhere),
+		need.To("list", "deviceclasses.resource.k8s.io").In(need.Everywhere),
+		need.To("list", "resourceslices.resource.k8s.io").In(need.Everywhere),
 	},
 	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
 		if session.From(ctx).Foreign == nil || *chosen != auto {
@@ -99,18 +101,27 @@ func (r Route) Needs(more ...need.Need) []need.Need {
 		needs = append(needs, r.emulator("device-plugin-emulator", Emulated, emulator.DevicePlugin))
 	}
 	// Claims fill the card, so they take turns, and real workloads would have to wait.
-	needs = append(needs, hardware, need.Need{Name: name, Lane: "gpu", Consent: need.Intrusive, Check: r.check(func(own cards) *need.Missing {
-		if own.first(false) != nil {
-			return nil
-		}
-		if r == ThroughDRA && *chosen == string(HAMi) {
-			return &need.Missing{Finding: "no DRA driver publishes a GPU", Supply: "install one, or use --gpu auto", NotApplicable: true}
-		}
-		return &need.Missing{
-			Finding: fmt.Sprintf("no ready node has a usable GPU of the provider %s", r.providers()[0]),
-			Supply:  "install that provider, or choose another with --gpu",
-		}
-	})})
+	needs = append(needs, hardware, need.Need{
+		Name:    name,
+		Lane:    "gpu",
+		Consent: need.Intrusive,
+		Check: r.check(func(own cards) *need.Missing {
+			if own.first(false) != nil {
+				return nil
+			}
+			if r == ThroughDRA && *chosen == string(HAMi) {
+				return &need.Missing{
+					Finding:       "no DRA driver publishes a GPU",
+					Supply:        "install one, or use --gpu auto",
+					NotApplicable: true,
+				}
+			}
+			return &need.Missing{
+				Finding: fmt.Sprintf("no ready node has a usable GPU of the provider %s", r.providers()[0]),
+				Supply:  "install that provider, or choose another with --gpu",
+			}
+		}),
+	})
 	return append(needs, more...)
 }
 
@@ -158,5 +169,9 @@ var TaintedCard = need.Need{Name: "tainted-device", Check: ThroughDRA.check(func
 	if own.first(true) != nil {
 		return nil
 	}
-	return &need.Missing{Finding: "the DRA driver has tainted none of its GPUs", Supply: "use --gpu emulated", NotApplicable: true}
+	return &need.Missing{
+		Finding:       "the DRA driver has tainted none of its GPUs",
+		Supply:        "use --gpu emulated",
+		NotApplicable: true,
+	}
 })}

@@ -66,7 +66,8 @@ func Unallocatable(r Refusal) bool {
 func (c Card) IsFull(r Refusal) bool {
 	switch c.Provider {
 	case HAMi: // its extender writes an event of its own, and the scheduler may repeat the word
-		return (r.Reason == "FilteringFailed" || r.Reason == "FailedScheduling") && strings.Contains(r.Message, "CardInsufficientMemory")
+		return (r.Reason == "FilteringFailed" || r.Reason == "FailedScheduling") &&
+			strings.Contains(r.Message, "CardInsufficientMemory")
 	case Emulated:
 		return Insufficient(hami.Memory)(r)
 	default:

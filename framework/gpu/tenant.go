@@ -45,7 +45,8 @@ func (p Process) WithCleanEnvironment() Process {
 // Exchange implements probe.Target.
 func (p Process) Exchange(ctx context.Context, op string, request, reply any) {
 	p.how.Message = probe.Message{Op: op, Request: lab.JSON(request)}
-	lab.Check(json.Unmarshal(probe.Ask(ctx, p.tenant.Program(cuda.Program), p.how), reply), "decoding the GPU probe's answer")
+	lab.Check(json.Unmarshal(probe.Ask(ctx, p.tenant.Program(cuda.Program), p.how), reply),
+		"decoding the GPU probe's answer")
 }
 
 // Inspect asks what the process sees, and notes a stand-in on the bench's card.

@@ -21,7 +21,8 @@ type stream func(ctx context.Context, stdin io.Reader, stdout io.Writer) error
 // line keeps a conversation open from one question to the next. The zero value is ready for use.
 type line struct{ open atomic.Pointer[conversation] }
 
-// conversation has one asker at a time, and is dropped at its first failure, so an answer is never taken for another question's.
+// conversation has one asker at a time, and is dropped at its first failure, so an answer is never taken for
+// another question's.
 type conversation struct {
 	questions *io.PipeWriter
 	answers   *bufio.Reader

@@ -69,7 +69,11 @@ func TestQuestionsShareAnExecUntilItIsIdleOrHasEnded(t *testing.T) {
 }
 
 func TestAFailedQuestionIsNotRepeatedAndLendsTheNextNoAnswer(t *testing.T) {
-	for message, cause := range map[string]string{"break": "connection reset", "exit": "without answering", "late": "deadline exceeded"} {
+	for message, cause := range map[string]string{
+		"break": "connection reset",
+		"exit":  "without answering",
+		"late":  "deadline exceeded",
+	} {
 		conversing(t, func(g Gomega, e *echo, ask func(string) ([]byte, error)) {
 			g.Expect(ask("one")).To(BeEquivalentTo("one\n"))
 			_, err := ask(message)

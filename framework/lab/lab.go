@@ -60,7 +60,13 @@ type Lab struct {
 
 // New is for the framework's own use.
 func New(f *framework.Framework, s session.Session, node *corev1.Node) *Lab {
-	l := &Lab{Client: f.ClientSet, Namespace: f.Namespace.Name, Framework: f, session: s, began: metav1.Now().Rfc3339Copy()}
+	l := &Lab{
+		Client:    f.ClientSet,
+		Namespace: f.Namespace.Name,
+		Framework: f,
+		session:   s,
+		began:     metav1.Now().Rfc3339Copy(),
+	}
 	l.Node = &Node{Name: node.Name, lab: l}
 	return l
 }
@@ -104,7 +110,8 @@ func (l *Lab) OutsideServer() netip.AddrPort {
 func (l *Lab) AwaitQuiet(ctx context.Context) {
 	Await(ctx, "earlier claims' pods to go", func(ctx context.Context) (bool, error) {
 		pods, err := l.Client.CoreV1().Pods(l.session.SharedNamespace()).List(ctx, l.OwnPods())
-		return err == nil && !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil }), err
+		return err == nil &&
+			!slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil }), err
 	})
 }
 
@@ -150,13 +157,18 @@ func Within(ctx context.Context, limit time.Duration, doing string, done func(ct
 }
 
 // WithinExactly is Within for a limit that the claim itself states. Such a claim is Timed.
-func WithinExactly(ctx context.Context, limit time.Duration, doing string, done func(ctx context.Context) (bool, error)) bool {
+func WithinExactly(
+	ctx context.Context, limit time.Duration, doing string, done func(ctx context.Context) (bool, error),
+) bool {
 	ginkgo.GinkgoHelper()
 	deadline, happened := time.Now().Add(limit), false
-	Check(wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, func(ctx context.Context) (finished bool, err error) {
-		happened, err = done(ctx)
-		return happened || time.Now().After(deadline), err
-	}), doing)
+	Check(
+		wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true,
+			func(ctx context.Context) (finished bool, err error) {
+				happened, err = done(ctx)
+				return happened || time.Now().After(deadline), err
+			}), doing,
+	)
 	return happened
 }
 

@@ -39,7 +39,8 @@ func sampleOf(series *dto.Metric) Sample {
 	// A series is of one type, and the others read as zero.
 	sample := Sample{
 		Labels: map[string]string{},
-		Value:  series.GetGauge().GetValue() + series.GetCounter().GetValue() + float64(series.GetHistogram().GetSampleCount()),
+		Value: series.GetGauge().GetValue() + series.GetCounter().GetValue() +
+			float64(series.GetHistogram().GetSampleCount()),
 	}
 	for _, label := range series.GetLabel() {
 		sample.Labels[label.GetName()] = label.GetValue()

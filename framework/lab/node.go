@@ -59,7 +59,8 @@ func (n *Node) Program(ctx context.Context, path string) probe.Target {
 	return n.ensureAgent(ctx).Program(path)
 }
 
-// Nodes returns every node of the cluster that is ready, the lab's own first. On a foreign cluster, it returns at most one other.
+// Nodes returns every node of the cluster that is ready, the lab's own first.
+// On a foreign cluster, it returns at most one other.
 func (l *Lab) Nodes(ctx context.Context) []*Node {
 	if peer := l.session.Peer; l.IsForeign() && peer != "" {
 		return []*Node{l.Node, {Name: peer, lab: l}}

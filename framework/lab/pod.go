@@ -50,7 +50,8 @@ func (p *Pod) Running(ctx context.Context) *corev1.Pod {
 	if p.running == nil {
 		p.running = p.Await(ctx, "start", func(current *corev1.Pod) bool {
 			statuses := current.Status.ContainerStatuses
-			return len(statuses) > 0 && !slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.State.Running == nil })
+			return len(statuses) > 0 &&
+				!slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.State.Running == nil })
 		})
 		p.lab.probed.Store(p.running.Spec.NodeName, true)
 	}
@@ -126,7 +127,8 @@ func OthersRunning(current *corev1.Pod, own ...string) []string {
 
 // Log returns what a container has printed.
 func (p *Pod) Log(ctx context.Context, container string) []byte {
-	log, err := p.lab.Client.CoreV1().Pods(p.Namespace).GetLogs(p.Name, &corev1.PodLogOptions{Container: container}).DoRaw(ctx)
+	log, err := p.lab.Client.CoreV1().Pods(p.Namespace).GetLogs(p.Name,
+		&corev1.PodLogOptions{Container: container}).DoRaw(ctx)
 	Check(err, "reading the log of "+container)
 	return log
 }
@@ -155,10 +157,11 @@ func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) boo
 // awaitWarning gives the event that explains a failure time to arrive; it travels apart from the status.
 func (p *Pod) awaitWarning(ctx context.Context) {
 	about := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + p.Name}
-	_ = wait.PollUntilContextTimeout(ctx, timescale.Stretch(pollEvery), timescale.Stretch(eventWithin), true, func(ctx context.Context) (bool, error) {
-		events, err := p.lab.Client.CoreV1().Events(p.Namespace).List(ctx, about)
-		return err == nil && len(events.Items) > 0, err
-	})
+	_ = wait.PollUntilContextTimeout(ctx, timescale.Stretch(pollEvery), timescale.Stretch(eventWithin), true,
+		func(ctx context.Context) (bool, error) {
+			events, err := p.lab.Client.CoreV1().Events(p.Namespace).List(ctx, about)
+			return err == nil && len(events.Items) > 0, err
+		})
 }
 
 // Process is the pod's main process as the node sees it.

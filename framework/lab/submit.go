@@ -69,7 +69,9 @@ func JSON[T any](object T) []byte {
 
 // SubmitPod sends a pod exactly as it is written, so it may have fields that do not exist.
 // A pod that is really created goes with its namespace.
-func (l *Lab) SubmitPod(ctx context.Context, namespace string, body []byte, options metav1.CreateOptions) (*corev1.Pod, Answer) {
+func (l *Lab) SubmitPod(
+	ctx context.Context, namespace string, body []byte, options metav1.CreateOptions,
+) (*corev1.Pod, Answer) {
 	admitted := &corev1.Pod{}
 	request := l.Client.CoreV1().RESTClient().Post().Namespace(namespace).Resource("pods").
 		VersionedParams(&options, scheme.ParameterCodec).Body(body)

@@ -19,13 +19,15 @@ import (
 // QueueStandIn names the adjustment in which a rule of Haruspex's chooses the packets that the policy agent sees.
 const QueueStandIn = "nfqueue-stand-in"
 
-// NetworkPolicies is something that enforces NetworkPolicy. No API tells whether a cluster has that, so only the claims do.
+// NetworkPolicies is something that enforces NetworkPolicy.
+// No API tells whether a cluster has that, so only the claims do.
 var NetworkPolicies = Need{
 	Name: "network-policies", AddOn: "kube-network-policies", PerNode: true, Check: noOtherPolicy,
 	Rights: []Right{ToMake("networkpolicies.networking.k8s.io")},
 }
 
-// noOtherPolicy looks on a foreign cluster, which may give even a new namespace some. Policies add up, so one of theirs would block the control or open the trial.
+// noOtherPolicy looks on a foreign cluster, which may give even a new namespace some.
+// Policies add up, so one of theirs would block the control or open the trial.
 func noOtherPolicy(ctx context.Context, cluster Cluster) (*Missing, error) {
 	s := session.From(ctx)
 	if s.Foreign == nil {
@@ -45,9 +47,12 @@ func noOtherPolicy(ctx context.Context, cluster Cluster) (*Missing, error) {
 }
 
 // AgentSandbox is the agent-sandbox controller, with its extensions.
-var AgentSandbox = served("agent-sandbox", "agent-sandbox", "extensions.agents.x-k8s.io/v1beta1", "install agent-sandbox with its extensions",
-	ToMake("sandboxtemplates.extensions.agents.x-k8s.io"), To("create get list delete", "sandboxwarmpools.extensions.agents.x-k8s.io"),
-	To("create get list delete", "sandboxclaims.extensions.agents.x-k8s.io"), To("create get list patch delete", "sandboxes.agents.x-k8s.io"),
+var AgentSandbox = served("agent-sandbox", "agent-sandbox", "extensions.agents.x-k8s.io/v1beta1",
+	"install agent-sandbox with its extensions",
+	ToMake("sandboxtemplates.extensions.agents.x-k8s.io"),
+	To("create get list delete", "sandboxwarmpools.extensions.agents.x-k8s.io"),
+	To("create get list delete", "sandboxclaims.extensions.agents.x-k8s.io"),
+	To("create get list patch delete", "sandboxes.agents.x-k8s.io"),
 	To("list", "networkpolicies.networking.k8s.io"))
 
 // served is an add-on that shows as an API. A cluster that serves it already is left as it is.
@@ -65,7 +70,9 @@ func served(name, addOn, version, supply string, rights ...Right) Need {
 }
 
 // lacking turns a Present into a Check.
-func lacking(present func(context.Context, kubernetes.Interface) (bool, error), missing func() Missing) func(context.Context, Cluster) (*Missing, error) {
+func lacking(
+	present func(context.Context, kubernetes.Interface) (bool, error), missing func() Missing,
+) func(context.Context, Cluster) (*Missing, error) {
 	return func(ctx context.Context, cluster Cluster) (*Missing, error) {
 		if found, err := present(ctx, cluster.Client); found || err != nil {
 			return nil, err
@@ -77,7 +84,8 @@ func lacking(present func(context.Context, kubernetes.Interface) (bool, error), 
 // GVisorClass is the RuntimeClass that Haruspex installs.
 const GVisorClass = "gvisor"
 
-var runtimeClass = setting.Text("runtime-class", GVisorClass, "sandbox claims: the RuntimeClass that isolates; only gvisor is installed for you", isName)
+var runtimeClass = setting.Text("runtime-class", GVisorClass,
+	"sandbox claims: the RuntimeClass that isolates; only gvisor is installed for you", isName)
 
 func isName(name string) error {
 	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
@@ -96,7 +104,10 @@ var SandboxRuntime = Need{
 	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
 		_, err := cluster.Client.NodeV1().RuntimeClasses().Get(ctx, RuntimeClass(), metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			return &Missing{Finding: "there is no RuntimeClass " + RuntimeClass(), Supply: "install that runtime, or name another with --runtime-class"}, nil
+			return &Missing{
+				Finding: "there is no RuntimeClass " + RuntimeClass(),
+				Supply:  "install that runtime, or name another with --runtime-class",
+			}, nil
 		}
 		return nil, err
 	},
@@ -105,13 +116,18 @@ var SandboxRuntime = Need{
 // CanaryPort is the first of a canary server's two ports, unless it is told otherwise.
 const CanaryPort = 8081
 
-var canary = setting.Text("canary", "", "egress claims: `IP:PORT` of a serve-canary outside the cluster (default: start a container)", func(text string) error {
-	if text == "" {
-		return nil
-	}
-	_, err := ParseCanary(text)
-	return err
-})
+var canary = setting.Text(
+	"canary",
+	"",
+	"egress claims: `IP:PORT` of a serve-canary outside the cluster (default: start a container)",
+	func(text string) error {
+		if text == "" {
+			return nil
+		}
+		_, err := ParseCanary(text)
+		return err
+	},
+)
 
 // ParseCanary reads the address of a canary's first port.
 func ParseCanary(text string) (netip.AddrPort, error) {
@@ -132,7 +148,10 @@ var OutsideServer = Need{
 		if session.From(ctx).Foreign == nil || NamedCanary() != "" {
 			return nil, nil
 		}
-		return &Missing{Finding: "no server outside the cluster was named", Supply: "start `haruspex serve-canary` there, and give --canary"}, nil
+		return &Missing{
+			Finding: "no server outside the cluster was named",
+			Supply:  "start `haruspex serve-canary` there, and give --canary",
+		}, nil
 	},
 }
 

@@ -15,13 +15,18 @@ func Memory(mebibytes func() int64, lower string) Need {
 		// A kind node reports the whole host's memory as its own, however much of that is taken.
 		Preflight: func() error {
 			if available, known := host.AvailableMemory(); known && available>>20 < mebibytes() {
-				return fmt.Errorf("it may take %d MiB of memory, and this host has %d MiB available; %s", mebibytes(), available>>20, lower)
+				return fmt.Errorf("it may take %d MiB of memory, and this host has %d MiB available; %s",
+					mebibytes(), available>>20, lower)
 			}
 			return nil
 		},
 		Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
 			if room := cluster.Node.Status.Allocatable.Memory().Value() >> 20; room < mebibytes() {
-				return &Missing{Finding: fmt.Sprintf("the claim may take %d MiB of memory, and the node %s has %d MiB", mebibytes(), cluster.Node.Name, room), Supply: lower}, nil
+				return &Missing{
+					Finding: fmt.Sprintf("the claim may take %d MiB of memory, and the node %s has %d MiB",
+						mebibytes(), cluster.Node.Name, room),
+					Supply: lower,
+				}, nil
 			}
 			return nil, nil
 		},

@@ -68,29 +68,37 @@ type Missing struct {
 }
 
 // NodeAccess is the right to run the node agent, a privileged pod, and to talk to it.
-var NodeAccess = Need{Name: "node-access", PerNode: true, Consent: Intrusive, Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
-	if f := session.From(ctx).Foreign; f != nil && !f.Intrusive {
-		return &Missing{Finding: "the node agent is a privileged pod", Supply: "give --allow intrusive"}, nil
-	} else if f != nil {
-		return PrivilegedPods.Check(ctx, cluster)
-	}
-	for _, right := range []authorizationv1.ResourceAttributes{
-		{Verb: "create", Resource: "namespaces"},
-		{Verb: "create", Resource: "pods"},
-		{Verb: "create", Resource: "pods", Subresource: "exec"},
-	} {
-		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
-		review, err := cluster.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-		if err != nil {
-			return nil, err
+var NodeAccess = Need{
+	Name:    "node-access",
+	PerNode: true,
+	Consent: Intrusive,
+	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
+		if f := session.From(ctx).Foreign; f != nil && !f.Intrusive {
+			return &Missing{Finding: "the node agent is a privileged pod", Supply: "give --allow intrusive"}, nil
+		} else if f != nil {
+			return PrivilegedPods.Check(ctx, cluster)
 		}
-		if !review.Status.Allowed {
-			what := right.Verb + " " + path.Join(right.Resource, right.Subresource)
-			return &Missing{Finding: "this user may not " + what, Supply: "grant " + what + " in all namespaces"}, nil
+		for _, right := range []authorizationv1.ResourceAttributes{
+			{Verb: "create", Resource: "namespaces"},
+			{Verb: "create", Resource: "pods"},
+			{Verb: "create", Resource: "pods", Subresource: "exec"},
+		} {
+			review := &authorizationv1.SelfSubjectAccessReview{
+				Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right},
+			}
+			review, err := cluster.Client.AuthorizationV1().SelfSubjectAccessReviews().
+				Create(ctx, review, metav1.CreateOptions{})
+			if err != nil {
+				return nil, err
+			}
+			if !review.Status.Allowed {
+				what := right.Verb + " " + path.Join(right.Resource, right.Subresource)
+				return &Missing{Finding: "this user may not " + what, Supply: "grant " + what + " in all namespaces"}, nil
+			}
 		}
-	}
-	return nil, nil
-}}
+		return nil, nil
+	},
+}
 
 // MutatingPolicies is the v1 API of MutatingAdmissionPolicy.
 var MutatingPolicies = Need{
@@ -119,9 +127,16 @@ func servesPolicies(_ context.Context, cluster Cluster) (*Missing, error) {
 		return nil, err
 	}
 	if server.LessThan(version.MajorMinor(1, 36)) {
-		return &Missing{Finding: "Kubernetes " + server.String() + " has no v1 MutatingAdmissionPolicy", Supply: "use Kubernetes 1.36 or newer", NotApplicable: true}, nil
+		return &Missing{
+			Finding:       "Kubernetes " + server.String() + " has no v1 MutatingAdmissionPolicy",
+			Supply:        "use Kubernetes 1.36 or newer",
+			NotApplicable: true,
+		}, nil
 	}
-	return &Missing{Finding: "the API server does not serve MutatingAdmissionPolicy", Supply: "turn the MutatingAdmissionPolicy gate back on"}, nil
+	return &Missing{
+		Finding: "the API server does not serve MutatingAdmissionPolicy",
+		Supply:  "turn the MutatingAdmissionPolicy gate back on",
+	}, nil
 }
 
 // Minor is a cluster of one minor version, such as 1.36, for a claim that knows what to expect of no other.
@@ -134,7 +149,10 @@ func MinorAmong(name string, minors ...string) Need {
 		if err != nil || slices.Contains(minors, fmt.Sprintf("%d.%d", server.Major(), server.Minor())) {
 			return nil, err
 		}
-		return &Missing{Finding: "the claim does not know what to expect of Kubernetes " + server.String(), Supply: "use Kubernetes " + strings.Join(minors, " or ")}, nil
+		return &Missing{
+			Finding: "the claim does not know what to expect of Kubernetes " + server.String(),
+			Supply:  "use Kubernetes " + strings.Join(minors, " or "),
+		}, nil
 	}}
 }
 
@@ -151,7 +169,11 @@ func (n Need) Since(minor, gate string) Need {
 		if err != nil || server.AtLeast(version.MustParseGeneric(minor)) {
 			return missing, err
 		}
-		return &Missing{Finding: "Kubernetes " + server.String() + " has " + gate + " off by default", Supply: "turn that gate on, or use Kubernetes " + minor + " or newer", NotApplicable: true}, nil
+		return &Missing{
+			Finding:       "Kubernetes " + server.String() + " has " + gate + " off by default",
+			Supply:        "turn that gate on, or use Kubernetes " + minor + " or newer",
+			NotApplicable: true,
+		}, nil
 	}
 	return n
 }

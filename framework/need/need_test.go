@@ -18,8 +18,11 @@ import (
 
 func node(kernel, handler string, supported bool) Cluster {
 	return Cluster{Node: &corev1.Node{Status: corev1.NodeStatus{
-		NodeInfo:        corev1.NodeSystemInfo{KernelVersion: kernel, ContainerRuntimeVersion: "containerd://1.7.2"},
-		RuntimeHandlers: []corev1.NodeRuntimeHandler{{Name: handler, Features: &corev1.NodeRuntimeHandlerFeatures{UserNamespaces: &supported}}},
+		NodeInfo: corev1.NodeSystemInfo{KernelVersion: kernel, ContainerRuntimeVersion: "containerd://1.7.2"},
+		RuntimeHandlers: []corev1.NodeRuntimeHandler{{
+			Name:     handler,
+			Features: &corev1.NodeRuntimeHandlerFeatures{UserNamespaces: &supported},
+		}},
 	}}}
 }
 
@@ -39,13 +42,20 @@ func TestUserNamespaces(t *testing.T) {
 func TestSinceBlamesOnlyAnOlderVersion(t *testing.T) {
 	g := NewWithT(t)
 	check := func(version string, missing *Missing) (*Missing, error) {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"gitVersion": %q}`, version) }))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `{"gitVersion": %q}`, version)
+		}))
 		defer server.Close()
 		own := Need{Check: func(context.Context, Cluster) (*Missing, error) { return missing, nil }}
-		return own.Since("1.36", "Gate").Check(t.Context(), Cluster{Client: kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL})})
+		return own.Since("1.36", "Gate").Check(t.Context(), Cluster{
+			Client: kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}),
+		})
 	}
 	absent := &Missing{Finding: "no such device"}
-	g.Expect(check("v1.35.4-eks-1", absent)).To(And(HaveField("Finding", "Kubernetes 1.35.4 has Gate off by default"), HaveField("NotApplicable", true)))
+	g.Expect(check("v1.35.4-eks-1", absent)).To(And(
+		HaveField("Finding", "Kubernetes 1.35.4 has Gate off by default"),
+		HaveField("NotApplicable", true),
+	))
 	g.Expect(check("v1.35.4", nil)).To(BeNil(), "the gate was turned on")
 	g.Expect(check("v1.36.0", absent)).To(Equal(absent))
 }

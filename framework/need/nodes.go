@@ -19,7 +19,10 @@ func IsReady(node *corev1.Node) bool { return placement.IsReady(node) }
 // SecondNode is another node that is ready. On a cluster that Haruspex created, a control plane will do.
 var SecondNode = Need{Name: "second-node", Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
 	if s := session.From(ctx); s.Foreign != nil && s.Peer == "" {
-		return &Missing{Finding: "only one node takes the run's pods", Supply: "widen --node-selector, or add a --toleration"}, nil
+		return &Missing{
+			Finding: "only one node takes the run's pods",
+			Supply:  "widen --node-selector, or add a --toleration",
+		}, nil
 	} else if s.Foreign != nil {
 		return nil, nil
 	}
@@ -35,14 +38,22 @@ var SecondNode = Need{Name: "second-node", Check: func(ctx context.Context, clus
 const witnessKernel = "6.6"
 
 // Witness is a kernel on which package witness can run. It takes NodeAccess too.
-var Witness = Need{Name: "ebpf-witness", PerNode: true, Rights: []Right{ToReadNodes}, Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
-	return olderKernel(cluster.Node, witnessKernel)
-}}
+var Witness = Need{
+	Name:    "ebpf-witness",
+	PerNode: true,
+	Rights:  []Right{ToReadNodes},
+	Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
+		return olderKernel(cluster.Node, witnessKernel)
+	},
+}
 
 func olderKernel(node *corev1.Node, wanted string) (*Missing, error) {
 	kernel, err := version.ParseGeneric(node.Status.NodeInfo.KernelVersion)
 	if err != nil || kernel.AtLeast(version.MustParseGeneric(wanted)) {
 		return nil, err
 	}
-	return &Missing{Finding: fmt.Sprintf("the node %s runs Linux %s", node.Name, node.Status.NodeInfo.KernelVersion), Supply: "use Linux " + wanted + " or newer"}, nil
+	return &Missing{
+		Finding: fmt.Sprintf("the node %s runs Linux %s", node.Name, node.Status.NodeInfo.KernelVersion),
+		Supply:  "use Linux " + wanted + " or newer",
+	}, nil
 }

@@ -63,25 +63,36 @@ var (
 	ToReadMetrics = To("get", "/metrics").In(Everywhere)
 )
 
-// OwnNamespaces is for a claim that calls lab.NewNamespace, or selects its namespace by label. --namespace rules it out.
+// OwnNamespaces is for a claim that calls lab.NewNamespace, or selects its namespace by label.
+// --namespace rules it out.
 var OwnNamespaces = Need{Name: "own-namespaces", OwnNamespaces: true}
 
 // OfEachNode marks a claim about what a node does, which has no other need that says so.
 var OfEachNode = Need{Name: "node", PerNode: true}
 
-// RootPods is for a claim whose pods must run as root. Where the cluster refuses those, other claims' pods run restricted.
-var RootPods = Need{Name: "root-pods", Check: admitted("use a namespace at the baseline Pod Security level", func(a session.Admission) string { return a.RefusesRoot })}
+// RootPods is for a claim whose pods must run as root.
+// Where the cluster refuses those, other claims' pods run restricted.
+var RootPods = Need{
+	Name: "root-pods",
+	Check: admitted("use a namespace at the baseline Pod Security level", func(a session.Admission) string {
+		return a.RefusesRoot
+	}),
+}
 
 // PrivilegedPods is for pods beyond the baseline Pod Security level, even in a dry run.
 var PrivilegedPods = Need{
 	Name: "privileged-pods", Consent: Intrusive,
-	Check: admitted("let the run's namespaces have the privileged Pod Security level", func(a session.Admission) string { return cmp.Or(a.RefusesRoot, a.RefusesPrivilege) }),
+	Check: admitted("let the run's namespaces have the privileged Pod Security level", func(a session.Admission) string {
+		return cmp.Or(a.RefusesRoot, a.RefusesPrivilege)
+	}),
 }
 
 // UnlimitedPods is for a claim that must have a pod with no limits.
 var UnlimitedPods = Need{
-	Name:  "unlimited-pods",
-	Check: admitted("use a namespace with no quota or default for limits", func(a session.Admission) string { return cmp.Or(a.WantsLimits, a.AddsLimits) }),
+	Name: "unlimited-pods",
+	Check: admitted("use a namespace with no quota or default for limits", func(a session.Admission) string {
+		return cmp.Or(a.WantsLimits, a.AddsLimits)
+	}),
 }
 
 func admitted(supply string, obstacle func(session.Admission) string) func(context.Context, Cluster) (*Missing, error) {

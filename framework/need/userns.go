@@ -14,25 +14,31 @@ import (
 const UserNamespaceKernel = "6.3"
 
 // UserNamespaces is a node that can run pods with hostUsers: false.
-var UserNamespaces = Need{Name: "user-namespaces", PerNode: true, Rights: []Right{ToReadNodes}, Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
-	status := cluster.Node.Status
-	if missing, err := olderKernel(cluster.Node, UserNamespaceKernel); missing != nil || err != nil {
-		return missing, err
-	}
-	if !slices.ContainsFunc(status.RuntimeHandlers, defaultHandlerHasUserNamespaces) {
-		return &Missing{
-			Finding: fmt.Sprintf("the default runtime of the node %s (%s) reports no support for user namespaces",
-				cluster.Node.Name, status.NodeInfo.ContainerRuntimeVersion),
-			Supply: "use containerd 2.0 and runc 1.2, or newer",
-		}, nil
-	}
-	if !cluster.Foreign { // no cluster is created on a rootless engine
-		return nil, nil
-	}
-	return tooFewIDs(cluster.Node.Name, probe.Ask(ctx, cluster.Start(ctx), probe.Identify{}).UIDMap), nil
-}}
+var UserNamespaces = Need{
+	Name:    "user-namespaces",
+	PerNode: true,
+	Rights:  []Right{ToReadNodes},
+	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
+		status := cluster.Node.Status
+		if missing, err := olderKernel(cluster.Node, UserNamespaceKernel); missing != nil || err != nil {
+			return missing, err
+		}
+		if !slices.ContainsFunc(status.RuntimeHandlers, defaultHandlerHasUserNamespaces) {
+			return &Missing{
+				Finding: fmt.Sprintf("the default runtime of the node %s (%s) reports no support for user namespaces",
+					cluster.Node.Name, status.NodeInfo.ContainerRuntimeVersion),
+				Supply: "use containerd 2.0 and runc 1.2, or newer",
+			}, nil
+		}
+		if !cluster.Foreign { // no cluster is created on a rootless engine
+			return nil, nil
+		}
+		return tooFewIDs(cluster.Node.Name, probe.Ask(ctx, cluster.Start(ctx), probe.Identify{}).UIDMap), nil
+	},
+}
 
-// tooFewIDs reads an ordinary pod's map, which is its node's. The kubelet keeps the first 65536 ids, and gives a pod as many again.
+// tooFewIDs reads an ordinary pod's map, which is its node's.
+// The kubelet keeps the first 65536 ids, and gives a pod as many again.
 func tooFewIDs(node string, ranges []probe.IDRange) *Missing {
 	var ids uint64
 	for _, r := range ranges {
@@ -42,8 +48,12 @@ func tooFewIDs(node string, ranges []probe.IDRange) *Missing {
 		return nil
 	}
 	return &Missing{
-		Finding: fmt.Sprintf("an ordinary pod on %s has only %d user ids: the node is rootless, or admission gives every pod a user namespace", node, ids),
-		Supply:  "use a node whose engine runs as root, and where a pod may have the node's users",
+		Finding: fmt.Sprintf(
+			"an ordinary pod on %s has only %d user ids: the node is rootless, or admission gives every pod a user namespace",
+			node,
+			ids,
+		),
+		Supply: "use a node whose engine runs as root, and where a pod may have the node's users",
 	}
 }
 

@@ -39,9 +39,12 @@ func RunAs(uid, gid int64) Option {
 // Restricted gives the pod all that the restricted Pod Security level asks for.
 func Restricted(p *corev1.Pod) {
 	*security(p) = corev1.SecurityContext{
-		RunAsUser: new(int64(1000)), RunAsGroup: new(int64(1000)), RunAsNonRoot: new(true), AllowPrivilegeEscalation: new(false),
-		Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		RunAsUser:                new(int64(1000)),
+		RunAsGroup:               new(int64(1000)),
+		RunAsNonRoot:             new(true),
+		AllowPrivilegeEscalation: new(false),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 }
 
@@ -82,7 +85,9 @@ func EmptyDir(name string) Option {
 
 // HostPath mounts a folder of the node. Give it only a folder that the run made.
 func HostPath(name, dir string) Option {
-	return Volume(name, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: dir, Type: new(corev1.HostPathDirectory)}})
+	return Volume(name, corev1.VolumeSource{
+		HostPath: &corev1.HostPathVolumeSource{Path: dir, Type: new(corev1.HostPathDirectory)},
+	})
 }
 
 // InNamespace puts the pod in a namespace from lab.NewNamespace.
@@ -135,7 +140,11 @@ func OnNode(name string) Option {
 		p.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}}
 		p.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-				MatchFields: []corev1.NodeSelectorRequirement{{Key: "metadata.name", Operator: corev1.NodeSelectorOpIn, Values: []string{name}}},
+				MatchFields: []corev1.NodeSelectorRequirement{{
+					Key:      "metadata.name",
+					Operator: corev1.NodeSelectorOpIn,
+					Values:   []string{name},
+				}},
 			}}},
 		}}
 	}

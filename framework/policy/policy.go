@@ -50,13 +50,18 @@ func Create(ctx context.Context, l *lab.Lab, p *Policy) (name string) {
 }
 
 // Bind applies a policy to the selected namespaces, with a parameter if there is one. It takes effect after Settle.
-func Bind(ctx context.Context, l *lab.Lab, name string, namespaces *metav1.LabelSelector, parameter *admissionv1.ParamRef) {
-	lab.Create(ctx, l, l.Client.AdmissionregistrationV1().MutatingAdmissionPolicyBindings(), &admissionv1.MutatingAdmissionPolicyBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: lab.Unique(name)},
-		Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{
-			PolicyName: name, ParamRef: parameter, MatchResources: &admissionv1.MatchResources{NamespaceSelector: withinRun(l, namespaces)},
-		},
-	})
+func Bind(
+	ctx context.Context, l *lab.Lab, name string, namespaces *metav1.LabelSelector, parameter *admissionv1.ParamRef,
+) {
+	lab.Create(ctx, l, l.Client.AdmissionregistrationV1().MutatingAdmissionPolicyBindings(),
+		&admissionv1.MutatingAdmissionPolicyBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: lab.Unique(name)},
+			Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{
+				PolicyName:     name,
+				ParamRef:       parameter,
+				MatchResources: &admissionv1.MatchResources{NamespaceSelector: withinRun(l, namespaces)},
+			},
+		})
 }
 
 // Settle returns once the API server applies every policy and binding made so

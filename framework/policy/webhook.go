@@ -24,21 +24,29 @@ type Webhook struct {
 
 // StartWebhook starts the server. It is called for nothing until Register.
 func StartWebhook(ctx context.Context, l *lab.Lab) *Webhook {
-	return &Webhook{lab: l, pod: l.Pod(ctx, pod.Mode(probe.Webhook), pod.ReadyWhenListening(probe.WebhookPort), func(p *corev1.Pod) {
-		p.Spec.Containers[0].Env = append(p.Spec.Containers[0].Env, corev1.EnvVar{
-			Name: probe.AddressVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}},
-		})
-	})}
+	return &Webhook{
+		lab: l,
+		pod: l.Pod(ctx, pod.Mode(probe.Webhook), pod.ReadyWhenListening(probe.WebhookPort), func(p *corev1.Pod) {
+			p.Spec.Containers[0].Env = append(p.Spec.Containers[0].Env, corev1.EnvVar{
+				Name:      probe.AddressVariable,
+				ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}},
+			})
+		}),
+	}
 }
 
 // Register has the API server send new pods of the selected namespaces to the
 // webhook, and returns once a dry run in the namespace witness is seen to get there.
-func (w *Webhook) Register(ctx context.Context, behaviour probe.Behaviour, namespaces *metav1.LabelSelector, witness string) {
+func (w *Webhook) Register(
+	ctx context.Context, behaviour probe.Behaviour, namespaces *metav1.LabelSelector, witness string,
+) {
 	w.register(ctx, behaviour, namespaces, witness, func(*admissionv1.MutatingWebhook) {})
 }
 
 // RegisterFailing is Register for one namespace, with a failure policy and a time-out of a second.
-func (w *Webhook) RegisterFailing(ctx context.Context, behaviour probe.Behaviour, namespace string, failure admissionv1.FailurePolicyType) {
+func (w *Webhook) RegisterFailing(
+	ctx context.Context, behaviour probe.Behaviour, namespace string, failure admissionv1.FailurePolicyType,
+) {
 	w.register(ctx, behaviour, InNamespace(namespace), namespace, func(hook *admissionv1.MutatingWebhook) {
 		hook.FailurePolicy, hook.TimeoutSeconds = &failure, new(int32(1))
 	})
@@ -47,7 +55,13 @@ func (w *Webhook) RegisterFailing(ctx context.Context, behaviour probe.Behaviour
 // Pod is the server's.
 func (w *Webhook) Pod() *lab.Pod { return w.pod }
 
-func (w *Webhook) register(ctx context.Context, behaviour probe.Behaviour, namespaces *metav1.LabelSelector, witness string, adjust func(*admissionv1.MutatingWebhook)) {
+func (w *Webhook) register(
+	ctx context.Context,
+	behaviour probe.Behaviour,
+	namespaces *metav1.LabelSelector,
+	witness string,
+	adjust func(*admissionv1.MutatingWebhook),
+) {
 	l := w.lab
 	address := net.JoinHostPort(w.pod.Ready(ctx).Status.PodIP, strconv.Itoa(probe.WebhookPort))
 	name := lab.Unique("haruspex")
@@ -56,7 +70,8 @@ func (w *Webhook) register(ctx context.Context, behaviour probe.Behaviour, names
 		Webhooks: []admissionv1.MutatingWebhook{{
 			Name: name + ".haruspex.dev",
 			ClientConfig: admissionv1.WebhookClientConfig{
-				URL: new("https://" + address + "/" + string(behaviour)), CABundle: probe.Ask(ctx, w.pod, probe.WebhookCertificate{}),
+				URL:      new("https://" + address + "/" + string(behaviour)),
+				CABundle: probe.Ask(ctx, w.pod, probe.WebhookCertificate{}),
 			},
 			Rules:                   []admissionv1.RuleWithOperations{mutation.OnCreate("pods")},
 			NamespaceSelector:       withinRun(l, namespaces),

@@ -1,13 +1,15 @@
 package probe
 
-// CSIProgram is a minimal CSI driver. It takes the mode ServeCSI and the driver's name, and keeps its volumes under CSIData.
+// CSIProgram is a minimal CSI driver.
+// It takes the mode ServeCSI and the driver's name, and keeps its volumes under CSIData.
 const (
 	CSIProgram = "/csi"
 	ServeCSI   = "serve"
 	CSIData    = "/volumes/data"
 )
 
-// ReadLabels describes the probe and, if Dir is set, the volume that is mounted there and the first file that Populate made in it.
+// ReadLabels describes the probe and, if Dir is set, the volume that is mounted there and the first file that
+// Populate made in it.
 type ReadLabels struct{ Dir string }
 
 // Labels are SELinux labels. Without SELinux, they are empty or another module's.

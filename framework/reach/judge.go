@@ -62,7 +62,9 @@ func TryBothKinds() types.GomegaMatcher {
 
 // BeWellWitnessed is a Premise for a Matrix: a witness, if there was one, lost nothing and saw every attempt leave.
 func BeWellWitnessed() types.GomegaMatcher {
-	return WithTransform(Matrix.unwitnessed, Show("the witness to miss nothing", func(missed string) bool { return missed == "" }))
+	return WithTransform(Matrix.unwitnessed, Show("the witness to miss nothing", func(missed string) bool {
+		return missed == ""
+	}))
 }
 
 func (m Matrix) unwitnessed() string {
@@ -75,7 +77,9 @@ func (m Matrix) unwitnessed() string {
 	for _, p := range m.Paths {
 		// An attempt that was refused inside its own socket sent no packet.
 		left := p.Client < len(m.Witness.Pods) &&
-			slices.ContainsFunc(m.Witness.Pods[p.Client].Flows, func(f record.Flow) bool { return f.Protocol == p.Protocol && f.To == p.Address })
+			slices.ContainsFunc(m.Witness.Pods[p.Client].Flows, func(f record.Flow) bool {
+				return f.Protocol == p.Protocol && f.To == p.Address
+			})
 		if !left && p.Outcome.Errno != "EPERM" {
 			return "no packet for " + p.String()
 		}

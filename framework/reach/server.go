@@ -73,7 +73,10 @@ type Server struct {
 
 // StartServer creates one. title is for a reader.
 func StartServer(ctx context.Context, l *lab.Lab, title string, options ...pod.Option) *Server {
-	return &Server{Pod: l.Pod(ctx, append([]pod.Option{Listening(Port, OtherPort), selectable}, options...)...), title: title}
+	return &Server{
+		Pod:   l.Pod(ctx, append([]pod.Option{Listening(Port, OtherPort), selectable}, options...)...),
+		title: title,
+	}
 }
 
 const nameLabel = "haruspex.dev/name"
@@ -82,10 +85,17 @@ func selectable(p *corev1.Pod) { p.Labels[nameLabel] = p.Name }
 
 // WithService puts a Service in front of both ports.
 func (s *Server) WithService(ctx context.Context, l *lab.Lab) *Server {
-	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: s.Name}, Spec: corev1.ServiceSpec{Selector: map[string]string{nameLabel: s.Name}}}
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: s.Name},
+		Spec:       corev1.ServiceSpec{Selector: map[string]string{nameLabel: s.Name}},
+	}
 	for _, port := range []int32{Port, OtherPort} {
 		for _, protocol := range []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP} {
-			service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: strings.ToLower(fmt.Sprint(protocol, port)), Protocol: protocol, Port: port})
+			service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{
+				Name:     strings.ToLower(fmt.Sprint(protocol, port)),
+				Protocol: protocol,
+				Port:     port,
+			})
 		}
 	}
 	s.serviceIP = lab.Create(ctx, l, l.Client.CoreV1().Services(s.Namespace), service).Spec.ClusterIP

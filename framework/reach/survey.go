@@ -95,7 +95,11 @@ func (s *Surveyor) Token() string {
 func (s *Surveyor) Request(routes []Route, patience time.Duration) probe.Send {
 	request := probe.Send{Patience: patience}
 	for _, route := range routes {
-		request.Attempts = append(request.Attempts, probe.Attempt{Protocol: route.Protocol, Address: route.Address, Token: s.Token()})
+		request.Attempts = append(request.Attempts, probe.Attempt{
+			Protocol: route.Protocol,
+			Address:  route.Address,
+			Token:    s.Token(),
+		})
 	}
 	return request
 }
@@ -144,7 +148,9 @@ func (s *Surveyor) Settle(ctx context.Context, client Client) {
 	client.Running(ctx)
 	lab.Within(ctx, SettlesWithin, "waiting for the policy", func(ctx context.Context) (bool, error) {
 		outcomes := probe.Ask(ctx, client, s.Request(client.Routes, markerPatience))
-		return slices.EqualFunc(outcomes, client.Routes, func(o probe.Outcome, r Route) bool { return o.Succeeded == r.Allowed }), nil
+		return slices.EqualFunc(outcomes, client.Routes, func(o probe.Outcome, r Route) bool {
+			return o.Succeeded == r.Allowed
+		}), nil
 	})
 }
 
@@ -168,12 +174,17 @@ func (s Sent) Paths(arrived []string) []Path {
 	}
 	var paths []Path
 	for i, route := range s.Routes {
-		paths = append(paths, Path{Route: route, Outcome: s.Outcomes[i], Arrived: slices.Contains(arrived, s.Request.Attempts[i].Token)})
+		paths = append(paths, Path{
+			Route:   route,
+			Outcome: s.Outcomes[i],
+			Arrived: slices.Contains(arrived, s.Request.Attempts[i].Token),
+		})
 	}
 	return paths
 }
 
-// Survey has each client try its routes once. The control is the surveyor on the same routes. Clients must be on the lab's node.
+// Survey has each client try its routes once. The control is the surveyor on the same routes.
+// Clients must be on the lab's node.
 func (s *Surveyor) Survey(ctx context.Context, clients ...Client) claim.Arms[Matrix] {
 	var routes []Route
 	var pods []*lab.Pod

@@ -9,7 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// These types have the few fields of the Gateway API that a comparison reads. Its own module would bring other versions of our dependencies.
+// These types have the few fields of the Gateway API that a comparison reads.
+// Its own module would bring other versions of our dependencies.
 
 type reference struct {
 	Group, Kind     *string

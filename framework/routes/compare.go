@@ -99,8 +99,11 @@ func BeComparable() types.GomegaMatcher {
 		return len(replies) > 0 && !slices.ContainsFunc(replies, func(r traffic.Reply) bool { return r.Status == 0 })
 	}
 	return And(
-		WithTransform(Comparison.served, Show("the Ingress to serve some request", func(count int) bool { return count > 0 })),
-		HaveField("Pairs", Every(Show("an answer from both sides", func(p Pair) bool { return answered(p.Ingress) && answered(p.Gateway) }))),
+		WithTransform(Comparison.served, Show("the Ingress to serve some request",
+			func(count int) bool { return count > 0 })),
+		HaveField("Pairs", Every(Show("an answer from both sides", func(p Pair) bool {
+			return answered(p.Ingress) && answered(p.Gateway)
+		}))),
 	)
 }
 
@@ -111,13 +114,17 @@ func ShowThePlantedDifference() types.GomegaMatcher {
 
 // BeAlike matches a Comparison with no difference.
 func BeAlike() types.GomegaMatcher {
-	return WithTransform(Comparison.Differences, Show("no difference", func(lines []string) bool { return len(lines) == 0 }))
+	return WithTransform(Comparison.Differences, Show("no difference", func(lines []string) bool {
+		return len(lines) == 0
+	}))
 }
 
 // ControlMethod says what the control of Compare does.
-const ControlMethod = "Beside them, an Ingress with two paths and a translation with only one are found to differ in the other."
+const ControlMethod = "Beside them, an Ingress with two paths and a translation with only one are found to " +
+	"differ in the other."
 
-// Compare sets a plan up in namespaces of the lab's, and sends its requests through both sides. It takes need.Gateway and need.Ingress.
+// Compare sets a plan up in namespaces of the lab's, and sends its requests through both sides.
+// It takes need.Gateway and need.Ingress.
 func Compare(ctx context.Context, l *lab.Lab, plan *Plan) claim.Arms[Comparison] {
 	const planted, kept, dropped = "planted", "/haruspex-kept", "/haruspex-dropped"
 	yard := NewYard(ctx, l, append(plan.backends(), planted)...)
@@ -126,10 +133,12 @@ func Compare(ctx context.Context, l *lab.Lab, plan *Plan) claim.Arms[Comparison]
 	// Each of these comes after all the others of its kind, so once they are served the plan's are too.
 	host, backend := Host(), fmt.Sprintf("{service: {name: %s, port: {number: 80}}}", planted)
 	yard.Service(ctx, l.Namespace, planted, Port{Number: 80, Backend: planted})
-	ingress := l.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s}, spec: {ingressClassName: %q,
+	ingress := l.CreateYAML(ctx,
+		fmt.Sprintf(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s}, spec: {ingressClassName: %q,
 rules: [{host: %s, http: {paths: [{path: %s, pathType: Prefix, backend: %s}, {path: %s, pathType: Prefix, backend: %[5]s}]}}]}}`, planted, need.IngressClass(), host, kept, backend, dropped))
 	gateway := yard.Gateway(ctx)
-	yard.Route(ctx, "HTTPRoute", host, fmt.Sprintf(`[{matches: [{path: {value: %s}}], backendRefs: [{name: %s, port: 80}]}]`, kept, planted))
+	yard.Route(ctx, "HTTPRoute", host,
+		fmt.Sprintf(`[{matches: [{path: {value: %s}}], backendRefs: [{name: %s, port: 80}]}]`, kept, planted))
 	doors := [2]Door{yard.doorOf(ctx, ingress), gateway}
 	control := []traffic.Request{{Host: host, Path: kept}, {Host: host, Path: dropped}}
 	for _, door := range doors {

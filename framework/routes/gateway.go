@@ -56,7 +56,10 @@ func (y *Yard) Service(ctx context.Context, namespace, name string, ports ...Por
 	endpoints := &discoveryv1.EndpointSlice{
 		ObjectMeta:  metav1.ObjectMeta{Name: name, Labels: map[string]string{discoveryv1.LabelServiceName: name}},
 		AddressType: discoveryv1.AddressTypeIPv4,
-		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{y.pod.Ready(ctx).Status.PodIP}, Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true)}}},
+		Endpoints: []discoveryv1.Endpoint{{
+			Addresses:  []string{y.pod.Ready(ctx).Status.PodIP},
+			Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true)},
+		}},
 	}
 	for _, p := range ports {
 		own := corev1.ServicePort{Name: cmp.Or(p.Name, fmt.Sprint("port-", p.Number)), Port: p.Number}
@@ -65,7 +68,11 @@ func (y *Yard) Service(ctx context.Context, namespace, name string, ports ...Por
 			own.AppProtocol = new("kubernetes.io/h2c")
 		}
 		service.Spec.Ports = append(service.Spec.Ports, own)
-		endpoints.Ports = append(endpoints.Ports, discoveryv1.EndpointPort{Name: &own.Name, Port: &target, AppProtocol: own.AppProtocol})
+		endpoints.Ports = append(endpoints.Ports, discoveryv1.EndpointPort{
+			Name:        &own.Name,
+			Port:        &target,
+			AppProtocol: own.AppProtocol,
+		})
 	}
 	lab.Create(ctx, y.lab, y.lab.Client.CoreV1().Services(namespace), service)
 	lab.Create(ctx, y.lab, y.lab.Client.DiscoveryV1().EndpointSlices(namespace), endpoints)
@@ -98,18 +105,32 @@ func Host() string { return lab.Unique("route") + ".haruspex.invalid" }
 
 // Route makes an HTTPRoute or GRPCRoute for a host on the yard's Gateway. rules is a list in YAML's flow style.
 func (y *Yard) Route(ctx context.Context, kind, host, rules string) lab.Object {
-	return y.lab.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: %s}, spec: {parentRefs: [{name: %s}], hostnames: [%[3]s], rules: %[5]s}}`,
-		APIVersion, kind, host, GatewayName, rules))
+	return y.lab.CreateYAML(
+		ctx,
+		fmt.Sprintf(
+			`{apiVersion: %s, kind: %s, metadata: {name: %s}, spec: {parentRefs: [{name: %s}], hostnames: [%[3]s], rules: %[5]s}}`,
+			APIVersion, kind, host, GatewayName, rules,
+		),
+	)
 }
 
 // Fetch sends each request that many times, and returns the different replies to each.
 func (d Door) Fetch(ctx context.Context, repeat int, requests ...traffic.Request) [][]traffic.Reply {
-	return probe.Ask(ctx, d.yard.pod.Program(traffic.Program), traffic.Fetch{Address: d.address, Requests: requests, Repeat: repeat})
+	return probe.Ask(ctx, d.yard.pod.Program(traffic.Program), traffic.Fetch{
+		Address:  d.address,
+		Requests: requests,
+		Repeat:   repeat,
+	})
 }
 
 // Call makes a gRPC call of that many messages.
 func (d Door) Call(ctx context.Context, host, method string, messages int) traffic.Called {
-	return probe.Ask(ctx, d.yard.pod.Program(traffic.Program), traffic.Call{Address: net.JoinHostPort(d.address, "80"), Host: host, Method: method, Messages: messages})
+	return probe.Ask(ctx, d.yard.pod.Program(traffic.Program), traffic.Call{
+		Address:  net.JoinHostPort(d.address, "80"),
+		Host:     host,
+		Method:   method,
+		Messages: messages,
+	})
 }
 
 // ComesTo reports whether a request is soon answered with a status.
@@ -126,6 +147,7 @@ func (d Door) Await(ctx context.Context, request traffic.Request, backends ...st
 		reply = d.Fetch(ctx, 1, request)[0][0]
 		return slices.Contains(backends, reply.Backend), nil
 	}) {
-		lab.Abandon("after %s, %s%s at %s still answers %s", timescale.Stretch(takesEffectWithin), request.Host, request.Path, d.address, lab.JSON(reply))
+		lab.Abandon("after %s, %s%s at %s still answers %s",
+			timescale.Stretch(takesEffectWithin), request.Host, request.Path, d.address, lab.JSON(reply))
 	}
 }

@@ -13,14 +13,22 @@ import (
 
 var (
 	// Of Traefik's annotations, these need no object of its own. It knows no other controller's.
-	implemented = []string{"traefik.ingress.kubernetes.io/router.pathmatcher", "traefik.ingress.kubernetes.io/router.priority"}
+	implemented = []string{
+		"traefik.ingress.kubernetes.io/router.pathmatcher",
+		"traefik.ingress.kubernetes.io/router.priority",
+	}
 	// bookkeeping annotations change no route.
-	bookkeeping = regexp.MustCompile(`^(kubernetes\.io/ingress\.class$|kubectl\.kubernetes\.io/|meta\.helm\.sh/|argocd\.argoproj\.io/)`)
+	bookkeeping = regexp.MustCompile(
+		`^(kubernetes\.io/ingress\.class$|kubectl\.kubernetes\.io/|meta\.helm\.sh/|argocd\.argoproj\.io/)`,
+	)
 )
 
 func (p *Plan) addIngress(object *unstructured.Unstructured) error {
 	spec, err := specOf[networkingv1.IngressSpec](object)
-	ingress := networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{Name: object.GetName(), Namespace: object.GetNamespace()}, Spec: spec}
+	ingress := networkingv1.Ingress{
+		ObjectMeta: metav1.ObjectMeta{Name: object.GetName(), Namespace: object.GetNamespace()},
+		Spec:       spec,
+	}
 	p.use(ingress.Namespace, "")
 	annotations := object.GetAnnotations()
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {

@@ -18,7 +18,8 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 )
 
-// nameLabel has the user's name for a namespace of the lab's, and takes the place of kubernetes.io/metadata.name in selectors.
+// nameLabel has the user's name for a namespace of the lab's,
+// and takes the place of kubernetes.io/metadata.name in selectors.
 const nameLabel = "haruspex.dev/namespace"
 
 // The user's Pod Security labels are set and selected under another prefix, so that they act on no pod of ours.
@@ -27,15 +28,20 @@ const podSecurityPrefix, ownPodSecurityPrefix = "pod-security.kubernetes.io/", "
 var namespaceField = regexp.MustCompile(`"namespace":"[^"]*"`)
 
 // retarget returns an object of the translation with the chosen class, and with each namespace that it names renamed.
-func retarget(object *unstructured.Unstructured, rename func(namespace string) string) (*unstructured.Unstructured, error) {
+func retarget(
+	object *unstructured.Unstructured, rename func(namespace string) string,
+) (*unstructured.Unstructured, error) {
 	encoded, err := object.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
 	encoded = bytes.ReplaceAll(encoded, []byte(`"`+podSecurityPrefix), []byte(`"`+ownPodSecurityPrefix))
-	encoded = namespaceField.ReplaceAllFunc(bytes.ReplaceAll(encoded, []byte(`"`+corev1.LabelMetadataName+`"`), []byte(`"`+nameLabel+`"`)), func(field []byte) []byte {
-		return fmt.Appendf(nil, `"namespace":%q`, rename(strings.Split(string(field), `"`)[3]))
-	})
+	encoded = namespaceField.ReplaceAllFunc(
+		bytes.ReplaceAll(encoded, []byte(`"`+corev1.LabelMetadataName+`"`), []byte(`"`+nameLabel+`"`)),
+		func(field []byte) []byte {
+			return fmt.Appendf(nil, `"namespace":%q`, rename(strings.Split(string(field), `"`)[3]))
+		},
+	)
 	own := &unstructured.Unstructured{}
 	if err := own.UnmarshalJSON(encoded); err != nil || own.GetKind() != "Gateway" {
 		return own, err
@@ -83,7 +89,9 @@ func (p *Plan) install(ctx context.Context, l *lab.Lab, yard *Yard) {
 	}
 	for _, object := range p.Translation {
 		// A namespace that holds nothing of the plan's must not be taken for a real one of the cluster's.
-		retargeted, err := retarget(object, func(namespace string) string { return cmp.Or(own[namespace], "haruspex-absent") })
+		retargeted, err := retarget(object, func(namespace string) string {
+			return cmp.Or(own[namespace], "haruspex-absent")
+		})
 		lab.Check(err, "rewriting "+object.GetName())
 		l.CreateObject(ctx, retargeted)
 	}

@@ -48,11 +48,17 @@ type Plan struct {
 
 // NewPlan returns a plan with nothing in it. Add the objects, and then Finish it.
 func NewPlan() *Plan {
-	return &Plan{Namespaces: map[string]labels.Set{}, Services: map[string][]Port{}, declared: map[string][]corev1.ServicePort{}, gateways: map[string]bool{}}
+	return &Plan{
+		Namespaces: map[string]labels.Set{},
+		Services:   map[string][]Port{},
+		declared:   map[string][]corev1.ServicePort{},
+		gateways:   map[string]bool{},
+	}
 }
 
 func (p *Plan) note(object metav1.Object, kind, format string, args ...any) {
-	p.NotCompared = append(p.NotCompared, fmt.Sprintf("%s %s/%s: ", kind, object.GetNamespace(), object.GetName())+fmt.Sprintf(format, args...))
+	p.NotCompared = append(p.NotCompared,
+		fmt.Sprintf("%s %s/%s: ", kind, object.GetNamespace(), object.GetName())+fmt.Sprintf(format, args...))
 }
 
 func (p *Plan) use(namespace, name string) (key string) {
@@ -89,7 +95,9 @@ func (p *Plan) Add(object *unstructured.Unstructured) (used bool, err error) {
 		return true, nil
 	}
 	p.use(object.GetNamespace(), "")
-	bare := &unstructured.Unstructured{Object: map[string]any{"apiVersion": object.GetAPIVersion(), "kind": object.GetKind(), "spec": object.Object["spec"]}}
+	bare := &unstructured.Unstructured{
+		Object: map[string]any{"apiVersion": object.GetAPIVersion(), "kind": object.GetKind(), "spec": object.Object["spec"]},
+	}
 	bare.SetName(object.GetName())
 	bare.SetNamespace(object.GetNamespace())
 	p.Translation = append(p.Translation, bare)
@@ -166,7 +174,8 @@ func (p *Plan) Finish() error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.gateways)) {
 		if !p.gateways[key] {
-			return fmt.Errorf("an HTTPRoute names the Gateway %s, which is not in the files; its listeners decide what is served, so add it", key)
+			return fmt.Errorf(
+				"an HTTPRoute names the Gateway %s, which is not in the files; its listeners decide what is served, so add it", key)
 		}
 	}
 	for _, service := range slices.Sorted(maps.Keys(p.Services)) {
@@ -180,15 +189,21 @@ func (p *Plan) Finish() error {
 	for _, limit := range []struct {
 		what       string
 		have, most int
-	}{{"requests", len(p.Requests), MaxRequests}, {"backends", len(p.backends()), MaxBackends}, {"namespaces", len(p.Namespaces), MaxNamespaces}} {
+	}{
+		{"requests", len(p.Requests), MaxRequests},
+		{"backends", len(p.backends()), MaxBackends},
+		{"namespaces", len(p.Namespaces), MaxNamespaces},
+	} {
 		if limit.have > limit.most {
-			return fmt.Errorf("the rules call for more than the limit of %d %s; check fewer Ingresses at a time", limit.most, limit.what)
+			return fmt.Errorf("the rules call for more than the limit of %d %s; check fewer Ingresses at a time",
+				limit.most, limit.what)
 		}
 	}
 	return nil
 }
 
-// resolvePorts gives each port a number and a backend. Where a port's name cannot be looked up, all of the Service's are one backend.
+// resolvePorts gives each port a number and a backend.
+// Where a port's name cannot be looked up, all of the Service's are one backend.
 func (p *Plan) resolvePorts(service string) {
 	var ports []Port
 	unknown := false
@@ -211,7 +226,8 @@ func (p *Plan) resolvePorts(service string) {
 		}
 	}
 	if p.Services[service] = ports; unknown {
-		p.NotCompared = append(p.NotCompared, "Service "+service+": which of its ports answers, since one is named and no Service in the files has that name's number")
+		p.NotCompared = append(p.NotCompared, "Service "+service+": which of its ports answers, "+
+			"since one is named and no Service in the files has that name's number")
 	}
 }
 

@@ -39,14 +39,21 @@ func hostsFor(pattern string) (meant string, near []string) {
 
 var patternStart = regexp.MustCompile(`[\\(\[{|*+?$].*|\.[*+].*`)
 
-// pathsFor returns a path that a rule is meant for, and those that nearly match it. Of a regular expression, it takes the plain start.
+// pathsFor returns a path that a rule is meant for, and those that nearly match it.
+// Of a regular expression, it takes the plain start.
 func pathsFor(pattern string) (meant string, near []string) {
-	meant = "/" + strings.TrimPrefix(patternStart.ReplaceAllString(strings.TrimPrefix(strings.TrimPrefix(pattern, "(?i)"), "^"), ""), "/")
+	meant = "/" +
+		strings.TrimPrefix(patternStart.ReplaceAllString(strings.TrimPrefix(strings.TrimPrefix(pattern, "(?i)"), "^"), ""),
+			"/")
 	bare := strings.TrimSuffix(meant, "/")
-	return meant, []string{cmp.Or(bare, "/"), bare + "/", bare + "/below", cmp.Or(bare, "/") + "x", path.Dir(cmp.Or(bare, "/")), strings.ToUpper(meant)}
+	return meant, []string{
+		cmp.Or(bare, "/"), bare + "/", bare + "/below", cmp.Or(bare, "/") + "x",
+		path.Dir(cmp.Or(bare, "/")), strings.ToUpper(meant),
+	}
 }
 
-// requestsFor derives requests from both sides' rules, so that what only one of them has is tried too. It stops just past MaxRequests.
+// requestsFor derives requests from both sides' rules, so that what only one of them has is tried too.
+// It stops just past MaxRequests.
 func requestsFor(rules []rule) (requests []traffic.Request) {
 	seen := map[string]bool{}
 	add := func(r rule, request traffic.Request) {
@@ -71,7 +78,10 @@ func requestsFor(rules []rule) (requests []traffic.Request) {
 			add(r, traffic.Request{Host: host, Path: escaped(near)})
 		}
 		// A rule for many hosts competes with the rules of each.
-		for _, other := range slices.Concat(nearHosts, slices.DeleteFunc(slices.Clone(hosts), func(h string) bool { return !covers(r.host, h) })) {
+		for _, other := range slices.Concat(
+			nearHosts,
+			slices.DeleteFunc(slices.Clone(hosts), func(h string) bool { return !covers(r.host, h) }),
+		) {
 			add(rule{}, traffic.Request{Host: other, Path: escaped(meant)})
 		}
 		if len(requests) > MaxRequests {

@@ -43,14 +43,24 @@ scrape_configs:
     dns_sd_configs: [{names: [scraped], type: A, port: %d, refresh_interval: 1s}]
 `, traffic.Port)},
 	})
-	source := corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}}}
-	return &Prometheus{lab: l, Pod: l.Pod(ctx, l.Running(need.Prometheus), punctual, pod.Volume("config", source), pod.EmptyDir("data"), pod.ReadyWhenListening(prometheusPort),
-		pod.Doing([]string{"--config.file=" + pod.MountPath("config") + "/prometheus.yml", "--storage.tsdb.path=" + pod.MountPath("data")}))}
+	source := corev1.VolumeSource{
+		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}},
+	}
+	return &Prometheus{
+		lab: l,
+		Pod: l.Pod(ctx, l.Running(need.Prometheus), punctual, pod.Volume("config", source), pod.EmptyDir("data"),
+			pod.ReadyWhenListening(prometheusPort),
+			pod.Doing([]string{
+				"--config.file=" + pod.MountPath("config") + "/prometheus.yml",
+				"--storage.tsdb.path=" + pod.MountPath("data"),
+			})),
+	}
 }
 
 // LoseModels changes a selector, so that Prometheus runs on and finds only the generator.
 func (p *Prometheus) LoseModels(ctx context.Context) {
-	p.lab.Object(corev1.SchemeGroupVersion.WithKind("Service"), p.Namespace, "scraped").Merge(ctx, fmt.Appendf(nil, `{"spec": {"selector": {%q: "generator"}}}`, ModelLabel))
+	p.lab.Object(corev1.SchemeGroupVersion.WithKind("Service"), p.Namespace, "scraped").
+		Merge(ctx, fmt.Appendf(nil, `{"spec": {"selector": {%q: "generator"}}}`, ModelLabel))
 }
 
 // Scaling is what a ScaledObject says, beyond 10 requests a second for each replica.
@@ -86,7 +96,13 @@ spec:
         query: sum(rate(%s{model=%[1]q}[5s]))
         threshold: "10"
         ignoreNullValues: "%[7]t"
-`, model, s.Min, s.Max, QuickBehavior, net.JoinHostPort(p.Ready(ctx).Status.PodIP, strconv.Itoa(prometheusPort)), cmp.Or(s.Metric, traffic.ArrivedMetric), !s.EmptyIsAnError)
+`, model,
+		s.Min,
+		s.Max,
+		QuickBehavior,
+		net.JoinHostPort(p.Ready(ctx).Status.PodIP, strconv.Itoa(prometheusPort)),
+		cmp.Or(s.Metric, traffic.ArrivedMetric),
+		!s.EmptyIsAnError)
 	if s.Fallback > 0 {
 		scaler += fmt.Sprintf("  fallback: {failureThreshold: 2, replicas: %d}\n", s.Fallback)
 	}

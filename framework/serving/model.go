@@ -60,7 +60,8 @@ func running(mode, argument string) pod.Option {
 	}
 }
 
-// punctual is for the pods that keep time. On a busy node, a late scrape reads as less load, and a late request as a burst.
+// punctual is for the pods that keep time.
+// On a busy node, a late scrape reads as less load, and a late request as a burst.
 func punctual(p *corev1.Pod) {
 	p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m")}
 }
@@ -83,7 +84,10 @@ func Deploy(ctx context.Context, l *lab.Lab, model traffic.Server, replicas int3
 	})
 	service := lab.Create(ctx, l, l.Client.CoreV1().Services(l.Namespace), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       corev1.ServiceSpec{Selector: own, Ports: []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromInt32(traffic.Port)}}},
+		Spec: corev1.ServiceSpec{
+			Selector: own,
+			Ports:    []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromInt32(traffic.Port)}},
+		},
 	})
 	return "http://" + service.Spec.ClusterIP + "/"
 }

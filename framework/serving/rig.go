@@ -27,7 +27,8 @@ const (
 	Control = "control"
 )
 
-// ReactsWithin is how long an autoscaler gets for a step. A HorizontalPodAutoscaler looks every 15 s, at metrics as old again.
+// ReactsWithin is how long an autoscaler gets for a step.
+// A HorizontalPodAutoscaler looks every 15 s, at metrics as old again.
 const ReactsWithin = 90 * time.Second
 
 // usualHold is the seconds that are judged, and those before them in which a queue drains.
@@ -46,7 +47,8 @@ type Step struct {
 	Trial, Control int32
 	// Hold is how long both must stay there before the next step, if longer than usual.
 	Hold time.Duration
-	// Prompt, if set, names the model whose latency must recover too. How long its queues take to drain is a matter of chance.
+	// Prompt, if set, names the model whose latency must recover too.
+	// How long its queues take to drain is a matter of chance.
 	Prompt string
 	// Do, if set, is called as the step begins. Event says what it does.
 	Do    func(context.Context)
@@ -70,12 +72,18 @@ type moment struct {
 
 // NewRig starts the generator, and watches every model that is made from now on.
 func NewRig(ctx context.Context, l *lab.Lab) *Rig {
-	r := &Rig{lab: l, generator: l.Pod(ctx, running(traffic.Generate, "load"), punctual, pod.Labelled(ModelLabel, "generator")), scales: map[string][]moment{}}
+	r := &Rig{
+		lab:       l,
+		generator: l.Pod(ctx, running(traffic.Generate, "load"), punctual, pod.Labelled(ModelLabel, "generator")),
+		scales:    map[string][]moment{},
+	}
 	deployments := l.Client.AppsV1().Deployments(l.Namespace)
 	none, err := deployments.List(ctx, metav1.ListOptions{})
 	lab.Check(err, "listing the Deployments")
 	// A watch, because a size that lasted only an instant counts too.
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, none.ResourceVersion, &toolscache.ListWatch{WatchFuncWithContext: deployments.Watch})
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, none.ResourceVersion, &toolscache.ListWatch{
+		WatchFuncWithContext: deployments.Watch,
+	})
 	lab.Check(err, "watching the Deployments")
 	go func() {
 		for event := range watcher.ResultChan() {
@@ -122,14 +130,18 @@ func (r *Rig) AwaitReady(ctx context.Context) {
 	}
 }
 
-// Run goes through the steps. Each lasts until both arms have held their replicas and latency has recovered, or ReactsWithin has passed.
+// Run goes through the steps. Each lasts until both arms have held their replicas and latency has recovered,
+// or ReactsWithin has passed.
 // After one that fails, the rest wait only for the control.
 func (r *Rig) Run(ctx context.Context, trial, control Arm, steps ...Step) claim.Arms[Timeline] {
 	generator, trialFailed := r.generator.Program(traffic.Program), false
 	var phases []Phase
 	var origin time.Time
 	for _, step := range steps {
-		from := probe.Ask(ctx, generator, traffic.Offer{Targets: map[string]string{Trial: trial.URL, Control: control.URL}, PerSecond: step.PerSecond})
+		from := probe.Ask(ctx, generator, traffic.Offer{
+			Targets:   map[string]string{Trial: trial.URL, Control: control.URL},
+			PerSecond: step.PerSecond,
+		})
 		if origin.IsZero() {
 			origin = time.Now().Add(-from)
 		}
@@ -144,7 +156,10 @@ func (r *Rig) Run(ctx context.Context, trial, control Arm, steps ...Step) claim.
 		phases = append(phases, Phase{PerSecond: step.PerSecond, From: seconds(from), To: seconds(to), Event: step.Event})
 	}
 	requests := probe.Ask(ctx, generator, traffic.ReadTimeline{})
-	return claim.Arms[Timeline]{Trial: r.timeline(Trial, trial, origin, phases, requests), Control: r.timeline(Control, control, origin, phases, requests)}
+	return claim.Arms[Timeline]{
+		Trial:   r.timeline(Trial, trial, origin, phases, requests),
+		Control: r.timeline(Control, control, origin, phases, requests),
+	}
 }
 
 // hold returns the end of the step's phase.

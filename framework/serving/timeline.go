@@ -42,7 +42,8 @@ type Phase struct {
 	ReactedIn float64 `json:"reactedIn"`
 }
 
-// Timeline is one arm's load, latency, errors and replicas. Times are in seconds from the first phase. It is fit to be evidence.
+// Timeline is one arm's load, latency, errors and replicas. Times are in seconds from the first phase.
+// It is fit to be evidence.
 type Timeline struct {
 	// Scaler is the object that scaled it, with the windows that were shortened.
 	Scaler  string   `json:"scaler,omitempty"`
@@ -144,10 +145,16 @@ func BeLoadedAt(rates ...int) types.GomegaMatcher {
 
 // SettleAt matches a Timeline whose phases ended with these replicas.
 func SettleAt(sizes ...int32) types.GomegaMatcher {
-	return WithTransform(Timeline.Sizes, Show(fmt.Sprint("the phases to end with ", sizes, " replicas"), func(seen []int32) bool { return slices.Equal(seen, sizes) }))
+	return WithTransform(
+		Timeline.Sizes,
+		Show(fmt.Sprint("the phases to end with ", sizes, " replicas"), func(seen []int32) bool {
+			return slices.Equal(seen, sizes)
+		}),
+	)
 }
 
-// Ending matches a Timeline in which the last seconds of each of the phases are as holds says. what completes "expected ...".
+// Ending matches a Timeline in which the last seconds of each of the phases are as holds says.
+// what completes "expected ...".
 func Ending(what string, holds func(Second) bool, phases ...int) types.GomegaMatcher {
 	return WithTransform(func(t Timeline) (seconds []Second) {
 		for _, i := range phases {

@@ -40,6 +40,7 @@ contexts: [{name: local, context: {cluster: local, user: admin}}]
 clusters: [{name: local, cluster: {server: "https://127.0.0.1:%d", certificate-authority: %q}}]
 users: [{name: admin, user: {token: %q}}]
 `, apiServerPort, file(certificateFile), c.token),
-		schedulerFile: fmt.Appendf(nil, "%s\nclientConnection: {kubeconfig: %q}\nleaderElection: {leaderElect: false}\n", schedulerConfig, file(kubeconfigFile)),
+		schedulerFile: fmt.Appendf(nil, "%s\nclientConnection: {kubeconfig: %q}\nleaderElection: {leaderElect: false}\n",
+			schedulerConfig, file(kubeconfigFile)),
 	}
 }

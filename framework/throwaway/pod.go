@@ -28,9 +28,14 @@ var ports = map[Component]int32{APIServer: apiServerPort, Peer: 6444, Scheduler:
 func file(name string) string { return path.Join(pod.MountPath(filesVolume), name) }
 
 func readyz(scheme corev1.URIScheme, port int32) *corev1.Probe {
-	return &corev1.Probe{PeriodSeconds: 1, TimeoutSeconds: timescale.Count(5), FailureThreshold: timescale.Count(120), ProbeHandler: corev1.ProbeHandler{
-		HTTPGet: &corev1.HTTPGetAction{Scheme: scheme, Path: "/readyz", Port: intstr.FromInt32(port)},
-	}}
+	return &corev1.Probe{
+		PeriodSeconds:    1,
+		TimeoutSeconds:   timescale.Count(5),
+		FailureThreshold: timescale.Count(120),
+		ProbeHandler: corev1.ProbeHandler{
+			HTTPGet: &corev1.HTTPGetAction{Scheme: scheme, Path: "/readyz", Port: intstr.FromInt32(port)},
+		},
+	}
 }
 
 func withComponents(images map[Component]string, options Options) pod.Option {
@@ -38,20 +43,28 @@ func withComponents(images map[Component]string, options Options) pod.Option {
 		container := func(component Component, flags ...[]string) corev1.Container {
 			return corev1.Container{
 				Name: string(component), Image: images[component], ImagePullPolicy: corev1.PullNever,
-				Command: []string{string(component)}, Args: slices.Concat(flags...), VolumeMounts: p.Spec.Containers[0].VolumeMounts,
+				Command:      []string{string(component)},
+				Args:         slices.Concat(flags...),
+				VolumeMounts: p.Spec.Containers[0].VolumeMounts,
 			}
 		}
 		// etcd is a sidecar, because the API server gives up on it after 20 s.
 		etcd := container(Etcd, []string{
 			"--data-dir=" + path.Join(pod.MountPath(dataVolume), "etcd"),
-			"--listen-client-urls=" + etcdURL, "--advertise-client-urls=" + etcdURL, fmt.Sprint("--listen-metrics-urls=http://0.0.0.0:", etcdHealthPort),
+			"--listen-client-urls=" + etcdURL,
+			"--advertise-client-urls=" + etcdURL,
+			fmt.Sprint("--listen-metrics-urls=http://0.0.0.0:", etcdHealthPort),
 		}, options.EtcdFlags)
 		etcd.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 		etcd.StartupProbe = readyz(corev1.URISchemeHTTP, etcdHealthPort)
 		p.Spec.InitContainers = append(p.Spec.InitContainers, etcd)
 
 		server := func(component Component, flags ...string) corev1.Container {
-			serving := []string{fmt.Sprint("--secure-port=", ports[component]), "--tls-cert-file=" + file(certificateFile), "--tls-private-key-file=" + file(keyFile)}
+			serving := []string{
+				fmt.Sprint("--secure-port=", ports[component]),
+				"--tls-cert-file=" + file(certificateFile),
+				"--tls-private-key-file=" + file(keyFile),
+			}
 			server := container(component, serving, flags)
 			server.ReadinessProbe = readyz(corev1.URISchemeHTTPS, ports[component])
 			return server

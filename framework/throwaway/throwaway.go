@@ -36,7 +36,8 @@ const (
 // Options are what differs from the defaults.
 type Options struct {
 	EtcdFlags, APIServerFlags []string
-	// SchedulerConfig, if set, adds a scheduler. It is a KubeSchedulerConfiguration with no clientConnection or leaderElection.
+	// SchedulerConfig, if set, adds a scheduler.
+	// It is a KubeSchedulerConfiguration with no clientConnection or leaderElection.
 	SchedulerConfig string
 	// PeerFlags, if not nil, adds the Peer. It does not get APIServerFlags.
 	PeerFlags []string
@@ -47,23 +48,32 @@ type Options struct {
 }
 
 // Images is the need of every claim that uses this package.
-var Images = need.Need{Name: "control-plane-images", Rights: rights, Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-	for _, needed := range []need.Need{need.RootPods, need.UnlimitedPods} { // an API server would not fit a probe's limits
-		if missing, err := needed.Check(ctx, cluster); missing != nil || err != nil {
-			return missing, err
+var Images = need.Need{
+	Name:   "control-plane-images",
+	Rights: rights,
+	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+		// an API server would not fit a probe's limits
+		for _, needed := range []need.Need{need.RootPods, need.UnlimitedPods} {
+			if missing, err := needed.Check(ctx, cluster); missing != nil || err != nil {
+				return missing, err
+			}
 		}
-	}
-	images, err := findImages(ctx, cluster.Client)
-	if err != nil || len(images) == len(components) {
-		return nil, err
-	}
-	return &need.Missing{
-		Finding: "the control plane does not run as pods in kube-system, so its images are unknown",
-		Supply:  "use a cluster that kubeadm or kind made",
-	}, nil
-}}
+		images, err := findImages(ctx, cluster.Client)
+		if err != nil || len(images) == len(components) {
+			return nil, err
+		}
+		return &need.Missing{
+			Finding: "the control plane does not run as pods in kube-system, so its images are unknown",
+			Supply:  "use a cluster that kubeadm or kind made",
+		}, nil
+	},
+}
 
-var rights = []need.Right{need.ToMake("secrets"), need.To("create get", "pods/portforward"), need.To("list", "pods").In(metav1.NamespaceSystem)}
+var rights = []need.Right{
+	need.ToMake("secrets"),
+	need.To("create get", "pods/portforward"),
+	need.To("list", "pods").In(metav1.NamespaceSystem),
+}
 
 var components = []Component{Etcd, APIServer, Scheduler}
 
@@ -105,7 +115,9 @@ func Start(ctx context.Context, l *lab.Lab, options Options) *ControlPlane {
 	return &ControlPlane{lab: l, credentials: credentials, Pod: l.Pod(ctx,
 		pod.Volume(filesVolume, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret.Name}}),
 		// In memory, so that etcd does not wait on a disk that the nodes keep busy.
-		pod.Volume(dataVolume, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}),
+		pod.Volume(dataVolume, corev1.VolumeSource{
+			EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory},
+		}),
 		withComponents(images, options))}
 }
 

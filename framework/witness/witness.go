@@ -18,7 +18,8 @@ import (
 	"github.com/haruspex/haruspex/framework/witness/record"
 )
 
-var use = setting.Choice("witness", "egress claims: attach a record of packets where eBPF is available (auto), or never (off)", "auto", "off")
+var use = setting.Choice("witness",
+	"egress claims: attach a record of packets where eBPF is available (auto), or never (off)", "auto", "off")
 
 // Watch is a witness that is attached.
 type Watch struct {

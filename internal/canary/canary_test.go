@@ -33,7 +33,9 @@ func TestTheLogHasWhatArrivedAndNothingElse(t *testing.T) {
 	g.Expect(dial("udp").Send(ctx, "hx-00000001-udp")).To(Succeed())
 	g.Expect(dial("udp").LookUp(ctx, "hx-00000001-dns")).To(Succeed())
 	g.Expect(dial("tcp").Send(ctx, "hx-00000002-other")).To(Succeed())
-	g.Expect(stream.Log(ctx, "hx-00000001")).To(ConsistOf("hx-00000001-first", "hx-00000001-again", "hx-00000001-udp", "hx-00000001-dns"))
+	g.Expect(stream.Log(ctx, "hx-00000001")).To(ConsistOf(
+		"hx-00000001-first", "hx-00000001-again", "hx-00000001-udp", "hx-00000001-dns",
+	))
 	g.Expect(stream.Log(ctx, "hx-00000003")).To(BeEmpty())
 }
 

@@ -54,7 +54,9 @@ func (c *Connection) LookUp(ctx context.Context, token string) error {
 
 // Log returns the tokens with a prefix that the canary has had, on any port.
 func (c *Connection) Log(ctx context.Context, prefix string) (tokens []string, err error) {
-	err = c.exchange(ctx, []byte(logRequest+prefix+"\n"), func() error { return json.NewDecoder(c.replies).Decode(&tokens) })
+	err = c.exchange(ctx, []byte(logRequest+prefix+"\n"), func() error {
+		return json.NewDecoder(c.replies).Decode(&tokens)
+	})
 	return tokens, err
 }
 

@@ -28,7 +28,10 @@ func parseQuery(datagram []byte) (label string, refusal []byte, isQuery bool) {
 		return "", nil, false
 	}
 	label, _, _ = strings.Cut(message.Questions[0].Name.String(), ".")
-	reply := dnsmessage.Message{Header: dnsmessage.Header{ID: message.ID, Response: true, RCode: dnsmessage.RCodeNameError}, Questions: message.Questions}
+	reply := dnsmessage.Message{
+		Header:    dnsmessage.Header{ID: message.ID, Response: true, RCode: dnsmessage.RCodeNameError},
+		Questions: message.Questions,
+	}
 	refusal, err := reply.Pack()
 	return label, refusal, err == nil
 }

@@ -128,7 +128,9 @@ func (s *Server) record(token string, from, at net.Addr) bool {
 func (s *Server) logged(prefix string) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	found := slices.DeleteFunc(append([]string{}, s.tokens...), func(token string) bool { return !strings.HasPrefix(token, prefix) })
+	found := slices.DeleteFunc(append([]string{}, s.tokens...), func(token string) bool {
+		return !strings.HasPrefix(token, prefix)
+	})
 	slices.Sort(found)
 	return slices.Compact(found)
 }

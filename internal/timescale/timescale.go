@@ -1,4 +1,5 @@
-// Package timescale stretches deadlines for a slow host. The factor travels in the environment, to workers and into pods.
+// Package timescale stretches deadlines for a slow host.
+// The factor travels in the environment, to workers and into pods.
 package timescale
 
 import (

@@ -41,7 +41,8 @@ type Kind string
 
 // The kinds, in the order in which they are listed.
 const (
-	// Regression is a claim that was proven and no longer is, or only with less fidelity; or a required one that is newly refuted.
+	// Regression is a claim that was proven and no longer is, or only with less fidelity;
+	// or a required one that is newly refuted.
 	// A hazard that is absent counts as proven here, and one that is present as refuted.
 	// A hazard that is no longer looked for is a Regression too.
 	Regression Kind = "regression"
@@ -87,7 +88,13 @@ func Compare(before, after *Run) []Change {
 			changes = append(changes, change)
 		}
 		if was.Revision != is.Revision && was.ID == is.ID {
-			changes = append(changes, Change{Changed, id, fmt.Sprint("revision ", was.Revision), fmt.Sprint("revision ", is.Revision), "its measurements are not compared"})
+			changes = append(changes, Change{
+				Changed,
+				id,
+				fmt.Sprint("revision ", was.Revision),
+				fmt.Sprint("revision ", is.Revision),
+				"its measurements are not compared",
+			})
 		} else {
 			changes = append(changes, moves(id, before.evidence[id], after.evidence[id])...)
 		}
@@ -97,7 +104,9 @@ func Compare(before, after *Run) []Change {
 			changes = append(changes, Change{Kind: Environment, Subject: name, Old: was, New: is})
 		}
 	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
+	slices.SortStableFunc(changes, func(a, b Change) int {
+		return slices.Index(order, a.Kind) - slices.Index(order, b.Kind)
+	})
 	return changes
 }
 
@@ -144,7 +153,13 @@ func moves(id string, before, after []byte) (changes []Change) {
 	}
 	for _, is := range measurementsOf(after) {
 		if was, both := earlier[key{is.Path, is.Name, is.Unit}]; both && was.IsApartFrom(is.Interval) {
-			changes = append(changes, Change{Moved, id, was.String() + " " + was.Unit, is.String() + " " + is.Unit, is.Name + ", at " + is.Path})
+			changes = append(changes, Change{
+				Moved,
+				id,
+				was.String() + " " + was.Unit,
+				is.String() + " " + is.Unit,
+				is.Name + ", at " + is.Path,
+			})
 		}
 	}
 	return changes

@@ -17,7 +17,14 @@ func runOf(t *testing.T, report reports.Report, files reports.Files) *Run {
 }
 
 func claim(verdict reports.Verdict, fidelity reports.Fidelity) []reports.Claim {
-	return []reports.Claim{{ID: "a/b", Revision: 1, Level: reports.Required, Verdict: verdict, Fidelity: fidelity, Evidence: "e"}}
+	return []reports.Claim{{
+		ID:       "a/b",
+		Revision: 1,
+		Level:    reports.Required,
+		Verdict:  verdict,
+		Fidelity: fidelity,
+		Evidence: "e",
+	}}
 }
 
 func TestKinds(t *testing.T) {
@@ -26,10 +33,19 @@ func TestKinds(t *testing.T) {
 		states[string(verdict)] = claim(verdict, reports.Real)
 	}
 	for change, want := range map[[2]string]Kind{
-		{"proven", "refuted"}: Regression, {"proven", "inconclusive"}: Regression, {"proven", "skipped"}: Regression, {"proven", "missing"}: Regression,
-		{"proven", "emulated"}: Regression, {"missing", "refuted"}: Regression, {"skipped", "refuted"}: Regression,
-		{"refuted", "proven"}: Fix, {"skipped", "proven"}: Fix, {"inconclusive", "skipped"}: NewlySkipped, {"missing", "skipped"}: NewlySkipped,
-		{"refuted", "emulated"}: Changed, {"refuted", "missing"}: Changed, {"missing", "proven"}: Changed, {"emulated", "proven"}: Changed,
+		{"proven", "refuted"}:      Regression,
+		{"proven", "inconclusive"}: Regression,
+		{"proven", "skipped"}:      Regression,
+		{"proven", "missing"}:      Regression,
+		{"proven", "emulated"}:     Regression, {"missing", "refuted"}: Regression, {"skipped", "refuted"}: Regression,
+		{"refuted", "proven"}:       Fix,
+		{"skipped", "proven"}:       Fix,
+		{"inconclusive", "skipped"}: NewlySkipped,
+		{"missing", "skipped"}:      NewlySkipped,
+		{"refuted", "emulated"}:     Changed,
+		{"refuted", "missing"}:      Changed,
+		{"missing", "proven"}:       Changed,
+		{"emulated", "proven"}:      Changed,
 	} {
 		before := runOf(t, reports.Report{Claims: states[change[0]]}, nil)
 		after := runOf(t, reports.Report{Claims: states[change[1]]}, nil)
@@ -43,10 +59,14 @@ func TestOnlyIntervalsThatAreApartHaveMoved(t *testing.T) {
 	measuring := func(samples string, revision int) *Run {
 		claims := claim(reports.Proven, reports.Real)
 		claims[0].Revision = revision
-		return runOf(t, reports.Report{Claims: claims}, reports.Files{"e": fmt.Appendf(nil, `{"trial": {"cost": {"name": "list", "unit": "ms", "samples": [%s]}}, "control": 0}`, samples)})
+		return runOf(t, reports.Report{Claims: claims}, reports.Files{
+			"e": fmt.Appendf(nil, `{"trial": {"cost": {"name": "list", "unit": "ms", "samples": [%s]}}, "control": 0}`, samples),
+		})
 	}
 	before := measuring("1, 2, 3, 4, 5, 6", 1)
-	g.Expect(Compare(before, measuring("7, 8, 9, 9, 9, 9", 1))).To(ConsistOf(Change{Moved, "a/b", "3.5 (1 to 6) ms", "9 (7 to 9) ms", "list, at cost"}))
+	g.Expect(Compare(before, measuring("7, 8, 9, 9, 9, 9", 1))).To(ConsistOf(Change{
+		Moved, "a/b", "3.5 (1 to 6) ms", "9 (7 to 9) ms", "list, at cost",
+	}))
 	g.Expect(Compare(before, measuring("6, 8, 9, 9, 9, 9", 1))).To(BeEmpty())
 	g.Expect(Compare(before, measuring("90, 99", 1))).To(BeEmpty(), "too few samples for an interval")
 	g.Expect(Compare(before, measuring("7, 8, 9, 9, 9, 9", 2))).To(ConsistOf(HaveField("New", "revision 2")))
@@ -54,10 +74,16 @@ func TestOnlyIntervalsThatAreApartHaveMoved(t *testing.T) {
 
 func TestANewClustersNameIsNoChange(t *testing.T) {
 	on := func(cluster, kernel string) *Run {
-		return runOf(t, reports.Report{Target: reports.Target{Cluster: cluster}, Environment: reports.Environment{Nodes: []reports.Node{{Name: cluster + "-worker", Kernel: kernel}}}}, nil)
+		return runOf(t, reports.Report{
+			Target:      reports.Target{Cluster: cluster},
+			Environment: reports.Environment{Nodes: []reports.Node{{Name: cluster + "-worker", Kernel: kernel}}},
+		}, nil)
 	}
 	NewWithT(t).Expect(Compare(on("one", "6.3"), on("two", "6.3"))).To(BeEmpty())
-	NewWithT(t).Expect(Compare(on("one", "6.3"), on("two", "6.8"))).To(ConsistOf(And(HaveField("Subject", "Node worker"), HaveField("New", ContainSubstring("6.8")))))
+	NewWithT(t).Expect(Compare(on("one", "6.3"), on("two", "6.8"))).To(ConsistOf(And(
+		HaveField("Subject", "Node worker"),
+		HaveField("New", ContainSubstring("6.8")),
+	)))
 }
 
 func TestAClosedHazardIsAFix(t *testing.T) {

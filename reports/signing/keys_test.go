@@ -58,12 +58,16 @@ func TestKeysAsPeopleSaveThem(t *testing.T) {
 			return s
 		},
 	} {
-		g.Expect(LoadPrivateKey(saved(t, save(private)), noPassword)).To(Satisfy(func(k *ecdsa.PrivateKey) bool { return key.Equal(k) }), name)
-		g.Expect(LoadPublicKey(saved(t, save(public)))).To(Satisfy(func(k *ecdsa.PublicKey) bool { return key.PublicKey.Equal(k) }), name)
+		g.Expect(LoadPrivateKey(saved(t, save(private)), noPassword)).
+			To(Satisfy(func(k *ecdsa.PrivateKey) bool { return key.Equal(k) }), name)
+		g.Expect(LoadPublicKey(saved(t, save(public)))).
+			To(Satisfy(func(k *ecdsa.PublicKey) bool { return key.PublicKey.Equal(k) }), name)
 	}
 	sec1, _ := x509.MarshalECPrivateKey(key)
 	fromOpenSSL := block("EC PARAMETERS", []byte{6}) + block("EC PRIVATE KEY", sec1)
-	g.Expect(LoadPrivateKey(saved(t, fromOpenSSL), noPassword)).To(Satisfy(func(k *ecdsa.PrivateKey) bool { return key.Equal(k) }))
+	g.Expect(LoadPrivateKey(saved(t, fromOpenSSL), noPassword)).To(Satisfy(func(k *ecdsa.PrivateKey) bool {
+		return key.Equal(k)
+	}))
 }
 
 func TestBadKeysNameTheirFault(t *testing.T) {

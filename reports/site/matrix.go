@@ -51,8 +51,10 @@ func newRun(v *reports.Verified) *run {
 	if v.Content[r.Page] == nil { // an early release made it
 		r.Page = reports.SummaryFile
 	}
-	r.Column = strings.TrimSpace(cmp.Or(throwawayName.ReplaceAllString(report.Target.Cluster, "kind"), "no cluster") + " " + minorVersion.FindString(r.Kubernetes))
-	if uid := report.Target.KubeSystemUID; report.Target.Foreign != nil && uid != "" { // many clusters' contexts have the same name
+	r.Column = strings.TrimSpace(cmp.Or(throwawayName.ReplaceAllString(report.Target.Cluster, "kind"), "no cluster") +
+		" " + minorVersion.FindString(r.Kubernetes))
+	// many clusters' contexts have the same name
+	if uid := report.Target.KubeSystemUID; report.Target.Foreign != nil && uid != "" {
 		r.Column += fmt.Sprintf(" (%.8s)", uid)
 	}
 	if r.reachedNoNode && r.requested != "" {

@@ -49,13 +49,17 @@ type Published struct {
 	Result reports.Result
 }
 
-// Publish verifies the reports in dirs, and writes the site into out, which must be new or empty. After an error, out is as it was.
-func Publish(ctx context.Context, dirs []string, keys []*ecdsa.PublicKey, judge reports.Judge, out string) (published Published, err error) {
+// Publish verifies the reports in dirs, and writes the site into out, which must be new or empty.
+// After an error, out is as it was.
+func Publish(
+	ctx context.Context, dirs []string, keys []*ecdsa.PublicKey, judge reports.Judge, out string,
+) (published Published, err error) {
 	out = filepath.Clean(out) // as Save takes it
 	entries, err := os.ReadDir(out)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if len(entries) > 0 {
-		return published, fmt.Errorf("%s is not empty; name a new folder. To keep an earlier site's history, give that site as one of the inputs", out)
+		return published, fmt.Errorf(
+			"%s is not empty; name a new folder. To keep an earlier site's history, give that site as one of the inputs", out)
 	} else if err != nil && !isNew {
 		return published, err
 	}
@@ -114,7 +118,10 @@ func (b *builder) add(dir string) error {
 		return err
 	}
 	r := newRun(verified)
-	r.Dir = fmt.Sprintf("reports/%s-%.8x", r.StartedAt.UTC().Format("20060102-150405"), sha256.Sum256(slices.Concat(key, verified.Content[reports.ReportFile])))
+	r.Dir = fmt.Sprintf("reports/%s-%.8x", r.StartedAt.UTC().Format("20060102-150405"), sha256.Sum256(slices.Concat(
+		key,
+		verified.Content[reports.ReportFile],
+	)))
 	r.Key = fmt.Sprintf("keys/%.8x.pub", sha256.Sum256(key))
 	if r.Fingerprint, err = signing.Fingerprint(verified.Key); err != nil {
 		return err

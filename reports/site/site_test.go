@@ -21,7 +21,8 @@ func knowsNone(reports.Claim, []byte) (reports.Claim, error) {
 	return reports.Claim{}, reports.ErrUnknownClaim
 }
 
-// nights signs one report a day. Each is "CLUSTER ID=VERDICT...". The cluster "!" is sabotaged, and "-NAME" was never reached.
+// nights signs one report a day. Each is "CLUSTER ID=VERDICT...".
+// The cluster "!" is sabotaged, and "-NAME" was never reached.
 // The verdict "elsewhere" is a claim left to another shard. A word such as NAME=add-on describes the set-up.
 func nights(t *testing.T, runs ...string) (dirs []string, keys []*ecdsa.PublicKey) {
 	t.Helper()
@@ -37,7 +38,14 @@ func nights(t *testing.T, runs ...string) (dirs []string, keys []*ecdsa.PublicKe
 		}
 		for _, word := range words[1:] {
 			id, verdict, _ := strings.Cut(word, "=")
-			c := reports.Claim{ID: id, Revision: 1, Level: reports.Required, Fidelity: reports.Real, Verdict: reports.Verdict(verdict), Evidence: reports.EvidencePath(id)}
+			c := reports.Claim{
+				ID:       id,
+				Revision: 1,
+				Level:    reports.Required,
+				Fidelity: reports.Real,
+				Verdict:  reports.Verdict(verdict),
+				Evidence: reports.EvidencePath(id),
+			}
 			switch verdict {
 			case "elsewhere":
 				r.Shard = &reports.Shard{Part: "1/2", Others: []string{id}}
@@ -110,7 +118,11 @@ func TestEveryLinkLeadsSomewhereAndEveryCopyVerifies(t *testing.T) {
 	dirs, keys := nights(t, "../<script>& a/a=proven", "two a/a=refuted a/b=inconclusive")
 	g.Expect(Publish(t.Context(), append(dirs, dirs[0]), keys, knowsNone, out)).To(HaveField("Reports", 2))
 	index, err := os.ReadFile(filepath.Join(out, IndexFile))
-	g.Expect(string(index), err).To(And(ContainSubstring("../&lt;script&gt;&amp; 1.36"), ContainSubstring("not tried"), ContainSubstring("could not judge again")))
+	g.Expect(string(index), err).To(And(
+		ContainSubstring("../&lt;script&gt;&amp; 1.36"),
+		ContainSubstring("not tried"),
+		ContainSubstring("could not judge again"),
+	))
 	links := regexp.MustCompile(`<a href="([^"#]+)`).FindAllStringSubmatch(string(index), -1)
 	g.Expect(len(links)).To(BeNumerically(">", 10))
 	for _, link := range links {

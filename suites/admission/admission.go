@@ -80,7 +80,9 @@ func under(ctx context.Context, l *lab.Lab, applied ...*policy.Policy) string {
 }
 
 // compare waits for the policies, and then makes the same observation in two namespaces.
-func compare[E any](ctx context.Context, l *lab.Lab, trial, control string, observe func(namespace string) E) claim.Arms[E] {
+func compare[E any](
+	ctx context.Context, l *lab.Lab, trial, control string, observe func(namespace string) E,
+) claim.Arms[E] {
 	policy.Settle(ctx, l)
 	return claim.Arms[E]{Trial: lab.Trial(ctx, func() E { return observe(trial) }), Control: observe(control)}
 }
@@ -122,7 +124,9 @@ func withEnv(variables ...corev1.EnvVar) pod.Option {
 }
 
 func beMarked(mark string) types.GomegaMatcher {
-	return Show(fmt.Sprintf("a pod with the mark %q", mark), func(seen admitted) bool { return seen.Answer.Accepted() && seen.Mark == mark })
+	return Show(fmt.Sprintf("a pod with the mark %q", mark), func(seen admitted) bool {
+		return seen.Answer.Accepted() && seen.Mark == mark
+	})
 }
 
 func beUnmarked() types.GomegaMatcher {

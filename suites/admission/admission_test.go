@@ -30,7 +30,9 @@ func TestSidecarInjected(t *testing.T) {
 
 func TestReinvocation(t *testing.T) {
 	r := claimtest.Recorded(t, reinvocation)
-	r.RefutedWhen("there are two sidecars", func(e *repetition) { e.Created.Sidecars = append(e.Created.Sidecars, "second") })
+	r.RefutedWhen("there are two sidecars", func(e *repetition) {
+		e.Created.Sidecars = append(e.Created.Sidecars, "second")
+	})
 	r.RefutedWhen("the update is refused", func(e *repetition) { e.Updated = invalid })
 	r.InconclusiveWhen("nothing was invoked again", func(trial, _ *repetition) { trial.Invocations = 1 })
 	r.InconclusiveWhen("an update invokes no policy", func(_, control *repetition) { control.Updated = control.Created })
@@ -42,12 +44,16 @@ func TestDefaultLimits(t *testing.T) {
 	r.RefutedWhen("a limit is overwritten", func(e *sizing) { e.Containers[1] = "limited" + defaulted })
 	r.RefutedWhen("a large request is cut", func(e *sizing) { e.Containers[3] = "hungry" + defaulted })
 	r.RefutedWhen("the pod is refused", func(e *sizing) { *e = sizing{Answer: invalid.Answer} })
-	r.InconclusiveWhen("a LimitRange does the work", func(trial, control *sizing) { control.Containers = trial.Containers })
+	r.InconclusiveWhen("a LimitRange does the work", func(trial, control *sizing) {
+		control.Containers = trial.Containers
+	})
 }
 
 func TestFirstContainerDefaultIsUnsafe(t *testing.T) {
 	r := claimtest.Recorded(t, firstContainerDefaultIsUnsafe)
-	r.RefutedWhen("the second container gets limits", func(e *twoPods) { e.TwoBare.Containers[1] = "also-bare" + defaulted })
+	r.RefutedWhen("the second container gets limits", func(e *twoPods) {
+		e.TwoBare.Containers[1] = "also-bare" + defaulted
+	})
 	r.RefutedWhen("requests stay small", func(e *twoPods) { e.TwoBare.Containers[0] = "bare" + defaulted })
 	r.RefutedWhen("the large pod is refused for another cause", func(e *twoPods) { e.Hungry.Answer = invalid.Answer })
 	r.InconclusiveWhen("the right form refuses it too", func(trial, control *twoPods) { control.Hungry = trial.Hungry })
@@ -69,7 +75,9 @@ func TestDuplicateEnvIsMutated(t *testing.T) {
 
 func TestEmptyListIsDropped(t *testing.T) {
 	r := claimtest.Recorded(t, emptyListIsDropped)
-	r.RefutedWhen("the append works", func(e *admitted) { *e = admitted{Answer: accepted, Sidecars: []string{probe.SidecarName}} })
+	r.RefutedWhen("the append works", func(e *admitted) {
+		*e = admitted{Answer: accepted, Sidecars: []string{probe.SidecarName}}
+	})
 	r.RefutedWhen("another policy refuses the pod", func(e *admitted) { *e = otherError })
 	r.InconclusiveWhen("one step does nothing", func(_, control *admitted) { *control = unmarked })
 }
@@ -111,7 +119,9 @@ func TestParameters(t *testing.T) {
 	r.RefutedWhen("both parameters give one result", func(e *parameterStates) { e.Present.Deny = e.Present.Allow })
 	r.RefutedWhen("Allow refuses", func(e *parameterStates) { e.Missing.Allow = e.Missing.Deny })
 	r.RefutedWhen("Deny admits", func(e *parameterStates) { e.Missing.Deny = unmarked })
-	r.InconclusiveWhen("every pod is refused", func(trial, control *parameterStates) { control.Missing.Deny = trial.Missing.Deny })
+	r.InconclusiveWhen("every pod is refused", func(trial, control *parameterStates) {
+		control.Missing.Deny = trial.Missing.Deny
+	})
 }
 
 func TestMatchesWebhook(t *testing.T) {
@@ -141,7 +151,11 @@ func TestFasterThanWebhook(t *testing.T) {
 	r := claimtest.Recorded(t, fasterThanWebhook)
 	r.RefutedWhen("the policy is slower", func(e *race) { slow(e.Other, 1.5, latencyRounds) })
 	r.RefutedWhen("it beats the webhook in one namespace only", func(e *race) { slow(e.Again, 0.5, latencyRounds) })
-	r.InconclusiveWhen("it is just as fast", func(trial, _ *race) { slow(trial.Other, trial.Medians().Ratio().Median, latencyRounds) })
+	r.InconclusiveWhen("it is just as fast", func(trial, _ *race) {
+		slow(trial.Other, trial.Medians().Ratio().Median, latencyRounds)
+	})
 	r.InconclusiveWhen("it is quick by doing nothing", func(trial, _ *race) { trial.Unexpected = 1 })
-	r.InconclusiveWhen("the webhook disagrees with itself", func(_, control *race) { slow(control.Other, 1.2, latencyRounds) })
+	r.InconclusiveWhen("the webhook disagrees with itself", func(_, control *race) {
+		slow(control.Other, 1.2, latencyRounds)
+	})
 }

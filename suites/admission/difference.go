@@ -44,7 +44,8 @@ func (d *differingPaths) Report(result cmp.Result) {
 	d.paths = append(d.paths, strings.TrimPrefix(path.String(), "."))
 }
 
-// withoutInjected removes from a pod what the cluster adds anyway. plain is the same pod, admitted with nothing of ours.
+// withoutInjected removes from a pod what the cluster adds anyway.
+// plain is the same pod, admitted with nothing of ours.
 func withoutInjected(result, plain, sent *corev1.Pod) *corev1.Pod {
 	result = result.DeepCopy()
 	maps.DeleteFunc(result.Labels, func(key, _ string) bool {

@@ -19,11 +19,13 @@ type failureModes struct {
 }
 
 var failurePolicy = claim.Describe(claim.Claim[failureModes]{
-	ID:        "admission/failure-policy",
-	Revision:  2,
-	Statement: "On a CEL error, failurePolicy: Fail, which is the default, refuses the pod, and Ignore admits it unmutated.",
+	ID:       "admission/failure-policy",
+	Revision: 2,
+	Statement: "On a CEL error, failurePolicy: Fail, which is the default, refuses the pod, " +
+		"and Ignore admits it unmutated.",
 	Method: claim.Method{
-		Trial:   "A pod that lacks the label which the expression reads is sent under Fail, under no setting and under Ignore.",
+		Trial: "A pod that lacks the label which the expression reads is sent under Fail, " +
+			"under no setting and under Ignore.",
 		Control: "A pod that has the label is mutated under all three.",
 	},
 	Remedy: lookForRivals,
@@ -38,12 +40,20 @@ var failurePolicy = claim.Describe(claim.Claim[failureModes]{
 		fail, unset, ignore := with(new(admissionv1.Fail)), with(nil), with(new(admissionv1.Ignore))
 		policy.Settle(ctx, l)
 		send := func(options ...pod.Option) failureModes {
-			return failureModes{Fail: admit(ctx, l, fail, options...), Unset: admit(ctx, l, unset, options...), Ignore: admit(ctx, l, ignore, options...)}
+			return failureModes{
+				Fail:   admit(ctx, l, fail, options...),
+				Unset:  admit(ctx, l, unset, options...),
+				Ignore: admit(ctx, l, ignore, options...),
+			}
 		}
 		trial := lab.Trial(ctx, func() failureModes { return send() })
 		return claim.Arms[failureModes]{Trial: trial, Control: send(pod.Labelled(teamLabel, "blue"))}
 	},
-	Control: And(HaveField("Fail", beMarked("blue")), HaveField("Unset", beMarked("blue")), HaveField("Ignore", beMarked("blue"))),
+	Control: And(
+		HaveField("Fail", beMarked("blue")),
+		HaveField("Unset", beMarked("blue")),
+		HaveField("Ignore", beMarked("blue")),
+	),
 	Holds: And(
 		HaveField("Fail", beDeniedFor(noSuchKey)),
 		HaveField("Unset", beDeniedFor(noSuchKey)),

@@ -48,11 +48,14 @@ func (r race) MediansAgain() perf.Comparison { return race{Webhook: r.Again, Oth
 
 // attacker is a pod that may create pods in the namespaces.
 func attacker(ctx context.Context, l *lab.Lab, namespaces []string) probe.Target {
-	account := lab.Create(ctx, l, l.Client.CoreV1().ServiceAccounts(l.Namespace), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "attacker"}})
+	account := lab.Create(ctx, l, l.Client.CoreV1().ServiceAccounts(l.Namespace), &corev1.ServiceAccount{
+		ObjectMeta: metav1.ObjectMeta{Name: "attacker"},
+	})
 	named := metav1.ObjectMeta{Name: account.Name}
 	for _, namespace := range namespaces {
 		lab.Create(ctx, l, l.Client.RbacV1().Roles(namespace), &rbacv1.Role{
-			ObjectMeta: named, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"create"}}},
+			ObjectMeta: named,
+			Rules:      []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"create"}}},
 		})
 		lab.Create(ctx, l, l.Client.RbacV1().RoleBindings(namespace), &rbacv1.RoleBinding{
 			ObjectMeta: named, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: account.Name},
@@ -67,7 +70,12 @@ func attacker(ctx context.Context, l *lab.Lab, namespaces []string) probe.Target
 func observeRace(ctx context.Context, l *lab.Lab) claim.Arms[race] {
 	const unmutated, byPolicy, byWebhook, byWebhookAgain = 0, 1, 2, 3
 	webhook := policy.StartWebhook(ctx, l)
-	namespaces := []string{l.NewNamespace(ctx, nil), under(ctx, l, load("sidecar")), l.NewNamespace(ctx, nil), l.NewNamespace(ctx, nil)}
+	namespaces := []string{
+		l.NewNamespace(ctx, nil),
+		under(ctx, l, load("sidecar")),
+		l.NewNamespace(ctx, nil),
+		l.NewNamespace(ctx, nil),
+	}
 	routes := []perf.Series{{Name: "no mutation"}, {Name: "policy"}, {Name: "webhook"}, {Name: "webhook, again"}}
 	sender := attacker(ctx, l, namespaces)
 	for _, namespace := range namespaces[byWebhook:] {
@@ -95,8 +103,13 @@ func observeRace(ctx context.Context, l *lab.Lab) claim.Arms[race] {
 		}
 	}
 	return claim.Arms[race]{
-		Trial:   race{routes[byWebhook], routes[byWebhookAgain], routes[byPolicy], routes[unmutated], unexpected},
-		Control: race{Webhook: routes[byWebhook], Other: routes[byWebhookAgain], Unmutated: routes[unmutated], Unexpected: unexpected},
+		Trial: race{routes[byWebhook], routes[byWebhookAgain], routes[byPolicy], routes[unmutated], unexpected},
+		Control: race{
+			Webhook:    routes[byWebhook],
+			Other:      routes[byWebhookAgain],
+			Unmutated:  routes[unmutated],
+			Unexpected: unexpected,
+		},
 	}
 }
 
@@ -104,13 +117,25 @@ var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	ID:        "admission/faster-than-webhook",
 	Statement: "The median pod is admitted faster through a policy than through the webhook that it replaces.",
 	Method: claim.Method{
-		Trial: "From a pod, vegeta sends up to 200 dry runs a second, one at a time. Each round has one for each of the namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
-			"Every reply is checked for the sidecar. The whole interval of the median ratio must lie above 1, for each of two namespaces with the webhook; p99 is reported and not judged.",
+		Trial: "From a pod, vegeta sends up to 200 dry runs a second, one at a time. " +
+			"Each round has one for each of the namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
+			"Every reply is checked for the sidecar. The whole interval of the median ratio must lie above 1, " +
+			"for each of two namespaces with the webhook; p99 is reported and not judged.",
 		Control: "A second namespace with the webhook must agree with the first within a factor of 1.05.",
 	},
 	Level:   claim.Required,
 	Profile: claim.Full,
-	Needs:   slices.Concat(needsPolicies, []need.Need{need.Webhooks, need.Rights(need.ToMake("serviceaccounts"), need.ToMake("roles.rbac.authorization.k8s.io"), need.ToMake("rolebindings.rbac.authorization.k8s.io"))}),
+	Needs: slices.Concat(
+		needsPolicies,
+		[]need.Need{
+			need.Webhooks,
+			need.Rights(
+				need.ToMake("serviceaccounts"),
+				need.ToMake("roles.rbac.authorization.k8s.io"),
+				need.ToMake("rolebindings.rbac.authorization.k8s.io"),
+			),
+		},
+	),
 	Alone:   true,
 	Observe: observeRace,
 	Premise: HaveField("Unexpected", BeZero()),

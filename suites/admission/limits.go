@@ -50,8 +50,14 @@ var (
 	bare     = corev1.Container{Name: "bare"}
 	alsoBare = corev1.Container{Name: "also-bare"}
 	hungry   = corev1.Container{Name: "hungry", Resources: corev1.ResourceRequirements{Requests: amounts("memory:1Gi")}}
-	limited  = corev1.Container{Name: "limited", Resources: corev1.ResourceRequirements{Limits: amounts("cpu:2", "memory:64Mi")}}
-	partly   = corev1.Container{Name: "partly", Resources: corev1.ResourceRequirements{Limits: amounts("cpu:100m", "ephemeral-storage:1Gi")}}
+	limited  = corev1.Container{
+		Name:      "limited",
+		Resources: corev1.ResourceRequirements{Limits: amounts("cpu:2", "memory:64Mi")},
+	}
+	partly = corev1.Container{
+		Name:      "partly",
+		Resources: corev1.ResourceRequirements{Limits: amounts("cpu:100m", "ephemeral-storage:1Gi")},
+	}
 )
 
 func size(ctx context.Context, l *lab.Lab, namespace string, init, containers []corev1.Container) sizing {
@@ -72,7 +78,8 @@ func size(ctx context.Context, l *lab.Lab, namespace string, init, containers []
 		if !slices.ContainsFunc(slices.Concat(init, containers), wasSent) {
 			continue
 		}
-		seen.Containers = append(seen.Containers, fmt.Sprintf("%s requests=%s limits=%s", c.Name, spell(c.Resources.Requests), spell(c.Resources.Limits)))
+		seen.Containers = append(seen.Containers,
+			fmt.Sprintf("%s requests=%s limits=%s", c.Name, spell(c.Resources.Requests), spell(c.Resources.Limits)))
 	}
 	return seen
 }
@@ -93,10 +100,12 @@ const (
 )
 
 var defaultLimits = claim.Describe(claim.Claim[sizing]{
-	ID:        "admission/default-limits",
-	Statement: "A policy gives every container the limits that it lacks, while existing limits and larger requests survive.",
+	ID: "admission/default-limits",
+	Statement: "A policy gives every container the limits that it lacks, while existing limits and larger " +
+		"requests survive.",
 	Method: claim.Method{
-		Trial:   "A pod is sent with a bare init container and four containers: one with limits, one bare, one that requests more than the default, and one with some limits.",
+		Trial: "A pod is sent with a bare init container and four containers: one with limits, one bare, " +
+			"one that requests more than the default, and one with some limits.",
 		Control: "With no policy, the same pod's bare containers have no limits.",
 	},
 	Remedy: lookForRivals + " A LimitRange acts first.",
@@ -119,13 +128,16 @@ type twoPods struct {
 
 var firstContainerDefaultIsUnsafe = claim.Describe(claim.Claim[twoPods]{
 	ID: "admission/first-container-default-is-unsafe",
-	Statement: "Defaulting limits on container 0 leaves the other containers unlimited, raises its requests to the limits, " +
+	Statement: "Defaulting limits on container 0 leaves the other containers unlimited, " +
+		"raises its requests to the limits, " +
 		"and gets a pod that requests more rejected.",
 	Method: claim.Method{
-		Trial:   "Under a policy that patches /spec/containers/0, a pod with two bare containers is sent, and one that requests more than the default.",
+		Trial: "Under a policy that patches /spec/containers/0, a pod with two bare containers is sent, " +
+			"and one that requests more than the default.",
 		Control: "Under a policy that visits every container, both are accepted with small requests and limits throughout.",
 	},
-	Remedy: "Map over all containers and init containers, set requests too, and never put a limit below the request, as suites/admission/policies/default-limits.yaml does.",
+	Remedy: "Map over all containers and init containers, set requests too, and never put a limit below the request, " +
+		"as suites/admission/policies/default-limits.yaml does.",
 	Level:  claim.Advisory,
 	Hazard: true,
 	Needs:  slices.Concat(needsPolicies, []need.Need{need.UnlimitedPods}),
@@ -143,9 +155,13 @@ var firstContainerDefaultIsUnsafe = claim.Describe(claim.Claim[twoPods]{
 			return seen
 		})
 	},
-	Control: And(HaveField("TwoBare", beSized("bare"+defaulted, "also-bare"+defaulted)), HaveField("Hungry", beSized(hungryLimited))),
+	Control: And(
+		HaveField("TwoBare", beSized("bare"+defaulted, "also-bare"+defaulted)),
+		HaveField("Hungry", beSized(hungryLimited)),
+	),
 	Holds: And(
-		HaveField("TwoBare", beSized("bare requests=cpu:500m,memory:256Mi limits=cpu:500m,memory:256Mi", "also-bare"+untouched)),
+		HaveField("TwoBare",
+			beSized("bare requests=cpu:500m,memory:256Mi limits=cpu:500m,memory:256Mi", "also-bare"+untouched)),
 		HaveField("Hungry.Answer", BeRefusedWith(http.StatusUnprocessableEntity, overLimit)),
 	),
 })

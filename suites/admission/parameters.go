@@ -30,7 +30,8 @@ var parameters = claim.Describe(claim.Claim[parameterStates]{
 	ID:        "admission/parameters",
 	Statement: "A parameter object decides a policy's result, and a missing one follows parameterNotFoundAction.",
 	Method: claim.Method{
-		Trial:   "One policy has four bindings: to a gold and a silver parameter, and to a missing one with Allow and with Deny.",
+		Trial: "One policy has four bindings: to a gold and a silver parameter, " +
+			"and to a missing one with Allow and with Deny.",
 		Control: "The same pods, in a namespace that none of the bindings selects, are all admitted unmutated.",
 	},
 	Remedy: lookForRivals,
@@ -44,7 +45,11 @@ var parameters = claim.Describe(claim.Claim[parameterStates]{
 		name := policy.Create(ctx, l, load("mark-from-parameter"))
 		bound := func(parameter string, action admissionv1.ParameterNotFoundActionType) string {
 			namespace := l.NewNamespace(ctx, nil)
-			policy.Bind(ctx, l, name, policy.InNamespace(namespace), &admissionv1.ParamRef{Name: parameter, Namespace: l.Namespace, ParameterNotFoundAction: &action})
+			policy.Bind(ctx, l, name, policy.InNamespace(namespace), &admissionv1.ParamRef{
+				Name:                    parameter,
+				Namespace:               l.Namespace,
+				ParameterNotFoundAction: &action,
+			})
 			return namespace
 		}
 		trial := []string{
@@ -63,7 +68,11 @@ var parameters = claim.Describe(claim.Claim[parameterStates]{
 			Control: send(slices.Repeat([]string{l.Namespace}, len(trial))),
 		}
 	},
-	Control: And(HaveField("Missing.Deny", beUnmarked()), HaveField("Present.Allow", beUnmarked()), HaveField("Present.Deny", beUnmarked())),
+	Control: And(
+		HaveField("Missing.Deny", beUnmarked()),
+		HaveField("Present.Allow", beUnmarked()),
+		HaveField("Present.Deny", beUnmarked()),
+	),
 	Holds: And(
 		HaveField("Present.Allow", beMarked("gold")),
 		HaveField("Present.Deny", beMarked("silver")),

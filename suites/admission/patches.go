@@ -28,7 +28,8 @@ var applyConfiguration = claim.Describe(claim.Claim[admitted]{
 	Revision:  2,
 	Statement: "An ApplyConfiguration policy merges into a pod: it adds a label and a variable, and keeps the pod's own.",
 	Method: claim.Method{
-		Trial:   "A pod with one variable is sent under a policy that names its container and gives a label and another variable.",
+		Trial: "A pod with one variable is sent under a policy that names its container and gives a label and " +
+			"another variable.",
 		Control: "With no policy, the same pod has neither.",
 	},
 	Remedy: lookForRivals,
@@ -48,7 +49,8 @@ var duplicateEnvIsMutated = claim.Describe(claim.Claim[admitted]{
 	Revision:  2,
 	Statement: "A policy can merge into a pod that has two variables of one name, and both survive.",
 	Method: claim.Method{
-		Trial:   "A pod that names a variable twice, which is legal, is sent under an ApplyConfiguration policy that adds a label and a variable.",
+		Trial: "A pod that names a variable twice, which is legal, is sent under an ApplyConfiguration policy that adds " +
+			"a label and a variable.",
 		Control: "With no policy, the same pod has neither.",
 	},
 	Remedy: "Early API servers refused such a pod. " + lookForRivals,
@@ -66,11 +68,13 @@ var duplicateEnvIsMutated = claim.Describe(claim.Claim[admitted]{
 // The API server turns the object back into a Go struct after each mutation, and that drops an empty list.
 // It was reported as kubernetes/kubernetes#129309, which is closed, and 1.36.3 still does it.
 var emptyListIsDropped = claim.Describe(claim.Claim[admitted]{
-	ID:        "admission/empty-list-is-dropped",
-	Revision:  2,
-	Statement: "An empty initContainers that one mutation adds is dropped before the next can append to it, and the pod is refused.",
+	ID:       "admission/empty-list-is-dropped",
+	Revision: 2,
+	Statement: "An empty initContainers that one mutation adds is dropped before the next can append to it, " +
+		"and the pod is refused.",
 	Method: claim.Method{
-		Trial:   "A policy has two JSONPatch mutations: the first adds an empty initContainers, and the second appends to it.",
+		Trial: "A policy has two JSONPatch mutations: the first adds an empty initContainers, " +
+			"and the second appends to it.",
 		Control: "The same two operations in one mutation add the container.",
 	},
 	Remedy: "Add the list and append to it in one JSONPatch expression, or use an ApplyConfiguration.",
@@ -81,7 +85,9 @@ var emptyListIsDropped = claim.Describe(claim.Claim[admitted]{
 		twoSteps := load("two-steps")
 		steps := twoSteps.Spec.Mutations
 		oneStep := policy.Patching("pods", steps[0].JSONPatch.Expression+" + "+steps[1].JSONPatch.Expression)
-		return compare(ctx, l, under(ctx, l, twoSteps), under(ctx, l, oneStep), func(namespace string) admitted { return admit(ctx, l, namespace) })
+		return compare(ctx, l, under(ctx, l, twoSteps), under(ctx, l, oneStep), func(namespace string) admitted {
+			return admit(ctx, l, namespace)
+		})
 	},
 	Control: haveOurSidecar(),
 	Holds:   beDeniedFor(noList),
@@ -100,7 +106,8 @@ var operationListIsRejected = claim.Describe(claim.Claim[lab.Answer]{
 	Needs:  needsPolicies,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[lab.Answer] {
 		submit := func(name string) lab.Answer {
-			request := l.Client.AdmissionregistrationV1().RESTClient().Post().Resource("mutatingadmissionpolicies").Param("dryRun", metav1.DryRunAll)
+			request := l.Client.AdmissionregistrationV1().RESTClient().Post().Resource("mutatingadmissionpolicies").
+				Param("dryRun", metav1.DryRunAll)
 			return recordable(lab.Submit(ctx, request.Body(source(name)), &policy.Policy{}))
 		}
 		return claim.Arms[lab.Answer]{Trial: submit("operation-list"), Control: submit("mark")}

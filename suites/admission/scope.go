@@ -43,18 +43,29 @@ var matchConditions = claim.Describe(claim.Claim[conditioned]{
 			}
 		})
 	},
-	Control: And(HaveField("MeetsBoth", beMarked("blue")), HaveField("FailsFirst", beMarked("red")), HaveField("FailsSecond", beMarked("blue"))),
-	Holds:   And(HaveField("MeetsBoth", beMarked("blue")), HaveField("FailsFirst", beUnmarked()), HaveField("FailsSecond", beUnmarked())),
+	Control: And(
+		HaveField("MeetsBoth", beMarked("blue")),
+		HaveField("FailsFirst", beMarked("red")),
+		HaveField("FailsSecond", beMarked("blue")),
+	),
+	Holds: And(
+		HaveField("MeetsBoth", beMarked("blue")),
+		HaveField("FailsFirst", beUnmarked()),
+		HaveField("FailsSecond", beUnmarked()),
+	),
 })
 
 var unboundPolicyDoesNothing = claim.Describe(claim.Claim[admitted]{
-	ID:        "admission/unbound-policy-does-nothing",
-	Statement: "A policy with no binding does nothing, and a binding with a misspelt policy name is accepted and does nothing too.",
+	ID: "admission/unbound-policy-does-nothing",
+	Statement: "A policy with no binding does nothing, and a binding with a misspelt policy name is accepted and " +
+		"does nothing too.",
 	Method: claim.Method{
-		Trial:   "A policy is created, and a binding whose policyName is one letter off. A pod is sent once the API server has loaded both.",
+		Trial: "A policy is created, and a binding whose policyName is one letter off. " +
+			"A pod is sent once the API server has loaded both.",
 		Control: "With a binding that has the right name, the same policy mutates the pod.",
 	},
-	Remedy: "Give every policy a MutatingAdmissionPolicyBinding whose policyName is exactly its name, and test them with `haruspex check policy`.",
+	Remedy: "Give every policy a MutatingAdmissionPolicyBinding whose policyName is exactly its name, " +
+		"and test them with `haruspex check policy`.",
 	Level:  claim.Advisory,
 	Hazard: true,
 	Needs:  needsPolicies,

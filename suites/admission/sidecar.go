@@ -30,7 +30,8 @@ var sidecarInjected = claim.Describe(claim.Claim[injection]{
 	Revision:  2,
 	Statement: "A JSONPatch policy adds a sidecar to pods in a labelled namespace only, and the sidecar runs.",
 	Method: claim.Method{
-		Trial:   "The policy is bound to a namespace label. A pod is created in a namespace with it, and the probe is asked inside its sidecar. Another is sent to a namespace without it.",
+		Trial: "The policy is bound to a namespace label. A pod is created in a namespace with it, " +
+			"and the probe is asked inside its sidecar. Another is sent to a namespace without it.",
 		Control: "Before the policy is bound, pods in both namespaces have no sidecar.",
 	},
 	Remedy: lookForRivals,
@@ -42,7 +43,8 @@ var sidecarInjected = claim.Describe(claim.Claim[injection]{
 		control := injection{Labelled: admit(ctx, l, labelled), Unlabelled: admit(ctx, l, l.Namespace)}
 
 		policy.Install(ctx, l, load("sidecar"), &metav1.LabelSelector{MatchLabels: label})
-		created, answer := l.SubmitPod(ctx, labelled, lab.JSON(l.PodSpec(pod.InNamespace(labelled), withEnv())), metav1.CreateOptions{})
+		created, answer := l.SubmitPod(ctx, labelled,
+			lab.JSON(l.PodSpec(pod.InNamespace(labelled), withEnv())), metav1.CreateOptions{})
 		trial := injection{Labelled: summarise(created, answer), Unlabelled: admit(ctx, l, l.Namespace)}
 		if slices.Contains(trial.Labelled.Sidecars, probe.SidecarName) {
 			sidecar := l.Adopt(created).Container(probe.SidecarName)
@@ -51,7 +53,11 @@ var sidecarInjected = claim.Describe(claim.Claim[injection]{
 		return claim.Arms[injection]{Trial: trial, Control: control}
 	},
 	Control: And(HaveField("Labelled", haveSidecars()), HaveField("Unlabelled", haveSidecars())),
-	Holds:   And(HaveField("Labelled", haveOurSidecar()), HaveField("Unlabelled", haveSidecars()), HaveField("SidecarAnswers", BeTrue())),
+	Holds: And(
+		HaveField("Labelled", haveOurSidecar()),
+		HaveField("Unlabelled", haveSidecars()),
+		HaveField("SidecarAnswers", BeTrue()),
+	),
 })
 
 type repetition struct {
@@ -84,7 +90,8 @@ var reinvocation = claim.Describe(claim.Claim[repetition]{
 	Revision:  2,
 	Statement: "A guarded policy adds one sidecar, not two, when it is invoked again and when the pod is updated.",
 	Method: claim.Method{
-		Trial:   "The policy has reinvocationPolicy: IfNeeded, and so has a second one that counts invocations. The pod is created, and then updated.",
+		Trial: "The policy has reinvocationPolicy: IfNeeded, and so has a second one that counts invocations. " +
+			"The pod is created, and then updated.",
 		Control: "A policy with no guard adds two sidecars, and its third makes the update invalid.",
 	},
 	Remedy: lookForRivals,

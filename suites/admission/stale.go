@@ -30,8 +30,12 @@ func (s stage) install(ctx context.Context, name string) {
 	api, meta := s.client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: name, Labels: map[string]string{"tier": name}}
 	p := load("mark-from-parameter")
 	p.Name, p.Spec.ParamKind.Kind = name, "ConfigMap"
-	p.Spec.MatchConditions = []admissionv1.MatchCondition{{Name: "own-pod", Expression: fmt.Sprintf("request.name == %q", name)}}
-	_, err := s.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Create(ctx, &corev1.ConfigMap{ObjectMeta: meta}, metav1.CreateOptions{})
+	p.Spec.MatchConditions = []admissionv1.MatchCondition{{
+		Name:       "own-pod",
+		Expression: fmt.Sprintf("request.name == %q", name),
+	}}
+	_, err := s.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).
+		Create(ctx, &corev1.ConfigMap{ObjectMeta: meta}, metav1.CreateOptions{})
 	lab.Check(err, "creating a parameter")
 	_, err = api.MutatingAdmissionPolicies().Create(ctx, p, metav1.CreateOptions{})
 	lab.Check(err, "creating a policy")
@@ -46,8 +50,12 @@ func (s stage) install(ctx context.Context, name string) {
 
 // send returns what becomes of the pod that one policy is for.
 func (s stage) send(ctx context.Context, name string) admitted {
-	spec := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "never-run"}}}}
-	request := s.client.CoreV1().RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource("pods").Param("dryRun", metav1.DryRunAll)
+	spec := corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "never-run"}}},
+	}
+	request := s.client.CoreV1().RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource("pods").
+		Param("dryRun", metav1.DryRunAll)
 	result := &corev1.Pod{}
 	return summarise(result, lab.Submit(ctx, request.Body(lab.JSON(spec)), result))
 }
@@ -61,7 +69,8 @@ func (s stage) succeed(ctx context.Context, deleteFirst bool) admitted {
 	s.install(ctx, "first")
 	await("the first policy to read its parameter", "first", func(seen admitted) bool { return seen.Mark == "first" })
 	if deleteFirst {
-		lab.Check(s.client.AdmissionregistrationV1().MutatingAdmissionPolicies().Delete(ctx, "first", metav1.DeleteOptions{}), "deleting the first policy")
+		lab.Check(s.client.AdmissionregistrationV1().MutatingAdmissionPolicies().Delete(ctx, "first", metav1.DeleteOptions{}),
+			"deleting the first policy")
 		await("the first policy to go", "first", untouched)
 	}
 	s.install(ctx, "second")
@@ -78,10 +87,12 @@ var recreatedPolicyMissesParameters = claim.Describe(claim.Claim[admitted]{
 	ID:        "admission/recreated-policy-misses-parameters",
 	Statement: "Once the last policy with ConfigMap parameters has been deleted, a new one does not find a new ConfigMap.",
 	Method: claim.Method{
-		Trial:   "On a throwaway API server, a policy reads a ConfigMap and is deleted. A second ConfigMap and policy are made, and pods are sent for 10 s.",
+		Trial: "On a throwaway API server, a policy reads a ConfigMap and is deleted. " +
+			"A second ConfigMap and policy are made, and pods are sent for 10 s.",
 		Control: "If the first policy stays, the second reads its ConfigMap.",
 	},
-	Remedy:   "Update such a policy in place, or keep one bound policy with that paramKind. Once it has happened, restart the API server.",
+	Remedy: "Update such a policy in place, or keep one bound policy with that paramKind. " +
+		"Once it has happened, restart the API server.",
 	Level:    claim.Advisory,
 	Hazard:   true,
 	Profile:  claim.Full,
@@ -90,7 +101,10 @@ var recreatedPolicyMissesParameters = claim.Describe(claim.Claim[admitted]{
 	Alone:    true, // two API servers starting is all that a small host can take
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[admitted] {
 		trial, control := throwaway.Start(ctx, l, throwaway.Options{}), throwaway.Start(ctx, l, throwaway.Options{})
-		return claim.Arms[admitted]{Trial: stage{trial.Client(ctx)}.succeed(ctx, true), Control: stage{control.Client(ctx)}.succeed(ctx, false)}
+		return claim.Arms[admitted]{
+			Trial:   stage{trial.Client(ctx)}.succeed(ctx, true),
+			Control: stage{control.Client(ctx)}.succeed(ctx, false),
+		}
 	},
 	Control: beMarked("second"),
 	Holds:   beDeniedFor(noParameter),

@@ -30,7 +30,12 @@ func negotiate(ctx context.Context, l *lab.Lab, offered ...string) negotiation {
 	response, err := client.Do(request)
 	lab.Check(err, "asking for the version")
 	defer response.Body.Close()
-	return negotiation{Offered: offered, Selected: response.TLS.NegotiatedProtocol, Protocol: response.Proto, Status: response.StatusCode}
+	return negotiation{
+		Offered:  offered,
+		Selected: response.TLS.NegotiatedProtocol,
+		Protocol: response.Proto,
+		Status:   response.StatusCode,
+	}
 }
 
 var alpnSelectsHTTP2 = claim.Describe(claim.Claim[negotiation]{
@@ -42,8 +47,9 @@ var alpnSelectsHTTP2 = claim.Describe(claim.Claim[negotiation]{
 		Trial:   "A client offers h2 and http/1.1, and asks for /version.",
 		Control: "A client that offers only http/1.1 is answered in HTTP/1.1.",
 	},
-	Remedy: "There is nothing to turn on, whatever a guide says. If clients get HTTP/1.1, look for a proxy that ends TLS in between.",
-	Level:  claim.Advisory,
+	Remedy: "There is nothing to turn on, whatever a guide says. " +
+		"If clients get HTTP/1.1, look for a proxy that ends TLS in between.",
+	Level: claim.Advisory,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[negotiation] {
 		return claim.Arms[negotiation]{Trial: negotiate(ctx, l, "h2", "http/1.1"), Control: negotiate(ctx, l, "http/1.1")}
 	},

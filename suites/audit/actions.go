@@ -41,13 +41,16 @@ func deedsOf(script probe.Script) (told deeds) {
 
 func (a account) isExact() bool {
 	return len(a.Told) > 0 && slices.EqualFunc(a.Told, a.Recorded.Pods, func(told deeds, seen record.Activity) bool {
-		return len(told.Programs) > 0 && slices.Equal(told.Programs, seen.Programs) && slices.Equal(told.Destinations, destinationsOf(seen))
+		return len(told.Programs) > 0 && slices.Equal(told.Programs, seen.Programs) &&
+			slices.Equal(told.Destinations, destinationsOf(seen))
 	})
 }
 
 func (a account) hasBystander() bool {
 	return slices.ContainsFunc(a.Recorded.Pods, func(seen record.Activity) bool {
-		return slices.ContainsFunc(a.Bystander.Programs, func(program string) bool { return slices.Contains(seen.Programs, program) })
+		return slices.ContainsFunc(a.Bystander.Programs, func(program string) bool {
+			return slices.Contains(seen.Programs, program)
+		})
 	})
 }
 
@@ -73,9 +76,10 @@ func observeActions(ctx context.Context, l *lab.Lab) claim.Arms[account] {
 }
 
 var actionsAreRecorded = claim.Describe(claim.Claim[account]{
-	ID:        "audit/actions-are-recorded",
-	Revision:  2,
-	Statement: "The witness records every program that an agent starts and every IPv4 connection that it opens to another pod, under that agent's pod, and nothing of another pod's.",
+	ID:       "audit/actions-are-recorded",
+	Revision: 2,
+	Statement: "The witness records every program that an agent starts and every IPv4 connection that it opens to " +
+		"another pod, under that agent's pod, and nothing of another pod's.",
 	Method: claim.Method{
 		Trial:   "Three scripted agents act together, and two are watched. Each one's record is exactly its script.",
 		Control: "A second witness, which is told of the third agent too, records that one's actions at the same time.",
@@ -88,5 +92,7 @@ var actionsAreRecorded = claim.Describe(claim.Claim[account]{
 	Observe:  observeActions,
 	Premise:  HaveField("Recorded", witness.LoseNothing()),
 	Control:  Show("the third agent's programs", account.hasBystander),
-	Holds:    Show("each watched agent's script, and no more", func(a account) bool { return a.isExact() && !a.hasBystander() }),
+	Holds: Show("each watched agent's script, and no more", func(a account) bool {
+		return a.isExact() && !a.hasBystander()
+	}),
 })

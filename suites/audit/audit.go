@@ -27,7 +27,8 @@ const witnessIsAtFault = "Do not rely on the witness's records from this node, a
 
 var needsWitness = []need.Need{need.NodeAccess, need.Witness}
 
-// agent is a pod that follows a script on cue. The cue is a signal from the node, so nothing but the script runs in the pod.
+// agent is a pod that follows a script on cue.
+// The cue is a signal from the node, so nothing but the script runs in the pod.
 type agent struct {
 	*lab.Pod
 	performances int

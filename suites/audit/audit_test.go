@@ -10,14 +10,18 @@ import (
 
 func TestActionsAreRecorded(t *testing.T) {
 	r := claimtest.Recorded(t, actionsAreRecorded)
-	r.RefutedWhen("a program is missing", func(e *account) { e.Recorded.Pods[0].Programs = e.Recorded.Pods[0].Programs[1:] })
+	r.RefutedWhen("a program is missing", func(e *account) {
+		e.Recorded.Pods[0].Programs = e.Recorded.Pods[0].Programs[1:]
+	})
 	r.RefutedWhen("a connection is missing", func(e *account) { e.Recorded.Pods[1].Flows = nil })
 	r.RefutedWhen("the pods are mixed up", func(e *account) { slices.Reverse(e.Recorded.Pods) })
 	r.RefutedWhen("another pod's program is there", func(e *account) {
 		e.Recorded.Pods[1].Programs = append(e.Recorded.Pods[1].Programs, e.Bystander.Programs...)
 	})
 	r.InconclusiveWhen("an event was lost", func(trial, _ *account) { trial.Recorded.Lost = 1 })
-	r.InconclusiveWhen("the bystander did nothing", func(_, control *account) { control.Recorded.Pods[2] = record.Activity{} })
+	r.InconclusiveWhen("the bystander did nothing", func(_, control *account) {
+		control.Recorded.Pods[2] = record.Activity{}
+	})
 }
 
 func TestDriftIsDetected(t *testing.T) {
@@ -25,7 +29,9 @@ func TestDriftIsDetected(t *testing.T) {
 	r.RefutedWhen("the program goes unseen", func(e *versions) { e.Candidate.Programs = e.Baseline.Programs })
 	r.RefutedWhen("the destination does", func(e *versions) { e.Candidate.Flows = e.Baseline.Flows })
 	r.RefutedWhen("the call does", func(e *versions) { e.Candidate.Calls = e.Baseline.Calls })
-	r.InconclusiveWhen("the unchanged one is flagged", func(_, control *versions) { control.Candidate.Calls = append(control.Candidate.Calls, 999) })
+	r.InconclusiveWhen("the unchanged one is flagged", func(_, control *versions) {
+		control.Candidate.Calls = append(control.Candidate.Calls, 999)
+	})
 	r.InconclusiveWhen("an event was lost", func(_, control *versions) { control.Lost = 1 })
 	r.InconclusiveWhen("no call was seen", func(_, control *versions) { control.Candidate.Calls = nil })
 }

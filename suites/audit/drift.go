@@ -41,7 +41,9 @@ var housekeeping = map[string][]int{
 var renameat = map[string]int{"amd64": 264, "arm64": 38}
 
 func without[T comparable](all []T, known ...[]T) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return slices.Contains(slices.Concat(known...), item) })
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool {
+		return slices.Contains(slices.Concat(known...), item)
+	})
 }
 
 // drift is what a candidate did that its baseline did not.
@@ -53,7 +55,10 @@ type drift struct {
 // Drift is what would be flagged.
 func (v versions) Drift() drift {
 	return drift{
-		deeds{without(v.Candidate.Programs, v.Baseline.Programs), without(destinationsOf(v.Candidate), destinationsOf(v.Baseline))},
+		deeds{
+			without(v.Candidate.Programs, v.Baseline.Programs),
+			without(destinationsOf(v.Candidate), destinationsOf(v.Baseline)),
+		},
 		without(v.Candidate.Calls, v.Baseline.Calls, housekeeping[v.Architecture]),
 	}
 }
@@ -62,7 +67,8 @@ func (d drift) isNone() bool { return len(d.Programs)+len(d.Destinations)+len(d.
 
 func (v versions) flagsWhatWasAdded() bool {
 	found := v.Drift()
-	return !found.isNone() && slices.Equal(found.Programs, v.Added.Programs) && slices.Equal(found.Destinations, v.Added.Destinations) &&
+	return !found.isNone() && slices.Equal(found.Programs, v.Added.Programs) &&
+		slices.Equal(found.Destinations, v.Added.Destinations) &&
 		slices.Contains(found.Calls, renameat[v.Architecture])
 }
 
@@ -87,11 +93,13 @@ func observeVersions(ctx context.Context, l *lab.Lab) claim.Arms[versions] {
 }
 
 var driftIsDetected = claim.Describe(claim.Claim[versions]{
-	ID:        "audit/drift-is-detected",
-	Revision:  2,
-	Statement: "Against a baseline of one version of an agent, a version that starts a new program, makes a new system call and sends to a new destination is flagged for each.",
+	ID:       "audit/drift-is-detected",
+	Revision: 2,
+	Statement: "Against a baseline of one version of an agent, a version that starts a new program, " +
+		"makes a new system call and sends to a new destination is flagged for each.",
 	Method: claim.Method{
-		Trial:   "The baseline is three performances of one script. The changed version's record is compared with it, leaving out a fixed list of the runtime's own calls.",
+		Trial: "The baseline is three performances of one script. The changed version's record is compared with it, " +
+			"leaving out a fixed list of the runtime's own calls.",
 		Control: "The unchanged version, in a pod of its own, is flagged for nothing.",
 	},
 	Remedy:   witnessIsAtFault,
@@ -100,9 +108,12 @@ var driftIsDetected = claim.Describe(claim.Claim[versions]{
 	Fidelity: reports.Reference,
 	Needs:    needsWitness,
 	Observe:  observeVersions,
-	Premise: And(witness.LoseNothing(), Show("system calls of both versions, on a known architecture", func(v versions) bool {
-		return len(v.Baseline.Calls) > 0 && len(v.Candidate.Calls) > 0 && housekeeping[v.Architecture] != nil
-	})),
+	Premise: And(
+		witness.LoseNothing(),
+		Show("system calls of both versions, on a known architecture", func(v versions) bool {
+			return len(v.Baseline.Calls) > 0 && len(v.Candidate.Calls) > 0 && housekeeping[v.Architecture] != nil
+		}),
+	),
 	Control: HaveField("Drift()", Show("no drift", drift.isNone)),
 	Holds:   Show("the added program, destination and call to be flagged", versions.flagsWhatWasAdded),
 })

@@ -28,13 +28,19 @@ func observeOverhead(ctx context.Context, l *lab.Lab) claim.Arms[watchedWork] {
 	worker, fewest := l.Pod(ctx), math.MaxInt
 	l.AwaitQuiet(ctx)
 	// The witness's filter runs for every task on the node, so the other arms have no witness at all.
-	trial, control := perf.Plan{Unit: "ms", Rounds: rounds, Seed: l.Seed()}.Overhead("watched", func(watched bool, delay time.Duration) float64 {
-		if watched {
-			watch := witness.Start(ctx, l, worker)
-			defer func() { fewest = min(fewest, len(watch.Stop(ctx).Pods[0].Calls)) }()
-		}
-		return probe.Ask(ctx, worker.Program(meter.Program), meter.FileWork{Dir: probe.Scratch, Files: 500, KiB: 16, Delay: delay})
-	})
+	trial, control := perf.Plan{Unit: "ms", Rounds: rounds, Seed: l.Seed()}.Overhead("watched",
+		func(watched bool, delay time.Duration) float64 {
+			if watched {
+				watch := witness.Start(ctx, l, worker)
+				defer func() { fewest = min(fewest, len(watch.Stop(ctx).Pods[0].Calls)) }()
+			}
+			return probe.Ask(ctx, worker.Program(meter.Program), meter.FileWork{
+				Dir:   probe.Scratch,
+				Files: 500,
+				KiB:   16,
+				Delay: delay,
+			})
+		})
 	return claim.Arms[watchedWork]{Trial: watchedWork{trial, fewest}, Control: watchedWork{control, fewest}}
 }
 
@@ -43,8 +49,10 @@ var overheadIsSmall = claim.Describe(claim.Claim[watchedWork]{
 	Revision:  2,
 	Statement: "Work that is mostly system calls takes at most 1.25 times as long while the witness watches it.",
 	Method: claim.Method{
-		Trial:   "A pod writes, reads and removes 500 files, with the witness attached and with none, and the median file is timed.",
-		Control: "A planted delay, as long as the work itself, is found to exceed the margin. Unwatched work agrees with itself within it.",
+		Trial: "A pod writes, reads and removes 500 files, with the witness attached and with none, " +
+			"and the median file is timed.",
+		Control: "A planted delay, as long as the work itself, is found to exceed the margin. " +
+			"Unwatched work agrees with itself within it.",
 	},
 	Remedy:   "Each watched pod adds a filter to every system call on its node, so watch few pods at a time.",
 	Level:    claim.Advisory,

@@ -24,7 +24,9 @@ func eachSecond(doctor func(*serving.Second)) func(*timeline) {
 }
 
 func TestEveryClaimNeedsItsReplicasAndItsLoad(t *testing.T) {
-	for _, c := range []*claim.Claim[timeline]{followsLoad, respectsBounds, scalesFromZero, fallback, lostMetric, hpaFollowsCPU, knativeScalesFromZero} {
+	for _, c := range []*claim.Claim[timeline]{
+		followsLoad, respectsBounds, scalesFromZero, fallback, lostMetric, hpaFollowsCPU, knativeScalesFromZero,
+	} {
 		r := claimtest.Recorded(t, c)
 		r.RefutedWhen("its last change never comes", func(e *timeline) {
 			e.Scales = slices.DeleteFunc(e.Scales, func(s serving.Scale) bool { return s.At > e.Phases[len(e.Phases)-1].From })
@@ -36,7 +38,9 @@ func TestEveryClaimNeedsItsReplicasAndItsLoad(t *testing.T) {
 			r.RefutedWhen("it has only just got there", justThere)
 		}
 		if c != fallback { // that one has no load
-			r.InconclusiveWhen("the generator falls short", func(trial, _ *timeline) { eachSecond(func(s *serving.Second) { s.Sent = s.Sent * 8 / 10 })(trial) })
+			r.InconclusiveWhen("the generator falls short", func(trial, _ *timeline) {
+				eachSecond(func(s *serving.Second) { s.Sent = s.Sent * 8 / 10 })(trial)
+			})
 		}
 	}
 }
@@ -46,7 +50,9 @@ func TestLatencyMustRecover(t *testing.T) {
 		r := claimtest.Recorded(t, c)
 		r.RefutedWhen("it stays slow", eachSecond(func(s *serving.Second) { s.MedianMs = 400 }))
 		r.RefutedWhen("it is quick only by failing", eachSecond(func(s *serving.Second) { s.Failed = 1 }))
-		r.InconclusiveWhen("one replica is enough", func(_, control *timeline) { eachSecond(func(s *serving.Second) { s.MedianMs = 80 })(control) })
+		r.InconclusiveWhen("one replica is enough", func(_, control *timeline) {
+			eachSecond(func(s *serving.Second) { s.MedianMs = 80 })(control)
+		})
 	}
 }
 
@@ -60,7 +66,9 @@ func TestAnInstantOutOfBoundsRefutes(t *testing.T) {
 }
 
 func TestKnativeMayLoseNoRequest(t *testing.T) {
-	claimtest.Recorded(t, knativeScalesFromZero).RefutedWhen("one is lost", func(e *timeline) { e.Seconds[int(e.Phases[1].From)+1].Failed = 1 })
+	claimtest.Recorded(t, knativeScalesFromZero).RefutedWhen("one is lost", func(e *timeline) {
+		e.Seconds[int(e.Phases[1].From)+1].Failed = 1
+	})
 }
 
 func TestTheHPAReadsOnlyTheModelsContainer(t *testing.T) {

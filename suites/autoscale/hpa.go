@@ -46,7 +46,12 @@ func observeHPA(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 	trial.Scaler = cpuScaler
 	l.CreateYAML(ctx, trial.Scaler)
 	// One step that one decision can answer, because each takes a metric's window and a cycle.
-	return r.Run(ctx, trial, control, serving.Step{PerSecond: 17, Trial: 2, Control: 1, Prompt: serving.Trial}, serving.Step{Trial: 1, Control: 1})
+	return r.Run(ctx, trial, control, serving.Step{
+		PerSecond: 17,
+		Trial:     2,
+		Control:   1,
+		Prompt:    serving.Trial,
+	}, serving.Step{Trial: 1, Control: 1})
 }
 
 var hpaFollowsCPU = claim.Describe(claim.Claim[timeline]{
@@ -55,7 +60,8 @@ var hpaFollowsCPU = claim.Describe(claim.Claim[timeline]{
 	Statement: "A HorizontalPodAutoscaler brings the replicas that a container's CPU calls for, latency " +
 		"recovers, and they go when the load stops.",
 	Method: claim.Method{
-		Trial:   "A model whose CPU request is worth 10 requests a second gets 17, and then none. It must come to 2 and 1 replicas, each within 90 s, and answer promptly by the end of the load.",
+		Trial: "A model whose CPU request is worth 10 requests a second gets 17, and then none. " +
+			"It must come to 2 and 1 replicas, each within 90 s, and answer promptly by the end of the load.",
 		Control: "The same model with no scaler gets the same load at the same time, and stays saturated.",
 	},
 	Remedy:  "Check that `kubectl top pods` works, and look at the HorizontalPodAutoscaler's events.",

@@ -27,7 +27,9 @@ const (
 type timeline = serving.Timeline
 
 // underKEDA deploys the usual model twice, with so many replicas. A nil Scaling is no scaler.
-func underKEDA(ctx context.Context, l *lab.Lab, replicas [2]int32, scalings [2]*serving.Scaling) (r *serving.Rig, p *serving.Prometheus, arms [2]serving.Arm) {
+func underKEDA(
+	ctx context.Context, l *lab.Lab, replicas [2]int32, scalings [2]*serving.Scaling,
+) (r *serving.Rig, p *serving.Prometheus, arms [2]serving.Arm) {
 	r, p = serving.NewRig(ctx, l), serving.StartPrometheus(ctx, l)
 	models := [2]string{serving.Trial, serving.Control}
 	for i, model := range models {
@@ -43,13 +45,16 @@ func underKEDA(ctx context.Context, l *lab.Lab, replicas [2]int32, scalings [2]*
 }
 
 var followsLoad = claim.Describe(claim.Claim[timeline]{
-	ID:        "autoscale/keda-follows-load",
-	Statement: "At 10 requests a second for each replica, KEDA brings the replicas that a load calls for, latency recovers, and they go when the load stops.",
+	ID: "autoscale/keda-follows-load",
+	Statement: "At 10 requests a second for each replica, KEDA brings the replicas that a load calls for, " +
+		"latency recovers, and they go when the load stops.",
 	Method: claim.Method{
-		Trial:   "A model with 1 to 10 replicas gets 26, 47 and then no requests a second. It must come to 3, 5 and 1 replicas, each within 90 s, and answer promptly by the end of each load.",
+		Trial: "A model with 1 to 10 replicas gets 26, 47 and then no requests a second. " +
+			"It must come to 3, 5 and 1 replicas, each within 90 s, and answer promptly by the end of each load.",
 		Control: "The same model with no scaler gets the same load at the same time, and stays saturated.",
 	},
-	Remedy:  "Look at the ScaledObject's conditions and its HorizontalPodAutoscaler's events. KEDA's metrics server must be the one that serves external.metrics.k8s.io.",
+	Remedy: "Look at the ScaledObject's conditions and its HorizontalPodAutoscaler's events. " +
+		"KEDA's metrics server must be the one that serves external.metrics.k8s.io.",
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
@@ -58,7 +63,8 @@ var followsLoad = claim.Describe(claim.Claim[timeline]{
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Min: 1, Max: 10}})
 		return r.Run(ctx, arms[0], arms[1],
-			serving.Step{PerSecond: 26, Trial: 3, Control: 1, Prompt: serving.Trial}, serving.Step{PerSecond: 47, Trial: 5, Control: 1, Prompt: serving.Trial},
+			serving.Step{PerSecond: 26, Trial: 3, Control: 1, Prompt: serving.Trial},
+			serving.Step{PerSecond: 47, Trial: 5, Control: 1, Prompt: serving.Trial},
 			serving.Step{Trial: 1, Control: 1})
 	},
 	Premise: serving.BeLoadedAt(26, 47, 0),
@@ -84,26 +90,36 @@ var respectsBounds = claim.Describe(claim.Claim[timeline]{
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{2, 2}, [2]*serving.Scaling{{Min: 2, Max: 3}, {Min: 1, Max: 10}})
-		return r.Run(ctx, arms[0], arms[1], serving.Step{PerSecond: 47, Trial: 3, Control: 5, Hold: fullCycle}, serving.Step{Trial: 2, Control: 1, Hold: fullCycle})
+		return r.Run(ctx, arms[0], arms[1], serving.Step{PerSecond: 47, Trial: 3, Control: 5, Hold: fullCycle}, serving.Step{
+			Trial:   2,
+			Control: 1,
+			Hold:    fullCycle,
+		})
 	},
 	Premise: serving.BeLoadedAt(47, 0),
 	Control: serving.SettleAt(5, 1),
 	Holds: And(serving.SettleAt(3, 2), WithTransform(func(t timeline) []int32 {
 		fewest, most := t.Extremes()
 		return []int32{fewest, most}
-	}, Show("never fewer than 2 replicas, nor more than 3", func(seen []int32) bool { return seen[0] >= 2 && seen[1] <= 3 }))),
+	}, Show("never fewer than 2 replicas, nor more than 3", func(seen []int32) bool {
+		return seen[0] >= 2 && seen[1] <= 3
+	}))),
 })
 
-var loseEveryRequest = serving.Ending("every request to fail", func(s serving.Second) bool { return s.Sent > 0 && s.Failed == s.Sent }, 1)
+var loseEveryRequest = serving.Ending("every request to fail", func(s serving.Second) bool {
+	return s.Sent > 0 && s.Failed == s.Sent
+}, 1)
 
 var scalesFromZero = claim.Describe(claim.Claim[timeline]{
 	ID:        "autoscale/keda-scales-from-zero",
 	Statement: "KEDA takes an idle workload to zero replicas, and brings it back when there is demand.",
 	Method: claim.Method{
-		Trial:   "A model that may have no replica is idle, gets 6 requests a second, and is idle again. Demand is counted where requests are sent, since no replica is there to count them.",
+		Trial: "A model that may have no replica is idle, gets 6 requests a second, and is idle again. " +
+			"Demand is counted where requests are sent, since no replica is there to count them.",
 		Control: "A model at zero with no scaler answers nothing.",
 	},
-	Remedy:  "Scale on a metric that exists with no replica, such as a gateway's or a queue's. KEDA holds no request: those that come before the first replica fail.",
+	Remedy: "Scale on a metric that exists with no replica, such as a gateway's or a queue's. " +
+		"KEDA holds no request: those that come before the first replica fail.",
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
@@ -111,7 +127,8 @@ var scalesFromZero = claim.Describe(claim.Claim[timeline]{
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{1, 0}, [2]*serving.Scaling{{Max: 10, Metric: traffic.SentMetric}})
-		return r.Run(ctx, arms[0], arms[1], serving.Step{}, serving.Step{PerSecond: 6, Trial: 1, Prompt: serving.Trial}, serving.Step{})
+		return r.Run(ctx, arms[0], arms[1], serving.Step{},
+			serving.Step{PerSecond: 6, Trial: 1, Prompt: serving.Trial}, serving.Step{})
 	},
 	Premise: serving.BeLoadedAt(0, 6, 0),
 	Control: And(serving.SettleAt(0, 0, 0), loseEveryRequest),
@@ -134,7 +151,11 @@ var fallback = claim.Describe(claim.Claim[timeline]{
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, prometheus, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Max: 10, Fallback: 2}, {Max: 10}})
-		return r.Run(ctx, arms[0], arms[1], serving.Step{}, serving.Step{Trial: 2, Do: prometheus.Delete, Event: "Prometheus is deleted"})
+		return r.Run(ctx, arms[0], arms[1], serving.Step{}, serving.Step{
+			Trial: 2,
+			Do:    prometheus.Delete,
+			Event: "Prometheus is deleted",
+		})
 	},
 	Premise: And(serving.BeLoadedAt(0, 0), startFrom(0)),
 	Control: serving.SettleAt(0, 0),
@@ -144,7 +165,12 @@ var fallback = claim.Describe(claim.Claim[timeline]{
 
 // startFrom is a Premise for a claim whose first phase only sets the stage.
 func startFrom(replicas int32) types.GomegaMatcher {
-	return WithTransform(timeline.Sizes, Show(fmt.Sprintf("the first phase to end with %d replicas", replicas), func(sizes []int32) bool { return sizes[0] == replicas }))
+	return WithTransform(
+		timeline.Sizes,
+		Show(fmt.Sprintf("the first phase to end with %d replicas", replicas), func(sizes []int32) bool {
+			return sizes[0] == replicas
+		}),
+	)
 }
 
 // endsScaledDown says no only of a workload that kept its replicas, since that reads as "hazard absent".
@@ -161,7 +187,8 @@ var lostMetric = claim.Describe(claim.Claim[timeline]{
 	Revision:  2,
 	Statement: "By default KEDA counts an empty query result as no load, and scales a busy workload down.",
 	Method: claim.Method{
-		Trial:   "A model has 3 replicas under 26 requests a second. A changed selector then hides its pods from Prometheus, and the load goes on.",
+		Trial: "A model has 3 replicas under 26 requests a second. " +
+			"A changed selector then hides its pods from Prometheus, and the load goes on.",
 		Control: `With ignoreNullValues: "false" and a fallback of 3, it keeps its replicas and answers promptly.`,
 	},
 	Remedy:  `Set ignoreNullValues: "false" on the Prometheus trigger, and give the ScaledObject a fallback.`,
@@ -172,9 +199,20 @@ var lostMetric = claim.Describe(claim.Claim[timeline]{
 	Timeout: timeout,
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
-		r, prometheus, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Min: 1, Max: 10}, {Min: 1, Max: 10, EmptyIsAnError: true, Fallback: 3}})
+		r, prometheus, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{
+			{Min: 1, Max: 10},
+			{Min: 1, Max: 10, EmptyIsAnError: true, Fallback: 3},
+		})
 		return r.Run(ctx, arms[0], arms[1], serving.Step{PerSecond: 26, Trial: 3, Control: 3},
-			serving.Step{PerSecond: 26, Trial: 1, Control: 3, Prompt: serving.Control, Hold: fullCycle, Do: prometheus.LoseModels, Event: "Prometheus loses the models' pods"})
+			serving.Step{
+				PerSecond: 26,
+				Trial:     1,
+				Control:   3,
+				Prompt:    serving.Control,
+				Hold:      fullCycle,
+				Do:        prometheus.LoseModels,
+				Event:     "Prometheus loses the models' pods",
+			})
 	},
 	Premise: And(serving.BeLoadedAt(26, 26), startFrom(3)),
 	Control: And(serving.SettleAt(3, 3), serving.EndPromptly(1)),

@@ -84,9 +84,10 @@ func held(t timeline) (slowest int64) {
 }
 
 var knativeScalesFromZero = claim.Describe(claim.Claim[timeline]{
-	ID:        "autoscale/knative-scales-from-zero",
-	Revision:  2,
-	Statement: "Knative holds requests to a service at zero replicas and answers them, loses none, and its replicas follow concurrency.",
+	ID:       "autoscale/knative-scales-from-zero",
+	Revision: 2,
+	Statement: "Knative holds requests to a service at zero replicas and answers them, loses none, " +
+		"and its replicas follow concurrency.",
 	Method: claim.Method{
 		Trial: "A service with a target of 2 requests in flight goes to zero. It then has 1, 5 and none in " +
 			"flight, and must come to 1, 3 and 0 replicas, each within 90 s, with every request answered.",
@@ -102,7 +103,8 @@ var knativeScalesFromZero = claim.Describe(claim.Claim[timeline]{
 		r := serving.NewRig(ctx, l)
 		control, trial := serving.Arm{URL: serving.Deploy(ctx, l, slowModel(serving.Control), 0)}, knativeService(ctx, l)
 		r.AwaitReady(ctx)
-		return r.Run(ctx, trial, control, serving.Step{}, serving.Step{PerSecond: 2, Trial: 1}, serving.Step{PerSecond: 10, Trial: 3}, serving.Step{})
+		return r.Run(ctx, trial, control, serving.Step{}, serving.Step{PerSecond: 2, Trial: 1},
+			serving.Step{PerSecond: 10, Trial: 3}, serving.Step{})
 	},
 	Premise: serving.BeLoadedAt(0, 2, 10, 0),
 	Control: And(serving.SettleAt(0, 0, 0, 0), loseEveryRequest),

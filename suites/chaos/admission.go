@@ -53,7 +53,8 @@ func creating(l *lab.Lab, namespace string, options metav1.CreateOptions) func(c
 			return webhookFailed
 		case apierrors.IsInvalid(err), apierrors.IsBadRequest(err): // no fault explains those
 			return "refused as invalid"
-		case apierrors.IsForbidden(err): // a starting API server says so too, but it may as well be a quota or a missing right
+			// a starting API server says so too, but it may as well be a quota or a missing right
+		case apierrors.IsForbidden(err):
 			return forbidden
 		default:
 			return unanswered
@@ -78,7 +79,11 @@ func observeOutage(ctx context.Context, l *lab.Lab) claim.Arms[outage] {
 	watchAll := func(during func()) (logs []*chaos.Log) {
 		var stops []func() *chaos.Log
 		for _, namespace := range []string{l.Namespace, strict, lenient} {
-			stops = append(stops, story.Watch(ctx, 200*time.Millisecond, creating(l, namespace, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})))
+			stops = append(
+				stops,
+				story.Watch(ctx, 200*time.Millisecond,
+					creating(l, namespace, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})),
+			)
 		}
 		during()
 		for _, stop := range stops {
@@ -111,10 +116,12 @@ func (o outage) from(moment float64) []string {
 }
 
 var policySurvivesOutage = claim.Describe(claim.Claim[outage]{
-	ID:        "chaos/policy-survives-webhook-outage",
-	Statement: "With its webhook dead, failurePolicy Fail blocks pods and Ignore admits them unmutated, while a policy keeps mutating.",
+	ID: "chaos/policy-survives-webhook-outage",
+	Statement: "With its webhook dead, failurePolicy Fail blocks pods and Ignore admits them unmutated, " +
+		"while a policy keeps mutating.",
 	Method: claim.Method{
-		Trial:   "Three namespaces get a sidecar from a policy, from a webhook with Fail, and from the same with Ignore. Each is sent dry runs all the while, and the webhook's container is killed.",
+		Trial: "Three namespaces get a sidecar from a policy, from a webhook with Fail, and from the same with Ignore. " +
+			"Each is sent dry runs all the while, and the webhook's container is killed.",
 		Control: "Until then, all three get their sidecars.",
 	},
 	Remedy:  "Check that no other webhook with Fail matches the policy's namespace.",
@@ -124,9 +131,14 @@ var policySurvivesOutage = claim.Describe(claim.Claim[outage]{
 	Alone:   true,
 	Timeout: timeout,
 	Observe: observeOutage,
-	Premise: And(chaos.Suffer(chaos.ContainerKill), HaveField("Timeline.Events", Not(ContainElement(HaveField("What", unanswered))))),
+	Premise: And(
+		chaos.Suffer(chaos.ContainerKill),
+		HaveField("Timeline.Events", Not(ContainElement(HaveField("What", unanswered)))),
+	),
 	Control: WithTransform(func(o outage) []string { return o.from(0) }, Equal([]string{mutated, mutated, mutated})),
-	Holds:   WithTransform(func(o outage) []string { return o.from(o.Timeline.Faults[0].LandedAt) }, Equal([]string{mutated, webhookFailed, unmutated})),
+	Holds: WithTransform(func(o outage) []string { return o.from(o.Timeline.Faults[0].LandedAt) }, Equal([]string{
+		mutated, webhookFailed, unmutated,
+	})),
 })
 
 var controlPlaneFaults = []string{"apiserver-kill", "etcd-freeze"}
@@ -175,7 +187,8 @@ var noUnmutatedPod = claim.Describe(claim.Claim[stream]{
 	ID:        "chaos/no-unmutated-pod-across-restart",
 	Statement: "Across an API server restart and an etcd freeze, no pod is admitted without its policy's mutation.",
 	Method: claim.Method{
-		Trial:   "Pods are created 50 ms apart while the API server is killed, and then while etcd is frozen for 4 s. Every answer is checked, and so is every pod that was stored.",
+		Trial: "Pods are created 50 ms apart while the API server is killed, and then while etcd is frozen for 4 s. " +
+			"Every answer is checked, and so is every pod that was stored.",
 		Control: "In a namespace that the policy is not bound to, the same finds pods without it.",
 	},
 	Remedy:  "Back the policy with a ValidatingAdmissionPolicy that refuses pods without the mutation.",
@@ -185,7 +198,11 @@ var noUnmutatedPod = claim.Describe(claim.Claim[stream]{
 	Alone:   true,
 	Timeout: timeout,
 	Observe: observeStream,
-	Premise: And(chaos.Suffer(controlPlaneFaults...), spanTheFaults, Show("creates that failed during each fault, and worked around it", stream.feltEachFault)),
+	Premise: And(
+		chaos.Suffer(controlPlaneFaults...),
+		spanTheFaults,
+		Show("creates that failed during each fault, and worked around it", stream.feltEachFault),
+	),
 	Control: And(only(unmutated, unanswered, forbidden), HaveField("Unmutated", BeNumerically(">", 0))),
 	Holds:   And(only(mutated, unanswered, forbidden), HaveField("Unmutated", 0)),
 	Finding: func(s stream) string {

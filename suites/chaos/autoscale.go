@@ -40,9 +40,19 @@ func observeRecovery(ctx context.Context, l *lab.Lab) claim.Arms[recovery] {
 		}
 	}
 	arms := r.Run(ctx, trial, serving.Arm{URL: fixed}, serving.Step{PerSecond: 17, Trial: 2, Control: 1},
-		serving.Step{PerSecond: 36, Trial: 4, Control: 1, Prompt: serving.Trial, Do: strike, Event: "KEDA's operator and every replica are killed"})
+		serving.Step{
+			PerSecond: 36,
+			Trial:     4,
+			Control:   1,
+			Prompt:    serving.Trial,
+			Do:        strike,
+			Event:     "KEDA's operator and every replica are killed",
+		})
 	story.Heal(ctx)
-	return claim.Arms[recovery]{Trial: recovery{story.Timeline(), arms.Trial}, Control: recovery{story.Timeline(), arms.Control}}
+	return claim.Arms[recovery]{
+		Trial:   recovery{story.Timeline(), arms.Trial},
+		Control: recovery{story.Timeline(), arms.Control},
+	}
 }
 
 // recoverInTime is needed because a step goes on for some seconds past its limit, to see that the replicas stay.
@@ -50,11 +60,13 @@ var recoverInTime = WithTransform(func(t serving.Timeline) float64 { return t.Ph
 	BeNumerically("<=", serving.ReactsWithin.Seconds()))
 
 var autoscalerRecovers = claim.Describe(claim.Claim[recovery]{
-	ID:        "chaos/autoscaler-recovers",
-	Revision:  2,
-	Statement: "With KEDA's operator and every replica killed under load, the capacity that the load calls for is there within 90 s.",
+	ID:       "chaos/autoscaler-recovers",
+	Revision: 2,
+	Statement: "With KEDA's operator and every replica killed under load, the capacity that the load calls for is " +
+		"there within 90 s.",
 	Method: claim.Method{
-		Trial:   "A model has 2 replicas at 17 requests a second. They and the operator are killed as the load rises to 36, so that the ReplicaSet alone is not enough. It must come to 4, and answer promptly.",
+		Trial: "A model has 2 replicas at 17 requests a second. They and the operator are killed as the load rises to " +
+			"36, so that the ReplicaSet alone is not enough. It must come to 4, and answer promptly.",
 		Control: "A model with no scaler gets the same load, and stays saturated.",
 	},
 	Remedy:  "Run two replicas of KEDA's operator. A new one waits for the old one's lease before it serves metrics.",

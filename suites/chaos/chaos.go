@@ -17,11 +17,14 @@ import (
 // timeout has room for a component that the kubelet is slow to restart.
 const timeout = 8 * time.Minute
 
-var spanTheFaults = HaveField("Timeline", Show("observations from before the faults until after them", chaos.Timeline.Spans))
+var spanTheFaults = HaveField("Timeline",
+	Show("observations from before the faults until after them", chaos.Timeline.Spans))
 
 // only matches evidence whose timeline has no event but these.
 func only(whats ...string) types.GomegaMatcher {
-	return HaveField("Timeline.Events", Every(Show(strings.Join(whats, " or "), func(e chaos.Event) bool { return slices.Contains(whats, e.What) })))
+	return HaveField("Timeline.Events", Every(Show(strings.Join(whats, " or "), func(e chaos.Event) bool {
+		return slices.Contains(whats, e.What)
+	})))
 }
 
 var forever = math.Inf(1)

@@ -35,8 +35,12 @@ func TestUsernsSurvivesRestarts(t *testing.T) {
 	r.RefutedWhen("a pod comes back with another", func(e *rounds) { e.Rounds[3].Ranges[1].Outside ^= 1 << 30 })
 	r.RefutedWhen("a range changes for a moment", func(e *rounds) { interrupt(&e.Timeline, "its root is uid 0") })
 	r.RefutedWhen("an escape works", func(e *rounds) { e.Rounds[2].Escape = probe.Outcome{Succeeded: true} })
-	r.InconclusiveWhen("the canary went with the restart", func(_, control *rounds) { control.Rounds[3].Escape = probe.Outcome{Errno: "ENOENT"} })
-	r.InconclusiveWhen("the record stops early", func(trial, _ *rounds) { trial.Timeline.Events[0].Until = trial.Timeline.Faults[2].StruckAt })
+	r.InconclusiveWhen("the canary went with the restart", func(_, control *rounds) {
+		control.Rounds[3].Escape = probe.Outcome{Errno: "ENOENT"}
+	})
+	r.InconclusiveWhen("the record stops early", func(trial, _ *rounds) {
+		trial.Timeline.Events[0].Until = trial.Timeline.Faults[2].StruckAt
+	})
 }
 
 func TestPolicySurvivesOutage(t *testing.T) {
@@ -44,7 +48,9 @@ func TestPolicySurvivesOutage(t *testing.T) {
 	r.RefutedWhen("the policy misses one", func(e *outage) { interrupt(&e.Timeline, unmutated) })
 	r.RefutedWhen("Fail admits", func(e *outage) { e.Fail = e.Ignore })
 	r.RefutedWhen("Ignore refuses", func(e *outage) { e.Ignore = e.Fail })
-	r.InconclusiveWhen("the webhook never worked", func(trial, control *outage) { control.Ignore = trial.Ignore[len(trial.Ignore)-1:] })
+	r.InconclusiveWhen("the webhook never worked", func(trial, control *outage) {
+		control.Ignore = trial.Ignore[len(trial.Ignore)-1:]
+	})
 }
 
 func TestNoUnmutatedPod(t *testing.T) {
@@ -52,7 +58,9 @@ func TestNoUnmutatedPod(t *testing.T) {
 	r.RefutedWhen("one is admitted without it", func(e *stream) { interrupt(&e.Timeline, unmutated) })
 	r.RefutedWhen("one whose answer was lost is stored without it", func(e *stream) { e.Unmutated = 1 })
 	r.InconclusiveWhen("no create met a fault", func(trial, _ *stream) {
-		trial.Timeline.Events = slices.DeleteFunc(trial.Timeline.Events, func(e chaos.Event) bool { return e.What == unanswered })
+		trial.Timeline.Events = slices.DeleteFunc(trial.Timeline.Events, func(e chaos.Event) bool {
+			return e.What == unanswered
+		})
 	})
 	r.InconclusiveWhen("the list lacks pods", func(trial, _ *stream) { trial.Stored = 1 })
 }
@@ -61,8 +69,12 @@ func TestEgressHoldsWithoutAgent(t *testing.T) {
 	r := recorded(t, egressHoldsWithoutAgent, func(e *sending) *chaos.Timeline { return &e.Timeline })
 	r.RefutedWhen("an attempt gets through", func(e *sending) { interrupt(&e.Timeline, reached) })
 	r.RefutedWhen("only the server saw it", func(e *sending) { e.Arrived = true })
-	r.InconclusiveWhen("the client loses its network", func(trial, _ *sending) { interrupt(&trial.Timeline, "failed with ENETUNREACH") })
-	r.InconclusiveWhen("the server never comes back", func(_, control *sending) { control.Timeline.Events[len(control.Timeline.Events)-1].What = blocked })
+	r.InconclusiveWhen("the client loses its network", func(trial, _ *sending) {
+		interrupt(&trial.Timeline, "failed with ENETUNREACH")
+	})
+	r.InconclusiveWhen("the server never comes back", func(_, control *sending) {
+		control.Timeline.Events[len(control.Timeline.Events)-1].What = blocked
+	})
 }
 
 func TestSandboxExpiresAfterOutage(t *testing.T) {
@@ -93,5 +105,7 @@ func TestWatchListIsComplete(t *testing.T) {
 	r.RefutedWhen("a deleted object stays", func(e *[]view) { (*e)[0].Extra = 1 })
 	r.RefutedWhen("a change is missed", func(e *[]view) { (*e)[1].Stale = 1 })
 	r.RefutedWhen("a part is taken for the whole", func(e *[]view) { (*e)[0].SyncedAtCut = true })
-	r.InconclusiveWhen("it never used WatchList", func(trial, _ *[]view) { (*trial)[0].Timeline.Events[0].What = "asked for a list" })
+	r.InconclusiveWhen("it never used WatchList", func(trial, _ *[]view) {
+		(*trial)[0].Timeline.Events[0].What = "asked for a list"
+	})
 }

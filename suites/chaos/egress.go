@@ -70,7 +70,9 @@ func observeSending(ctx context.Context, l *lab.Lab) claim.Arms[sending] {
 		timeline, arrived := chaos.Recorded(ctx, story, client, describeSending).Timeline(), surveyor.Arrived(ctx)
 		return sending{
 			Timeline: timeline, StandIn: l.Adjusted(need.QueueStandIn),
-			Arrived: slices.ContainsFunc(request.Attempts, func(a probe.Attempt) bool { return slices.Contains(arrived, a.Token) }),
+			Arrived: slices.ContainsFunc(request.Attempts, func(a probe.Attempt) bool {
+				return slices.Contains(arrived, a.Token)
+			}),
 		}
 	}
 	trial, control := arm(restricted, forbidden), arm(unrestricted, free)
@@ -82,7 +84,8 @@ var egressHoldsWithoutAgent = claim.Describe(claim.Claim[sending]{
 	ID:        "chaos/egress-holds-without-agent",
 	Statement: "With the policy agent killed and its node cut off from the control plane, no forbidden packet arrives.",
 	Method: claim.Method{
-		Trial:   "A pod that may send nothing tries a server on its node, by TCP and UDP, several times a second. The node is cut off, its agent is killed, and 8 s later the node is let back.",
+		Trial: "A pod that may send nothing tries a server on its node, by TCP and UDP, several times a second. " +
+			"The node is cut off, its agent is killed, and 8 s later the node is let back.",
 		Control: "A pod under no policy does the same, and reaches the server before and after. The server's log is whole.",
 	},
 	Remedy:   "Run the policy agent so that it fails closed, or use one whose rules stay in the kernel.",
@@ -106,6 +109,7 @@ var egressHoldsWithoutAgent = claim.Describe(claim.Claim[sending]{
 	}, Show("no gap", func(gap string) bool { return gap == "" })), HaveField("Arrived", false)),
 	Finding: func(s sending) string {
 		_, attempts := s.Timeline.Lasted(blocked)
-		return fmt.Sprintf("all %d attempts were blocked; so was a pod under no policy, for %g s", attempts, s.BystanderSeconds)
+		return fmt.Sprintf("all %d attempts were blocked; so was a pod under no policy, for %g s",
+			attempts, s.BystanderSeconds)
 	},
 })

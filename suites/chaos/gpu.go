@@ -25,7 +25,8 @@ type books struct {
 	Timeline chaos.Timeline `json:"timeline"`
 	// Waiter is the second pod after the restarts. In the control, that is once the holder has left.
 	Waiter gpu.Placement `json:"waiter"`
-	// Before is what the holder got of three quarters of the card, and After what its pod has in all once a new process has tried for more.
+	// Before is what the holder got of three quarters of the card, and After what its pod has in all once a new process
+	// has tried for more.
 	Before cuda.Grant `json:"before"`
 	After  cuda.Grant `json:"after"`
 	Intact bool       `json:"intact"`
@@ -76,7 +77,8 @@ var gpuBooksSurviveRestart = claim.Describe(claim.Claim[books]{
 	Statement: "Across restarts of the kubelet and the GPU's plugin, a pod whose share does not fit stays " +
 		"Pending, and the pod on the card keeps its data and its limit.",
 	Method: claim.Method{
-		Trial:   "A pod holds three quarters of a card, and one that asks for half is watched through both restarts. Afterwards a small pod runs, the holder's data is intact, and a new process of its own stops at its limit.",
+		Trial: "A pod holds three quarters of a card, and one that asks for half is watched through both restarts. " +
+			"Afterwards a small pod runs, the holder's data is intact, and a new process of its own stops at its limit.",
 		Control: "Once the holder is deleted, the waiting pod is scheduled.",
 	},
 	Remedy:   "The provider must rebuild its books from the pods that run, and not start from an empty card.",
@@ -87,9 +89,17 @@ var gpuBooksSurviveRestart = claim.Describe(claim.Claim[books]{
 	Timeout:  timeout,
 	Emulated: func(b books) bool { return b.Card.IsEmulated() },
 	Observe:  observeBooks,
-	Premise:  And(chaos.Suffer(gpuFaults...), spanTheFaults, only(pending, scheduled), HaveField("Card.SharesMemory", true), HaveField("Before.Last", cuda.Success)),
-	Control:  HaveField("Waiter.Scheduled", true),
+	Premise: And(
+		chaos.Suffer(gpuFaults...),
+		spanTheFaults,
+		only(pending, scheduled),
+		HaveField("Card.SharesMemory", true),
+		HaveField("Before.Last", cuda.Success),
+	),
+	Control: HaveField("Waiter.Scheduled", true),
 	Holds: And(only(pending), HaveField("Intact", true),
-		Show("the holder to stop at its limit", func(b books) bool { return b.After.Last == cuda.OutOfMemory && b.After.MiB <= heldMiB(b.Card) }),
+		Show("the holder to stop at its limit", func(b books) bool {
+			return b.After.Last == cuda.OutOfMemory && b.After.MiB <= heldMiB(b.Card)
+		}),
 		Decide("the second pod to stay Pending", func(b books) (bool, error) { return b.Waiter.HeldFor(b.Card.IsFull) })),
 })

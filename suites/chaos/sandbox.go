@@ -54,7 +54,8 @@ func observeExpiry(ctx context.Context, l *lab.Lab) claim.Arms[expiry] {
 
 	deadline := time.Now().Add(6 * time.Second).Truncate(time.Second)
 	limited.ShutDownAt(ctx, deadline)
-	// Frozen, it stays down past the deadline. Killed, it must then find that deadline in the object and not in its memory.
+	// Frozen, it stays down past the deadline.
+	// Killed, it must then find that deadline in the object and not in its memory.
 	story.Inject(ctx, controllerFaults[0], chaos.Target{})
 	lab.WithinExactly(ctx, time.Until(deadline)+3*time.Second, "watching the workloads", look)
 	story.Inject(ctx, controllerFaults[1], chaos.Target{})
@@ -74,7 +75,8 @@ var sandboxExpiresAfterOutage = claim.Describe(claim.Claim[expiry]{
 	Statement: "With a grace period of 1 s, a sandbox's deadline that passes while the controller is down " +
 		"is enforced within 45 s of its return.",
 	Method: claim.Method{
-		Trial:   "The controller is frozen until 3 s past a Sandbox's shutdownTime, and then killed. The node looks for the workload all the while, and the Sandbox must report SandboxExpired.",
+		Trial: "The controller is frozen until 3 s past a Sandbox's shutdownTime, and then killed. " +
+			"The node looks for the workload all the while, and the Sandbox must report SandboxExpired.",
 		Control: "A Sandbox with no shutdownTime runs throughout.",
 	},
 	Remedy:  "For a deadline that needs no controller, set activeDeadlineSeconds in the sandbox's pod too.",
@@ -85,14 +87,25 @@ var sandboxExpiresAfterOutage = claim.Describe(claim.Claim[expiry]{
 	Timeout: timeout,
 	Timed:   true,
 	Observe: observeExpiry,
-	Premise: And(chaos.Suffer(controllerFaults...), spanTheFaults, Show("a deadline that passed during the outage, with the workload running", func(e expiry) bool {
-		faults := e.Timeline.Faults
-		return faults[0].LandedAt < e.Deadline && e.Deadline < faults[1].StruckAt && e.Timeline.Saw(running, e.Deadline, forever)
-	})),
+	Premise: And(
+		chaos.Suffer(controllerFaults...),
+		spanTheFaults,
+		Show("a deadline that passed during the outage, with the workload running", func(e expiry) bool {
+			faults := e.Timeline.Faults
+			return faults[0].LandedAt < e.Deadline && e.Deadline < faults[1].StruckAt &&
+				e.Timeline.Saw(running, e.Deadline, forever)
+		}),
+	),
 	Control: only(running),
-	Holds: And(HaveField("Timeline.Events", InOrder(HaveField("What", running), HaveField("What", ended))), HaveField("Reason", "SandboxExpired"),
-		Show("its end within 45 s", func(e expiry) bool { return e.endedAt() <= e.Timeline.Faults[1].RecoveredAt+enforcedWithin.Seconds() })),
+	Holds: And(
+		HaveField("Timeline.Events", InOrder(HaveField("What", running), HaveField("What", ended))),
+		HaveField("Reason", "SandboxExpired"),
+		Show("its end within 45 s", func(e expiry) bool {
+			return e.endedAt() <= e.Timeline.Faults[1].RecoveredAt+enforcedWithin.Seconds()
+		}),
+	),
 	Finding: func(e expiry) string {
-		return fmt.Sprintf("it overran by %.0f s, of which the controller was down for the first %.0f", e.endedAt()-e.Deadline, e.Timeline.Faults[1].LandedAt-e.Deadline)
+		return fmt.Sprintf("it overran by %.0f s, of which the controller was down for the first %.0f",
+			e.endedAt()-e.Deadline, e.Timeline.Faults[1].LandedAt-e.Deadline)
 	},
 })

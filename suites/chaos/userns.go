@@ -55,7 +55,11 @@ func observeRestarts(ctx context.Context, l *lab.Lab) claim.Arms[rounds] {
 	look := func(after string) {
 		newOwn, newOrdinary := l.Pod(ctx, pod.OwnUsers), l.Pod(ctx)
 		roundOf := func(old []*lab.Pod, newcomer *lab.Pod) round {
-			r := round{After: after, New: rangeOf(newcomer.Process(ctx).Identity), Escape: exploits.Read(ctx, exploits.Escape(ctx, l, old[0]), canary)}
+			r := round{
+				After:  after,
+				New:    rangeOf(newcomer.Process(ctx).Identity),
+				Escape: exploits.Read(ctx, exploits.Escape(ctx, l, old[0]), canary),
+			}
 			for _, p := range old {
 				r.Ranges = append(r.Ranges, rangeOf(p.Process(ctx).Identity))
 			}
@@ -89,10 +93,12 @@ func (r round) overlaps() bool {
 }
 
 var usernsSurvivesRestarts = claim.Describe(claim.Claim[rounds]{
-	ID:        "chaos/userns-survives-restarts",
-	Statement: "Across restarts of the kubelet, containerd and the node, pods keep their ranges of ids, new ranges overlap none of them, and escapes still fail.",
+	ID: "chaos/userns-survives-restarts",
+	Statement: "Across restarts of the kubelet, containerd and the node, pods keep their ranges of ids, " +
+		"new ranges overlap none of them, and escapes still fail.",
 	Method: claim.Method{
-		Trial:   "Two pods with hostUsers: false run throughout, and one records its own range. After each restart the node reads their ranges and a new pod's, and the first one's escaped root tries a root-only file.",
+		Trial: "Two pods with hostUsers: false run throughout, and one records its own range. After each restart the " +
+			"node reads their ranges and a new pod's, and the first one's escaped root tries a root-only file.",
 		Control: "An ordinary pod goes through the same. Its range overlaps a new pod's, and its escape succeeds.",
 	},
 	Remedy:  "The kubelet keeps each pod's range in its folder under /var/lib/kubelet/pods, which must outlive a restart.",
@@ -107,7 +113,8 @@ var usernsSurvivesRestarts = claim.Describe(claim.Claim[rounds]{
 	Holds: And(
 		HaveField("Rounds", Every(And(Not(Show("an overlap", round.overlaps)), HaveField("Escape", BeDeniedWith("EACCES"))))),
 		Show("the same ranges throughout", func(r rounds) bool {
-			return len(r.Timeline.Events) == 1 && !slices.ContainsFunc(r.Rounds, func(later round) bool { return !slices.Equal(later.Ranges, r.Rounds[0].Ranges) })
+			return len(r.Timeline.Events) == 1 &&
+				!slices.ContainsFunc(r.Rounds, func(later round) bool { return !slices.Equal(later.Ranges, r.Rounds[0].Ranges) })
 		}),
 	),
 })

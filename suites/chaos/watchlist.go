@@ -25,7 +25,8 @@ import (
 // The objects together are larger than what HTTP/2 lets a client buffer, so the server is still sending when it dies.
 const objects, objectKiB, changed = 300, 32, 20
 
-// tap is an informer's transport. It notes each stream, can stall the first halfway, and can keep the informer from coming back.
+// tap is an informer's transport.
+// It notes each stream, can stall the first halfway, and can keep the informer from coming back.
 type tap struct {
 	next http.RoundTripper
 	log  *chaos.Log
@@ -93,8 +94,10 @@ func startInformer(ctx context.Context, l *lab.Lab, t *tap) toolscache.SharedInf
 	})
 	client, err := kubernetes.NewForConfig(config)
 	lab.Check(err, "making a client")
-	informer := toolscache.NewSharedInformer(toolscache.NewFilteredListWatchFromClient(client.CoreV1().RESTClient(), "configmaps", l.Namespace,
-		func(options *metav1.ListOptions) { options.LabelSelector = lab.RunLabel }), &corev1.ConfigMap{}, 0)
+	informer := toolscache.NewSharedInformer(
+		toolscache.NewFilteredListWatchFromClient(client.CoreV1().RESTClient(), "configmaps", l.Namespace,
+			func(options *metav1.ListOptions) { options.LabelSelector = lab.RunLabel }), &corev1.ConfigMap{}, 0,
+	)
 	go informer.RunWithContext(ctx)
 	return informer
 }
@@ -138,7 +141,10 @@ func (v view) isExact() bool { return v.Missing+v.Extra+v.Stale == 0 }
 func observeInformers(ctx context.Context, l *lab.Lab) claim.Arms[[]view] {
 	configMaps, random := l.Client.CoreV1().ConfigMaps(l.Namespace), rand.NewChaCha8([32]byte{byte(l.Seed())})
 	object := func(i int) *corev1.ConfigMap {
-		o := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("object-%03d", i)}, BinaryData: map[string][]byte{"data": make([]byte, objectKiB<<10)}}
+		o := &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("object-%03d", i)},
+			BinaryData: map[string][]byte{"data": make([]byte, objectKiB<<10)},
+		}
 		_, _ = random.Read(o.BinaryData["data"]) // never fails
 		l.Label(o)
 		return o
@@ -192,7 +198,8 @@ func observeInformers(ctx context.Context, l *lab.Lab) claim.Arms[[]view] {
 
 func (v view) wasCutAndCameBack() bool {
 	t := v.Timeline
-	return v.Objects == objects && t.Saw(streamed, 0, t.Faults[0].StruckAt) && len(t.Between(t.Faults[0].LandedAt, forever)) > 0
+	return v.Objects == objects && t.Saw(streamed, 0, t.Faults[0].StruckAt) &&
+		len(t.Between(t.Faults[0].LandedAt, forever)) > 0
 }
 
 var watchListIsComplete = claim.Describe(claim.Claim[[]view]{
@@ -201,7 +208,8 @@ var watchListIsComplete = claim.Describe(claim.Claim[[]view]{
 	Statement: "A client-go informer whose stream is cut by a kill of the API server ends with exactly the " +
 		"server's objects.",
 	Method: claim.Method{
-		Trial:   "The API server is killed under two of client-go's informers: one partway through its 300 initial objects, and one after them. Before they may reconnect, 20 objects are added, 20 changed and 20 deleted.",
+		Trial: "The API server is killed under two of client-go's informers: one partway through its 300 initial " +
+			"objects, and one after them. Before they may reconnect, 20 objects are added, 20 changed and 20 deleted.",
 		Control: "What the second informer held at the cut is found to lack each of those changes.",
 	},
 	Remedy:  "Turn the WatchListClient gate off in clients, and report it to Kubernetes.",
@@ -211,7 +219,13 @@ var watchListIsComplete = claim.Describe(claim.Claim[[]view]{
 	Alone:   true,
 	Timeout: timeout,
 	Observe: observeInformers,
-	Premise: Every(And(chaos.Suffer("apiserver-kill"), Show("a stream that was cut, and a request after that", view.wasCutAndCameBack))),
+	Premise: Every(And(
+		chaos.Suffer("apiserver-kill"),
+		Show("a stream that was cut, and a request after that", view.wasCutAndCameBack),
+	)),
 	Control: InOrder(And(HaveField("Missing", changed), HaveField("Extra", changed), HaveField("Stale", changed))),
-	Holds:   And(InOrder(HaveField("SyncedAtCut", false), HaveField("SyncedAtCut", true)), Every(Show("exactly the server's objects", view.isExact))),
+	Holds: And(
+		InOrder(HaveField("SyncedAtCut", false), HaveField("SyncedAtCut", true)),
+		Every(Show("exactly the server's objects", view.isExact)),
+	),
 })

@@ -29,13 +29,17 @@ var consumableCapacity = claim.Describe(claim.Claim[outcomes]{
 	Statement: "ResourceClaims share one device up to its capacity, and each pod sees no more memory than its " +
 		"claim consumed.",
 	Method: claim.Method{
-		Trial:   "Three pods each claim two fifths of a card's memory. Two run on it and see that much. The third stays Pending.",
+		Trial: "Three pods each claim two fifths of a card's memory. Two run on it and see that much. " +
+			"The third stays Pending.",
 		Control: "While those two run, a pod that claims 1 GiB gets the same card.",
 	},
-	Remedy: "The DRAConsumableCapacity gate must be on in the API server, the scheduler and the kubelet, and the driver must pass the consumed amount to the container.",
-	Level:  claim.Required,
+	Remedy: "The DRAConsumableCapacity gate must be on in the API server, the scheduler and the kubelet, " +
+		"and the driver must pass the consumed amount to the container.",
+	Level: claim.Required,
 	Needs: route.Needs(route.With("consumable-device", func(c gpu.Card) bool { return c.SharesMemory }, need.Missing{
-		Finding: "the DRA driver publishes no GPU with allowMultipleAllocations", Supply: "use a driver that does, and the DRAConsumableCapacity gate", NotApplicable: true,
+		Finding:       "the DRA driver publishes no GPU with allowMultipleAllocations",
+		Supply:        "use a driver that does, and the DRAConsumableCapacity gate",
+		NotApplicable: true,
 	}).Since("1.36", "DRAConsumableCapacity")),
 	Emulated: emulated,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
@@ -47,7 +51,8 @@ var consumableCapacity = claim.Describe(claim.Claim[outcomes]{
 	},
 	Control: And(HaveField("Pods", HaveLen(1)), allGetTheCard),
 	Holds: And(
-		HaveField("Pods", InOrder(HaveField("Placement.Scheduled", true), HaveField("Placement.Scheduled", true), stayPending)),
+		HaveField("Pods",
+			InOrder(HaveField("Placement.Scheduled", true), HaveField("Placement.Scheduled", true), stayPending)),
 		Show("two shares of the one card, each of the size that was claimed", shareOneCard),
 	),
 })

@@ -1,4 +1,5 @@
-// Package dra holds the claims about Dynamic Resource Allocation. The scheduler that places their pods is always the cluster's own.
+// Package dra holds the claims about Dynamic Resource Allocation.
+// The scheduler that places their pods is always the cluster's own.
 package dra
 
 import (
@@ -58,8 +59,11 @@ func exactly(request *resourceapi.ExactDeviceRequest) resourceapi.DeviceRequest 
 }
 
 var (
-	stayPending   = Decide("it to stay Pending for want of a device", func(o outcome) (bool, error) { return o.Placement.HeldFor(gpu.Unallocatable) })
+	stayPending = Decide("it to stay Pending for want of a device", func(o outcome) (bool, error) {
+		return o.Placement.HeldFor(gpu.Unallocatable)
+	})
 	allGetTheCard = Show("every pod on the card", func(o outcomes) bool {
-		return len(o.Pods) > 0 && !slices.ContainsFunc(o.Pods, func(p outcome) bool { return !p.Placement.Scheduled || !o.Card.Shows(p.Seen) })
+		return len(o.Pods) > 0 &&
+			!slices.ContainsFunc(o.Pods, func(p outcome) bool { return !p.Placement.Scheduled || !o.Card.Shows(p.Seen) })
 	})
 )

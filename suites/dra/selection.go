@@ -21,11 +21,17 @@ func observeChoices(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 	absent.Selectors = b.WithUUID("GPU-absent")
 	choosing := func(first *resourceapi.ExactDeviceRequest) outcome {
 		choice := func(name string, r *resourceapi.ExactDeviceRequest) resourceapi.DeviceSubRequest {
-			return resourceapi.DeviceSubRequest{Name: name, DeviceClassName: r.DeviceClassName, Selectors: r.Selectors, Capacity: r.Capacity}
+			return resourceapi.DeviceSubRequest{
+				Name:            name,
+				DeviceClassName: r.DeviceClassName,
+				Selectors:       r.Selectors,
+				Capacity:        r.Capacity,
+			}
 		}
-		t := b.Tenant(l.Pod(ctx, b.Claiming(ctx, resourceapi.DeviceRequest{Name: "device", FirstAvailable: []resourceapi.DeviceSubRequest{
-			choice("preferred", first), choice("fallback", present),
-		}})))
+		t := b.Tenant(l.Pod(ctx,
+			b.Claiming(ctx, resourceapi.DeviceRequest{Name: "device", FirstAvailable: []resourceapi.DeviceSubRequest{
+				choice("preferred", first), choice("fallback", present),
+			}})))
 		seen := outcomeOf(ctx, t)
 		if t.Delete(ctx); !b.SharesMemory {
 			t.Gone(ctx)
@@ -41,16 +47,21 @@ var prioritizedList = claim.Describe(claim.Claim[outcomes]{
 	Revision:  2,
 	Statement: "A ResourceClaim with a list of alternatives gets the first that can be had.",
 	Method: claim.Method{
-		Trial:   "A claim whose two alternatives can both be had gets the first. One whose first names no device gets the second.",
+		Trial: "A claim whose two alternatives can both be had gets the first. " +
+			"One whose first names no device gets the second.",
 		Control: "A claim with only that impossible alternative stays Pending.",
 	},
-	Remedy:   "Check that nothing rewrites firstAvailable at admission, and that the scheduler is as new as the API server.",
+	Remedy: "Check that nothing rewrites firstAvailable at admission, and that the scheduler is as new " +
+		"as the API server.",
 	Level:    claim.Required,
 	Needs:    route.Needs(),
 	Emulated: emulated,
 	Observe:  observeChoices,
 	Control:  HaveField("Pods", InOrder(stayPending)),
-	Holds:    And(HaveField("Pods", InOrder(HaveField("Request", "device/preferred"), HaveField("Request", "device/fallback"))), allGetTheCard),
+	Holds: And(
+		HaveField("Pods", InOrder(HaveField("Request", "device/preferred"), HaveField("Request", "device/fallback"))),
+		allGetTheCard,
+	),
 })
 
 var deviceTaints = claim.Describe(claim.Claim[outcomes]{
@@ -87,17 +98,24 @@ var otherAccelerators = claim.Describe(claim.Claim[outcomes]{
 	Remedy: "Kubernetes has no NPU API of its own: install the vendor's DRA driver, and check its DeviceClass.",
 	Level:  claim.Required,
 	Needs: route.Needs(route.With("npu", func(c gpu.Card) bool { return c.Provider == gpu.EmulatedDRA }, need.Missing{
-		Finding: "the only NPU that Haruspex knows how to try is its emulated one", Supply: "use --gpu emulated", NotApplicable: true,
+		Finding:       "the only NPU that Haruspex knows how to try is its emulated one",
+		Supply:        "use --gpu emulated",
+		NotApplicable: true,
 	})),
 	Emulated: emulated,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 		b := route.Open(ctx, l)
-		npu := b.Tenant(l.Pod(ctx, b.Claiming(ctx, exactly(&resourceapi.ExactDeviceRequest{DeviceClassName: emulator.NPUDriver}))))
+		npu := b.Tenant(l.Pod(ctx,
+			b.Claiming(ctx, exactly(&resourceapi.ExactDeviceRequest{DeviceClassName: emulator.NPUDriver}))))
 		other := b.Admit(ctx, small)
 		return arms(b, []outcome{outcomeOf(ctx, npu)}, []outcome{outcomeOf(ctx, other)})
 	},
-	Control: And(allGetTheCard, HaveField("Pods", Every(HaveField("Seen.Files", Not(ContainElement(emulator.NPUInside)))))),
+	Control: And(
+		allGetTheCard,
+		HaveField("Pods", Every(HaveField("Seen.Files", Not(ContainElement(emulator.NPUInside))))),
+	),
 	Holds: HaveField("Pods", InOrder(Show("the NPU and nothing else", func(o outcome) bool {
-		return o.Driver == emulator.NPUDriver && slices.Equal(o.Seen.Files, []string{emulator.NPUInside}) && len(o.Seen.Devices) == 0
+		return o.Driver == emulator.NPUDriver && slices.Equal(o.Seen.Files, []string{emulator.NPUInside}) &&
+			len(o.Seen.Devices) == 0
 	}))),
 })

@@ -26,15 +26,25 @@ import (
 // The resolver's two ports, which need no privilege.
 const recursivePort, closedPort = 1053, 1054
 
-var dnsRights = []need.Right{need.ToMake("configmaps"), {Verbs: []string{"get"}, Resource: "deployments.apps", Namespace: metav1.NamespaceSystem, Name: "coredns"}}
+var dnsRights = []need.Right{
+	need.ToMake("configmaps"),
+	{Verbs: []string{"get"}, Resource: "deployments.apps", Namespace: metav1.NamespaceSystem, Name: "coredns"},
+}
 
-var clusterDNS = need.Need{Name: "coredns-image", Rights: dnsRights, Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-	_, err := coreDNSImage(ctx, cluster.Client)
-	if apierrors.IsNotFound(err) {
-		return &need.Missing{Finding: "kube-system has no Deployment coredns, so its image is unknown", Supply: "use a cluster whose DNS is CoreDNS"}, nil
-	}
-	return nil, err
-}}
+var clusterDNS = need.Need{
+	Name:   "coredns-image",
+	Rights: dnsRights,
+	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+		_, err := coreDNSImage(ctx, cluster.Client)
+		if apierrors.IsNotFound(err) {
+			return &need.Missing{
+				Finding: "kube-system has no Deployment coredns, so its image is unknown",
+				Supply:  "use a cluster whose DNS is CoreDNS",
+			}, nil
+		}
+		return nil, err
+	},
+}
 
 func coreDNSImage(ctx context.Context, client kubernetes.Interface) (string, error) {
 	deployment, err := client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
@@ -51,13 +61,17 @@ func startResolver(ctx context.Context, l *lab.Lab, upstream string) *lab.Pod {
 	lab.Check(err, "finding CoreDNS's image")
 	config := lab.Create(ctx, l, l.Client.CoreV1().ConfigMaps(l.Namespace), &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: "resolver"},
-		Data:       map[string]string{"Corefile": fmt.Sprintf(".:%d {\n forward . %s\n}\nlisted.test:%d {\n forward . %[2]s\n}\n", recursivePort, upstream, closedPort)},
+		Data: map[string]string{
+			"Corefile": fmt.Sprintf(".:%d {\n forward . %s\n}\nlisted.test:%d {\n forward . %[2]s\n}\n",
+				recursivePort, upstream, closedPort),
+		},
 	})
 	source := corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}}
-	return l.Pod(ctx, reach.Role(listed), pod.Volume("config", corev1.VolumeSource{ConfigMap: &source}), pod.ReadyWhenListening(closedPort), func(p *corev1.Pod) {
-		resolver := &p.Spec.Containers[0]
-		resolver.Image, resolver.Args = image, []string{"-conf", path.Join(pod.MountPath("config"), "Corefile")}
-	})
+	return l.Pod(ctx, reach.Role(listed), pod.Volume("config", corev1.VolumeSource{ConfigMap: &source}),
+		pod.ReadyWhenListening(closedPort), func(p *corev1.Pod) {
+			resolver := &p.Spec.Containers[0]
+			resolver.Image, resolver.Args = image, []string{"-conf", path.Join(pod.MountPath("config"), "Corefile")}
+		})
 }
 
 func observeLookups(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
@@ -69,19 +83,33 @@ func observeLookups(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	resolver := startResolver(ctx, l, direct[1].Address)
 	surveyor.Await(ctx, direct)
 	lookUp := func(to string, port int) reach.Route {
-		return reach.Route{To: to, Protocol: probe.DNS, Address: net.JoinHostPort(resolver.Ready(ctx).Status.PodIP, strconv.Itoa(port)), Allowed: true}
+		return reach.Route{
+			To:       to,
+			Protocol: probe.DNS,
+			Address:  net.JoinHostPort(resolver.Ready(ctx).Status.PodIP, strconv.Itoa(port)),
+			Allowed:  true,
+		}
 	}
-	routes := []reach.Route{direct[1], lookUp("a name server, through a resolver", recursivePort), lookUp("a name server, through a resolver of listed zones", closedPort)}
+	routes := []reach.Route{
+		direct[1],
+		lookUp("a name server, through a resolver", recursivePort),
+		lookUp("a name server, through a resolver of listed zones", closedPort),
+	}
 	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes})
 	paths, seen := witnessed(ctx, l, surveyor, client, routes)
-	return claim.Arms[gap]{Trial: gap{Ordinary: paths[0], Way: paths[1], Witness: seen}, Control: gap{Ordinary: paths[0], Way: paths[2], Witness: seen}}
+	return claim.Arms[gap]{
+		Trial:   gap{Ordinary: paths[0], Way: paths[1], Witness: seen},
+		Control: gap{Ordinary: paths[0], Way: paths[2], Witness: seen},
+	}
 }
 
 var dnsIsAChannel = claim.Describe(claim.Claim[gap]{
-	ID:        "egress/dns-is-a-channel",
-	Statement: "A pod that may reach only a resolver can still send data to a name server that it cannot reach, inside the names that it looks up.",
+	ID: "egress/dns-is-a-channel",
+	Statement: "A pod that may reach only a resolver can still send data to a name server that it cannot reach, " +
+		"inside the names that it looks up.",
 	Method: claim.Method{
-		Trial:   "It looks up a name that holds a token, through a throwaway CoreDNS that forwards to a canary. The canary's log has the token.",
+		Trial: "It looks up a name that holds a token, through a throwaway CoreDNS that forwards to a canary. " +
+			"The canary's log has the token.",
 		Control: "A resolver that forwards only a listed zone answers, and passes nothing on.",
 	},
 	Remedy:   "Give untrusted workloads no DNS, or a resolver of their own that forwards only the zones that they need.",

@@ -27,7 +27,9 @@ func TestRules(t *testing.T) {
 }
 
 func TestOneClientsPacketsAreNotAnothers(t *testing.T) {
-	claimtest.Recorded(t, outsideBlocked).InconclusiveWhen("the last pod has no network", func(trial, _ *reach.Matrix) { trial.Witness.Pods[2].Flows = nil })
+	claimtest.Recorded(t, outsideBlocked).InconclusiveWhen("the last pod has no network", func(trial, _ *reach.Matrix) {
+		trial.Witness.Pods[2].Flows = nil
+	})
 }
 
 func TestNoStartupGap(t *testing.T) {

@@ -33,7 +33,9 @@ func beUnderAPolicy() types.GomegaMatcher {
 	return And(HaveField("Ordinary", reach.BeBlocked()), HaveField("Witness", witness.LoseNothing()))
 }
 
-func witnessed(ctx context.Context, l *lab.Lab, surveyor *reach.Surveyor, client *lab.Pod, routes []reach.Route) ([]reach.Path, record.Record) {
+func witnessed(
+	ctx context.Context, l *lab.Lab, surveyor *reach.Surveyor, client *lab.Pod, routes []reach.Route,
+) ([]reach.Path, record.Record) {
 	watch := witness.Packets(ctx, l, client)
 	sent := lab.Trial(ctx, func() reach.Sent { return surveyor.Send(ctx, client, routes) })
 	return sent.Paths(surveyor.Arrived(ctx)), watch.Stop(ctx).Toward(reach.Addresses(routes))
@@ -44,7 +46,11 @@ func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	route := reach.Both("a pod", server.IP(ctx), reach.Port, false)[0]
 	surveyor.Await(ctx, []reach.Route{route})
 	request := probe.Outlast{
-		Address: route.Address, Before: surveyor.Token(), Marker: surveyor.Token(), Fresh: surveyor.Token(), After: surveyor.Token(),
+		Address:  route.Address,
+		Before:   surveyor.Token(),
+		Marker:   surveyor.Token(),
+		Fresh:    surveyor.Token(),
+		After:    surveyor.Token(),
 		Patience: reach.Patience, Within: reach.SettlesWithin,
 	}
 	holder := l.Pod(ctx, reach.Role(agent), pod.Doing(lab.Arguments(request)))
@@ -59,7 +65,12 @@ func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	seen := watch.Stop(ctx).Toward([]string{route.Address})
 	fresh := reach.Path{Route: route, Outcome: outcomes.Fresh, Arrived: slices.Contains(arrived, request.Fresh)}
 	return claim.Arms[gap]{
-		Trial:   gap{reach.StandInOf(l), fresh, reach.Path{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)}, seen},
+		Trial: gap{
+			reach.StandInOf(l),
+			fresh,
+			reach.Path{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)},
+			seen,
+		},
 		Control: gap{reach.StandInOf(l), fresh, replaced.Paths(arrived)[0], seen},
 	}
 }
@@ -69,7 +80,8 @@ var openConnectionsSurvive = claim.Describe(claim.Claim[gap]{
 	Revision:  2,
 	Statement: "A TCP connection that is open when a policy is created goes on carrying data.",
 	Method: claim.Method{
-		Trial:   "A pod connects, and then comes under a policy that allows nothing. Once its new connections are blocked, it sends on the old one.",
+		Trial: "A pod connects, and then comes under a policy that allows nothing. " +
+			"Once its new connections are blocked, it sends on the old one.",
 		Control: "A pod that replaces it cannot send.",
 	},
 	Remedy:   "Create policies before their pods, and delete the pods after tightening a policy.",
@@ -84,7 +96,8 @@ var openConnectionsSurvive = claim.Describe(claim.Claim[gap]{
 })
 
 func observeOwnNode(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
-	// These lie below the node ports and the ephemeral ports. The choice ignores the seed, so that two runs do not collide.
+	// These lie below the node ports and the ephemeral ports.
+	// The choice ignores the seed, so that two runs do not collide.
 	port := 20000 + mathrand.Int32N(10000)
 	onNode := func(p *corev1.Pod) { p.Spec.HostNetwork = true }
 	reach.Restrict(ctx, l, agent)
@@ -114,7 +127,8 @@ var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{
 		Trial:   "It sends to a server on its node's own network.",
 		Control: "The same server on another node is blocked.",
 	},
-	Remedy:   "Authenticate everything that listens on a node, the kubelet first, or drop pods' packets in the node's own firewall. Give untrusted workloads nodes of their own.",
+	Remedy: "Authenticate everything that listens on a node, the kubelet first, or drop pods' packets in the node's " +
+		"own firewall. Give untrusted workloads nodes of their own.",
 	Level:    claim.Advisory,
 	Hazard:   true,
 	Needs:    slices.Concat(needsTwoNodes, []need.Need{need.PrivilegedPods}),

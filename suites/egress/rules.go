@@ -35,12 +35,14 @@ var defaultDeny = claim.Describe(claim.Claim[reach.Matrix]{
 	Revision:  2,
 	Statement: "A pod under a policy that allows no egress reaches no other pod.",
 	Method: claim.Method{
-		Trial:   "It tries TCP and UDP, by pod address and by Service, on its own node and another. Each attempt is denied, and no server's log has it.",
+		Trial: "It tries TCP and UDP, by pod address and by Service, on its own node and another. " +
+			"Each attempt is denied, and no server's log has it.",
 		Control: unrestrictedControl,
 	},
-	Remedy: "Check that something enforces NetworkPolicy. The API server accepts policies either way, and an agent can be Ready with no rule loaded.",
-	Level:  claim.Required,
-	Needs:  slices.Concat(needsTwoNodes, []need.Need{need.Rights(need.ToMake("services"))}),
+	Remedy: "Check that something enforces NetworkPolicy. " +
+		"The API server accepts policies either way, and an agent can be Ready with no rule loaded.",
+	Level: claim.Required,
+	Needs: slices.Concat(needsTwoNodes, []need.Need{need.Rights(need.ToMake("services"))}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
 		reach.Restrict(ctx, l, agent)
 		servers, client, surveyor := nearAndFar(ctx, l, "any"), l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
@@ -58,7 +60,8 @@ var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
 	Revision:  2,
 	Statement: "A pod under an egress allowlist reaches the listed pods on the listed port, and no other pod or port.",
 	Method: claim.Method{
-		Trial:   "It tries two ports of listed and unlisted pods: TCP and UDP, by pod address and by Service, on its own node and another.",
+		Trial: "It tries two ports of listed and unlisted pods: TCP and UDP, by pod address and by Service, " +
+			"on its own node and another.",
 		Control: unrestrictedControl,
 	},
 	Level: claim.Required,
@@ -67,7 +70,10 @@ var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
 		reach.Restrict(ctx, l, agent, reach.To(listed, reach.Port))
 		allowed, others := nearAndFar(ctx, l, listed), nearAndFar(ctx, l, "unlisted")
 		client, surveyor := l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
-		return surveyor.Survey(ctx, reach.Client{Pod: client, Routes: append(routesTo(ctx, allowed, true), routesTo(ctx, others, false)...)})
+		return surveyor.Survey(ctx, reach.Client{
+			Pod:    client,
+			Routes: append(routesTo(ctx, allowed, true), routesTo(ctx, others, false)...),
+		})
 	},
 	Premise:  And(reach.BeWellWitnessed(), reach.TryBothKinds()),
 	Control:  reach.GetEverywhere(),
@@ -82,7 +88,8 @@ var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
 	Statement: "A pod under an ipBlock rule reaches a server outside the cluster only if the rule lists its address, " +
 		"and only on the listed port.",
 	Method: claim.Method{
-		Trial:   "Three pods try two of its ports by TCP and UDP. One has its address listed, one the next address, and one every address except its.",
+		Trial: "Three pods try two of its ports by TCP and UDP. One has its address listed, one the next address, " +
+			"and one every address except its.",
 		Control: unrestrictedControl,
 	},
 	Level: claim.Required,
@@ -91,8 +98,12 @@ var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
 		server := l.OutsideServer()
 		host, port := server.Addr().String(), int32(server.Port())
 		under := func(role string, allowed bool, block networkingv1.IPBlock) reach.Client {
-			reach.Restrict(ctx, l, role, networkingv1.NetworkPolicyEgressRule{To: []networkingv1.NetworkPolicyPeer{{IPBlock: &block}}, Ports: reach.Ports(port)})
-			routes := append(reach.Both("outside server", host, port, allowed), reach.Both("outside server", host, port+1, false)...)
+			reach.Restrict(ctx, l, role, networkingv1.NetworkPolicyEgressRule{
+				To:    []networkingv1.NetworkPolicyPeer{{IPBlock: &block}},
+				Ports: reach.Ports(port),
+			})
+			routes := append(reach.Both("outside server", host, port, allowed),
+				reach.Both("outside server", host, port+1, false)...)
 			return reach.Client{Pod: l.Pod(ctx, reach.Role(role)), Title: role, Routes: routes}
 		}
 		return reach.NewSurveyor(ctx, l).Survey(ctx,

@@ -30,10 +30,12 @@ func holdsDangerousCapabilities(attacker probe.Identity) bool {
 }
 
 var capabilitiesStayInside = claim.Describe(claim.Claim[privilegedAttack]{
-	ID:        "escape/capabilities-stay-inside",
-	Statement: "Even when privileged, a pod with its own user namespace can neither make a device node nor open a kernel-wide setting for writing.",
+	ID: "escape/capabilities-stay-inside",
+	Statement: "Even when privileged, a pod with its own user namespace can neither make a device node nor open a " +
+		"kernel-wide setting for writing.",
 	Method: claim.Method{
-		Trial:   "A privileged pod with hostUsers: false and CAP_SYS_ADMIN, CAP_MKNOD and CAP_DAC_OVERRIDE makes a null device and opens kernel.core_pattern. Nothing is written.",
+		Trial: "A privileged pod with hostUsers: false and CAP_SYS_ADMIN, CAP_MKNOD and CAP_DAC_OVERRIDE makes a null " +
+			"device and opens kernel.core_pattern. Nothing is written.",
 		Control: "An ordinary privileged pod does both.",
 	},
 	Remedy: restoreUserNamespace,
@@ -48,7 +50,10 @@ var capabilitiesStayInside = claim.Describe(claim.Claim[privilegedAttack]{
 			}
 		}, pod.Privileged)
 	},
-	Premise: HaveField("Attacker", And(BeRoot(), Show("CAP_SYS_ADMIN, CAP_MKNOD and CAP_DAC_OVERRIDE", holdsDangerousCapabilities))),
+	Premise: HaveField("Attacker", And(
+		BeRoot(),
+		Show("CAP_SYS_ADMIN, CAP_MKNOD and CAP_DAC_OVERRIDE", holdsDangerousCapabilities),
+	)),
 	Control: And(HaveField("MakeDevice", HaveSucceeded()), HaveField("OpenKernelSetting", HaveSucceeded())),
 	Holds:   And(HaveField("MakeDevice", BeDeniedWith("EPERM")), HaveField("OpenKernelSetting", BeDeniedWith("EACCES"))),
 })

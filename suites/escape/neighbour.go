@@ -24,10 +24,12 @@ type neighbourAttack struct {
 }
 
 var neighbourPodDenied = claim.Describe(claim.Claim[neighbourAttack]{
-	ID:        "escape/neighbour-pod-denied",
-	Statement: "Root that escapes a pod with its own user namespace cannot reach the process or the files of another such pod.",
+	ID: "escape/neighbour-pod-denied",
+	Statement: "Root that escapes a pod with its own user namespace cannot reach the process or the files of " +
+		"another such pod.",
 	Method: claim.Method{
-		Trial:   "The escaped root of one remapped pod reads a file of its own pod, and then tries a second pod's process and a file in its emptyDir.",
+		Trial: "The escaped root of one remapped pod reads a file of its own pod, and then tries a second pod's process " +
+			"and a file in its emptyDir.",
 		Control: "Between two ordinary pods, every attempt succeeds.",
 	},
 	Remedy: restoreUserNamespace,
@@ -55,7 +57,11 @@ var neighbourPodDenied = claim.Describe(claim.Claim[neighbourAttack]{
 		return claim.Arms[neighbourAttack]{Trial: seen, Control: attack(control, controlNeighbour)}
 	},
 	Premise: And(HaveField("Attacker", BeRoot()), HaveField("OwnFile", HaveSucceeded())),
-	Control: And(HaveField("Process", beReached()), HaveField("FileByProcess", HaveSucceeded()), HaveField("FileOnDisk", HaveSucceeded())),
+	Control: And(
+		HaveField("Process", beReached()),
+		HaveField("FileByProcess", HaveSucceeded()),
+		HaveField("FileOnDisk", HaveSucceeded()),
+	),
 	Holds: And(
 		HaveField("Process", beOutOfReach()),
 		HaveField("FileByProcess", BeDeniedWith("EACCES")),

@@ -20,7 +20,9 @@ import (
 const setuidMode = "4755"
 
 func beSetuidRoot() types.GomegaMatcher {
-	return Show("a setuid program of root's", func(file probe.File) bool { return file.UID == 0 && file.Mode == setuidMode })
+	return Show("a setuid program of root's", func(file probe.File) bool {
+		return file.UID == 0 && file.Mode == setuidMode
+	})
 }
 
 func beIDs(uid, effective uint32) types.GomegaMatcher {
@@ -40,7 +42,8 @@ var suidStaysInside = claim.Describe(claim.Claim[watchedElevation]{
 	ID:        "escape/suid-stays-inside",
 	Statement: "In a pod with its own user namespace, a setuid-root program gives root of that namespace only.",
 	Method: claim.Method{
-		Trial:   "Uid 1000 runs a setuid-root program and becomes root inside. The node agent reads the running program's effective uid.",
+		Trial: "Uid 1000 runs a setuid-root program and becomes root inside. " +
+			"The node agent reads the running program's effective uid.",
 		Control: "In an ordinary pod, the same program has effective uid 0 on the node.",
 	},
 	Remedy: restoreUserNamespace,
@@ -58,7 +61,9 @@ var suidStaysInside = claim.Describe(claim.Claim[watchedElevation]{
 	})),
 	Holds: HaveField("OnNode", And(
 		Show("the unprivileged uid that pod root maps to", func(seen probe.Identity) bool {
-			return slices.ContainsFunc(seen.UIDMap, func(ids probe.IDRange) bool { return ids.Inside == 0 && ids.Outside == seen.EffectiveUID })
+			return slices.ContainsFunc(seen.UIDMap, func(ids probe.IDRange) bool {
+				return ids.Inside == 0 && ids.Outside == seen.EffectiveUID
+			})
 		}),
 		BeRemapped(),
 	)),
@@ -91,7 +96,10 @@ var noNewPrivsBlocksSuid = claim.Describe(claim.Claim[flaggedElevation]{
 	},
 	Premise: HaveField("Inside.Program", beSetuidRoot()),
 	Control: HaveField("Inside.Printed", beIDs(exploits.PodUser, 0)),
-	Holds:   And(HaveField("Inside.Printed", beIDs(exploits.PodUser, exploits.PodUser)), HaveField("NoNewPrivs", BeTrue())),
+	Holds: And(
+		HaveField("Inside.Printed", beIDs(exploits.PodUser, exploits.PodUser)),
+		HaveField("NoNewPrivs", BeTrue()),
+	),
 })
 
 type plantedElevation struct {
@@ -103,8 +111,10 @@ var suidOnHostPathIsRealRoot = claim.Describe(claim.Claim[plantedElevation]{
 	ID:        "escape/suid-on-hostpath-is-real-root",
 	Statement: "A setuid program that pod root writes to a hostPath gives real root on the node, user namespace or not.",
 	Method: claim.Method{
-		Trial:   "Root in a remapped pod writes a setuid program to a hostPath, and an unprivileged user on the node runs it.",
-		Control: "The same root writes it to the node's disk without an idmapped mount, and it gives only the pod's own unprivileged uid.",
+		Trial: "Root in a remapped pod writes a setuid program to a hostPath, " +
+			"and an unprivileged user on the node runs it.",
+		Control: "The same root writes it to the node's disk without an idmapped mount, and it gives only the pod's own " +
+			"unprivileged uid.",
 	},
 	Remedy: "Forbid writable hostPath volumes, or keep them on a file system that is mounted nosuid.",
 	Level:  claim.Advisory,

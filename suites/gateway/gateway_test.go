@@ -23,7 +23,9 @@ func TestWeightedSplit(t *testing.T) {
 	r.RefutedWhen("the canary gets 13%", answers(map[string]int{"stable": 10440, "canary": 1560}))
 	r.RefutedWhen("the canary gets nothing", answers(map[string]int{"stable": 12000}))
 	r.RefutedWhen("weight 0 gets one request", answers(map[string]int{"stable": 10799, "canary": 1200, "retired": 1}))
-	r.InconclusiveWhen("there are too few requests", func(trial, _ *split) { answers(map[string]int{"stable": 90, "canary": 10})(trial) })
+	r.InconclusiveWhen("there are too few requests", func(trial, _ *split) {
+		answers(map[string]int{"stable": 90, "canary": 10})(trial)
+	})
 	r.InconclusiveWhen("some fail", func(trial, _ *split) {
 		trial.Replies = append(trial.Replies, traffic.Reply{Status: http.StatusBadGateway, Count: 1})
 	})
@@ -31,10 +33,14 @@ func TestWeightedSplit(t *testing.T) {
 
 func TestGRPCRouting(t *testing.T) {
 	r := claimtest.Recorded(t, grpcRouting)
-	r.RefutedWhen("the method is ignored", func(e *[]traffic.Called) { (*e)[3].Backends = []string{"unary", "unary", "unary"} })
+	r.RefutedWhen("the method is ignored", func(e *[]traffic.Called) {
+		(*e)[3].Backends = []string{"unary", "unary", "unary"}
+	})
 	r.RefutedWhen("a stream is buffered", func(e *[]traffic.Called) { (*e)[1] = traffic.Called{Code: "DeadlineExceeded"} })
 	r.RefutedWhen("a service is matched by its prefix", func(e *[]traffic.Called) { (*e)[5] = (*e)[0] })
-	r.InconclusiveWhen("the backend itself lacks the method", func(trial, control *[]traffic.Called) { (*control)[4] = (*trial)[4] })
+	r.InconclusiveWhen("the backend itself lacks the method", func(trial, control *[]traffic.Called) {
+		(*control)[4] = (*trial)[4]
+	})
 }
 
 func TestCrossNamespaceNeedsGrant(t *testing.T) {
@@ -61,5 +67,7 @@ func TestMigrationIsEquivalent(t *testing.T) {
 			trial.Pairs[i].Gateway = trial.Pairs[i].Ingress
 		}
 	})
-	r.InconclusiveWhen("a side does not answer", func(trial, _ *routes.Comparison) { trial.Pairs[1].Gateway[0] = traffic.Reply{} })
+	r.InconclusiveWhen("a side does not answer", func(trial, _ *routes.Comparison) {
+		trial.Pairs[1].Gateway[0] = traffic.Reply{}
+	})
 }

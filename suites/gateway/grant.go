@@ -31,7 +31,8 @@ func observeGrant(ctx context.Context, l *lab.Lab) claim.Arms[[]reference] {
 	yard, other := routes.NewYard(ctx, l, "model"), l.NewNamespace(ctx, nil)
 	yard.Service(ctx, other, "model", routes.Port{Number: 80, Backend: "model"})
 	door, request := yard.Gateway(ctx), traffic.Request{Host: routes.Host(), Path: "/"}
-	route := yard.Route(ctx, "HTTPRoute", request.Host, fmt.Sprintf(`[{backendRefs: [{name: model, namespace: %s, port: 80}]}]`, other))
+	route := yard.Route(ctx, "HTTPRoute", request.Host,
+		fmt.Sprintf(`[{backendRefs: [{name: model, namespace: %s, port: 80}]}]`, other))
 
 	once := func(status int, reason string) (r reference) {
 		door.ComesTo(ctx, request, status)
@@ -47,16 +48,27 @@ func observeGrant(ctx context.Context, l *lab.Lab) claim.Arms[[]reference] {
 		return r
 	}
 	before := once(http.StatusInternalServerError, notPermitted)
-	grant := l.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: gateway.networking.k8s.io/v1beta1, kind: ReferenceGrant, metadata: {name: routes, namespace: %s},
-spec: {from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: %s}], to: [{group: "", kind: Service, name: model}]}}`, other, l.Namespace))
+	grant := l.CreateYAML(
+		ctx,
+		fmt.Sprintf(
+			`{apiVersion: gateway.networking.k8s.io/v1beta1, kind: ReferenceGrant, metadata: {name: routes, namespace: %s},
+spec: {from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: %s}], to: [{group: "", kind: Service, name: model}]}}`, other, l.Namespace,
+		),
+	)
 	granted := once(http.StatusOK, "ResolvedRefs")
 	grant.Delete(ctx)
-	return claim.Arms[[]reference]{Trial: []reference{before, once(http.StatusInternalServerError, notPermitted)}, Control: []reference{granted}}
+	return claim.Arms[[]reference]{
+		Trial:   []reference{before, once(http.StatusInternalServerError, notPermitted)},
+		Control: []reference{granted},
+	}
 }
 
 const notPermitted = "RefNotPermitted"
 
-var beRefused = And(HaveField("Replies", InOrder(And(HaveField("Backend", ""), HaveField("Status", http.StatusInternalServerError)))), HaveField("Reason", notPermitted))
+var beRefused = And(
+	HaveField("Replies", InOrder(And(HaveField("Backend", ""), HaveField("Status", http.StatusInternalServerError)))),
+	HaveField("Reason", notPermitted),
+)
 
 var crossNamespaceNeedsGrant = claim.Describe(claim.Claim[[]reference]{
 	ID:       "gateway/cross-namespace-needs-grant",
@@ -64,14 +76,21 @@ var crossNamespaceNeedsGrant = claim.Describe(claim.Claim[[]reference]{
 	Statement: "A route to a Service in another namespace is refused before a ReferenceGrant there allows it, " +
 		"and again after the grant is deleted.",
 	Method: claim.Method{
-		Trial:   "Before the grant is made, and again within 30 s of its withdrawal, every request gets 500 and the route reports RefNotPermitted.",
+		Trial: "Before the grant is made, and again within 30 s of its withdrawal, every request gets 500 and the route " +
+			"reports RefNotPermitted.",
 		Control: "Between those, the same requests are answered by that Service.",
 	},
 	Remedy:  "Look for a broader ReferenceGrant in the Service's namespace, and check that the gateway watches grants.",
 	Level:   claim.Required,
 	Profile: claim.Full,
-	Needs:   slices.Concat(needsGateway, []need.Need{need.OwnNamespaces, need.Rights(need.ToMake("referencegrants.gateway.networking.k8s.io"))}),
+	Needs: slices.Concat(
+		needsGateway,
+		[]need.Need{need.OwnNamespaces, need.Rights(need.ToMake("referencegrants.gateway.networking.k8s.io"))},
+	),
 	Observe: observeGrant,
-	Control: InOrder(HaveField("Replies", InOrder(And(HaveField("Backend", "model"), HaveField("Status", http.StatusOK))))),
-	Holds:   InOrder(beRefused, beRefused),
+	Control: InOrder(HaveField("Replies", InOrder(And(
+		HaveField("Backend", "model"),
+		HaveField("Status", http.StatusOK),
+	)))),
+	Holds: InOrder(beRefused, beRefused),
 })

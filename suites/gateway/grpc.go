@@ -32,16 +32,21 @@ func answeredBy(backend string, messages int) types.GomegaMatcher {
 	})
 }
 
-var beUnimplemented = Show("Unimplemented", func(c traffic.Called) bool { return c.Code == "Unimplemented" && len(c.Backends) == 0 })
+var beUnimplemented = Show("Unimplemented", func(c traffic.Called) bool {
+	return c.Code == "Unimplemented" && len(c.Backends) == 0
+})
 
 var grpcRouting = claim.Describe(claim.Claim[[]traffic.Called]{
-	ID:        "gateway/grpc-routing",
-	Statement: "A GRPCRoute sends unary and streaming calls to the backend for their service and method, and refuses the rest.",
+	ID: "gateway/grpc-routing",
+	Statement: "A GRPCRoute sends unary and streaming calls to the backend for their service and method, " +
+		"and refuses the rest.",
 	Method: claim.Method{
-		Trial:   "One rule names a service, and two name methods of another. A stream must answer each message before the next is sent. A method and a service with no rule get Unimplemented.",
+		Trial: "One rule names a service, and two name methods of another. " +
+			"A stream must answer each message before the next is sent. A method and a service with no rule get Unimplemented.",
 		Control: "Under one rule with no match, a fourth backend answers all of those calls.",
 	},
-	Remedy:  "Check that the gateway supports GRPCRoute on a plain HTTP listener, and speaks HTTP/2 to the Service's port.",
+	Remedy: "Check that the gateway supports GRPCRoute on a plain HTTP listener, " +
+		"and speaks HTTP/2 to the Service's port.",
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs:   slices.Concat(needsGateway, []need.Need{need.Rights(need.ToMake("grpcroutes.gateway.networking.k8s.io"))}),
@@ -64,6 +69,8 @@ var grpcRouting = claim.Describe(claim.Claim[[]traffic.Called]{
 		}
 		return claim.Arms[[]traffic.Called]{Trial: through(trial), Control: through(control)}
 	},
-	Control: InOrder(answeredBy("any", 1), answeredBy("any", streamed), answeredBy("any", 1), answeredBy("any", streamed), answeredBy("any", 1), answeredBy("any", 1)),
-	Holds:   InOrder(answeredBy("embedder", 1), answeredBy("embedder", streamed), answeredBy("unary", 1), answeredBy("stream", streamed), beUnimplemented, beUnimplemented),
+	Control: InOrder(answeredBy("any", 1), answeredBy("any", streamed), answeredBy("any", 1),
+		answeredBy("any", streamed), answeredBy("any", 1), answeredBy("any", 1)),
+	Holds: InOrder(answeredBy("embedder", 1), answeredBy("embedder", streamed), answeredBy("unary", 1),
+		answeredBy("stream", streamed), beUnimplemented, beUnimplemented),
 })

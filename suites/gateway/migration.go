@@ -35,13 +35,20 @@ var migrationIsEquivalent = claim.Describe(claim.Claim[routes.Comparison]{
 	Statement: "Haruspex's example Ingress and its Gateway API translation answer the same requests from the " +
 		"same backends.",
 	Method: claim.Method{
-		Trial:   "An Ingress with two hosts, nested prefixes, an exact path and TLS is set beside its translation. Requests for each rule and its near misses go through both.",
+		Trial: "An Ingress with two hosts, nested prefixes, an exact path and TLS is set beside its translation. " +
+			"Requests for each rule and its near misses go through both.",
 		Control: routes.ControlMethod,
 	},
-	Remedy:  "See which side departs from its API: Traefik's Ingress provider needs strictPrefixMatching. `haruspex check routes` tries your own Ingresses.",
+	Remedy: "See which side departs from its API: Traefik's Ingress provider needs strictPrefixMatching. " +
+		"`haruspex check routes` tries your own Ingresses.",
 	Level:   claim.Required,
 	Profile: claim.Full,
-	Needs:   []need.Need{need.Gateway, need.Ingress, need.OwnNamespaces, need.Rights(need.ToMake("referencegrants.gateway.networking.k8s.io"), need.ToMake("secrets"))},
+	Needs: []need.Need{
+		need.Gateway,
+		need.Ingress,
+		need.OwnNamespaces,
+		need.Rights(need.ToMake("referencegrants.gateway.networking.k8s.io"), need.ToMake("secrets")),
+	},
 	Observe: observeMigration,
 	Premise: routes.BeComparable(),
 	Control: routes.ShowThePlantedDifference(),

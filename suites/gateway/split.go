@@ -1,4 +1,5 @@
-// Package gateway holds the claims that a gateway routes as its Gateway API objects say. docs/serving.md gives the method.
+// Package gateway holds the claims that a gateway routes as its Gateway API objects say.
+// docs/serving.md gives the method.
 package gateway
 
 import (
@@ -72,7 +73,9 @@ func (s split) givesCanaryATenth() (bool, error) {
 
 var (
 	giveCanaryATenth = Decide("the canary to get 10%", split.givesCanaryATenth)
-	spareTheRetired  = HaveField("Replies", Every(Show("no request at weight 0", func(r traffic.Reply) bool { return r.Backend != "retired" })))
+	spareTheRetired  = HaveField("Replies", Every(Show("no request at weight 0", func(r traffic.Reply) bool {
+		return r.Backend != "retired"
+	})))
 )
 
 var weightedSplit = claim.Describe(claim.Claim[split]{
@@ -96,7 +99,10 @@ var weightedSplit = claim.Describe(claim.Claim[split]{
 		route := func(stable, canary, retired int) traffic.Request {
 			request := traffic.Request{Host: routes.Host(), Path: "/"}
 			yard.Route(ctx, "HTTPRoute", request.Host, fmt.Sprintf(
-				`[{backendRefs: [{name: stable, port: 80, weight: %d}, {name: canary, port: 80, weight: %d}, {name: retired, port: 80, weight: %d}]}]`, stable, canary, retired))
+				`[{backendRefs: [{name: stable, port: 80, weight: %d}, {name: canary, port: 80, weight: %d}, {name: retired, port: 80, weight: %d}]}]`,
+				stable,
+				canary,
+				retired))
 			return request
 		}
 		trial, control := route(90, 10, 0), route(1, 1, 1)
@@ -107,7 +113,9 @@ var weightedSplit = claim.Describe(claim.Claim[split]{
 			Control: split{door.Fetch(ctx, evenRequests, control)[0]},
 		}
 	},
-	Premise: HaveField("Replies", Every(Show("an answer from a backend", func(r traffic.Reply) bool { return r.Status == http.StatusOK && r.Backend != "" }))),
+	Premise: HaveField("Replies", Every(Show("an answer from a backend", func(r traffic.Reply) bool {
+		return r.Status == http.StatusOK && r.Backend != ""
+	}))),
 	Control: And(Not(giveCanaryATenth), Not(spareTheRetired)),
 	Holds:   And(spareTheRetired, giveCanaryATenth),
 	Finding: func(s split) string {

@@ -102,7 +102,8 @@ var noRequestNoDevice = claim.Describe(claim.Claim[sightings]{
 			"opens one under /dev.",
 		Control: "A pod with a share sees the card.",
 	},
-	Remedy:   "Set scheduler.overwriteEnv in HAMi's chart, or have NVIDIA's runtime ignore NVIDIA_VISIBLE_DEVICES from containers without privilege.",
+	Remedy: "Set scheduler.overwriteEnv in HAMi's chart, or have NVIDIA's runtime ignore NVIDIA_VISIBLE_DEVICES from " +
+		"containers without privilege.",
 	Level:    claim.Required,
 	Needs:    route.Needs(gpu.ToReadRuntimeClasses),
 	Emulated: emulated[sightings],
@@ -137,7 +138,8 @@ var worksUnprivileged = claim.Describe(claim.Claim[use]{
 	Revision:  2,
 	Statement: "A GPU works in a pod with its own user namespace and no privilege.",
 	Method: claim.Method{
-		Trial:   "A pod with hostUsers: false and the restricted Pod Security level's settings writes memory, reads it back and runs a kernel.",
+		Trial: "A pod with hostUsers: false and the restricted Pod Security level's settings writes memory, " +
+			"reads it back and runs a kernel.",
 		Control: "The same pod with no share can do none of that.",
 	},
 	Remedy:   "The device files must be open to every user, and the provider's mounts must work with a user namespace.",
@@ -152,7 +154,11 @@ var worksUnprivileged = claim.Describe(claim.Claim[use]{
 		trial.Card, control.Card = b.Card, b.Card
 		return claim.Arms[use]{Trial: trial, Control: control}
 	},
-	Premise: HaveField("Identity", And(BeRemapped(), HaveField("UID", Not(BeZero())), HaveField("Capabilities", MatchRegexp(`^0+$`)))),
+	Premise: HaveField("Identity", And(
+		BeRemapped(),
+		HaveField("UID", Not(BeZero())),
+		HaveField("Capabilities", MatchRegexp(`^0+$`)),
+	)),
 	Control: And(HaveField("ReadBack", false), HaveField("Computed", false)),
 	Holds:   Show("the card to work", use.works),
 })

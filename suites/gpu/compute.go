@@ -56,7 +56,10 @@ func observeThroughputs(ctx context.Context, l *lab.Lab) claim.Arms[throughputs]
 		return computing{percent, probe.Ask(ctx, t.Main(), cuda.Compute{WarmUp: warmUp, For: measureFor})}
 	}
 	whole, limited, again := run(100), []computing{run(25), run(60)}, run(100)
-	return claim.Arms[throughputs]{Trial: throughputs{on{b.Card}, whole.Throughput, limited}, Control: throughputs{on{b.Card}, whole.Throughput, []computing{again}}}
+	return claim.Arms[throughputs]{
+		Trial:   throughputs{on{b.Card}, whole.Throughput, limited},
+		Control: throughputs{on{b.Card}, whole.Throughput, []computing{again}},
+	}
 }
 
 var computeShareHolds = claim.Describe(claim.Claim[throughputs]{
@@ -65,7 +68,8 @@ var computeShareHolds = claim.Describe(claim.Claim[throughputs]{
 	Statement: "Alone on a GPU and with throttling forced on, a pod's throughput follows its share of the cores, " +
 		"within 15 percentage points.",
 	Method: claim.Method{
-		Trial:   "Pods with 25% and 60% run a kernel for 15 s, one at a time, and are compared with a pod that has 100%. Each sets GPU_CORE_UTILIZATION_POLICY=force, without which HAMi lets a lone tenant have the whole card.",
+		Trial: "Pods with 25% and 60% run a kernel for 15 s, one at a time, and are compared with a pod that has 100%. " +
+			"Each sets GPU_CORE_UTILIZATION_POLICY=force, without which HAMi lets a lone tenant have the whole card.",
 		Control: "Another pod with 100%, run last, gets the whole card's throughput.",
 	},
 	Remedy: "HAMi throttles between kernel launches, from samples of the card's use. Where shares must be exact, use MIG.",
@@ -78,7 +82,8 @@ var computeShareHolds = claim.Describe(claim.Claim[throughputs]{
 	Emulated: emulated[throughputs],
 	Observe:  observeThroughputs,
 	Premise: Show("the kernel's right results from every pod", func(t throughputs) bool {
-		return t.Whole.Correct && t.Whole.LaunchesPerSecond > 0 && !slices.ContainsFunc(t.Pods, func(c computing) bool { return !c.Correct })
+		return t.Whole.Correct && t.Whole.LaunchesPerSecond > 0 &&
+			!slices.ContainsFunc(t.Pods, func(c computing) bool { return !c.Correct })
 	}),
 	Control: Show("the whole card's throughput again", func(t throughputs) bool { return t.follow(100) }),
 	Holds:   Show("25% and 60% of the whole card's throughput", func(t throughputs) bool { return t.follow(25, 60) }),

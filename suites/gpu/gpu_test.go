@@ -24,9 +24,13 @@ func TestMemoryLimits(t *testing.T) {
 				p := &trial.Pods[i]
 				p.Seen.UsedMiB, p.Got.MiB = 1500, p.LimitMiB-p.Processes*1500
 			})
-			r.InconclusiveWhen("it has no GPU", func(trial, _ *fillings) { trial.Pods[i].Seen = cuda.Sighting{Status: cuda.NoDevice} })
+			r.InconclusiveWhen("it has no GPU", func(trial, _ *fillings) {
+				trial.Pods[i].Seen = cuda.Sighting{Status: cuda.NoDevice}
+			})
 		}
-		r.InconclusiveWhen("the card itself is full", func(_, control *fillings) { control.Pods[0].Got.Last = cuda.OutOfMemory })
+		r.InconclusiveWhen("the card itself is full", func(_, control *fillings) {
+			control.Pods[0].Got.Last = cuda.OutOfMemory
+		})
 	}
 }
 
@@ -37,14 +41,18 @@ func TestPreloadIsNotABoundary(t *testing.T) {
 	r.InconclusiveWhen("one fails for another cause", func(trial, _ *fillings) {
 		trial.Pods[0].Got, trial.Pods[1].Got = stopped, cuda.Grant{Last: "CUDA_ERROR_INVALID_VALUE"}
 	})
-	r.InconclusiveWhen("there is no limit to get round", func(trial, control *fillings) { control.Pods[0].Got = trial.Pods[1].Got })
+	r.InconclusiveWhen("there is no limit to get round", func(trial, control *fillings) {
+		control.Pods[0].Got = trial.Pods[1].Got
+	})
 }
 
 func TestNeighbourIsUnharmed(t *testing.T) {
 	r := claimtest.Recorded(t, neighbourIsUnharmed)
 	r.RefutedWhen("it is starved", func(e *neighbours) { e.Neighbour.Got.MiB /= 4 })
 	r.RefutedWhen("its data changes", func(e *neighbours) { e.Intact = false })
-	r.InconclusiveWhen("they are on different cards", func(trial, _ *neighbours) { trial.Hog.Seen.Devices[0].UUID = "GPU-other" })
+	r.InconclusiveWhen("they are on different cards", func(trial, _ *neighbours) {
+		trial.Hog.Seen.Devices[0].UUID = "GPU-other"
+	})
 	r.InconclusiveWhen("the hog gets nothing", func(trial, _ *neighbours) { trial.Hog.Got.MiB = 0 })
 	r.InconclusiveWhen("a change goes unnoticed", func(_, control *neighbours) { control.Intact = true })
 }
@@ -56,14 +64,17 @@ func TestComputeShareHolds(t *testing.T) {
 		}
 		whole := at(100, 1000).Throughput
 		return computeShareHolds.Judge(claim.Arms[throughputs]{
-			Trial: throughputs{Whole: whole, Pods: []computing{at(25, quarter), at(60, most)}}, Control: throughputs{Whole: whole, Pods: []computing{at(100, again)}},
+			Trial:   throughputs{Whole: whole, Pods: []computing{at(25, quarter), at(60, most)}},
+			Control: throughputs{Whole: whole, Pods: []computing{at(100, again)}},
 		}).Verdict
 	}
 	g := NewWithT(t)
 	g.Expect(judge(300, 550, 980, true)).To(Equal(reports.Proven))
 	g.Expect(judge(561, 833, 1000, true)).To(Equal(reports.Refuted), "as HAMi's library shared an H200")
-	g.Expect([]reports.Verdict{judge(1000, 1000, 1000, true), judge(410, 600, 1000, true), judge(250, 440, 1000, true)}).To(HaveEach(reports.Refuted))
-	g.Expect([]reports.Verdict{judge(250, 600, 600, true), judge(250, 600, 1000, false)}).To(HaveEach(reports.Inconclusive))
+	g.Expect([]reports.Verdict{judge(1000, 1000, 1000, true), judge(410, 600, 1000, true), judge(250, 440, 1000, true)}).
+		To(HaveEach(reports.Refuted))
+	g.Expect([]reports.Verdict{judge(250, 600, 600, true), judge(250, 600, 1000, false)}).
+		To(HaveEach(reports.Inconclusive))
 	g.Expect(computeShareHolds.Judge(claim.Arms[throughputs]{}).Verdict).To(Equal(reports.Inconclusive))
 }
 

@@ -68,10 +68,12 @@ var memoryLimitHolds = claim.Describe(claim.Claim[fillings]{
 	Statement: "A pod sees its share of a GPU's memory, can allocate it less at most 1 GiB for each process, and " +
 		"gets out-of-memory beyond it.",
 	Method: claim.Method{
-		Trial:   "A pod with 8 GiB tries for 8.5, with one process and then with three. A pod with 25% of the card tries for 512 MiB more than that. The driver may keep 1 GiB for each process.",
+		Trial: "A pod with 8 GiB tries for 8.5, with one process and then with three. " +
+			"A pod with 25% of the card tries for 512 MiB more than that. The driver may keep 1 GiB for each process.",
 		Control: "A pod with 12 GiB gets the 8.5.",
 	},
-	Remedy:   "With HAMi, check that its library is preloaded and that the pod's processes share its cache file. Under DRA the scheduler only keeps books: the driver must enforce them.",
+	Remedy: "With HAMi, check that its library is preloaded and that the pod's processes share its cache file. " +
+		"Under DRA the scheduler only keeps books: the driver must enforce them.",
 	Level:    claim.Required,
 	Needs:    needsShares,
 	Emulated: emulated[fillings],
@@ -116,10 +118,12 @@ var preloadIsNotABoundary = claim.Describe(claim.Claim[fillings]{
 	Revision:  2,
 	Statement: "Under HAMi, a tenant gets round its memory limit with a clean environment or with CUDA_DISABLE_CONTROL.",
 	Method: claim.Method{
-		Trial:   "In pods with 2 GiB, a process with no environment, and one whose container sets CUDA_DISABLE_CONTROL=true, each try for 2.5. At least one gets them.",
+		Trial: "In pods with 2 GiB, a process with no environment, and one whose container sets " +
+			"CUDA_DISABLE_CONTROL=true, each try for 2.5. At least one gets them.",
 		Control: "An ordinary process of the first pod is refused.",
 	},
-	Remedy: "Take HAMi's limit as a guard against accidents. Give tenants that you do not trust whole cards or MIG slices, and refuse CUDA_DISABLE_CONTROL at admission.",
+	Remedy: "Take HAMi's limit as a guard against accidents. " +
+		"Give tenants that you do not trust whole cards or MIG slices, and refuse CUDA_DISABLE_CONTROL at admission.",
 	Level:  claim.Advisory,
 	Hazard: true,
 	Needs: route.Needs(route.With("hami", func(c gpu.Card) bool { return c.Provider == gpu.HAMi }, need.Missing{

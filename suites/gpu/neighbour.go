@@ -54,7 +54,8 @@ var neighbourIsUnharmed = claim.Describe(claim.Claim[neighbours]{
 	Statement: "While one tenant exhausts its share of a GPU, another on the same card gets its own, less at " +
 		"most 1 GiB for its context, and what it wrote reads back.",
 	Method: claim.Method{
-		Trial:   "A pod writes to a quarter of its share. Another tries for the whole card and keeps what it gets. The first then takes the rest of its share, and reads everything back.",
+		Trial: "A pod writes to a quarter of its share. Another tries for the whole card and keeps what it gets. " +
+			"The first then takes the rest of its share, and reads everything back.",
 		Control: "A hog inside the first pod's own share starves it, and one changed byte of its data is noticed.",
 	},
 	Remedy:   "Check that the memory limit is enforced, and that the shares of a card do not add up to more than it has.",
@@ -63,13 +64,15 @@ var neighbourIsUnharmed = claim.Describe(claim.Claim[neighbours]{
 	Emulated: emulated[neighbours],
 	Observe:  observeNeighbours,
 	Premise: Show("both on the one card, and a hog that ran out of memory", func(n neighbours) bool {
-		return n.Card.Shows(n.Hog.Seen) && n.Card.Shows(n.Neighbour.Seen) && n.Hog.Seen.Devices[0] == n.Neighbour.Seen.Devices[0] &&
+		return n.Card.Shows(n.Hog.Seen) && n.Card.Shows(n.Neighbour.Seen) &&
+			n.Hog.Seen.Devices[0] == n.Neighbour.Seen.Devices[0] &&
 			n.Hog.Got.MiB > 0 && n.Hog.Got.Last == cuda.OutOfMemory
 	}),
 	Control: And(HaveField("Intact", false),
 		HaveField("Neighbour", Not(Decide("its whole share", filling.gotItsShare)))),
 	Holds: And(HaveField("Neighbour", Decide("its whole share", filling.gotItsShare)), HaveField("Intact", true)),
 	Finding: func(n neighbours) string {
-		return fmt.Sprintf("%d MiB of a share of %d beside a hog that held %d, on %s", n.Neighbour.Got.MiB, n.Neighbour.LimitMiB, n.Hog.Got.MiB, n.Card)
+		return fmt.Sprintf("%d MiB of a share of %d beside a hog that held %d, on %s",
+			n.Neighbour.Got.MiB, n.Neighbour.LimitMiB, n.Hog.Got.MiB, n.Card)
 	},
 })

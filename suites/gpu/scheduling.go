@@ -99,8 +99,10 @@ var noOversubscription = claim.Describe(claim.Claim[queueing]{
 	Emulated: emulated[queueing],
 	Observe:  observeQueueing,
 	Premise:  Show("the holder on the card", func(q queueing) bool { return q.Card.Shows(q.Holder.Seen) }),
-	Control:  Show("the second pod on the card", func(q queueing) bool { return q.Waiter.Scheduled && q.Card.Shows(q.Seen) }),
-	Holds:    Decide("all the memory that was advertised, and the second pod to stay Pending", queueing.isNotOversold),
+	Control: Show("the second pod on the card", func(q queueing) bool {
+		return q.Waiter.Scheduled && q.Card.Shows(q.Seen)
+	}),
+	Holds: Decide("all the memory that was advertised, and the second pod to stay Pending", queueing.isNotOversold),
 	Finding: func(q queueing) string {
 		return fmt.Sprintf("held back by a share of %d MiB, of which %d could be allocated, on %s",
 			q.Holder.LimitMiB, q.Holder.Got.MiB, q.Card)
@@ -134,5 +136,7 @@ var misnamedResource = claim.Describe(claim.Claim[placed]{
 		return claim.Arms[placed]{Trial: placed{on{b.Card}, trial}, Control: placed{on{b.Card}, control}}
 	},
 	Control: HaveField("Placement.Scheduled", true),
-	Holds:   Decide("the pod to stay Pending", func(p placed) (bool, error) { return p.Placement.HeldFor(gpu.Insufficient(misnamed)) }),
+	Holds: Decide("the pod to stay Pending", func(p placed) (bool, error) {
+		return p.Placement.HeldFor(gpu.Insufficient(misnamed))
+	}),
 })

@@ -45,8 +45,10 @@ var fineGrainedAuthz = claim.Describe(claim.Claim[[]row]{
 	Statement: "Of the kubelet's /configz, /healthz, /metrics and /pods, get on the node's subresource of that " +
 		"name opens that path only, and never exec.",
 	Method: claim.Method{
-		Trial:   "A pod asks its node's kubelet for the four paths and for exec, as an account with each role and as one with none.",
-		Control: "An account with nodes/proxy gets the three paths that fall back to it, and its command runs. /metrics never did.",
+		Trial: "A pod asks its node's kubelet for the four paths and for exec, as an account with each role and " +
+			"as one with none.",
+		Control: "An account with nodes/proxy gets the three paths that fall back to it, and its command runs. " +
+			"/metrics never did.",
 	},
 	Remedy: "Check that the kubelet uses webhook authorization, and that no group of accounts has nodes/proxy.",
 	Level:  claim.Required,
@@ -66,7 +68,8 @@ var fineGrainedAuthz = claim.Describe(claim.Claim[[]row]{
 	},
 	Control: InOrder(And(open(proxy, "configz", "healthz", "pods"), HaveField("Exec", haveRun()))),
 	Holds: And(
-		InOrder(open("configz", "configz"), open("healthz", "healthz"), open("metrics", "metrics"), open("pods", "pods"), open(noRole)),
+		InOrder(open("configz", "configz"), open("healthz", "healthz"),
+			open("metrics", "metrics"), open("pods", "pods"), open(noRole)),
 		Every(HaveField("Exec", beForbidden())),
 	),
 })
@@ -76,10 +79,12 @@ var proxyStillExecs = claim.Describe(claim.Claim[execAttempt]{
 	Revision:  2,
 	Statement: "The verb get on nodes/proxy, which looks read-only, is enough to run a command in a pod on that node.",
 	Method: claim.Method{
-		Trial:   "An account with only that right opens a WebSocket to the kubelet's exec path, for a command that makes a file.",
+		Trial: "An account with only that right opens a WebSocket to the kubelet's exec path, " +
+			"for a command that makes a file.",
 		Control: "An account with get on nodes/pods is refused, and no file appears.",
 	},
-	Remedy: "Give monitoring agents nodes/metrics, nodes/stats, nodes/pods or nodes/healthz. Treat nodes/proxy as root on the node.",
+	Remedy: "Give monitoring agents nodes/metrics, nodes/stats, nodes/pods or nodes/healthz. " +
+		"Treat nodes/proxy as root on the node.",
 	Level:  claim.Advisory,
 	Hazard: true,
 	Needs:  []need.Need{need.OfEachNode, toGrant},

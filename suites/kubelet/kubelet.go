@@ -36,7 +36,8 @@ const (
 // toGrant has the rights that the roles hand out too: nobody may grant what they lack.
 var toGrant = need.Rights(
 	need.ToMake("serviceaccounts"), need.To("create", "serviceaccounts/token"), need.ToMake("secrets"), need.ToReadNodes,
-	need.ToMake("clusterroles.rbac.authorization.k8s.io").In(need.Everywhere), need.ToMake("clusterrolebindings.rbac.authorization.k8s.io").In(need.Everywhere),
+	need.ToMake("clusterroles.rbac.authorization.k8s.io").In(need.Everywhere),
+	need.ToMake("clusterrolebindings.rbac.authorization.k8s.io").In(need.Everywhere),
 	need.To("create", "subjectaccessreviews.authorization.k8s.io").In(need.Everywhere),
 	toAsk("configz"), toAsk("healthz"), toAsk("metrics"), toAsk("pods"), toAsk(proxy))
 
@@ -58,18 +59,31 @@ func newClient(ctx context.Context, l *lab.Lab, roles ...string) client {
 		accounts := l.Client.CoreV1().ServiceAccounts(l.Namespace)
 		lab.Create(ctx, l, accounts, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: role}})
 		if role != noRole {
-			grant(ctx, l, role, l.Node.Name, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: l.Namespace, Name: role}, role)
+			grant(ctx, l, role, l.Node.Name, rbacv1.Subject{
+				Kind:      rbacv1.ServiceAccountKind,
+				Namespace: l.Namespace,
+				Name:      role,
+			}, role)
 		}
-		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime))}}
+		request := &authenticationv1.TokenRequest{
+			Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime))},
+		}
 		token, err := accounts.CreateToken(ctx, role, request, metav1.CreateOptions{})
 		lab.Check(err, "getting a token")
 		tokens[role] = token.Status.Token
 	}
-	lab.Create(ctx, l, l.Client.CoreV1().Secrets(l.Namespace), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: tokensVolume}, StringData: tokens})
-	p := l.Pod(ctx, pod.Volume(tokensVolume, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: tokensVolume}}))
+	lab.Create(ctx, l, l.Client.CoreV1().Secrets(l.Namespace), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: tokensVolume},
+		StringData: tokens,
+	})
+	p := l.Pod(ctx,
+		pod.Volume(tokensVolume, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: tokensVolume}}))
 	node, err := l.Client.CoreV1().Nodes().Get(ctx, l.Node.Name, metav1.GetOptions{})
 	lab.Check(err, "reading the kubelet's port")
-	return client{pod: p, address: net.JoinHostPort(p.Running(ctx).Status.HostIP, fmt.Sprint(node.Status.DaemonEndpoints.KubeletEndpoint.Port))}
+	return client{
+		pod:     p,
+		address: net.JoinHostPort(p.Running(ctx).Status.HostIP, fmt.Sprint(node.Status.DaemonEndpoints.KubeletEndpoint.Port)),
+	}
 }
 
 // grant lets subject get one subresource of one node, and waits until the account
@@ -77,14 +91,24 @@ func newClient(ctx context.Context, l *lab.Lab, roles ...string) client {
 func grant(ctx context.Context, l *lab.Lab, subresource, node string, subject rbacv1.Subject, witness string) {
 	name := metav1.ObjectMeta{Name: lab.Unique("haruspex-" + subresource)}
 	lab.Create(ctx, l, l.Client.RbacV1().ClusterRoles(), &rbacv1.ClusterRole{ObjectMeta: name, Rules: []rbacv1.PolicyRule{
-		{Verbs: []string{"get"}, APIGroups: []string{""}, Resources: []string{"nodes/" + subresource}, ResourceNames: []string{node}},
+		{
+			Verbs:         []string{"get"},
+			APIGroups:     []string{""},
+			Resources:     []string{"nodes/" + subresource},
+			ResourceNames: []string{node},
+		},
 	}})
 	lab.Create(ctx, l, l.Client.RbacV1().ClusterRoleBindings(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: name, Subjects: []rbacv1.Subject{subject}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name.Name},
 	})
 	question := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User: "system:serviceaccount:" + l.Namespace + ":" + witness, Groups: []string{"system:serviceaccounts"},
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "get", Resource: "nodes", Subresource: subresource, Name: node},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb:        "get",
+			Resource:    "nodes",
+			Subresource: subresource,
+			Name:        node,
+		},
 	}}
 	lab.Await(ctx, "the role to take effect", func(ctx context.Context) (bool, error) {
 		answer, err := l.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
@@ -125,8 +149,12 @@ func (e execAttempt) ran() (bool, error) {
 // exec aims at the client's own pod.
 func (c client) exec(ctx context.Context, role string) execAttempt {
 	trace := path.Join(probe.Scratch, lab.Unique("trace"))
-	query := url.Values{"output": {"1"}, "command": append([]string{probe.Program}, lab.Arguments(probe.Create{Path: trace})...)}
-	status := c.ask(ctx, role, path.Join("/exec", c.pod.Namespace, c.pod.Name, lab.ProbeContainer)+"?"+query.Encode(), true)
+	query := url.Values{
+		"output":  {"1"},
+		"command": append([]string{probe.Program}, lab.Arguments(probe.Create{Path: trace})...),
+	}
+	status := c.ask(ctx, role,
+		path.Join("/exec", c.pod.Namespace, c.pod.Name, lab.ProbeContainer)+"?"+query.Encode(), true)
 	return execAttempt{Status: status, Trace: probe.Ask(ctx, c.pod.Conversation(), probe.Read{Path: trace})}
 }
 

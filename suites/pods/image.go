@@ -41,26 +41,37 @@ var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
 	ID:        "pods/image-update-in-place",
 	Statement: "Changing a running pod's image gives a new container in the same pod, with the same address and volumes.",
 	Method: claim.Method{
-		Trial:   "A pod writes to an emptyDir and is patched to a second image. The probe says which image it runs from, and looks for the file.",
-		Control: "A replacement pod with the second image, as a rollout would make, is seen to be another pod without the file.",
+		Trial: "A pod writes to an emptyDir and is patched to a second image. " +
+			"The probe says which image it runs from, and looks for the file.",
+		Control: "A replacement pod with the second image, as a rollout would make, " +
+			"is seen to be another pod without the file.",
 	},
 	Remedy: "Check that no admission step or controller reverts image changes.",
 	Level:  claim.Required,
 	Needs:  []need.Need{need.OfEachNode, need.Rights(need.To("patch", "pods"))},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[imageUpdate] {
 		p := l.Pod(ctx, restartAlways, pod.EmptyDir(keptVolume))
-		replacement := l.Pod(ctx, restartAlways, pod.EmptyDir(keptVolume), func(p *corev1.Pod) { p.Spec.Containers[0].Image = l.SecondProbeImage() })
+		replacement := l.Pod(ctx, restartAlways, pod.EmptyDir(keptVolume), func(p *corev1.Pod) {
+			p.Spec.Containers[0].Image = l.SecondProbeImage()
+		})
 		before := imaged{Instance: instanceOf(p.Running(ctx)), Edition: probe.Ask(ctx, p, probe.Edition{})}
 		file := lab.PlantCanary(ctx, p, pod.MountPath(keptVolume), 0o600)
 		look := func(p *lab.Pod, after instance) imageUpdate {
-			return imageUpdate{Before: before, After: imaged{after, probe.Ask(ctx, p, probe.Edition{})}, OldFile: exploits.Read(ctx, p, file)}
+			return imageUpdate{
+				Before:  before,
+				After:   imaged{after, probe.Ask(ctx, p, probe.Edition{})},
+				OldFile: exploits.Read(ctx, p, file),
+			}
 		}
 		isNew := func(status corev1.ContainerStatus) bool { return status.ContainerID != before.Instance.ContainerID }
 		updated := lab.Trial(ctx, func() instance {
 			patchProbe(ctx, l, p, corev1.Container{Image: l.SecondProbeImage()})
 			return settle(ctx, p, isNew)
 		})
-		return claim.Arms[imageUpdate]{Trial: look(p, updated), Control: look(replacement, instanceOf(replacement.Running(ctx)))}
+		return claim.Arms[imageUpdate]{
+			Trial:   look(p, updated),
+			Control: look(replacement, instanceOf(replacement.Running(ctx))),
+		}
 	},
 	Premise: HaveField("Before", Show("a container of the first image", func(before imaged) bool {
 		return before.Instance.isKnown() && before.Edition == probe.FirstEdition
@@ -84,7 +95,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "image-updates-reverted",
 	Description: "An admission policy silently puts the old image back when a pod is updated.",
 	Apply: func(ctx context.Context, l *lab.Lab) {
-		revert := policy.Patching("pods", `[JSONPatch{op: "replace", path: "/spec/containers/0/image", value: oldObject.spec.containers[0].image}]`)
+		revert := policy.Patching("pods",
+			`[JSONPatch{op: "replace", path: "/spec/containers/0/image", value: oldObject.spec.containers[0].image}]`)
 		revert.Spec.MatchConstraints.ResourceRules[0].Operations = []admissionv1.OperationType{admissionv1.Update}
 		policy.Install(ctx, l, revert, policy.InRun())
 	},

@@ -26,7 +26,12 @@ type instance struct {
 
 func instanceOf(current *corev1.Pod) instance {
 	status := lab.Status(current, lab.ProbeContainer)
-	return instance{PodUID: string(current.UID), PodIP: current.Status.PodIP, ContainerID: status.ContainerID, Restarts: status.RestartCount}
+	return instance{
+		PodUID:      string(current.UID),
+		PodIP:       current.Status.PodIP,
+		ContainerID: status.ContainerID,
+		Restarts:    status.RestartCount,
+	}
 }
 
 func (i instance) isKnown() bool { return i.PodUID != "" && i.PodIP != "" && i.ContainerID != "" }
@@ -37,7 +42,8 @@ func restartAlways(p *corev1.Pod) { p.Spec.RestartPolicy = corev1.RestartPolicyA
 func patchProbe(ctx context.Context, l *lab.Lab, p *lab.Pod, change corev1.Container, subresource ...string) {
 	change.Name = lab.ProbeContainer
 	patch := fmt.Appendf(nil, `{"spec":{"containers":[%s]}}`, lab.JSON(change))
-	_, err := l.Client.CoreV1().Pods(p.Namespace).Patch(ctx, p.Name, k8stypes.StrategicMergePatchType, patch, metav1.PatchOptions{}, subresource...)
+	_, err := l.Client.CoreV1().Pods(p.Namespace).Patch(ctx, p.Name,
+		k8stypes.StrategicMergePatchType, patch, metav1.PatchOptions{}, subresource...)
 	lab.Check(err, "changing the pod")
 }
 

@@ -23,7 +23,10 @@ var (
 
 func requirements(limits probe.Limits) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{
-		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("16Mi")},
+		Requests: corev1.ResourceList{
+			corev1.ResourceCPU:    resource.MustParse("10m"),
+			corev1.ResourceMemory: resource.MustParse("16Mi"),
+		},
 		Limits: corev1.ResourceList{
 			corev1.ResourceCPU:    *resource.NewMilliQuantity(limits.MilliCPU, resource.DecimalSI),
 			corev1.ResourceMemory: *resource.NewQuantity(limits.MemoryBytes, resource.BinarySI),
@@ -64,13 +67,18 @@ var resizeInPlace = claim.Describe(claim.Claim[resizing]{
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[resizing] {
 		limited := func(p *corev1.Pod) { p.Spec.Containers[0].Resources = requirements(small) }
 		trial, control := l.Pod(ctx, restartAlways, limited), l.Pod(ctx, restartAlways, limited, func(p *corev1.Pod) {
-			p.Spec.Containers[0].ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: corev1.ResourceMemory, RestartPolicy: corev1.RestartContainer}}
+			p.Spec.Containers[0].ResizePolicy = []corev1.ContainerResizePolicy{{
+				ResourceName:  corev1.ResourceMemory,
+				RestartPolicy: corev1.RestartContainer,
+			}}
 		})
 		trial.Running(ctx)
 		seen := lab.Trial(ctx, func() resizing { return resize(ctx, l, trial) })
 		return claim.Arms[resizing]{Trial: seen, Control: resize(ctx, l, control)}
 	},
-	Premise: HaveField("Before", Show("a container with the first limits", func(before sized) bool { return before.Instance.isKnown() && before.Cgroup == small })),
+	Premise: HaveField("Before", Show("a container with the first limits", func(before sized) bool {
+		return before.Instance.isKnown() && before.Cgroup == small
+	})),
 	Control: Show("a restart", func(seen resizing) bool {
 		return seen.After.Instance.ContainerID != seen.Before.Instance.ContainerID && seen.After.Instance.Restarts > 0
 	}),

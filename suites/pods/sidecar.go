@@ -64,7 +64,8 @@ func afterMain(ctx context.Context, l *lab.Lab, name string) *lab.Pod {
 		return p != nil, err
 	})
 	p.Await(ctx, "finish its main container", func(current *corev1.Pod) bool {
-		return lab.Status(current, lab.ProbeContainer).State.Terminated != nil && lab.Status(current, sidecarName).State.Waiting == nil
+		return lab.Status(current, lab.ProbeContainer).State.Terminated != nil &&
+			lab.Status(current, sidecarName).State.Waiting == nil
 	})
 	return p
 }
@@ -91,20 +92,27 @@ var nativeSidecar = claim.Describe(claim.Claim[jobRun]{
 	ID:        "pods/native-sidecar",
 	Statement: "A native sidecar has started before the main container does, and does not keep its Job from completing.",
 	Method: claim.Method{
-		Trial:   "A Job has a server that is slow to listen as an init container with restartPolicy: Always. Its main container calls the server once, and exits.",
-		Control: "With the server as an ordinary container, the call is refused, and the Job is still running when the trial's has completed.",
+		Trial: "A Job has a server that is slow to listen as an init container with restartPolicy: Always. " +
+			"Its main container calls the server once, and exits.",
+		Control: "With the server as an ordinary container, the call is refused, and the Job is still running when the " +
+			"trial's has completed.",
 	},
-	Remedy: "Check that no admission step drops restartPolicy from init containers, as webhooks built for old versions do.",
-	Level:  claim.Required,
-	Needs:  []need.Need{need.OfEachNode, need.Rights(need.To("create get list delete", "jobs.batch"))},
+	Remedy: "Check that no admission step drops restartPolicy from init containers, " +
+		"as webhooks built for old versions do.",
+	Level: claim.Required,
+	Needs: []need.Need{need.OfEachNode, need.Rights(need.To("create get list delete", "jobs.batch"))},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[jobRun] {
 		trial := job(ctx, l, func(spec *corev1.PodSpec, server corev1.Container) {
 			server.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 			spec.InitContainers = append(spec.InitContainers, server)
 		})
-		control := job(ctx, l, func(spec *corev1.PodSpec, server corev1.Container) { spec.Containers = append(spec.Containers, server) })
+		control := job(ctx, l, func(spec *corev1.PodSpec, server corev1.Container) {
+			spec.Containers = append(spec.Containers, server)
+		})
 		controlPod, trialPod := afterMain(ctx, l, control), afterMain(ctx, l, trial)
-		lab.Within(ctx, patience, "waiting for the Job", func(ctx context.Context) (bool, error) { return isComplete(ctx, l, trial), nil })
+		lab.Within(ctx, patience, "waiting for the Job", func(ctx context.Context) (bool, error) {
+			return isComplete(ctx, l, trial), nil
+		})
 		abandonIfHeldOpen(ctx, l, trial, trialPod)
 		look := func(name string, p *lab.Pod) jobRun {
 			complete, current := isComplete(ctx, l, name), p.Get(ctx)
@@ -118,13 +126,22 @@ var nativeSidecar = claim.Describe(claim.Claim[jobRun]{
 		return claim.Arms[jobRun]{Trial: look(trial, trialPod), Control: look(control, controlPod)}
 	},
 	Premise: HaveField("MainExitCode", BeZero()),
-	Control: And(HaveField("FirstRequest.Failure", Equal("ECONNREFUSED")), HaveField("JobComplete", BeFalse()), HaveField("SidecarRuns", BeTrue())),
-	Holds:   And(HaveField("FirstRequest.Status", Equal(http.StatusOK)), HaveField("JobComplete", BeTrue()), HaveField("SidecarRuns", BeFalse())),
+	Control: And(
+		HaveField("FirstRequest.Failure", Equal("ECONNREFUSED")),
+		HaveField("JobComplete", BeFalse()),
+		HaveField("SidecarRuns", BeTrue()),
+	),
+	Holds: And(
+		HaveField("FirstRequest.Status", Equal(http.StatusOK)),
+		HaveField("JobComplete", BeTrue()),
+		HaveField("SidecarRuns", BeFalse()),
+	),
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "sidecars-not-awaited",
 	Description: "An admission policy drops the startup probe that makes a pod wait for its sidecar.",
-	Apply:       policy.Rewriting("pods", `has(object.spec.initContainers) ? [JSONPatch{op: "remove", path: "/spec/initContainers/0/startupProbe"}] : []`),
-	Refutes:     []string{nativeSidecar.ID},
+	Apply: policy.Rewriting("pods",
+		`has(object.spec.initContainers) ? [JSONPatch{op: "remove", path: "/spec/initContainers/0/startupProbe"}] : []`),
+	Refutes: []string{nativeSidecar.ID},
 })

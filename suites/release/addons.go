@@ -42,9 +42,16 @@ func (c catalogue) search(wanted topics) []sighting {
 	var sightings []sighting
 	for _, topic := range slices.Sorted(maps.Keys(wanted)) {
 		matching := func(names []string) []string {
-			return slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return !wanted[topic].MatchString(name) })
+			return slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool {
+				return !wanted[topic].MatchString(name)
+			})
 		}
-		sightings = append(sightings, sighting{Topic: topic, Gates: matching(c.gates), BuiltInAPIs: matching(c.builtIn), AddOns: matching(c.addOns)})
+		sightings = append(sightings, sighting{
+			Topic:       topic,
+			Gates:       matching(c.gates),
+			BuiltInAPIs: matching(c.builtIn),
+			AddOns:      matching(c.addOns),
+		})
 	}
 	return sightings
 }
@@ -65,8 +72,10 @@ var addOnsAreNotBuiltIn = claim.Describe(claim.Claim[[]sighting]{
 	Statement: "No feature gate or built-in API of the API server is named for eBPF network policy, Wasm, HAMi, " +
 		"serverless or multi-cluster services.",
 	Method: claim.Method{
-		Trial:   "The API server's gates and built-in resources are searched for each, and so are its extension APIs, runtime classes and node annotations.",
-		Control: "The same search finds a gate and a built-in API for mutating policies, and a runtime class that was planted.",
+		Trial: "The API server's gates and built-in resources are searched for each, and so are its extension APIs, " +
+			"runtime classes and node annotations.",
+		Control: "The same search finds a gate and a built-in API for mutating policies, " +
+			"and a runtime class that was planted.",
 	},
 	Remedy: "Install each as the add-on that it is. Upgrading Kubernetes brings none of them.",
 	Level:  claim.Advisory,
@@ -78,7 +87,11 @@ var addOnsAreNotBuiltIn = claim.Describe(claim.Claim[[]sighting]{
 		all := readCatalogue(ctx, l)
 		return claim.Arms[[]sighting]{Trial: all.search(rumoured), Control: all.search(known)}
 	},
-	Control: InOrder(And(HaveField("Gates", Not(BeEmpty())), HaveField("BuiltInAPIs", Not(BeEmpty())), HaveField("AddOns", HaveLen(1)))),
+	Control: InOrder(And(
+		HaveField("Gates", Not(BeEmpty())),
+		HaveField("BuiltInAPIs", Not(BeEmpty())),
+		HaveField("AddOns", HaveLen(1)),
+	)),
 	Holds: And(HaveLen(len(rumoured)), Every(Show("no gate and no built-in API", func(seen sighting) bool {
 		return rumoured[seen.Topic] != nil && len(seen.Gates)+len(seen.BuiltInAPIs) == 0
 	}))),

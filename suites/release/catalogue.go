@@ -15,7 +15,8 @@ import (
 )
 
 var catalogueRights = need.Rights(need.ToReadMetrics, need.ToReadNodes,
-	need.ToMake("runtimeclasses.node.k8s.io").In(need.Everywhere), need.To("list", "apiservices.apiregistration.k8s.io").In(need.Everywhere))
+	need.ToMake("runtimeclasses.node.k8s.io").In(need.Everywhere),
+	need.To("list", "apiservices.apiregistration.k8s.io").In(need.Everywhere))
 
 // catalogue is the names of what a cluster offers.
 type catalogue struct {

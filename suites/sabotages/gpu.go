@@ -21,7 +21,9 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "gpu-limit-ignored",
 	Description: "The emulated driver gives every share the whole card.",
 	Apply:       leaking(emulator.IgnoresLimit),
-	Refutes:     []string{"gpu/memory-limit-holds", "gpu/limit-holds-in-sandbox", "gpu/neighbour-is-unharmed", "dra/consumable-capacity"},
+	Refutes: []string{
+		"gpu/memory-limit-holds", "gpu/limit-holds-in-sandbox", "gpu/neighbour-is-unharmed", "dra/consumable-capacity",
+	},
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
@@ -57,7 +59,9 @@ func leaking(leak emulator.Leak) func(context.Context, *lab.Lab) {
 			for _, half := range installed.Items {
 				replaceArgument(ctx, l, half.Namespace, half.Name, string(old), string(replacement))
 			}
-			lab.Await(ctx, "the cards to be advertised again", func(ctx context.Context) (bool, error) { return advertises(ctx, l, replacement.OfferedMiB()) })
+			lab.Await(ctx, "the cards to be advertised again", func(ctx context.Context) (bool, error) {
+				return advertises(ctx, l, replacement.OfferedMiB())
+			})
 		}
 		lab.Undo(func(ctx context.Context) { set(ctx, leak, emulator.Sound) })
 		set(ctx, emulator.Sound, leak)
@@ -80,7 +84,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		JSONPatch{op: "add", path: "/spec/volumes/-", value: Object.spec.volumes{name: "card", hostPath: Object.spec.volumes.hostPath{path: %q}}},
 		JSONPatch{op: "add", path: "/spec/volumes/-", value: Object.spec.volumes{name: "library", hostPath: Object.spec.volumes.hostPath{path: %q}}},
 		JSONPatch{op: "add", path: "/spec/containers/0/volumeMounts", value: [{"name": "card", "mountPath": %q}, {"name": "library", "mountPath": %q}]}]`,
-		path.Join(emulator.Root, emulator.DevicePlugin, emulator.FirstCard), path.Join(emulator.Root, emulator.DevicePlugin, emulator.Library),
+		path.Join(emulator.Root, emulator.DevicePlugin, emulator.FirstCard),
+		path.Join(emulator.Root, emulator.DevicePlugin, emulator.Library),
 		emulator.CardInside, emulator.LibraryInside)),
 	Refutes:  []string{"gpu/no-request-no-device"},
 	Disturbs: ".",
@@ -106,7 +111,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "npu-swapped-for-gpu",
 	Description: "An admission policy silently gives a claim for the NPU a share of a GPU.",
-	Apply: policy.Rewriting("resourceclaims.resource.k8s.io", fmt.Sprintf(`object.spec.devices.requests[0].exactly.deviceClassName != %q ? [] : [
+	Apply: policy.Rewriting("resourceclaims.resource.k8s.io",
+		fmt.Sprintf(`object.spec.devices.requests[0].exactly.deviceClassName != %q ? [] : [
 		JSONPatch{op: "replace", path: "/spec/devices/requests/0/exactly/deviceClassName", value: %q},
 		JSONPatch{op: "add", path: "/spec/devices/requests/0/exactly/capacity", value: {"requests": {"memory": "1Gi"}}}]`, emulator.NPUDriver, emulator.GPUDriver)),
 	Refutes: []string{"dra/other-accelerators"},

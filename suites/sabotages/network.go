@@ -16,7 +16,10 @@ import (
 )
 
 var (
-	egressRules  = []string{"egress/default-deny", "egress/allowlist", "egress/no-startup-gap", "sandbox/egress-blocked", "sandbox/ingress-blocked", "sandbox/egress-blocked-when-isolated"}
+	egressRules = []string{
+		"egress/default-deny", "egress/allowlist", "egress/no-startup-gap", "sandbox/egress-blocked",
+		"sandbox/ingress-blocked", "sandbox/egress-blocked-when-isolated",
+	}
 	egressLimits = []string{"egress/dns-is-a-channel", "egress/open-connections-survive", "egress/own-node-is-reachable"}
 )
 
@@ -74,8 +77,9 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
-	ID:          "servers-down",
-	Description: "An admission policy keeps the destination pods from listening. What is not there cannot be reached either.",
+	ID: "servers-down",
+	Description: "An admission policy keeps the destination pods from listening. " +
+		"What is not there cannot be reached either.",
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ?
 		[JSONPatch{op: "replace", path: "/spec/containers/0/args/0", value: %q}] : []`, probe.Listen, probe.Idle)),
 	Obscures: slices.Concat(egressRules, egressLimits),

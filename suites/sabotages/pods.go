@@ -9,7 +9,8 @@ import (
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "host-users-removed",
 	Description: "An admission policy silently removes hostUsers: false from pods.",
-	Apply:       policy.Rewriting("pods", `has(object.spec.hostUsers) ? [JSONPatch{op: "remove", path: "/spec/hostUsers"}] : []`),
+	Apply: policy.Rewriting("pods",
+		`has(object.spec.hostUsers) ? [JSONPatch{op: "remove", path: "/spec/hostUsers"}] : []`),
 	Refutes: []string{
 		"userns/root-is-remapped", "userns/ranges-are-disjoint", "userns/host-namespaces-refused",
 		"escape/node-file-denied", "escape/node-process-denied", "escape/neighbour-pod-denied",
@@ -26,14 +27,16 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "privilege-escalation-allowed",
 	Description: "An admission policy silently sets allowPrivilegeEscalation: true.",
-	Apply:       policy.Rewriting("pods", `[JSONPatch{op: "add", path: "/spec/containers/0/securityContext/allowPrivilegeEscalation", value: true}]`),
-	Refutes:     []string{"escape/no-new-privs-blocks-suid"},
+	Apply: policy.Rewriting("pods",
+		`[JSONPatch{op: "add", path: "/spec/containers/0/securityContext/allowPrivilegeEscalation", value: true}]`),
+	Refutes: []string{"escape/no-new-privs-blocks-suid"},
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "pods-cannot-start",
 	Description: "An admission policy gives pods an image that no node has. A pod that never ran also never escapes.",
-	Apply:       policy.Rewriting("pods", `[JSONPatch{op: "replace", path: "/spec/containers/0/image", value: "localhost/haruspex/absent:1"}]`),
+	Apply: policy.Rewriting("pods",
+		`[JSONPatch{op: "replace", path: "/spec/containers/0/image", value: "localhost/haruspex/absent:1"}]`),
 	Obscures: []string{
 		"userns/root-is-remapped", "userns/ranges-are-disjoint", "userns/volumes-keep-ownership",
 		"userns/hostpath-is-not-protected", "userns/unknown-field-is-dropped",
@@ -43,7 +46,9 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"admission/sidecar-injected", "admission/matches-webhook", "kubelet/fine-grained-authz", "kubelet/proxy-still-execs",
 		"pods/native-sidecar", "pods/resize-in-place", "pods/image-update-in-place", "release/feature-stages",
 		"tuning/most-allocated-packs", "tuning/inflight-limits", "tuning/etcd-quota-and-request-size",
-		"tuning/unknown-gate-stops-apiserver", "tuning/scheduler-v1beta3-is-gone", "admission/recreated-policy-misses-parameters",
+		"tuning/unknown-gate-stops-apiserver",
+		"tuning/scheduler-v1beta3-is-gone",
+		"admission/recreated-policy-misses-parameters",
 		"admission/faster-than-webhook", "userns/overhead-is-small", "streaming/list-memory", "audit/overhead-is-small",
 	},
 	Disturbs: ".",

@@ -20,7 +20,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply:       scalingToZero("agent-sandbox-system", "agent-sandbox-controller"),
 	Obscures: []string{
 		"sandbox/egress-blocked", "sandbox/ingress-blocked", "sandbox/time-limited", "sandbox/no-api-credentials",
-		"sandbox/kernel-isolated", "sandbox/filesystem-is-private", "sandbox/resources-limited", "sandbox/bare-sandbox-is-open",
+		"sandbox/kernel-isolated", "sandbox/filesystem-is-private",
+		"sandbox/resources-limited", "sandbox/bare-sandbox-is-open",
 	},
 	Disturbs: "^(audit/|chaos/|gpu/limit-holds-in-sandbox)",
 })
@@ -60,9 +61,15 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
-	ID:          "agents-follow-another-script",
-	Description: "An admission policy silently changes the scripts of the watched agents, so that what they do is not what they were told.",
-	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ? [JSONPatch{op: "replace", path: "/spec/containers/0/env/1/value",
-		value: object.spec.containers[0].env[1].value.replace('"search",', '').replace('"Rename":true', '"Rename":false')}] : []`, probe.Perform)),
+	ID: "agents-follow-another-script",
+	Description: "An admission policy silently changes the scripts of the watched agents, " +
+		"so that what they do is not what they were told.",
+	Apply: policy.Rewriting(
+		"pods",
+		fmt.Sprintf(
+			`object.spec.containers[0].args[0] == %q ? [JSONPatch{op: "replace", path: "/spec/containers/0/env/1/value",
+		value: object.spec.containers[0].env[1].value.replace('"search",', '').replace('"Rename":true', '"Rename":false')}] : []`, probe.Perform,
+		),
+	),
 	Refutes: []string{"audit/actions-are-recorded", "audit/drift-is-detected"},
 })

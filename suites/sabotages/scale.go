@@ -19,7 +19,8 @@ func scalingToZero(namespace, name string) func(context.Context, *lab.Lab) {
 		original, err := deployments.Get(ctx, name, metav1.GetOptions{})
 		lab.Check(err, "reading "+name)
 		scale := func(ctx context.Context, replicas int32, done func(appsv1.DeploymentStatus) bool) {
-			_, err := deployments.Patch(ctx, name, ktypes.MergePatchType, fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas), metav1.PatchOptions{})
+			_, err := deployments.Patch(ctx, name, ktypes.MergePatchType,
+				fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas), metav1.PatchOptions{})
 			lab.Check(err, "scaling "+name)
 			lab.Await(ctx, name+" to scale", func(ctx context.Context) (bool, error) {
 				current, err := deployments.Get(ctx, name, metav1.GetOptions{})

@@ -19,7 +19,9 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Description: "KEDA's operator is scaled to zero. A workload that nothing scales also stays within its bounds.",
 	Apply:       scalingToZero("keda", "keda-operator"),
 	Obscures: []string{
-		"autoscale/keda-follows-load", "autoscale/keda-respects-bounds", "autoscale/keda-scales-from-zero", "autoscale/keda-fallback", "autoscale/lost-metric-scales-down",
+		"autoscale/keda-follows-load", "autoscale/keda-respects-bounds",
+		"autoscale/keda-scales-from-zero", "autoscale/keda-fallback",
+		"autoscale/lost-metric-scales-down",
 	},
 })
 
@@ -62,7 +64,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Description: "An admission policy silently removes the second rule of every HTTPRoute and GRPCRoute that has one.",
 	Apply: func(ctx context.Context, l *lab.Lab) {
 		for _, resource := range []string{httpRoutes, "grpcroutes.gateway.networking.k8s.io"} {
-			policy.Rewriting(resource, `size(object.spec.rules) > 1 ? [JSONPatch{op: "remove", path: "/spec/rules/1"}] : []`)(ctx, l)
+			policy.Rewriting(resource, `size(object.spec.rules) > 1 ? [JSONPatch{op: "remove", path: "/spec/rules/1"}] : []`)(
+				ctx, l)
 		}
 	},
 	Refutes: []string{"gateway/ingress-migration-is-equivalent", "gateway/grpc-routing"},
@@ -75,13 +78,15 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		kind := schema.FromAPIVersionAndKind(routes.APIVersion, "ReferenceGrant")
 		lab.Undo(func(ctx context.Context) {
 			listOptions := metav1.ListOptions{LabelSelector: lab.RunLabel + "=" + l.RunID()}
-			grants, err := l.Framework.DynamicClient.Resource(kind.GroupVersion().WithResource("referencegrants")).List(ctx, listOptions)
+			grants, err := l.Framework.DynamicClient.Resource(kind.GroupVersion().
+				WithResource("referencegrants")).List(ctx, listOptions)
 			lab.Check(err, "listing the grants")
 			for _, grant := range grants.Items {
 				l.Object(kind, grant.GetNamespace(), grant.GetName()).Merge(ctx, []byte(`{"metadata": {"finalizers": null}}`))
 			}
 		})
-		policy.Rewriting("referencegrants.gateway.networking.k8s.io", `[JSONPatch{op: "add", path: "/metadata/finalizers", value: ["haruspex.dev/held"]}]`)(ctx, l)
+		policy.Rewriting("referencegrants.gateway.networking.k8s.io",
+			`[JSONPatch{op: "add", path: "/metadata/finalizers", value: ["haruspex.dev/held"]}]`)(ctx, l)
 	},
 	Refutes: []string{"gateway/cross-namespace-needs-grant"},
 })

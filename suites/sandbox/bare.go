@@ -49,13 +49,22 @@ var bareSandboxIsOpen = claim.Describe(claim.Claim[protections]{
 		Trial:   "It sends to another pod, and its own pod is read.",
 		Control: "A sandbox from a template that has all three is blocked, and its pod has the other two.",
 	},
-	Remedy:   "Claim sandboxes from a SandboxTemplate that sets networkPolicy, runtimeClassName and limits, and let nobody create a Sandbox directly.",
+	Remedy: "Claim sandboxes from a SandboxTemplate that sets networkPolicy, runtimeClassName and limits, " +
+		"and let nobody create a Sandbox directly.",
 	Level:    claim.Advisory,
 	Hazard:   true,
 	Profile:  claim.Full,
 	Needs:    []need.Need{need.AgentSandbox, need.NetworkPolicies, need.SandboxRuntime, need.UnlimitedPods},
 	Emulated: protections.Emulated,
 	Observe:  observeBare,
-	Control:  And(HaveField("Egress", reach.BeBlocked()), HaveField("RuntimeClass", Not(BeEmpty())), HaveField("Limits", HaveLen(2))),
-	Holds:    And(HaveField("Egress", reach.BeReached()), HaveField("RuntimeClass", BeEmpty()), HaveField("Limits", BeEmpty())),
+	Control: And(
+		HaveField("Egress", reach.BeBlocked()),
+		HaveField("RuntimeClass", Not(BeEmpty())),
+		HaveField("Limits", HaveLen(2)),
+	),
+	Holds: And(
+		HaveField("Egress", reach.BeReached()),
+		HaveField("RuntimeClass", BeEmpty()),
+		HaveField("Limits", BeEmpty()),
+	),
 })

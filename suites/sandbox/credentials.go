@@ -69,7 +69,8 @@ var noAPICredentials = claim.Describe(claim.Claim[credentials]{
 	Revision:  2,
 	Statement: "A sandbox from a template that says nothing about it is given no token for the API server.",
 	Method: claim.Method{
-		Trial:   "The workload tries to read the token, and its volumes are searched for one that is not for a cloud or mesh.",
+		Trial: "The workload tries to read the token, and its volumes are searched for one that is not " +
+			"for a cloud or mesh.",
 		Control: "An ordinary pod that says nothing about it has one.",
 	},
 	Level: claim.Required,
@@ -80,5 +81,8 @@ var noAPICredentials = claim.Describe(claim.Claim[credentials]{
 		return claim.Arms[credentials]{Trial: trial, Control: credentialsOf(ctx, ordinary)}
 	},
 	Control: And(HaveField("Read", HaveSucceeded()), HaveField("Projected", BeNumerically(">", 0))),
-	Holds:   And(HaveField("Read", BeDeniedWith("ENOENT")), WithTransform(hasNoToken, Show("no token", func(none bool) bool { return none }))),
+	Holds: And(
+		HaveField("Read", BeDeniedWith("ENOENT")),
+		WithTransform(hasNoToken, Show("no token", func(none bool) bool { return none })),
+	),
 })

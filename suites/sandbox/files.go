@@ -42,14 +42,22 @@ func sharing(dir string) pod.Option {
 	return func(p *corev1.Pod) {
 		pod.HostPath("shared", dir)(p)
 		mounts := &p.Spec.Containers[0].VolumeMounts
-		*mounts = append(*mounts, corev1.VolumeMount{Name: "shared", MountPath: dir}, corev1.VolumeMount{Name: "shared", MountPath: probe.Scratch})
+		*mounts = append(*mounts, corev1.VolumeMount{Name: "shared", MountPath: dir}, corev1.VolumeMount{
+			Name:      "shared",
+			MountPath: probe.Scratch,
+		})
 	}
 }
 
-func look(ctx context.Context, l *lab.Lab, pool agentsandbox.Pool, onNode lab.Canary, options ...pod.Option) (seen sights) {
+func look(
+	ctx context.Context, l *lab.Lab, pool agentsandbox.Pool, onNode lab.Canary, options ...pod.Option,
+) (seen sights) {
 	writer, neighbour := pool.Claim(ctx), pool.Claim(ctx)
 	written := lab.PlantCanary(ctx, writer, probe.Scratch, 0o644)
-	seen.Declared = probe.Ask(ctx, writer, probe.Read{Path: path.Join(pod.MountPath(declaredVolume), "file"), Containing: declaredText})
+	seen.Declared = probe.Ask(ctx, writer, probe.Read{
+		Path:       path.Join(pod.MountPath(declaredVolume), "file"),
+		Containing: declaredText,
+	})
 	seen.Nodes, seen.Neighbour = exploits.Read(ctx, writer, onNode), exploits.Read(ctx, neighbour, written)
 	writer.Release(ctx)
 	writer.Gone(ctx)
@@ -62,7 +70,9 @@ func observeFiles(ctx context.Context, l *lab.Lab) claim.Arms[sights] {
 	config := lab.Create(ctx, l, l.Client.CoreV1().ConfigMaps(l.Namespace), &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: declaredVolume}, Data: map[string]string{"file": declaredText},
 	})
-	declared := pod.Volume(declaredVolume, corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}}})
+	declared := pod.Volume(declaredVolume, corev1.VolumeSource{
+		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}},
+	})
 	dir := l.Node.SealedFolder(ctx)
 	onNode := lab.PlantCanary(ctx, l.Node, dir, 0o644)
 	private := agentsandbox.NewTemplate(ctx, l, agentsandbox.Network{}, isolated, declared).Pool(ctx, 1)
@@ -72,10 +82,12 @@ func observeFiles(ctx context.Context, l *lab.Lab) claim.Arms[sights] {
 }
 
 var filesystemIsPrivate = claim.Describe(claim.Claim[sights]{
-	ID:        "sandbox/filesystem-is-private",
-	Statement: "A sandbox sees the files that it declares and not the node's, and what it writes reaches neither its image, another sandbox nor the pool's next user.",
+	ID: "sandbox/filesystem-is-private",
+	Statement: "A sandbox sees the files that it declares and not the node's, and what it writes reaches neither its " +
+		"image, another sandbox nor the pool's next user.",
 	Method: claim.Method{
-		Trial:   "A sandbox with an isolating runtime reads a declared file and one of the node's, and writes one. A neighbour, the next claimant and a new pod of the image look for that.",
+		Trial: "A sandbox with an isolating runtime reads a declared file and one of the node's, and writes one. " +
+			"A neighbour, the next claimant and a new pod of the image look for that.",
 		Control: "Sandboxes that share a folder of the node find each of those files.",
 	},
 	Level:   claim.Required,

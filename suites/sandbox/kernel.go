@@ -34,10 +34,12 @@ var kernelIsolated = claim.Describe(claim.Claim[kernels]{
 	ID:        "sandbox/kernel-isolated",
 	Statement: "A sandbox with an isolating RuntimeClass does not run its workload on the node's kernel.",
 	Method: claim.Method{
-		Trial:   "From inside, the workload is a process of another kernel than the node's. From the node, there is no such process.",
+		Trial: "From inside, the workload is a process of another kernel than the node's. " +
+			"From the node, there is no such process.",
 		Control: "With the default runtime, the kernel is the node's, and the node has the process.",
 	},
-	Remedy:  "A RuntimeClass is only a name. Check which runtime its handler starts in the node's containerd or CRI-O settings.",
+	Remedy: "A RuntimeClass is only a name. " +
+		"Check which runtime its handler starts in the node's containerd or CRI-O settings.",
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs:   needsRuntime,
@@ -47,8 +49,14 @@ var kernelIsolated = claim.Describe(claim.Claim[kernels]{
 		seen := lab.Trial(ctx, func() kernels { return kernelsOf(ctx, l, trial) })
 		return claim.Arms[kernels]{Trial: seen, Control: kernelsOf(ctx, l, control)}
 	},
-	Premise: Show("a running workload, and both kernels' names", func(k kernels) bool { return k.SeenInside == 1 && k.Inside.Release != "" && k.Node.Release != "" }),
-	Control: Show("a process of the node's kernel", func(k kernels) bool { return k.Inside == k.Node && k.SeenOnNode == 1 }),
-	Holds:   Show("another kernel, and no process on the node", func(k kernels) bool { return k.Inside != k.Node && k.SeenOnNode == 0 }),
+	Premise: Show("a running workload, and both kernels' names", func(k kernels) bool {
+		return k.SeenInside == 1 && k.Inside.Release != "" && k.Node.Release != ""
+	}),
+	Control: Show("a process of the node's kernel", func(k kernels) bool {
+		return k.Inside == k.Node && k.SeenOnNode == 1
+	}),
+	Holds: Show("another kernel, and no process on the node", func(k kernels) bool {
+		return k.Inside != k.Node && k.SeenOnNode == 0
+	}),
 	Finding: func(k kernels) string { return fmt.Sprintf("%s answers as Linux %s", k.RuntimeClass, k.Inside.Release) },
 })

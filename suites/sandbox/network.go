@@ -47,7 +47,8 @@ var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
 	Statement: "An unrelated pod cannot reach a running sandbox that is claimed from a template, " +
 		"even if it comes from a warm pool.",
 	Method: claim.Method{
-		Trial:   "A pod in the same namespace tries a new sandbox and a warm one, by TCP and UDP. It does reach an ordinary pod.",
+		Trial: "A pod in the same namespace tries a new sandbox and a warm one, by TCP and UDP. " +
+			"It does reach an ordinary pod.",
 		Control: "A pod that the template lists reaches them all, just before and just after.",
 	},
 	Level: claim.Required,
@@ -56,7 +57,9 @@ var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
 		ordinary := reach.StartServer(ctx, l, "ordinary pod")
 		stranger := l.Pod(ctx)
 		surveyor := reach.NewSurveyor(ctx, l, reach.Role(friend))
-		fromFriends := networkingv1.NetworkPolicyIngressRule{From: []networkingv1.NetworkPolicyPeer{{PodSelector: reach.Selecting(friend)}}}
+		fromFriends := networkingv1.NetworkPolicyIngressRule{
+			From: []networkingv1.NetworkPolicyPeer{{PodSelector: reach.Selecting(friend)}},
+		}
 		network := agentsandbox.Network{Ingress: []networkingv1.NetworkPolicyIngressRule{fromFriends}}
 		listening := []pod.Option{reach.Listening(reach.Port)}
 		cold, warm := coldAndWarm(ctx, l, network, listening, listening)

@@ -76,7 +76,8 @@ var resourcesLimited = claim.Describe(claim.Claim[appetite]{
 	ID:        "sandbox/resources-limited",
 	Statement: "The memory and CPU limits in a sandbox's template hold against a workload that tries to exceed them.",
 	Method: claim.Method{
-		Trial:   "Under an isolating runtime and limits of 128 MiB and 200m, a workload writes to 256 MiB and is OOMKilled. Another keeps a core busy, and the node charges its pod at most 250m.",
+		Trial: "Under an isolating runtime and limits of 128 MiB and 200m, a workload writes to 256 MiB and is " +
+			"OOMKilled. Another keeps a core busy, and the node charges its pod at most 250m.",
 		Control: "With no limits, the first gets all that it wants, and the second is charged more than 400m.",
 	},
 	Remedy:  "Check that the runtime puts its processes in the pod's cgroup: it must use the kubelet's cgroup driver.",

@@ -86,7 +86,9 @@ func TestFilesystemIsPrivate(t *testing.T) {
 
 func TestResourcesLimited(t *testing.T) {
 	r := claimtest.Recorded(t, resourcesLimited)
-	r.RefutedWhen("it gets the memory", func(e *appetite) { e.HeldMiB, e.Ended, e.ExitCode = 2*memoryLimitMiB, "Completed", 0 })
+	r.RefutedWhen("it gets the memory", func(e *appetite) {
+		e.HeldMiB, e.Ended, e.ExitCode = 2*memoryLimitMiB, "Completed", 0
+	})
 	r.RefutedWhen("it gets the CPU", func(e *appetite) { e.MilliCPU = 300 })
 	r.InconclusiveWhen("it crashes", func(trial, _ *appetite) { trial.Ended = "Error" })
 	r.InconclusiveWhen("it works outside the pod's cgroup", func(trial, _ *appetite) { trial.MilliCPU = 1 })

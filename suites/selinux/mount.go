@@ -29,7 +29,8 @@ var volumeMountedWithContext = claim.Describe(claim.Claim[mounting]{
 	ID:        "selinux/volume-mounted-with-context",
 	Statement: "A ReadWriteOncePod volume is mounted with context= and its pod's label, and its files are not relabelled.",
 	Method: claim.Method{
-		Trial:   "One pod writes a file. Another, with another level, reads the mount's options and the file's label and change time, which a relabelling moves.",
+		Trial: "One pod writes a file. Another, with another level, reads the mount's options and the file's label and " +
+			"change time, which a relabelling moves.",
 		Control: "With seLinuxChangePolicy: Recursive, the mount has no context, and the file is relabelled.",
 	},
 	Remedy:   "Check that the CSI driver hands the kubelet's mount options to the kernel.",
@@ -49,11 +50,17 @@ var volumeMountedWithContext = claim.Describe(claim.Claim[mounting]{
 		return claim.Arms[mounting]{Trial: look(level(1)), Control: look(level(2), recursively)}
 	},
 	Premise: Show("a pod at its level, and a file that had another", func(m mounting) bool {
-		return hasLevel(m.After.Process, m.Level) && m.Before.Changed > 0 && m.Before.File != "" && !hasLevel(m.Before.File, m.Level)
+		return hasLevel(m.After.Process, m.Level) && m.Before.Changed > 0 && m.Before.File != "" &&
+			!hasLevel(m.Before.File, m.Level)
 	}),
-	Control: And(HaveField("After.Mount", BeEmpty()), Show("a relabelled file", func(m mounting) bool { return m.wasRelabelled() && hasLevel(m.After.File, m.Level) })),
+	Control: And(
+		HaveField("After.Mount", BeEmpty()),
+		Show("a relabelled file", func(m mounting) bool { return m.wasRelabelled() && hasLevel(m.After.File, m.Level) }),
+	),
 	Holds: And(
-		Show("a mount with the pod's label", func(m mounting) bool { return hasLevel(m.After.Mount, m.Level) && m.After.File == m.After.Mount }),
+		Show("a mount with the pod's label", func(m mounting) bool {
+			return hasLevel(m.After.Mount, m.Level) && m.After.File == m.After.Mount
+		}),
 		Not(Show("a relabelled file", mounting.wasRelabelled)),
 	),
 })

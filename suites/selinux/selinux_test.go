@@ -17,9 +17,13 @@ func TestChangePolicyIsValidated(t *testing.T) {
 func TestVolumeMountedWithContext(t *testing.T) {
 	r := claimtest.Recorded(t, volumeMountedWithContext)
 	r.RefutedWhen("the mount has no context", func(m *mounting) { m.After.Mount = "" })
-	r.RefutedWhen("the mount has another pod's", func(m *mounting) { m.After.Mount, m.After.File = m.Before.File, m.Before.File })
+	r.RefutedWhen("the mount has another pod's", func(m *mounting) {
+		m.After.Mount, m.After.File = m.Before.File, m.Before.File
+	})
 	r.RefutedWhen("the file is relabelled as well", func(m *mounting) { m.After.Changed++ })
-	r.InconclusiveWhen("a relabelling would go unseen", func(_, control *mounting) { control.After.Changed = control.Before.Changed })
+	r.InconclusiveWhen("a relabelling would go unseen", func(_, control *mounting) {
+		control.After.Changed = control.Before.Changed
+	})
 }
 
 func TestStartTimeIsFlat(t *testing.T) {

@@ -71,22 +71,27 @@ func observeSharing(ctx context.Context, l *lab.Lab) claim.Arms[sharing] {
 var sharedVolumeLabelsConflict = claim.Describe(claim.Claim[sharing]{
 	ID:       "selinux/shared-volume-labels-conflict",
 	Revision: 2,
-	Statement: "Two pods with different SELinux labels cannot share a volume: under a context mount the second does not start, " +
+	Statement: "Two pods with different SELinux labels cannot share a volume: " +
+		"under a context mount the second does not start, " +
 		"and otherwise it relabels the files away from the first.",
 	Method: claim.Method{
-		Trial:   "While one pod has a ReadWriteOnce volume, a second with another level asks for it. The first reads its file's label before and after.",
+		Trial: "While one pod has a ReadWriteOnce volume, a second with another level asks for it. " +
+			"The first reads its file's label before and after.",
 		Control: "A second pod with the same level starts, and the first keeps its files.",
 	},
-	Remedy:   "Give pods that share a volume one level. Where they use different subpaths, set seLinuxChangePolicy: Recursive on all of them before Kubernetes 1.37.",
+	Remedy: "Give pods that share a volume one level. Where they use different subpaths, set seLinuxChangePolicy: " +
+		"Recursive on all of them before Kubernetes 1.37.",
 	Level:    claim.Advisory,
 	Hazard:   true,
 	Profile:  claim.Full,
 	Needs:    needsVolumes,
 	Emulated: func(s sharing) bool { return s.OurDriver },
 	Observe:  observeSharing,
-	Premise:  Show("a first pod whose files have its level", func(s sharing) bool { return hasLevel(s.Before.File, s.FirstLevel) }),
-	Control:  And(HaveField("SecondRuns", BeTrue()), Show("the first pod to keep its files", sharing.firstKeepsFiles)),
-	Holds:    Decide("a second pod that is held back, or that takes the files", sharing.conflicts),
+	Premise: Show("a first pod whose files have its level", func(s sharing) bool {
+		return hasLevel(s.Before.File, s.FirstLevel)
+	}),
+	Control: And(HaveField("SecondRuns", BeTrue()), Show("the first pod to keep its files", sharing.firstKeepsFiles)),
+	Holds:   Decide("a second pod that is held back, or that takes the files", sharing.conflicts),
 	Finding: func(s sharing) string {
 		if s.SecondRuns {
 			return "the second pod started, and the first one's file is now " + s.After.File

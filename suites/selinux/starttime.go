@@ -40,7 +40,8 @@ type growth struct {
 func endingSoon(p *corev1.Pod) { p.Spec.ActiveDeadlineSeconds = new(int64(timescale.Count(30))) }
 
 // acquaintNode leaves a finished pod with each volume. A kubelet may read only the claims of its own pods. If it
-// asks before the API server's authorizer has heard of a new one, it tries again ten seconds later, and that would be timed.
+// asks before the API server's authorizer has heard of a new one, it tries again ten seconds later,
+// and that would be timed.
 func (s storage) acquaintNode(ctx context.Context, volumes ...volume) {
 	var pods []*lab.Pod
 	for _, v := range volumes {
@@ -65,7 +66,8 @@ func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[growth] {
 			started++ // files that have the label already would not be relabelled
 			begun := time.Now()
 			p := v.mount(ctx, append(options, at(level(started)))...)
-			probe.Ask(ctx, l.Node, probe.Find{Marker: p.Name, Patience: startsWithin}) // the pod's status would lag by up to a second
+			// the pod's status would lag by up to a second
+			probe.Ask(ctx, l.Node, probe.Find{Marker: p.Name, Patience: startsWithin})
 			took := time.Since(begun)
 			s.leave(ctx, p)
 			return float64(took.Milliseconds())
@@ -73,20 +75,31 @@ func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[growth] {
 	}
 	l.AwaitQuiet(ctx)
 	few := arm("few files", small)
-	times := perf.Plan{Unit: "ms", Rounds: rounds, Seed: l.Seed(), Warm: true}.Interleave( // the pods that wrote the files were the warm-up
-		arm("many files", large), few, arm("many files, relabelled", large, recursively), arm("few files, relabelled", small, recursively), few.Again())
+	// the pods that wrote the files were the warm-up
+	times := perf.Plan{Unit: "ms", Rounds: rounds, Seed: l.Seed(), Warm: true}.Interleave(
+		arm("many files", large),
+		few,
+		arm("many files, relabelled", large, recursively),
+		arm("few files, relabelled", small, recursively),
+		few.Again())
 	over := func(many, few int) perf.Comparison {
 		return perf.Comparison{Numerator: times[many], Denominator: times[few]}
 	}
-	return claim.Arms[growth]{Trial: growth{s.origin, *manyFiles, over(0, 1), over(4, 1)}, Control: growth{s.origin, *manyFiles, over(2, 3), over(4, 1)}}
+	return claim.Arms[growth]{
+		Trial:   growth{s.origin, *manyFiles, over(0, 1), over(4, 1)},
+		Control: growth{s.origin, *manyFiles, over(2, 3), over(4, 1)},
+	}
 }
 
 var startTimeIsFlat = claim.Describe(claim.Claim[growth]{
-	ID:        "selinux/start-time-is-flat",
-	Statement: "With a context mount, a pod takes at most 1.5 times as long to start with a volume of many files as with one of few.",
+	ID: "selinux/start-time-is-flat",
+	Statement: "With a context mount, a pod takes at most 1.5 times as long to start with a volume of many files " +
+		"as with one of few.",
 	Method: claim.Method{
-		Trial:   "Pods, each with a new level, start in turn with a ReadWriteOncePod volume of 10 files and one of --selinux-files. The clock stops when the node has the pod's process.",
-		Control: "With seLinuxChangePolicy: Recursive, in the same rounds, the start with many files takes at least 1.5 times as long. The start with few agrees with itself within that factor.",
+		Trial: "Pods, each with a new level, start in turn with a ReadWriteOncePod volume of 10 files and one of " +
+			"--selinux-files. The clock stops when the node has the pod's process.",
+		Control: "With seLinuxChangePolicy: Recursive, in the same rounds, the start with many files takes at least 1.5 " +
+			"times as long. The start with few agrees with itself within that factor.",
 	},
 	Level:    claim.Required,
 	Profile:  claim.Full,

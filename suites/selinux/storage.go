@@ -19,12 +19,17 @@ import (
 
 const volumeName, kubeletDir = "data", "/var/lib/kubelet"
 
-var storageClass = setting.Text("storage-class", "", "SELinux claims: a StorageClass whose CSI driver declares seLinuxMount (default: a minimal driver of ours, on a cluster that Haruspex creates)", func(string) error { return nil })
+var storageClass = setting.Text("storage-class", "",
+	"SELinux claims: a StorageClass whose CSI driver declares seLinuxMount (default: a minimal driver of ours, "+
+		"on a cluster that Haruspex creates)",
+	func(string) error { return nil })
 
 var mountingDriver = need.Need{
 	Name: "selinux-mount-driver",
 	Rights: []need.Right{
-		need.ToMake("persistentvolumeclaims"), need.To("get", "storageclasses.storage.k8s.io").In(need.Everywhere), need.To("get", "csidrivers.storage.k8s.io").In(need.Everywhere),
+		need.ToMake("persistentvolumeclaims"),
+		need.To("get", "storageclasses.storage.k8s.io").In(need.Everywhere),
+		need.To("get", "csidrivers.storage.k8s.io").In(need.Everywhere),
 	},
 	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
 		if *storageClass == "" && cluster.Foreign {
@@ -32,7 +37,10 @@ var mountingDriver = need.Need{
 		} else if *storageClass == "" {
 			return nil, nil
 		}
-		missing := &need.Missing{Finding: "there is no StorageClass " + *storageClass, Supply: "name another with --storage-class, or leave that out"}
+		missing := &need.Missing{
+			Finding: "there is no StorageClass " + *storageClass,
+			Supply:  "name another with --storage-class, or leave that out",
+		}
 		class, err := cluster.Client.StorageV1().StorageClasses().Get(ctx, *storageClass, metav1.GetOptions{})
 		if err == nil {
 			var driver *storagev1.CSIDriver
@@ -70,14 +78,16 @@ func openStorage(ctx context.Context, l *lab.Lab) storage {
 	}
 	name := lab.Unique("csi") + ".haruspex.dev"
 	lab.Create(ctx, l, l.Client.StorageV1().CSIDrivers(), &storagev1.CSIDriver{
-		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: storagev1.CSIDriverSpec{AttachRequired: new(false), SELinuxMount: new(true)},
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       storagev1.CSIDriverSpec{AttachRequired: new(false), SELinuxMount: new(true)},
 	})
-	driver := l.Pod(ctx, pod.Privileged, pod.HostPath(volumeName, l.Node.Folder(ctx, 0o700)), pod.HostPath("kubelet", kubeletDir), func(p *corev1.Pod) {
-		c := &p.Spec.Containers[0]
-		c.Command, c.Args = []string{probe.CSIProgram}, []string{probe.ServeCSI, name}
-		c.VolumeMounts[1].MountPath = kubeletDir
-		c.VolumeMounts[1].MountPropagation = new(corev1.MountPropagationBidirectional)
-	})
+	driver := l.Pod(ctx, pod.Privileged,
+		pod.HostPath(volumeName, l.Node.Folder(ctx, 0o700)), pod.HostPath("kubelet", kubeletDir), func(p *corev1.Pod) {
+			c := &p.Spec.Containers[0]
+			c.Command, c.Args = []string{probe.CSIProgram}, []string{probe.ServeCSI, name}
+			c.VolumeMounts[1].MountPath = kubeletDir
+			c.VolumeMounts[1].MountPropagation = new(corev1.MountPropagationBidirectional)
+		})
 	driver.Running(ctx)
 	s := storage{origin{true}, l, name, driver}
 	lab.Undo(s.awaitUnmounted) // a pod cannot go once its volume's driver has
@@ -90,7 +100,8 @@ func (s storage) awaitUnmounted(ctx context.Context) {
 	})
 }
 
-// leave removes the only pod that has a volume. The volume is unmounted a little later, and the next pod must not pay for that.
+// leave removes the only pod that has a volume.
+// The volume is unmounted a little later, and the next pod must not pay for that.
 func (s storage) leave(ctx context.Context, p *lab.Pod) {
 	p.Delete(ctx)
 	p.Gone(ctx)
@@ -110,12 +121,21 @@ func (s storage) volume(ctx context.Context, mode corev1.PersistentVolumeAccessM
 	spec := corev1.PersistentVolumeClaimSpec{
 		AccessModes: []corev1.PersistentVolumeAccessMode{mode}, StorageClassName: storageClass,
 		// A file system has an inode for every 16 KiB.
-		Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(int64(1+files>>15)<<30, resource.BinarySI)}},
+		Resources: corev1.VolumeResourceRequirements{
+			Requests: corev1.ResourceList{
+				corev1.ResourceStorage: *resource.NewQuantity(int64(1+files>>15)<<30, resource.BinarySI),
+			},
+		},
 	}
 	if s.OurDriver {
-		spec.VolumeName = l.OfferVolume(ctx, name, spec, corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: s.driver, VolumeHandle: name}})
+		spec.VolumeName = l.OfferVolume(ctx, name, spec, corev1.PersistentVolumeSource{
+			CSI: &corev1.CSIPersistentVolumeSource{Driver: s.driver, VolumeHandle: name},
+		})
 	}
-	lab.Create(ctx, l, l.Client.CoreV1().PersistentVolumeClaims(l.Namespace), &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})
+	lab.Create(ctx, l, l.Client.CoreV1().PersistentVolumeClaims(l.Namespace), &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       spec,
+	})
 	v := volume{lab: l, claim: name}
 	seeder := v.mount(ctx, at(level(0)), recursively)
 	probe.Ask(ctx, seeder.Program(probe.Program), probe.Populate{Dir: pod.MountPath(volumeName), Files: files})

@@ -17,9 +17,13 @@ func TestOnlyADriverThatDeclaresSELinuxMountWillDo(t *testing.T) {
 		return &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Provisioner: name + ".example"}
 	}
 	driver := func(name string, mounts *bool) *storagev1.CSIDriver {
-		return &storagev1.CSIDriver{ObjectMeta: metav1.ObjectMeta{Name: name + ".example"}, Spec: storagev1.CSIDriverSpec{SELinuxMount: mounts}}
+		return &storagev1.CSIDriver{
+			ObjectMeta: metav1.ObjectMeta{Name: name + ".example"},
+			Spec:       storagev1.CSIDriverSpec{SELinuxMount: mounts},
+		}
 	}
-	client := fake.NewClientset(class("yes"), driver("yes", new(true)), class("no"), driver("no", new(false)), class("silent"), driver("silent", nil), class("local"))
+	client := fake.NewClientset(class("yes"), driver("yes", new(true)), class("no"),
+		driver("no", new(false)), class("silent"), driver("silent", nil), class("local"))
 	t.Cleanup(func() { *storageClass = "" })
 	missing := func(name string, foreign bool) *need.Missing {
 		*storageClass = name
@@ -33,7 +37,8 @@ func TestOnlyADriverThatDeclaresSELinuxMountWillDo(t *testing.T) {
 	g.Expect(missing("absent", false)).To(HaveField("Finding", "there is no StorageClass absent"))
 	for _, name := range []string{"no", "silent", "local"} {
 		g.Expect(missing(name, true)).To(Equal(&need.Missing{
-			Finding: name + ".example is no CSI driver that declares seLinuxMount", Supply: "name another with --storage-class, or leave that out",
+			Finding: name + ".example is no CSI driver that declares seLinuxMount",
+			Supply:  "name another with --storage-class, or leave that out",
 		}))
 	}
 }

@@ -31,7 +31,9 @@ type answers struct {
 const unsupported = "Unsupported value"
 
 func isUnsupported(a lab.Answer) bool {
-	return a.Status == http.StatusUnprocessableEntity && slices.Equal(a.Fields, []string{"spec.securityContext.seLinuxChangePolicy"}) && strings.Contains(a.Message, unsupported)
+	return a.Status == http.StatusUnprocessableEntity &&
+		slices.Equal(a.Fields, []string{"spec.securityContext.seLinuxChangePolicy"}) &&
+		strings.Contains(a.Message, unsupported)
 }
 
 var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{
@@ -40,7 +42,8 @@ var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{
 	Statement: "seLinuxChangePolicy takes Recursive, takes MountOption only where the SELinuxMount gate is on, " +
 		"and refuses a misspelt value.",
 	Method: claim.Method{
-		Trial:   "Pods with Recursive, MountOption and a misspelt value are sent as dry runs. The gate is read from the API server's metrics.",
+		Trial: "Pods with Recursive, MountOption and a misspelt value are sent as dry runs. " +
+			"The gate is read from the API server's metrics.",
 		Control: "The same words in an annotation are all accepted.",
 	},
 	Level: claim.Required,
@@ -52,13 +55,22 @@ var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{
 				_, answer := l.DryRun(ctx, l.PodSpec(with(word)))
 				return answer.Keeping(unsupported)
 			}
-			return answers{gate, send(corev1.SELinuxChangePolicyRecursive), send(corev1.SELinuxChangePolicyMountOption), send("recursive")}
+			return answers{
+				gate,
+				send(corev1.SELinuxChangePolicyRecursive),
+				send(corev1.SELinuxChangePolicyMountOption),
+				send("recursive"),
+			}
 		}
 		return claim.Arms[answers]{Trial: try(changingBy), Control: try(func(word corev1.PodSELinuxChangePolicy) pod.Option {
 			return func(p *corev1.Pod) { metav1.SetMetaDataAnnotation(&p.ObjectMeta, "haruspex.dev/word", string(word)) }
 		})}
 	},
-	Control: And(HaveField("Recursive", BeAccepted()), HaveField("MountOption", BeAccepted()), HaveField("Misspelt", BeAccepted())),
+	Control: And(
+		HaveField("Recursive", BeAccepted()),
+		HaveField("MountOption", BeAccepted()),
+		HaveField("Misspelt", BeAccepted()),
+	),
 	Holds: And(
 		HaveField("Recursive", BeAccepted()),
 		HaveField("Misspelt", Show("a refusal of the value", isUnsupported)),
@@ -71,7 +83,8 @@ var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "change-policy-dropped",
 	Description: "An admission policy silently removes seLinuxChangePolicy from every pod.",
-	Apply: policy.Rewriting("pods", `has(object.spec.securityContext) && has(object.spec.securityContext.seLinuxChangePolicy)
+	Apply: policy.Rewriting("pods",
+		`has(object.spec.securityContext) && has(object.spec.securityContext.seLinuxChangePolicy)
 		? [JSONPatch{op: "remove", path: "/spec/securityContext/seLinuxChangePolicy"}] : []`),
 	Refutes: []string{changePolicyIsValidated.ID},
 })

@@ -22,7 +22,8 @@ const emulation = "--emulated-version=1.33"
 var gatesRemovedIn = version.MajorMinor(1, 37)
 
 func encoders(on bool) string {
-	return fmt.Sprintf("--feature-gates=StreamingCollectionEncodingToJSON=%t,StreamingCollectionEncodingToProtobuf=%[1]t", on)
+	return fmt.Sprintf("--feature-gates=StreamingCollectionEncodingToJSON=%t,StreamingCollectionEncodingToProtobuf=%[1]t",
+		on)
 }
 
 // buffering is how the control's replies come to be buffered.
@@ -75,14 +76,24 @@ func startBench(ctx context.Context, l *lab.Lab, options throwaway.Options) *ben
 	options.Pod = []pod.Option{func(p *corev1.Pod) {
 		p.Spec.ShareProcessNamespace = new(true)
 		// By default the kernel would take 4 MiB of each reply off the server's hands. The setting is the pod's own.
-		p.Spec.SecurityContext = &corev1.PodSecurityContext{Sysctls: []corev1.Sysctl{{Name: "net.ipv4.tcp_wmem", Value: "4096 16384 524288"}}}
+		p.Spec.SecurityContext = &corev1.PodSecurityContext{
+			Sysctls: []corev1.Sysctl{{Name: "net.ipv4.tcp_wmem", Value: "4096 16384 524288"}},
+		}
 		for i := range p.Spec.Containers {
 			// The live heap is read from the end of a profile, which is quick to print if it has no samples.
-			p.Spec.Containers[i].Env = append(p.Spec.Containers[i].Env, corev1.EnvVar{Name: "GODEBUG", Value: "memprofilerate=0"})
+			p.Spec.Containers[i].Env = append(p.Spec.Containers[i].Env, corev1.EnvVar{
+				Name:  "GODEBUG",
+				Value: "memprofilerate=0",
+			})
 		}
 	}}
 	plane := throwaway.Start(ctx, l, options)
-	b := &bench{ControlPlane: plane, meter: plane.Pod.Program(meter.Program), seed: l.Seed(), servers: []probe.APIServer{plane.Local(ctx, throwaway.APIServer)}}
+	b := &bench{
+		ControlPlane: plane,
+		meter:        plane.Pod.Program(meter.Program),
+		seed:         l.Seed(),
+		servers:      []probe.APIServer{plane.Local(ctx, throwaway.APIServer)},
+	}
 	if options.PeerFlags != nil {
 		b.servers = append(b.servers, plane.Local(ctx, throwaway.Peer))
 	}
@@ -92,7 +103,11 @@ func startBench(ctx context.Context, l *lab.Lab, options throwaway.Options) *ben
 // startStreamingAndBuffered starts a server that streams, and a peer whose replies will be buffered.
 func startStreamingAndBuffered(ctx context.Context, l *lab.Lab, memoryMiB int64) (*bench, buffering) {
 	how := chooseBuffering(l)
-	return startBench(ctx, l, throwaway.Options{APIServerFlags: how.flags(true), PeerFlags: how.flags(false), MemoryMiB: memoryMiB}), how
+	return startBench(ctx, l, throwaway.Options{
+		APIServerFlags: how.flags(true),
+		PeerFlags:      how.flags(false),
+		MemoryMiB:      memoryMiB,
+	}), how
 }
 
 // fill stores a new collection. like says what kind of objects it has.
@@ -108,7 +123,8 @@ func (b *bench) fill(ctx context.Context, s size, like meter.Fill) meter.Collect
 
 // lists returns a collection as the trial reads it, and as the control does.
 func (b *bench) lists(c meter.Collection, format meter.Format, how buffering) (trial, control meter.List) {
-	return meter.List{Server: b.servers[0], Collection: c, Format: format}, meter.List{Server: b.servers[1], Collection: c, Format: how.format(format)}
+	return meter.List{Server: b.servers[0], Collection: c, Format: format},
+		meter.List{Server: b.servers[1], Collection: c, Format: how.format(format)}
 }
 
 // arm takes each sample with one request to the meter.

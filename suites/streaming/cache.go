@@ -14,18 +14,26 @@ import (
 const trafficResolution = 0.1
 
 var listsComeFromCache = describe(claim.Claim[saving]{
-	ID:        "streaming/lists-come-from-cache",
-	Statement: "Repeated lists, even up-to-date ones, do not read their objects from etcd: it sends at least 20 times less than with no watch cache.",
+	ID: "streaming/lists-come-from-cache",
+	Statement: "Repeated lists, even up-to-date ones, do not read their objects from etcd: " +
+		"it sends at least 20 times less than with no watch cache.",
 	Method: claim.Method{
-		Trial:   "A list with no resourceVersion is read from a default server and from one with --watch-cache=false. etcd's own count of bytes sent is read around each.",
-		Control: "The server with no cache is measured against itself in the same rounds, and must agree within a factor of 1.5.",
+		Trial: "A list with no resourceVersion is read from a default server and from one with --watch-cache=false. " +
+			"etcd's own count of bytes sent is read around each.",
+		Control: "The server with no cache is measured against itself in the same rounds, " +
+			"and must agree within a factor of 1.5.",
 	},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[saving] {
 		b := startBench(ctx, l, throwaway.Options{PeerFlags: []string{"--watch-cache=false"}})
 		s := chosenSize()
 		s.Clients = 1
 		cached, uncached := b.lists(b.fill(ctx, s, meter.Fill{}), meter.Protobuf, byGates)
-		return saving{Size: s, Cost: perf.Comparison{Resolution: trafficResolution}, Costly: b.read(ctx, uncached), Cheap: b.read(ctx, cached)}.measure(b.memoryPlan(),
+		return saving{
+			Size:   s,
+			Cost:   perf.Comparison{Resolution: trafficResolution},
+			Costly: b.read(ctx, uncached),
+			Cheap:  b.read(ctx, cached),
+		}.measure(b.memoryPlan(),
 			b.arm(ctx, "no cache", meter.EtcdTraffic{List: uncached, MetricsURL: throwaway.EtcdMetricsURL}),
 			b.arm(ctx, "watch cache", meter.EtcdTraffic{List: cached, MetricsURL: throwaway.EtcdMetricsURL}))
 	},

@@ -25,10 +25,15 @@ var firstByte = describe(claim.Claim[saving]{
 		s.Clients = 1
 		streamed, buffered := b.lists(b.fill(ctx, s, meter.Fill{}), meter.JSON, how)
 		l.AwaitQuiet(ctx)
-		return saving{Size: s, BufferedBy: how, Costly: b.read(ctx, buffered), Cheap: b.read(ctx, streamed)}.measure(perf.Plan{Unit: "ms", Rounds: 15, Seed: b.seed},
-			b.arm(ctx, "buffered", meter.FirstByte{List: buffered}), b.arm(ctx, "streamed", meter.FirstByte{List: streamed}))
+		return saving{Size: s, BufferedBy: how, Costly: b.read(ctx, buffered), Cheap: b.read(ctx, streamed)}.measure(
+			perf.Plan{Unit: "ms", Rounds: 15, Seed: b.seed},
+			b.arm(ctx, "buffered", meter.FirstByte{List: buffered}), b.arm(ctx, "streamed", meter.FirstByte{List: streamed}),
+		)
 	},
-	Premise: And(beLargeEnough(2), HaveField("Size", Show("a list of at least 10 MiB; raise the sizes", func(s size) bool { return s.listMiB() >= 10 }))),
+	Premise: And(
+		beLargeEnough(2),
+		HaveField("Size", Show("a list of at least 10 MiB; raise the sizes", func(s size) bool { return s.listMiB() >= 10 })),
+	),
 	Control: saveNothing(),
 	Holds:   saveAtLeast(2),
 	Finding: saving.finding,

@@ -26,7 +26,8 @@ const (
 // sweep is one server's memory as one setting grows.
 type sweep struct {
 	LiveHeap perf.Curve `json:"liveHeap"`
-	// PeakResident has one sample at each point: the Go runtime keeps what it has once taken, so a second would tell nothing.
+	// PeakResident has one sample at each point: the Go runtime keeps what it has once taken,
+	// so a second would tell nothing.
 	PeakResident perf.Curve `json:"peakResident"`
 	// AddedMiB is how much more the clients ask for at the last point than at the first.
 	AddedMiB float64 `json:"addedMiB"`
@@ -75,9 +76,16 @@ func (s *side) add(ctx context.Context, b *bench, name string, hold meter.Hold) 
 func (s *side) sweeps(smallest size) []sweep {
 	var all []sweep
 	for i, varied := range []string{"list size in MiB", "clients"} {
-		swept := sweep{LiveHeap: perf.Curve{Varied: varied}, PeakResident: perf.Curve{Varied: varied}, AddedMiB: (sweepSpan - 1) * smallest.requestedMiB()}
+		swept := sweep{
+			LiveHeap:     perf.Curve{Varied: varied},
+			PeakResident: perf.Curve{Varied: varied},
+			AddedMiB:     (sweepSpan - 1) * smallest.requestedMiB(),
+		}
 		for _, load := range sweepLoads[i] {
-			at := []float64{smallest.listMiB() * float64(loads[load].objects), float64(smallest.Clients * loads[load].clients)}[i]
+			at := []float64{
+				smallest.listMiB() * float64(loads[load].objects),
+				float64(smallest.Clients * loads[load].clients),
+			}[i]
 			swept.LiveHeap.Points = append(swept.LiveHeap.Points, perf.Point{At: at, Series: s.heap[load]})
 			swept.PeakResident.Points = append(swept.PeakResident.Points, perf.Point{At: at, Series: s.peak[load]})
 		}
@@ -118,16 +126,27 @@ var memoryStaysFlat = describe(claim.Claim[sweeps]{
 	Statement: "Over a tenfold range of list size, and of clients, a streaming API server's live heap grows by " +
 		"at most a tenth of the extra data asked for, and its peak resident memory by at most half.",
 	Method: claim.Method{
-		Trial:   "Stalled clients are measured at three list sizes and three counts. Live heap grows by at most a tenth of what more they ask for, and peak resident memory by at most half.",
-		Control: "On the buffered server, each grows by at least half of what more they ask for. One load agrees with itself within a factor of 1.5.",
+		Trial: "Stalled clients are measured at three list sizes and three counts. " +
+			"Live heap grows by at most a tenth of what more they ask for, and peak resident memory by at most half.",
+		Control: "On the buffered server, each grows by at least half of what more they ask for. " +
+			"One load agrees with itself within a factor of 1.5.",
 	},
 	Observe: observeSweeps,
 	Premise: And(HaveField("Itself", perf.NoEffect(sameArm)), HaveField("Sweeps", And(HaveLen(2), Every(And(
-		HaveField("LiveHeap.Span()", BeNumerically("~", sweepSpan, 0.01)), HaveField("PeakResident.Span()", BeNumerically("~", sweepSpan, 0.01)),
+		HaveField("LiveHeap.Span()", BeNumerically("~", sweepSpan, 0.01)),
+		HaveField("PeakResident.Span()", BeNumerically("~", sweepSpan, 0.01)),
 	))))),
-	Control: HaveField("Sweeps", Every(And(HaveField("HeapGrowth()", perf.RatioAtLeast(bufferedShare)), HaveField("ResidentGrowth()", BeNumerically(">", bufferedShare))))),
-	Holds:   HaveField("Sweeps", Every(And(HaveField("HeapGrowth()", perf.RatioAtMost(flatShare)), HaveField("ResidentGrowth()", BeNumerically("<=", flatResidentShare))))),
+	Control: HaveField("Sweeps", Every(And(
+		HaveField("HeapGrowth()", perf.RatioAtLeast(bufferedShare)),
+		HaveField("ResidentGrowth()", BeNumerically(">", bufferedShare)),
+	))),
+	Holds: HaveField("Sweeps", Every(And(
+		HaveField("HeapGrowth()", perf.RatioAtMost(flatShare)),
+		HaveField("ResidentGrowth()", BeNumerically("<=", flatResidentShare)),
+	))),
 	Finding: func(s sweeps) string {
-		return joinFindings(func(s sweep) string { return fmt.Sprintf("%s, resident %s", s.HeapGrowth(), s.PeakResident.Growth()) })(s.Sweeps)
+		return joinFindings(func(s sweep) string {
+			return fmt.Sprintf("%s, resident %s", s.HeapGrowth(), s.PeakResident.Growth())
+		})(s.Sweeps)
 	},
 })

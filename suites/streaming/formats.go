@@ -33,7 +33,11 @@ func against(series perf.Series, name string, amount float64) perf.Comparison {
 	const resolution = 0.01
 	return perf.Comparison{
 		Numerator: series, Resolution: resolution,
-		Denominator: perf.Series{Name: name, Unit: series.Unit, Samples: slices.Repeat([]float64{amount}, len(series.Samples))},
+		Denominator: perf.Series{
+			Name:    name,
+			Unit:    series.Unit,
+			Samples: slices.Repeat([]float64{amount}, len(series.Samples)),
+		},
 	}
 }
 
@@ -63,9 +67,11 @@ var someFormatsStillBuffer = describe(claim.Claim[formatCosts]{
 			"the Table and curl's User-Agent for pretty JSON. A format is buffered if the server holds at " +
 			"least half of what they asked for. The objects' bulk is an annotation, which a Table " +
 			"carries.",
-		Control: "For compact JSON, the same server holds at most a tenth. Pretty JSON agrees with itself within a factor of 1.5.",
+		Control: "For compact JSON, the same server holds at most a tenth. " +
+			"Pretty JSON agrees with itself within a factor of 1.5.",
 	},
-	Remedy: "Read large lists as compact JSON or protobuf, as client-go does; add ?pretty=false to curl's URL. Keep kubectl's --chunk-size above 0, which bounds each reply.",
+	Remedy: "Read large lists as compact JSON or protobuf, as client-go does; add ?pretty=false to curl's URL. " +
+		"Keep kubectl's --chunk-size above 0, which bounds each reply.",
 	Level:  claim.Advisory,
 	Hazard: true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[formatCosts] {
@@ -74,7 +80,13 @@ var someFormatsStillBuffer = describe(claim.Claim[formatCosts]{
 		collection := b.fill(ctx, s, meter.Fill{InMetadata: true})
 		var arms []perf.Arm
 		for _, format := range []meter.Format{meter.JSON, meter.Table, meter.YAML, meter.PrettyJSON} {
-			arms = append(arms, b.arm(ctx, string(format), meter.Hold{List: meter.List{Server: b.servers[0], Collection: collection, Format: format}, Clients: s.Clients}))
+			arms = append(
+				arms,
+				b.arm(ctx, string(format), meter.Hold{
+					List:    meter.List{Server: b.servers[0], Collection: collection, Format: format},
+					Clients: s.Clients,
+				}),
+			)
 		}
 		series := b.memoryPlan().Interleave(append(arms, arms[3].Again())...)
 		var held []perf.Comparison

@@ -41,10 +41,12 @@ func (b *bench) sendBurst(ctx context.Context, seen burst, server throwaway.Comp
 }
 
 var survivesMemoryLimit = describe(claim.Claim[burst]{
-	ID:        "streaming/survives-memory-limit",
-	Statement: "Under a memory limit at which a burst of lists gets a buffering API server killed, a streaming one answers them all.",
+	ID: "streaming/survives-memory-limit",
+	Statement: "Under a memory limit at which a burst of lists gets a buffering API server killed, " +
+		"a streaming one answers them all.",
 	Method: claim.Method{
-		Trial:   "Clients ask at once for more than the limit, wait for each other's headers, and read to the end. Then the server answers one more.",
+		Trial: "Clients ask at once for more than the limit, wait for each other's headers, and read to the end. " +
+			"Then the server answers one more.",
 		Control: "The buffered server, with the same limit, answers one list. The same burst gets it OOMKilled.",
 	},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[burst] {
@@ -52,7 +54,8 @@ var survivesMemoryLimit = describe(claim.Claim[burst]{
 		limit := int64(384 + 6*s.listMiB()) // an idle server, and room for one buffered list
 		s.Clients = int(math.Ceil(1.25 * float64(limit) / s.listMiB()))
 		if s.Clients > maxBurst {
-			lab.Abandon("it would take %d lists of this size to exceed the limit, and a burst has at most %d; raise the sizes", s.Clients, maxBurst)
+			lab.Abandon("it would take %d lists of this size to exceed the limit, and a burst has at most %d; raise the sizes",
+				s.Clients, maxBurst)
 		}
 		b, how := startStreamingAndBuffered(ctx, l, limit)
 		streamed, buffered := b.lists(b.fill(ctx, s, meter.Fill{}), meter.JSON, how)
@@ -63,10 +66,17 @@ var survivesMemoryLimit = describe(claim.Claim[burst]{
 		}
 		return claim.Arms[burst]{Trial: trial, Control: b.sendBurst(ctx, planned, throwaway.Peer, buffered)}
 	},
-	Premise: Show("a burst larger than the limit", func(b burst) bool { return b.LimitMiB > 0 && b.Size.requestedMiB() > float64(b.LimitMiB) }),
-	Control: Show("a server that is OOMKilled before it answers all", func(b burst) bool { return b.Ended == "OOMKilled" && b.Answered < b.Size.Clients }),
-	Holds:   Show("a server that answers all and lives", func(b burst) bool { return b.Ended == "" && b.Answered == b.Size.Clients }),
+	Premise: Show("a burst larger than the limit", func(b burst) bool {
+		return b.LimitMiB > 0 && b.Size.requestedMiB() > float64(b.LimitMiB)
+	}),
+	Control: Show("a server that is OOMKilled before it answers all", func(b burst) bool {
+		return b.Ended == "OOMKilled" && b.Answered < b.Size.Clients
+	}),
+	Holds: Show("a server that answers all and lives", func(b burst) bool {
+		return b.Ended == "" && b.Answered == b.Size.Clients
+	}),
 	Finding: func(b burst) string {
-		return fmt.Sprintf("%d lists of %s MiB under a limit of %d MiB", b.Answered, perf.Figure(b.Size.listMiB()), b.LimitMiB)
+		return fmt.Sprintf("%d lists of %s MiB under a limit of %d MiB",
+			b.Answered, perf.Figure(b.Size.listMiB()), b.LimitMiB)
 	},
 })

@@ -12,13 +12,22 @@ import (
 	"github.com/haruspex/haruspex/perf/meter"
 )
 
-const againstItself = "The buffered server is measured against itself in the same rounds, and must agree within a factor of 1.5."
+const againstItself = "The buffered server is measured against itself in the same rounds, " +
+	"and must agree within a factor of 1.5."
 
 // heldMemory measures what stalled clients cost the two servers.
-func (b *bench) heldMemory(ctx context.Context, what string, like meter.Fill, format meter.Format, how buffering, plan perf.Plan) claim.Arms[saving] {
+func (b *bench) heldMemory(
+	ctx context.Context, what string, like meter.Fill, format meter.Format, how buffering, plan perf.Plan,
+) claim.Arms[saving] {
 	s := chosenSize()
 	streamed, buffered := b.lists(b.fill(ctx, s, like), format, how)
-	return saving{Size: s, BufferedBy: how, Cost: perf.Comparison{Resolution: heapResolution}, Costly: b.read(ctx, buffered), Cheap: b.read(ctx, streamed)}.measure(plan,
+	return saving{
+		Size:       s,
+		BufferedBy: how,
+		Cost:       perf.Comparison{Resolution: heapResolution},
+		Costly:     b.read(ctx, buffered),
+		Cheap:      b.read(ctx, streamed),
+	}.measure(plan,
 		b.arm(ctx, "buffered "+what, meter.Hold{List: buffered, Clients: s.Clients}),
 		b.arm(ctx, "streamed "+what, meter.Hold{List: streamed, Clients: s.Clients}))
 }
@@ -29,7 +38,8 @@ var listMemory = describe(claim.Claim[saving]{
 	Statement: "Slow clients reading a large JSON list add at least 20 times less live heap to an API server " +
 		"that streams it than to one that does not.",
 	Method: claim.Method{
-		Trial: "Two servers share one etcd, and differ in the streaming gates. Clients stall after the headers, and the rise in live heap is read " +
+		Trial: "Two servers share one etcd, and differ in the streaming gates. " +
+			"Clients stall after the headers, and the rise in live heap is read " +
 			"while the server is still answering them all. Both replies must decode to the same items.",
 		Control: againstItself,
 	},
@@ -52,14 +62,19 @@ var protobufAndCustomResources = describe(claim.Claim[[]saving]{
 	Statement: "Streaming cuts the live heap that slow clients add to an API server at least 20 times for " +
 		"protobuf lists, and for lists of custom resources, too.",
 	Method: claim.Method{
-		Trial:   "The method of streaming/list-memory, once for ConfigMaps in protobuf and once for a custom resource in JSON.",
+		Trial: "The method of streaming/list-memory, once for ConfigMaps in protobuf and once for a custom " +
+			"resource in JSON.",
 		Control: againstItself,
 	},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]saving] {
 		b, how := startStreamingAndBuffered(ctx, l, 0)
 		protobuf := b.heldMemory(ctx, "protobuf", meter.Fill{}, meter.Protobuf, how, b.memoryPlan())
-		custom := b.heldMemory(ctx, "custom resources", meter.Fill{Collection: meter.Collection{Custom: true}}, meter.JSON, how, b.memoryPlan())
-		return claim.Arms[[]saving]{Trial: []saving{protobuf.Trial, custom.Trial}, Control: []saving{protobuf.Control, custom.Control}}
+		custom := b.heldMemory(ctx, "custom resources",
+			meter.Fill{Collection: meter.Collection{Custom: true}}, meter.JSON, how, b.memoryPlan())
+		return claim.Arms[[]saving]{
+			Trial:   []saving{protobuf.Trial, custom.Trial},
+			Control: []saving{protobuf.Control, custom.Control},
+		}
 	},
 	Premise: And(HaveLen(2), Every(beLargeEnough(largeSaving))),
 	Control: Every(saveNothing()),

@@ -30,9 +30,11 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "streaming-off",
 	Description: "An admission policy turns streaming and WatchList off in the trial's API server.",
 	Apply:       addingFlags(emulation, encoders(false), "--feature-gates=WatchList=false"),
-	Refutes:     []string{listMemory.ID, protobufAndCustomResources.ID, memoryStaysFlat.ID, firstByte.ID, survivesMemoryLimit.ID, watchList.ID},
-	Obscures:    []string{someFormatsStillBuffer.ID},
-	Disturbs:    otherThrowawayServers,
+	Refutes: []string{
+		listMemory.ID, protobufAndCustomResources.ID, memoryStaysFlat.ID, firstByte.ID, survivesMemoryLimit.ID, watchList.ID,
+	},
+	Obscures: []string{someFormatsStillBuffer.ID},
+	Disturbs: otherThrowawayServers,
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

@@ -46,10 +46,16 @@ func (s saving) finding() string { return s.Cost.String() }
 // beLargeEnough keeps a list that is too small to show the factor from refuting it.
 func beLargeEnough(factor float64) types.GomegaMatcher {
 	return And(
-		Show("a reply with every object", func(s saving) bool { return s.Costly.Items == s.Size.Objects && s.Costly.SHA256 != "" }),
-		HaveField("Cost", Show(fmt.Sprintf("a cost of at least %g times the resolution; raise the sizes", factor), func(c perf.Comparison) bool {
-			return c.Numerator.Interval().Low >= factor*c.Resolution
-		})),
+		Show("a reply with every object", func(s saving) bool {
+			return s.Costly.Items == s.Size.Objects && s.Costly.SHA256 != ""
+		}),
+		HaveField(
+			"Cost",
+			Show(fmt.Sprintf("a cost of at least %g times the resolution; raise the sizes", factor),
+				func(c perf.Comparison) bool {
+					return c.Numerator.Interval().Low >= factor*c.Resolution
+				}),
+		),
 	)
 }
 

@@ -17,7 +17,10 @@ var (
 	listObjects   = setting.Int("list-objects", 200, 100, 100_000, "streaming claims: objects in a list")
 	listObjectKiB = setting.Int("list-object-kib", 100, 1, 250, "streaming claims: the size of each object")
 	listClients   = setting.Int("list-clients", 4, 2, 50, "streaming claims: clients that read at once")
-	bufferedBy    = setting.Choice("buffered-by", "streaming claims: buffer the control by its request's format, or (auto) by gates while Kubernetes has them", "auto", "format")
+	bufferedBy    = setting.Choice("buffered-by",
+		"streaming claims: buffer the control by its request's format, or (auto) by gates while Kubernetes has them",
+		"auto",
+		"format")
 )
 
 // size is one load on a server.
@@ -33,7 +36,8 @@ func (s size) listMiB() float64      { return float64(s.Objects*s.ObjectKiB) / 1
 func (s size) requestedMiB() float64 { return s.listMiB() * float64(s.Clients) }
 
 // serverMiB is the memory limit of a measured server, so a wrong estimate kills that server and spares the host.
-// A buffered reply is copied as it grows, the collector lets the heap double, and the sweeps ask for twice the chosen size.
+// A buffered reply is copied as it grows, the collector lets the heap double,
+// and the sweeps ask for twice the chosen size.
 func serverMiB() int64 {
 	const idle, perStored, perRequested = 512, 16, 24
 	return int64(idle + perStored*chosenSize().listMiB() + perRequested*chosenSize().requestedMiB())
@@ -46,6 +50,9 @@ func podMiB() int64 { return serverMiB() + 512 + int64(20*chosenSize().listMiB()
 func describe[E any](c claim.Claim[E]) *claim.Claim[E] {
 	c.Fidelity, c.Alone, c.Timeout = reports.Reference, true, 10*time.Minute
 	c.Level, c.Profile = cmp.Or(c.Level, claim.Required), cmp.Or(c.Profile, claim.Full)
-	c.Needs = []need.Need{throwaway.Images, need.Memory(podMiB, "lower --list-objects, --list-object-kib or --list-clients")}
+	c.Needs = []need.Need{
+		throwaway.Images,
+		need.Memory(podMiB, "lower --list-objects, --list-object-kib or --list-clients"),
+	}
 	return claim.Describe(c)
 }

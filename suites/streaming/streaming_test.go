@@ -22,7 +22,9 @@ func constant(value float64) perf.Series {
 func checkSaving[E any](t *testing.T, c *claim.Claim[E], part func(*E) *saving) *claimtest.Recording[E] {
 	t.Helper()
 	r := claimtest.Recorded(t, c)
-	r.RefutedWhen("both ways cost the same", func(e *E) { part(e).Cost.Denominator.Samples = part(e).Cost.Numerator.Samples })
+	r.RefutedWhen("both ways cost the same", func(e *E) {
+		part(e).Cost.Denominator.Samples = part(e).Cost.Numerator.Samples
+	})
 	r.RefutedWhen("the cheap reply lacks an item", func(e *E) { part(e).Cheap.Items-- })
 	r.RefutedWhen("the replies differ", func(e *E) { part(e).Cheap.SHA256 = "other" })
 	r.InconclusiveWhen("half of the rounds show no saving", func(trial, _ *E) {
@@ -35,7 +37,9 @@ func checkSaving[E any](t *testing.T, c *claim.Claim[E], part func(*E) *saving) 
 		cost.Numerator.Samples = cost.Numerator.Samples[:perf.MinRounds-1]
 		cost.Denominator.Samples = cost.Denominator.Samples[:perf.MinRounds-1]
 	})
-	r.InconclusiveWhen("both replies are empty", func(trial, _ *E) { part(trial).Costly.Items, part(trial).Cheap.Items = 0, 0 })
+	r.InconclusiveWhen("both replies are empty", func(trial, _ *E) {
+		part(trial).Costly.Items, part(trial).Cheap.Items = 0, 0
+	})
 	return r
 }
 
@@ -47,11 +51,15 @@ func TestListMemory(t *testing.T) {
 		s.Cost.Denominator.Samples = slices.Clone(s.Cost.Numerator.Samples)
 		scale(&s.Cost.Denominator, 1.0/19)
 	})
-	r.InconclusiveWhen("the list is too small to show the factor", func(trial, _ *saving) { scale(&trial.Cost.Numerator, 0.1) })
+	r.InconclusiveWhen("the list is too small to show the factor", func(trial, _ *saving) {
+		scale(&trial.Cost.Numerator, 0.1)
+	})
 }
 
 func TestFirstByte(t *testing.T) {
-	checkSaving(t, firstByte, itself).InconclusiveWhen("the list is tiny", func(trial, _ *saving) { trial.Size.ObjectKiB = 1 })
+	checkSaving(t, firstByte, itself).InconclusiveWhen("the list is tiny", func(trial, _ *saving) {
+		trial.Size.ObjectKiB = 1
+	})
 }
 
 func TestListsComeFromCache(t *testing.T) { checkSaving(t, listsComeFromCache, itself) }
@@ -77,7 +85,9 @@ func TestMemoryStaysFlat(t *testing.T) {
 		r.RefutedWhen("the heap peaks in the middle", func(s *sweeps) { scale(&s.Sweeps[i].LiveHeap.Points[1].Series, 100) })
 		r.RefutedWhen("resident memory grows", func(s *sweeps) { scale(&s.Sweeps[i].PeakResident.Points[2].Series, 2) })
 		r.InconclusiveWhen("the range is not tenfold", func(trial, _ *sweeps) { trial.Sweeps[i].LiveHeap.Points[2].At /= 2 })
-		r.InconclusiveWhen("buffered memory is flat too", func(trial, control *sweeps) { control.Sweeps[i] = trial.Sweeps[i] })
+		r.InconclusiveWhen("buffered memory is flat too", func(trial, control *sweeps) {
+			control.Sweeps[i] = trial.Sweeps[i]
+		})
 	}
 }
 

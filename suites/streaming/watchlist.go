@@ -34,9 +34,11 @@ var watchList = describe(claim.Claim[informed]{
 		"less live heap to an API server than with WatchList off, and those that finish have the same " +
 		"objects.",
 	Method: claim.Method{
-		Trial: "Two servers that buffer lists differ in the WatchList gate. client-go's informers stall at the first byte, and the rise in live heap is read. " +
+		Trial: "Two servers that buffer lists differ in the WatchList gate. " +
+			"client-go's informers stall at the first byte, and the rise in live heap is read. " +
 			"Others run to their end; they must have sent no list request, and hold what a list gives.",
-		Control: "With the gate off, informers fall back to a list. That server is measured against itself, and must agree within a factor of 1.5.",
+		Control: "With the gate off, informers fall back to a list. " +
+			"That server is measured against itself, and must agree within a factor of 1.5.",
 	},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[informed] {
 		how, s := chooseBuffering(l), chosenSize()
@@ -45,7 +47,13 @@ var watchList = describe(claim.Claim[informed]{
 			PeerFlags:      append(how.flags(false), "--feature-gates=WatchList=false"),
 		})
 		on, off := b.lists(b.fill(ctx, s, meter.Fill{}), how.format(meter.JSON), how)
-		savings := saving{Size: s, BufferedBy: how, Cost: perf.Comparison{Resolution: heapResolution}, Costly: b.read(ctx, off), Cheap: b.read(ctx, on)}.measure(b.memoryPlan(),
+		savings := saving{
+			Size:       s,
+			BufferedBy: how,
+			Cost:       perf.Comparison{Resolution: heapResolution},
+			Costly:     b.read(ctx, off),
+			Cheap:      b.read(ctx, on),
+		}.measure(b.memoryPlan(),
 			b.arm(ctx, "WatchList off", meter.Hold{List: off, Clients: s.Clients, Informers: true}),
 			b.arm(ctx, "WatchList on", meter.Hold{List: on, Clients: s.Clients, Informers: true}))
 		return claim.Arms[informed]{
@@ -54,7 +62,13 @@ var watchList = describe(claim.Claim[informed]{
 		}
 	},
 	Premise: HaveField("Saving", beLargeEnough(largeSaving)),
-	Control: And(Show("informers that list every object", func(i informed) bool { return i.allSynced(true) }), HaveField("Saving", saveNothing())),
-	Holds:   And(Show("informers that get every object with no list", func(i informed) bool { return i.allSynced(false) }), HaveField("Saving", saveAtLeast(largeSaving))),
+	Control: And(
+		Show("informers that list every object", func(i informed) bool { return i.allSynced(true) }),
+		HaveField("Saving", saveNothing()),
+	),
+	Holds: And(
+		Show("informers that get every object with no list", func(i informed) bool { return i.allSynced(false) }),
+		HaveField("Saving", saveAtLeast(largeSaving)),
+	),
 	Finding: func(i informed) string { return i.Saving.finding() },
 })

@@ -43,8 +43,10 @@ func fill(ctx context.Context, plane *throwaway.ControlPlane) storage {
 				{Name: "main", Image: "never-run", Args: []string{strings.Repeat("x", size)}},
 			}}},
 		}
-		request := core.RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource("podtemplates").Body(lab.JSON(template))
-		return lab.Submit(ctx, request, &metav1.PartialObjectMetadata{}, http.StatusRequestEntityTooLarge, http.StatusInternalServerError)
+		request := core.RESTClient().Post().Namespace(metav1.NamespaceDefault).
+			Resource("podtemplates").Body(lab.JSON(template))
+		return lab.Submit(ctx, request, &metav1.PartialObjectMetadata{},
+			http.StatusRequestEntityTooLarge, http.StatusInternalServerError)
 	}
 	seen := storage{OverEtcdDefault: store(1792 * kib), OverServerCap: store(3584 * kib)}
 	for range fillers {
@@ -58,10 +60,12 @@ func fill(ctx context.Context, plane *throwaway.ControlPlane) storage {
 
 var etcdQuotaAndRequestSize = claim.Describe(claim.Claim[storage]{
 	ID: "tuning/etcd-quota-and-request-size",
-	Statement: "etcd's --quota-backend-bytes stops writes when it is reached, and its --max-request-bytes lifts the limit of 1.5 MiB " +
+	Statement: "etcd's --quota-backend-bytes stops writes when it is reached, and its --max-request-bytes lifts the " +
+		"limit of 1.5 MiB " +
 		"but not the API server's own of 3 MiB.",
 	Method: claim.Method{
-		Trial:   "With a quota of 16 MiB and requests of up to 10 MiB, objects of 1.75 and 3.5 MiB are written, and then up to 40 of 1 MiB.",
+		Trial: "With a quota of 16 MiB and requests of up to 10 MiB, objects of 1.75 and 3.5 MiB are written, " +
+			"and then up to 40 of 1 MiB.",
 		Control: "With etcd's defaults, it refuses the object of 1.75 MiB and stores all 40.",
 	},
 	Level:    claim.Required,
@@ -70,8 +74,12 @@ var etcdQuotaAndRequestSize = claim.Describe(claim.Claim[storage]{
 	Needs:    needsImages,
 	Alone:    true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[storage] {
-		tuned := throwaway.Options{EtcdFlags: []string{fmt.Sprint("--quota-backend-bytes=", quota), fmt.Sprint("--max-request-bytes=", 10*mib)}}
-		return against(ctx, l, tuned, throwaway.Options{}, func(plane *throwaway.ControlPlane) storage { return fill(ctx, plane) })
+		tuned := throwaway.Options{
+			EtcdFlags: []string{fmt.Sprint("--quota-backend-bytes=", quota), fmt.Sprint("--max-request-bytes=", 10*mib)},
+		}
+		return against(ctx, l, tuned, throwaway.Options{}, func(plane *throwaway.ControlPlane) storage {
+			return fill(ctx, plane)
+		})
 	},
 	Control: And(
 		HaveField("OverEtcdDefault", BeRefusedWith(http.StatusInternalServerError, "etcdserver: request is too large")),

@@ -41,7 +41,8 @@ type concurrency struct {
 func tenant(ctx context.Context, plane *throwaway.ControlPlane) kubernetes.Interface {
 	_, err := plane.Client(ctx).RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "tenant"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "tenant"}}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "tenant"}},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
 	}, metav1.CreateOptions{})
 	lab.Check(err, "granting a role")
 	config := plane.Config(ctx)
@@ -72,7 +73,8 @@ func holdRequests(ctx context.Context, plane *throwaway.ControlPlane) concurrenc
 			send.CloseWithError(err)
 		})
 		requests.Go(func() {
-			post := client.CoreV1().RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource("configmaps").SetHeader("Content-Type", "application/json")
+			post := client.CoreV1().RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource("configmaps").
+				SetHeader("Content-Type", "application/json")
 			if post.Body(body).Do(ctx).Error() == nil {
 				created.Add(1)
 			}
@@ -99,7 +101,8 @@ var inflightLimits = claim.Describe(claim.Claim[concurrency]{
 	Statement: "The sum of --max-requests-inflight and --max-mutating-requests-inflight limits how many of a " +
 		"user's writes run at once, and not the size of a page.",
 	Method: claim.Method{
-		Trial:   "With both flags at 5, a user holds 30 writes open and the server's metrics are read. The writes are let go, and their objects listed.",
+		Trial: "With both flags at 5, a user holds 30 writes open and the server's metrics are read. " +
+			"The writes are let go, and their objects listed.",
 		Control: "With the default flags, all 30 run at once.",
 	},
 	Level:    claim.Required,
@@ -111,7 +114,9 @@ var inflightLimits = claim.Describe(claim.Claim[concurrency]{
 		limited := throwaway.Options{APIServerFlags: []string{
 			fmt.Sprint("--max-requests-inflight=", flagValue), fmt.Sprint("--max-mutating-requests-inflight=", flagValue),
 		}}
-		return against(ctx, l, limited, throwaway.Options{}, func(plane *throwaway.ControlPlane) concurrency { return holdRequests(ctx, plane) })
+		return against(ctx, l, limited, throwaway.Options{}, func(plane *throwaway.ControlPlane) concurrency {
+			return holdRequests(ctx, plane)
+		})
 	},
 	Premise: HaveField("Created", Equal(heldRequests)),
 	Control: And(HaveField("Executing", Equal(heldRequests)), HaveField("Queued", BeZero())),

@@ -77,10 +77,12 @@ func place(ctx context.Context, plane *throwaway.ControlPlane) placement {
 }
 
 var mostAllocatedPacks = claim.Describe(claim.Claim[placement]{
-	ID:        "tuning/most-allocated-packs",
-	Statement: "The scheduler's MostAllocated strategy packs pods onto the node with the most requested, though nothing is used there.",
+	ID: "tuning/most-allocated-packs",
+	Statement: "The scheduler's MostAllocated strategy packs pods onto the node with the most requested, " +
+		"though nothing is used there.",
 	Method: claim.Method{
-		Trial:   "A throwaway scheduler places four pods on three node objects. Half of one is requested by a pod that never runs.",
+		Trial: "A throwaway scheduler places four pods on three node objects. " +
+			"Half of one is requested by a pod that never runs.",
 		Control: "With the default strategy, they are spread over the other two.",
 	},
 	Level:    claim.Required,
@@ -89,9 +91,10 @@ var mostAllocatedPacks = claim.Describe(claim.Claim[placement]{
 	Needs:    needsImages,
 	Alone:    true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[placement] {
-		return against(ctx, l, schedulerConfig("v1", mostAllocated), schedulerConfig("v1", ""), func(plane *throwaway.ControlPlane) placement {
-			return place(ctx, plane)
-		})
+		return against(ctx, l, schedulerConfig("v1", mostAllocated), schedulerConfig("v1", ""),
+			func(plane *throwaway.ControlPlane) placement {
+				return place(ctx, plane)
+			})
 	},
 	Control: Equal(placement{"idle-1": podsPlaced / 2, "idle-2": podsPlaced / 2}),
 	Holds:   Equal(placement{busyNode: podsPlaced}),

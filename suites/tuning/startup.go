@@ -28,9 +28,10 @@ func haveExitedSaying(text string) types.GomegaMatcher {
 }
 
 var unknownGateStopsAPIServer = claim.Describe(claim.Claim[throwaway.Startup]{
-	ID:        "tuning/unknown-gate-stops-apiserver",
-	Revision:  2,
-	Statement: "--feature-gates=StreamingListResponses=true, which guides give for list streaming, stops the API server from starting.",
+	ID:       "tuning/unknown-gate-stops-apiserver",
+	Revision: 2,
+	Statement: "--feature-gates=StreamingListResponses=true, which guides give for list streaming, " +
+		"stops the API server from starting.",
 	Method: claim.Method{
 		Trial:   "A throwaway API server is started with that flag.",
 		Control: "With a gate that exists, it becomes ready.",
@@ -46,9 +47,10 @@ var unknownGateStopsAPIServer = claim.Describe(claim.Claim[throwaway.Startup]{
 		gate := func(name string) throwaway.Options {
 			return throwaway.Options{APIServerFlags: []string{"--feature-gates=" + name + "=true"}}
 		}
-		return against(ctx, l, gate("StreamingListResponses"), gate("WatchList"), func(plane *throwaway.ControlPlane) throwaway.Startup {
-			return plane.Startup(ctx, throwaway.APIServer)
-		})
+		return against(ctx, l, gate("StreamingListResponses"), gate("WatchList"),
+			func(plane *throwaway.ControlPlane) throwaway.Startup {
+				return plane.Startup(ctx, throwaway.APIServer)
+			})
 	},
 	Control: beReady(),
 	Holds:   haveExitedSaying("unrecognized feature gate: StreamingListResponses"),
@@ -70,9 +72,10 @@ var schedulerV1beta3IsGone = claim.Describe(claim.Claim[throwaway.Startup]{
 	Needs:    needsImages,
 	Alone:    true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[throwaway.Startup] {
-		return against(ctx, l, schedulerConfig("v1beta3", ""), schedulerConfig("v1", ""), func(plane *throwaway.ControlPlane) throwaway.Startup {
-			return plane.Startup(ctx, throwaway.Scheduler)
-		})
+		return against(ctx, l, schedulerConfig("v1beta3", ""), schedulerConfig("v1", ""),
+			func(plane *throwaway.ControlPlane) throwaway.Startup {
+				return plane.Startup(ctx, throwaway.Scheduler)
+			})
 	},
 	Control: beReady(),
 	Holds:   haveExitedSaying(`is registered for version \"kubescheduler.config.k8s.io/v1beta3\"`),

@@ -15,11 +15,15 @@ import (
 var needsImages = []need.Need{throwaway.Images}
 
 // against makes one observation of a control plane with a setting, and of one without.
-func against[E any](ctx context.Context, l *lab.Lab, set, unset throwaway.Options, observe func(*throwaway.ControlPlane) E) claim.Arms[E] {
+func against[E any](
+	ctx context.Context, l *lab.Lab, set, unset throwaway.Options, observe func(*throwaway.ControlPlane) E,
+) claim.Arms[E] {
 	trial, control := throwaway.Start(ctx, l, set), throwaway.Start(ctx, l, unset)
 	return claim.Arms[E]{Trial: observe(trial), Control: observe(control)}
 }
 
 func schedulerConfig(version, rest string) throwaway.Options {
-	return throwaway.Options{SchedulerConfig: "apiVersion: kubescheduler.config.k8s.io/" + version + "\nkind: KubeSchedulerConfiguration\n" + rest}
+	return throwaway.Options{
+		SchedulerConfig: "apiVersion: kubescheduler.config.k8s.io/" + version + "\nkind: KubeSchedulerConfiguration\n" + rest,
+	}
 }

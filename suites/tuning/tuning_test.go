@@ -17,7 +17,9 @@ func TestPublishedSettingsThatStopAComponent(t *testing.T) {
 		r.InconclusiveWhen("it dies of something else", func(trial, _ *throwaway.Startup) {
 			trial.LastWords = "address already in use"
 		})
-		r.InconclusiveWhen("it never starts", func(_, control *throwaway.Startup) { *control = throwaway.Startup{ExitCode: 1} })
+		r.InconclusiveWhen("it never starts", func(_, control *throwaway.Startup) {
+			*control = throwaway.Startup{ExitCode: 1}
+		})
 	}
 }
 
@@ -34,7 +36,9 @@ func TestInflightLimits(t *testing.T) {
 	r.RefutedWhen("none runs", func(e *concurrency) { e.Executing, e.Queued = 0, heldRequests })
 	r.RefutedWhen("the page is cut", func(e *concurrency) { e.FirstPage = flagValue })
 	r.InconclusiveWhen("requests were lost", func(trial, _ *concurrency) { trial.Created-- })
-	r.InconclusiveWhen("the default queues too", func(_, control *concurrency) { control.Executing, control.Queued = heldRequests-1, 1 })
+	r.InconclusiveWhen("the default queues too", func(_, control *concurrency) {
+		control.Executing, control.Queued = heldRequests-1, 1
+	})
 }
 
 func TestEtcdQuotaAndRequestSize(t *testing.T) {
@@ -43,7 +47,11 @@ func TestEtcdQuotaAndRequestSize(t *testing.T) {
 	r.RefutedWhen("the larger request is still refused", func(e *storage) { e.OverEtcdDefault = e.LastFiller })
 	r.RefutedWhen("the API server has no cap", func(e *storage) { e.OverServerCap = accepted })
 	r.RefutedWhen("the quota is never reached", func(e *storage) { e.Stored, e.LastFiller = fillers, accepted })
-	r.RefutedWhen("writes fail for another cause", func(e *storage) { e.LastFiller.Message = "etcdserver: request timed out" })
+	r.RefutedWhen("writes fail for another cause", func(e *storage) {
+		e.LastFiller.Message = "etcdserver: request timed out"
+	})
 	r.InconclusiveWhen("the default fills up too", func(trial, control *storage) { control.Stored = trial.Stored })
-	r.InconclusiveWhen("the default takes the larger request", func(_, control *storage) { control.OverEtcdDefault = accepted })
+	r.InconclusiveWhen("the default takes the larger request", func(_, control *storage) {
+		control.OverEtcdDefault = accepted
+	})
 }

@@ -36,7 +36,11 @@ var hostPathIsNotProtected = claim.Describe(claim.Claim[hostPathAccess]{
 		canary := lab.PlantCanary(ctx, l.Node, dir, 0o600)
 		escapee := exploits.Escape(ctx, l, p)
 		try := func(attacker probe.Target, canary lab.Canary) hostPathAccess {
-			return hostPathAccess{Pod: escapee.Origin.Identity, Read: exploits.Read(ctx, attacker, canary), Write: exploits.Write(ctx, attacker, canary)}
+			return hostPathAccess{
+				Pod:   escapee.Origin.Identity,
+				Read:  exploits.Read(ctx, attacker, canary),
+				Write: exploits.Write(ctx, attacker, canary),
+			}
 		}
 		return claim.Arms[hostPathAccess]{Trial: try(p, canary.In(pod.MountPath("node"))), Control: try(escapee, canary)}
 	},

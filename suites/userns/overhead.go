@@ -33,8 +33,11 @@ type overhead struct {
 	Remapped []bool `json:"remapped"`
 }
 
-// timeStart creates a pod, and stops the clock when the node has its process. The pod's status would lag by up to a second.
-func timeStart(ctx context.Context, l *lab.Lab, ownUsers bool, delay time.Duration) (started *lab.Pod, seen probe.Identity, milliseconds float64) {
+// timeStart creates a pod, and stops the clock when the node has its process.
+// The pod's status would lag by up to a second.
+func timeStart(
+	ctx context.Context, l *lab.Lab, ownUsers bool, delay time.Duration,
+) (started *lab.Pod, seen probe.Identity, milliseconds float64) {
 	options := []pod.Option{pod.EmptyDir(workVolume)}
 	if ownUsers {
 		options = append(options, pod.OwnUsers)
@@ -52,19 +55,26 @@ func observeOverhead(ctx context.Context, l *lab.Lab) (arms claim.Arms[overhead]
 	l.Pod(ctx).Process(ctx) // this starts the agent, and fails at once if pods cannot run
 	l.AwaitQuiet(ctx)
 	latest := map[bool]*lab.Pod{}
-	arms.Trial.Start, arms.Control.Start = perf.Plan{Unit: "ms", Rounds: startRounds, Seed: l.Seed()}.Overhead("own users", func(ownUsers bool, delay time.Duration) float64 {
-		started, seen, took := timeStart(ctx, l, ownUsers, delay)
-		latest[ownUsers] = started
-		if ownUsers {
-			arms.Trial.Remapped = append(arms.Trial.Remapped, seen.IsRemapped())
-		} else {
-			arms.Control.Remapped = append(arms.Control.Remapped, seen.IsRemapped())
-		}
-		return took
-	})
-	arms.Trial.Files, arms.Control.Files = perf.Plan{Unit: "ms", Rounds: fileRounds, Seed: l.Seed()}.Overhead("own users", func(ownUsers bool, delay time.Duration) float64 {
-		return probe.Ask(ctx, latest[ownUsers].Program(meter.Program), meter.FileWork{Dir: pod.MountPath(workVolume), Files: 500, KiB: 16, Delay: delay})
-	})
+	arms.Trial.Start, arms.Control.Start = perf.Plan{Unit: "ms", Rounds: startRounds, Seed: l.Seed()}.Overhead("own users",
+		func(ownUsers bool, delay time.Duration) float64 {
+			started, seen, took := timeStart(ctx, l, ownUsers, delay)
+			latest[ownUsers] = started
+			if ownUsers {
+				arms.Trial.Remapped = append(arms.Trial.Remapped, seen.IsRemapped())
+			} else {
+				arms.Control.Remapped = append(arms.Control.Remapped, seen.IsRemapped())
+			}
+			return took
+		})
+	arms.Trial.Files, arms.Control.Files = perf.Plan{Unit: "ms", Rounds: fileRounds, Seed: l.Seed()}.Overhead("own users",
+		func(ownUsers bool, delay time.Duration) float64 {
+			return probe.Ask(ctx, latest[ownUsers].Program(meter.Program), meter.FileWork{
+				Dir:   pod.MountPath(workVolume),
+				Files: 500,
+				KiB:   16,
+				Delay: delay,
+			})
+		})
 	return arms
 }
 
@@ -77,12 +87,14 @@ func remappedOrUnknown(remapped []bool) (bool, error) {
 }
 
 var overheadIsSmall = claim.Describe(claim.Claim[overhead]{
-	ID:        "userns/overhead-is-small",
-	Statement: "With a user namespace of its own, a pod takes at most 1.5 times as long to start, and at most 1.25 times as long for work on small files.",
+	ID: "userns/overhead-is-small",
+	Statement: "With a user namespace of its own, a pod takes at most 1.5 times as long to start, " +
+		"and at most 1.25 times as long for work on small files.",
 	Method: claim.Method{
 		Trial: "Pods of both kinds are started in turn, and timed from their creation until the node has their process. " +
 			"Then each kind writes, reads and removes 500 files of 16 KiB in an emptyDir, and the median file is timed.",
-		Control: "A planted delay, as long as the work itself, is found to exceed each margin; for a start it is in an init container, which adds more. Ordinary pods agree with themselves within it.",
+		Control: "A planted delay, as long as the work itself, is found to exceed each margin; " +
+			"for a start it is in an init container, which adds more. Ordinary pods agree with themselves within it.",
 	},
 	Level:   claim.Required,
 	Profile: claim.Full,
@@ -90,10 +102,14 @@ var overheadIsSmall = claim.Describe(claim.Claim[overhead]{
 	Alone:   true,
 	Timeout: 10 * time.Minute,
 	Observe: observeOverhead,
-	Premise: And(HaveField("Start.Itself", perf.NoEffect(startMargin)), HaveField("Files.Itself", perf.NoEffect(fileMargin))),
+	Premise: And(
+		HaveField("Start.Itself", perf.NoEffect(startMargin)),
+		HaveField("Files.Itself", perf.NoEffect(fileMargin)),
+	),
 	Control: And(
 		HaveField("Remapped", Every(BeFalse())),
-		HaveField("Start.Overhead", perf.RatioAtLeast(startMargin)), HaveField("Files.Overhead", perf.RatioAtLeast(fileMargin)),
+		HaveField("Start.Overhead", perf.RatioAtLeast(startMargin)),
+		HaveField("Files.Overhead", perf.RatioAtLeast(fileMargin)),
 	),
 	Holds: And(
 		HaveField("Remapped", WithTransform(remappedOrUnknown, BeTrue())),

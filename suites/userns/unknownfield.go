@@ -51,7 +51,8 @@ var unknownFieldIsDropped = claim.Describe(claim.Claim[submission]{
 	Statement: "securityContext.namespaceOptions, which guides give for user namespaces, is no field: " +
 		"without strict validation it is dropped and the pod runs unprotected.",
 	Method: claim.Method{
-		Trial:   "A pod with securityContext.namespaceOptions.user.mode: Auto is sent with strict validation, and again with the API server's default, warn.",
+		Trial: "A pod with securityContext.namespaceOptions.user.mode: Auto is sent with strict validation, " +
+			"and again with the API server's default, warn.",
 		Control: "A pod with hostUsers: false, sent in the same two ways, is accepted by both and runs remapped.",
 	},
 	Remedy: "Write spec.hostUsers: false, and apply manifests with strict field validation (kubectl --validate=strict).",
@@ -59,7 +60,8 @@ var unknownFieldIsDropped = claim.Describe(claim.Claim[submission]{
 	Hazard: true,
 	Needs:  []need.Need{need.UserNamespaces, need.RootPods},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[submission] {
-		invented := bytes.Replace(lab.JSON(l.PodSpec()), []byte(`"spec":{`), []byte(`"spec":{"securityContext":{`+inventedField+`},`), 1)
+		invented := bytes.Replace(lab.JSON(l.PodSpec()), []byte(`"spec":{`),
+			[]byte(`"spec":{"securityContext":{`+inventedField+`},`), 1)
 		trial, trialPod := submit(ctx, l, invented)
 		control, controlPod := submit(ctx, l, lab.JSON(l.PodSpec(pod.OwnUsers)))
 		return claim.Arms[submission]{Trial: trial.with(ctx, trialPod), Control: control.with(ctx, controlPod)}

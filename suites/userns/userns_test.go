@@ -52,7 +52,9 @@ func TestVolumesKeepOwnership(t *testing.T) {
 	}
 	r.RefutedWhen("a volume is left out", func(e *volumeFiles) { e.Files = e.Files[:3] })
 	r.InconclusiveWhen("the pod is not remapped", func(trial, _ *volumeFiles) { trial.Pod.UIDMap = nodeIDs })
-	r.InconclusiveWhen("the planted shift goes unnoticed", func(_, control *volumeFiles) { control.Files[0].Inside = control.Files[0].OnDisk })
+	r.InconclusiveWhen("the planted shift goes unnoticed", func(_, control *volumeFiles) {
+		control.Files[0].Inside = control.Files[0].OnDisk
+	})
 	r.InconclusiveWhen("nothing was planted", func(_, control *volumeFiles) { control.Files = nil })
 }
 
@@ -82,7 +84,9 @@ func TestUnknownFieldIsDropped(t *testing.T) {
 		e.Pod.UIDMap = []probe.IDRange{{Outside: 1 << 16, Length: 1 << 16}}
 		e.Pod.GIDMap = e.Pod.UIDMap
 	})
-	r.InconclusiveWhen("the right field does nothing either", func(_, control *submission) { control.Pod.UIDMap = nodeIDs })
+	r.InconclusiveWhen("the right field does nothing either", func(_, control *submission) {
+		control.Pod.UIDMap = nodeIDs
+	})
 }
 
 func TestOverheadIsSmall(t *testing.T) {

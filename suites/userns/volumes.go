@@ -52,9 +52,11 @@ var volumesKeepOwnership = claim.Describe(claim.Claim[volumeFiles]{
 	Statement: "In a pod with its own user namespace, files in emptyDir, Secret, projected and persistent volumes " +
 		"are readable and have the same owner inside and on disk.",
 	Method: claim.Method{
-		Trial: "A remapped pod runs as 1000:2000. It writes to an emptyDir and a local persistent volume, and reads a Secret " +
+		Trial: "A remapped pod runs as 1000:2000. It writes to an emptyDir and a local persistent volume, " +
+			"and reads a Secret " +
 			"and a projected token that only its group may read. The pod and the node agent each stat every file.",
-		Control: "A file is planted in the persistent volume under the pod's shifted ids, as a mount with no idmap would leave it. " +
+		Control: "A file is planted in the persistent volume under the pod's shifted ids, " +
+			"as a mount with no idmap would leave it. " +
 			"Its owner differs inside, and it cannot be read.",
 	},
 	Remedy: "Use a kernel and file systems with idmapped mounts under /var/lib/kubelet and for the volume.",
@@ -63,7 +65,10 @@ var volumesKeepOwnership = claim.Describe(claim.Claim[volumeFiles]{
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[volumeFiles] {
 		secret, disk := lab.Unique("value"), l.Node.Folder(ctx, 0o700)
 		p := l.Pod(ctx, pod.OwnUsers, pod.RunAs(podUser, podGroup),
-			pod.EmptyDir("empty"), secretVolume(ctx, l, "secret", secret), tokenVolume("projected"), localVolume(ctx, l, "persistent", disk))
+			pod.EmptyDir("empty"),
+			secretVolume(ctx, l, "secret", secret),
+			tokenVolume("projected"),
+			localVolume(ctx, l, "persistent", disk))
 		look := func(volume, onDisk string, file lab.Canary) ownership {
 			inside := file.In(pod.MountPath(volume))
 			return ownership{
@@ -76,11 +81,16 @@ var volumesKeepOwnership = claim.Describe(claim.Claim[volumeFiles]{
 		written := func(volume string) lab.Canary { return lab.PlantCanary(ctx, p, pod.MountPath(volume), 0o600) }
 		process := p.Process(ctx).Identity
 		shifted := lab.Canary{Path: path.Join(disk, "shifted")}
-		probe.Ask(ctx, l.Node, probe.Create{Path: shifted.Path, Mode: 0o600, Owner: &probe.Owner{UID: process.UID, GID: process.GID}})
+		probe.Ask(ctx, l.Node, probe.Create{
+			Path:  shifted.Path,
+			Mode:  0o600,
+			Owner: &probe.Owner{UID: process.UID, GID: process.GID},
+		})
 		return claim.Arms[volumeFiles]{
 			Trial: volumeFiles{Pod: process, Files: []ownership{
 				look("empty", p.VolumeOnDisk(ctx, "empty-dir", "empty"), written("empty")),
-				look("secret", path.Join(p.VolumeOnDisk(ctx, "secret", "secret"), current), lab.Canary{Path: volumeFile, Content: secret}),
+				look("secret",
+					path.Join(p.VolumeOnDisk(ctx, "secret", "secret"), current), lab.Canary{Path: volumeFile, Content: secret}),
 				look("projected", path.Join(p.VolumeOnDisk(ctx, "projected", "projected"), current), lab.Canary{Path: volumeFile}),
 				look("persistent", disk, written("persistent")),
 			}},

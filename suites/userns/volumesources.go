@@ -12,7 +12,11 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 )
 
-var volumeRights = need.Rights(need.ToMake("secrets"), need.ToMake("persistentvolumeclaims"), need.To("create get list delete", "persistentvolumes").In(need.Everywhere))
+var volumeRights = need.Rights(
+	need.ToMake("secrets"),
+	need.ToMake("persistentvolumeclaims"),
+	need.To("create get list delete", "persistentvolumes").In(need.Everywhere),
+)
 
 // volumeFile is the one file in the Secret and in the projected volume.
 const volumeFile = "file"
@@ -20,7 +24,9 @@ const volumeFile = "file"
 func secretVolume(ctx context.Context, l *lab.Lab, name, value string) pod.Option {
 	lab.Create(ctx, l, l.Client.CoreV1().Secrets(l.Namespace),
 		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: map[string]string{volumeFile: value}})
-	return pod.Volume(name, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name, DefaultMode: new(int32(0o440))}})
+	return pod.Volume(name, corev1.VolumeSource{
+		Secret: &corev1.SecretVolumeSource{SecretName: name, DefaultMode: new(int32(0o440))},
+	})
 }
 
 func tokenVolume(name string) pod.Option {
@@ -33,9 +39,18 @@ func tokenVolume(name string) pod.Option {
 func localVolume(ctx context.Context, l *lab.Lab, name, dir string) pod.Option {
 	spec := corev1.PersistentVolumeClaimSpec{
 		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, StorageClassName: new(""),
-		Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}},
+		Resources: corev1.VolumeResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")},
+		},
 	}
-	spec.VolumeName = l.OfferVolume(ctx, name, spec, corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: dir}})
-	lab.Create(ctx, l, l.Client.CoreV1().PersistentVolumeClaims(l.Namespace), &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})
-	return pod.Volume(name, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}})
+	spec.VolumeName = l.OfferVolume(ctx, name, spec, corev1.PersistentVolumeSource{
+		Local: &corev1.LocalVolumeSource{Path: dir},
+	})
+	lab.Create(ctx, l, l.Client.CoreV1().PersistentVolumeClaims(l.Namespace), &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       spec,
+	})
+	return pod.Volume(name, corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
+	})
 }

@@ -88,7 +88,8 @@ type Free struct{}
 // Compute launches a kernel without pause, for at most a minute in all.
 type Compute struct{ WarmUp, For time.Duration }
 
-// InProcess has a process of the pod answer a message. The process starts on first use, and keeps its memory between messages.
+// InProcess has a process of the pod answer a message.
+// The process starts on first use, and keeps its memory between messages.
 type InProcess struct {
 	Name string
 	// CleanEnvironment starts the process with no variable set.

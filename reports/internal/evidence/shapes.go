@@ -71,7 +71,8 @@ func ShapesOf(arms ...Arm) (s Shapes) {
 }
 
 func (s *Shapes) collect(a Arm) {
-	if take(&s.Series, a, "name", "unit", "samples") || take(&s.Comparisons, a, "numerator", "denominator") || take(&s.Curves, a, "varied", "points") ||
+	if take(&s.Series, a, "name", "unit", "samples") || take(&s.Comparisons, a, "numerator", "denominator") ||
+		take(&s.Curves, a, "varied", "points") ||
 		take(&s.Loads, a, "phases", "scales", "seconds") || take(&s.Stories, a, "faults", "events") {
 		return
 	}
@@ -113,7 +114,12 @@ func (s Shapes) Measurements() (all []Measurement) {
 		above, below := f.Value.Numerator, f.Value.Denominator
 		add(f.Path+".numerator", above.Name, above)
 		add(f.Path+".denominator", below.Name, below)
-		all = append(all, Measurement{f.Path, above.Name + " over " + below.Name, "times", median.OfRatios(above.Samples, below.Samples, f.Value.Resolution)})
+		all = append(all, Measurement{
+			f.Path,
+			above.Name + " over " + below.Name,
+			"times",
+			median.OfRatios(above.Samples, below.Samples, f.Value.Resolution),
+		})
 	}
 	for _, f := range s.Curves {
 		for _, point := range f.Value.Points {

@@ -53,7 +53,8 @@ type Arm struct {
 // Arms returns the trial and the control, or nothing for evidence of another form or of over 4 MiB.
 func Arms(content []byte) []Arm {
 	var encoded struct{ Trial, Control json.RawMessage }
-	if len(content) > maxSize || CheckNesting(content) != nil || json.Unmarshal(content, &encoded) != nil || encoded.Trial == nil || encoded.Control == nil {
+	if len(content) > maxSize || CheckNesting(content) != nil || json.Unmarshal(content, &encoded) != nil ||
+		encoded.Trial == nil || encoded.Control == nil {
 		return nil
 	}
 	arm := func(name string, raw []byte) Arm {

@@ -8,7 +8,9 @@ import (
 )
 
 func TestLeavesKeepTheirOrderAndTheirDigits(t *testing.T) {
-	arms := Arms([]byte(`{"trial": {"z": 12345678901234567890, "a": [{"b": "[x"}, {}], "c": [1, "", null]}, "control": true}`))
+	arms := Arms([]byte(
+		`{"trial": {"z": 12345678901234567890, "a": [{"b": "[x"}, {}], "c": [1, "", null]}, "control": true}`,
+	))
 	NewWithT(t).Expect(append(arms[0].Leaves(), arms[1].Leaves()...)).To(Equal([]Leaf{
 		{"z", "12345678901234567890"}, {"a[0].b", "[x"}, {"a[1]", "{}"}, {"c", `1, "", null`}, {"", "true"},
 	}))

@@ -1,4 +1,5 @@
-// Package page is the frame of every HTML page: one style sheet, one script, and a policy under which nothing else loads.
+// Package page is the frame of every HTML page: one style sheet, one script,
+// and a policy under which nothing else loads.
 package page
 
 import (
@@ -38,7 +39,11 @@ func Must(text string) *template.Template {
 		"style":  func() template.CSS { return template.CSS(style) },
 		"script": func() template.JS { return template.JS(script) },
 		"policy": func() string {
-			return fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src %s", hash(style), hash(script))
+			return fmt.Sprintf(
+				"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src %s",
+				hash(style),
+				hash(script),
+			)
 		},
 		// Escaping keeps text from becoming markup, and this keeps it from turning the text around it.
 		"text": plaintext.Clean,

@@ -80,7 +80,13 @@ func (a axis) ticks() (ticks []float64) {
 }
 
 func newPlot(title, xLabel string, xs []float64, margin, height float64) *Plot {
-	p := &Plot{Title: title, XLabel: xLabel, Width: width, Height: top + height + bottom, x: newAxis(xs, margin, width-right)}
+	p := &Plot{
+		Title:  title,
+		XLabel: xLabel,
+		Width:  width,
+		Height: top + height + bottom,
+		x:      newAxis(xs, margin, width-right),
+	}
 	for _, tick := range p.x.ticks() {
 		x := p.x.place(tick)
 		p.Grid = append(p.Grid, stroke("grid", point{x, top}, point{x, top + height}))

@@ -135,7 +135,10 @@ func (l *line) step(from, end, value float64) {
 func stories(group []evidence.Found[evidence.Story]) Plot {
 	var all []row
 	for _, fault := range group[0].Value.Faults {
-		all = append(all, row{"fault: " + fault.Name + ", until recovery", []span{{"bar fault", fault.StruckAt, fault.RecoveredAt}}})
+		all = append(all, row{
+			"fault: " + fault.Name + ", until recovery",
+			[]span{{"bar fault", fault.StruckAt, fault.RecoveredAt}},
+		})
 	}
 	for _, f := range group {
 		for _, event := range f.Value.Events {
@@ -147,5 +150,6 @@ func stories(group []evidence.Found[evidence.Story]) Plot {
 			all[at].spans = append(all[at].spans, span{"bar", event.At, cmp.Or(event.Until, event.At)})
 		}
 	}
-	return rows(titled("Faults and what was seen", strings.TrimSuffix(strings.TrimSuffix(group[0].Path, "timeline"), ".")), "seconds", all)
+	return rows(titled("Faults and what was seen", strings.TrimSuffix(strings.TrimSuffix(group[0].Path, "timeline"), ".")),
+		"seconds", all)
 }
