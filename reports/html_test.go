@@ -68,8 +68,10 @@ const driver = `<!doctype html><iframe src="report.html#demo/holds" width="360">
 onerror = (message) => (document.querySelector("pre").textContent = message);
 onload = () => {
   const w = frames[0], d = w.document, seen = [];
-  const shown = () => [...d.querySelectorAll("details.claim")].filter((c) => c.checkVisibility()).map((c) => c.id).join();
-  const set = (selector, value, event) => Object.assign(d.querySelector(selector), {value}).dispatchEvent(new w.Event(event, {bubbles: true}));
+  const shown = () =>
+    [...d.querySelectorAll("details.claim")].filter((c) => c.checkVisibility()).map((c) => c.id).join();
+  const set = (selector, value, event) =>
+    Object.assign(d.querySelector(selector), {value}).dispatchEvent(new w.Event(event, {bubbles: true}));
   seen.push("linked=" + d.getElementById("demo/holds").open);
   d.body.dispatchEvent(new w.KeyboardEvent("keydown", {key: "/", bubbles: true}));
   seen.push("focus=" + d.activeElement.id);
@@ -84,7 +86,8 @@ onload = () => {
     seen.push(theme + "=" + w.getComputedStyle(d.body).backgroundColor);
   }
   w.dispatchEvent(new w.Event("beforeprint"));
-  seen.push("closed=" + d.querySelectorAll("details.claim:not([open])").length, "overflows=" + (d.documentElement.scrollWidth > d.documentElement.clientWidth));
+  seen.push("closed=" + d.querySelectorAll("details.claim:not([open])").length,
+    "overflows=" + (d.documentElement.scrollWidth > d.documentElement.clientWidth));
   document.querySelector("pre").textContent = seen.join(" ");
 };
 </script>`
@@ -105,11 +108,9 @@ func TestThePageWorksInChromium(t *testing.T) {
 	profile, err := os.MkdirTemp("", "chromium-")
 	g.Expect(err).To(Succeed())
 	defer os.RemoveAll(profile) // not t.TempDir, which fails the test if a helper of Chromium's is still writing
-	args := append(
-		strings.Fields("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "+
-			"--disable-component-update --disable-sync --dump-dom"),
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir="+profile, server.URL,
-	)
+	args := strings.Fields("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking " +
+		"--disable-component-update --disable-sync --dump-dom")
+	args = append(args, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir="+profile, server.URL)
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}

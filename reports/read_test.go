@@ -43,9 +43,8 @@ func TestWhatASignerPlantsIsRefusedByName(t *testing.T) {
 		},
 		"has schema version 7": {ReportFile: []byte(`{"schemaVersion": 7, "claims": "of another type"}`)},
 		"that the schema does not allow": {
-			ReportFile: []byte(
-				`{"schemaVersion": 1, "claims": [{"id": "../report", "verdict": "proven", "level": "required", "fidelity": "real"}]}`,
-			),
+			ReportFile: []byte(`{"schemaVersion": 1,
+				"claims": [{"id": "../report", "verdict": "proven", "level": "required", "fidelity": "real"}]}`),
 		},
 		"the signature does not cover repo": {"other": nil},
 	} {
@@ -79,7 +78,8 @@ func FuzzSignedFiles(f *testing.F) {
 	f.Add(readFile(f, genuine, ReportFile), BundleFile, readFile(f, genuine, BundleFile))
 	f.Add(readFile(f, genuine, ReportFile), "evidence/demo/holds.json",
 		[]byte(`{"trial": {"varied": "n", "points": [{"at": 1, "samples": [1e308, -2]}]},
-		"control": [{"faults": [], "events": [{"at": 1}]}, {"phases": 0, "scales": [{}], "seconds": [{}]}, {"numerator": {"samples": [0]}, "denominator": {}}]}`))
+		"control": [{"faults": [], "events": [{"at": 1}]}, {"phases": 0, "scales": [{}], "seconds": [{}]},
+			{"numerator": {"samples": [0]}, "denominator": {}}]}`))
 	f.Fuzz(func(t *testing.T, report []byte, name string, content []byte) {
 		g := NewWithT(t)
 		dir := signOver(t, key, Files{ReportFile: report, EvidencePath("demo/limit"): []byte(Refuted), name: content})

@@ -162,9 +162,8 @@ func TestALaterSchemaIsRefusedByName(t *testing.T) {
 func TestAnUnknownRevisionIsNamedAndNotJudged(t *testing.T) {
 	g := NewWithT(t)
 	key := newKey(t)
-	verified, err := Verify(written(t, key, func(r *Report, _ Files) {
-		r.Claims[0].Revision = 9
-	}), &key.PublicKey, judgeSample)
+	revised := written(t, key, func(r *Report, _ Files) { r.Claims[0].Revision = 9 })
+	verified, err := Verify(revised, &key.PublicKey, judgeSample)
 	g.Expect(err).To(Succeed())
 	g.Expect(verified.NotJudged).To(Equal([]string{"demo/holds"}))
 	g.Expect(verified.Judged).To(Equal(1))

@@ -11,7 +11,8 @@ import (
 	sigsyaml "sigs.k8s.io/yaml"
 )
 
-const kubeconfig = `{apiVersion: v1, kind: Config, current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: "https://127.0.0.1:0"}}]}`
+const kubeconfig = `{apiVersion: v1, kind: Config, current-context: a, contexts: [{name: a, context: {cluster: a}}], ` +
+	`clusters: [{name: a, cluster: {server: "https://127.0.0.1:0"}}]}`
 
 func TestWrongFlagsForAForeignCluster(t *testing.T) {
 	u := newUser(t)

@@ -87,8 +87,8 @@ func TestTheNightlyScriptKeepsHistoryAndFindsALostShard(t *testing.T) {
 		if s.sign(tonight+"/1.36-full-shard-1", night+1, s.claims[:1]...); night < 2 {
 			s.sign(tonight+"/1.36-full-shard-2", night+1, s.claims[1:]...)
 		}
-		cmd := exec.CommandContext(t.Context(), script, self, "pub", tonight, fmt.Sprint("history", night),
-			fmt.Sprint("history", night+1))
+		cmd := exec.CommandContext(t.Context(), script, self, "pub", tonight,
+			fmt.Sprint("history", night), fmt.Sprint("history", night+1))
 		cmd.Dir, cmd.Env = s.dir, append(os.Environ(), asProgram+"=1")
 		output, _ := cmd.CombinedOutput()
 		NewWithT(t).Expect(string(output)).To(ContainSubstring(want))

@@ -61,8 +61,8 @@ func TestAVerdictMustFollowFromItsEvidence(t *testing.T) {
 	sign := func(verdict reports.Verdict) string {
 		entry.Verdict = verdict
 		dir := filepath.Join(u.dir, string(verdict))
-		g.Expect(reports.Write(dir,
-			&reports.Report{Claims: []reports.Claim{entry}}, reports.Files{entry.Evidence: escaped}, key)).To(Succeed())
+		report := &reports.Report{Claims: []reports.Claim{entry}}
+		g.Expect(reports.Write(dir, report, reports.Files{entry.Evidence: escaped}, key)).To(Succeed())
 		return dir
 	}
 	u.expect(4, "verify", sign(reports.Proven), "--key", "pub").

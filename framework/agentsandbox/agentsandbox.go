@@ -77,11 +77,8 @@ type Pool struct {
 
 // Pool keeps that many sandboxes running. With none, each claim starts its own.
 func (t Template) Pool(ctx context.Context, warm int32) Pool {
-	return Pool{
-		create(ctx, t.lab, Extensions.WithKind("SandboxWarmPool"), poolSpec{warm, reference{t.object.Name}}),
-		t.lab,
-		warm,
-	}
+	object := create(ctx, t.lab, Extensions.WithKind("SandboxWarmPool"), poolSpec{warm, reference{t.object.Name}})
+	return Pool{object, t.lab, warm}
 }
 
 // Sandbox is a Sandbox and its pod.

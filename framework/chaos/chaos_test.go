@@ -75,14 +75,12 @@ func TestChaosMeshIsBelievedOnlyWithARecord(t *testing.T) {
 	g.Expect(injected(`{"conditions": [{"type": "Selected", "status": "True"}, {"type": "AllInjected", "status": "True"}],
 		"experiment": {"desiredPhase": "Run", "containerRecords": [{"id": "a/b", "phase": "Injected"}]}}`)).
 		To(ContainSubstring("AllInjected"))
-	g.Expect(injected(
-		`{"conditions": [{"type": "AllInjected", "status": "True"}], "experiment": {"containerRecords": []}}`,
-	)).Error().To(HaveOccurred())
-	g.Expect(injected(
-		`{"conditions": [{"type": "AllInjected", "status": "False"}, {"type": "AllRecovered", "status": "True"}],
-		"experiment": {"containerRecords": [{"phase": "Not Injected", "events": [{"type": "Failed", "operation": "Apply", "message": "no netem"}]}]}}`,
-	)).
-		Error().To(MatchError(ContainSubstring("no netem")))
+	empty := `{"conditions": [{"type": "AllInjected", "status": "True"}], "experiment": {"containerRecords": []}}`
+	g.Expect(injected(empty)).Error().To(HaveOccurred())
+	failed := `{"conditions": [{"type": "AllInjected", "status": "False"}, {"type": "AllRecovered", "status": "True"}],
+		"experiment": {"containerRecords": [{"phase": "Not Injected",
+			"events": [{"type": "Failed", "operation": "Apply", "message": "no netem"}]}]}}`
+	g.Expect(injected(failed)).Error().To(MatchError(ContainSubstring("no netem")))
 }
 
 // HARUSPEX_TEST_CHAOS_MESH names a kubeconfig of a cluster that has Chaos Mesh's CRDs. It gets only dry runs.
@@ -101,9 +99,8 @@ func TestChaosMeshAcceptsOurObjects(t *testing.T) {
 	for fault := range meshSpecs {
 		object := &unstructured.Unstructured{}
 		g.Expect(sigsyaml.UnmarshalStrict([]byte(meshManifest(fault, fault, target, time.Minute)), object)).To(Succeed())
-		g.Expect(dynamic.NewForConfigOrDie(config).Resource(manifest.ResourceOf(object.GroupVersionKind())).
-			Namespace(target.Namespace).Create(t.Context(), object,
-			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})).Error().
-			To(Succeed(), fault)
+		objects := dynamic.NewForConfigOrDie(config).Resource(manifest.ResourceOf(object.GroupVersionKind()))
+		dryRun := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
+		g.Expect(objects.Namespace(target.Namespace).Create(t.Context(), object, dryRun)).Error().To(Succeed(), fault)
 	}
 }

@@ -200,8 +200,7 @@ func labelled(selector string) func(context.Context, *lab.Lab) *corev1.Pod {
 		if lab.Check(err, "finding the pod to strike"); len(pods.Items) == 0 {
 			lab.Abandon("no running pod has %s", selector)
 		}
-		return &pods.Items[max(0, slices.IndexFunc(pods.Items, func(p corev1.Pod) bool {
-			return p.Spec.NodeName == l.Node.Name
-		}))]
+		onOwnNode := func(p corev1.Pod) bool { return p.Spec.NodeName == l.Node.Name }
+		return &pods.Items[max(0, slices.IndexFunc(pods.Items, onOwnNode))]
 	}
 }

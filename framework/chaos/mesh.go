@@ -23,9 +23,7 @@ const nativeName, meshName = "native", "chaos-mesh"
 
 var chosenInjector = setting.Choice("injector",
 	"faults: auto uses Chaos Mesh where the cluster has it and it has the fault; or native, or chaos-mesh",
-	"auto",
-	nativeName,
-	meshName)
+	"auto", nativeName, meshName)
 
 func injectorFor(ctx context.Context, l *lab.Lab, f *Fault, on Target) injector {
 	candidates := map[string][]injector{nativeName: {newNative(ctx, l.Client)}, meshName: {mesh{l.Client}}}
@@ -53,7 +51,7 @@ var meshSpecs = map[string]struct{ kind, fields string }{
 	ContainerKill:  {"PodChaos", `action: container-kill, containerNames: [CONTAINER]`},
 	PartitionNodes: {"NetworkChaos", `action: partition, direction: to`},
 	PacketLoss:     {"NetworkChaos", `action: loss, loss: {loss: "10"}`},
-	// its mbps are megabytes
+	// Chaos Mesh's mbps are megabytes.
 	BandwidthLimit: {"NetworkChaos", `action: bandwidth, bandwidth: {rate: 1mbps, limit: 1048576, buffer: 65536}`},
 	Delay:          {"NetworkChaos", `action: delay, delay: {latency: 100ms}`},
 	CPUPressure:    {"StressChaos", `stressors: {cpu: {workers: 1, load: 100}}`},
@@ -101,7 +99,8 @@ func meshManifest(fault, name string, p *corev1.Pod, expires time.Duration) stri
 		fields += ", duration: " + expires.String()
 	}
 	return fmt.Sprintf(
-		`{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: %q}, spec: {mode: all, selector: {pods: {%[4]q: [%q]}}, %s}}`,
+		`{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: %q}, `+
+			`spec: {mode: all, selector: {pods: {%[4]q: [%q]}}, %s}}`,
 		meshVersion, spec.kind, name, p.Namespace, p.Name, fields,
 	)
 }

@@ -43,10 +43,10 @@ Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 		},
 	}
 	root.AddCommand(
-		runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(),
-		imagesCommand(), rbacCommand(), manifestsCommand(), configSchemaCommand(),
-		checkCommand(), serveCanaryCommand(), verifyCommand(), diffCommand(), publishCommand(),
-		keygenCommand(), selftestCommand(), cleanupCommand(), versionCommand(),
+		runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(), imagesCommand(),
+		rbacCommand(), manifestsCommand(), configSchemaCommand(), checkCommand(), serveCanaryCommand(),
+		verifyCommand(), diffCommand(), publishCommand(), keygenCommand(), selftestCommand(), cleanupCommand(),
+		versionCommand(),
 		hiddenCommand(worker.Command, worker.Main),
 		hiddenCommand(cluster.KindCommand, func(name string) error { return cluster.RunKindHere(name, os.Stderr) }),
 	)

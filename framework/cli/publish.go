@@ -37,12 +37,8 @@ are incomplete are shown as such. If one report is not genuine, nothing is writt
 		} else if err != nil {
 			return err
 		}
-		display.Labelled(
-			progress.Green,
-			"published",
-			fmt.Sprintf("%s, whose badge says %s. Reports: %d",
-				filepath.Join(*out, site.IndexFile), published.Result, published.Reports),
-		)
+		display.Labelled(progress.Green, "published", fmt.Sprintf("%s, whose badge says %s. Reports: %d",
+			filepath.Join(*out, site.IndexFile), published.Result, published.Reports))
 		return nil
 	})
 	return cmd

@@ -133,8 +133,8 @@ func (b *Bench) Claiming(ctx context.Context, request resourceapi.DeviceRequest)
 }
 
 // onceKnownToTheAuthorizer holds a pod back until the node authorizer knows of it. Before that the kubelet may not read
-// the pod's ResourceClaim, and tries again only after a minute or more.
-// It asks for a token within a second, as for any ordinary pod's. No server takes this one.
+// the pod's ResourceClaim, and tries again only after a minute or more. It asks for a token within a second, as for
+// any ordinary pod's. No server takes this one.
 var onceKnownToTheAuthorizer = pod.Volume("unused-token", corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
 	Sources: []corev1.VolumeProjection{{
 		ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", Audience: "nobody.invalid"},

@@ -11,8 +11,8 @@ import (
 )
 
 // awaitScheduler lets the scheduler's books settle before another pod claims a device. While it binds a pod, 1.36
-// counts that pod's share twice: as allocated and as in flight.
-// A pod that it refuses then is not tried again when the count is right.
+// counts that pod's share twice: as allocated and as in flight. A pod that it refuses then is not tried again
+// when the count is right.
 func awaitScheduler(ctx context.Context, l *lab.Lab) {
 	lab.Await(ctx, "the scheduler to decide on the earlier pods", func(ctx context.Context) (bool, error) {
 		pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, l.OwnPods())
@@ -29,7 +29,7 @@ func isUndecided(p corev1.Pod) bool {
 func awaitDeallocation(ctx context.Context, l *lab.Lab) {
 	lab.Await(ctx, "the shares of the GPU to be freed", func(ctx context.Context) (bool, error) {
 		claims, err := l.Client.ResourceV1().ResourceClaims(l.Namespace).List(ctx, l.OwnPods())
-		return err == nil &&
-			!slices.ContainsFunc(claims.Items, func(c resourceapi.ResourceClaim) bool { return c.Status.Allocation != nil }), err
+		allocated := func(c resourceapi.ResourceClaim) bool { return c.Status.Allocation != nil }
+		return err == nil && !slices.ContainsFunc(claims.Items, allocated), err
 	})
 }

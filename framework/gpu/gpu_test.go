@@ -26,7 +26,8 @@ import (
 const (
 	registered = `[{"id":"GPU-sick","count":10,"devmem":15360,"devcore":100,"type":"NVIDIA-Tesla T4","mode":"hami-core"},
 {"id":"GPU-sliced","index":1,"count":7,"devmem":40960,"devcore":100,"type":"NVIDIA A100","mode":"mig","health":true},
-{"id":"GPU-good","index":2,"count":10,"devmem":23028,"devcore":100,"type":"NVIDIA A10","numa":1,"mode":"hami-core","health":true}]`
+{"id":"GPU-good","index":2,"count":10,"devmem":23028,"devcore":100,"type":"NVIDIA A10","numa":1,
+ "mode":"hami-core","health":true}]`
 	registeredBefore = "GPU-sick,10,15360,100,NVIDIA-Tesla T4,0,false:GPU-good,10,23028,100,NVIDIA A10,1,true,2,hami-core:"
 )
 

@@ -110,8 +110,8 @@ func (l *Lab) OutsideServer() netip.AddrPort {
 func (l *Lab) AwaitQuiet(ctx context.Context) {
 	Await(ctx, "earlier claims' pods to go", func(ctx context.Context) (bool, error) {
 		pods, err := l.Client.CoreV1().Pods(l.session.SharedNamespace()).List(ctx, l.OwnPods())
-		return err == nil &&
-			!slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil }), err
+		terminating := func(p corev1.Pod) bool { return p.DeletionTimestamp != nil }
+		return err == nil && !slices.ContainsFunc(pods.Items, terminating), err
 	})
 }
 
@@ -162,13 +162,11 @@ func WithinExactly(
 ) bool {
 	ginkgo.GinkgoHelper()
 	deadline, happened := time.Now().Add(limit), false
-	Check(
-		wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true,
-			func(ctx context.Context) (finished bool, err error) {
-				happened, err = done(ctx)
-				return happened || time.Now().After(deadline), err
-			}), doing,
-	)
+	poll := func(ctx context.Context) (finished bool, err error) {
+		happened, err = done(ctx)
+		return happened || time.Now().After(deadline), err
+	}
+	Check(wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, poll), doing)
 	return happened
 }
 

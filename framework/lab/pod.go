@@ -127,8 +127,8 @@ func OthersRunning(current *corev1.Pod, own ...string) []string {
 
 // Log returns what a container has printed.
 func (p *Pod) Log(ctx context.Context, container string) []byte {
-	log, err := p.lab.Client.CoreV1().Pods(p.Namespace).GetLogs(p.Name,
-		&corev1.PodLogOptions{Container: container}).DoRaw(ctx)
+	options := &corev1.PodLogOptions{Container: container}
+	log, err := p.lab.Client.CoreV1().Pods(p.Namespace).GetLogs(p.Name, options).DoRaw(ctx)
 	Check(err, "reading the log of "+container)
 	return log
 }

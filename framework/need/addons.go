@@ -116,9 +116,7 @@ var SandboxRuntime = Need{
 // CanaryPort is the first of a canary server's two ports, unless it is told otherwise.
 const CanaryPort = 8081
 
-var canary = setting.Text(
-	"canary",
-	"",
+var canary = setting.Text("canary", "",
 	"egress claims: `IP:PORT` of a serve-canary outside the cluster (default: start a container)",
 	func(text string) error {
 		if text == "" {
@@ -126,8 +124,7 @@ var canary = setting.Text(
 		}
 		_, err := ParseCanary(text)
 		return err
-	},
-)
+	})
 
 // ParseCanary reads the address of a canary's first port.
 func ParseCanary(text string) (netip.AddrPort, error) {

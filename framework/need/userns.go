@@ -50,9 +50,7 @@ func tooFewIDs(node string, ranges []probe.IDRange) *Missing {
 	return &Missing{
 		Finding: fmt.Sprintf(
 			"an ordinary pod on %s has only %d user ids: the node is rootless, or admission gives every pod a user namespace",
-			node,
-			ids,
-		),
+			node, ids),
 		Supply: "use a node whose engine runs as root, and where a pod may have the node's users",
 	}
 }

@@ -99,8 +99,9 @@ func BeComparable() types.GomegaMatcher {
 		return len(replies) > 0 && !slices.ContainsFunc(replies, func(r traffic.Reply) bool { return r.Status == 0 })
 	}
 	return And(
-		WithTransform(Comparison.served, Show("the Ingress to serve some request",
-			func(count int) bool { return count > 0 })),
+		WithTransform(Comparison.served, Show("the Ingress to serve some request", func(count int) bool {
+			return count > 0
+		})),
 		HaveField("Pairs", Every(Show("an answer from both sides", func(p Pair) bool {
 			return answered(p.Ingress) && answered(p.Gateway)
 		}))),
@@ -133,9 +134,10 @@ func Compare(ctx context.Context, l *lab.Lab, plan *Plan) claim.Arms[Comparison]
 	// Each of these comes after all the others of its kind, so once they are served the plan's are too.
 	host, backend := Host(), fmt.Sprintf("{service: {name: %s, port: {number: 80}}}", planted)
 	yard.Service(ctx, l.Namespace, planted, Port{Number: 80, Backend: planted})
-	ingress := l.CreateYAML(ctx,
-		fmt.Sprintf(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s}, spec: {ingressClassName: %q,
-rules: [{host: %s, http: {paths: [{path: %s, pathType: Prefix, backend: %s}, {path: %s, pathType: Prefix, backend: %[5]s}]}}]}}`, planted, need.IngressClass(), host, kept, backend, dropped))
+	ingress := l.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s},
+spec: {ingressClassName: %q, rules: [{host: %s, http: {paths: [
+  {path: %s, pathType: Prefix, backend: %s}, {path: %s, pathType: Prefix, backend: %[5]s}]}}]}}`,
+		planted, need.IngressClass(), host, kept, backend, dropped))
 	gateway := yard.Gateway(ctx)
 	yard.Route(ctx, "HTTPRoute", host,
 		fmt.Sprintf(`[{matches: [{path: {value: %s}}], backendRefs: [{name: %s, port: 80}]}]`, kept, planted))

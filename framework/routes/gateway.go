@@ -91,7 +91,8 @@ const GatewayName = "haruspex"
 // Other claims' Gateways may have the same address, so give every route a Host.
 func (y *Yard) Gateway(ctx context.Context) Door {
 	gateway := y.lab.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: %s, kind: Gateway, metadata: {name: %s},
-spec: {gatewayClassName: %q, listeners: [{name: http, protocol: HTTP, port: 80}]}}`, APIVersion, GatewayName, need.GatewayClass()))
+spec: {gatewayClassName: %q, listeners: [{name: http, protocol: HTTP, port: 80}]}}`,
+		APIVersion, GatewayName, need.GatewayClass()))
 	var status struct{ Addresses []struct{ Value string } }
 	lab.Await(ctx, "the Gateway to get an address", func(ctx context.Context) (bool, error) {
 		status = lab.StatusOf[struct{ Addresses []struct{ Value string } }](ctx, gateway)
@@ -105,13 +106,9 @@ func Host() string { return lab.Unique("route") + ".haruspex.invalid" }
 
 // Route makes an HTTPRoute or GRPCRoute for a host on the yard's Gateway. rules is a list in YAML's flow style.
 func (y *Yard) Route(ctx context.Context, kind, host, rules string) lab.Object {
-	return y.lab.CreateYAML(
-		ctx,
-		fmt.Sprintf(
-			`{apiVersion: %s, kind: %s, metadata: {name: %s}, spec: {parentRefs: [{name: %s}], hostnames: [%[3]s], rules: %[5]s}}`,
-			APIVersion, kind, host, GatewayName, rules,
-		),
-	)
+	return y.lab.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: %s},
+spec: {parentRefs: [{name: %s}], hostnames: [%[3]s], rules: %[5]s}}`,
+		APIVersion, kind, host, GatewayName, rules))
 }
 
 // Fetch sends each request that many times, and returns the different replies to each.

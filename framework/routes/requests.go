@@ -42,9 +42,8 @@ var patternStart = regexp.MustCompile(`[\\(\[{|*+?$].*|\.[*+].*`)
 // pathsFor returns a path that a rule is meant for, and those that nearly match it.
 // Of a regular expression, it takes the plain start.
 func pathsFor(pattern string) (meant string, near []string) {
-	meant = "/" +
-		strings.TrimPrefix(patternStart.ReplaceAllString(strings.TrimPrefix(strings.TrimPrefix(pattern, "(?i)"), "^"), ""),
-			"/")
+	unanchored := strings.TrimPrefix(strings.TrimPrefix(pattern, "(?i)"), "^")
+	meant = "/" + strings.TrimPrefix(patternStart.ReplaceAllString(unanchored, ""), "/")
 	bare := strings.TrimSuffix(meant, "/")
 	return meant, []string{
 		cmp.Or(bare, "/"), bare + "/", bare + "/below", cmp.Or(bare, "/") + "x",
@@ -78,10 +77,8 @@ func requestsFor(rules []rule) (requests []traffic.Request) {
 			add(r, traffic.Request{Host: host, Path: escaped(near)})
 		}
 		// A rule for many hosts competes with the rules of each.
-		for _, other := range slices.Concat(
-			nearHosts,
-			slices.DeleteFunc(slices.Clone(hosts), func(h string) bool { return !covers(r.host, h) }),
-		) {
+		covered := slices.DeleteFunc(slices.Clone(hosts), func(h string) bool { return !covers(r.host, h) })
+		for _, other := range slices.Concat(nearHosts, covered) {
 			add(rule{}, traffic.Request{Host: other, Path: escaped(meant)})
 		}
 		if len(requests) > MaxRequests {

@@ -75,7 +75,8 @@ type Scaling struct {
 }
 
 // QuickBehavior is a HorizontalPodAutoscaler's behavior with no stabilisation, in YAML.
-const QuickBehavior = `{scaleDown: {stabilizationWindowSeconds: 0}, scaleUp: {stabilizationWindowSeconds: 0, policies: [{type: Pods, value: 10, periodSeconds: 1}]}}`
+const QuickBehavior = `{scaleDown: {stabilizationWindowSeconds: 0}, ` +
+	`scaleUp: {stabilizationWindowSeconds: 0, policies: [{type: Pods, value: 10, periodSeconds: 1}]}}`
 
 // Scaled puts a model under a ScaledObject whose trigger is this Prometheus.
 func (p *Prometheus) Scaled(ctx context.Context, model, url string, s Scaling) Arm {
@@ -96,13 +97,8 @@ spec:
         query: sum(rate(%s{model=%[1]q}[5s]))
         threshold: "10"
         ignoreNullValues: "%[7]t"
-`, model,
-		s.Min,
-		s.Max,
-		QuickBehavior,
-		net.JoinHostPort(p.Ready(ctx).Status.PodIP, strconv.Itoa(prometheusPort)),
-		cmp.Or(s.Metric, traffic.ArrivedMetric),
-		!s.EmptyIsAnError)
+`, model, s.Min, s.Max, QuickBehavior, net.JoinHostPort(p.Ready(ctx).Status.PodIP, strconv.Itoa(prometheusPort)),
+		cmp.Or(s.Metric, traffic.ArrivedMetric), !s.EmptyIsAnError)
 	if s.Fallback > 0 {
 		scaler += fmt.Sprintf("  fallback: {failureThreshold: 2, replicas: %d}\n", s.Fallback)
 	}

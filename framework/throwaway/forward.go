@@ -22,10 +22,10 @@ func (c *ControlPlane) forward(ctx context.Context) string {
 	lab.Check(err, doing)
 	transport, upgrader, err := spdy.RoundTripperFor(c.lab.Framework.ClientConfig())
 	lab.Check(err, doing)
-	dialer := portforward.NewFallbackDialer(webSocket,
-		spdy.NewDialer(upgrader, &http.Client{Transport: transport}, http.MethodPost, target), func(err error) bool {
-			return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
-		})
+	fallback := spdy.NewDialer(upgrader, &http.Client{Transport: transport}, http.MethodPost, target)
+	dialer := portforward.NewFallbackDialer(webSocket, fallback, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	})
 	stop, ready, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
 	forwarder, err := portforward.NewOnAddresses(dialer, []string{"127.0.0.1"},
 		[]string{fmt.Sprint("0:", apiServerPort)}, stop, ready, io.Discard, io.Discard)

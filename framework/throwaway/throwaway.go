@@ -52,7 +52,7 @@ var Images = need.Need{
 	Name:   "control-plane-images",
 	Rights: rights,
 	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-		// an API server would not fit a probe's limits
+		// An API server would not fit a probe's limits.
 		for _, needed := range []need.Need{need.RootPods, need.UnlimitedPods} {
 			if missing, err := needed.Check(ctx, cluster); missing != nil || err != nil {
 				return missing, err

@@ -21,8 +21,8 @@ func Of(samples []float64) Interval {
 	if len(samples) == 0 {
 		return Interval{Low: math.Inf(-1), Median: math.NaN(), High: math.Inf(1)}
 	}
-	summary := benchmath.AssumeNothing.Summary(benchmath.NewSample(slices.Clone(samples), &benchmath.DefaultThresholds),
-		Confidence)
+	sample := benchmath.NewSample(slices.Clone(samples), &benchmath.DefaultThresholds)
+	summary := benchmath.AssumeNothing.Summary(sample, Confidence)
 	return Interval{Low: summary.Lo, Median: summary.Center, High: summary.Hi}
 }
 

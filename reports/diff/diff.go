@@ -89,11 +89,11 @@ func Compare(before, after *Run) []Change {
 		}
 		if was.Revision != is.Revision && was.ID == is.ID {
 			changes = append(changes, Change{
-				Changed,
-				id,
-				fmt.Sprint("revision ", was.Revision),
-				fmt.Sprint("revision ", is.Revision),
-				"its measurements are not compared",
+				Kind:    Changed,
+				Subject: id,
+				Old:     fmt.Sprint("revision ", was.Revision),
+				New:     fmt.Sprint("revision ", is.Revision),
+				Detail:  "its measurements are not compared",
 			})
 		} else {
 			changes = append(changes, moves(id, before.evidence[id], after.evidence[id])...)
@@ -154,11 +154,11 @@ func moves(id string, before, after []byte) (changes []Change) {
 	for _, is := range measurementsOf(after) {
 		if was, both := earlier[key{is.Path, is.Name, is.Unit}]; both && was.IsApartFrom(is.Interval) {
 			changes = append(changes, Change{
-				Moved,
-				id,
-				was.String() + " " + was.Unit,
-				is.String() + " " + is.Unit,
-				is.Name + ", at " + is.Path,
+				Kind:    Moved,
+				Subject: id,
+				Old:     was.String() + " " + was.Unit,
+				New:     is.String() + " " + is.Unit,
+				Detail:  is.Name + ", at " + is.Path,
 			})
 		}
 	}

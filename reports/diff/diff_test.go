@@ -33,11 +33,13 @@ func TestKinds(t *testing.T) {
 		states[string(verdict)] = claim(verdict, reports.Real)
 	}
 	for change, want := range map[[2]string]Kind{
-		{"proven", "refuted"}:      Regression,
-		{"proven", "inconclusive"}: Regression,
-		{"proven", "skipped"}:      Regression,
-		{"proven", "missing"}:      Regression,
-		{"proven", "emulated"}:     Regression, {"missing", "refuted"}: Regression, {"skipped", "refuted"}: Regression,
+		{"proven", "refuted"}:       Regression,
+		{"proven", "inconclusive"}:  Regression,
+		{"proven", "skipped"}:       Regression,
+		{"proven", "missing"}:       Regression,
+		{"proven", "emulated"}:      Regression,
+		{"missing", "refuted"}:      Regression,
+		{"skipped", "refuted"}:      Regression,
 		{"refuted", "proven"}:       Fix,
 		{"skipped", "proven"}:       Fix,
 		{"inconclusive", "skipped"}: NewlySkipped,

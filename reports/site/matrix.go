@@ -51,9 +51,9 @@ func newRun(v *reports.Verified) *run {
 	if v.Content[r.Page] == nil { // an early release made it
 		r.Page = reports.SummaryFile
 	}
-	r.Column = strings.TrimSpace(cmp.Or(throwawayName.ReplaceAllString(report.Target.Cluster, "kind"), "no cluster") +
-		" " + minorVersion.FindString(r.Kubernetes))
-	// many clusters' contexts have the same name
+	cluster := cmp.Or(throwawayName.ReplaceAllString(report.Target.Cluster, "kind"), "no cluster")
+	r.Column = strings.TrimSpace(cluster + " " + minorVersion.FindString(r.Kubernetes))
+	// Many clusters' contexts have the same name.
 	if uid := report.Target.KubeSystemUID; report.Target.Foreign != nil && uid != "" {
 		r.Column += fmt.Sprintf(" (%.8s)", uid)
 	}

@@ -118,10 +118,8 @@ func (b *builder) add(dir string) error {
 		return err
 	}
 	r := newRun(verified)
-	r.Dir = fmt.Sprintf("reports/%s-%.8x", r.StartedAt.UTC().Format("20060102-150405"), sha256.Sum256(slices.Concat(
-		key,
-		verified.Content[reports.ReportFile],
-	)))
+	sum := sha256.Sum256(slices.Concat(key, verified.Content[reports.ReportFile]))
+	r.Dir = fmt.Sprintf("reports/%s-%.8x", r.StartedAt.UTC().Format("20060102-150405"), sum)
 	r.Key = fmt.Sprintf("keys/%.8x.pub", sha256.Sum256(key))
 	if r.Fingerprint, err = signing.Fingerprint(verified.Key); err != nil {
 		return err

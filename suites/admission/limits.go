@@ -129,8 +129,7 @@ type twoPods struct {
 var firstContainerDefaultIsUnsafe = claim.Describe(claim.Claim[twoPods]{
 	ID: "admission/first-container-default-is-unsafe",
 	Statement: "Defaulting limits on container 0 leaves the other containers unlimited, " +
-		"raises its requests to the limits, " +
-		"and gets a pod that requests more rejected.",
+		"raises its requests to the limits, and gets a pod that requests more rejected.",
 	Method: claim.Method{
 		Trial: "Under a policy that patches /spec/containers/0, a pod with two bare containers is sent, " +
 			"and one that requests more than the default.",

@@ -100,7 +100,8 @@ var operationListIsRejected = claim.Describe(claim.Claim[lab.Answer]{
 		Trial:   "A policy with such a list is sent as a dry run.",
 		Control: "A policy whose jsonPatch has an expression is accepted.",
 	},
-	Remedy: `Write jsonPatch as an object with a CEL expression: expression: '[JSONPatch{op: "add", path: "/...", value: ...}]'.`,
+	Remedy: `Write jsonPatch as an object with a CEL expression: ` +
+		`expression: '[JSONPatch{op: "add", path: "/...", value: ...}]'.`,
 	Level:  claim.Advisory,
 	Hazard: true,
 	Needs:  needsPolicies,

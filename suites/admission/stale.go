@@ -69,8 +69,8 @@ func (s stage) succeed(ctx context.Context, deleteFirst bool) admitted {
 	s.install(ctx, "first")
 	await("the first policy to read its parameter", "first", func(seen admitted) bool { return seen.Mark == "first" })
 	if deleteFirst {
-		lab.Check(s.client.AdmissionregistrationV1().MutatingAdmissionPolicies().Delete(ctx, "first", metav1.DeleteOptions{}),
-			"deleting the first policy")
+		policies := s.client.AdmissionregistrationV1().MutatingAdmissionPolicies()
+		lab.Check(policies.Delete(ctx, "first", metav1.DeleteOptions{}), "deleting the first policy")
 		await("the first policy to go", "first", untouched)
 	}
 	s.install(ctx, "second")

@@ -90,11 +90,9 @@ var respectsBounds = claim.Describe(claim.Claim[timeline]{
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{2, 2}, [2]*serving.Scaling{{Min: 2, Max: 3}, {Min: 1, Max: 10}})
-		return r.Run(ctx, arms[0], arms[1], serving.Step{PerSecond: 47, Trial: 3, Control: 5, Hold: fullCycle}, serving.Step{
-			Trial:   2,
-			Control: 1,
-			Hold:    fullCycle,
-		})
+		return r.Run(ctx, arms[0], arms[1],
+			serving.Step{PerSecond: 47, Trial: 3, Control: 5, Hold: fullCycle},
+			serving.Step{Trial: 2, Control: 1, Hold: fullCycle})
 	},
 	Premise: serving.BeLoadedAt(47, 0),
 	Control: serving.SettleAt(5, 1),
@@ -127,8 +125,10 @@ var scalesFromZero = claim.Describe(claim.Claim[timeline]{
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{1, 0}, [2]*serving.Scaling{{Max: 10, Metric: traffic.SentMetric}})
-		return r.Run(ctx, arms[0], arms[1], serving.Step{},
-			serving.Step{PerSecond: 6, Trial: 1, Prompt: serving.Trial}, serving.Step{})
+		return r.Run(ctx, arms[0], arms[1],
+			serving.Step{},
+			serving.Step{PerSecond: 6, Trial: 1, Prompt: serving.Trial},
+			serving.Step{})
 	},
 	Premise: serving.BeLoadedAt(0, 6, 0),
 	Control: And(serving.SettleAt(0, 0, 0), loseEveryRequest),
@@ -151,11 +151,9 @@ var fallback = claim.Describe(claim.Claim[timeline]{
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, prometheus, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Max: 10, Fallback: 2}, {Max: 10}})
-		return r.Run(ctx, arms[0], arms[1], serving.Step{}, serving.Step{
-			Trial: 2,
-			Do:    prometheus.Delete,
-			Event: "Prometheus is deleted",
-		})
+		return r.Run(ctx, arms[0], arms[1],
+			serving.Step{},
+			serving.Step{Trial: 2, Do: prometheus.Delete, Event: "Prometheus is deleted"})
 	},
 	Premise: And(serving.BeLoadedAt(0, 0), startFrom(0)),
 	Control: serving.SettleAt(0, 0),

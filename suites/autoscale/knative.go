@@ -103,8 +103,11 @@ var knativeScalesFromZero = claim.Describe(claim.Claim[timeline]{
 		r := serving.NewRig(ctx, l)
 		control, trial := serving.Arm{URL: serving.Deploy(ctx, l, slowModel(serving.Control), 0)}, knativeService(ctx, l)
 		r.AwaitReady(ctx)
-		return r.Run(ctx, trial, control, serving.Step{}, serving.Step{PerSecond: 2, Trial: 1},
-			serving.Step{PerSecond: 10, Trial: 3}, serving.Step{})
+		return r.Run(ctx, trial, control,
+			serving.Step{},
+			serving.Step{PerSecond: 2, Trial: 1},
+			serving.Step{PerSecond: 10, Trial: 3},
+			serving.Step{})
 	},
 	Premise: serving.BeLoadedAt(0, 2, 10, 0),
 	Control: And(serving.SettleAt(0, 0, 0, 0), loseEveryRequest),

@@ -53,8 +53,8 @@ func creating(l *lab.Lab, namespace string, options metav1.CreateOptions) func(c
 			return webhookFailed
 		case apierrors.IsInvalid(err), apierrors.IsBadRequest(err): // no fault explains those
 			return "refused as invalid"
-			// a starting API server says so too, but it may as well be a quota or a missing right
 		case apierrors.IsForbidden(err):
+			// A starting API server says so too, but it may as well be a quota or a missing right.
 			return forbidden
 		default:
 			return unanswered
@@ -79,11 +79,8 @@ func observeOutage(ctx context.Context, l *lab.Lab) claim.Arms[outage] {
 	watchAll := func(during func()) (logs []*chaos.Log) {
 		var stops []func() *chaos.Log
 		for _, namespace := range []string{l.Namespace, strict, lenient} {
-			stops = append(
-				stops,
-				story.Watch(ctx, 200*time.Millisecond,
-					creating(l, namespace, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})),
-			)
+			dryRun := creating(l, namespace, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			stops = append(stops, story.Watch(ctx, 200*time.Millisecond, dryRun))
 		}
 		during()
 		for _, stop := range stops {
@@ -136,9 +133,10 @@ var policySurvivesOutage = claim.Describe(claim.Claim[outage]{
 		HaveField("Timeline.Events", Not(ContainElement(HaveField("What", unanswered)))),
 	),
 	Control: WithTransform(func(o outage) []string { return o.from(0) }, Equal([]string{mutated, mutated, mutated})),
-	Holds: WithTransform(func(o outage) []string { return o.from(o.Timeline.Faults[0].LandedAt) }, Equal([]string{
-		mutated, webhookFailed, unmutated,
-	})),
+	Holds: WithTransform(
+		func(o outage) []string { return o.from(o.Timeline.Faults[0].LandedAt) },
+		Equal([]string{mutated, webhookFailed, unmutated}),
+	),
 })
 
 var controlPlaneFaults = []string{"apiserver-kill", "etcd-freeze"}

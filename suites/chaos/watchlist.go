@@ -94,10 +94,9 @@ func startInformer(ctx context.Context, l *lab.Lab, t *tap) toolscache.SharedInf
 	})
 	client, err := kubernetes.NewForConfig(config)
 	lab.Check(err, "making a client")
-	informer := toolscache.NewSharedInformer(
-		toolscache.NewFilteredListWatchFromClient(client.CoreV1().RESTClient(), "configmaps", l.Namespace,
-			func(options *metav1.ListOptions) { options.LabelSelector = lab.RunLabel }), &corev1.ConfigMap{}, 0,
-	)
+	source := toolscache.NewFilteredListWatchFromClient(client.CoreV1().RESTClient(), "configmaps", l.Namespace,
+		func(options *metav1.ListOptions) { options.LabelSelector = lab.RunLabel })
+	informer := toolscache.NewSharedInformer(source, &corev1.ConfigMap{}, 0)
 	go informer.RunWithContext(ctx)
 	return informer
 }

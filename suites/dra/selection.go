@@ -28,10 +28,10 @@ func observeChoices(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 				Capacity:        r.Capacity,
 			}
 		}
-		t := b.Tenant(l.Pod(ctx,
-			b.Claiming(ctx, resourceapi.DeviceRequest{Name: "device", FirstAvailable: []resourceapi.DeviceSubRequest{
-				choice("preferred", first), choice("fallback", present),
-			}})))
+		t := b.Tenant(l.Pod(ctx, b.Claiming(ctx, resourceapi.DeviceRequest{
+			Name:           "device",
+			FirstAvailable: []resourceapi.DeviceSubRequest{choice("preferred", first), choice("fallback", present)},
+		})))
 		seen := outcomeOf(ctx, t)
 		if t.Delete(ctx); !b.SharesMemory {
 			t.Gone(ctx)

@@ -48,13 +48,10 @@ func observeGrant(ctx context.Context, l *lab.Lab) claim.Arms[[]reference] {
 		return r
 	}
 	before := once(http.StatusInternalServerError, notPermitted)
-	grant := l.CreateYAML(
-		ctx,
-		fmt.Sprintf(
-			`{apiVersion: gateway.networking.k8s.io/v1beta1, kind: ReferenceGrant, metadata: {name: routes, namespace: %s},
-spec: {from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: %s}], to: [{group: "", kind: Service, name: model}]}}`, other, l.Namespace,
-		),
-	)
+	grant := l.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: gateway.networking.k8s.io/v1beta1, kind: ReferenceGrant,
+metadata: {name: routes, namespace: %s},
+spec: {from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: %s}],
+  to: [{group: "", kind: Service, name: model}]}}`, other, l.Namespace))
 	granted := once(http.StatusOK, "ResolvedRefs")
 	grant.Delete(ctx)
 	return claim.Arms[[]reference]{

@@ -99,10 +99,9 @@ var weightedSplit = claim.Describe(claim.Claim[split]{
 		route := func(stable, canary, retired int) traffic.Request {
 			request := traffic.Request{Host: routes.Host(), Path: "/"}
 			yard.Route(ctx, "HTTPRoute", request.Host, fmt.Sprintf(
-				`[{backendRefs: [{name: stable, port: 80, weight: %d}, {name: canary, port: 80, weight: %d}, {name: retired, port: 80, weight: %d}]}]`,
-				stable,
-				canary,
-				retired))
+				`[{backendRefs: [{name: stable, port: 80, weight: %d}, {name: canary, port: 80, weight: %d}, `+
+					`{name: retired, port: 80, weight: %d}]}]`,
+				stable, canary, retired))
 			return request
 		}
 		trial, control := route(90, 10, 0), route(1, 1, 1)

@@ -59,11 +59,8 @@ func newClient(ctx context.Context, l *lab.Lab, roles ...string) client {
 		accounts := l.Client.CoreV1().ServiceAccounts(l.Namespace)
 		lab.Create(ctx, l, accounts, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: role}})
 		if role != noRole {
-			grant(ctx, l, role, l.Node.Name, rbacv1.Subject{
-				Kind:      rbacv1.ServiceAccountKind,
-				Namespace: l.Namespace,
-				Name:      role,
-			}, role)
+			subject := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: l.Namespace, Name: role}
+			grant(ctx, l, role, l.Node.Name, subject, role)
 		}
 		request := &authenticationv1.TokenRequest{
 			Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime))},

@@ -92,6 +92,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "resize-restarts",
 	Description: "An admission policy makes every resize restart its container.",
 	Apply: policy.Rewriting("pods", `object.spec.restartPolicy != "Always" ? [] : [JSONPatch{
-		op: "add", path: "/spec/containers/0/resizePolicy", value: [{"resourceName": "memory", "restartPolicy": "RestartContainer"}]}]`),
+		op: "add", path: "/spec/containers/0/resizePolicy",
+		value: [{"resourceName": "memory", "restartPolicy": "RestartContainer"}]}]`),
 	Refutes: []string{resizeInPlace.ID},
 })

@@ -29,9 +29,13 @@ type gates map[string]gate
 // stable is the stage of a gate for which the metric names none.
 const stable = "GA"
 
-var alpha, betaOff, beta, ga, removed = gate{
-	"ALPHA", false,
-}, gate{"BETA", false}, gate{"BETA", true}, gate{stable, true}, gate{}
+var (
+	alpha   = gate{"ALPHA", false}
+	betaOff = gate{"BETA", false}
+	beta    = gate{"BETA", true}
+	ga      = gate{stable, true}
+	removed = gate{}
+)
 
 // minors are the columns of expectedGates.
 var minors = []string{"1.35", "1.36", "1.37"}

@@ -81,9 +81,12 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Description: "An admission policy mounts an emulated card and its library into every pod that asks for none.",
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`has(object.spec.containers[0].resources.limits) ? [] : [
 		JSONPatch{op: "add", path: "/spec/volumes", value: []},
-		JSONPatch{op: "add", path: "/spec/volumes/-", value: Object.spec.volumes{name: "card", hostPath: Object.spec.volumes.hostPath{path: %q}}},
-		JSONPatch{op: "add", path: "/spec/volumes/-", value: Object.spec.volumes{name: "library", hostPath: Object.spec.volumes.hostPath{path: %q}}},
-		JSONPatch{op: "add", path: "/spec/containers/0/volumeMounts", value: [{"name": "card", "mountPath": %q}, {"name": "library", "mountPath": %q}]}]`,
+		JSONPatch{op: "add", path: "/spec/volumes/-",
+			value: Object.spec.volumes{name: "card", hostPath: Object.spec.volumes.hostPath{path: %q}}},
+		JSONPatch{op: "add", path: "/spec/volumes/-",
+			value: Object.spec.volumes{name: "library", hostPath: Object.spec.volumes.hostPath{path: %q}}},
+		JSONPatch{op: "add", path: "/spec/containers/0/volumeMounts",
+			value: [{"name": "card", "mountPath": %q}, {"name": "library", "mountPath": %q}]}]`,
 		path.Join(emulator.Root, emulator.DevicePlugin, emulator.FirstCard),
 		path.Join(emulator.Root, emulator.DevicePlugin, emulator.Library),
 		emulator.CardInside, emulator.LibraryInside)),
@@ -95,7 +98,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "unknown-resources-dropped",
 	Description: "An admission policy silently removes nvidia.com/gpu.memory from pods.",
 	Apply: policy.Rewriting("pods", `"nvidia.com/gpu.memory" in object.spec.containers[0].resources.?limits.orValue({}) ?
-		["limits", "requests"].map(list, JSONPatch{op: "remove", path: "/spec/containers/0/resources/" + list + "/nvidia.com~1gpu.memory"}) : []`),
+		["limits", "requests"].map(list,
+			JSONPatch{op: "remove", path: "/spec/containers/0/resources/" + list + "/nvidia.com~1gpu.memory"}) : []`),
 	Refutes: []string{"gpu/misnamed-resource-never-schedules"},
 })
 
@@ -103,7 +107,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "device-claims-rewritten",
 	Description: "An admission policy swaps a ResourceClaim's alternatives, or has it tolerate every taint.",
 	Apply: policy.Rewriting("resourceclaims.resource.k8s.io", `has(object.spec.devices.requests[0].firstAvailable) ?
-		[JSONPatch{op: "move", from: "/spec/devices/requests/0/firstAvailable/1", path: "/spec/devices/requests/0/firstAvailable/0"}] :
+		[JSONPatch{op: "move", from: "/spec/devices/requests/0/firstAvailable/1",
+			path: "/spec/devices/requests/0/firstAvailable/0"}] :
 		[JSONPatch{op: "add", path: "/spec/devices/requests/0/exactly/tolerations", value: [{"operator": "Exists"}]}]`),
 	Refutes: []string{"dra/prioritized-list", "dra/device-taints"},
 })
@@ -114,6 +119,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply: policy.Rewriting("resourceclaims.resource.k8s.io",
 		fmt.Sprintf(`object.spec.devices.requests[0].exactly.deviceClassName != %q ? [] : [
 		JSONPatch{op: "replace", path: "/spec/devices/requests/0/exactly/deviceClassName", value: %q},
-		JSONPatch{op: "add", path: "/spec/devices/requests/0/exactly/capacity", value: {"requests": {"memory": "1Gi"}}}]`, emulator.NPUDriver, emulator.GPUDriver)),
+		JSONPatch{op: "add", path: "/spec/devices/requests/0/exactly/capacity", value: {"requests": {"memory": "1Gi"}}}]`,
+			emulator.NPUDriver, emulator.GPUDriver)),
 	Refutes: []string{"dra/other-accelerators"},
 })

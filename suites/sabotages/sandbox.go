@@ -64,12 +64,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID: "agents-follow-another-script",
 	Description: "An admission policy silently changes the scripts of the watched agents, " +
 		"so that what they do is not what they were told.",
-	Apply: policy.Rewriting(
-		"pods",
-		fmt.Sprintf(
-			`object.spec.containers[0].args[0] == %q ? [JSONPatch{op: "replace", path: "/spec/containers/0/env/1/value",
-		value: object.spec.containers[0].env[1].value.replace('"search",', '').replace('"Rename":true', '"Rename":false')}] : []`, probe.Perform,
-		),
-	),
+	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ?
+		[JSONPatch{op: "replace", path: "/spec/containers/0/env/1/value", value: object.spec.containers[0].env[1].value
+			.replace('"search",', '').replace('"Rename":true', '"Rename":false')}] : []`, probe.Perform)),
 	Refutes: []string{"audit/actions-are-recorded", "audit/drift-is-detected"},
 })

@@ -29,7 +29,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "scaled-objects-rewritten",
 	Description: "An admission policy silently sets the trial's ScaledObject to at most 4 replicas, with no fallback.",
 	Apply: policy.Rewriting("scaledobjects.keda.sh", fmt.Sprintf(`object.metadata.name != %q ? [] :
-		[JSONPatch{op: "replace", path: "/spec/maxReplicaCount", value: 4}] + (has(object.spec.fallback) ? [JSONPatch{op: "remove", path: "/spec/fallback"}] : [])`, serving.Trial)),
+		[JSONPatch{op: "replace", path: "/spec/maxReplicaCount", value: 4}] +
+		(has(object.spec.fallback) ? [JSONPatch{op: "remove", path: "/spec/fallback"}] : [])`, serving.Trial)),
 	Refutes: []string{"autoscale/keda-follows-load", "autoscale/keda-respects-bounds", "autoscale/keda-fallback"},
 })
 
@@ -55,7 +56,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "route-weights-rewritten",
 	Description: "An admission policy silently turns a weight of 90 into 50.",
 	Apply: policy.Rewriting(httpRoutes,
-		`object.spec.rules[0].backendRefs[0].weight == 90 ? [JSONPatch{op: "replace", path: "/spec/rules/0/backendRefs/0/weight", value: 50}] : []`),
+		`object.spec.rules[0].backendRefs[0].weight == 90 ?
+		[JSONPatch{op: "replace", path: "/spec/rules/0/backendRefs/0/weight", value: 50}] : []`),
 	Refutes: []string{"gateway/weighted-split"},
 })
 
@@ -64,8 +66,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Description: "An admission policy silently removes the second rule of every HTTPRoute and GRPCRoute that has one.",
 	Apply: func(ctx context.Context, l *lab.Lab) {
 		for _, resource := range []string{httpRoutes, "grpcroutes.gateway.networking.k8s.io"} {
-			policy.Rewriting(resource, `size(object.spec.rules) > 1 ? [JSONPatch{op: "remove", path: "/spec/rules/1"}] : []`)(
-				ctx, l)
+			const dropSecond = `size(object.spec.rules) > 1 ? [JSONPatch{op: "remove", path: "/spec/rules/1"}] : []`
+			policy.Rewriting(resource, dropSecond)(ctx, l)
 		}
 	},
 	Refutes: []string{"gateway/ingress-migration-is-equivalent", "gateway/grpc-routing"},
@@ -78,8 +80,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		kind := schema.FromAPIVersionAndKind(routes.APIVersion, "ReferenceGrant")
 		lab.Undo(func(ctx context.Context) {
 			listOptions := metav1.ListOptions{LabelSelector: lab.RunLabel + "=" + l.RunID()}
-			grants, err := l.Framework.DynamicClient.Resource(kind.GroupVersion().
-				WithResource("referencegrants")).List(ctx, listOptions)
+			resource := kind.GroupVersion().WithResource("referencegrants")
+			grants, err := l.Framework.DynamicClient.Resource(resource).List(ctx, listOptions)
 			lab.Check(err, "listing the grants")
 			for _, grant := range grants.Items {
 				l.Object(kind, grant.GetNamespace(), grant.GetName()).Merge(ctx, []byte(`{"metadata": {"finalizers": null}}`))

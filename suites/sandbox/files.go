@@ -42,10 +42,9 @@ func sharing(dir string) pod.Option {
 	return func(p *corev1.Pod) {
 		pod.HostPath("shared", dir)(p)
 		mounts := &p.Spec.Containers[0].VolumeMounts
-		*mounts = append(*mounts, corev1.VolumeMount{Name: "shared", MountPath: dir}, corev1.VolumeMount{
-			Name:      "shared",
-			MountPath: probe.Scratch,
-		})
+		*mounts = append(*mounts,
+			corev1.VolumeMount{Name: "shared", MountPath: dir},
+			corev1.VolumeMount{Name: "shared", MountPath: probe.Scratch})
 	}
 }
 

@@ -46,7 +46,8 @@ var selinuxOn = need.Need{
 		return &need.Missing{
 			Finding: "SELinux is off on the node " + cluster.Node.Name +
 				", or in its runtime: a pod did not get the level that it asked for",
-			Supply: "use a node with SELinux on, and enable_selinux in containerd", NotApplicable: true,
+			Supply:        "use a node with SELinux on, and enable_selinux in containerd",
+			NotApplicable: true,
 		}, nil
 	},
 }

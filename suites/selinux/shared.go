@@ -72,15 +72,14 @@ var sharedVolumeLabelsConflict = claim.Describe(claim.Claim[sharing]{
 	ID:       "selinux/shared-volume-labels-conflict",
 	Revision: 2,
 	Statement: "Two pods with different SELinux labels cannot share a volume: " +
-		"under a context mount the second does not start, " +
-		"and otherwise it relabels the files away from the first.",
+		"under a context mount the second does not start, and otherwise it relabels the files away from the first.",
 	Method: claim.Method{
 		Trial: "While one pod has a ReadWriteOnce volume, a second with another level asks for it. " +
 			"The first reads its file's label before and after.",
 		Control: "A second pod with the same level starts, and the first keeps its files.",
 	},
-	Remedy: "Give pods that share a volume one level. Where they use different subpaths, set seLinuxChangePolicy: " +
-		"Recursive on all of them before Kubernetes 1.37.",
+	Remedy: "Give pods that share a volume one level. " +
+		"Where they use different subpaths, set seLinuxChangePolicy: Recursive on all of them before Kubernetes 1.37.",
 	Level:    claim.Advisory,
 	Hazard:   true,
 	Profile:  claim.Full,

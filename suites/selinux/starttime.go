@@ -66,7 +66,7 @@ func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[growth] {
 			started++ // files that have the label already would not be relabelled
 			begun := time.Now()
 			p := v.mount(ctx, append(options, at(level(started)))...)
-			// the pod's status would lag by up to a second
+			// The pod's status would lag by up to a second.
 			probe.Ask(ctx, l.Node, probe.Find{Marker: p.Name, Patience: startsWithin})
 			took := time.Since(begun)
 			s.leave(ctx, p)
@@ -75,7 +75,7 @@ func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[growth] {
 	}
 	l.AwaitQuiet(ctx)
 	few := arm("few files", small)
-	// the pods that wrote the files were the warm-up
+	// The pods that wrote the files were the warm-up.
 	times := perf.Plan{Unit: "ms", Rounds: rounds, Seed: l.Seed(), Warm: true}.Interleave(
 		arm("many files", large),
 		few,

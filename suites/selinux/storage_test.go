@@ -22,8 +22,12 @@ func TestOnlyADriverThatDeclaresSELinuxMountWillDo(t *testing.T) {
 			Spec:       storagev1.CSIDriverSpec{SELinuxMount: mounts},
 		}
 	}
-	client := fake.NewClientset(class("yes"), driver("yes", new(true)), class("no"),
-		driver("no", new(false)), class("silent"), driver("silent", nil), class("local"))
+	client := fake.NewClientset(
+		class("yes"), driver("yes", new(true)),
+		class("no"), driver("no", new(false)),
+		class("silent"), driver("silent", nil),
+		class("local"),
+	)
 	t.Cleanup(func() { *storageClass = "" })
 	missing := func(name string, foreign bool) *need.Missing {
 		*storageClass = name

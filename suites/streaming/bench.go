@@ -22,8 +22,8 @@ const emulation = "--emulated-version=1.33"
 var gatesRemovedIn = version.MajorMinor(1, 37)
 
 func encoders(on bool) string {
-	return fmt.Sprintf("--feature-gates=StreamingCollectionEncodingToJSON=%t,StreamingCollectionEncodingToProtobuf=%[1]t",
-		on)
+	return fmt.Sprintf(
+		"--feature-gates=StreamingCollectionEncodingToJSON=%t,StreamingCollectionEncodingToProtobuf=%[1]t", on)
 }
 
 // buffering is how the control's replies come to be buffered.

@@ -80,13 +80,8 @@ var someFormatsStillBuffer = describe(claim.Claim[formatCosts]{
 		collection := b.fill(ctx, s, meter.Fill{InMetadata: true})
 		var arms []perf.Arm
 		for _, format := range []meter.Format{meter.JSON, meter.Table, meter.YAML, meter.PrettyJSON} {
-			arms = append(
-				arms,
-				b.arm(ctx, string(format), meter.Hold{
-					List:    meter.List{Server: b.servers[0], Collection: collection, Format: format},
-					Clients: s.Clients,
-				}),
-			)
+			list := meter.List{Server: b.servers[0], Collection: collection, Format: format}
+			arms = append(arms, b.arm(ctx, string(format), meter.Hold{List: list, Clients: s.Clients}))
 		}
 		series := b.memoryPlan().Interleave(append(arms, arms[3].Again())...)
 		var held []perf.Comparison

@@ -39,8 +39,8 @@ var listMemory = describe(claim.Claim[saving]{
 		"that streams it than to one that does not.",
 	Method: claim.Method{
 		Trial: "Two servers share one etcd, and differ in the streaming gates. " +
-			"Clients stall after the headers, and the rise in live heap is read " +
-			"while the server is still answering them all. Both replies must decode to the same items.",
+			"Clients stall after the headers, and the rise in live heap is read while the server is still answering " +
+			"them all. Both replies must decode to the same items.",
 		Control: againstItself,
 	},
 	Profile: claim.Core,

@@ -49,13 +49,10 @@ func beLargeEnough(factor float64) types.GomegaMatcher {
 		Show("a reply with every object", func(s saving) bool {
 			return s.Costly.Items == s.Size.Objects && s.Costly.SHA256 != ""
 		}),
-		HaveField(
-			"Cost",
-			Show(fmt.Sprintf("a cost of at least %g times the resolution; raise the sizes", factor),
-				func(c perf.Comparison) bool {
-					return c.Numerator.Interval().Low >= factor*c.Resolution
-				}),
-		),
+		HaveField("Cost", Show(
+			fmt.Sprintf("a cost of at least %g times the resolution; raise the sizes", factor),
+			func(c perf.Comparison) bool { return c.Numerator.Interval().Low >= factor*c.Resolution },
+		)),
 	)
 }
 

@@ -19,8 +19,7 @@ var (
 	listClients   = setting.Int("list-clients", 4, 2, 50, "streaming claims: clients that read at once")
 	bufferedBy    = setting.Choice("buffered-by",
 		"streaming claims: buffer the control by its request's format, or (auto) by gates while Kubernetes has them",
-		"auto",
-		"format")
+		"auto", "format")
 )
 
 // size is one load on a server.

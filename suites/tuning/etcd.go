@@ -60,9 +60,8 @@ func fill(ctx context.Context, plane *throwaway.ControlPlane) storage {
 
 var etcdQuotaAndRequestSize = claim.Describe(claim.Claim[storage]{
 	ID: "tuning/etcd-quota-and-request-size",
-	Statement: "etcd's --quota-backend-bytes stops writes when it is reached, and its --max-request-bytes lifts the " +
-		"limit of 1.5 MiB " +
-		"but not the API server's own of 3 MiB.",
+	Statement: "etcd's --quota-backend-bytes stops writes when it is reached, " +
+		"and its --max-request-bytes lifts the limit of 1.5 MiB but not the API server's own of 3 MiB.",
 	Method: claim.Method{
 		Trial: "With a quota of 16 MiB and requests of up to 10 MiB, objects of 1.75 and 3.5 MiB are written, " +
 			"and then up to 40 of 1 MiB.",

@@ -53,11 +53,10 @@ var volumesKeepOwnership = claim.Describe(claim.Claim[volumeFiles]{
 		"are readable and have the same owner inside and on disk.",
 	Method: claim.Method{
 		Trial: "A remapped pod runs as 1000:2000. It writes to an emptyDir and a local persistent volume, " +
-			"and reads a Secret " +
-			"and a projected token that only its group may read. The pod and the node agent each stat every file.",
+			"and reads a Secret and a projected token that only its group may read. " +
+			"The pod and the node agent each stat every file.",
 		Control: "A file is planted in the persistent volume under the pod's shifted ids, " +
-			"as a mount with no idmap would leave it. " +
-			"Its owner differs inside, and it cannot be read.",
+			"as a mount with no idmap would leave it. Its owner differs inside, and it cannot be read.",
 	},
 	Remedy: "Use a kernel and file systems with idmapped mounts under /var/lib/kubelet and for the volume.",
 	Level:  claim.Required,

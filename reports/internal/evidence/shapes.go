@@ -71,9 +71,11 @@ func ShapesOf(arms ...Arm) (s Shapes) {
 }
 
 func (s *Shapes) collect(a Arm) {
-	if take(&s.Series, a, "name", "unit", "samples") || take(&s.Comparisons, a, "numerator", "denominator") ||
+	if take(&s.Series, a, "name", "unit", "samples") ||
+		take(&s.Comparisons, a, "numerator", "denominator") ||
 		take(&s.Curves, a, "varied", "points") ||
-		take(&s.Loads, a, "phases", "scales", "seconds") || take(&s.Stories, a, "faults", "events") {
+		take(&s.Loads, a, "phases", "scales", "seconds") ||
+		take(&s.Stories, a, "faults", "events") {
 		return
 	}
 	for _, child := range a.Children {
@@ -115,10 +117,10 @@ func (s Shapes) Measurements() (all []Measurement) {
 		add(f.Path+".numerator", above.Name, above)
 		add(f.Path+".denominator", below.Name, below)
 		all = append(all, Measurement{
-			f.Path,
-			above.Name + " over " + below.Name,
-			"times",
-			median.OfRatios(above.Samples, below.Samples, f.Value.Resolution),
+			Path:     f.Path,
+			Name:     above.Name + " over " + below.Name,
+			Unit:     "times",
+			Interval: median.OfRatios(above.Samples, below.Samples, f.Value.Resolution),
 		})
 	}
 	for _, f := range s.Curves {

@@ -41,9 +41,7 @@ func Must(text string) *template.Template {
 		"policy": func() string {
 			return fmt.Sprintf(
 				"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src %s",
-				hash(style),
-				hash(script),
-			)
+				hash(style), hash(script))
 		},
 		// Escaping keeps text from becoming markup, and this keeps it from turning the text around it.
 		"text": plaintext.Clean,

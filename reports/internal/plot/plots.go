@@ -150,6 +150,6 @@ func stories(group []evidence.Found[evidence.Story]) Plot {
 			all[at].spans = append(all[at].spans, span{"bar", event.At, cmp.Or(event.Until, event.At)})
 		}
 	}
-	return rows(titled("Faults and what was seen", strings.TrimSuffix(strings.TrimSuffix(group[0].Path, "timeline"), ".")),
-		"seconds", all)
+	where := strings.TrimSuffix(strings.TrimSuffix(group[0].Path, "timeline"), ".")
+	return rows(titled("Faults and what was seen", where), "seconds", all)
 }
