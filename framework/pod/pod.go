@@ -1,4 +1,4 @@
-// Package pod has the ways in which one arm's pod differs from the other's.
+// Package pod has the options that shape a claim's pods.
 // With no option, a pod has one container that runs the probe as root.
 package pod
 

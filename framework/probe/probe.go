@@ -1,4 +1,4 @@
-// Package probe is the language spoken with the small program that runs in every
+// Package probe defines the messages of the small program that runs in every
 // pod of ours and as the node agent. Each request has its own reply type, so no
 // claim parses text. The program is in fixtures/probe.
 package probe

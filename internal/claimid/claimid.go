@@ -1,4 +1,4 @@
-// Package claimid says what a stored file may give as a claim's id.
+// Package claimid validates the claim ids in stored files.
 package claimid
 
 import "regexp"

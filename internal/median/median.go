@@ -1,4 +1,4 @@
-// Package median is the one way in which claims, plots and diffs sum up samples.
+// Package median sums up samples as a median with a confidence interval, for claims, plots and diffs alike.
 package median
 
 import (

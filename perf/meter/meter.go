@@ -1,4 +1,4 @@
-// Package meter is the language spoken with the program that makes load and takes
+// Package meter defines the messages of the program that makes load and takes
 // samples inside a pod. The program is in fixtures/meter; reach it with Pod.Program(Program).
 package meter
 

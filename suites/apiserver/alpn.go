@@ -1,4 +1,4 @@
-// Package apiserver holds the claims about how the API server is spoken to.
+// Package apiserver holds the claims about the protocols that the API server negotiates.
 package apiserver
 
 import (

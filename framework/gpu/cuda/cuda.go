@@ -1,4 +1,4 @@
-// Package cuda is the language spoken with the GPU probe, which uses the CUDA driver API as a workload would.
+// Package cuda defines the messages of the GPU probe, which uses the CUDA driver API as a workload would.
 // The program is in fixtures/gpuprobe. It is the same on real and emulated GPUs.
 package cuda
 
