@@ -9,6 +9,7 @@ linters:
     - errorlint
     - forbidigo
     - gocritic
+    - lll
     - misspell
     - nilerr
     - noctx
