@@ -75,7 +75,9 @@ func Misses(sabotage *catalog.Sabotage, report *reports.Report) []string {
 	decides := func(c reports.Claim) bool { return c.Level != reports.Advisory }
 	named := func(c reports.Claim) bool { return sabotage.Expects(c.ID) != "" && decides(c) }
 	alone := !slices.ContainsFunc(report.Claims, func(c reports.Claim) bool { return sabotage.Expects(c.ID) == "" })
-	if report.Result == reports.Passed && (alone || slices.ContainsFunc(report.Claims, named)) {
+	// A sabotage that only closes hazards leaves a safer cluster, whose run rightly passes.
+	harms := slices.ContainsFunc(report.Claims, func(c reports.Claim) bool { return c.Outcome() != reports.HazardAbsent })
+	if report.Result == reports.Passed && harms && (alone || slices.ContainsFunc(report.Claims, named)) {
 		problems = append(problems, "the run passed")
 	}
 	return problems

@@ -70,3 +70,13 @@ func TestOnlyClaimsThatASabotageDoesNotReachAreDrawn(t *testing.T) {
 	g.Expect(unrelated(sabotage, claims, 9, random)).To(ConsistOf(claims[3:]))
 	g.Expect(unrelated(sabotage, claims, 1, random)).To(HaveExactElements(BeElementOf(claims[3:])))
 }
+
+func TestASabotageThatOnlyClosesAHazardMayLeaveAPass(t *testing.T) {
+	sabotage := &catalog.Sabotage{Refutes: []string{"a/hazard"}}
+	misses := func(verdict reports.Verdict) []string {
+		hazard := reports.Claim{ID: "a/hazard", Level: reports.Advisory, Hazard: true, Verdict: verdict}
+		return Misses(sabotage, &reports.Report{Result: reports.Passed, Claims: []reports.Claim{hazard}})
+	}
+	NewWithT(t).Expect(misses(reports.Refuted)).To(BeEmpty())
+	NewWithT(t).Expect(misses(reports.Proven)).To(ContainElement("the run passed"))
+}
