@@ -35,7 +35,7 @@ type sweep struct {
 
 // HeapGrowth is the growth in live heap over the growth in what was asked for.
 func (s sweep) HeapGrowth() perf.Comparison {
-	return against(s.LiveHeap.Growth(), "requested", s.AddedMiB)
+	return against(s.LiveHeap.Growth(), s.AddedMiB)
 }
 
 // ResidentGrowth is the same for peak resident memory, as one number.

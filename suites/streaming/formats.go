@@ -27,14 +27,14 @@ type formatCosts struct {
 	Itself perf.Comparison `json:"itself"`
 }
 
-// against compares a series with an amount that is the same in every round.
-func against(series perf.Series, name string, amount float64) perf.Comparison {
+// against compares a series with the amount requested, which is the same in every round.
+func against(series perf.Series, amount float64) perf.Comparison {
 	// Only a numerator is ever this small, and then the share is next to nothing either way.
 	const resolution = 0.01
 	return perf.Comparison{
 		Numerator: series, Resolution: resolution,
 		Denominator: perf.Series{
-			Name:    name,
+			Name:    "requested",
 			Unit:    series.Unit,
 			Samples: slices.Repeat([]float64{amount}, len(series.Samples)),
 		},
@@ -86,7 +86,7 @@ var someFormatsStillBuffer = describe(claim.Claim[formatCosts]{
 		series := b.memoryPlan().Interleave(append(arms, arms[3].Again())...)
 		var held []perf.Comparison
 		for _, format := range series[:len(arms)] {
-			held = append(held, against(format, "requested", s.requestedMiB()))
+			held = append(held, against(format, s.requestedMiB()))
 		}
 		itself := perf.Comparison{Numerator: series[3], Denominator: series[4]}
 		return claim.Arms[formatCosts]{Trial: formatCosts{s, held[1:], itself}, Control: formatCosts{s, held[:1], itself}}

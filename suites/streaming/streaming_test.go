@@ -111,8 +111,8 @@ func TestSomeFormatsStillBuffer(t *testing.T) {
 		streamed(trial, 0, 1)
 		trial.Held[2].Numerator.Samples[0] = 0
 	})
-	oneLeft := formatCosts{Held: slices.Repeat([]perf.Comparison{against(constant(1), "requested", 100)}, 3)}
-	oneLeft.Held[1] = against(constant(100), "requested", 100)
+	oneLeft := formatCosts{Held: slices.Repeat([]perf.Comparison{against(constant(1), 100)}, 3)}
+	oneLeft.Held[1] = against(constant(100), 100)
 	if buffered, err := oneLeft.anyIsBuffered(); !buffered {
 		t.Errorf("one format is still buffered, and the hazard is not found: %v", err)
 	}

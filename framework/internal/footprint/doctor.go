@@ -68,10 +68,10 @@ func (r Run) examine(ctx context.Context, site *provision.Site) (doctor.Findings
 	if err == nil {
 		return append(findings, r.examineClaims(ctx, t)...), nil
 	}
-	if findings.Err() != nil { // they say why already
-		return findings, nil
+	if findings.Err() == nil {
+		return nil, err
 	}
-	return nil, err
+	return findings, nil // they say why already
 }
 
 func cannotRun(err error) doctor.Findings {

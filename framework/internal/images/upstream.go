@@ -109,7 +109,7 @@ func (s *Store) upstreamStandIn(pin pinned) recipe {
 			if err := unpackModule(pin.files, scratch); err != nil {
 				return Image{}, err
 			}
-			args := append(pin.flags, pin.module+"/test/images/agnhost")
+			args := append(slices.Clone(pin.flags), pin.module+"/test/images/agnhost")
 			if err := s.goBuild(ctx, scratch, scratch, false, task, args...); err != nil {
 				return Image{}, err
 			}
