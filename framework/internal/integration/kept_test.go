@@ -49,8 +49,8 @@ func TestOnAKeptCluster(t *testing.T) {
 		{"check policy ignores what differs by chance", testCheckIgnoresChance},
 		{"check policy takes 100 inputs", testCheckTakes100Inputs},
 		{"check policy against a webhook", testCheckAgainstAWebhook},
+		{"check egress", testCheckEgress}, // it expects to have installed the only add-on
 		{"checks show no value", testChecksShowNoValue},
-		{"check egress", testCheckEgress},
 		{"a fault ends by itself, and cleanup removes the rest", testAFaultOutlivesItsRunner},
 		{"nothing is left on the cluster", testNothingIsLeft},
 		{"nothing leaves the cluster", testClosedNetwork},
