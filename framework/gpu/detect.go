@@ -89,22 +89,34 @@ func cardsOfNode(node corev1.Node) (found cards, err error) {
 	return found, err
 }
 
-// cardsOfDrivers takes a device for a CUDA GPU if it has a memory capacity and a uuid of NVIDIA's form,
-// and a DeviceClass has its driver's name.
-func cardsOfDrivers(ctx context.Context, client kubernetes.Interface) (found cards, err error) {
+// listDRA returns nothing for a version that has no DRA.
+func listDRA(
+	ctx context.Context, client kubernetes.Interface,
+) ([]resourceapi.DeviceClass, []resourceapi.ResourceSlice, error) {
 	classes, err := client.ResourceV1().DeviceClasses().List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, nil // this version has no DRA
-	} else if err != nil {
-		return nil, err
+		return nil, nil, nil
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	published, err := client.ResourceV1().ResourceSlices().List(ctx, metav1.ListOptions{})
 	if err != nil {
+		return nil, nil, err
+	}
+	return classes.Items, published.Items, nil
+}
+
+// cardsOfDrivers takes a device for a CUDA GPU if it has a memory capacity and a uuid of NVIDIA's form,
+// and a DeviceClass has its driver's name.
+func cardsOfDrivers(ctx context.Context, client kubernetes.Interface) (found cards, err error) {
+	classes, published, err := listDRA(ctx, client)
+	if err != nil {
 		return nil, err
 	}
-	for _, slice := range published.Items {
+	for _, slice := range published {
 		ofDriver := func(c resourceapi.DeviceClass) bool { return c.Name == slice.Spec.Driver }
-		if slice.Spec.NodeName == nil || !slices.ContainsFunc(classes.Items, ofDriver) {
+		if slice.Spec.NodeName == nil || !slices.ContainsFunc(classes, ofDriver) {
 			continue
 		}
 		for _, device := range slice.Spec.Devices {

@@ -117,13 +117,7 @@ func diagnoseHAMi(ctx context.Context, client kubernetes.Interface, nodes []core
 func diagnoseDriver(
 	ctx context.Context, client kubernetes.Interface, provider Provider, nodes []corev1.Node,
 ) (*trouble, error) {
-	classes, err := client.ResourceV1().DeviceClasses().List(ctx, metav1.ListOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, nil // this version has no DRA
-	} else if err != nil {
-		return nil, err
-	}
-	published, err := client.ResourceV1().ResourceSlices().List(ctx, metav1.ListOptions{})
+	classes, published, err := listDRA(ctx, client)
 	if err != nil {
 		return nil, err
 	}
@@ -132,8 +126,8 @@ func diagnoseDriver(
 		return strings.Contains(name, "gpu") && (name == emulator.GPUDriver) == (provider == EmulatedDRA)
 	}
 	var publishing []string
-	for _, slice := range published.Items {
-		if t := troubleOfSlice(ctx, provider, slice.Spec, classes.Items, nodes); t != nil {
+	for _, slice := range published {
+		if t := troubleOfSlice(ctx, provider, slice.Spec, classes, nodes); t != nil {
 			return t, nil
 		}
 		if isOfGPUs(slice.Spec.Driver) && len(slice.Spec.Devices) > 0 {
@@ -145,7 +139,7 @@ func diagnoseDriver(
 			return &trouble{provider, driver + " publishes no whole GPU with a uuid and a memory capacity", true}, nil
 		}
 	}
-	for _, class := range classes.Items {
+	for _, class := range classes {
 		// Another maker's driver accounts for classes of any name, except NVIDIA's.
 		if isOfGPUs(class.Name) && (len(publishing) == 0 || strings.Contains(class.Name, "nvidia")) {
 			return &trouble{provider: provider, cause: "nothing is published for the DeviceClass " + class.Name}, nil
