@@ -42,10 +42,10 @@ e2e-serving: setup ## The same for the autoscale and gateway claims
 
 e2e-chaos: setup ## The same for the chaos profile; then every fault, and killed runs
 	hack/e2e.sh $(HARUSPEX) --profile=chaos
-	go test -tags integration -count=1 -timeout 60m -v -run '^TestChaos' ./framework/internal/integration
+	go test -tags integration -count=1 -timeout 60m -v -run '^TestChaos' ./test/integration
 
 e2e-foreign: setup ## Treat a cluster as somebody else's: locked down, behind proxies, with a private registry
-	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 60m -v -run '^TestForeign' ./framework/internal/integration
+	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 60m -v -run '^TestForeign' ./test/integration
 
 e2e-vm: setup ## Run in a virtual machine with Docker and cgroup v2: make e2e-vm ARGS='--focus ^userns/' [KVM=1] [SELINUX=1]
 	hack/vm.sh $(HARUSPEX) $(value ARGS)
@@ -54,10 +54,10 @@ selftest: setup ## Break a cluster on purpose and check that the claims notice
 	$(HARUSPEX) selftest $(value ARGS)
 
 integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
-	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Foreign)' ./framework/internal/integration
+	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Foreign)' ./test/integration
 
 bench: setup ## Measure the product against its targets, or some of them: make bench ARGS='core ready'
-	go run ./framework/internal/bench $(HARUSPEX) $(value ARGS)
+	go run ./hack/tools/bench $(HARUSPEX) $(value ARGS)
 
 gpu-probe: ## Try this host's first GPU, with no cluster
 	go build -o bin/gpuprobe ./fixtures/gpuprobe
@@ -69,7 +69,7 @@ gpu-cluster: setup ## Keep a cluster, haruspex-gpu, that has this host's GPUs an
 
 dist: ## Build the release's archives, container images and checksums in dist/
 	rm -rf dist
-	go run ./framework/internal/dist dist $(VERSION) $(PLATFORMS)
+	go run ./hack/tools/dist dist $(VERSION) $(PLATFORMS)
 
 e2e-install: PLATFORMS = linux/$(shell go env GOARCH)
 e2e-install: setup dist ## Install with go install, into another module and from an archive, and run the core profile

@@ -13,8 +13,7 @@ import (
 //go:embed fixtures/meter/*.go fixtures/witness/*.go fixtures/internal/*/*.go
 //go:embed fixtures/gpuprobe/*.go fixtures/gpuprobe/*.ptx fixtures/gpuemulator/*.go
 //go:embed fixtures/libcuda/*.c fixtures/serving/*.go
-//go:embed framework/gpu/cuda/*.go framework/gpu/emulator/*.go framework/gpu/hami/*.go framework/serving/traffic/*.go
-//go:embed framework/probe/*.go framework/witness/record/*.go internal/canary/*.go
+//go:embed framework/probe/*.go internal/protocol/*/*.go
 //go:embed internal/timescale/*.go perf/meter/*.go
 var podPrograms embed.FS
 

@@ -8,7 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/haruspex/haruspex/reports/signing"
+	"github.com/haruspex/haruspex/internal/report/signing"
 )
 
 // cosign runs the stock program, which `make test` builds.

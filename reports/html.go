@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/haruspex/haruspex/reports/internal/evidence"
-	"github.com/haruspex/haruspex/reports/internal/page"
-	"github.com/haruspex/haruspex/reports/internal/plot"
+	"github.com/haruspex/haruspex/internal/report/evidence"
+	"github.com/haruspex/haruspex/internal/report/page"
+	"github.com/haruspex/haruspex/internal/report/plot"
 )
 
 //go:embed report.html.tmpl

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/haruspex/haruspex/internal/plaintext"
+	"github.com/haruspex/haruspex/internal/text/plaintext"
 )
 
 type junitSuites struct {

@@ -13,8 +13,8 @@ import (
 
 	intoto "github.com/in-toto/attestation/go/v1"
 
-	"github.com/haruspex/haruspex/internal/claimid"
-	"github.com/haruspex/haruspex/reports/internal/evidence"
+	"github.com/haruspex/haruspex/internal/report/evidence"
+	"github.com/haruspex/haruspex/internal/text/claimid"
 )
 
 // A report may come from anyone, so each of these is checked before the work that it bounds.

@@ -10,7 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/haruspex/haruspex/reports/signing"
+	"github.com/haruspex/haruspex/internal/report/signing"
 )
 
 // signOver signs files whatever their names, and writes those that can be written.

@@ -5,7 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/haruspex/haruspex/reports/signing"
+	"github.com/haruspex/haruspex/internal/report/signing"
 )
 
 // signedWith returns the in-toto predicate and the pages of the sample's proven claim, changed by edit.

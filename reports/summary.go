@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"text/template"
 
-	"github.com/haruspex/haruspex/internal/plaintext"
+	"github.com/haruspex/haruspex/internal/text/plaintext"
 )
 
 //go:embed summary.md.tmpl

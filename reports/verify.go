@@ -11,7 +11,7 @@ import (
 	intoto "github.com/in-toto/attestation/go/v1"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/haruspex/haruspex/reports/signing"
+	"github.com/haruspex/haruspex/internal/report/signing"
 )
 
 // ErrUnknownClaim is what a Judge returns for a claim or revision that it does not have.

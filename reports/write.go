@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/haruspex/haruspex/internal/plaintext"
-	"github.com/haruspex/haruspex/reports/signing"
+	"github.com/haruspex/haruspex/internal/report/signing"
+	"github.com/haruspex/haruspex/internal/text/plaintext"
 )
 
 // The files of a report, besides its evidence.

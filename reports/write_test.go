@@ -13,7 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/haruspex/haruspex/reports/signing"
+	"github.com/haruspex/haruspex/internal/report/signing"
 )
 
 const hostile = "a | b <script>alert(1)</script> [x](https://example.com) `c` @all \x1b[2J ]]> \x00\nnext"

@@ -3,7 +3,7 @@ package suites
 import (
 	"testing"
 
-	"github.com/haruspex/haruspex/framework/specs"
+	"github.com/haruspex/haruspex/internal/run/specs"
 )
 
 func TestClaims(t *testing.T) { specs.Run(t) }

@@ -14,8 +14,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/haruspex/haruspex/internal/report/signing"
 	"github.com/haruspex/haruspex/reports"
-	"github.com/haruspex/haruspex/reports/signing"
 )
 
 // signer signs the evidence that the suites have recorded. Its public key is the user's file "pub".

@@ -9,8 +9,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/haruspex/haruspex/internal/report/signing"
 	"github.com/haruspex/haruspex/reports"
-	"github.com/haruspex/haruspex/reports/signing"
 )
 
 // The reports in testdata were signed by real runs. Every later release must still verify them.

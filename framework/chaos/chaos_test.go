@@ -20,8 +20,8 @@ import (
 	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/haruspex/haruspex/fixtures"
-	"github.com/haruspex/haruspex/framework/internal/manifest"
-	"github.com/haruspex/haruspex/framework/internal/nodefault"
+	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/internal/session/nodefault"
 )
 
 func TestTheScriptHasEveryKind(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haruspex/haruspex/framework/gpu"
-	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
 
 // Fault is one way to break things.

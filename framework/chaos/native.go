@@ -11,13 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/haruspex/haruspex/framework/internal/cluster"
-	"github.com/haruspex/haruspex/framework/internal/engine"
-	"github.com/haruspex/haruspex/framework/internal/nodefault"
-	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/host/engine"
+	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/session/nodefault"
+	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 )
 
 // native needs nothing installed. It reaches nodes through the container engine.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/reports"
 )
 

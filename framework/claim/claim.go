@@ -11,9 +11,9 @@ import (
 
 	"github.com/onsi/gomega/types"
 
-	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/reports"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/onsi/gomega/types"
 
-	"github.com/haruspex/haruspex/framework/internal/catalog"
-	"github.com/haruspex/haruspex/internal/plaintext"
+	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/reports"
 )
 

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/framework/claim"
-	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/reports"
 	_ "github.com/haruspex/haruspex/suites" //nolint:depguard // Only a test in here can judge any claim by its id.
 )

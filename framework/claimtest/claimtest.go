@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/haruspex/haruspex/framework/claim"
-	"github.com/haruspex/haruspex/framework/internal/catalog"
+	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/reports"
 )
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	sigsyaml "sigs.k8s.io/yaml"
 
-	"github.com/haruspex/haruspex/framework/internal/manifest"
+	"github.com/haruspex/haruspex/internal/manifest"
 )
 
 // Object is a namespaced object of a kind that has no typed client here. It goes when the claim ends.

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haruspex/haruspex/framework/internal/podstate"
+	"github.com/haruspex/haruspex/internal/kube/podstate"
 )
 
 // IsForeign reports whether the cluster is one that Haruspex did not create.

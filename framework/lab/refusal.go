@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haruspex/haruspex/framework/internal/disclose"
+	"github.com/haruspex/haruspex/internal/kube/disclose"
 )
 
 // An API server quotes the object that it refuses, and by then other admission steps have filled that in.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
-	"github.com/haruspex/haruspex/framework/internal/mutation"
+	"github.com/haruspex/haruspex/internal/testbed/mutation"
 )
 
 // Answer is the API server's judgement of an object. Keeping makes it fit to be evidence.

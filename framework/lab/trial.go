@@ -3,7 +3,7 @@ package lab
 import (
 	"context"
 
-	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/session"
 )
 
 // Trial calls act and returns its result. It marks the step of an observation that tries the claim, so call it once.

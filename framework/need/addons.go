@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/haruspex/haruspex/framework/internal/session"
 	"github.com/haruspex/haruspex/framework/setting"
+	"github.com/haruspex/haruspex/internal/session"
 )
 
 // QueueStandIn names the adjustment in which a rule of Haruspex's chooses the packets that the policy agent sees.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/haruspex/haruspex/framework/internal/host"
+	"github.com/haruspex/haruspex/internal/host"
 )
 
 // Memory is room for a claim whose pods may take that many MiB together. lower says how to ask for less.

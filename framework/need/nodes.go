@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/haruspex/haruspex/framework/internal/placement"
-	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/kube/placement"
+	"github.com/haruspex/haruspex/internal/session"
 )
 
 // IsReady reports whether a node's kubelet says that it is.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/session"
 )
 
 // Consent is a word of --allow. It matters only on a cluster that Haruspex did not create.

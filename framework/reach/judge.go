@@ -9,7 +9,7 @@ import (
 
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/probe"
-	"github.com/haruspex/haruspex/framework/witness/record"
+	"github.com/haruspex/haruspex/internal/protocol/record"
 )
 
 // denials are what a client sees when a policy drops or rejects its packets.

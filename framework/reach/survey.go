@@ -13,8 +13,8 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
-	"github.com/haruspex/haruspex/framework/witness"
-	"github.com/haruspex/haruspex/framework/witness/record"
+	"github.com/haruspex/haruspex/internal/protocol/record"
+	"github.com/haruspex/haruspex/internal/testbed/witness"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/haruspex/haruspex/framework/internal/catalog"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/internal/catalog"
 )
 
 // Sabotage is one way to break a cluster.

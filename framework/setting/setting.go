@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/haruspex/haruspex/framework/internal/session"
+	"github.com/haruspex/haruspex/internal/session"
 )
 
 // Int declares a whole number from low to high.

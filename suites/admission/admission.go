@@ -20,8 +20,8 @@ import (
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 //go:embed policies

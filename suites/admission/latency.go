@@ -14,10 +14,10 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/perf"
 	"github.com/haruspex/haruspex/perf/meter"
+	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 const (

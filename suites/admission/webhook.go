@@ -12,8 +12,8 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 // route is one way through admission, and what came out of it.

@@ -11,8 +11,8 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/probe"
-	"github.com/haruspex/haruspex/framework/witness"
-	"github.com/haruspex/haruspex/framework/witness/record"
+	"github.com/haruspex/haruspex/internal/protocol/record"
+	"github.com/haruspex/haruspex/internal/testbed/witness"
 	"github.com/haruspex/haruspex/reports"
 )
 

@@ -18,8 +18,8 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
-	"github.com/haruspex/haruspex/framework/witness"
-	"github.com/haruspex/haruspex/framework/witness/record"
+	"github.com/haruspex/haruspex/internal/protocol/record"
+	"github.com/haruspex/haruspex/internal/testbed/witness"
 )
 
 // witnessIsAtFault is the remedy of claims that test Haruspex's own witness, and say nothing of the cluster.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/haruspex/haruspex/framework/claimtest"
-	"github.com/haruspex/haruspex/framework/witness/record"
+	"github.com/haruspex/haruspex/internal/protocol/record"
 )
 
 func TestActionsAreRecorded(t *testing.T) {

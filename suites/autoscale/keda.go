@@ -13,8 +13,8 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
-	"github.com/haruspex/haruspex/framework/serving"
-	"github.com/haruspex/haruspex/framework/serving/traffic"
+	"github.com/haruspex/haruspex/internal/protocol/traffic"
+	"github.com/haruspex/haruspex/internal/testbed/serving"
 )
 
 const (

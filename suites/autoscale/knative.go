@@ -15,8 +15,8 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/framework/serving"
-	"github.com/haruspex/haruspex/framework/serving/traffic"
+	"github.com/haruspex/haruspex/internal/protocol/traffic"
+	"github.com/haruspex/haruspex/internal/testbed/serving"
 )
 
 // slowModel takes half a second a request and has room for all, so its concurrency is half its rate.

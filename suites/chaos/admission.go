@@ -19,9 +19,9 @@ import (
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/reports"
+	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 // What became of a pod at admission.

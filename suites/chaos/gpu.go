@@ -9,11 +9,11 @@ import (
 
 	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/claim"
-	"github.com/haruspex/haruspex/framework/gpu"
-	"github.com/haruspex/haruspex/framework/gpu/cuda"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/cuda"
+	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
 
 const pending, scheduled = "the second pod has no node", "the second pod has a node"

@@ -9,9 +9,9 @@ import (
 	resourceapi "k8s.io/api/resource/v1"
 
 	"github.com/haruspex/haruspex/framework/claim"
-	"github.com/haruspex/haruspex/framework/gpu"
-	"github.com/haruspex/haruspex/framework/gpu/cuda"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/internal/protocol/cuda"
+	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/haruspex/haruspex/framework/claimtest"
-	"github.com/haruspex/haruspex/framework/gpu/emulator"
+	"github.com/haruspex/haruspex/internal/protocol/emulator"
 )
 
 func TestConsumableCapacity(t *testing.T) {

@@ -8,11 +8,11 @@ import (
 	resourceapi "k8s.io/api/resource/v1"
 
 	"github.com/haruspex/haruspex/framework/claim"
-	"github.com/haruspex/haruspex/framework/gpu"
-	"github.com/haruspex/haruspex/framework/gpu/emulator"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/protocol/emulator"
+	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
 
 func observeChoices(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {

@@ -15,8 +15,8 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
-	"github.com/haruspex/haruspex/framework/witness"
-	"github.com/haruspex/haruspex/framework/witness/record"
+	"github.com/haruspex/haruspex/internal/protocol/record"
+	"github.com/haruspex/haruspex/internal/testbed/witness"
 )
 
 // gap is a way out that an allowlist leaves, or the nearest thing to it that it closes.

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/haruspex/haruspex/framework/claimtest"
-	"github.com/haruspex/haruspex/framework/routes"
-	"github.com/haruspex/haruspex/framework/serving/traffic"
+	"github.com/haruspex/haruspex/internal/protocol/traffic"
+	"github.com/haruspex/haruspex/internal/testbed/routes"
 )
 
 func answers(counts map[string]int) func(*split) {

@@ -11,8 +11,8 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/framework/routes"
-	"github.com/haruspex/haruspex/framework/serving/traffic"
+	"github.com/haruspex/haruspex/internal/protocol/traffic"
+	"github.com/haruspex/haruspex/internal/testbed/routes"
 )
 
 const streamed = 3

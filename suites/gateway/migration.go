@@ -11,7 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/framework/routes"
+	"github.com/haruspex/haruspex/internal/testbed/routes"
 )
 
 //go:embed migration.yaml

@@ -9,11 +9,11 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/haruspex/haruspex/framework/gpu"
-	"github.com/haruspex/haruspex/framework/gpu/cuda"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/cuda"
+	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
 
 const (

@@ -7,16 +7,16 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/haruspex/haruspex/framework/agentsandbox"
 	"github.com/haruspex/haruspex/framework/claim"
-	"github.com/haruspex/haruspex/framework/gpu"
-	"github.com/haruspex/haruspex/framework/gpu/cuda"
-	"github.com/haruspex/haruspex/framework/gpu/hami"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/cuda"
+	"github.com/haruspex/haruspex/internal/protocol/hami"
+	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
+	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
 
 // beyondMiB is how far past its share a pod tries to go.

@@ -7,12 +7,12 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/framework/claim"
-	"github.com/haruspex/haruspex/framework/gpu"
-	"github.com/haruspex/haruspex/framework/gpu/cuda"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/cuda"
+	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
 
 type queueing struct {

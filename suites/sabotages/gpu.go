@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haruspex/haruspex/framework/gpu/emulator"
-	"github.com/haruspex/haruspex/framework/gpu/hami"
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/sabotage"
+	"github.com/haruspex/haruspex/internal/protocol/emulator"
+	"github.com/haruspex/haruspex/internal/protocol/hami"
+	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 var _ = sabotage.Describe(sabotage.Sabotage{

@@ -2,8 +2,8 @@
 package sabotages
 
 import (
-	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/sabotage"
+	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 var _ = sabotage.Describe(sabotage.Sabotage{

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/policy"
-	"github.com/haruspex/haruspex/framework/routes"
 	"github.com/haruspex/haruspex/framework/sabotage"
-	"github.com/haruspex/haruspex/framework/serving"
+	"github.com/haruspex/haruspex/internal/testbed/routes"
+	"github.com/haruspex/haruspex/internal/testbed/serving"
+	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 var _ = sabotage.Describe(sabotage.Sabotage{

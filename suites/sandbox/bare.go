@@ -7,11 +7,11 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/haruspex/haruspex/framework/agentsandbox"
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/reach"
+	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
 )
 
 type protections struct {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/haruspex/haruspex/framework/agentsandbox"
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
 )
 
 type kernels struct {

@@ -8,11 +8,11 @@ import (
 	"github.com/onsi/gomega/types"
 	networkingv1 "k8s.io/api/networking/v1"
 
-	"github.com/haruspex/haruspex/framework/agentsandbox"
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/reach"
+	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
 )
 
 const friend = "friend"

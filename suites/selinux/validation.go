@@ -15,8 +15,8 @@ import (
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/sabotage"
+	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 // answers are the API server's to three words.

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/policy"
 	"github.com/haruspex/haruspex/framework/sabotage"
 	"github.com/haruspex/haruspex/framework/throwaway"
+	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 const otherThrowawayServers = "^(tuning/|release/feature-stages|admission/recreated-policy-misses-parameters)"

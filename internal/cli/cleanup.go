@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/haruspex/haruspex/internal/run/cleanup"
+	"github.com/haruspex/haruspex/internal/text/progress"
+)
+
+func cleanupCommand() *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "cleanup",
+		Short: "Remove what killed runs have left",
+		Long: `Undoes the faults of dead runs, and removes their clusters, objects, node files and firewall rules.
+Live runs, kept clusters, reports and everything else are left alone. It can be run at any time, and again.`,
+		Args: cobra.NoArgs,
+		RunE: interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
+			return cleanup.Run(ctx, display, dryRun)
+		}),
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "say what would be removed, and remove nothing")
+	timeoutScaleFlag(cmd)
+	return cmd
+}

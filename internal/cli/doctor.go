@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/haruspex/haruspex/internal/exit"
+	"github.com/haruspex/haruspex/internal/target/doctor"
+	"github.com/haruspex/haruspex/internal/text/plaintext"
+)
+
+func doctorCommand() *cobra.Command {
+	var setupCommands bool
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Say what this host or your cluster lacks, and the command that fixes it",
+		Long: "Checks what a run with the same flags would need. It installs nothing, and exits 3 if something is missing.",
+		Args: cobra.NoArgs,
+	}
+	options := describingFlags(cmd, "k8s-version", "images", "registry", "node-image",
+		"kind-config", "kubeconfig", "context", "namespace", "allow", "node-selector", "toleration")
+	format := formatFlag(cmd)
+	cmd.Flags().BoolVar(&setupCommands, "setup-commands", false,
+		"print only the commands that install what is missing, and exit 0")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		chosen, err := options.footprint()
+		plan, planErr := options.Plan()
+		if err := cmp.Or(err, planErr); err != nil {
+			return err
+		}
+		findings := options.ExamineHost(cmd.Context(), plan)
+		if !setupCommands { // no package supplies the rest
+			findings = slices.Concat(findings, options.examineFiles(cmd.Context()), chosen.Examine(cmd.Context(), plan))
+		}
+		switch {
+		case setupCommands:
+			for _, finding := range findings {
+				if finding.SetsUp {
+					fmt.Fprintln(cmd.OutOrStdout(), finding.Fix)
+				}
+			}
+			return nil
+		case format.json:
+			err = printJSON(cmd, findings)
+		default:
+			err = printFindings(cmd, findings)
+		}
+		if err == nil && findings.Err() != nil {
+			return exit.Quietly(exit.Incomplete)
+		}
+		return err
+	}
+	return cmd
+}
+
+func (o *runOptions) examineFiles(ctx context.Context) doctor.Findings {
+	if err := o.CheckFiles(ctx); err != nil {
+		return doctor.Findings{
+			{Check: "files", Status: doctor.Missing, Detail: err.Error(), Fix: "correct it, or name another"},
+		}
+	}
+	return nil
+}
+
+func printFindings(cmd *cobra.Command, findings doctor.Findings) error {
+	table := newTable(cmd.OutOrStdout())
+	for _, finding := range findings {
+		detail := plaintext.Log(wrap(plaintext.Line(finding.Detail), "\n\t\t"))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", finding.Status, finding.Check, detail)
+		if finding.Fix != "" {
+			fmt.Fprintf(table, "\t\tfix: %s\n", plaintext.Log(finding.Fix))
+		}
+	}
+	return table.Flush()
+}

@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/haruspex/haruspex/internal/exit"
+	"github.com/haruspex/haruspex/internal/host"
+	"github.com/haruspex/haruspex/internal/images"
+	"github.com/haruspex/haruspex/internal/kube/placement"
+	"github.com/haruspex/haruspex/internal/target/provision"
+	"github.com/haruspex/haruspex/internal/text/interrupt"
+	"github.com/haruspex/haruspex/internal/text/progress"
+)
+
+func imagesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "images", Short: "Take the images to a registry, a file or another host", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("images takes a command: list, save, push or fetch")
+		},
+	}
+	cmd.AddCommand(imagesListCommand(), imagesSaveCommand(), imagesPushCommand(), imagesFetchCommand())
+	return cmd
+}
+
+// imageOptions choose among the images that the claims' pods run on a foreign cluster.
+type imageOptions struct {
+	*runOptions
+	withRunner    bool
+	architectures []string
+}
+
+func imageFlags(cmd *cobra.Command, shown ...string) *imageOptions {
+	o := &imageOptions{runOptions: describingFlags(cmd, shown...)}
+	cmd.Flags().BoolVar(&o.withRunner, "runner", false, "add this very program, for a Job or a Sonobuoy plugin")
+	cmd.Flags().StringSliceVar(&o.architectures, "arch", placement.Architectures, "the nodes' `architectures`")
+	return o
+}
+
+func (o *runOptions) store() (*images.Store, error) {
+	store, err := provision.NewStore(o.Cluster)
+	if err == nil && o.Cluster.Registry != "" {
+		err = images.CheckRegistry(o.Cluster.Registry)
+	}
+	return store, exit.With(exit.Usage, err)
+}
+
+func (o *imageOptions) choose() (store *images.Store, names []string, err error) {
+	chosen, err := o.footprint()
+	store, storeErr := o.store()
+	if err := cmp.Or(err, storeErr); err != nil {
+		return nil, nil, err
+	}
+	o.architectures = slices.Compact(slices.Sorted(slices.Values(o.architectures)))
+	unknown := func(arch string) bool { return !slices.Contains(placement.Architectures, arch) }
+	if len(o.architectures) == 0 || slices.ContainsFunc(o.architectures, unknown) {
+		return nil, nil, exit.With(exit.Usage, errors.New("--arch takes "+strings.Join(placement.Architectures, " and ")))
+	}
+	if names = chosen.Images(); o.withRunner {
+		names = append(names, images.RunnerName)
+	}
+	return store, names, nil
+}
+
+func (o *imageOptions) gather(ctx context.Context, display *progress.Display) (images.Set, error) {
+	store, names, err := o.choose()
+	if err != nil {
+		return nil, err
+	}
+	store.Display = display
+	return store.Gather(ctx, names, o.architectures)
+}
+
+func withScratch(do func(dir string) error) error {
+	dir, err := os.MkdirTemp("", "haruspex-images-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	return do(dir)
+}
+
+func imagesListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "Name the images that a run on your own cluster needs", Args: cobra.NoArgs}
+	options, format := imageFlags(cmd, "registry"), formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		store, names, err := options.choose()
+		if err != nil {
+			return err
+		}
+		if format.json {
+			return printJSON(cmd, store.PublishedNames(names))
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(store.PublishedNames(names), "\n"))
+		return err
+	}
+	return cmd
+}
+
+func imagesSaveCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "save FILE", Short: "Write those images to a new OCI archive", Args: cobra.ExactArgs(1)}
+	options := imageFlags(cmd, "images")
+	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
+		if host.Exists(args[0]) || !host.Exists(filepath.Dir(args[0])) {
+			return exit.With(exit.Usage, fmt.Errorf("%s must be a new file, in a folder that exists", args[0]))
+		}
+		set, err := options.gather(ctx, display)
+		if err != nil {
+			return err
+		}
+		return display.Step("write "+args[0], func(*progress.Task) error {
+			return withScratch(func(dir string) error { return set.Save(args[0], dir) })
+		})
+	})
+	return cmd
+}
+
+func imagesPushCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "push --registry REGISTRY [FILE]",
+		Short: "Put those images, or the ones in a saved file, in your registry",
+		Args:  cobra.MaximumNArgs(1),
+		Long:  "It logs in as docker login or podman login has set up.",
+	}
+	options := imageFlags(cmd, "registry", "images")
+	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
+		if _, err := options.store(); err != nil || options.Cluster.Registry == "" {
+			return exit.With(exit.Usage, cmp.Or(err, errors.New("--registry is required")))
+		}
+		return withScratch(func(dir string) (err error) {
+			var set images.Set
+			if len(args) == 0 {
+				set, err = options.gather(ctx, display)
+			} else {
+				set, err = interrupt.ReadPath(args[0], func() (images.Set, error) { return images.LoadSet(args[0], dir) })
+				err = exit.With(exit.Usage, err)
+			}
+			if err != nil {
+				return err
+			}
+			return set.Push(ctx, options.Cluster.Registry, display)
+		})
+	})
+	return cmd
+}
+
+func imagesFetchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fetch [FOLDER]",
+		Short: "Fill the cache for a run on a cluster that Haruspex creates",
+		Args:  cobra.MaximumNArgs(1),
+		Long: `Pulls or builds the node image, the probe and the add-ons that a run with the same flags would. With FOLDER,
+it copies them there. Another host can then do that run with neither Go nor a network: name it in HARUSPEX_CACHE_DIR.`,
+	}
+	options := describingFlags(cmd, "k8s-version", "images", "registry", "under", "upstream")
+	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
+		chosen, err := options.footprint()
+		plan, planErr := provision.NewPlan(options.Cluster)
+		if err := cmp.Or(err, planErr); err != nil {
+			return exit.With(exit.Usage, err)
+		}
+		return plan.Fetch(ctx, chosen.Needs(), options.Upstream, append(args, "")[0], display)
+	})
+	return cmd
+}

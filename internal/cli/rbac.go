@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	rbacv1 "k8s.io/api/rbac/v1"
+	sigsyaml "sigs.k8s.io/yaml"
+
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/run/incluster"
+	"github.com/haruspex/haruspex/internal/target/foreign"
+)
+
+func rbacCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "rbac", Short: "Print the least role that is enough for a run on your own cluster", Args: cobra.NoArgs,
+		Long: "Takes the flags of run, and asks no cluster. " +
+			"Rights for claims that --allow or --namespace rule out are left out.",
+	}
+	options := describingFlags(cmd, "namespace", "allow", "pull-secret", "under", "each-node", "cluster-report")
+	flags := cmd.Flags()
+	name := flags.String("name", incluster.Name, "the `name` of the roles")
+	user := flags.String("user", "", "bind them to this `user`")
+	group := flags.String("group", "", "bind them to this `group`")
+	account := flags.String("service-account", "", "bind them to the account `NAMESPACE:NAME`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		permissions, leftOut, err := options.permissions()
+		if err != nil {
+			return err
+		}
+		namespace, accountName, _ := strings.Cut(*account, ":")
+		if *account != "" && (namespace == "" || accountName == "") {
+			return fmt.Errorf("--service-account is %q; it must be NAMESPACE:NAME", *account)
+		}
+		subjects := slices.DeleteFunc([]rbacv1.Subject{
+			{Kind: rbacv1.UserKind, APIGroup: rbacv1.GroupName, Name: *user},
+			{Kind: rbacv1.GroupKind, APIGroup: rbacv1.GroupName, Name: *group},
+			{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: accountName},
+		}, func(s rbacv1.Subject) bool { return s.Name == "" })
+		if len(leftOut) > 0 {
+			fmt.Fprintf(cmd.OutOrStdout(), "# Not for these claims, which --allow or --namespace rule out:\n#   %s\n",
+				wrap(strings.Join(leftOut, ", "), "\n#   "))
+		}
+		return printYAML(cmd, foreign.Roles(*name, permissions, subjects)...)
+	}
+	return cmd
+}
+
+func (o *runOptions) permissions() (permissions []foreign.Permission, leftOut []string, err error) {
+	chosen, err := o.footprint()
+	terms, termsErr := o.Cluster.Foreign.Terms()
+	if err := cmp.Or(err, termsErr); err != nil {
+		return nil, nil, err
+	}
+	var more []need.Right
+	if o.EachNode || o.NodePools != "" {
+		more = append(more, need.ToReadNodes)
+	}
+	if o.clusterReport != "" {
+		more = append(more, o.clusterReport.Right())
+	}
+	permissions, leftOut = chosen.Permissions(terms, more...)
+	return permissions, leftOut, nil
+}
+
+func printYAML[T any](cmd *cobra.Command, documents ...T) error {
+	for _, document := range documents {
+		text, err := sigsyaml.Marshal(document)
+		if err == nil {
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "---\n%s", text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,235 @@
+// Package images gets the images of nodes, probes and add-ons: from the cache, from a registry, or from source.
+package images
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/haruspex/haruspex/internal/host/cache"
+	"github.com/haruspex/haruspex/internal/host/engine"
+	"github.com/haruspex/haruspex/internal/text/progress"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// Mode is the value of --images.
+type Mode string
+
+// The modes.
+const (
+	// Auto takes the cache, then pulls, then builds.
+	Auto  Mode = "auto"
+	Pull  Mode = "pull"
+	Build Mode = "build"
+)
+
+// ParseMode checks a value of --images or HARUSPEX_IMAGES.
+func ParseMode(value string) (Mode, error) {
+	switch mode := Mode(value); mode {
+	case Auto, Pull, Build:
+		return mode, nil
+	default:
+		return "", fmt.Errorf("--images (or HARUSPEX_IMAGES) is %q; it must be auto, pull or build", value)
+	}
+}
+
+const (
+	archiveFile  = "image.tar"
+	metadataFile = "image.json"
+)
+
+// Image is an image archive in the cache.
+type Image struct {
+	reports.Image
+	// Tag is the name inside the archive. It changes whenever the content does.
+	Tag string `json:"tag"`
+	// Archive is in the format of `docker save`.
+	Archive string `json:"-"`
+}
+
+// recipe is one way to get an image.
+type recipe struct {
+	key   cache.Key
+	title string
+	// make writes the archive; scratch is removed afterwards.
+	make func(ctx context.Context, archive, scratch string, task *progress.Task) (Image, error)
+}
+
+// Store gets images for one architecture.
+type Store struct {
+	Cache   cache.Cache
+	Display *progress.Display
+	Mode    Mode
+	Arch    string
+	// Registry, if set, replaces the registry of every published image.
+	Registry string
+	// CheckBuildTools is called before a node image is built.
+	CheckBuildTools func(context.Context) error
+	// Found, if set, is told of each cache entry that was there when it was wanted.
+	Found func(dir string)
+}
+
+// Node returns the node image of a release.
+func (s *Store) Node(ctx context.Context, release Release) (Image, error) {
+	recipes, err := s.nodeRecipes(release)
+	if err != nil {
+		return Image{}, err
+	}
+	return s.first(ctx, recipes...)
+}
+
+// HasNode reports whether Node would find its image in the cache.
+func (s *Store) HasNode(release Release) bool {
+	recipes, _ := s.nodeRecipes(release)
+	_, found := s.cached(recipes)
+	return found
+}
+
+// Named returns an image that the user named. It is pulled whatever the mode, since it cannot be built.
+func (s *Store) Named(ctx context.Context, reference string) (Image, error) {
+	pull, err := s.pullRecipe(reference)
+	if err != nil {
+		return Image{}, err
+	}
+	return s.first(ctx, pull)
+}
+
+func (s *Store) nodeRecipes(release Release) ([]recipe, error) {
+	var recipes []recipe
+	if s.Mode != Build && release.Stock != "" {
+		pull, err := s.pullRecipe(s.stockNodeImage(release))
+		if err != nil {
+			return nil, err
+		}
+		recipes = append(recipes, pull)
+	}
+	if s.Mode != Pull && release.Built != "" {
+		build, err := s.nodeRecipe(release)
+		if err != nil {
+			return nil, err
+		}
+		recipes = append(recipes, build)
+	}
+	return recipes, nil
+}
+
+func (s *Store) cached(recipes []recipe) (dir string, found bool) {
+	for _, recipe := range recipes {
+		if dir, found := s.lookUp(recipe.key); found {
+			return dir, true
+		}
+	}
+	return "", false
+}
+
+func (s *Store) lookUp(key cache.Key) (dir string, found bool) {
+	if dir, found = s.Cache.Lookup(key); found && s.Found != nil {
+		s.Found(dir)
+	}
+	return dir, found
+}
+
+// first returns the first recipe's image that is cached, or else the first that can be made.
+func (s *Store) first(ctx context.Context, recipes ...recipe) (Image, error) {
+	if dir, found := s.cached(recipes); found {
+		return readImage(dir)
+	}
+	err := errors.New("no source for this image")
+	for i, recipe := range recipes {
+		var dir string
+		if dir, err = s.make(ctx, recipe); err == nil {
+			return readImage(dir)
+		}
+		if ctx.Err() != nil || i == len(recipes)-1 {
+			break
+		}
+		s.Display.Labelled(progress.Yellow, "note", fmt.Sprintf("%v; falling back to: %s", err, recipes[i+1].title))
+	}
+	return Image{}, err
+}
+
+func (s *Store) make(ctx context.Context, recipe recipe) (string, error) {
+	return s.ensure(ctx, recipe.key, recipe.title, func(dir, scratch string, task *progress.Task) error {
+		image, err := recipe.make(ctx, filepath.Join(dir, archiveFile), scratch, task)
+		if err != nil {
+			return err
+		}
+		metadata, err := json.Marshal(image)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, metadataFile), metadata, 0o644)
+	})
+}
+
+// ensure fills a cache entry as a visible step, unless it exists.
+func (s *Store) ensure(
+	ctx context.Context, key cache.Key, title string, fill func(dir, scratch string, task *progress.Task) error,
+) (string, error) {
+	dir, found := s.lookUp(key)
+	if found {
+		return dir, nil
+	}
+	return dir, s.Display.Step(title, func(task *progress.Task) error {
+		task.Detail("waiting for another run that is making it")
+		_, err := s.Cache.Ensure(ctx, key, func(dir string) error {
+			task.Detail("")
+			scratch := filepath.Join(dir, "scratch")
+			if err := os.Mkdir(scratch, 0o755); err != nil {
+				return err
+			}
+			return errors.Join(fill(dir, scratch, task), os.RemoveAll(scratch))
+		})
+		return err
+	})
+}
+
+func readImage(dir string) (Image, error) {
+	image := Image{Archive: filepath.Join(dir, archiveFile)}
+	metadata, err := os.ReadFile(filepath.Join(dir, metadataFile))
+	if err == nil {
+		err = json.Unmarshal(metadata, &image)
+	}
+	if err == nil {
+		_, err = os.Stat(image.Archive)
+	}
+	if err != nil {
+		return Image{}, fmt.Errorf("the cache entry %s is damaged; delete that folder: %w", dir, err)
+	}
+	return image, nil
+}
+
+// localTag names an image of ours. No registry is ever asked for it.
+func localTag(key cache.Key) string { return "localhost/haruspex/" + key.Name + ":" + key.Digest }
+
+// Local describes an image that the engine already has. It has no archive.
+func Local(reference, id string) Image {
+	return Image{
+		Image: reports.Image{Name: reference, Source: reports.Local, Digest: id},
+		Tag:   localTag(cache.NewKey("named", id)),
+	}
+}
+
+// FromEngine is Local with an archive, for an image that nodes must have.
+func (s *Store) FromEngine(ctx context.Context, from *engine.Engine, reference, id string) (Image, error) {
+	return s.first(ctx, recipe{
+		key:   cache.NewKey("saved", id),
+		title: "save " + reference,
+		make: func(ctx context.Context, archive, _ string, _ *progress.Task) (Image, error) {
+			image := Local(reference, id)
+			if arch, err := from.Run(ctx, "image", "inspect", "--format={{.Architecture}}", id); err != nil || arch != s.Arch {
+				return image, cmp.Or(err, fmt.Errorf("%s is for %s, and the nodes need %s", reference, arch, s.Arch))
+			}
+			if _, err := from.Run(ctx, "tag", id, image.Tag); err != nil {
+				return image, err
+			}
+			_, err := from.Run(ctx, "save", "--output", archive, image.Tag)
+			_, untagErr := from.Run(context.WithoutCancel(ctx), "rmi", image.Tag) // it keeps the user's name
+			return image, cmp.Or(err, untagErr)
+		},
+	})
+}

@@ -1,0 +1,149 @@
+// Package cleanup removes what dead runs have left. It touches only what their entries in the ledger name.
+package cleanup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/haruspex/haruspex/internal/host"
+	"github.com/haruspex/haruspex/internal/host/engine"
+	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/session/ledger"
+	"github.com/haruspex/haruspex/internal/session/nodefault"
+	"github.com/haruspex/haruspex/internal/target/kind/cluster"
+	"github.com/haruspex/haruspex/internal/text/progress"
+	"github.com/haruspex/haruspex/internal/timescale"
+)
+
+const (
+	// settlesWithin is how long a dead run's workers get to clean up after themselves.
+	settlesWithin = 90 * time.Second
+	answersWithin = 4 * time.Minute
+	pollEvery     = 500 * time.Millisecond
+)
+
+type cleaner struct {
+	display *progress.Display
+	dryRun  bool
+}
+
+// Run removes it all or, for a dry run, says what it would. A run that cannot be cleaned up stays in the ledger.
+func Run(ctx context.Context, display *progress.Display, dryRun bool) error {
+	dead, err := ledger.Dead()
+	problems := []error{err}
+	for _, run := range dead {
+		err := cleaner{display, dryRun}.clean(ctx, run)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("the run %s: %w", run.ID, err))
+		}
+		if err != nil || dryRun {
+			run.Leave()
+		} else {
+			problems = append(problems, run.Close())
+		}
+	}
+	if len(dead) == 0 && err == nil {
+		display.Printf("No dead run has left anything.")
+	}
+	return errors.Join(problems...)
+}
+
+// remove says what goes, and has it go.
+func (c cleaner) remove(what []string, do func() error) error {
+	label := "would remove"
+	if !c.dryRun && len(what) > 0 {
+		if err := do(); err != nil {
+			return err
+		}
+		label = "removed"
+	}
+	for _, item := range what {
+		c.display.Labelled(progress.Gray, label, item)
+	}
+	return nil
+}
+
+func (c cleaner) clean(ctx context.Context, run *ledger.Run) error {
+	c.display.Labelled(progress.Yellow, "dead run", run.ID)
+	if verdicts := filepath.Join(run.Out, runner.JournalFile); run.Out != "" && host.Exists(verdicts) {
+		c.display.Labelled(progress.Gray, "kept", "the verdicts that it reached, in "+verdicts)
+	} else if run.Out != "" && !c.dryRun {
+		runner.ReleaseFolder(run.Out)
+	}
+	if run.Foreign != nil {
+		return c.cleanSessions(ctx, run, func(id string) error {
+			return c.cleanObjects(ctx, session.Session{RunID: id, Foreign: run.Foreign, Dir: run.Dir})
+		})
+	}
+	if !slices.Contains(cluster.Names(), run.Cluster) {
+		return nil
+	}
+	site, err := cluster.Find(run.Cluster)
+	if err != nil {
+		return err
+	}
+	if site.Engine, err = engine.Detect(ctx, site.EngineName); err != nil {
+		return err
+	}
+	// A cluster of the same name may have been made since, by a run that lives.
+	if run.Creates && (site.CreatedBy == run.ID || site.EngineName == "") && (!run.Keeps || !site.Ready) {
+		return c.remove([]string{"the cluster " + site.Name}, func() error { return site.DeleteOnceIdle(ctx, run.IsBusy) })
+	}
+	return c.cleanSessions(ctx, run, func(id string) error {
+		// The faults come first: under one, the API server may not answer.
+		nodesErr := c.cleanNodes(ctx, site, id)
+		return errors.Join(nodesErr, c.cleanObjects(ctx, session.Session{RunID: id, Kubeconfig: site.Kubeconfig()}))
+	})
+}
+
+func (c cleaner) cleanSessions(ctx context.Context, run *ledger.Run, clean func(id string) error) error {
+	if !c.dryRun {
+		// What its processes leave is removed below.
+		_ = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(settlesWithin), true,
+			func(context.Context) (bool, error) { return !run.IsBusy(), nil })
+	}
+	for _, id := range run.Sessions {
+		if err := clean(id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c cleaner) cleanNodes(ctx context.Context, site *cluster.Cluster, id string) error {
+	shell := nodefault.Shell{Engine: site.Engine, RunID: id}
+	for _, node := range site.Nodes {
+		left, err := shell.Leftovers(ctx, node)
+		for i := range left {
+			left[i] += " on " + node
+		}
+		if err := errors.Join(err, c.remove(left, func() error { return shell.Clear(ctx, node) })); err != nil {
+			return fmt.Errorf("the node %s: %w", node, err)
+		}
+	}
+	outside, err := site.Outside(ctx, id)
+	return errors.Join(err, c.remove(outside, func() error { return site.StopOutside(ctx, id) }))
+}
+
+// cleanObjects bears with an API server that is still recovering, and waits until namespaces have really gone.
+func (c cleaner) cleanObjects(ctx context.Context, s session.Session) error {
+	var left []string
+	var obstacle error
+	listed := func(ctx context.Context) (bool, error) {
+		left, obstacle = s.Objects(ctx)
+		return obstacle == nil || s.Foreign != nil, nil
+	}
+	err := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(answersWithin), true, listed)
+	if err != nil || obstacle != nil {
+		return cmp.Or(context.Cause(ctx), obstacle, err)
+	}
+	return c.remove(left, func() error { return s.SweepAndWait(ctx) })
+}

@@ -1,0 +1,195 @@
+package footprint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/target/doctor"
+	"github.com/haruspex/haruspex/internal/target/foreign"
+	"github.com/haruspex/haruspex/internal/target/provision"
+)
+
+// Examine says what the cluster, or the user on it, lacks for the run. It sends only reads and dry runs.
+func (r Run) Examine(ctx context.Context, plan *provision.Plan) doctor.Findings {
+	if plan.Foreign == nil {
+		if err := catalog.Preflight(r.Claims); err != nil {
+			return cannotRun(err)
+		}
+		t, err := ownTarget(plan)
+		if err != nil {
+			return cannotRun(err)
+		}
+		return r.examineClaims(ctx, t)
+	}
+	plan.Foreign.ReadOnly = true
+	site, err := plan.Reach(ctx)
+	if err == nil {
+		var findings doctor.Findings
+		if findings, err = r.examine(ctx, site); err == nil {
+			return findings
+		}
+	}
+	return doctor.Findings{{
+		Check:  "cluster",
+		Status: doctor.Missing,
+		Detail: plan.HideSecrets(err).Error(),
+		Fix:    "check that kubectl works with the same --kubeconfig and --context",
+	}}
+}
+
+func (r Run) examine(ctx context.Context, site *provision.Site) (doctor.Findings, error) {
+	terms := site.Access.Terms
+	findings := doctor.Findings{
+		{Check: "cluster", Status: doctor.OK, Detail: fmt.Sprintf("%s, Kubernetes %s, as %s",
+			site.Target.Cluster, site.Environment().Kubernetes, site.Target.Identity)},
+	}
+	findings = append(findings, r.examineNodes(ctx, site)...)
+	rights, err := r.examineRights(ctx, site.Access)
+	findings = append(findings, rights...)
+	if _, leftOut := r.Permissions(terms); len(leftOut) > 0 {
+		findings = append(findings, doctor.Finding{
+			Check: "terms", Status: doctor.Warning, Fix: "`haruspex run --dry-run` says what each takes",
+			Detail: fmt.Sprintf("--allow and --namespace rule out %d of the %d claims", len(leftOut), len(r.Claims)),
+		})
+	}
+	if terms.Namespace != "" && err == nil && site.Access.CheckBase(ctx) == nil {
+		findings = append(findings, examinePods(ctx, site))
+	}
+	if err != nil {
+		return nil, err
+	}
+	t, err := foreignTarget(ctx, site)
+	if err == nil {
+		return append(findings, r.examineClaims(ctx, t)...), nil
+	}
+	if findings.Err() == nil {
+		return nil, err
+	}
+	return findings, nil // they say why already
+}
+
+func cannotRun(err error) doctor.Findings {
+	return doctor.Findings{
+		{Check: "claims", Status: doctor.Missing, Detail: err.Error(), Fix: "supply that, or change the flags"},
+	}
+}
+
+// examineClaims has a finding for each reason to skip claims, apart from the user's terms and rights.
+func (r Run) examineClaims(ctx context.Context, t target) (findings doctor.Findings) {
+	f, err := r.forecast(ctx, t)
+	if err != nil {
+		return cannotRun(err)
+	}
+	var reasons []need.Missing
+	skipped, open := map[need.Missing][]string{}, f.fault.open
+	for i, o := range f.claims {
+		open = append(open, o.open...)
+		if o.missing == nil || o.withheld {
+			continue
+		}
+		if skipped[*o.missing] == nil {
+			reasons = append(reasons, *o.missing)
+		}
+		skipped[*o.missing] = append(skipped[*o.missing], r.Claims[i].ID)
+	}
+	for _, reason := range reasons {
+		findings = append(findings, doctor.Finding{
+			Check: "claims", Status: doctor.Warning, Fix: reason.Supply,
+			Detail: reason.Finding + ", so the run skips " + strings.Join(skipped[reason], ", "),
+		})
+	}
+	if len(open) > 0 {
+		slices.Sort(open)
+		findings = append(findings, doctor.Finding{
+			Check: "claims", Status: doctor.Note,
+			Detail: "only a run can check these needs, and it skips a claim that lacks one: " +
+				strings.Join(slices.Compact(open), ", "),
+		})
+	}
+	return findings
+}
+
+func (r Run) examineNodes(ctx context.Context, site *provision.Site) doctor.Findings {
+	eligible, err := site.EligibleNodes()
+	if site.Access.Terms.HidesNodes {
+		return doctor.Findings{{
+			Check:  "nodes",
+			Status: doctor.Note,
+			Detail: err.Error() + ", so the report will not describe them",
+		}}
+	} else if err != nil {
+		return doctor.Findings{{
+			Check:  "nodes",
+			Status: doctor.Missing,
+			Detail: err.Error(),
+			Fix:    "widen --node-selector, or add a --toleration",
+		}}
+	}
+	findings := doctor.Findings{{
+		Check:  "nodes",
+		Status: doctor.OK,
+		Detail: fmt.Sprintf("%d of %d are eligible", len(eligible), site.Target.Foreign.Nodes),
+	}}
+	for _, node := range eligible {
+		// The run reports a kernel version that cannot be read.
+		missing, _ := need.UserNamespaces.Check(ctx, need.Cluster{Node: &node})
+		if missing != nil && !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Fix == missing.Supply }) {
+			findings = append(findings, doctor.Finding{
+				Check:  "user namespaces",
+				Status: doctor.Warning,
+				Detail: missing.Finding,
+				Fix:    missing.Supply,
+			})
+		}
+	}
+	return findings
+}
+
+// examineRights has a finding for each set of missing permissions, with the claims that it stops.
+func (r Run) examineRights(ctx context.Context, access *foreign.Access) (findings doctor.Findings, _ error) {
+	stopped := map[string][]string{}
+	note := func(who string, rights []need.Right) error {
+		lacking, err := access.Lacks(ctx, rights...)
+		if len(lacking) > 0 {
+			stopped[foreign.Describe(lacking)] = append(stopped[foreign.Describe(lacking)], who)
+		}
+		return err
+	}
+	err := note("every claim", slices.Concat(foreign.BaseRights(access.Terms), rightsOf(r.faultNeeds())))
+	for _, c := range r.Claims {
+		if skip, _ := foreign.Withheld(access.Terms, c.Needs); skip == nil && err == nil {
+			err = note(c.ID, rightsOf(c.Needs))
+		}
+	}
+	for _, lacking := range slices.Sorted(maps.Keys(stopped)) {
+		findings = append(findings, doctor.Finding{
+			Check: "rights", Status: doctor.Missing, Fix: foreign.GrantThem,
+			Detail: "this user may not " + lacking + ", which stops " + strings.Join(stopped[lacking], ", "),
+		})
+	}
+	if len(findings) == 0 {
+		findings = doctor.Findings{{Check: "rights", Status: doctor.OK, Detail: "this user has all that the claims take"}}
+	}
+	return findings, err
+}
+
+func examinePods(ctx context.Context, site *provision.Site) doctor.Finding {
+	run := site.NewSession(0)
+	if err := foreign.TryAdmission(ctx, site.Access.Client, run); err != nil {
+		return doctor.Finding{Check: "pods", Status: doctor.Missing, Detail: err.Error(), Fix: "use another namespace"}
+	}
+	if refusal := cmp.Or(run.Foreign.Admission.RefusesRoot, run.Foreign.Admission.RefusesPrivilege); refusal != "" {
+		return doctor.Finding{
+			Check:  "pods",
+			Status: doctor.Warning,
+			Detail: "claims that take such pods will be skipped: " + refusal,
+		}
+	}
+	return doctor.Finding{Check: "pods", Status: doctor.OK, Detail: "the namespace admits the probe"}
+}

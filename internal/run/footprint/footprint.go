@@ -1,0 +1,67 @@
+// Package footprint says what a run would take and make, from what its claims declare.
+package footprint
+
+import (
+	"slices"
+
+	"github.com/haruspex/haruspex/framework/chaos"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/addon/addons"
+	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/images"
+	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/target/foreign"
+)
+
+// Run is a selection of claims, and the fault that they are observed under, if any.
+type Run struct {
+	Claims []*catalog.Claim
+	Under  string
+}
+
+func (r Run) faultNeeds() []need.Need {
+	if r.Under == "" {
+		return nil
+	}
+	return chaos.Needs(r.Under)
+}
+
+// Needs are those of the claims and of the fault, with repeats.
+func (r Run) Needs() []need.Need { return append(catalog.Needs(r.Claims), r.faultNeeds()...) }
+
+func rightsOf(needs []need.Need) (rights []need.Right) {
+	for _, n := range needs {
+		rights = append(rights, n.Rights...)
+	}
+	return rights
+}
+
+// Permissions are the least that let the claims run under the user's terms.
+// leftOut are the claims that those terms rule out.
+func (r Run) Permissions(
+	terms *session.Foreign, more ...need.Right,
+) (permissions []foreign.Permission, leftOut []string) {
+	rights := slices.Concat(foreign.BaseRights(terms), rightsOf(r.faultNeeds()), more)
+	if terms.Namespace == "" {
+		rights = append(rights, foreign.DescribingRights...)
+	}
+	for _, c := range r.Claims {
+		if skip, _ := foreign.Withheld(terms, c.Needs); skip != nil {
+			leftOut = append(leftOut, c.ID)
+		} else {
+			rights = append(rights, rightsOf(c.Needs)...)
+		}
+	}
+	return foreign.Permissions(terms, rights...), leftOut
+}
+
+// Images names those that the claims' pods run on a foreign cluster, besides the cluster's own.
+func (r Run) Images() []string {
+	names := []string{images.ProbeName}
+	for _, n := range r.Needs() {
+		if addons.Images[n.AddOn] != nil && !slices.Contains(names, n.AddOn) {
+			names = append(names, n.AddOn)
+		}
+	}
+	return names
+}

@@ -1,0 +1,127 @@
+package footprint
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/haruspex/haruspex/framework/chaos"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/target/provision"
+	"github.com/haruspex/haruspex/internal/text/progress"
+)
+
+// Preview prints what the run would create, try and skip. A foreign cluster gets only reads and dry runs.
+func (r Run) Preview(ctx context.Context, options runner.Options, plan *provision.Plan, out *progress.Display) error {
+	would := func(what, text string) { out.Labelled(progress.Gray, "would "+what, text) }
+	var t target
+	var err error
+	if plan.Foreign == nil {
+		r.previewCluster(options, would)
+		t, err = ownTarget(plan)
+	} else {
+		t, err = r.previewForeign(ctx, options, plan, would)
+	}
+	if err != nil {
+		return err
+	}
+	f, err := r.forecast(ctx, t)
+	if err != nil {
+		return err
+	}
+	if options.Upstream {
+		would("run", "Kubernetes' own e2e specs, after the claims")
+	}
+	if r.Under != "" {
+		would("inject", r.Under+", during each claim"+f.fault.condition())
+		if chaos.Find(r.Under).IsShort() {
+			out.Labelled(progress.Yellow, "note", "this fault is short; a claim whose trial misses it is inconclusive")
+		}
+	}
+	for i, c := range r.Claims {
+		if missing := f.claims[i].missing; missing != nil {
+			would("skip", c.ID+": "+missing.Finding+"; "+missing.Supply)
+		} else {
+			would("try", c.ID+": "+makes(c.Needs)+f.claims[i].condition())
+		}
+	}
+	out.Printf("Nothing was created.")
+	return nil
+}
+
+func (o outlook) condition() string {
+	if len(o.open) == 0 {
+		return ""
+	}
+	return "; only if the run finds " + strings.Join(o.open, ", ")
+}
+
+// makes lists what a claim with these needs creates.
+func makes(needs []need.Need) string {
+	made := []string{"pods"}
+	for _, n := range needs {
+		if n.Name == need.NodeAccess.Name || n.Name == need.PrivilegedPods.Name {
+			made = append(made, "privileged pods")
+		}
+	}
+	for _, right := range rightsOf(needs) {
+		resource, _, _ := strings.Cut(right.Resource, ".")
+		if slices.Contains(right.Verbs, "delete") && right.Namespace == need.Everywhere {
+			made = append(made, "cluster-wide "+resource)
+		} else if slices.Contains(right.Verbs, "delete") {
+			made = append(made, resource)
+		}
+	}
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(made))), ", ")
+}
+
+func (r Run) previewCluster(options runner.Options, would func(what, text string)) {
+	if options.Cluster.Kept == "" {
+		would("create", "a kind cluster, with a network of its own")
+	}
+	var addOns []string
+	for _, n := range r.Needs() {
+		if n.WantsAddOn() && !slices.Contains(addOns, n.AddOn) {
+			addOns = append(addOns, n.AddOn)
+			would("add", n.AddOn+", unless the cluster has it")
+		}
+	}
+}
+
+func (r Run) previewForeign(
+	ctx context.Context, options runner.Options, plan *provision.Plan, would func(what, text string),
+) (target, error) {
+	plan.Foreign.ReadOnly = true
+	site, err := plan.Reach(ctx)
+	if err != nil {
+		return target{}, err
+	}
+	t, err := foreignTarget(ctx, site)
+	if err != nil {
+		return t, err
+	}
+	nodes, err := options.NodesToTry(site, r.Claims)
+	if err != nil {
+		return t, err
+	}
+	terms := site.Access.Terms
+	would("use", site.Target.Cluster+", as "+site.Target.Identity)
+	if terms.Namespace != "" {
+		would("use", "the namespace "+terms.Namespace+", for one claim at a time")
+	} else {
+		would("create", "the namespace haruspex-RUN, and namespaces "+session.NamespacePrefix+"CLAIM-RUN-* for each claim")
+	}
+	if terms.Namespace == "" && terms.PullSecret.Name != "" {
+		would("copy", "the Secret "+terms.PullSecret.String()+" into each of those")
+	}
+	would("create", "one or two pods, to find nodes")
+	if terms.Intrusive {
+		would("create", "a privileged agent on each node whose files, processes or packets a claim looks at")
+	}
+	for _, node := range nodes {
+		would("use", "the node "+node.Title())
+	}
+	return t, nil
+}

@@ -1,0 +1,52 @@
+package incluster
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/internal/host/command"
+	"github.com/haruspex/haruspex/reports"
+)
+
+func TestAClusterReportPassesOnlyWhatWasProvenOfTheCluster(t *testing.T) {
+	g := NewWithT(t)
+	claim := func(verdict reports.Verdict, level reports.Level, fidelity reports.Fidelity) reports.Claim {
+		return reports.Claim{Verdict: verdict, Level: level, Fidelity: fidelity}
+	}
+	unchecked := claim(reports.Skipped, reports.Required, reports.Real)
+	unchecked.Skip = &reports.Skip{Kind: reports.NotChecked}
+	report := &reports.Report{Result: reports.Failed, Claims: []reports.Claim{
+		claim(reports.Proven, reports.Required, reports.Real), claim(reports.Proven, reports.Required, reports.Reference),
+		claim(reports.Refuted, reports.Advisory, reports.Real), claim(reports.Refuted, reports.Required, reports.Real),
+		claim(reports.Inconclusive, reports.Required, reports.Real), unchecked,
+	}}
+	g.Expect(ClusterReport("a").of(report).Summary).To(Equal(map[outcome]int{
+		"pass":  1,
+		"warn":  2,
+		"fail":  1,
+		"error": 2,
+		"skip":  0,
+	}))
+	interrupted := &reports.Report{Result: reports.Incomplete, Interrupted: true, Claims: report.Claims[:1]}
+	g.Expect(ClusterReport("a").of(interrupted).Summary).To(HaveKeyWithValue(outcome("error"), 1))
+}
+
+func TestSonobuoyIsToldOfTheArchive(t *testing.T) {
+	g, report, results := NewWithT(t), t.TempDir(), t.TempDir()
+	t.Setenv(sonobuoyVariable, results)
+	g.Expect(reports.Files{reports.JUnitFile: []byte("<testsuites/>")}.Save(report)).To(Succeed())
+	g.Expect(ToSonobuoy.Make(report, nil)).To(Succeed())
+	archive, err := os.ReadFile(filepath.Join(results, "done"))
+	g.Expect(err).To(Succeed())
+	g.Expect(command.New("tar", "-xzOf", string(archive), reports.JUnitFile).Run(t.Context())).To(Equal("<testsuites/>"))
+}
+
+func TestAClusterReportWarnsOfAHazardThatIsPresent(t *testing.T) {
+	for verdict, want := range map[reports.Verdict]outcome{reports.Proven: "warn", reports.Refuted: "pass"} {
+		hazard := reports.Claim{Verdict: verdict, Level: reports.Advisory, Fidelity: reports.Real, Hazard: true}
+		NewWithT(t).Expect(resultOf(&reports.Report{}, hazard)).To(Equal(want))
+	}
+}

@@ -1,0 +1,203 @@
+// Package worker turns claims into Ginkgo specs and runs them, one to a process.
+//
+// A worker only observes. What it saw travels to the runner as a file, and the
+// runner judges it, so no state of Ginkgo's is ever taken for a verdict.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
+	"k8s.io/kubernetes/test/e2e/framework"
+
+	"github.com/haruspex/haruspex/framework/chaos"
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/timescale"
+	"github.com/haruspex/haruspex/reports"
+)
+
+const (
+	// gracePeriod is how long an Observe that ignores its context is waited for.
+	gracePeriod  = 2 * time.Second
+	eventsWithin = 10 * time.Second
+)
+
+// Observation is what became of one attempt at a claim.
+type Observation struct {
+	// Failure, if set, outweighs everything else.
+	Failure  string        `json:"failure,omitempty"`
+	Skip     *reports.Skip `json:"skip,omitempty"`
+	Finding  string        `json:"finding,omitempty"` // why the claim was skipped
+	Evidence []byte        `json:"evidence,omitempty"`
+	Nodes    []string      `json:"nodes,omitempty"`
+	Events   []string      `json:"events,omitempty"`
+	// Exposure is to the fault of --under.
+	chaos.Exposure
+	// CleanupError is a failure that came after the observation was complete.
+	CleanupError string `json:"cleanupError,omitempty"`
+}
+
+// Observed is the observation of a check command that has both arms already.
+func Observed[E any](trial, control E) Observation {
+	evidence, err := json.MarshalIndent(claim.Arms[E]{Trial: trial, Control: control}, "", "  ")
+	if err != nil {
+		return Observation{Failure: "recording the evidence: " + err.Error()}
+	}
+	return Observation{Evidence: append(evidence, '\n')}
+}
+
+// Judge returns the claim's entry in the report.
+func (o Observation) Judge(c *catalog.Claim) reports.Claim {
+	var entry reports.Claim
+	switch {
+	case o.Failure != "" || o.Skip == nil && o.Evidence == nil:
+		entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: cmp.Or(o.Failure, "nothing was observed")})
+	case o.Skip != nil:
+		entry = c.Entry(catalog.Judgement{Verdict: reports.Skipped, Reason: o.Finding})
+		entry.Skip = o.Skip
+	default:
+		entry = c.Entry(c.Judge(o.Evidence))
+		entry.Evidence, entry.Fault = reports.EvidencePath(c.ID), o.Fault
+		if entry.Verdict == reports.Refuted && c.Timed && timescale.Factor() > 1 {
+			entry = c.Entry(catalog.Judgement{
+				Verdict: reports.Inconclusive,
+				Reason:  "the claim states a time, and --timeout-scale says that this host is slow; " + entry.Reason,
+			})
+		}
+		if !entry.Outcome().IsOpen() && o.Missed != "" {
+			reason := "the trial was not under the fault: " + o.Missed
+			entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: reason})
+			entry.Fault = o.Fault
+		}
+	}
+	if entry.CleanupError = o.CleanupError; entry.Verdict != reports.Proven {
+		entry.Events = o.Events
+	}
+	return entry
+}
+
+// DeclareClaim adds a claim's spec to Ginkgo's tree. observed is called before the clean-up starts.
+func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observation)) {
+	labels := ginkgo.Labels{"suite:" + c.Suite(), "profile:" + string(c.Profile), "level:" + string(c.Level)}
+	for _, name := range c.NeedNames() {
+		labels = append(labels, "need:"+name)
+	}
+	decorators := []any{labels}
+	if c.Alone || c.Lane() != "" {
+		decorators = append(decorators, ginkgo.Serial)
+	}
+	ginkgo.Describe(c.ID, decorators, func() {
+		f := newFramework(c.ID, s)
+		// An Observe that was given up on may still be running when AfterEach reads this.
+		var mu sync.Mutex
+		var observation Observation
+		ginkgo.It(c.Statement, ginkgo.NodeTimeout(timeoutOf(c, *s)), ginkgo.GracePeriod(gracePeriod),
+			func(ctx context.Context) {
+				seen := observe(s.In(ctx), c, f, *s)
+				mu.Lock()
+				defer mu.Unlock()
+				observation = seen
+			})
+		// Only here is it known whether an assertion failed on another goroutine, or the deadline passed.
+		ginkgo.AfterEach(ginkgo.NodeTimeout(timescale.Stretch(2*eventsWithin)), func(ctx context.Context) {
+			mu.Lock()
+			final := observation
+			mu.Unlock()
+			if report := ginkgo.CurrentSpecReport(); report.Failed() {
+				final = Observation{Failure: describeFailure(report, timeoutOf(c, *s))}
+			}
+			final.Events = warnings(ctx, f, *s)
+			observed(final)
+		})
+	})
+}
+
+func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s session.Session) Observation {
+	node := chooseNode(ctx, f, s)
+	l := lab.New(f, s, node)
+	start := func(ctx context.Context, options ...pod.Option) probe.Target { return l.Pod(ctx, options...) }
+	cluster := need.Cluster{Client: f.ClientSet, Node: node, Namespace: l.Namespace, Foreign: l.IsForeign(), Start: start}
+	if skipped := checkNeeds(ctx, c.Needs, s, cluster); skipped != nil {
+		return *skipped
+	}
+	var observation Observation
+	try := func(ctx context.Context) {
+		evidence, err := c.Observe(ctx, l)
+		lab.Check(err, "recording the evidence")
+		observation.Evidence, observation.Nodes = evidence, l.NodesProbed()
+	}
+	if s.Under == "" {
+		try(ctx)
+		return observation
+	}
+	if lacking := checkNeeds(ctx, chaos.Find(s.Under).Needs, s, cluster); lacking != nil {
+		lab.Abandon("the fault %s is not available: %s", s.Under, lacking.Finding)
+	}
+	exposure := chaos.Under(ctx, l, s.Under, timescale.Stretch(c.Timeout), try)
+	if exposure.Fault == nil { // whatever was seen, it was seen with no fault
+		lab.Abandon("%s", exposure.Missed)
+	}
+	observation.Exposure = exposure
+	return observation
+}
+
+// timeoutOf adds time for the cluster to recover from a fault.
+func timeoutOf(c *catalog.Claim, s session.Session) time.Duration {
+	if s.Under != "" {
+		return timescale.Stretch(c.Timeout + 5*time.Minute)
+	}
+	return timescale.Stretch(c.Timeout)
+}
+
+func abandonIfNotInstalled(needed need.Need, s session.Session) {
+	if failure := s.Failures[needed.AddOn]; failure != "" && needed.WantsAddOn() {
+		lab.Abandon("the add-on %s could not be installed: %s", needed.AddOn, failure)
+	}
+}
+
+func checkNeeds(ctx context.Context, needs []need.Need, s session.Session, cluster need.Cluster) *Observation {
+	for _, needed := range needs {
+		if abandonIfNotInstalled(needed, s); needed.Check == nil {
+			continue
+		}
+		missing, err := needed.Check(ctx, cluster)
+		lab.Check(err, "checking the need "+needed.Name)
+		if missing != nil {
+			skip := &reports.Skip{Kind: reports.NotChecked, Need: needed.Name, Supply: missing.Supply}
+			if missing.NotApplicable {
+				skip.Kind = reports.NotApplicable
+			}
+			return &Observation{Skip: skip, Finding: cmp.Or(missing.Finding, needed.Name+" is missing")}
+		}
+	}
+	return nil
+}
+
+func describeFailure(report types.SpecReport, timeout time.Duration) string {
+	switch report.State {
+	case types.SpecStatePanicked:
+		return fmt.Sprintf("the claim panicked: %s", report.Failure.ForwardedPanic)
+	case types.SpecStateInterrupted:
+		return "the run was interrupted"
+	case types.SpecStateTimedout:
+		if during := report.Failure.AdditionalFailure; during != nil {
+			return fmt.Sprintf("no result within %s, while %s", timeout, during.Failure.Message)
+		}
+		return fmt.Sprintf("no result within %s", timeout)
+	default:
+		return cmp.Or(strings.TrimSpace(report.Failure.Message), "the observation failed")
+	}
+}

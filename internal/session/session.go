@@ -1,0 +1,87 @@
+// Package session is what the runner tells its workers about a run, and how it removes what they made.
+package session
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"os"
+
+	"github.com/haruspex/haruspex/internal/kube/placement"
+)
+
+// RunLabel is on everything that a run creates. Its value is the run's id.
+const RunLabel = "haruspex.dev/run"
+
+// NamespacePrefix starts the name of every claim's namespace.
+const NamespacePrefix = "hx-"
+
+// Session is one run on one cluster.
+type Session struct {
+	RunID      string `json:"runID"`
+	Kubeconfig string `json:"kubeconfig"`
+	ProbeImage string `json:"probeImage"`
+	// SecondProbeImage is another image of the same probe.
+	SecondProbeImage string `json:"secondProbeImage"`
+	Seed             int64  `json:"seed"`
+	// Cluster names the cluster, and Engine and EngineEnv say how to reach its nodes.
+	Cluster   string   `json:"cluster"`
+	Engine    string   `json:"engine"`
+	EngineEnv []string `json:"engineEnv,omitempty"`
+	// Disposable is set if the cluster is deleted when the run ends.
+	Disposable bool `json:"disposable,omitempty"`
+	// Foreign is set on a cluster that Haruspex did not create. It then takes the place of Kubeconfig.
+	Foreign   *Foreign            `json:"foreign,omitempty"`
+	Placement placement.Placement `json:"placement,omitzero"`
+	// Node, if set, is the claim's. On a foreign cluster, Peer is the only other one that it may use.
+	Node string `json:"node,omitempty"`
+	Peer string `json:"peer,omitempty"`
+	// Under names the fault that every claim is observed during.
+	Under string `json:"under,omitempty"`
+	// Dir, if set, is for temporary files. It goes with the run, even a killed one.
+	Dir string `json:"dir,omitempty"`
+	// Adjustments names those that the cluster has.
+	Adjustments []string `json:"adjustments,omitempty"`
+	// OutsideServer is the address of the canary that was started beside the cluster.
+	OutsideServer string `json:"outsideServer,omitempty"`
+	// Images has, by add-on, those that were loaded for the pods of claims.
+	Images map[string]string `json:"images,omitempty"`
+	// Failures has, by name, why each add-on that could not be installed was not.
+	Failures map[string]string `json:"failures,omitempty"`
+	// Input is a file with what a check command hands to its claim.
+	Input string `json:"input,omitempty"`
+}
+
+// ReadInput decodes Input.
+func (s Session) ReadInput(into any) error {
+	encoded, err := os.ReadFile(s.Input)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, into)
+}
+
+// NewID returns a short name that no other run has. It ignores the seed, so two runs of one seed do not collide.
+func NewID() string {
+	id := make([]byte, 4)
+	_, _ = rand.Read(id) // never fails
+	return hex.EncodeToString(id)
+}
+
+// AgentNamespace holds the run's node agents.
+func (s Session) AgentNamespace() string { return cmp.Or(s.SharedNamespace(), "haruspex-"+s.RunID) }
+
+type contextKey struct{}
+
+// In returns a context from which From returns the session.
+func (s Session) In(ctx context.Context) context.Context {
+	return context.WithValue(ctx, contextKey{}, s)
+}
+
+// From is for the claims of this module's own commands. Others have what package lab gives them.
+func From(ctx context.Context) Session {
+	s, _ := ctx.Value(contextKey{}).(Session)
+	return s
+}

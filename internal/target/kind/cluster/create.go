@@ -1,0 +1,136 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/haruspex/haruspex/internal/host"
+	"github.com/haruspex/haruspex/internal/host/engine"
+	"github.com/haruspex/haruspex/internal/images"
+	"github.com/haruspex/haruspex/internal/session/ledger"
+	"github.com/haruspex/haruspex/internal/text/progress"
+	"github.com/haruspex/haruspex/internal/timescale"
+)
+
+const createWithin = 10 * time.Minute
+
+// ErrExists is returned when the name is taken.
+var ErrExists = errors.New("a cluster of that name exists")
+
+// Spec is a cluster to create.
+type Spec struct {
+	Name      string
+	Shape     *Shape
+	Engine    *engine.Engine
+	NodeImage images.Image
+	// Preload goes into the nodes while they wait for the controllers.
+	Preload []images.Image
+	// OnlyKind stops where `kind create cluster` does, with no pod network and no wait. It is the benchmark's baseline.
+	OnlyKind bool
+}
+
+// Create returns a cluster with working DNS, Services and pod traffic.
+// If it fails or is cancelled, it leaves nothing.
+func Create(ctx context.Context, spec Spec, task *progress.Task) (*Cluster, error) {
+	c, err := reserve(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timescale.Stretch(createWithin),
+		fmt.Errorf("the cluster was not ready within %s", timescale.Stretch(createWithin)))
+	defer cancel()
+	if err := c.create(ctx, spec, task); err != nil {
+		task.Detail("removing what was made")
+		return nil, errors.Join(err, c.Delete(ctx))
+	}
+	return c, nil
+}
+
+// reserve claims the name. It must be free in the engine too, since a failure deletes all nodes of that name.
+func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
+	parent, err := clustersDir()
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{
+		Name:        spec.Name,
+		Engine:      spec.Engine,
+		EngineName:  spec.Engine.Name,
+		dir:         filepath.Join(parent, spec.Name),
+		CreatedBy:   ledger.Current(),
+		Nodes:       spec.Shape.nodeNames(spec.Name),
+		NodeImage:   spec.NodeImage.Image,
+		Adjustments: slices.Clone(spec.Engine.Adjustments),
+	}
+	containers, err := c.containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return nil, err
+	}
+	if len(containers) == 0 {
+		err = os.Mkdir(c.dir, 0o700)
+	}
+	if len(containers) > 0 || errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%w: %s", ErrExists, spec.Name)
+	}
+	return c, err
+}
+
+func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) error {
+	config, err := c.adjust(spec.Shape, adjustmentsFor(c.Engine.CgroupMode, host.Inspect()))
+	if err != nil {
+		return err
+	}
+	if err := c.save(); err != nil {
+		return err
+	}
+	type step struct {
+		detail string
+		do     func(context.Context) error
+	}
+	steps := []step{
+		{"loading the node image", func(ctx context.Context) error { return c.loadIntoEngine(ctx, spec.NodeImage) }},
+		{"creating the network", c.createNetwork},
+		{"starting the nodes", func(ctx context.Context) error { return c.runKind(ctx, config, spec.NodeImage.Tag, task) }},
+	}
+	if !spec.OnlyKind {
+		connect := func(ctx context.Context) error { return c.loadDuring(ctx, spec.Preload, c.connectPods) }
+		steps = append(steps,
+			step{"connecting the pods", connect},
+			step{"waiting for the nodes and DNS", c.waitUntilReady})
+	}
+	for _, step := range steps {
+		task.Detail(step.detail)
+		if err := step.do(ctx); err != nil {
+			return fmt.Errorf("%s: %w", step.detail, err)
+		}
+	}
+	c.Ready = !spec.OnlyKind
+	return c.save()
+}
+
+func (c *Cluster) loadIntoEngine(ctx context.Context, image images.Image) error {
+	if _, found := c.Engine.ImageID(ctx, image.Tag); found {
+		return nil
+	}
+	_, err := c.Engine.Run(ctx, "load", "--input", image.Archive)
+	return err
+}
+
+func (c *Cluster) createNetwork(ctx context.Context) error {
+	args := []string{"network", "create", "--driver", "bridge", "--label", ownerLabel + "=" + c.Name}
+	if c.Engine.Name == engine.Podman {
+		args = append(args, "--disable-dns")
+	}
+	// Not cancelled: a daemon could finish making the network after Delete has looked for it.
+	_, err := c.Engine.Run(context.WithoutCancel(ctx), append(args, c.network())...)
+	return err
+}

@@ -1,0 +1,52 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/haruspex/haruspex/internal/images"
+)
+
+// Load puts an image into every node that lacks it.
+func (c *Cluster) Load(ctx context.Context, image images.Image) error {
+	return c.onEachNode(ctx, func(ctx context.Context, node string) error {
+		present, err := c.exec(ctx, node, nil, "ctr", "--namespace=k8s.io", "images", "list", "--quiet", "name=="+image.Tag)
+		if err != nil || present != "" {
+			return err
+		}
+		archive, err := os.Open(image.Archive)
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		_, err = c.exec(ctx, node, archive, "env", "CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=1", "ctr", "--namespace=k8s.io",
+			"images", "import", "--local", "--no-unpack", "-")
+		return err
+	})
+}
+
+// LoadAs is Load for an image that pods know by another name.
+func (c *Cluster) LoadAs(ctx context.Context, image images.Image, name string) error {
+	if err := c.Load(ctx, image); err != nil {
+		return err
+	}
+	_, err := c.RunOnNodes(ctx, `ctr --namespace=k8s.io images tag --force "$1" "$2"`, image.Tag, name)
+	return err
+}
+
+func (c *Cluster) loadDuring(ctx context.Context, wanted []images.Image, wait func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return wait(ctx) })
+	for _, image := range wanted {
+		group.Go(func() error {
+			if err := c.Load(ctx, image); err != nil {
+				return fmt.Errorf("loading %s: %w", image.Tag, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

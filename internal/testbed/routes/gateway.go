@@ -1,0 +1,150 @@
+// Package routes sends requests through a gateway to servers that say who they are, and compares Ingresses with their
+// translations. docs/serving.md gives the method.
+package routes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/traffic"
+	"github.com/haruspex/haruspex/internal/testbed/serving"
+	"github.com/haruspex/haruspex/internal/timescale"
+)
+
+// takesEffectWithin is how long a controller gets to act on an object.
+const takesEffectWithin = 30 * time.Second
+
+// APIVersion is the Gateway API's.
+const APIVersion = "gateway.networking.k8s.io/v1"
+
+// Yard is one pod that is every backend, and the client too. Using it takes need.Gateway.
+type Yard struct {
+	lab      *lab.Lab
+	pod      *lab.Pod
+	backends []string
+}
+
+// NewYard starts a server for each name.
+func NewYard(ctx context.Context, l *lab.Lab, backends ...string) *Yard {
+	return &Yard{l, l.Pod(ctx, serving.Echoing(backends...)), backends}
+}
+
+// Port is one port of a Service, and the backend that answers there.
+type Port struct {
+	Name    string `json:"name"`
+	Number  int32  `json:"number"`
+	Backend string `json:"backend"`
+	// GRPC asks the gateway to speak HTTP/2 to it.
+	GRPC bool `json:"grpc,omitempty"`
+}
+
+// Service makes one, in any namespace of the lab's.
+func (y *Yard) Service(ctx context.Context, namespace, name string, ports ...Port) {
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	endpoints := &discoveryv1.EndpointSlice{
+		ObjectMeta:  metav1.ObjectMeta{Name: name, Labels: map[string]string{discoveryv1.LabelServiceName: name}},
+		AddressType: discoveryv1.AddressTypeIPv4,
+		Endpoints: []discoveryv1.Endpoint{{
+			Addresses:  []string{y.pod.Ready(ctx).Status.PodIP},
+			Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true)},
+		}},
+	}
+	for _, p := range ports {
+		own := corev1.ServicePort{Name: cmp.Or(p.Name, fmt.Sprint("port-", p.Number)), Port: p.Number}
+		target := int32(traffic.Port + slices.Index(y.backends, p.Backend))
+		if own.TargetPort = intstr.FromInt32(target); p.GRPC {
+			own.AppProtocol = new("kubernetes.io/h2c")
+		}
+		service.Spec.Ports = append(service.Spec.Ports, own)
+		endpoints.Ports = append(endpoints.Ports, discoveryv1.EndpointPort{
+			Name:        &own.Name,
+			Port:        &target,
+			AppProtocol: own.AppProtocol,
+		})
+	}
+	lab.Create(ctx, y.lab, y.lab.Client.CoreV1().Services(namespace), service)
+	lab.Create(ctx, y.lab, y.lab.Client.DiscoveryV1().EndpointSlices(namespace), endpoints)
+}
+
+// Door is an address at which a controller takes requests.
+type Door struct {
+	yard    *Yard
+	address string
+}
+
+// GatewayName is that of the Gateway that Gateway makes.
+const GatewayName = "haruspex"
+
+// Gateway makes one of the chosen class in the lab's namespace, with HTTP on port 80.
+// Other claims' Gateways may have the same address, so give every route a Host.
+func (y *Yard) Gateway(ctx context.Context) Door {
+	gateway := y.lab.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: %s, kind: Gateway, metadata: {name: %s},
+spec: {gatewayClassName: %q, listeners: [{name: http, protocol: HTTP, port: 80}]}}`,
+		APIVersion, GatewayName, need.GatewayClass()))
+	var status struct{ Addresses []struct{ Value string } }
+	lab.Await(ctx, "the Gateway to get an address", func(ctx context.Context) (bool, error) {
+		status = lab.StatusOf[struct{ Addresses []struct{ Value string } }](ctx, gateway)
+		return len(status.Addresses) > 0, nil
+	})
+	return Door{y, status.Addresses[0].Value}
+}
+
+// Host returns a name that no other claim uses, and that resolves nowhere.
+func Host() string { return lab.Unique("route") + ".haruspex.invalid" }
+
+// Route makes an HTTPRoute or GRPCRoute for a host on the yard's Gateway. rules is a list in YAML's flow style.
+func (y *Yard) Route(ctx context.Context, kind, host, rules string) lab.Object {
+	return y.lab.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: %s},
+spec: {parentRefs: [{name: %s}], hostnames: [%[3]s], rules: %[5]s}}`,
+		APIVersion, kind, host, GatewayName, rules))
+}
+
+// Fetch sends each request that many times, and returns the different replies to each.
+func (d Door) Fetch(ctx context.Context, repeat int, requests ...traffic.Request) [][]traffic.Reply {
+	return probe.Ask(ctx, d.yard.pod.Program(traffic.Program), traffic.Fetch{
+		Address:  d.address,
+		Requests: requests,
+		Repeat:   repeat,
+	})
+}
+
+// Call makes a gRPC call of that many messages.
+func (d Door) Call(ctx context.Context, host, method string, messages int) traffic.Called {
+	return probe.Ask(ctx, d.yard.pod.Program(traffic.Program), traffic.Call{
+		Address:  net.JoinHostPort(d.address, "80"),
+		Host:     host,
+		Method:   method,
+		Messages: messages,
+	})
+}
+
+// ComesTo reports whether a request is soon answered with a status.
+func (d Door) ComesTo(ctx context.Context, request traffic.Request, status int) bool {
+	return lab.Within(ctx, takesEffectWithin, "waiting for the route", func(ctx context.Context) (bool, error) {
+		return d.Fetch(ctx, 1, request)[0][0].Status == status, nil
+	})
+}
+
+// Await waits for a route without which nothing can be found out, until one of the backends answers the request.
+func (d Door) Await(ctx context.Context, request traffic.Request, backends ...string) {
+	var reply traffic.Reply
+	if !lab.Within(ctx, takesEffectWithin, "waiting for the route", func(ctx context.Context) (bool, error) {
+		reply = d.Fetch(ctx, 1, request)[0][0]
+		return slices.Contains(backends, reply.Backend), nil
+	}) {
+		lab.Abandon("after %s, %s%s at %s still answers %s",
+			timescale.Stretch(takesEffectWithin), request.Host, request.Path, d.address, lab.JSON(reply))
+	}
+}
