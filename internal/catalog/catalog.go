@@ -157,7 +157,7 @@ func (c *Claim) Entry(judgement Judgement) reports.Claim {
 	return entry
 }
 
-// JudgeAgain is a reports.Judge.
+// JudgeAgain is a reports.Judge. It accepts an earlier wording of a statement if statements.txt lists it.
 func JudgeAgain(recorded reports.Claim, evidence []byte) (reports.Claim, error) {
 	c := claims[recorded.ID]
 	if c == nil || c.Revision != recorded.Revision {
@@ -166,5 +166,9 @@ func JudgeAgain(recorded reports.Claim, evidence []byte) (reports.Claim, error) 
 	if skip := recorded.Skip; skip != nil && !slices.Contains(c.NeedNames(), skip.Need) {
 		return reports.Claim{}, fmt.Errorf("recorded as skipped for want of %q, which it does not need", skip.Need)
 	}
-	return c.Entry(c.Judge(evidence)), nil
+	supported := c.Entry(c.Judge(evidence))
+	if c.meansTheSame(recorded.Statement) {
+		supported.Statement = recorded.Statement
+	}
+	return supported, nil
 }
