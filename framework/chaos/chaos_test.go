@@ -28,6 +28,7 @@ func TestTheScriptHasEveryKind(t *testing.T) {
 	g := NewWithT(t)
 	script, err := fs.ReadFile(fixtures.Files(), "faults/fault.sh")
 	g.Expect(err).To(Succeed())
+	g.Expect(string(script)).To(ContainSubstring("fail %q", noNewProcess))
 	for _, f := range Faults() {
 		if f.kind == "" {
 			continue

@@ -79,7 +79,7 @@ func (n native) podsAreBack(ctx context.Context, node string, since time.Time) (
 		if !isReady(p) || slices.ContainsFunc(p.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
 			return s.State.Running == nil || s.State.Running.StartedAt.Time.Before(since)
 		}) {
-			return "", fmt.Errorf("the %s has not started again", titleOf(&p))
+			return "", stillDownError{fmt.Errorf("the %s has not started again", titleOf(&p))}
 		}
 	}
 	return fmt.Sprintf("its %d pods have started again", len(pods.Items)), err

@@ -20,6 +20,9 @@ import (
 	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 )
 
+// noNewProcess is what fault.sh says when it has looked for a killed process's replacement and found none.
+const noNewProcess = "no new process runs"
+
 // native needs nothing installed. It reaches nodes through the container engine.
 type native struct {
 	client  kubernetes.Interface
@@ -109,7 +112,13 @@ func (n native) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) str
 	script, err := n.shell.Write(ctx, on.Node, settings)
 	lab.Undo(func(ctx context.Context) { lab.Check(script.Remove(ctx), "undoing the fault "+f.Name) })
 	step := func(step nodefault.Step) func(context.Context) (string, error) {
-		return func(ctx context.Context) (string, error) { return script.Do(ctx, step) }
+		return func(ctx context.Context) (string, error) {
+			proof, err := script.Do(ctx, step)
+			if err != nil && err.Error() == noNewProcess {
+				return "", stillDownError{err}
+			}
+			return proof, err
+		}
 	}
 	expires := time.Now().Add(on.Expires) // Prepare starts the node's timer
 	for _, next := range []nodefault.Step{nodefault.Prepare, nodefault.Act} {

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -74,7 +75,7 @@ func (e *exposure) around(ctx context.Context, trial func()) {
 	e.injection = e.story.Inject(ctx, e.fault.Name, e.on)
 	record := &e.injection.record
 	record.TrialFrom = e.story.Seconds(time.Now())
-	stillDown := e.checkStillDown(ctx)
+	missedInstant := e.checkStillDown(ctx)
 	e.inTrial = true
 	trial()
 	e.inTrial = false
@@ -86,24 +87,35 @@ func (e *exposure) around(ctx context.Context, trial func()) {
 		e.missed = missedOutage(*record)
 	case !e.fault.instant:
 		eventually(ctx, landsWithin, "the fault "+e.fault.Name+" did not last as long as the trial", e.injection.landed)
-	case !<-stillDown:
-		e.missed = "the cluster had recovered from " + e.fault.Name + " before the trial began"
+	default:
+		e.missed = <-missedInstant
 	}
 }
 
 // checkStillDown looks, while the trial begins, whether what an instant fault struck has come back already.
-func (e *exposure) checkStillDown(ctx context.Context) <-chan bool {
-	stillDown := make(chan bool, 1)
+// It sends why the trial missed the fault, or "" if it did not.
+func (e *exposure) checkStillDown(ctx context.Context) <-chan string {
+	missed := make(chan string, 1)
 	if !e.fault.instant || e.victims != nil { // the claim's pod does not come back as it was
-		stillDown <- true
-		return stillDown
+		missed <- ""
+		return missed
 	}
 	go func() {
-		_, obstacle := e.injection.healed(ctx)
-		stillDown <- obstacle != nil
+		_, err := e.injection.healed(ctx)
+		switch {
+		case err == nil:
+			missed <- "the cluster had recovered from " + e.fault.Name + " before the trial began"
+		case errors.As(err, new(stillDownError)):
+			missed <- ""
+		default:
+			missed <- fmt.Sprintf("could not check that %s was in effect when the trial began: %v", e.fault.Name, err)
+		}
 	}()
-	return stillDown
+	return missed
 }
+
+// stillDownError is from a check that saw a fault still in effect. Any other error may be the check's own failure.
+type stillDownError struct{ error }
 
 // missedOutage wants the whole trial inside the outage. One that ends later may only have waited for the thaw.
 func missedOutage(f reports.Fault) string {

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -16,6 +17,18 @@ func TestAFaultThatExpiredIsRecordedAsEndingThen(t *testing.T) {
 	frozen.expires = began.Add(outageLasts)
 	frozen.Lift(context.Background())
 	NewWithT(t).Expect(frozen.record.UndoneAt).To(Equal(outageLasts.Seconds()))
+}
+
+func TestAFailedCheckDoesNotShowThatAFaultIsInEffect(t *testing.T) {
+	g := NewWithT(t)
+	missed := func(answer error) string {
+		healed := func(context.Context) (string, error) { return "", answer }
+		e := &exposure{fault: Find("kubelet-kill"), injection: &Injection{strike: strike{healed: healed}}}
+		return <-e.checkStillDown(t.Context())
+	}
+	g.Expect(missed(stillDownError{errors.New(noNewProcess)})).To(BeEmpty())
+	g.Expect(missed(nil)).To(ContainSubstring("had recovered"))
+	g.Expect(missed(errors.New("exec failed"))).To(And(HavePrefix("could not check"), HaveSuffix("exec failed")))
 }
 
 func TestATrialAfterTheThawMissedTheOutage(t *testing.T) {
