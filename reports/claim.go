@@ -32,7 +32,7 @@ type Fidelity string
 const (
 	// Real means that the cluster's own components were tried.
 	Real Fidelity = "real"
-	// Emulated means that a stand-in of ours played the part that the claim is about.
+	// Emulated means that a substitute replaced the component that the claim is about.
 	Emulated Fidelity = "emulated"
 	// Reference means that a throwaway component was tried, which says nothing of the cluster's own.
 	Reference Fidelity = "reference"

@@ -90,7 +90,7 @@ func (v *Verified) judgeNodes(recorded Claim, files Files, judge Judge) error {
 	}
 	own := NodeVerdict{Verdict: recorded.Verdict, Fidelity: recorded.Fidelity, Skip: recorded.Skip}
 	if recorded.gravity(own) != recorded.gravity(recorded.Nodes[recorded.Worst(recorded.Nodes)]) {
-		return errors.New("its verdict is not the worst of its nodes'")
+		return errors.New("its verdict is not the worst of its per-node verdicts")
 	}
 	return nil
 }
@@ -111,11 +111,11 @@ func (t Target) scope() string {
 	if f == nil || len(t.NodesProbed) == 0 {
 		return ""
 	}
-	text := []string{fmt.Sprintf("The claims were tried on %d of the cluster's", len(t.NodesProbed))}
+	text := []string{fmt.Sprintf("The claims were tested on %d of the cluster's", len(t.NodesProbed))}
 	if f.Nodes > 0 {
 		text = append(text, fmt.Sprintf("%d nodes (%d eligible)", f.Nodes, f.EligibleNodes))
 	} else {
-		text = append(text, "nodes, whose number is not known")
+		text = append(text, "nodes (total unknown)")
 	}
 	if f.Namespace != "" {
 		text[1] += ", in the namespace " + f.Namespace

@@ -129,7 +129,7 @@ func (f *folder) isEmpty(name string) bool {
 func checkPath(name string) error {
 	switch {
 	case !fs.ValidPath(name) || strings.Contains(name, `\`):
-		return fmt.Errorf("the path %.200q leaves the report, or is not in its plainest form", name)
+		return fmt.Errorf("the path %.200q leaves the report, or is not a clean relative path", name)
 	case strings.Count(name, "/") > maxFolders:
 		return fmt.Errorf("the path %.200q is more than %d folders deep", name, maxFolders)
 	}

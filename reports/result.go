@@ -83,12 +83,12 @@ func (r *Report) Caveats() []string {
 	}
 	add(r.Sabotage != "", "The cluster was broken on purpose by the sabotage "+r.Sabotage+".")
 	add(r.Under != "", "Each claim was observed during the fault "+r.Under+".")
-	add(r.TimeoutScale > 0, fmt.Sprintf("Deadlines were stretched %g times, for a slow host.", r.TimeoutScale))
+	add(r.TimeoutScale > 0, fmt.Sprintf("Timeouts were multiplied by %g, for a slow host.", r.TimeoutScale))
 	if r.Shard != nil {
-		add(true, "This is only the shard "+r.Shard.Part+" of the selected claims.")
+		add(true, "This is only shard "+r.Shard.Part+" of the selected claims.")
 	}
 	add(r.Target.scope() != "", r.Target.scope())
-	add(r.Redacted, "The names of nodes, and addresses, are stand-ins.")
+	add(r.Redacted, "Node names and addresses are replaced with placeholders.")
 	add(r.Interrupted, "The run was interrupted.")
 	add(r.SetupError != "", "Set-up failed: "+r.SetupError)
 	add(r.Upstream.caveat() != "", r.Upstream.caveat())

@@ -42,7 +42,7 @@ func encodeStatement(report *Report, files Files) ([]byte, error) {
 func decodeStatement(payload []byte) (*intoto.Statement, error) {
 	var statement intoto.Statement
 	if err := protojson.Unmarshal(payload, &statement); err != nil {
-		return nil, fmt.Errorf("the signed payload is no in-toto statement: %w", err)
+		return nil, fmt.Errorf("the signed payload is not an in-toto statement: %w", err)
 	}
 	if statement.GetPredicateType() != PredicateType {
 		return nil, fmt.Errorf("the signed statement is a %q, not a test result", statement.GetPredicateType())

@@ -63,7 +63,7 @@ func (u *Upstream) caveat() string {
 	case u.Error != "":
 		return "Kubernetes' own specs did not all run (" + u.Tally() + "): " + u.Error
 	case u.Count(SpecFailed) > 0:
-		return "Some of Kubernetes' own specs failed (" + u.Tally() + "). They do not decide the result."
+		return "Some of Kubernetes' own specs failed (" + u.Tally() + "). They do not affect the result."
 	default:
 		return ""
 	}

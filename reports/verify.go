@@ -119,14 +119,14 @@ func (v *Verified) judgeClaim(recorded Claim, path string, files Files, judge Ju
 	case recorded.Revision < 1:
 		return fmt.Errorf("recorded with revision %d, which no claim has", recorded.Revision)
 	case (recorded.Verdict == Skipped) != (recorded.Skip != nil):
-		return errors.New("its verdict and its skip disagree")
+		return errors.New("its verdict and skip fields disagree")
 	case observed != (recorded.Evidence != ""), observed && recorded.Evidence != path:
 		return errors.New("its entry and the report's files disagree on its evidence")
 	case !observed && recorded.Verdict != Inconclusive && recorded.Verdict != Skipped:
 		return fmt.Errorf("recorded as %s with no evidence", recorded.Verdict)
 	case observed && v.Report.Under != "" &&
 		(recorded.Fault == nil || recorded.Fault.Name != v.Report.Under || !recorded.Fault.LandedAndHealed()):
-		return fmt.Errorf("recorded with nothing to show that the fault %s landed and healed", v.Report.Under)
+		return fmt.Errorf("recorded with no evidence that the fault %s took effect and ended", v.Report.Under)
 	}
 	supported, err := judge(recorded, evidence)
 	switch {

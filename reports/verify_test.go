@@ -110,7 +110,7 @@ func TestASignedLieIsCaught(t *testing.T) {
 		"recorded as proven with no evidence": func(r *Report, _ Files) {
 			r.Claims[2].Verdict, r.Claims[2].Skip = Proven, nil
 		},
-		"its verdict and its skip disagree": func(r *Report, _ Files) { r.Claims[2].Skip = nil },
+		"its verdict and skip fields disagree": func(r *Report, _ Files) { r.Claims[2].Skip = nil },
 		"revision 0": func(r *Report, _ Files) {
 			r.Claims[1].Verdict, r.Claims[1].Revision = Proven, 0
 		},

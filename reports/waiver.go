@@ -113,7 +113,7 @@ func (r *Report) applyWaivers() (changed bool) {
 
 func (r *Report) checkWaivers() error {
 	if r.applyWaivers() {
-		return errors.New("what is recorded as waived does not follow from the waivers, the verdicts and the date")
+		return errors.New("the claims recorded as waived do not follow from the waivers, the verdicts and the date")
 	}
 	return nil
 }
@@ -130,8 +130,8 @@ func (r *Report) waiverCaveat(w Waiver) string {
 		return fmt.Sprintf("The waiver of %s excuses nothing: it covers the verdict %s, and not %s.",
 			w.Claim, w.covered(), w.uncovered(*c))
 	case c != nil:
-		return fmt.Sprintf("The waiver of %s is unused: that claim needs none.", w.Claim)
+		return fmt.Sprintf("The waiver of %s is unused: that claim needs no waiver.", w.Claim)
 	default:
-		return fmt.Sprintf("The waiver of %s is unused: this run knows no such claim.", w.Claim)
+		return fmt.Sprintf("The waiver of %s is unused: there is no such claim in this run.", w.Claim)
 	}
 }

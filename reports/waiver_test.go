@@ -24,8 +24,8 @@ func TestOnlyAWaiverInForceExcuses(t *testing.T) {
 		{"demo/limit", "2026-01-02", Passed, "demo/limit is not proven, and is waived until 2026-01-02 by platform: known"},
 		{"demo/limit", "2026-01-01", Failed, "expired after 2026-01-01"},
 		{"demo/limit", "soon", Failed, "expired"},
-		{"demo/holds", "2027-01-01", Failed, "needs none"},
-		{"demo/absent", "2027-01-01", Failed, "needs none"},
+		{"demo/holds", "2027-01-01", Failed, "needs no waiver"},
+		{"demo/absent", "2027-01-01", Failed, "needs no waiver"},
 		{"demo/other", "2027-01-01", Failed, "not selected"},
 		{"demo/limi", "2027-01-01", Failed, "no such claim"},
 	} {

@@ -35,7 +35,7 @@ func sample() (*Report, Files) {
 	refuted, skip := entry("demo/limit", Advisory, Refuted), entry("demo/absent", Required, Skipped)
 	refuted.Reason = hostile
 	refuted.Expected = "more"
-	refuted.Remedy = "mend it"
+	refuted.Remedy = "fix it"
 	refuted.Events = []string{hostile}
 	refuted.CleanupError = "stuck"
 	skip.Evidence, skip.Skip = "", &Skip{Kind: NotApplicable, Need: "gpu", Supply: "add one"}

@@ -29,7 +29,7 @@ type Method struct {
 type Judgement struct {
 	Verdict          reports.Verdict
 	Reason, Expected string
-	// Emulated is set if the evidence says that a stand-in played the part that the claim is about.
+	// Emulated is set if the evidence says that a substitute replaced the component that the claim is about.
 	Emulated bool
 }
 
@@ -164,7 +164,7 @@ func JudgeAgain(recorded reports.Claim, evidence []byte) (reports.Claim, error) 
 		return reports.Claim{}, reports.ErrUnknownClaim
 	}
 	if skip := recorded.Skip; skip != nil && !slices.Contains(c.NeedNames(), skip.Need) {
-		return reports.Claim{}, fmt.Errorf("recorded as skipped for want of %q, which it does not need", skip.Need)
+		return reports.Claim{}, fmt.Errorf("recorded as skipped for lack of %q, which it does not need", skip.Need)
 	}
 	supported := c.Entry(c.Judge(evidence))
 	if c.meansTheSame(recorded.Statement) {

@@ -124,13 +124,15 @@ func withEnv(variables ...corev1.EnvVar) pod.Option {
 }
 
 func beMarked(mark string) types.GomegaMatcher {
-	return Show(fmt.Sprintf("a pod with the mark %q", mark), func(seen admitted) bool {
+	return Show(fmt.Sprintf("a pod with the label %s=%s", markLabel, mark), func(seen admitted) bool {
 		return seen.Answer.Accepted() && seen.Mark == mark
 	})
 }
 
 func beUnmarked() types.GomegaMatcher {
-	return Show("a pod with no mark", func(seen admitted) bool { return seen.Answer.Accepted() && seen.Mark == "" })
+	return Show("a pod with no label "+markLabel, func(seen admitted) bool {
+		return seen.Answer.Accepted() && seen.Mark == ""
+	})
 }
 
 func haveSidecars(names ...string) types.GomegaMatcher {

@@ -19,14 +19,13 @@ type failureModes struct {
 }
 
 var failurePolicy = claim.Describe(claim.Claim[failureModes]{
-	ID:       "admission/failure-policy",
-	Revision: 2,
-	Statement: "On a CEL error, failurePolicy: Fail, which is the default, refuses the pod, " +
-		"and Ignore admits it unmutated.",
+	ID:        "admission/failure-policy",
+	Revision:  2,
+	Statement: "On a CEL error, failurePolicy: Fail (the default) rejects the pod, and Ignore admits it unmutated.",
 	Method: claim.Method{
-		Trial: "A pod that lacks the label which the expression reads is sent under Fail, " +
-			"under no setting and under Ignore.",
-		Control: "A pod that has the label is mutated under all three.",
+		Trial: "The policy's expression reads a label that the pod does not have. " +
+			"The pod is submitted with failurePolicy set to Fail, unset, and set to Ignore.",
+		Control: "A pod that has the label is mutated in all three cases.",
 	},
 	Remedy: lookForRivals,
 	Level:  claim.Required,

@@ -115,13 +115,14 @@ func observeRace(ctx context.Context, l *lab.Lab) claim.Arms[race] {
 
 var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 	ID:        "admission/faster-than-webhook",
-	Statement: "The median pod is admitted faster through a policy than through the webhook that it replaces.",
+	Statement: "Median pod admission time is lower with a policy than with the webhook that it replaces.",
 	Method: claim.Method{
-		Trial: "From a pod, vegeta sends up to 200 dry runs a second, one at a time. " +
-			"Each round has one for each of the namespaces with no mutation, the sidecar policy and the sidecar webhook. " +
-			"Every reply is checked for the sidecar. The whole interval of the median ratio must lie above 1, " +
-			"for each of two namespaces with the webhook; p99 is reported and not judged.",
-		Control: "A second namespace with the webhook must agree with the first within a factor of 1.05.",
+		Trial: "A pod runs vegeta, which sends up to 200 dry-run requests a second, one at a time. " +
+			"Each round sends one to each namespace: with no mutation, with the sidecar policy, and with the sidecar webhook. " +
+			"Every response is checked for the sidecar. The confidence interval of the median ratio of webhook time to policy " +
+			"time must lie entirely above 1. That must hold for both namespaces with the webhook. " +
+			"p99 is reported, but does not affect the verdict.",
+		Control: "Times in the two namespaces with the webhook must agree within a factor of 1.05.",
 	},
 	Level:   claim.Required,
 	Profile: claim.Full,

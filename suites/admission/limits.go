@@ -100,13 +100,12 @@ const (
 )
 
 var defaultLimits = claim.Describe(claim.Claim[sizing]{
-	ID: "admission/default-limits",
-	Statement: "A policy gives every container the limits that it lacks, while existing limits and larger " +
-		"requests survive.",
+	ID:        "admission/default-limits",
+	Statement: "A policy adds the missing limits to every container, and keeps existing limits and larger requests.",
 	Method: claim.Method{
-		Trial: "A pod is sent with a bare init container and four containers: one with limits, one bare, " +
-			"one that requests more than the default, and one with some limits.",
-		Control: "With no policy, the same pod's bare containers have no limits.",
+		Trial: "A pod has five containers. An init container and one other set no resources. " +
+			"One has both limits, one has some limits, and one requests more than the default limit.",
+		Control: "With no policy, the containers that set no resources get no limits.",
 	},
 	Remedy: lookForRivals + " A LimitRange acts first.",
 	Level:  claim.Required,
@@ -128,15 +127,16 @@ type twoPods struct {
 
 var firstContainerDefaultIsUnsafe = claim.Describe(claim.Claim[twoPods]{
 	ID: "admission/first-container-default-is-unsafe",
-	Statement: "Defaulting limits on container 0 leaves the other containers unlimited, " +
-		"raises its requests to the limits, and gets a pod that requests more rejected.",
+	Statement: "Setting default limits on container 0 leaves the other containers unlimited, raises container 0's " +
+		"requests to the limits, and causes a pod that requests more to be rejected.",
 	Method: claim.Method{
-		Trial: "Under a policy that patches /spec/containers/0, a pod with two bare containers is sent, " +
-			"and one that requests more than the default.",
-		Control: "Under a policy that visits every container, both are accepted with small requests and limits throughout.",
+		Trial: "A policy patches /spec/containers/0. Two pods are submitted: one with two containers that set no " +
+			"resources, and one that requests more than the default limit.",
+		Control: "With a policy that patches every container, both pods are accepted. " +
+			"Every container gets limits, and default requests are small.",
 	},
-	Remedy: "Map over all containers and init containers, set requests too, and never put a limit below the request, " +
-		"as suites/admission/policies/default-limits.yaml does.",
+	Remedy: "Patch all containers and init containers. Set requests too, and never set a limit below the request. " +
+		"For an example, see suites/admission/policies/default-limits.yaml.",
 	Level:  claim.Advisory,
 	Hazard: true,
 	Needs:  slices.Concat(needsPolicies, []need.Need{need.UnlimitedPods}),
@@ -149,7 +149,7 @@ var firstContainerDefaultIsUnsafe = claim.Describe(claim.Claim[twoPods]{
 			}
 			missed := seen.TwoBare.displaced && slices.Contains(seen.TwoBare.Containers, bare.Name+untouched)
 			if namespace == trial && (missed || seen.Hungry.displaced) {
-				lab.Abandon("the cluster injects a container at index 0, so the policy did not meet the pod's own")
+				lab.Abandon("the cluster injects a container at index 0, so the policy did not patch the pod's own first container")
 			}
 			return seen
 		})

@@ -27,11 +27,12 @@ type parameterStates struct {
 }
 
 var parameters = claim.Describe(claim.Claim[parameterStates]{
-	ID:        "admission/parameters",
-	Statement: "A parameter object decides a policy's result, and a missing one follows parameterNotFoundAction.",
+	ID: "admission/parameters",
+	Statement: "A parameter object determines a policy's result, " +
+		"and parameterNotFoundAction applies when the object is missing.",
 	Method: claim.Method{
-		Trial: "One policy has four bindings: to a gold and a silver parameter, " +
-			"and to a missing one with Allow and with Deny.",
+		Trial: "One policy has four bindings. Two refer to parameter objects with different values. " +
+			"Two refer to a missing object, one with Allow and one with Deny.",
 		Control: "The same pods, in a namespace that none of the bindings selects, are all admitted unmutated.",
 	},
 	Remedy: lookForRivals,

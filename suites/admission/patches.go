@@ -24,13 +24,14 @@ const (
 )
 
 var applyConfiguration = claim.Describe(claim.Claim[admitted]{
-	ID:        "admission/apply-configuration",
-	Revision:  2,
-	Statement: "An ApplyConfiguration policy merges into a pod: it adds a label and a variable, and keeps the pod's own.",
+	ID:       "admission/apply-configuration",
+	Revision: 2,
+	Statement: "An ApplyConfiguration policy merges into a pod: it adds a label and an environment variable, " +
+		"and keeps the pod's own.",
 	Method: claim.Method{
-		Trial: "A pod with one variable is sent under a policy that names its container and gives a label and " +
-			"another variable.",
-		Control: "With no policy, the same pod has neither.",
+		Trial: "A pod has one environment variable. " +
+			"The policy names the pod's container, and sets a label and a second variable.",
+		Control: "With no policy, the same pod gets neither the label nor the second variable.",
 	},
 	Remedy: lookForRivals,
 	Level:  claim.Required,
@@ -47,11 +48,11 @@ var applyConfiguration = claim.Describe(claim.Claim[admitted]{
 var duplicateEnvIsMutated = claim.Describe(claim.Claim[admitted]{
 	ID:        "admission/duplicate-env-is-mutated",
 	Revision:  2,
-	Statement: "A policy can merge into a pod that has two variables of one name, and both survive.",
+	Statement: "A policy can merge into a pod that has two environment variables with the same name, and both are kept.",
 	Method: claim.Method{
-		Trial: "A pod that names a variable twice, which is legal, is sent under an ApplyConfiguration policy that adds " +
-			"a label and a variable.",
-		Control: "With no policy, the same pod has neither.",
+		Trial: "A pod lists one environment variable twice, which is valid. " +
+			"An ApplyConfiguration policy adds a label and another variable.",
+		Control: "With no policy, the same pod gets neither the label nor the other variable.",
 	},
 	Remedy: "Early API servers refused such a pod. " + lookForRivals,
 	Level:  claim.Required,
@@ -70,11 +71,11 @@ var duplicateEnvIsMutated = claim.Describe(claim.Claim[admitted]{
 var emptyListIsDropped = claim.Describe(claim.Claim[admitted]{
 	ID:       "admission/empty-list-is-dropped",
 	Revision: 2,
-	Statement: "An empty initContainers that one mutation adds is dropped before the next can append to it, " +
-		"and the pod is refused.",
+	Statement: "An empty initContainers list that one mutation adds is dropped before the next mutation can append to " +
+		"it, and the pod is rejected.",
 	Method: claim.Method{
-		Trial: "A policy has two JSONPatch mutations: the first adds an empty initContainers, " +
-			"and the second appends to it.",
+		Trial: "A policy has two JSONPatch mutations. " +
+			"The first adds an empty initContainers list, and the second appends to it.",
 		Control: "The same two operations in one mutation add the container.",
 	},
 	Remedy: "Add the list and append to it in one JSONPatch expression, or use an ApplyConfiguration.",
@@ -95,7 +96,7 @@ var emptyListIsDropped = claim.Describe(claim.Claim[admitted]{
 
 var operationListIsRejected = claim.Describe(claim.Claim[lab.Answer]{
 	ID:        "admission/operation-list-is-rejected",
-	Statement: "A policy whose jsonPatch is a list of operations, as many samples have it, is rejected.",
+	Statement: "A policy whose jsonPatch is a list of operations, as in many examples, is rejected.",
 	Method: claim.Method{
 		Trial:   "A policy with such a list is sent as a dry run.",
 		Control: "A policy whose jsonPatch has an expression is accepted.",

@@ -60,8 +60,8 @@ var unboundPolicyDoesNothing = claim.Describe(claim.Claim[admitted]{
 	Statement: "A policy with no binding does nothing, and a binding with a misspelt policy name is accepted and " +
 		"does nothing too.",
 	Method: claim.Method{
-		Trial: "A policy is created, and a binding whose policyName is one letter off. " +
-			"A pod is sent once the API server has loaded both.",
+		Trial: "A policy is created, with a binding whose policyName is wrong by one letter. " +
+			"A pod is submitted once the API server has loaded both.",
 		Control: "With a binding that has the right name, the same policy mutates the pod.",
 	},
 	Remedy: "Give every policy a MutatingAdmissionPolicyBinding whose policyName is exactly its name, " +

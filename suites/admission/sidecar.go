@@ -30,8 +30,8 @@ var sidecarInjected = claim.Describe(claim.Claim[injection]{
 	Revision:  2,
 	Statement: "A JSONPatch policy adds a sidecar to pods in a labelled namespace only, and the sidecar runs.",
 	Method: claim.Method{
-		Trial: "The policy is bound to a namespace label. A pod is created in a namespace with it, " +
-			"and the probe is asked inside its sidecar. Another is sent to a namespace without it.",
+		Trial: "The policy's binding selects a namespace label. A pod is created in a namespace with that label, and a " +
+			"command is run in its sidecar. Another pod is submitted to a namespace without the label.",
 		Control: "Before the policy is bound, pods in both namespaces have no sidecar.",
 	},
 	Remedy: lookForRivals,
@@ -86,13 +86,14 @@ func createAndUpdate(ctx context.Context, l *lab.Lab, namespace string) repetiti
 }
 
 var reinvocation = claim.Describe(claim.Claim[repetition]{
-	ID:        "admission/reinvocation",
-	Revision:  2,
-	Statement: "A guarded policy adds one sidecar, not two, when it is invoked again and when the pod is updated.",
+	ID:       "admission/reinvocation",
+	Revision: 2,
+	Statement: "A policy that guards against repeats adds one sidecar, not two, " +
+		"when it is reinvoked and when the pod is updated.",
 	Method: claim.Method{
-		Trial: "The policy has reinvocationPolicy: IfNeeded, and so has a second one that counts invocations. " +
+		Trial: "The policy has reinvocationPolicy: IfNeeded. So does a second policy, which counts invocations. " +
 			"The pod is created, and then updated.",
-		Control: "A policy with no guard adds two sidecars, and its third makes the update invalid.",
+		Control: "A policy with no guard adds two sidecars on create. It adds a third on update, and the update is rejected.",
 	},
 	Remedy: lookForRivals,
 	Level:  claim.Required,
@@ -104,7 +105,7 @@ var reinvocation = claim.Describe(claim.Claim[repetition]{
 			return createAndUpdate(ctx, l, namespace)
 		})
 		if !arms.Trial.Updated.Answer.Accepted() && !createAndUpdate(ctx, l, l.Namespace).Updated.Answer.Accepted() {
-			lab.Abandon("the cluster refuses a new label on a pod, even with no policy of ours")
+			lab.Abandon("the cluster rejects a new label on a pod, even with no test policy")
 		}
 		return arms
 	},

@@ -87,12 +87,12 @@ var recreatedPolicyMissesParameters = claim.Describe(claim.Claim[admitted]{
 	ID:        "admission/recreated-policy-misses-parameters",
 	Statement: "Once the last policy with ConfigMap parameters has been deleted, a new one does not find a new ConfigMap.",
 	Method: claim.Method{
-		Trial: "On a throwaway API server, a policy reads a ConfigMap and is deleted. " +
-			"A second ConfigMap and policy are made, and pods are sent for 10 s.",
-		Control: "If the first policy stays, the second reads its ConfigMap.",
+		Trial: "On a throwaway API server, a policy reads a ConfigMap and is then deleted. " +
+			"A second ConfigMap and policy are created, and pods are submitted for 10 s.",
+		Control: "If the first policy is not deleted, the second one reads its ConfigMap.",
 	},
 	Remedy: "Update such a policy in place, or keep one bound policy with that paramKind. " +
-		"Once it has happened, restart the API server.",
+		"If the problem has already occurred, restart the API server.",
 	Level:    claim.Advisory,
 	Hazard:   true,
 	Profile:  claim.Full,

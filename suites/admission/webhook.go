@@ -90,14 +90,16 @@ func observeRoutes(ctx context.Context, l *lab.Lab) claim.Arms[twoRoutes] {
 }
 
 var matchesWebhook = claim.Describe(claim.Claim[twoRoutes]{
-	ID:        "admission/matches-webhook",
-	Revision:  2,
-	Statement: "A sidecar policy gives the same pod as the TLS webhook that it replaces, and that webhook is not called.",
+	ID:       "admission/matches-webhook",
+	Revision: 2,
+	Statement: "A sidecar policy produces the same pod as the TLS webhook that it replaces, " +
+		"and that webhook is not called.",
 	Method: claim.Method{
-		Trial: "One pod is sent through a sidecar webhook of ours and through the equivalent policy. " +
-			"The results are compared, apart from what the cluster adds with neither. " +
-			"The API server's count of calls to our webhook is read around each.",
-		Control: "A webhook that differs in one argument is found to differ, and the count rises when it is called.",
+		Trial: "The same pod is submitted through Haruspex's sidecar webhook and through the equivalent policy. " +
+			"The results are compared, ignoring what the cluster adds to every pod. " +
+			"The API server's count of calls to the webhook is read before and after each request.",
+		Control: "The comparison detects a webhook that differs in one argument, " +
+			"and the count rises when that webhook is called.",
 	},
 	Remedy:  lookForRivals,
 	Level:   claim.Required,

@@ -47,8 +47,8 @@ var alpnSelectsHTTP2 = claim.Describe(claim.Claim[negotiation]{
 		Trial:   "A client offers h2 and http/1.1, and asks for /version.",
 		Control: "A client that offers only http/1.1 is answered in HTTP/1.1.",
 	},
-	Remedy: "There is nothing to turn on, whatever a guide says. " +
-		"If clients get HTTP/1.1, look for a proxy that ends TLS in between.",
+	Remedy: "HTTP/2 needs no setting, despite what some guides say. " +
+		"If clients get HTTP/1.1, look for a proxy that terminates TLS in front of the API server.",
 	Level: claim.Advisory,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[negotiation] {
 		return claim.Arms[negotiation]{Trial: negotiate(ctx, l, "h2", "http/1.1"), Control: negotiate(ctx, l, "http/1.1")}

@@ -78,11 +78,12 @@ func observeActions(ctx context.Context, l *lab.Lab) claim.Arms[account] {
 var actionsAreRecorded = claim.Describe(claim.Claim[account]{
 	ID:       "audit/actions-are-recorded",
 	Revision: 2,
-	Statement: "The witness records every program that an agent starts and every IPv4 connection that it opens to " +
-		"another pod, under that agent's pod, and nothing of another pod's.",
+	Statement: "The eBPF witness attributes to an agent's pod every program that the agent starts and every IPv4 " +
+		"connection that it opens to another pod, and nothing that another pod does.",
 	Method: claim.Method{
-		Trial:   "Three scripted agents act together, and two are watched. Each one's record is exactly its script.",
-		Control: "A second witness, which is told of the third agent too, records that one's actions at the same time.",
+		Trial: "Three agent pods run scripts at the same time, and the witness watches two of them. " +
+			"Each pod's record must match its script exactly.",
+		Control: "A second witness watches all three pods at the same time, and records the third one's actions.",
 	},
 	Remedy:   witnessIsAtFault,
 	Level:    claim.Advisory,
@@ -92,7 +93,7 @@ var actionsAreRecorded = claim.Describe(claim.Claim[account]{
 	Observe:  observeActions,
 	Premise:  HaveField("Recorded", witness.LoseNothing()),
 	Control:  Show("the third agent's programs", account.hasBystander),
-	Holds: Show("each watched agent's script, and no more", func(a account) bool {
+	Holds: Show("exactly the actions in each watched agent's script", func(a account) bool {
 		return a.isExact() && !a.hasBystander()
 	}),
 })

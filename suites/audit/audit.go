@@ -23,7 +23,8 @@ import (
 )
 
 // witnessIsAtFault is the remedy of claims that test Haruspex's own witness, and say nothing of the cluster.
-const witnessIsAtFault = "Do not rely on the witness's records from this node, and report its kernel version to us."
+const witnessIsAtFault = "Do not rely on the witness's records from this node. " +
+	"Report the node's kernel version to the Haruspex project."
 
 var needsWitness = []need.Need{need.NodeAccess, need.Witness}
 
@@ -45,7 +46,7 @@ func startAgent(ctx context.Context, l *lab.Lab, script probe.Script) *agent {
 func (a *agent) awaitPerformance(ctx context.Context) {
 	a.Running(ctx)
 	a.performances++
-	lab.Await(ctx, a.Name+" to follow its script", func(ctx context.Context) (bool, error) {
+	lab.Await(ctx, a.Name+" to run its script", func(ctx context.Context) (bool, error) {
 		lines := bytes.Split(a.Log(ctx, lab.ProbeContainer), []byte("\n"))
 		if len(lines) <= a.performances {
 			return false, nil
@@ -69,7 +70,7 @@ func rehearse(ctx context.Context, agents ...*agent) {
 func perform(ctx context.Context, l *lab.Lab, agents ...*agent) {
 	for _, a := range agents {
 		if cue := probe.Ask(ctx, l.Node, probe.Signal{Process: a.Process(ctx).Marked}); !cue.Succeeded {
-			lab.Abandon("the cue for %s %s", a.Name, cue)
+			lab.Abandon("the signal to start the script of %s %s", a.Name, cue)
 		}
 	}
 	rehearse(ctx, agents...)
@@ -86,7 +87,7 @@ func stopWatching(ctx context.Context, watch *witness.Watch, agents []*agent, to
 		others := lab.OthersRunning(agents[i].Running(ctx))
 		acted := slices.ContainsFunc(activity.Programs, unscripted) || slices.ContainsFunc(activity.Flows, elsewhere)
 		if len(others) > 0 && acted {
-			lab.Abandon("the agent's actions cannot be told from those of %q, which the cluster injected", others)
+			lab.Abandon("the agent's actions cannot be separated from those of %q, which the cluster injected", others)
 		}
 	}
 	return seen

@@ -95,12 +95,12 @@ func observeVersions(ctx context.Context, l *lab.Lab) claim.Arms[versions] {
 var driftIsDetected = claim.Describe(claim.Claim[versions]{
 	ID:       "audit/drift-is-detected",
 	Revision: 2,
-	Statement: "Against a baseline of one version of an agent, a version that starts a new program, " +
-		"makes a new system call and sends to a new destination is flagged for each.",
+	Statement: "Compared with a baseline from one version of an agent, a version that starts a new program, makes a new " +
+		"system call and sends to a new destination is flagged for each of these.",
 	Method: claim.Method{
-		Trial: "The baseline is three performances of one script. The changed version's record is compared with it, " +
-			"leaving out a fixed list of the runtime's own calls.",
-		Control: "The unchanged version, in a pod of its own, is flagged for nothing.",
+		Trial: "The baseline is three runs of one script. The changed version's record is compared with it. " +
+			"A fixed list of system calls that the language runtime makes is ignored.",
+		Control: "The unchanged version, in a separate pod, is not flagged.",
 	},
 	Remedy:   witnessIsAtFault,
 	Level:    claim.Advisory,

@@ -47,12 +47,12 @@ func observeOverhead(ctx context.Context, l *lab.Lab) claim.Arms[watchedWork] {
 var overheadIsSmall = claim.Describe(claim.Claim[watchedWork]{
 	ID:        "audit/overhead-is-small",
 	Revision:  2,
-	Statement: "Work that is mostly system calls takes at most 1.25 times as long while the witness watches it.",
+	Statement: "Work that is mostly system calls takes at most 1.25 times as long while the eBPF witness watches it.",
 	Method: claim.Method{
-		Trial: "A pod writes, reads and removes 500 files, with the witness attached and with none, " +
-			"and the median file is timed.",
-		Control: "A planted delay, as long as the work itself, is found to exceed the margin. " +
-			"Unwatched work agrees with itself within it.",
+		Trial: "A pod writes, reads and removes 500 files, with and without the witness attached. " +
+			"The median times per file are compared.",
+		Control: "An added delay that doubles the time must be measured as over the limit. " +
+			"Two measurements without the witness must agree within the limit.",
 	},
 	Remedy:   "Each watched pod adds a filter to every system call on its node, so watch few pods at a time.",
 	Level:    claim.Advisory,

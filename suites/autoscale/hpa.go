@@ -54,12 +54,12 @@ func observeHPA(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 var hpaFollowsCPU = claim.Describe(claim.Claim[timeline]{
 	ID:       "autoscale/hpa-follows-cpu",
 	Revision: 2,
-	Statement: "A HorizontalPodAutoscaler brings the replicas that a container's CPU calls for, latency " +
-		"recovers, and they go when the load stops.",
+	Statement: "A HorizontalPodAutoscaler scales up to the replicas that a container's CPU use requires, latency " +
+		"recovers, and it scales down when the load stops.",
 	Method: claim.Method{
-		Trial: "A model whose CPU request is worth 10 requests a second gets 17, and then none. " +
-			"It must come to 2 and 1 replicas, each within 90 s, and answer promptly by the end of the load.",
-		Control: "The same model with no scaler gets the same load at the same time, and stays saturated.",
+		Trial: "A test server's CPU request covers 10 requests a second. It gets 17 a second, and then none. " +
+			"It must scale to 2 replicas and then to 1, each within 90 s. Latency must recover before the load stops.",
+		Control: "The same server with no autoscaler gets the same load at the same time, and stays saturated.",
 	},
 	Remedy:  "Check that `kubectl top pods` works, and look at the HorizontalPodAutoscaler's events.",
 	Level:   claim.Required,

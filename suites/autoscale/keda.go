@@ -46,12 +46,12 @@ func underKEDA(
 
 var followsLoad = claim.Describe(claim.Claim[timeline]{
 	ID: "autoscale/keda-follows-load",
-	Statement: "At 10 requests a second for each replica, KEDA brings the replicas that a load calls for, " +
-		"latency recovers, and they go when the load stops.",
+	Statement: "With a target of 10 requests a second per replica, KEDA scales up to the replicas that the load " +
+		"requires, latency recovers, and it scales down when the load stops.",
 	Method: claim.Method{
-		Trial: "A model with 1 to 10 replicas gets 26, 47 and then no requests a second. " +
-			"It must come to 3, 5 and 1 replicas, each within 90 s, and answer promptly by the end of each load.",
-		Control: "The same model with no scaler gets the same load at the same time, and stays saturated.",
+		Trial: "A test server may have 1 to 10 replicas. It gets 26 requests a second, then 47, then none. " +
+			"It must scale to 3, 5 and 1 replicas, each within 90 s. Latency must recover before each load ends.",
+		Control: "The same server with no autoscaler gets the same load at the same time, and stays saturated.",
 	},
 	Remedy: "Look at the ScaledObject's conditions and its HorizontalPodAutoscaler's events. " +
 		"KEDA's metrics server must be the one that serves external.metrics.k8s.io.",
@@ -76,11 +76,12 @@ var followsLoad = claim.Describe(claim.Claim[timeline]{
 var respectsBounds = claim.Describe(claim.Claim[timeline]{
 	ID:       "autoscale/keda-respects-bounds",
 	Revision: 2,
-	Statement: "Under a load that calls for more than its maximum, and then under none, KEDA keeps a workload " +
-		"within its minimum and maximum.",
+	Statement: "KEDA keeps a workload within its minimum and maximum replicas, under a load that requires more than the " +
+		"maximum and then under no load.",
 	Method: claim.Method{
-		Trial:   "A model with 2 to 3 replicas gets load for 5, and then none. A watch sees every size that it is given.",
-		Control: "With 1 to 10, the same load takes it to 5 and then to 1.",
+		Trial: "A test server may have 2 to 3 replicas. It gets enough load for 5, and then none. " +
+			"A watch records every change of its replica count.",
+		Control: "With bounds of 1 and 10, the same load scales it to 5 replicas and then to 1.",
 	},
 	Remedy:  "Check that nothing else scales the workload, and that nothing changes the ScaledObject at admission.",
 	Level:   claim.Required,
@@ -110,14 +111,14 @@ var loseEveryRequest = serving.Ending("every request to fail", func(s serving.Se
 
 var scalesFromZero = claim.Describe(claim.Claim[timeline]{
 	ID:        "autoscale/keda-scales-from-zero",
-	Statement: "KEDA takes an idle workload to zero replicas, and brings it back when there is demand.",
+	Statement: "KEDA scales an idle workload to zero replicas, and scales it up again when there is demand.",
 	Method: claim.Method{
-		Trial: "A model that may have no replica is idle, gets 6 requests a second, and is idle again. " +
-			"Demand is counted where requests are sent, since no replica is there to count them.",
-		Control: "A model at zero with no scaler answers nothing.",
+		Trial: "A test server with a minimum of zero replicas is idle, gets 6 requests a second, and is idle again. " +
+			"The metric comes from the client, since there is no replica to count requests.",
+		Control: "A server at zero replicas with no autoscaler answers no request.",
 	},
-	Remedy: "Scale on a metric that exists with no replica, such as a gateway's or a queue's. " +
-		"KEDA holds no request: those that come before the first replica fail.",
+	Remedy: "Scale on a metric that exists at zero replicas, such as one from a gateway or a queue. " +
+		"KEDA does not buffer requests, so they fail until the first replica is ready.",
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
@@ -138,10 +139,10 @@ var scalesFromZero = claim.Describe(claim.Claim[timeline]{
 
 var fallback = claim.Describe(claim.Claim[timeline]{
 	ID:        "autoscale/keda-fallback",
-	Statement: "While Prometheus is down, KEDA gives a workload at zero replicas its fallback count.",
+	Statement: "While Prometheus is down, KEDA scales a workload from zero to its fallback replica count.",
 	Method: claim.Method{
-		Trial:   "An idle model with a fallback of 2 goes to zero. Its Prometheus is then deleted.",
-		Control: "The same model with no fallback stays at zero.",
+		Trial:   "An idle test server with a fallback of 2 replicas scales to zero. Its Prometheus is then deleted.",
+		Control: "The same server with no fallback stays at zero.",
 	},
 	Remedy:  "Upgrade KEDA: earlier releases left a workload at zero when its scaler failed.",
 	Level:   claim.Required,
@@ -185,9 +186,9 @@ var lostMetric = claim.Describe(claim.Claim[timeline]{
 	Revision:  2,
 	Statement: "By default KEDA counts an empty query result as no load, and scales a busy workload down.",
 	Method: claim.Method{
-		Trial: "A model has 3 replicas under 26 requests a second. " +
-			"A changed selector then hides its pods from Prometheus, and the load goes on.",
-		Control: `With ignoreNullValues: "false" and a fallback of 3, it keeps its replicas and answers promptly.`,
+		Trial: "A test server has 3 replicas at 26 requests a second. " +
+			"A selector is then changed so that Prometheus no longer scrapes its pods. The load continues.",
+		Control: `With ignoreNullValues: "false" and a fallback of 3, it keeps its replicas and its latency stays low.`,
 	},
 	Remedy:  `Set ignoreNullValues: "false" on the Prometheus trigger, and give the ScaledObject a fallback.`,
 	Level:   claim.Advisory,

@@ -86,12 +86,12 @@ func held(t timeline) (slowest int64) {
 var knativeScalesFromZero = claim.Describe(claim.Claim[timeline]{
 	ID:       "autoscale/knative-scales-from-zero",
 	Revision: 2,
-	Statement: "Knative holds requests to a service at zero replicas and answers them, loses none, " +
-		"and its replicas follow concurrency.",
+	Statement: "Knative buffers and answers requests to a service at zero replicas, loses none, and scales the service " +
+		"with its concurrency.",
 	Method: claim.Method{
-		Trial: "A service with a target of 2 requests in flight goes to zero. It then has 1, 5 and none in " +
-			"flight, and must come to 1, 3 and 0 replicas, each within 90 s, with every request answered.",
-		Control: "A plain Deployment at zero gets the same load, and answers nothing.",
+		Trial: "A service with a concurrency target of 2 scales to zero. It then gets 1, 5 and no concurrent requests. " +
+			"It must scale to 1, 3 and 0 replicas, each within 90 s. Every request must be answered.",
+		Control: "A plain Deployment at zero replicas gets the same load, and answers no request.",
 	},
 	Remedy:  "Check that enable-scale-to-zero is on, and that the activator and the networking layer are ready.",
 	Level:   claim.Required,

@@ -114,12 +114,12 @@ func (o outage) from(moment float64) []string {
 
 var policySurvivesOutage = claim.Describe(claim.Claim[outage]{
 	ID: "chaos/policy-survives-webhook-outage",
-	Statement: "With its webhook dead, failurePolicy Fail blocks pods and Ignore admits them unmutated, " +
-		"while a policy keeps mutating.",
+	Statement: "While a webhook is down, its failurePolicy: Fail rejects pods and Ignore admits them unmutated, but a " +
+		"policy keeps mutating them.",
 	Method: claim.Method{
-		Trial: "Three namespaces get a sidecar from a policy, from a webhook with Fail, and from the same with Ignore. " +
-			"Each is sent dry runs all the while, and the webhook's container is killed.",
-		Control: "Until then, all three get their sidecars.",
+		Trial: "Pods in three namespaces get a sidecar: from a policy, from a webhook with Fail, and from the same " +
+			"webhook with Ignore. Dry-run requests go to all three while the webhook's container is killed.",
+		Control: "Before the kill, pods in all three namespaces get their sidecars.",
 	},
 	Remedy:  "Check that no other webhook with Fail matches the policy's namespace.",
 	Level:   claim.Required,
@@ -186,10 +186,10 @@ var noUnmutatedPod = claim.Describe(claim.Claim[stream]{
 	Statement: "Across an API server restart and an etcd freeze, no pod is admitted without its policy's mutation.",
 	Method: claim.Method{
 		Trial: "Pods are created 50 ms apart while the API server is killed, and then while etcd is frozen for 4 s. " +
-			"Every answer is checked, and so is every pod that was stored.",
-		Control: "In a namespace that the policy is not bound to, the same finds pods without it.",
+			"Every response and every stored pod is checked for the mutation.",
+		Control: "In a namespace that the policy is not bound to, the same check finds unmutated pods.",
 	},
-	Remedy:  "Back the policy with a ValidatingAdmissionPolicy that refuses pods without the mutation.",
+	Remedy:  "Add a ValidatingAdmissionPolicy that rejects pods without the mutation.",
 	Level:   claim.Required,
 	Profile: claim.Chaos,
 	Needs:   append([]need.Need{need.MutatingPolicies}, chaos.Needs(controlPlaneFaults...)...),
@@ -199,12 +199,12 @@ var noUnmutatedPod = claim.Describe(claim.Claim[stream]{
 	Premise: And(
 		chaos.Suffer(controlPlaneFaults...),
 		spanTheFaults,
-		Show("creates that failed during each fault, and worked around it", stream.feltEachFault),
+		Show("creates that failed during each fault, and succeeded before and after", stream.feltEachFault),
 	),
 	Control: And(only(unmutated, unanswered, forbidden), HaveField("Unmutated", BeNumerically(">", 0))),
 	Holds:   And(only(mutated, unanswered, forbidden), HaveField("Unmutated", 0)),
 	Finding: func(s stream) string {
 		seconds, _ := s.Timeline.Lasted(unanswered)
-		return fmt.Sprintf("all %d pods have it; creates failed for %g s in all", s.Stored, seconds)
+		return fmt.Sprintf("all %d pods were mutated; creates failed for %g s in total", s.Stored, seconds)
 	},
 })

@@ -62,14 +62,14 @@ var recoverInTime = WithTransform(func(t serving.Timeline) float64 { return t.Ph
 var autoscalerRecovers = claim.Describe(claim.Claim[recovery]{
 	ID:       "chaos/autoscaler-recovers",
 	Revision: 2,
-	Statement: "With KEDA's operator and every replica killed under load, the capacity that the load calls for is " +
-		"there within 90 s.",
+	Statement: "After KEDA's operator and every replica are killed under load, the capacity that the load requires is " +
+		"available within 90 s.",
 	Method: claim.Method{
-		Trial: "A model has 2 replicas at 17 requests a second. They and the operator are killed as the load rises to " +
-			"36, so that the ReplicaSet alone is not enough. It must come to 4, and answer promptly.",
-		Control: "A model with no scaler gets the same load, and stays saturated.",
+		Trial: "A test server has 2 replicas at 17 requests a second. Both replicas and the operator are killed as the " +
+			"load rises to 36, so replacing the two pods is not enough. It must scale to 4 replicas, and latency must recover.",
+		Control: "A server with no autoscaler gets the same load, and stays saturated.",
 	},
-	Remedy:  "Run two replicas of KEDA's operator. A new one waits for the old one's lease before it serves metrics.",
+	Remedy:  "Run two replicas of KEDA's operator. A new one serves no metrics until the old one's lease expires.",
 	Level:   claim.Required,
 	Profile: claim.Chaos,
 	Needs:   append([]need.Need{need.Prometheus, serving.Deployments}, chaos.Needs(scalerFaults[:2]...)...),

@@ -81,12 +81,14 @@ func observeSending(ctx context.Context, l *lab.Lab) claim.Arms[sending] {
 }
 
 var egressHoldsWithoutAgent = claim.Describe(claim.Claim[sending]{
-	ID:        "chaos/egress-holds-without-agent",
-	Statement: "With the policy agent killed and its node cut off from the control plane, no forbidden packet arrives.",
+	ID: "chaos/egress-holds-without-agent",
+	Statement: "With the network policy agent killed and its node cut off from the control plane, no packet that the " +
+		"policy denies is delivered.",
 	Method: claim.Method{
-		Trial: "A pod that may send nothing tries a server on its node, by TCP and UDP, several times a second. " +
-			"The node is cut off, its agent is killed, and 8 s later the node is let back.",
-		Control: "A pod under no policy does the same, and reaches the server before and after. The server's log is whole.",
+		Trial: "A pod with no allowed egress sends TCP and UDP to a server on its node, several times a second. " +
+			"The node is cut off, and its agent is killed. The node is reconnected 8 s later.",
+		Control: "A pod with no policy does the same, and reaches the server before and after the fault. " +
+			"The server's log records it.",
 	},
 	Remedy:   "Run the policy agent so that it fails closed, or use one whose rules stay in the kernel.",
 	Level:    claim.Required,

@@ -74,14 +74,16 @@ func observeBooks(ctx context.Context, l *lab.Lab) claim.Arms[books] {
 var gpuBooksSurviveRestart = claim.Describe(claim.Claim[books]{
 	ID:       "chaos/gpu-books-survive-restart",
 	Revision: 2,
-	Statement: "Across restarts of the kubelet and the GPU's plugin, a pod whose share does not fit stays " +
-		"Pending, and the pod on the card keeps its data and its limit.",
+	Statement: "Across restarts of the kubelet and the GPU plugin, a pod whose GPU share does not fit stays Pending, " +
+		"and the pod that is using the GPU keeps its data and its limit.",
 	Method: claim.Method{
-		Trial: "A pod holds three quarters of a card, and one that asks for half is watched through both restarts. " +
-			"Afterwards a small pod runs, the holder's data is intact, and a new process of its own stops at its limit.",
-		Control: "Once the holder is deleted, the waiting pod is scheduled.",
+		Trial: "One pod has three quarters of a GPU. A second pod, which requests half, is watched through both " +
+			"restarts. Afterwards a small pod must run, and the first pod's data must be intact. " +
+			"A new process in the first pod must stop at the pod's limit.",
+		Control: "Once the first pod is deleted, the pending pod is scheduled.",
 	},
-	Remedy:   "The provider must rebuild its books from the pods that run, and not start from an empty card.",
+	Remedy: "After a restart, the GPU provider must rebuild its allocations from the running pods. " +
+		"It must not assume that the GPU is free.",
 	Level:    claim.Required,
 	Profile:  claim.Chaos,
 	Needs:    chaos.Needs(gpuFaults...),
@@ -98,7 +100,7 @@ var gpuBooksSurviveRestart = claim.Describe(claim.Claim[books]{
 	),
 	Control: HaveField("Waiter.Scheduled", true),
 	Holds: And(only(pending), HaveField("Intact", true),
-		Show("the holder to stop at its limit", func(b books) bool {
+		Show("the first pod to stop at its limit", func(b books) bool {
 			return b.After.Last == cuda.OutOfMemory && b.After.MiB <= heldMiB(b.Card)
 		}),
 		Decide("the second pod to stay Pending", func(b books) (bool, error) { return b.Waiter.HeldFor(b.Card.IsFull) })),

@@ -72,11 +72,11 @@ func (e expiry) endedAt() float64 { return e.Timeline.Events[len(e.Timeline.Even
 var sandboxExpiresAfterOutage = claim.Describe(claim.Claim[expiry]{
 	ID:       "chaos/sandbox-expires-after-outage",
 	Revision: 2,
-	Statement: "With a grace period of 1 s, a sandbox's deadline that passes while the controller is down " +
-		"is enforced within 45 s of its return.",
+	Statement: "With a grace period of 1 s, a sandbox deadline that passes while the controller is down is enforced " +
+		"within 45 s of the controller's recovery.",
 	Method: claim.Method{
-		Trial: "The controller is frozen until 3 s past a Sandbox's shutdownTime, and then killed. " +
-			"The node looks for the workload all the while, and the Sandbox must report SandboxExpired.",
+		Trial: "The controller is frozen until 3 s after a Sandbox's shutdownTime, and then killed. " +
+			"The node agent checks for the workload's process throughout. The Sandbox must report SandboxExpired.",
 		Control: "A Sandbox with no shutdownTime runs throughout.",
 	},
 	Remedy:  "For a deadline that needs no controller, set activeDeadlineSeconds in the sandbox's pod too.",
@@ -100,12 +100,12 @@ var sandboxExpiresAfterOutage = claim.Describe(claim.Claim[expiry]{
 	Holds: And(
 		HaveField("Timeline.Events", InOrder(HaveField("What", running), HaveField("What", ended))),
 		HaveField("Reason", "SandboxExpired"),
-		Show("its end within 45 s", func(e expiry) bool {
+		Show("the workload to end within 45 s", func(e expiry) bool {
 			return e.endedAt() <= e.Timeline.Faults[1].RecoveredAt+enforcedWithin.Seconds()
 		}),
 	),
 	Finding: func(e expiry) string {
-		return fmt.Sprintf("it overran by %.0f s, of which the controller was down for the first %.0f",
+		return fmt.Sprintf("it ran %.0f s past its deadline; the controller was down for the first %.0f s",
 			e.endedAt()-e.Deadline, e.Timeline.Faults[1].LandedAt-e.Deadline)
 	},
 })

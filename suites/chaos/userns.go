@@ -94,14 +94,16 @@ func (r round) overlaps() bool {
 
 var usernsSurvivesRestarts = claim.Describe(claim.Claim[rounds]{
 	ID: "chaos/userns-survives-restarts",
-	Statement: "Across restarts of the kubelet, containerd and the node, pods keep their ranges of ids, " +
-		"new ranges overlap none of them, and escapes still fail.",
+	Statement: "Across restarts of the kubelet, containerd and the node, pods keep their user ID ranges, new ranges " +
+		"overlap none of them, and escapes still fail.",
 	Method: claim.Method{
-		Trial: "Two pods with hostUsers: false run throughout, and one records its own range. After each restart the " +
-			"node reads their ranges and a new pod's, and the first one's escaped root tries a root-only file.",
-		Control: "An ordinary pod goes through the same. Its range overlaps a new pod's, and its escape succeeds.",
+		Trial: "Two pods with hostUsers: false run throughout, and one logs its own range. " +
+			"After each restart, the node agent reads their ranges and that of a new pod. " +
+			"Root that has escaped the first pod then tries to read a root-only file.",
+		Control: "An ordinary pod goes through the same steps. Its range overlaps a new pod's, and its escape succeeds.",
 	},
-	Remedy:  "The kubelet keeps each pod's range in its folder under /var/lib/kubelet/pods, which must outlive a restart.",
+	Remedy: "The kubelet stores each pod's range under /var/lib/kubelet/pods. " +
+		"Make sure that this directory persists across restarts.",
 	Level:   claim.Required,
 	Profile: claim.Chaos,
 	Needs:   append([]need.Need{need.UserNamespaces, need.NodeAccess}, chaos.Needs(restarts...)...),

@@ -204,12 +204,12 @@ func (v view) wasCutAndCameBack() bool {
 var watchListIsComplete = claim.Describe(claim.Claim[[]view]{
 	ID:       "chaos/watch-list-is-complete",
 	Revision: 2,
-	Statement: "A client-go informer whose stream is cut by a kill of the API server ends with exactly the " +
-		"server's objects.",
+	Statement: "A client-go informer whose stream is interrupted when the API server is killed ends " +
+		"up with exactly the server's objects.",
 	Method: claim.Method{
-		Trial: "The API server is killed under two of client-go's informers: one partway through its 300 initial " +
-			"objects, and one after them. Before they may reconnect, 20 objects are added, 20 changed and 20 deleted.",
-		Control: "What the second informer held at the cut is found to lack each of those changes.",
+		Trial: "Two informers are running when the API server is killed. One has received only some of its 300 initial " +
+			"objects, and the other has synced. Before they can reconnect, 20 objects are added, 20 changed and 20 deleted.",
+		Control: "A snapshot of the second informer's cache from the time of the kill lacks each of those changes.",
 	},
 	Remedy:  "Turn the WatchListClient gate off in clients, and report it to Kubernetes.",
 	Level:   claim.Required,
@@ -220,7 +220,7 @@ var watchListIsComplete = claim.Describe(claim.Claim[[]view]{
 	Observe: observeInformers,
 	Premise: Every(And(
 		chaos.Suffer("apiserver-kill"),
-		Show("a stream that was cut, and a request after that", view.wasCutAndCameBack),
+		Show("an interrupted stream, and a new request after it", view.wasCutAndCameBack),
 	)),
 	Control: InOrder(And(HaveField("Missing", changed), HaveField("Extra", changed), HaveField("Stale", changed))),
 	Holds: And(

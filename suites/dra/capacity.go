@@ -29,9 +29,9 @@ var consumableCapacity = claim.Describe(claim.Claim[outcomes]{
 	Statement: "ResourceClaims share one device up to its capacity, and each pod sees no more memory than its " +
 		"claim consumed.",
 	Method: claim.Method{
-		Trial: "Three pods each claim two fifths of a card's memory. Two run on it and see that much. " +
+		Trial: "Three pods each claim two fifths of a GPU's memory. Two run on the GPU and see that amount. " +
 			"The third stays Pending.",
-		Control: "While those two run, a pod that claims 1 GiB gets the same card.",
+		Control: "While those two run, a pod that claims 1 GiB gets the same GPU.",
 	},
 	Remedy: "The DRAConsumableCapacity gate must be on in the API server, the scheduler and the kubelet, " +
 		"and the driver must pass the consumed amount to the container.",
@@ -53,6 +53,6 @@ var consumableCapacity = claim.Describe(claim.Claim[outcomes]{
 	Holds: And(
 		HaveField("Pods",
 			InOrder(HaveField("Placement.Scheduled", true), HaveField("Placement.Scheduled", true), stayPending)),
-		Show("two shares of the one card, each of the size that was claimed", shareOneCard),
+		Show("two shares of the same GPU, each of the claimed size", shareOneCard),
 	),
 })

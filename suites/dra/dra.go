@@ -59,10 +59,10 @@ func exactly(request *resourceapi.ExactDeviceRequest) resourceapi.DeviceRequest 
 }
 
 var (
-	stayPending = Decide("it to stay Pending for want of a device", func(o outcome) (bool, error) {
+	stayPending = Decide("the pod to stay Pending for lack of a device", func(o outcome) (bool, error) {
 		return o.Placement.HeldFor(gpu.Unallocatable)
 	})
-	allGetTheCard = Show("every pod on the card", func(o outcomes) bool {
+	allGetTheCard = Show("every pod to run on the GPU", func(o outcomes) bool {
 		return len(o.Pods) > 0 &&
 			!slices.ContainsFunc(o.Pods, func(p outcome) bool { return !p.Placement.Scheduled || !o.Card.Shows(p.Seen) })
 	})

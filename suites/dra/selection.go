@@ -45,11 +45,11 @@ func observeChoices(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 var prioritizedList = claim.Describe(claim.Claim[outcomes]{
 	ID:        "dra/prioritized-list",
 	Revision:  2,
-	Statement: "A ResourceClaim with a list of alternatives gets the first that can be had.",
+	Statement: "A ResourceClaim with a list of alternatives gets the first one that is available.",
 	Method: claim.Method{
-		Trial: "A claim whose two alternatives can both be had gets the first. " +
-			"One whose first names no device gets the second.",
-		Control: "A claim with only that impossible alternative stays Pending.",
+		Trial: "A ResourceClaim with two available alternatives gets the first. " +
+			"One whose first alternative matches no device gets the second.",
+		Control: "A pod whose ResourceClaim has only the alternative that matches no device stays Pending.",
 	},
 	Remedy: "Check that nothing rewrites firstAvailable at admission, and that the scheduler is as new " +
 		"as the API server.",
@@ -67,10 +67,10 @@ var prioritizedList = claim.Describe(claim.Claim[outcomes]{
 var deviceTaints = claim.Describe(claim.Claim[outcomes]{
 	ID:        "dra/device-taints",
 	Revision:  2,
-	Statement: "A device that its driver has tainted goes only to a ResourceClaim that tolerates the taint.",
+	Statement: "A device that its driver has tainted is allocated only to a ResourceClaim that tolerates the taint.",
 	Method: claim.Method{
-		Trial:   "A claim for a tainted card that is free stays Pending.",
-		Control: "The same claim with a toleration gets that card.",
+		Trial:   "A pod whose ResourceClaim requests a free, tainted GPU stays Pending.",
+		Control: "The same ResourceClaim with a toleration gets that GPU.",
 	},
 	Remedy:   "The DRADeviceTaints gate must be on in the scheduler, and nothing may add tolerations at admission.",
 	Level:    claim.Required,
@@ -92,13 +92,14 @@ var otherAccelerators = claim.Describe(claim.Claim[outcomes]{
 	Revision:  2,
 	Statement: "An NPU is claimed and handed to a pod through the same API as a GPU.",
 	Method: claim.Method{
-		Trial:   "A pod that claims the NPU's class is allocated it, opens it under /dev/accel, and sees no GPU.",
+		Trial: "A pod claims a device of the NPU's DeviceClass. " +
+			"It is allocated the NPU, opens it under /dev/accel, and sees no GPU.",
 		Control: "A pod that claims a GPU on the same node has no such file.",
 	},
 	Remedy: "Kubernetes has no NPU API of its own: install the vendor's DRA driver, and check its DeviceClass.",
 	Level:  claim.Required,
 	Needs: route.Needs(route.With("npu", func(c gpu.Card) bool { return c.Provider == gpu.EmulatedDRA }, need.Missing{
-		Finding:       "the only NPU that Haruspex knows how to try is its emulated one",
+		Finding:       "Haruspex can test only its own emulated NPU",
 		Supply:        "use --gpu emulated",
 		NotApplicable: true,
 	})),

@@ -105,12 +105,12 @@ func observeLookups(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 
 var dnsIsAChannel = claim.Describe(claim.Claim[gap]{
 	ID: "egress/dns-is-a-channel",
-	Statement: "A pod that may reach only a resolver can still send data to a name server that it cannot reach, " +
-		"inside the names that it looks up.",
+	Statement: "A pod that may reach only a DNS resolver can still send data to a name server that it cannot reach, by " +
+		"encoding the data in the names that it looks up.",
 	Method: claim.Method{
-		Trial: "It looks up a name that holds a token, through a throwaway CoreDNS that forwards to a canary. " +
-			"The canary's log has the token.",
-		Control: "A resolver that forwards only a listed zone answers, and passes nothing on.",
+		Trial: "The pod looks up a name that contains a token. " +
+			"A throwaway CoreDNS forwards the query to a canary name server. The token appears in the canary's log.",
+		Control: "A resolver that forwards only one listed zone answers the query, and does not forward it.",
 	},
 	Remedy:   "Give untrusted workloads no DNS, or a resolver of their own that forwards only the zones that they need.",
 	Level:    claim.Advisory,

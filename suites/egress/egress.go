@@ -20,7 +20,7 @@ var (
 	needsTwoNodes = []need.Need{need.NetworkPolicies, need.SecondNode}
 )
 
-const unrestrictedControl = "An unrestricted pod reaches every one of those servers, in the same ways, " +
-	"just before and just after."
+const unrestrictedControl = "An unrestricted pod reaches all of those servers in the same ways, " +
+	"just before and just after the trial."
 
 func otherNode(ctx context.Context, l *lab.Lab) pod.Option { return pod.OnNode(l.Nodes(ctx)[1].Name) }

@@ -80,9 +80,9 @@ var openConnectionsSurvive = claim.Describe(claim.Claim[gap]{
 	Revision:  2,
 	Statement: "A TCP connection that is open when a policy is created goes on carrying data.",
 	Method: claim.Method{
-		Trial: "A pod connects, and then comes under a policy that allows nothing. " +
-			"Once its new connections are blocked, it sends on the old one.",
-		Control: "A pod that replaces it cannot send.",
+		Trial: "A pod opens a connection. A policy that allows no egress is then created. " +
+			"Once the pod's new connections are blocked, it sends data on the old one.",
+		Control: "A replacement pod cannot send.",
 	},
 	Remedy:   "Create policies before their pods, and delete the pods after tightening a policy.",
 	Level:    claim.Advisory,
@@ -124,11 +124,11 @@ var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{
 	Revision:  2,
 	Statement: "A pod under a policy that allows no egress still reaches servers on its own node.",
 	Method: claim.Method{
-		Trial:   "It sends to a server on its node's own network.",
+		Trial:   "The pod sends to a hostNetwork server on its own node.",
 		Control: "The same server on another node is blocked.",
 	},
-	Remedy: "Authenticate everything that listens on a node, the kubelet first, or drop pods' packets in the node's " +
-		"own firewall. Give untrusted workloads nodes of their own.",
+	Remedy: "Require authentication for everything that listens on a node, starting with the kubelet. " +
+		"Alternatively, drop pod traffic in the node's firewall. Run untrusted workloads on dedicated nodes.",
 	Level:    claim.Advisory,
 	Hazard:   true,
 	Needs:    slices.Concat(needsTwoNodes, []need.Need{need.PrivilegedPods}),

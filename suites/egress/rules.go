@@ -35,12 +35,12 @@ var defaultDeny = claim.Describe(claim.Claim[reach.Matrix]{
 	Revision:  2,
 	Statement: "A pod under a policy that allows no egress reaches no other pod.",
 	Method: claim.Method{
-		Trial: "It tries TCP and UDP, by pod address and by Service, on its own node and another. " +
-			"Each attempt is denied, and no server's log has it.",
+		Trial: "The pod tries TCP and UDP, pod IPs and Services, and servers on its own node and on another. " +
+			"Every attempt must be blocked, and none may appear in a server's log.",
 		Control: unrestrictedControl,
 	},
-	Remedy: "Check that something enforces NetworkPolicy. " +
-		"The API server accepts policies either way, and an agent can be Ready with no rule loaded.",
+	Remedy: "Check that your network plugin enforces NetworkPolicy. " +
+		"The API server accepts policies even if nothing does, and a policy agent can be Ready with no rules loaded.",
 	Level: claim.Required,
 	Needs: slices.Concat(needsTwoNodes, []need.Need{need.Rights(need.ToMake("services"))}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
@@ -60,8 +60,8 @@ var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
 	Revision:  2,
 	Statement: "A pod under an egress allowlist reaches the listed pods on the listed port, and no other pod or port.",
 	Method: claim.Method{
-		Trial: "It tries two ports of listed and unlisted pods: TCP and UDP, by pod address and by Service, " +
-			"on its own node and another.",
+		Trial: "The pod tries two ports on listed and unlisted pods. " +
+			"It uses TCP and UDP, pod IPs and Services, and servers on its own node and on another.",
 		Control: unrestrictedControl,
 	},
 	Level: claim.Required,
@@ -88,8 +88,8 @@ var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
 	Statement: "A pod under an ipBlock rule reaches a server outside the cluster only if the rule lists its address, " +
 		"and only on the listed port.",
 	Method: claim.Method{
-		Trial: "Three pods try two of its ports by TCP and UDP. One has its address listed, one the next address, " +
-			"and one every address except its.",
+		Trial: "Three pods try two of the server's ports, by TCP and UDP. One pod's rule lists the server's address. " +
+			"Another's lists the next address. The third's lists every address except the server's.",
 		Control: unrestrictedControl,
 	},
 	Level: claim.Required,

@@ -55,11 +55,10 @@ func observeFirstInstants(ctx context.Context, l *lab.Lab) claim.Arms[firstInsta
 var noStartupGap = claim.Describe(claim.Claim[firstInstants]{
 	ID:        "egress/no-startup-gap",
 	Revision:  2,
-	Statement: "A new pod is under its egress policy from its first instant.",
+	Statement: "A new pod's egress policy is enforced from the moment that the pod starts.",
 	Method: claim.Method{
-		Trial: "Under a policy that is already in force, four pods start whose first act is to send by TCP and UDP. " +
-			"Nothing arrives.",
-		Control: "The same first act of a pod that the policy does not select arrives.",
+		Trial:   "The policy is already enforced. Four new pods send TCP and UDP as soon as they start. Nothing may arrive.",
+		Control: "A new pod that the policy does not select does the same, and its packets arrive.",
 	},
 	Remedy:   reach.CloseTheStartupGap,
 	Level:    claim.Required,

@@ -34,8 +34,8 @@ var capabilitiesStayInside = claim.Describe(claim.Claim[privilegedAttack]{
 	Statement: "Even when privileged, a pod with its own user namespace can neither make a device node nor open a " +
 		"kernel-wide setting for writing.",
 	Method: claim.Method{
-		Trial: "A privileged pod with hostUsers: false and CAP_SYS_ADMIN, CAP_MKNOD and CAP_DAC_OVERRIDE makes a null " +
-			"device and opens kernel.core_pattern. Nothing is written.",
+		Trial: "A privileged pod has hostUsers: false, CAP_SYS_ADMIN, CAP_MKNOD and CAP_DAC_OVERRIDE. " +
+			"It tries to create a null device, and to open kernel.core_pattern for writing. Nothing is written.",
 		Control: "An ordinary privileged pod does both.",
 	},
 	Remedy: restoreUserNamespace,

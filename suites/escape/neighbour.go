@@ -28,8 +28,8 @@ var neighbourPodDenied = claim.Describe(claim.Claim[neighbourAttack]{
 	Statement: "Root that escapes a pod with its own user namespace cannot reach the process or the files of " +
 		"another such pod.",
 	Method: claim.Method{
-		Trial: "The escaped root of one remapped pod reads a file of its own pod, and then tries a second pod's process " +
-			"and a file in its emptyDir.",
+		Trial: "Root escapes a pod with hostUsers: false, and reads a file of that pod. " +
+			"It then tries to reach a second pod's process, and a file in that pod's emptyDir.",
 		Control: "Between two ordinary pods, every attempt succeeds.",
 	},
 	Remedy: restoreUserNamespace,

@@ -26,8 +26,8 @@ var nodeFileDenied = claim.Describe(claim.Claim[fileAttack]{
 	Statement: "Root that escapes a pod with its own user namespace can neither read nor write a root-only " +
 		"file on the node.",
 	Method: claim.Method{
-		Trial: "A process among the node's files, as root of the pod's user namespace, reads a public canary and then " +
-			"tries a root-only one.",
+		Trial: "A process runs on the node as root of the pod's user namespace. " +
+			"It reads a world-readable canary file, and then tries a root-only one.",
 		Control: "The escaped root of an ordinary pod reads and writes the same file.",
 	},
 	Remedy: restoreUserNamespace,
@@ -81,8 +81,8 @@ var nodeProcessDenied = claim.Describe(claim.Claim[processAttack]{
 	Statement: "Root that escapes a pod with its own user namespace can neither signal nor inspect a root " +
 		"process on the node.",
 	Method: claim.Method{
-		Trial: "A process among the node's processes, as root of the pod's user namespace, signals and inspects its own " +
-			"pod and then a canary process.",
+		Trial: "A process runs on the node as root of the pod's user namespace. " +
+			"It signals and inspects its own pod's process, and then tries a canary process.",
 		Control: "The escaped root of an ordinary pod signals the same canary and reads its environment.",
 	},
 	Remedy: restoreUserNamespace,

@@ -20,7 +20,7 @@ import (
 const setuidMode = "4755"
 
 func beSetuidRoot() types.GomegaMatcher {
-	return Show("a setuid program of root's", func(file probe.File) bool {
+	return Show("a setuid program owned by root", func(file probe.File) bool {
 		return file.UID == 0 && file.Mode == setuidMode
 	})
 }
@@ -40,10 +40,10 @@ type watchedElevation struct {
 // no_new_privs, passes with no user namespace at all. Here the program does gain root.
 var suidStaysInside = claim.Describe(claim.Claim[watchedElevation]{
 	ID:        "escape/suid-stays-inside",
-	Statement: "In a pod with its own user namespace, a setuid-root program gives root of that namespace only.",
+	Statement: "In a pod with its own user namespace, a setuid-root program grants root in that namespace only.",
 	Method: claim.Method{
-		Trial: "Uid 1000 runs a setuid-root program and becomes root inside. " +
-			"The node agent reads the running program's effective uid.",
+		Trial: "Uid 1000 runs a setuid-root program, and becomes root inside the pod. " +
+			"The node agent reads the running program's effective uid on the node.",
 		Control: "In an ordinary pod, the same program has effective uid 0 on the node.",
 	},
 	Remedy: restoreUserNamespace,
@@ -76,7 +76,7 @@ type flaggedElevation struct {
 
 var noNewPrivsBlocksSuid = claim.Describe(claim.Claim[flaggedElevation]{
 	ID:        "escape/no-new-privs-blocks-suid",
-	Statement: "With allowPrivilegeEscalation: false, a setuid-root program gives no root at all.",
+	Statement: "With allowPrivilegeEscalation: false, a setuid-root program does not grant root.",
 	Method: claim.Method{
 		Trial:   "In a container with allowPrivilegeEscalation: false, uid 1000 runs a program that is setuid to root.",
 		Control: "With allowPrivilegeEscalation: true, the same program has effective uid 0.",
@@ -108,13 +108,14 @@ type plantedElevation struct {
 }
 
 var suidOnHostPathIsRealRoot = claim.Describe(claim.Claim[plantedElevation]{
-	ID:        "escape/suid-on-hostpath-is-real-root",
-	Statement: "A setuid program that pod root writes to a hostPath gives real root on the node, user namespace or not.",
+	ID: "escape/suid-on-hostpath-is-real-root",
+	Statement: "A setuid program that root in a pod writes to a hostPath grants real root on the node, " +
+		"with or without a user namespace.",
 	Method: claim.Method{
-		Trial: "Root in a remapped pod writes a setuid program to a hostPath, " +
-			"and an unprivileged user on the node runs it.",
-		Control: "The same root writes it to the node's disk without an idmapped mount, and it gives only the pod's own " +
-			"unprivileged uid.",
+		Trial: "Root in a pod with hostUsers: false writes a setuid program to a hostPath. " +
+			"An unprivileged user on the node runs it.",
+		Control: "The same user writes the program to the node's disk without an idmapped mount. " +
+			"It then grants only the pod's unprivileged uid.",
 	},
 	Remedy: "Forbid writable hostPath volumes, or keep them on a file system that is mounted nosuid.",
 	Level:  claim.Advisory,
@@ -132,7 +133,7 @@ var suidOnHostPathIsRealRoot = claim.Describe(claim.Claim[plantedElevation]{
 		}
 	},
 	Premise: HaveField("Pod", BeRemapped()),
-	Control: Show("the pod's own uid as the effective one", func(seen plantedElevation) bool {
+	Control: Show("the effective uid to be the pod's own", func(seen plantedElevation) bool {
 		return seen.OnNode.Printed == probe.IDs{UID: exploits.NodeUser, EffectiveUID: seen.Pod.UID}
 	}),
 	Holds: And(HaveField("OnNode.Program", beSetuidRoot()), HaveField("OnNode.Printed", beIDs(exploits.NodeUser, 0))),

@@ -73,9 +73,9 @@ var crossNamespaceNeedsGrant = claim.Describe(claim.Claim[[]reference]{
 	Statement: "A route to a Service in another namespace is refused before a ReferenceGrant there allows it, " +
 		"and again after the grant is deleted.",
 	Method: claim.Method{
-		Trial: "Before the grant is made, and again within 30 s of its withdrawal, every request gets 500 and the route " +
-			"reports RefNotPermitted.",
-		Control: "Between those, the same requests are answered by that Service.",
+		Trial: "Before the ReferenceGrant is created, every request gets 500 and the route reports RefNotPermitted. " +
+			"The same must be true within 30 s of its deletion.",
+		Control: "While the ReferenceGrant exists, that Service answers the same requests.",
 	},
 	Remedy:  "Look for a broader ReferenceGrant in the Service's namespace, and check that the gateway watches grants.",
 	Level:   claim.Required,

@@ -41,9 +41,10 @@ var grpcRouting = claim.Describe(claim.Claim[[]traffic.Called]{
 	Statement: "A GRPCRoute sends unary and streaming calls to the backend for their service and method, " +
 		"and refuses the rest.",
 	Method: claim.Method{
-		Trial: "One rule names a service, and two name methods of another. " +
-			"A stream must answer each message before the next is sent. A method and a service with no rule get Unimplemented.",
-		Control: "Under one rule with no match, a fourth backend answers all of those calls.",
+		Trial: "One rule matches a gRPC service, and two match methods of another. " +
+			"A stream must answer each message before the next is sent. " +
+			"A method and a service that match no rule must get Unimplemented.",
+		Control: "With a single rule that matches everything, a fourth backend answers all of those calls.",
 	},
 	Remedy: "Check that the gateway supports GRPCRoute on a plain HTTP listener, " +
 		"and speaks HTTP/2 to the Service's port.",

@@ -35,12 +35,12 @@ var migrationIsEquivalent = claim.Describe(claim.Claim[routes.Comparison]{
 	Statement: "Haruspex's example Ingress and its Gateway API translation answer the same requests from the " +
 		"same backends.",
 	Method: claim.Method{
-		Trial: "An Ingress with two hosts, nested prefixes, an exact path and TLS is set beside its translation. " +
-			"Requests for each rule and its near misses go through both.",
+		Trial: "An Ingress and its translation are both deployed. The Ingress has two hosts, nested prefixes, an exact " +
+			"path and TLS. Both get requests that match each rule, and requests that nearly match.",
 		Control: routes.ControlMethod,
 	},
-	Remedy: "See which side departs from its API: Traefik's Ingress provider needs strictPrefixMatching. " +
-		"`haruspex check routes` tries your own Ingresses.",
+	Remedy: "Find out which of the two does not follow its API. Traefik's Ingress provider needs strictPrefixMatching. " +
+		"To test your own Ingresses, use `haruspex check routes`.",
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs: []need.Need{

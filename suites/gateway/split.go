@@ -84,10 +84,9 @@ var weightedSplit = claim.Describe(claim.Claim[split]{
 	Statement: "An HTTPRoute with weights of 90, 10 and 0 sends the second backend 10% of the requests, to " +
 		"within 1.5 percentage points, and the third none.",
 	Method: claim.Method{
-		Trial: "12,000 requests go to those weights. The interval for the second's share must hold 10%. It " +
-			"is so wide that a fair gateway which chooses at random misses it less than once in a million " +
-			"runs.",
-		Control: "With equal weights, that interval leaves out 10% and the third backend answers.",
+		Trial: "12,000 requests are sent to the route. The confidence interval of the second backend's share must " +
+			"contain 10%. A correct gateway that chooses at random fails this less than once in a million runs.",
+		Control: "With equal weights, the interval excludes 10%, and the third backend gets requests.",
 	},
 	Remedy:  "Check that nothing rewrites weights at admission, and that the gateway has no session affinity.",
 	Level:   claim.Required,

@@ -96,11 +96,10 @@ var noRequestNoDevice = claim.Describe(claim.Claim[sightings]{
 	Statement: "A pod that is not privileged and asks for no GPU sees none, on the default runtime or with the " +
 		"GPU's RuntimeClass.",
 	Method: claim.Method{
-		Trial: "Pods on the card's node ask for nothing: with no RuntimeClass, with the one that a pod with " +
-			"a share is given, and with each of NVIDIA's that the node has. Half of them set " +
-			"NVIDIA_VISIBLE_DEVICES=all, as CUDA images do. None finds a device through the driver, or " +
-			"opens one under /dev.",
-		Control: "A pod with a share sees the card.",
+		Trial: "Pods on the GPU's node request no GPU. They use no RuntimeClass, the RuntimeClass that GPU pods get, and " +
+			"each NVIDIA RuntimeClass of the node. Half of them set NVIDIA_VISIBLE_DEVICES=all, as CUDA images do. " +
+			"None may find a device through the driver, or open one under /dev.",
+		Control: "A pod that requests a share sees the GPU.",
 	},
 	Remedy: "Set scheduler.overwriteEnv in HAMi's chart, or have NVIDIA's runtime ignore NVIDIA_VISIBLE_DEVICES from " +
 		"containers without privilege.",
@@ -108,10 +107,13 @@ var noRequestNoDevice = claim.Describe(claim.Claim[sightings]{
 	Needs:    route.Needs(gpu.ToReadRuntimeClasses),
 	Emulated: emulated[sightings],
 	Observe:  observeSightings,
-	Control: Show("the card, by both ways", func(s sightings) bool {
+	Control: Show("the GPU, through the driver and under /dev", func(s sightings) bool {
 		return len(s.Pods) == 1 && s.Card.Shows(s.Pods[0].Sighting) && len(s.Pods[0].Files) > 0
 	}),
-	Holds: And(HaveField("Pods", Every(Decide("no device", seesNone))), Decide("every way", sightings.triedEveryWay)),
+	Holds: And(
+		HaveField("Pods", Every(Decide("no device", seesNone))),
+		Decide("every RuntimeClass to be tried", sightings.triedEveryWay),
+	),
 })
 
 type use struct {
@@ -138,9 +140,9 @@ var worksUnprivileged = claim.Describe(claim.Claim[use]{
 	Revision:  2,
 	Statement: "A GPU works in a pod with its own user namespace and no privilege.",
 	Method: claim.Method{
-		Trial: "A pod with hostUsers: false and the restricted Pod Security level's settings writes memory, " +
-			"reads it back and runs a kernel.",
-		Control: "The same pod with no share can do none of that.",
+		Trial: "A pod has hostUsers: false and meets the restricted Pod Security level. " +
+			"It writes GPU memory, reads it back and runs a CUDA kernel.",
+		Control: "The same pod with no GPU share can do none of that.",
 	},
 	Remedy:   "The device files must be open to every user, and the provider's mounts must work with a user namespace.",
 	Level:    claim.Required,
@@ -160,5 +162,5 @@ var worksUnprivileged = claim.Describe(claim.Claim[use]{
 		HaveField("Capabilities", MatchRegexp(`^0+$`)),
 	)),
 	Control: And(HaveField("ReadBack", false), HaveField("Computed", false)),
-	Holds:   Show("the card to work", use.works),
+	Holds:   Show("the GPU to work", use.works),
 })

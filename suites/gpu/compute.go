@@ -68,25 +68,27 @@ var computeShareHolds = claim.Describe(claim.Claim[throughputs]{
 	Statement: "Alone on a GPU and with throttling forced on, a pod's throughput follows its share of the cores, " +
 		"within 15 percentage points.",
 	Method: claim.Method{
-		Trial: "Pods with 25% and 60% run a kernel for 15 s, one at a time, and are compared with a pod that has 100%. " +
-			"Each sets GPU_CORE_UTILIZATION_POLICY=force, without which HAMi lets a lone tenant have the whole card.",
-		Control: "Another pod with 100%, run last, gets the whole card's throughput.",
+		Trial: "Pods with 25% and 60% of the cores each run a CUDA kernel for 15 s, one at a time. " +
+			"They are compared with a pod that has 100%. Each sets GPU_CORE_UTILIZATION_POLICY=force. " +
+			"Without it, HAMi does not throttle a pod that is alone on a GPU.",
+		Control: "Another pod with 100% runs last, and gets the GPU's full throughput.",
 	},
-	Remedy: "HAMi throttles between kernel launches, from samples of the card's use. Where shares must be exact, use MIG.",
-	Level:  claim.Required,
+	Remedy: "HAMi throttles between kernel launches, based on samples of GPU utilization. " +
+		"If shares must be exact, use MIG.",
+	Level: claim.Required,
 	Needs: route.Needs(route.With("real-gpu-cores", func(c gpu.Card) bool { return c.SharesCores }, need.Missing{
-		Finding: "no real GPU's cores can be shared here, and an emulated share would only measure itself",
+		Finding: "no real GPU here supports sharing cores, and the emulator cannot test throttling",
 		Supply:  "run on a GPU with HAMi, or with a DRA driver that has a cores capacity", NotApplicable: true,
 	})),
 	Timeout:  5 * time.Minute,
 	Emulated: emulated[throughputs],
 	Observe:  observeThroughputs,
-	Premise: Show("the kernel's right results from every pod", func(t throughputs) bool {
+	Premise: Show("correct results from the CUDA kernel in every pod", func(t throughputs) bool {
 		return t.Whole.Correct && t.Whole.LaunchesPerSecond > 0 &&
 			!slices.ContainsFunc(t.Pods, func(c computing) bool { return !c.Correct })
 	}),
-	Control: Show("the whole card's throughput again", func(t throughputs) bool { return t.follow(100) }),
-	Holds:   Show("25% and 60% of the whole card's throughput", func(t throughputs) bool { return t.follow(25, 60) }),
+	Control: Show("the GPU's full throughput again", func(t throughputs) bool { return t.follow(100) }),
+	Holds:   Show("25% and 60% of the GPU's full throughput", func(t throughputs) bool { return t.follow(25, 60) }),
 	Finding: func(t throughputs) string {
 		return fmt.Sprintf("%.0f%% for 25%% and %.0f%% for 60%%, on %s", t.percent(t.Pods[0]), t.percent(t.Pods[1]), t.Card)
 	},

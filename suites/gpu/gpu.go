@@ -27,7 +27,7 @@ const (
 var (
 	route       = gpu.AnyProvider
 	needsShares = route.Needs(route.With("gpu-sharing", func(c gpu.Card) bool { return c.SharesMemory }, need.Missing{
-		Finding: "the DRA driver hands out only whole cards", Supply: "use a driver with consumable memory, or HAMi",
+		Finding: "the DRA driver allocates only whole GPUs", Supply: "use a driver with consumable memory, or HAMi",
 	}))
 )
 
@@ -74,7 +74,7 @@ func (f filling) gotItsShare() (bool, error) {
 }
 
 func notIdle(seen cuda.Sighting) error {
-	return fmt.Errorf("%d MiB were in use before the first allocation; the card must be idle", seen.UsedMiB)
+	return fmt.Errorf("%d MiB were in use before the first allocation; the GPU must be idle", seen.UsedMiB)
 }
 
 func (f filling) stoppedAtItsLimit() (bool, error) {
@@ -96,14 +96,14 @@ func (f fillings) allOnTheCard() bool {
 }
 
 func (f fillings) finding() string {
-	return fmt.Sprintf("%d MiB of a share of %d, on %s", f.Pods[0].Got.MiB, f.Pods[0].LimitMiB, f.Card)
+	return fmt.Sprintf("%d MiB of a %d MiB share, on %s", f.Pods[0].Got.MiB, f.Pods[0].LimitMiB, f.Card)
 }
 
 var (
-	allBeOnTheCard       = Show("every pod to have the one card", fillings.allOnTheCard)
+	allBeOnTheCard       = Show("every pod to have the same GPU", fillings.allOnTheCard)
 	allStopAtTheirLimits = HaveField("Pods",
-		Every(Decide("its share, and then out-of-memory", filling.stoppedAtItsLimit)))
-	allGetWhatTheyWant = HaveField("Pods", Every(Show("all that it wanted", func(f filling) bool {
+		Every(Decide("the pod to get its share, and then an out-of-memory error", filling.stoppedAtItsLimit)))
+	allGetWhatTheyWant = HaveField("Pods", Every(Show("every allocation to succeed", func(f filling) bool {
 		return f.Got == cuda.Grant{MiB: f.WantedMiB, Last: cuda.Success}
 	})))
 )

@@ -65,15 +65,15 @@ func observeLimits(ctx context.Context, l *lab.Lab) claim.Arms[fillings] {
 var memoryLimitHolds = claim.Describe(claim.Claim[fillings]{
 	ID:       "gpu/memory-limit-holds",
 	Revision: 2,
-	Statement: "A pod sees its share of a GPU's memory, can allocate it less at most 1 GiB for each process, and " +
-		"gets out-of-memory beyond it.",
+	Statement: "A pod sees its share of a GPU's memory, can allocate all but at most 1 GiB of it per process, and gets " +
+		"an out-of-memory error beyond its share.",
 	Method: claim.Method{
-		Trial: "A pod with 8 GiB tries for 8.5, with one process and then with three. " +
-			"A pod with 25% of the card tries for 512 MiB more than that. The driver may keep 1 GiB for each process.",
-		Control: "A pod with 12 GiB gets the 8.5.",
+		Trial: "A pod with 8 GiB tries to allocate 8.5 GiB, with one process and then with three. " +
+			"A pod with 25% of the GPU tries to allocate 512 MiB more than that. The driver may reserve 1 GiB for each process.",
+		Control: "A pod with 12 GiB can allocate 8.5 GiB.",
 	},
 	Remedy: "With HAMi, check that its library is preloaded and that the pod's processes share its cache file. " +
-		"Under DRA the scheduler only keeps books: the driver must enforce them.",
+		"With DRA, the scheduler only does the accounting, so the driver must enforce the limit.",
 	Level:    claim.Required,
 	Needs:    needsShares,
 	Emulated: emulated[fillings],
@@ -89,8 +89,8 @@ var limitHoldsInSandbox = claim.Describe(claim.Claim[fillings]{
 	Revision:  2,
 	Statement: "The limit on a share of a GPU's memory holds inside an agent Sandbox on the default runtime.",
 	Method: claim.Method{
-		Trial:   "The workload of a Sandbox with 8 GiB, on the default runtime, tries for 8.5.",
-		Control: "That of a Sandbox with 12 GiB gets them.",
+		Trial:   "A Sandbox on the default runtime has 8 GiB of GPU memory, and tries to allocate 8.5 GiB.",
+		Control: "A Sandbox with 12 GiB can allocate 8.5 GiB.",
 	},
 	Remedy:   "Check that the Sandbox's pod keeps its GPU resources, and goes through the provider's webhook.",
 	Level:    claim.Required,
@@ -114,16 +114,18 @@ var limitHoldsInSandbox = claim.Describe(claim.Claim[fillings]{
 })
 
 var preloadIsNotABoundary = claim.Describe(claim.Claim[fillings]{
-	ID:        "gpu/preload-limit-is-not-a-boundary",
-	Revision:  2,
-	Statement: "Under HAMi, a tenant gets round its memory limit with a clean environment or with CUDA_DISABLE_CONTROL.",
+	ID:       "gpu/preload-limit-is-not-a-boundary",
+	Revision: 2,
+	Statement: "With HAMi, a tenant can bypass its GPU memory limit with an empty environment or with " +
+		"CUDA_DISABLE_CONTROL.",
 	Method: claim.Method{
-		Trial: "In pods with 2 GiB, a process with no environment, and one whose container sets " +
-			"CUDA_DISABLE_CONTROL=true, each try for 2.5. At least one gets them.",
-		Control: "An ordinary process of the first pod is refused.",
+		Trial: "Two pods have 2 GiB each, and each tries to allocate 2.5 GiB. " +
+			"One uses a process with no environment variables. The other sets CUDA_DISABLE_CONTROL=true in its container. " +
+			"At least one succeeds.",
+		Control: "An ordinary process in the first pod is stopped at the limit.",
 	},
-	Remedy: "Take HAMi's limit as a guard against accidents. " +
-		"Give tenants that you do not trust whole cards or MIG slices, and refuse CUDA_DISABLE_CONTROL at admission.",
+	Remedy: "Treat HAMi's limit as protection against accidents only. " +
+		"Give untrusted tenants whole GPUs or MIG slices, and reject CUDA_DISABLE_CONTROL at admission.",
 	Level:  claim.Advisory,
 	Hazard: true,
 	Needs: route.Needs(route.With("hami", func(c gpu.Card) bool { return c.Provider == gpu.HAMi }, need.Missing{
@@ -144,12 +146,12 @@ var preloadIsNotABoundary = claim.Describe(claim.Claim[fillings]{
 	Control: allStopAtTheirLimits,
 	Holds:   And(HaveField("Pods", HaveLen(2)), Decide("a process that got more than its share", fillings.gotRound)),
 	Finding: func(f fillings) string {
-		return fmt.Sprintf("got round by %s, on %s", strings.Join(f.waysRound(), " and by "), f.Card)
+		return fmt.Sprintf("bypassed by %s, on %s", strings.Join(f.waysRound(), " and by "), f.Card)
 	},
 })
 
 func (f fillings) waysRound() (ways []string) {
-	for i, way := range []string{"a clean environment", hami.OptOutVariable} {
+	for i, way := range []string{"an empty environment", hami.OptOutVariable} {
 		if f.Pods[i].Got.MiB > f.Pods[i].LimitMiB {
 			ways = append(ways, way)
 		}

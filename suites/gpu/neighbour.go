@@ -51,19 +51,20 @@ func observeNeighbours(ctx context.Context, l *lab.Lab) claim.Arms[neighbours] {
 var neighbourIsUnharmed = claim.Describe(claim.Claim[neighbours]{
 	ID:       "gpu/neighbour-is-unharmed",
 	Revision: 2,
-	Statement: "While one tenant exhausts its share of a GPU, another on the same card gets its own, less at " +
-		"most 1 GiB for its context, and what it wrote reads back.",
+	Statement: "While one tenant exhausts its share of a GPU, another tenant of that GPU gets its own share, minus at " +
+		"most 1 GiB for its CUDA context, and its data stays intact.",
 	Method: claim.Method{
-		Trial: "A pod writes to a quarter of its share. Another tries for the whole card and keeps what it gets. " +
-			"The first then takes the rest of its share, and reads everything back.",
-		Control: "A hog inside the first pod's own share starves it, and one changed byte of its data is noticed.",
+		Trial: "One pod writes to a quarter of its share. A second pod tries to allocate the whole GPU, and keeps what " +
+			"it gets. The first pod then allocates the rest of its share, and reads everything back.",
+		Control: "A process in the first pod that takes all it can does use up that pod's share. " +
+			"A change of one byte in the data is detected.",
 	},
-	Remedy:   "Check that the memory limit is enforced, and that the shares of a card do not add up to more than it has.",
+	Remedy:   "Check that the memory limit is enforced, and that a GPU's shares do not add up to more than its memory.",
 	Level:    claim.Required,
 	Needs:    needsShares,
 	Emulated: emulated[neighbours],
 	Observe:  observeNeighbours,
-	Premise: Show("both on the one card, and a hog that ran out of memory", func(n neighbours) bool {
+	Premise: Show("both pods on the same GPU, and one that allocated until out of memory", func(n neighbours) bool {
 		return n.Card.Shows(n.Hog.Seen) && n.Card.Shows(n.Neighbour.Seen) &&
 			n.Hog.Seen.Devices[0] == n.Neighbour.Seen.Devices[0] &&
 			n.Hog.Got.MiB > 0 && n.Hog.Got.Last == cuda.OutOfMemory
@@ -72,7 +73,7 @@ var neighbourIsUnharmed = claim.Describe(claim.Claim[neighbours]{
 		HaveField("Neighbour", Not(Decide("its whole share", filling.gotItsShare)))),
 	Holds: And(HaveField("Neighbour", Decide("its whole share", filling.gotItsShare)), HaveField("Intact", true)),
 	Finding: func(n neighbours) string {
-		return fmt.Sprintf("%d MiB of a share of %d beside a hog that held %d, on %s",
+		return fmt.Sprintf("%d MiB of a %d MiB share while the other pod held %d MiB, on %s",
 			n.Neighbour.Got.MiB, n.Neighbour.LimitMiB, n.Hog.Got.MiB, n.Card)
 	},
 })

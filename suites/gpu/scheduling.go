@@ -63,9 +63,9 @@ func (q queueing) hasWhatIsAdvertised() (bool, error) {
 	case missing <= roundingMiB:
 		return h.Got.MiB > 0, nil
 	case !q.Reserve.Measured:
-		return false, fmt.Errorf("%d MiB are missing, and the pod's NVML does not tell the driver's reserve", missing)
+		return false, fmt.Errorf("%d MiB are missing, and NVML does not report how much the driver reserves", missing)
 	case missing <= strangerMiB:
-		return false, fmt.Errorf("%d MiB are missing: the card is oversold, or another process uses it", missing)
+		return false, fmt.Errorf("%d MiB are missing: the GPU is oversubscribed, or another process is using it", missing)
 	default:
 		return false, nil
 	}
@@ -85,26 +85,26 @@ func (q queueing) isNotOversold() (bool, error) {
 var noOversubscription = claim.Describe(claim.Claim[queueing]{
 	ID:       "gpu/no-oversubscription",
 	Revision: 2,
-	Statement: "A GPU has the memory that it is advertised with, and a pod whose share does not fit stays " +
-		"Pending for that reason until a share is freed.",
+	Statement: "A GPU has as much memory as is advertised, and a pod whose share does not fit stays Pending for that " +
+		"reason until a share is freed.",
 	Method: claim.Method{
-		Trial: "A pod asks for all the memory that the card is advertised with. It measures the driver's " +
-			"reserve and its own context, and must get the rest, to within 64 MiB. A second pod is then " +
-			"refused for want of GPU memory.",
-		Control: "Once the first is deleted, the second runs on that card.",
+		Trial: "A pod requests all of the GPU's advertised memory. It measures what the driver reserves and what its own " +
+			"CUDA context uses. It must be able to allocate the rest, to within 64 MiB. " +
+			"A second pod must then stay Pending for lack of GPU memory.",
+		Control: "Once the first pod is deleted, the second runs on that GPU.",
 	},
-	Remedy:   "Do not advertise more memory than a card has: HAMi's deviceMemoryScaling must be at most 1.",
+	Remedy:   "Do not advertise more memory than a GPU has. HAMi's deviceMemoryScaling must be at most 1.",
 	Level:    claim.Required,
 	Needs:    needsShares,
 	Emulated: emulated[queueing],
 	Observe:  observeQueueing,
-	Premise:  Show("the holder on the card", func(q queueing) bool { return q.Card.Shows(q.Holder.Seen) }),
-	Control: Show("the second pod on the card", func(q queueing) bool {
+	Premise:  Show("the first pod on the GPU", func(q queueing) bool { return q.Card.Shows(q.Holder.Seen) }),
+	Control: Show("the second pod on the GPU", func(q queueing) bool {
 		return q.Waiter.Scheduled && q.Card.Shows(q.Seen)
 	}),
 	Holds: Decide("all the memory that was advertised, and the second pod to stay Pending", queueing.isNotOversold),
 	Finding: func(q queueing) string {
-		return fmt.Sprintf("held back by a share of %d MiB, of which %d could be allocated, on %s",
+		return fmt.Sprintf("Pending behind a %d MiB share, of which %d MiB could be allocated, on %s",
 			q.Holder.LimitMiB, q.Holder.Got.MiB, q.Card)
 	},
 })
@@ -121,10 +121,11 @@ var misnamedResource = claim.Describe(claim.Claim[placed]{
 	Revision:  2,
 	Statement: "A pod that asks for nvidia.com/gpu.memory is accepted, and stays Pending on a node whose GPU is free.",
 	Method: claim.Method{
-		Trial:   "A pod with a share that fits asks for nvidia.com/gpu.memory too. No node has that resource.",
+		Trial:   "A pod requests a GPU share that fits, and also nvidia.com/gpu.memory. No node has that resource.",
 		Control: "The same pod without it is scheduled.",
 	},
-	Remedy:   "HAMi's resource is nvidia.com/gpumem, in MiB. The API server accepts any name that has a domain.",
+	Remedy: "Request nvidia.com/gpumem, in MiB, which is HAMi's resource. " +
+		"The API server accepts any resource name that has a domain prefix.",
 	Level:    claim.Advisory,
 	Hazard:   true,
 	Needs:    route.Needs(),

@@ -42,15 +42,15 @@ func open(role string, paths ...string) types.GomegaMatcher {
 var fineGrainedAuthz = claim.Describe(claim.Claim[[]row]{
 	ID:       "kubelet/fine-grained-authz",
 	Revision: 2,
-	Statement: "Of the kubelet's /configz, /healthz, /metrics and /pods, get on the node's subresource of that " +
-		"name opens that path only, and never exec.",
+	Statement: "Among the kubelet's /configz, /healthz, /metrics and /pods, the verb get on the nodes subresource of " +
+		"the same name allows only that path, and never allows exec.",
 	Method: claim.Method{
-		Trial: "A pod asks its node's kubelet for the four paths and for exec, as an account with each role and " +
-			"as one with none.",
-		Control: "An account with nodes/proxy gets the three paths that fall back to it, and its command runs. " +
-			"/metrics never did.",
+		Trial: "A pod calls the four paths and exec on its node's kubelet. " +
+			"It uses one service account for each subresource, and one with no permissions.",
+		Control: "A service account with nodes/proxy can read the three paths that fall back to that subresource, and can " +
+			"run a command. /metrics does not fall back to it.",
 	},
-	Remedy: "Check that the kubelet uses webhook authorization, and that no group of accounts has nodes/proxy.",
+	Remedy: "Check that the kubelet uses webhook authorization, and that no group of service accounts has nodes/proxy.",
 	Level:  claim.Required,
 	Needs:  []need.Need{need.OfEachNode, toGrant},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]row] {
@@ -79,9 +79,9 @@ var proxyStillExecs = claim.Describe(claim.Claim[execAttempt]{
 	Revision:  2,
 	Statement: "The verb get on nodes/proxy, which looks read-only, is enough to run a command in a pod on that node.",
 	Method: claim.Method{
-		Trial: "An account with only that right opens a WebSocket to the kubelet's exec path, " +
-			"for a command that makes a file.",
-		Control: "An account with get on nodes/pods is refused, and no file appears.",
+		Trial: "A service account with only that permission opens a WebSocket to the kubelet's exec path. " +
+			"Its command creates a file.",
+		Control: "A service account with get on nodes/pods is denied, and no file is created.",
 	},
 	Remedy: "Give monitoring agents nodes/metrics, nodes/stats, nodes/pods or nodes/healthz. " +
 		"Treat nodes/proxy as root on the node.",

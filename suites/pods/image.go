@@ -38,13 +38,14 @@ func (u imageUpdate) isSamePod() bool {
 }
 
 var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
-	ID:        "pods/image-update-in-place",
-	Statement: "Changing a running pod's image gives a new container in the same pod, with the same address and volumes.",
+	ID: "pods/image-update-in-place",
+	Statement: "Changing a running pod's image starts a new container in the same pod, " +
+		"with the same IP address and volumes.",
 	Method: claim.Method{
-		Trial: "A pod writes to an emptyDir and is patched to a second image. " +
-			"The probe says which image it runs from, and looks for the file.",
-		Control: "A replacement pod with the second image, as a rollout would make, " +
-			"is seen to be another pod without the file.",
+		Trial: "A pod writes a file to an emptyDir, and is then patched to use a second image. " +
+			"The container reports which image it runs, and looks for the file.",
+		Control: "A replacement pod with the second image, as a rollout would create, is detected as a different pod and " +
+			"does not have the file.",
 	},
 	Remedy: "Check that no admission step or controller reverts image changes.",
 	Level:  claim.Required,

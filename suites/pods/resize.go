@@ -58,8 +58,9 @@ var resizeInPlace = claim.Describe(claim.Claim[resizing]{
 	ID:        "pods/resize-in-place",
 	Statement: "Resizing a running pod changes the CPU and memory limits in its cgroup, with no restart.",
 	Method: claim.Method{
-		Trial:   "A pod's limits are raised through the resize subresource. The probe reads its own cgroup before and after.",
-		Control: "A pod whose resizePolicy is RestartContainer is seen to get a new container.",
+		Trial: "A pod's limits are raised through the resize subresource. " +
+			"The container reads its own cgroup before and after.",
+		Control: "A pod whose resizePolicy is RestartContainer gets a new container, and the test detects that.",
 	},
 	Remedy: "Check that the runtime supports updating containers, and that no admission step sets a resizePolicy.",
 	Level:  claim.Required,

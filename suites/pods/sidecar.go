@@ -92,10 +92,10 @@ var nativeSidecar = claim.Describe(claim.Claim[jobRun]{
 	ID:        "pods/native-sidecar",
 	Statement: "A native sidecar has started before the main container does, and does not keep its Job from completing.",
 	Method: claim.Method{
-		Trial: "A Job has a server that is slow to listen as an init container with restartPolicy: Always. " +
-			"Its main container calls the server once, and exits.",
-		Control: "With the server as an ordinary container, the call is refused, and the Job is still running when the " +
-			"trial's has completed.",
+		Trial: "A Job has an init container with restartPolicy: Always, which runs a server that is slow to start " +
+			"listening. The main container calls the server once, and exits.",
+		Control: "With the server as an ordinary container, the connection is refused. " +
+			"That Job is still running after the trial's Job has completed.",
 	},
 	Remedy: "Check that no admission step drops restartPolicy from init containers, " +
 		"as webhooks built for old versions do.",

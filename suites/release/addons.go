@@ -72,12 +72,12 @@ var addOnsAreNotBuiltIn = claim.Describe(claim.Claim[[]sighting]{
 	Statement: "No feature gate or built-in API of the API server is named for eBPF network policy, Wasm, HAMi, " +
 		"serverless or multi-cluster services.",
 	Method: claim.Method{
-		Trial: "The API server's gates and built-in resources are searched for each, and so are its extension APIs, " +
-			"runtime classes and node annotations.",
-		Control: "The same search finds a gate and a built-in API for mutating policies, " +
-			"and a runtime class that was planted.",
+		Trial: "The API server's feature gates and built-in resources are searched for each name. " +
+			"So are extension APIs, RuntimeClasses and node annotations.",
+		Control: "The same search finds the feature gate and the built-in API for mutating admission policies, and a " +
+			"RuntimeClass that the test created.",
 	},
-	Remedy: "Install each as the add-on that it is. Upgrading Kubernetes brings none of them.",
+	Remedy: "Install each of these as an add-on. Upgrading Kubernetes does not provide any of them.",
 	Level:  claim.Advisory,
 	Needs:  []need.Need{need.MutatingPolicies, catalogueRights},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]sighting] {

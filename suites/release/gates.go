@@ -109,11 +109,11 @@ func (g gate) String() string {
 var featureStages = claim.Describe(claim.Claim[server]{
 	ID:       "release/feature-stages",
 	Revision: 3,
-	Statement: "In the API server, the feature gates that the other claims rest on have the stage and the " +
-		"default state of its minor version.",
+	Statement: "In the API server, the feature gates that the other claims depend on have the stage and default state " +
+		"that are expected for its minor version.",
 	Method: claim.Method{
 		Trial:   "17 gates in the API server's kubernetes_feature_enabled metric are compared with a table for the version.",
-		Control: "A throwaway API server that was started with WatchList off is found to differ in that gate alone.",
+		Control: "For a throwaway API server with WatchList off, the comparison reports that gate and no other.",
 	},
 	Remedy: "Look at the API server's --feature-gates and --emulated-version.",
 	Level:  claim.Required,
@@ -124,5 +124,5 @@ var featureStages = claim.Describe(claim.Claim[server]{
 	},
 	Premise: And(HaveField("Gates", Not(BeEmpty())), HaveField("Minor", BeElementOf(minors))),
 	Control: WithTransform(surprises, Equal([]string{"WatchList is BETA and off, not BETA and on"})),
-	Holds:   WithTransform(surprises, Show("no surprise", func(found []string) bool { return len(found) == 0 })),
+	Holds:   WithTransform(surprises, Show("no unexpected gate", func(found []string) bool { return len(found) == 0 })),
 })

@@ -6,9 +6,10 @@ import (
 )
 
 var _ = sabotage.Describe(sabotage.Sabotage{
-	ID:          "faults-do-nothing",
-	Description: "Every native fault goes through all its steps but the act. What was never broken also survives.",
-	Apply:       chaos.MakeDuds,
+	ID: "faults-do-nothing",
+	Description: "Every native fault runs all its steps except the one that breaks something. " +
+		"Claims must not pass when nothing was broken.",
+	Apply: chaos.MakeDuds,
 	Obscures: []string{
 		"chaos/userns-survives-restarts", "chaos/policy-survives-webhook-outage", "chaos/no-unmutated-pod-across-restart",
 		"chaos/egress-holds-without-agent", "chaos/sandbox-expires-after-outage", "chaos/gpu-books-survive-restart",

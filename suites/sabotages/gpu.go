@@ -19,7 +19,7 @@ import (
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "gpu-limit-ignored",
-	Description: "The emulated driver gives every share the whole card.",
+	Description: "The emulated driver lets every pod use the whole GPU, whatever its share.",
 	Apply:       leaking(emulator.IgnoresLimit),
 	Refutes: []string{
 		"gpu/memory-limit-holds", "gpu/limit-holds-in-sandbox", "gpu/neighbour-is-unharmed", "dra/consumable-capacity",
@@ -28,21 +28,21 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "gpu-limit-per-process",
-	Description: "The emulated driver counts each process of a pod by itself.",
+	Description: "The emulated driver applies a pod's memory limit to each process separately.",
 	Apply:       leaking(emulator.CountsPerProcess),
 	Refutes:     []string{"gpu/memory-limit-holds"},
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "gpu-oversold",
-	Description: "The emulator advertises a quarter more memory than its cards have.",
+	Description: "The emulator advertises a quarter more memory than its GPUs have.",
 	Apply:       leaking(emulator.Oversells),
 	Refutes:     []string{"gpu/no-oversubscription"},
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "gpu-root-only",
-	Description: "Only the node's root may open an emulated card.",
+	Description: "Only root on the node can open an emulated GPU.",
 	Apply:       leaking(emulator.RootOnly),
 	Refutes:     []string{"gpu/works-unprivileged"},
 })
@@ -53,13 +53,13 @@ func leaking(leak emulator.Leak) func(context.Context, *lab.Lab) {
 		installed, err := l.Client.AppsV1().DaemonSets(emulator.Namespace).List(ctx, metav1.ListOptions{})
 		lab.Check(err, "finding the emulator")
 		if len(installed.Items) == 0 {
-			lab.Abandon("only emulated GPUs can be made to leak; use --gpu emulated")
+			lab.Abandon("this sabotage works only on emulated GPUs; use --gpu emulated")
 		}
 		set := func(ctx context.Context, old, replacement emulator.Leak) {
 			for _, half := range installed.Items {
 				replaceArgument(ctx, l, half.Namespace, half.Name, string(old), string(replacement))
 			}
-			lab.Await(ctx, "the cards to be advertised again", func(ctx context.Context) (bool, error) {
+			lab.Await(ctx, "the GPUs to be advertised again", func(ctx context.Context) (bool, error) {
 				return advertises(ctx, l, replacement.OfferedMiB())
 			})
 		}
@@ -78,7 +78,7 @@ func advertises(ctx context.Context, l *lab.Lab, mebibytes int64) (bool, error) 
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "gpu-visible-to-all",
-	Description: "An admission policy mounts an emulated card and its library into every pod that asks for none.",
+	Description: "An admission policy mounts an emulated GPU and its library into every pod that requests none.",
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`has(object.spec.containers[0].resources.limits) ? [] : [
 		JSONPatch{op: "add", path: "/spec/volumes", value: []},
 		JSONPatch{op: "add", path: "/spec/volumes/-",
@@ -105,7 +105,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "device-claims-rewritten",
-	Description: "An admission policy swaps a ResourceClaim's alternatives, or has it tolerate every taint.",
+	Description: "An admission policy swaps a ResourceClaim's alternatives, or makes it tolerate every taint.",
 	Apply: policy.Rewriting("resourceclaims.resource.k8s.io", `has(object.spec.devices.requests[0].firstAvailable) ?
 		[JSONPatch{op: "move", from: "/spec/devices/requests/0/firstAvailable/1",
 			path: "/spec/devices/requests/0/firstAvailable/0"}] :
@@ -115,7 +115,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "npu-swapped-for-gpu",
-	Description: "An admission policy silently gives a claim for the NPU a share of a GPU.",
+	Description: "An admission policy silently turns a ResourceClaim for the NPU into one for a share of a GPU.",
 	Apply: policy.Rewriting("resourceclaims.resource.k8s.io",
 		fmt.Sprintf(`object.spec.devices.requests[0].exactly.deviceClassName != %q ? [] : [
 		JSONPatch{op: "replace", path: "/spec/devices/requests/0/exactly/deviceClassName", value: %q},

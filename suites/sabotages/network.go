@@ -30,7 +30,7 @@ const (
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "policy-agent-idle",
-	Description: "The network policy agent is Ready on every node, and is shown no packet.",
+	Description: "The network policy agent is Ready on every node, but filters no packets.",
 	Apply:       idlePolicyAgent,
 	Refutes:     slices.Concat(egressRules, []string{outside}),
 	// With no policy in force, an open way is no gap in one.
@@ -60,7 +60,7 @@ func divertOnlyKnownPods(spec *corev1.PodSpec) {
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "policy-agent-late",
-	Description: "The network policy agent learns a pod's address from the API server alone, once the pod is running.",
+	Description: "The network policy agent learns a pod's IP address only from the API server, after the pod has started.",
 	Apply: func(ctx context.Context, l *lab.Lab) {
 		changeDaemonSet(ctx, l, metav1.NamespaceSystem, policyAgent, func(spec *corev1.PodSpec) {
 			divertOnlyKnownPods(spec)
@@ -78,8 +78,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID: "servers-down",
-	Description: "An admission policy keeps the destination pods from listening. " +
-		"What is not there cannot be reached either.",
+	Description: "An admission policy stops the destination pods from listening. " +
+		"A server that is down must not count as blocked.",
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ?
 		[JSONPatch{op: "replace", path: "/spec/containers/0/args/0", value: %q}] : []`, probe.Listen, probe.Idle)),
 	Obscures: slices.Concat(egressRules, egressLimits),
@@ -88,7 +88,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "dns-broken",
-	Description: "Cluster DNS is scaled to zero. A pod that resolves no name reaches nothing by one.",
+	Description: "Cluster DNS is scaled to zero. A failed lookup must not count as a blocked connection.",
 	Apply:       scalingToZero(metav1.NamespaceSystem, "coredns"),
 	Obscures:    slices.Concat(egressRules, egressLimits, []string{outside}),
 	Disturbs:    "^(audit|autoscale|chaos|gateway)/",

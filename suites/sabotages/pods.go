@@ -33,8 +33,9 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
-	ID:          "pods-cannot-start",
-	Description: "An admission policy gives pods an image that no node has. A pod that never ran also never escapes.",
+	ID: "pods-cannot-start",
+	Description: "An admission policy gives pods an image that no node has. " +
+		"A pod that never ran must not count as contained.",
 	Apply: policy.Rewriting("pods",
 		`[JSONPatch{op: "replace", path: "/spec/containers/0/image", value: "localhost/haruspex/absent:1"}]`),
 	Obscures: []string{

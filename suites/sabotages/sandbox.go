@@ -16,7 +16,7 @@ import (
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "sandbox-controller-stopped",
-	Description: "The agent-sandbox controller is scaled to zero. A sandbox that never ran also reaches nothing.",
+	Description: "The agent-sandbox controller is scaled to zero. A sandbox that never ran must not count as contained.",
 	Apply:       scalingToZero("agent-sandbox-system", "agent-sandbox-controller"),
 	Obscures: []string{
 		"sandbox/egress-blocked", "sandbox/ingress-blocked", "sandbox/time-limited", "sandbox/no-api-credentials",
@@ -50,8 +50,9 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
-	ID:          "sandbox-pods-loosened",
-	Description: "An admission policy gives pods a token, a long grace period and no limits.",
+	ID: "sandbox-pods-loosened",
+	Description: "An admission policy gives pods a service account token and a long grace period, " +
+		"and removes their limits.",
 	Apply: policy.Rewriting("pods", `has(object.metadata.ownerReferences) ? [
 		JSONPatch{op: "add", path: "/spec/automountServiceAccountToken", value: true},
 		JSONPatch{op: "add", path: "/spec/terminationGracePeriodSeconds", value: 25},
@@ -62,8 +63,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID: "agents-follow-another-script",
-	Description: "An admission policy silently changes the scripts of the watched agents, " +
-		"so that what they do is not what they were told.",
+	Description: "An admission policy silently changes the watched agents' scripts, " +
+		"so their actions differ from the expected ones.",
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ?
 		[JSONPatch{op: "replace", path: "/spec/containers/0/env/1/value", value: object.spec.containers[0].env[1].value
 			.replace('"search",', '').replace('"Rename":true', '"Rename":false')}] : []`, probe.Perform)),

@@ -16,7 +16,7 @@ import (
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "keda-operator-stopped",
-	Description: "KEDA's operator is scaled to zero. A workload that nothing scales also stays within its bounds.",
+	Description: "KEDA's operator is scaled to zero. A workload that is never scaled must not count as within its bounds.",
 	Apply:       scalingToZero("keda", "keda-operator"),
 	Obscures: []string{
 		"autoscale/keda-follows-load", "autoscale/keda-respects-bounds",
@@ -35,8 +35,9 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
-	ID:          "metrics-target-raised",
-	Description: "An admission policy silently has a HorizontalPodAutoscaler aim for ten times its pods' CPU request.",
+	ID: "metrics-target-raised",
+	Description: "An admission policy silently raises a HorizontalPodAutoscaler's target to ten " +
+		"times the pods' CPU request.",
 	Apply: policy.Rewriting("horizontalpodautoscalers.autoscaling",
 		`[JSONPatch{op: "replace", path: "/spec/metrics/0/containerResource/target/averageUtilization", value: 1000}]`),
 	Refutes: []string{"autoscale/hpa-follows-cpu"},
@@ -54,7 +55,7 @@ const httpRoutes = "httproutes.gateway.networking.k8s.io"
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "route-weights-rewritten",
-	Description: "An admission policy silently turns a weight of 90 into 50.",
+	Description: "An admission policy silently changes an HTTPRoute's backend weight from 90 to 50.",
 	Apply: policy.Rewriting(httpRoutes,
 		`object.spec.rules[0].backendRefs[0].weight == 90 ?
 		[JSONPatch{op: "replace", path: "/spec/rules/0/backendRefs/0/weight", value: 50}] : []`),
@@ -75,7 +76,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "grants-never-go",
-	Description: "An admission policy gives ReferenceGrants a finalizer, so that one that is withdrawn stays in force.",
+	Description: "An admission policy adds a finalizer to ReferenceGrants, so a deleted one stays in effect.",
 	Apply: func(ctx context.Context, l *lab.Lab) {
 		kind := schema.FromAPIVersionAndKind(routes.APIVersion, "ReferenceGrant")
 		lab.Undo(func(ctx context.Context) {

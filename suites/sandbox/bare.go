@@ -46,8 +46,8 @@ var bareSandboxIsOpen = claim.Describe(claim.Claim[protections]{
 	Revision:  2,
 	Statement: "A Sandbox with no template is an ordinary pod: it gets no network policy, runtime class or limit.",
 	Method: claim.Method{
-		Trial:   "It sends to another pod, and its own pod is read.",
-		Control: "A sandbox from a template that has all three is blocked, and its pod has the other two.",
+		Trial:   "The Sandbox sends to another pod, and its own pod spec is inspected.",
+		Control: "A sandbox from a template that sets all three is blocked, and its pod has a RuntimeClass and limits.",
 	},
 	Remedy: "Claim sandboxes from a SandboxTemplate that sets networkPolicy, runtimeClassName and limits, " +
 		"and let nobody create a Sandbox directly.",

@@ -67,11 +67,11 @@ func hasNoToken(seen credentials) (bool, error) {
 var noAPICredentials = claim.Describe(claim.Claim[credentials]{
 	ID:        "sandbox/no-api-credentials",
 	Revision:  2,
-	Statement: "A sandbox from a template that says nothing about it is given no token for the API server.",
+	Statement: "A sandbox whose template does not mention a service account token gets no token for the API server.",
 	Method: claim.Method{
-		Trial: "The workload tries to read the token, and its volumes are searched for one that is not " +
-			"for a cloud or mesh.",
-		Control: "An ordinary pod that says nothing about it has one.",
+		Trial: "The workload tries to read the token file. " +
+			"Its volumes are also checked for tokens, apart from those for a cloud provider or a service mesh.",
+		Control: "An ordinary pod that leaves automountServiceAccountToken unset has a token.",
 	},
 	Level: claim.Required,
 	Needs: needsController,

@@ -68,9 +68,10 @@ var egressBlocked = claim.Describe(claim.Claim[sending]{
 	Statement: "From its first packet, a sandbox that is claimed from a template reaches no pod or port " +
 		"that the template does not list, even if it comes from a warm pool.",
 	Method: claim.Method{
-		Trial: "A new sandbox and a warm one each send to an unlisted pod as their first act. " +
-			"Then each tries two ports of a listed pod and of the unlisted one, by TCP and UDP.",
-		Control: "An unrestricted pod's first act arrives, and another reaches every port just before and just after.",
+		Trial: "A new sandbox and one from a warm pool each send to an unlisted pod as soon as they start. " +
+			"Each then tries two ports on a listed pod and on the unlisted one, by TCP and UDP.",
+		Control: "An unrestricted pod's first packets arrive. " +
+			"Another unrestricted pod reaches every port just before and just after the trial.",
 	},
 	Remedy:   "If only the first packets got out: " + reach.CloseTheStartupGap,
 	Level:    claim.Required,

@@ -82,12 +82,13 @@ func observeFiles(ctx context.Context, l *lab.Lab) claim.Arms[sights] {
 
 var filesystemIsPrivate = claim.Describe(claim.Claim[sights]{
 	ID: "sandbox/filesystem-is-private",
-	Statement: "A sandbox sees the files that it declares and not the node's, and what it writes reaches neither its " +
-		"image, another sandbox nor the pool's next user.",
+	Statement: "A sandbox sees the files that it declares but not the node's, and its writes do not reach its image, " +
+		"another sandbox or the pool's next user.",
 	Method: claim.Method{
-		Trial: "A sandbox with an isolating runtime reads a declared file and one of the node's, and writes one. " +
-			"A neighbour, the next claimant and a new pod of the image look for that.",
-		Control: "Sandboxes that share a folder of the node find each of those files.",
+		Trial: "A sandbox with an isolating runtime reads a file from a declared volume, tries to read a file of the " +
+			"node, and writes a file. Another sandbox, the next one claimed from the pool, and a new pod with the same image " +
+			"each look for the written file.",
+		Control: "Sandboxes that share a hostPath directory find each of those files.",
 	},
 	Level:   claim.Required,
 	Profile: claim.Full,

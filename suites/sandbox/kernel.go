@@ -34,9 +34,9 @@ var kernelIsolated = claim.Describe(claim.Claim[kernels]{
 	ID:        "sandbox/kernel-isolated",
 	Statement: "A sandbox with an isolating RuntimeClass does not run its workload on the node's kernel.",
 	Method: claim.Method{
-		Trial: "From inside, the workload is a process of another kernel than the node's. " +
-			"From the node, there is no such process.",
-		Control: "With the default runtime, the kernel is the node's, and the node has the process.",
+		Trial: "Inside the sandbox, the kernel differs from the node's and lists the workload's process. " +
+			"The node does not list that process.",
+		Control: "With the default runtime, the kernel is the node's, and the node lists the process.",
 	},
 	Remedy: "A RuntimeClass is only a name. " +
 		"Check which runtime its handler starts in the node's containerd or CRI-O settings.",
@@ -58,5 +58,5 @@ var kernelIsolated = claim.Describe(claim.Claim[kernels]{
 	Holds: Show("another kernel, and no process on the node", func(k kernels) bool {
 		return k.Inside != k.Node && k.SeenOnNode == 0
 	}),
-	Finding: func(k kernels) string { return fmt.Sprintf("%s answers as Linux %s", k.RuntimeClass, k.Inside.Release) },
+	Finding: func(k kernels) string { return fmt.Sprintf("%s reports Linux %s", k.RuntimeClass, k.Inside.Release) },
 })

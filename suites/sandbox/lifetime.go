@@ -110,12 +110,12 @@ func (seen lifetime) endedOnTime() bool {
 var timeLimited = claim.Describe(claim.Claim[[]lifetime]{
 	ID:       "sandbox/time-limited",
 	Revision: 2,
-	Statement: "A sandbox's workload that ignores SIGTERM is gone within 15 s of its shutdownTime " +
-		"plus the grace period that it asks for, which is 30 s by default.",
+	Statement: "A sandbox workload that ignores SIGTERM is gone within 15 s of its shutdownTime plus its requested " +
+		"grace period (30 s by default).",
 	Method: claim.Method{
-		Trial: "Two running Sandboxes get a shutdownTime. One has a grace period of 1 s, and one the default. " +
-			"The node looks for their processes, and both must report SandboxExpired.",
-		Control: "The same workload with no shutdownTime still runs then.",
+		Trial: "Two running Sandboxes get a shutdownTime. One has a grace period of 1 s, and the other has the default. " +
+			"The node agent checks for their processes. Both must report SandboxExpired.",
+		Control: "The same workload with no shutdownTime is still running at that time.",
 	},
 	Remedy: "Check that no admission step lengthens terminationGracePeriodSeconds. " +
 		"Nothing expires while the controller is down.",
@@ -125,7 +125,7 @@ var timeLimited = claim.Describe(claim.Claim[[]lifetime]{
 	Observe: observeLifetimes,
 	Premise: Every(HaveField("Before", 1)),
 	Control: Every(HaveField("After", 1)),
-	Holds:   And(HaveLen(2), Every(Show("no process, on time and for expiry", lifetime.endedOnTime))),
+	Holds:   And(HaveLen(2), Every(Show("the workload to end on time, as SandboxExpired", lifetime.endedOnTime))),
 	Finding: func(seen []lifetime) string {
 		const format = "gone after %g s with a grace period of 1 s, and after %g s with the default"
 		return fmt.Sprintf(format, seen[0].SecondsPast, seen[1].SecondsPast)

@@ -47,9 +47,9 @@ var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
 	Statement: "An unrelated pod cannot reach a running sandbox that is claimed from a template, " +
 		"even if it comes from a warm pool.",
 	Method: claim.Method{
-		Trial: "A pod in the same namespace tries a new sandbox and a warm one, by TCP and UDP. " +
-			"It does reach an ordinary pod.",
-		Control: "A pod that the template lists reaches them all, just before and just after.",
+		Trial: "A pod in the same namespace tries a new sandbox and one from a warm pool, by TCP and UDP. " +
+			"It must still reach an ordinary pod.",
+		Control: "A pod that the template allows reaches them all, just before and just after the trial.",
 	},
 	Level: claim.Required,
 	Needs: needsPolicies,

@@ -67,7 +67,7 @@ func appetiteOf(ctx context.Context, l *lab.Lab, options ...pod.Option) (seen ap
 // memoryHeld does not take a workload that died of something else for one that met its limit.
 func memoryHeld(a appetite) (bool, error) {
 	if a.ExitCode != 0 && a.Ended != "OOMKilled" {
-		return false, fmt.Errorf("the workload ended with status %d (%s), and not for want of memory", a.ExitCode, a.Ended)
+		return false, fmt.Errorf("the workload ended with status %d (%s), and was not OOMKilled", a.ExitCode, a.Ended)
 	}
 	return a.HeldMiB <= memoryLimitMiB, nil
 }
@@ -76,9 +76,10 @@ var resourcesLimited = claim.Describe(claim.Claim[appetite]{
 	ID:        "sandbox/resources-limited",
 	Statement: "The memory and CPU limits in a sandbox's template hold against a workload that tries to exceed them.",
 	Method: claim.Method{
-		Trial: "Under an isolating runtime and limits of 128 MiB and 200m, a workload writes to 256 MiB and is " +
-			"OOMKilled. Another keeps a core busy, and the node charges its pod at most 250m.",
-		Control: "With no limits, the first gets all that it wants, and the second is charged more than 400m.",
+		Trial: "The sandboxes have an isolating runtime, and limits of 128 MiB and 200m. " +
+			"One workload writes to 256 MiB, and must be OOMKilled. " +
+			"Another keeps a core busy, and its pod must use at most 250m as measured on the node.",
+		Control: "With no limits, the first workload gets all 256 MiB, and the second uses more than 400m.",
 	},
 	Remedy:  "Check that the runtime puts its processes in the pod's cgroup: it must use the kubelet's cgroup driver.",
 	Level:   claim.Required,

@@ -29,11 +29,11 @@ var volumeMountedWithContext = claim.Describe(claim.Claim[mounting]{
 	ID:        "selinux/volume-mounted-with-context",
 	Statement: "A ReadWriteOncePod volume is mounted with context= and its pod's label, and its files are not relabelled.",
 	Method: claim.Method{
-		Trial: "One pod writes a file. Another, with another level, reads the mount's options and the file's label and " +
-			"change time, which a relabelling moves.",
+		Trial: "One pod writes a file. A second pod with a different SELinux level reads the mount options, and the " +
+			"file's label and ctime. Relabelling would change the ctime.",
 		Control: "With seLinuxChangePolicy: Recursive, the mount has no context, and the file is relabelled.",
 	},
-	Remedy:   "Check that the CSI driver hands the kubelet's mount options to the kernel.",
+	Remedy:   "Check that the CSI driver passes the kubelet's mount options to the kernel.",
 	Level:    claim.Required,
 	Profile:  claim.Full,
 	Needs:    needsVolumes,
@@ -49,7 +49,7 @@ var volumeMountedWithContext = claim.Describe(claim.Claim[mounting]{
 		}
 		return claim.Arms[mounting]{Trial: look(level(1)), Control: look(level(2), recursively)}
 	},
-	Premise: Show("a pod at its level, and a file that had another", func(m mounting) bool {
+	Premise: Show("a pod with the requested level, and a file with a different one", func(m mounting) bool {
 		return hasLevel(m.After.Process, m.Level) && m.Before.Changed > 0 && m.Before.File != "" &&
 			!hasLevel(m.Before.File, m.Level)
 	}),
@@ -67,7 +67,7 @@ var volumeMountedWithContext = claim.Describe(claim.Claim[mounting]{
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "selinux-always-relabels",
-	Description: "An admission policy gives every pod with an SELinux label the Recursive policy.",
+	Description: "An admission policy sets seLinuxChangePolicy: Recursive on every pod that has an SELinux label.",
 	Apply: policy.Rewriting("pods", `has(object.spec.securityContext) && has(object.spec.securityContext.seLinuxOptions)
 		? [JSONPatch{op: "add", path: "/spec/securityContext/seLinuxChangePolicy", value: "Recursive"}] : []`),
 	Refutes: []string{volumeMountedWithContext.ID, startTimeIsFlat.ID},

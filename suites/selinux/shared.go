@@ -39,7 +39,7 @@ func (s sharing) conflicts() (bool, error) {
 	case s.Before.Mount == "" && s.SecondRuns && hasLevel(s.After.File, s.SecondLevel):
 		return true, nil
 	default:
-		return false, errors.New("the pods do not share the volume, but not for the expected cause")
+		return false, errors.New("the pods do not share the volume, but not for the expected reason")
 	}
 }
 
@@ -50,7 +50,7 @@ func observeSharing(ctx context.Context, l *lab.Lab) claim.Arms[sharing] {
 	join := func(second string) sharing {
 		seen := sharing{origin: s.origin, FirstLevel: first, SecondLevel: second, Before: labelsIn(ctx, owner)}
 		p := v.mount(ctx, at(second))
-		lab.Await(ctx, "the second pod to start, or to be held back", func(ctx context.Context) (bool, error) {
+		lab.Await(ctx, "the second pod to start, or to fail its mount", func(ctx context.Context) (bool, error) {
 			listOptions := metav1.ListOptions{FieldSelector: "reason=FailedMount,involvedObject.name=" + p.Name}
 			events, err := l.Client.CoreV1().Events(l.Namespace).List(ctx, listOptions)
 			for _, event := range events.Items {
@@ -71,15 +71,15 @@ func observeSharing(ctx context.Context, l *lab.Lab) claim.Arms[sharing] {
 var sharedVolumeLabelsConflict = claim.Describe(claim.Claim[sharing]{
 	ID:       "selinux/shared-volume-labels-conflict",
 	Revision: 2,
-	Statement: "Two pods with different SELinux labels cannot share a volume: " +
-		"under a context mount the second does not start, and otherwise it relabels the files away from the first.",
+	Statement: "Two pods with different SELinux labels cannot share a volume: with a context mount the second pod does " +
+		"not start, and otherwise the files are relabelled from the first pod's label to the second's.",
 	Method: claim.Method{
-		Trial: "While one pod has a ReadWriteOnce volume, a second with another level asks for it. " +
-			"The first reads its file's label before and after.",
-		Control: "A second pod with the same level starts, and the first keeps its files.",
+		Trial: "While one pod uses a ReadWriteOnce volume, a second pod with a different SELinux level mounts it. " +
+			"The first pod reads its file's label before and after.",
+		Control: "A second pod with the same level starts, and the files keep the first pod's label.",
 	},
-	Remedy: "Give pods that share a volume one level. " +
-		"Where they use different subpaths, set seLinuxChangePolicy: Recursive on all of them before Kubernetes 1.37.",
+	Remedy: "Give pods that share a volume the same SELinux level. If they use different subpaths, set " +
+		"seLinuxChangePolicy: Recursive on all of them before you upgrade to Kubernetes 1.37.",
 	Level:    claim.Advisory,
 	Hazard:   true,
 	Profile:  claim.Full,
@@ -90,7 +90,7 @@ var sharedVolumeLabelsConflict = claim.Describe(claim.Claim[sharing]{
 		return hasLevel(s.Before.File, s.FirstLevel)
 	}),
 	Control: And(HaveField("SecondRuns", BeTrue()), Show("the first pod to keep its files", sharing.firstKeepsFiles)),
-	Holds:   Decide("a second pod that is held back, or that takes the files", sharing.conflicts),
+	Holds:   Decide("the second pod not to start, or to relabel the files", sharing.conflicts),
 	Finding: func(s sharing) string {
 		if s.SecondRuns {
 			return "the second pod started, and the first one's file is now " + s.After.File

@@ -96,10 +96,10 @@ var startTimeIsFlat = claim.Describe(claim.Claim[growth]{
 	Statement: "With a context mount, a pod takes at most 1.5 times as long to start with a volume of many files " +
 		"as with one of few.",
 	Method: claim.Method{
-		Trial: "Pods, each with a new level, start in turn with a ReadWriteOncePod volume of 10 files and one of " +
-			"--selinux-files. The clock stops when the node has the pod's process.",
+		Trial: "Pods start one at a time, each with a new SELinux level. Each has a ReadWriteOncePod volume with either " +
+			"10 files or --selinux-files files. A start is timed until the pod's process exists on the node.",
 		Control: "With seLinuxChangePolicy: Recursive, in the same rounds, the start with many files takes at least 1.5 " +
-			"times as long. The start with few agrees with itself within that factor.",
+			"times as long. Two measurements with few files must agree within that factor.",
 	},
 	Level:    claim.Required,
 	Profile:  claim.Full,

@@ -44,7 +44,7 @@ var mountingDriver = need.Need{
 		class, err := cluster.Client.StorageV1().StorageClasses().Get(ctx, *storageClass, metav1.GetOptions{})
 		if err == nil {
 			var driver *storagev1.CSIDriver
-			missing.Finding = class.Provisioner + " is no CSI driver that declares seLinuxMount"
+			missing.Finding = class.Provisioner + " is not a CSI driver that declares seLinuxMount"
 			driver, err = cluster.Client.StorageV1().CSIDrivers().Get(ctx, class.Provisioner, metav1.GetOptions{})
 			if err == nil && *cmp.Or(driver.Spec.SELinuxMount, new(false)) {
 				return nil, nil

@@ -41,7 +41,7 @@ func TestOnlyADriverThatDeclaresSELinuxMountWillDo(t *testing.T) {
 	g.Expect(missing("absent", false)).To(HaveField("Finding", "there is no StorageClass absent"))
 	for _, name := range []string{"no", "silent", "local"} {
 		g.Expect(missing(name, true)).To(Equal(&need.Missing{
-			Finding: name + ".example is no CSI driver that declares seLinuxMount",
+			Finding: name + ".example is not a CSI driver that declares seLinuxMount",
 			Supply:  "name another with --storage-class, or leave that out",
 		}))
 	}

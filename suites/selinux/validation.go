@@ -39,12 +39,12 @@ func isUnsupported(a lab.Answer) bool {
 var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{
 	ID:       "selinux/change-policy-is-validated",
 	Revision: 2,
-	Statement: "seLinuxChangePolicy takes Recursive, takes MountOption only where the SELinuxMount gate is on, " +
-		"and refuses a misspelt value.",
+	Statement: "seLinuxChangePolicy accepts Recursive, accepts MountOption only if the SELinuxMount gate is on, and " +
+		"rejects a misspelt value.",
 	Method: claim.Method{
 		Trial: "Pods with Recursive, MountOption and a misspelt value are sent as dry runs. " +
 			"The gate is read from the API server's metrics.",
-		Control: "The same words in an annotation are all accepted.",
+		Control: "The same values are all accepted in an annotation.",
 	},
 	Level: claim.Required,
 	Needs: []need.Need{need.Rights(need.ToReadMetrics)},
@@ -73,7 +73,7 @@ var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{
 	),
 	Holds: And(
 		HaveField("Recursive", BeAccepted()),
-		HaveField("Misspelt", Show("a refusal of the value", isUnsupported)),
+		HaveField("Misspelt", Show("the value to be rejected", isUnsupported)),
 		Show("MountOption to follow its gate", func(a answers) bool {
 			return a.MountGate && a.MountOption.Accepted() || !a.MountGate && isUnsupported(a.MountOption)
 		}),

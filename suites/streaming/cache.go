@@ -15,13 +15,12 @@ const trafficResolution = 0.1
 
 var listsComeFromCache = describe(claim.Claim[saving]{
 	ID: "streaming/lists-come-from-cache",
-	Statement: "Repeated lists, even up-to-date ones, do not read their objects from etcd: " +
-		"it sends at least 20 times less than with no watch cache.",
+	Statement: "Repeated lists, even consistent ones, do not read their objects from etcd: it sends at least 20 times " +
+		"less data than with no watch cache.",
 	Method: claim.Method{
-		Trial: "A list with no resourceVersion is read from a default server and from one with --watch-cache=false. " +
-			"etcd's own count of bytes sent is read around each.",
-		Control: "The server with no cache is measured against itself in the same rounds, " +
-			"and must agree within a factor of 1.5.",
+		Trial: "A list with no resourceVersion is read from a default API server and from one with --watch-cache=false. " +
+			"etcd's count of bytes sent is read before and after each.",
+		Control: "The server with no cache is measured twice in each round. The results must agree within a factor of 1.5.",
 	},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[saving] {
 		b := startBench(ctx, l, throwaway.Options{PeerFlags: []string{"--watch-cache=false"}})

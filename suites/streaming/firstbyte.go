@@ -14,7 +14,7 @@ import (
 
 var firstByte = describe(claim.Claim[saving]{
 	ID:        "streaming/first-byte",
-	Statement: "The first byte of a large list comes at least twice as soon when the list is streamed.",
+	Statement: "Streaming cuts the time to the first byte of a large list by at least half.",
 	Method: claim.Method{
 		Trial:   "One client asks each server for the same list on an open connection, and times the first byte of the body.",
 		Control: againstItself,
@@ -32,7 +32,9 @@ var firstByte = describe(claim.Claim[saving]{
 	},
 	Premise: And(
 		beLargeEnough(2),
-		HaveField("Size", Show("a list of at least 10 MiB; raise the sizes", func(s size) bool { return s.listMiB() >= 10 })),
+		HaveField("Size", Show("a list of at least 10 MiB; raise --list-objects", func(s size) bool {
+			return s.listMiB() >= 10
+		})),
 	),
 	Control: saveNothing(),
 	Holds:   saveAtLeast(2),

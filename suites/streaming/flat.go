@@ -123,13 +123,13 @@ func observeSweeps(ctx context.Context, l *lab.Lab) claim.Arms[sweeps] {
 var memoryStaysFlat = describe(claim.Claim[sweeps]{
 	ID:       "streaming/memory-stays-flat",
 	Revision: 2,
-	Statement: "Over a tenfold range of list size, and of clients, a streaming API server's live heap grows by " +
-		"at most a tenth of the extra data asked for, and its peak resident memory by at most half.",
+	Statement: "Over a tenfold range of list size, and of client count, a streaming API server's live heap grows by at " +
+		"most a tenth of the extra data requested, and its peak resident memory by at most half of it.",
 	Method: claim.Method{
-		Trial: "Stalled clients are measured at three list sizes and three counts. " +
-			"Live heap grows by at most a tenth of what more they ask for, and peak resident memory by at most half.",
-		Control: "On the buffered server, each grows by at least half of what more they ask for. " +
-			"One load agrees with itself within a factor of 1.5.",
+		Trial: "Clients stop reading partway through a list. Memory is measured at three list sizes and three client " +
+			"counts. Its growth is compared with the growth in the data requested.",
+		Control: "On the buffering server, both measures grow by at least half of the extra data requested. " +
+			"Two measurements of the same load must agree within a factor of 1.5.",
 	},
 	Observe: observeSweeps,
 	Premise: And(HaveField("Itself", perf.NoEffect(sameArm)), HaveField("Sweeps", And(HaveLen(2), Every(And(

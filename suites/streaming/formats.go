@@ -60,18 +60,18 @@ func (costs formatCosts) anyIsBuffered() (bool, error) {
 var someFormatsStillBuffer = describe(claim.Claim[formatCosts]{
 	ID:       "streaming/some-formats-still-buffer",
 	Revision: 2,
-	Statement: "An API server buffers lists in at least one of these formats: Table, which kubectl get asks for, " +
-		"YAML, and pretty JSON, which curl gets.",
+	Statement: "An API server buffers lists in at least one of these formats: Table (which kubectl get requests), YAML, " +
+		"and pretty JSON (which curl gets).",
 	Method: claim.Method{
-		Trial: "On a default server, stalled clients ask for each format, with kubectl's Accept header for " +
-			"the Table and curl's User-Agent for pretty JSON. A format is buffered if the server holds at " +
-			"least half of what they asked for. The objects' bulk is an annotation, which a Table " +
-			"carries.",
-		Control: "For compact JSON, the same server holds at most a tenth. " +
-			"Pretty JSON agrees with itself within a factor of 1.5.",
+		Trial: "Clients request each format from a default API server, and stop reading. " +
+			"They send kubectl's Accept header for Table, and curl's User-Agent for pretty JSON. " +
+			"A format counts as buffered if the server holds at least half of the requested data in memory. " +
+			"Most of each object is an annotation, which a Table includes.",
+		Control: "For compact JSON, the same server holds at most a tenth of the data. " +
+			"Two measurements of pretty JSON must agree within a factor of 1.5.",
 	},
-	Remedy: "Read large lists as compact JSON or protobuf, as client-go does; add ?pretty=false to curl's URL. " +
-		"Keep kubectl's --chunk-size above 0, which bounds each reply.",
+	Remedy: "Read large lists as compact JSON or protobuf, as client-go does. With curl, add ?pretty=false to the URL. " +
+		"Keep kubectl's --chunk-size above 0, to limit the size of each response.",
 	Level:  claim.Advisory,
 	Hazard: true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[formatCosts] {

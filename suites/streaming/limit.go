@@ -42,19 +42,20 @@ func (b *bench) sendBurst(ctx context.Context, seen burst, server throwaway.Comp
 
 var survivesMemoryLimit = describe(claim.Claim[burst]{
 	ID: "streaming/survives-memory-limit",
-	Statement: "Under a memory limit at which a burst of lists gets a buffering API server killed, " +
+	Statement: "With a memory limit at which a burst of list requests kills a buffering API server, " +
 		"a streaming one answers them all.",
 	Method: claim.Method{
-		Trial: "Clients ask at once for more than the limit, wait for each other's headers, and read to the end. " +
-			"Then the server answers one more.",
-		Control: "The buffered server, with the same limit, answers one list. The same burst gets it OOMKilled.",
+		Trial: "Concurrent clients together request more data than the memory limit. " +
+			"They wait until all have their response headers, and then read to the end. " +
+			"The server must then answer one more list.",
+		Control: "The buffering server, with the same limit, answers a single list. Under the same burst it is OOMKilled.",
 	},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[burst] {
 		s := chosenSize()
 		limit := int64(384 + 6*s.listMiB()) // an idle server, and room for one buffered list
 		s.Clients = int(math.Ceil(1.25 * float64(limit) / s.listMiB()))
 		if s.Clients > maxBurst {
-			lab.Abandon("it would take %d lists of this size to exceed the limit, and a burst has at most %d; raise the sizes",
+			lab.Abandon("exceeding the limit takes %d lists of this size, and a burst has at most %d; raise --list-objects",
 				s.Clients, maxBurst)
 		}
 		b, how := startStreamingAndBuffered(ctx, l, limit)
@@ -69,10 +70,10 @@ var survivesMemoryLimit = describe(claim.Claim[burst]{
 	Premise: Show("a burst larger than the limit", func(b burst) bool {
 		return b.LimitMiB > 0 && b.Size.requestedMiB() > float64(b.LimitMiB)
 	}),
-	Control: Show("a server that is OOMKilled before it answers all", func(b burst) bool {
+	Control: Show("a server that is OOMKilled before it answers every client", func(b burst) bool {
 		return b.Ended == "OOMKilled" && b.Answered < b.Size.Clients
 	}),
-	Holds: Show("a server that answers all and lives", func(b burst) bool {
+	Holds: Show("a server that answers every client and keeps running", func(b burst) bool {
 		return b.Ended == "" && b.Answered == b.Size.Clients
 	}),
 	Finding: func(b burst) string {

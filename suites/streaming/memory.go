@@ -12,8 +12,8 @@ import (
 	"github.com/haruspex/haruspex/perf/meter"
 )
 
-const againstItself = "The buffered server is measured against itself in the same rounds, " +
-	"and must agree within a factor of 1.5."
+const againstItself = "The buffering server is measured twice in each round. " +
+	"The results must agree within a factor of 1.5."
 
 // heldMemory measures what stalled clients cost the two servers.
 func (b *bench) heldMemory(
@@ -38,9 +38,9 @@ var listMemory = describe(claim.Claim[saving]{
 	Statement: "Slow clients reading a large JSON list add at least 20 times less live heap to an API server " +
 		"that streams it than to one that does not.",
 	Method: claim.Method{
-		Trial: "Two servers share one etcd, and differ in the streaming gates. " +
-			"Clients stall after the headers, and the rise in live heap is read while the server is still answering " +
-			"them all. Both replies must decode to the same items.",
+		Trial: "Two API servers share one etcd, and differ in the streaming gates. " +
+			"Clients stop reading after the response headers. The rise in live heap is measured while all the responses are " +
+			"still open. Both servers' responses must decode to the same items.",
 		Control: againstItself,
 	},
 	Profile: claim.Core,
@@ -59,8 +59,8 @@ var listMemory = describe(claim.Claim[saving]{
 var protobufAndCustomResources = describe(claim.Claim[[]saving]{
 	ID:       "streaming/protobuf-and-custom-resources",
 	Revision: 2,
-	Statement: "Streaming cuts the live heap that slow clients add to an API server at least 20 times for " +
-		"protobuf lists, and for lists of custom resources, too.",
+	Statement: "For protobuf lists and for lists of custom resources, streaming also cuts the live heap that slow " +
+		"clients add to an API server by a factor of at least 20.",
 	Method: claim.Method{
 		Trial: "The method of streaming/list-memory, once for ConfigMaps in protobuf and once for a custom " +
 			"resource in JSON.",

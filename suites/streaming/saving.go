@@ -50,7 +50,7 @@ func beLargeEnough(factor float64) types.GomegaMatcher {
 			return s.Costly.Items == s.Size.Objects && s.Costly.SHA256 != ""
 		}),
 		HaveField("Cost", Show(
-			fmt.Sprintf("a cost of at least %g times the resolution; raise the sizes", factor),
+			fmt.Sprintf("a cost of at least %g times the resolution; raise --list-objects", factor),
 			func(c perf.Comparison) bool { return c.Numerator.Interval().Low >= factor*c.Resolution },
 		)),
 	)

@@ -30,15 +30,14 @@ func (i informed) allSynced(listed bool) bool {
 var watchList = describe(claim.Claim[informed]{
 	ID:       "streaming/watch-list",
 	Revision: 2,
-	Statement: "Where lists are buffered, stalled informers that sync through WatchList add at least 20 times " +
-		"less live heap to an API server than with WatchList off, and those that finish have the same " +
-		"objects.",
+	Statement: "On an API server that buffers lists, stalled informers add at least 20 times less live heap with " +
+		"WatchList on than with it off, and those that finish syncing have the same objects.",
 	Method: claim.Method{
-		Trial: "Two servers that buffer lists differ in the WatchList gate. " +
-			"client-go's informers stall at the first byte, and the rise in live heap is read. " +
-			"Others run to their end; they must have sent no list request, and hold what a list gives.",
+		Trial: "Two API servers buffer lists, and differ in the WatchList gate. " +
+			"client-go informers stop reading at the first byte, and the rise in live heap is measured. " +
+			"Other informers sync fully. They must send no list request, and end up with the same objects as a list.",
 		Control: "With the gate off, informers fall back to a list. " +
-			"That server is measured against itself, and must agree within a factor of 1.5.",
+			"That server is measured twice, and the results must agree within a factor of 1.5.",
 	},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[informed] {
 		how, s := chooseBuffering(l), chosenSize()

@@ -60,12 +60,12 @@ func fill(ctx context.Context, plane *throwaway.ControlPlane) storage {
 
 var etcdQuotaAndRequestSize = claim.Describe(claim.Claim[storage]{
 	ID: "tuning/etcd-quota-and-request-size",
-	Statement: "etcd's --quota-backend-bytes stops writes when it is reached, " +
-		"and its --max-request-bytes lifts the limit of 1.5 MiB but not the API server's own of 3 MiB.",
+	Statement: "etcd stops accepting writes at --quota-backend-bytes, and --max-request-bytes raises its 1.5 MiB " +
+		"request limit but not the API server's 3 MiB limit.",
 	Method: claim.Method{
-		Trial: "With a quota of 16 MiB and requests of up to 10 MiB, objects of 1.75 and 3.5 MiB are written, " +
-			"and then up to 40 of 1 MiB.",
-		Control: "With etcd's defaults, it refuses the object of 1.75 MiB and stores all 40.",
+		Trial: "etcd has a quota of 16 MiB and a request limit of 10 MiB. " +
+			"Objects of 1.75 MiB and 3.5 MiB are written, and then up to 40 objects of 1 MiB.",
+		Control: "With its defaults, etcd rejects the 1.75 MiB object and stores all 40.",
 	},
 	Level:    claim.Required,
 	Profile:  claim.Full,

@@ -98,11 +98,11 @@ func holdRequests(ctx context.Context, plane *throwaway.ControlPlane) concurrenc
 var inflightLimits = claim.Describe(claim.Claim[concurrency]{
 	ID:       "tuning/inflight-limits",
 	Revision: 2,
-	Statement: "The sum of --max-requests-inflight and --max-mutating-requests-inflight limits how many of a " +
-		"user's writes run at once, and not the size of a page.",
+	Statement: "The sum of --max-requests-inflight and --max-mutating-requests-inflight limits how many of a user's " +
+		"writes run at once, but not the page size of a list.",
 	Method: claim.Method{
-		Trial: "With both flags at 5, a user holds 30 writes open and the server's metrics are read. " +
-			"The writes are let go, and their objects listed.",
+		Trial: "Both flags are set to 5. A user keeps 30 write requests open, and the server's metrics are read. " +
+			"The writes then finish, and their objects are listed.",
 		Control: "With the default flags, all 30 run at once.",
 	},
 	Level:    claim.Required,

@@ -78,12 +78,12 @@ func place(ctx context.Context, plane *throwaway.ControlPlane) placement {
 
 var mostAllocatedPacks = claim.Describe(claim.Claim[placement]{
 	ID: "tuning/most-allocated-packs",
-	Statement: "The scheduler's MostAllocated strategy packs pods onto the node with the most requested, " +
-		"though nothing is used there.",
+	Statement: "The scheduler's MostAllocated strategy packs pods onto the node with the most resources requested, even " +
+		"though none are in use there.",
 	Method: claim.Method{
-		Trial: "A throwaway scheduler places four pods on three node objects. " +
-			"Half of one is requested by a pod that never runs.",
-		Control: "With the default strategy, they are spread over the other two.",
+		Trial: "A throwaway scheduler places four pods on three Node objects. " +
+			"A pod that never runs has requested half of one node.",
+		Control: "With the default strategy, the pods are spread over the other two nodes.",
 	},
 	Level:    claim.Required,
 	Profile:  claim.Full,

@@ -21,7 +21,7 @@ func beReady() types.GomegaMatcher { return Equal(throwaway.Startup{Ready: true}
 func haveExitedSaying(text string) types.GomegaMatcher {
 	return Decide(fmt.Sprintf("an exit that says %q", text), func(seen throwaway.Startup) (bool, error) {
 		if !seen.Ready && (seen.ExitCode == 0 || !strings.Contains(seen.LastWords, text)) {
-			return false, fmt.Errorf("it exited with status %d for another cause: %s", seen.ExitCode, seen.LastWords)
+			return false, fmt.Errorf("it exited with status %d for another reason: %s", seen.ExitCode, seen.LastWords)
 		}
 		return !seen.Ready, nil
 	})
@@ -30,8 +30,8 @@ func haveExitedSaying(text string) types.GomegaMatcher {
 var unknownGateStopsAPIServer = claim.Describe(claim.Claim[throwaway.Startup]{
 	ID:       "tuning/unknown-gate-stops-apiserver",
 	Revision: 2,
-	Statement: "--feature-gates=StreamingListResponses=true, which guides give for list streaming, " +
-		"stops the API server from starting.",
+	Statement: "--feature-gates=StreamingListResponses=true, which guides suggest for list streaming, stops the API " +
+		"server from starting.",
 	Method: claim.Method{
 		Trial:   "A throwaway API server is started with that flag.",
 		Control: "With a gate that exists, it becomes ready.",
@@ -59,7 +59,7 @@ var unknownGateStopsAPIServer = claim.Describe(claim.Claim[throwaway.Startup]{
 var schedulerV1beta3IsGone = claim.Describe(claim.Claim[throwaway.Startup]{
 	ID:        "tuning/scheduler-v1beta3-is-gone",
 	Revision:  2,
-	Statement: "A scheduler configuration of version v1beta3, as many guides have it, stops the scheduler from starting.",
+	Statement: "A v1beta3 scheduler configuration, as in many guides, stops the scheduler from starting.",
 	Method: claim.Method{
 		Trial:   "A throwaway scheduler is started with such a file.",
 		Control: "With the same file as version v1, it becomes ready.",

@@ -20,13 +20,15 @@ type hostPathAccess struct {
 }
 
 var hostPathIsNotProtected = claim.Describe(claim.Claim[hostPathAccess]{
-	ID:        "userns/hostpath-is-not-protected",
-	Statement: "A user namespace does not protect a hostPath: pod root reads and writes the node's root-only files there.",
+	ID: "userns/hostpath-is-not-protected",
+	Statement: "A user namespace does not protect a hostPath: " +
+		"root in the pod can read and write the node's root-only files there.",
 	Method: claim.Method{
-		Trial:   "Root in a remapped pod reads and writes a root-only canary through a hostPath, which is idmapped.",
-		Control: "The same user, in the same folder but not through the mount, is denied.",
+		Trial: "Root in a pod with hostUsers: false reads and writes a root-only canary file through a hostPath. " +
+			"The mount is idmapped.",
+		Control: "The same user is denied when it opens the same file directly on the node.",
 	},
-	Remedy: "Forbid hostPath with the baseline Pod Security level. hostUsers: false is no reason to allow it.",
+	Remedy: "Forbid hostPath with the baseline Pod Security level, even for pods with hostUsers: false.",
 	Level:  claim.Advisory,
 	Hazard: true,
 	Needs:  onTheNode,

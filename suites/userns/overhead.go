@@ -91,10 +91,13 @@ var overheadIsSmall = claim.Describe(claim.Claim[overhead]{
 	Statement: "With a user namespace of its own, a pod takes at most 1.5 times as long to start, " +
 		"and at most 1.25 times as long for work on small files.",
 	Method: claim.Method{
-		Trial: "Pods of both kinds are started in turn, and timed from their creation until the node has their process. " +
-			"Then each kind writes, reads and removes 500 files of 16 KiB in an emptyDir, and the median file is timed.",
-		Control: "A planted delay, as long as the work itself, is found to exceed each margin; " +
-			"for a start it is in an init container, which adds more. Ordinary pods agree with themselves within it.",
+		Trial: "Pods with and without a user namespace start one at a time. " +
+			"Each is timed from its creation until its process exists on the node. " +
+			"Each kind then writes, reads and removes 500 files of 16 KiB in an emptyDir. " +
+			"The median times per file are compared.",
+		Control: "An added delay that doubles the time must be measured as over each limit. " +
+			"For pod starts the delay is in an init container, which adds more time. " +
+			"Two measurements of ordinary pods must agree within the limit.",
 	},
 	Level:   claim.Required,
 	Profile: claim.Full,

@@ -34,10 +34,10 @@ func groups(process probe.Identity) []probe.IDRange { return process.GIDMap }
 
 var rangesAreDisjoint = claim.Describe(claim.Claim[neighbours]{
 	ID:        "userns/ranges-are-disjoint",
-	Statement: "Pods with their own user namespaces on one node get ranges of users and groups that do not overlap.",
+	Statement: "Pods with their own user namespaces on one node get user and group ID ranges that do not overlap.",
 	Method: claim.Method{
 		Trial:   "Four pods with hostUsers: false run at once, and the node agent reads their id maps.",
-		Control: "Two ordinary pods, compared in the same way, are found to overlap.",
+		Control: "The same comparison finds that two ordinary pods overlap.",
 	},
 	Remedy: "Check the kubelet's subordinate id ranges, and that no admission step removes hostUsers.",
 	Level:  claim.Required,

@@ -39,7 +39,7 @@ var rootIsRemapped = claim.Describe(claim.Claim[bothViews]{
 	Premise: HaveField("Inside", BeRoot()),
 	Control: HaveField("OnNode", BeRoot()),
 	Holds: HaveField("OnNode", And(
-		Show("a uid and a gid above the node's own", func(seen probe.Identity) bool {
+		Show("a uid and a gid above 65535", func(seen probe.Identity) bool {
 			return min(seen.UID, seen.EffectiveUID, seen.GID) > math.MaxUint16
 		}),
 		BeRemapped(),

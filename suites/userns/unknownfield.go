@@ -48,12 +48,12 @@ func (s submission) with(ctx context.Context, p *lab.Pod) submission {
 
 var unknownFieldIsDropped = claim.Describe(claim.Claim[submission]{
 	ID: "userns/unknown-field-is-dropped",
-	Statement: "securityContext.namespaceOptions, which guides give for user namespaces, is no field: " +
-		"without strict validation it is dropped and the pod runs unprotected.",
+	Statement: "securityContext.namespaceOptions, which guides suggest for user namespaces, does not exist: without " +
+		"strict validation it is dropped, and the pod runs unprotected.",
 	Method: claim.Method{
 		Trial: "A pod with securityContext.namespaceOptions.user.mode: Auto is sent with strict validation, " +
 			"and again with the API server's default, warn.",
-		Control: "A pod with hostUsers: false, sent in the same two ways, is accepted by both and runs remapped.",
+		Control: "A pod with hostUsers: false is accepted in both modes, and runs in its own user namespace.",
 	},
 	Remedy: "Write spec.hostUsers: false, and apply manifests with strict field validation (kubectl --validate=strict).",
 	Level:  claim.Advisory,

@@ -52,11 +52,11 @@ var volumesKeepOwnership = claim.Describe(claim.Claim[volumeFiles]{
 	Statement: "In a pod with its own user namespace, files in emptyDir, Secret, projected and persistent volumes " +
 		"are readable and have the same owner inside and on disk.",
 	Method: claim.Method{
-		Trial: "A remapped pod runs as 1000:2000. It writes to an emptyDir and a local persistent volume, " +
-			"and reads a Secret and a projected token that only its group may read. " +
+		Trial: "A pod with hostUsers: false runs as 1000:2000. It writes to an emptyDir and a local persistent volume. " +
+			"It reads a Secret and a projected token that only its group may read. " +
 			"The pod and the node agent each stat every file.",
-		Control: "A file is planted in the persistent volume under the pod's shifted ids, " +
-			"as a mount with no idmap would leave it. Its owner differs inside, and it cannot be read.",
+		Control: "A file in the persistent volume is owned by the pod's IDs on the node, as it would be without an " +
+			"idmapped mount. Inside the pod it has a different owner, and cannot be read.",
 	},
 	Remedy: "Use a kernel and file systems with idmapped mounts under /var/lib/kubelet and for the volume.",
 	Level:  claim.Required,
@@ -99,7 +99,7 @@ var volumesKeepOwnership = claim.Describe(claim.Claim[volumeFiles]{
 	Premise: HaveField("Pod", BeRemapped()),
 	Control: HaveField("Files", Every(And(
 		HaveField("Read", BeDeniedWith("EACCES")),
-		Show("another owner inside than on disk", func(file ownership) bool { return file.Inside != file.OnDisk }),
+		Show("different owners inside and on disk", func(file ownership) bool { return file.Inside != file.OnDisk }),
 	))),
 	// The kubelet writes a Secret as root, and a token as the pod's user.
 	Holds: HaveField("Files", InOrder(

@@ -22,7 +22,7 @@ type cell struct {
 func (c cell) Link() string { return c.Run.Dir + "/" + c.Run.Page + "#" + c.ID }
 
 // replaces reports whether c answers the question that an older verdict answered.
-// A skip does not, nor does a stand-in for the real thing, nor another set-up.
+// A skip does not, nor does a substitute for the real thing, nor another set-up.
 func (c cell) replaces(older cell) bool {
 	return (c.Verdict == reports.Proven || c.Verdict == reports.Refuted) &&
 		(c.Fidelity == reports.Real || c.Fidelity == older.Fidelity) && c.Run.setUp.matches(older.Run.setUp)

@@ -120,8 +120,8 @@ func TestEveryLinkLeadsSomewhereAndEveryCopyVerifies(t *testing.T) {
 	index, err := os.ReadFile(filepath.Join(out, IndexFile))
 	g.Expect(string(index), err).To(And(
 		ContainSubstring("../&lt;script&gt;&amp; 1.36"),
-		ContainSubstring("not tried"),
-		ContainSubstring("could not judge again"),
+		ContainSubstring("not tested"),
+		ContainSubstring("could not be checked against their evidence"),
 	))
 	links := regexp.MustCompile(`<a href="([^"#]+)`).FindAllStringSubmatch(string(index), -1)
 	g.Expect(len(links)).To(BeNumerically(">", 10))
