@@ -46,9 +46,11 @@ func observeHPA(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 	trial.Scaler = cpuScaler
 	l.CreateYAML(ctx, trial.Scaler)
 	// One step that one decision can answer, because each takes a metric's window and a cycle.
-	return r.Run(ctx, trial, control,
+	arms := r.Run(ctx, trial, control,
 		serving.Step{PerSecond: 17, Trial: 2, Control: 1, Prompt: serving.Trial},
 		serving.Step{Trial: 1, Control: 1})
+	lab.Check(checkHPANotStarved(arms), "the load did not run as designed")
+	return arms
 }
 
 var hpaFollowsCPU = claim.Describe(claim.Claim[timeline]{

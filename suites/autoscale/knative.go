@@ -103,11 +103,13 @@ var knativeScalesFromZero = claim.Describe(claim.Claim[timeline]{
 		r := serving.NewRig(ctx, l)
 		control, trial := serving.Arm{URL: serving.Deploy(ctx, l, slowModel(serving.Control), 0)}, knativeService(ctx, l)
 		r.AwaitReady(ctx)
-		return r.Run(ctx, trial, control,
+		arms := r.Run(ctx, trial, control,
 			serving.Step{},
 			serving.Step{PerSecond: 2, Trial: 1},
 			serving.Step{PerSecond: 10, Trial: 3},
 			serving.Step{})
+		lab.Check(checkKnativeNotStarved(arms.Trial), "the load did not run as designed")
+		return arms
 	},
 	Premise: serving.BeLoadedAt(0, 2, 10, 0),
 	Control: And(serving.SettleAt(0, 0, 0, 0), loseEveryRequest),

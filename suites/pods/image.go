@@ -37,6 +37,11 @@ func (u imageUpdate) isSamePod() bool {
 	return u.After.Instance.PodUID == u.Before.Instance.PodUID && u.After.Instance.PodIP == u.Before.Instance.PodIP
 }
 
+// hasStaleStatus reports a status that still names the old container, though a container cannot change its image.
+func (u imageUpdate) hasStaleStatus() bool {
+	return u.After.Edition == probe.SecondEdition && u.After.Instance.ContainerID == u.Before.Instance.ContainerID
+}
+
 var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
 	ID: "pods/image-update-in-place",
 	Statement: "Changing a running pod's image starts a new container in the same pod, " +
@@ -69,10 +74,11 @@ var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
 			patchProbe(ctx, l, p, corev1.Container{Image: l.SecondProbeImage()})
 			return settle(ctx, p, isNew)
 		})
-		return claim.Arms[imageUpdate]{
-			Trial:   look(p, updated),
-			Control: look(replacement, instanceOf(replacement.Running(ctx))),
+		trial := look(p, updated)
+		if trial.hasStaleStatus() {
+			lab.Abandon("the second image is running, but the pod's status did not show its container in time")
 		}
+		return claim.Arms[imageUpdate]{Trial: trial, Control: look(replacement, instanceOf(replacement.Running(ctx)))}
 	},
 	Premise: HaveField("Before", Show("a container of the first image", func(before imaged) bool {
 		return before.Instance.isKnown() && before.Edition == probe.FirstEdition

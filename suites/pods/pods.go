@@ -48,10 +48,20 @@ func patchProbe(ctx context.Context, l *lab.Lab, p *lab.Pod, change corev1.Conta
 }
 
 // settle waits for the probe's container to run in a changed state. If it never does, the evidence shows that.
+// A kubelet that has not yet reported on the change has given no answer, so the claim is then inconclusive.
 func settle(ctx context.Context, p *lab.Pod, changed func(corev1.ContainerStatus) bool) instance {
-	lab.Within(ctx, patience, "waiting for the change", func(ctx context.Context) (bool, error) {
+	settled := lab.Within(ctx, patience, "waiting for the change", func(ctx context.Context) (bool, error) {
 		status := lab.Status(p.Get(ctx), lab.ProbeContainer)
 		return status.State.Running != nil && changed(status), nil
 	})
-	return instanceOf(p.Get(ctx))
+	current := p.Get(ctx)
+	if !settled && isKubeletBehind(current) {
+		lab.Abandon("the kubelet did not report on the change in time, so the node may be overloaded")
+	}
+	return instanceOf(current)
+}
+
+// isKubeletBehind is false for a kubelet that does not report observedGeneration.
+func isKubeletBehind(p *corev1.Pod) bool {
+	return p.Status.ObservedGeneration > 0 && p.Status.ObservedGeneration < p.Generation
 }

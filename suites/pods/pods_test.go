@@ -3,6 +3,9 @@ package pods
 import (
 	"testing"
 
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/probe"
 )
@@ -46,4 +49,25 @@ func TestImageUpdateInPlace(t *testing.T) {
 		trial.Before.Edition = probe.SecondEdition
 	})
 	r.InconclusiveWhen("any pod has the file", func(trial, control *imageUpdate) { control.OldFile = trial.OldFile })
+}
+
+func TestALateStatusIsNotARevertedImage(t *testing.T) {
+	isStale := func(edition, containerID string) bool {
+		return imageUpdate{
+			Before: imaged{instance{ContainerID: "old"}, probe.FirstEdition},
+			After:  imaged{instance{ContainerID: containerID}, edition},
+		}.hasStaleStatus()
+	}
+	g := NewWithT(t)
+	g.Expect(isStale(probe.SecondEdition, "old")).To(BeTrue())
+	g.Expect(isStale(probe.SecondEdition, "new")).To(BeFalse())
+	g.Expect(isStale(probe.FirstEdition, "old")).To(BeFalse(), "as under image-updates-reverted")
+}
+
+func TestOnlyAnOlderGenerationShowsThatTheKubeletIsBehind(t *testing.T) {
+	for observed, behind := range map[int64]bool{0: false, 1: true, 2: false} {
+		p := &corev1.Pod{Status: corev1.PodStatus{ObservedGeneration: observed}}
+		p.Generation = 2
+		NewWithT(t).Expect(isKubeletBehind(p)).To(Equal(behind), "observedGeneration %d", observed)
+	}
 }
