@@ -39,7 +39,8 @@ func observeChoices(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 		return seen
 	}
 	inflexible := b.Tenant(l.Pod(ctx, b.Claiming(ctx, exactly(absent))))
-	return arms(b, []outcome{choosing(present), choosing(absent)}, []outcome{outcomeOf(ctx, inflexible)})
+	trial := lab.Trial(ctx, func() []outcome { return []outcome{choosing(present), choosing(absent)} })
+	return arms(b, trial, []outcome{outcomeOf(ctx, inflexible)})
 }
 
 var prioritizedList = claim.Describe(claim.Claim[outcomes]{
@@ -78,7 +79,8 @@ var deviceTaints = claim.Describe(claim.Claim[outcomes]{
 	Emulated: emulated,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 		b := gpu.OpenTainted(ctx, l)
-		trial, tolerant := outcomeOf(ctx, b.Admit(ctx, small)), b.Request(small)
+		trial := lab.Trial(ctx, func() outcome { return outcomeOf(ctx, b.Admit(ctx, small)) })
+		tolerant := b.Request(small)
 		tolerant.Tolerations = []resourceapi.DeviceToleration{{Operator: resourceapi.DeviceTolerationOpExists}}
 		return arms(b, []outcome{trial}, []outcome{outcomeOf(ctx, b.Tenant(l.Pod(ctx, b.Claiming(ctx, exactly(tolerant)))))})
 	},

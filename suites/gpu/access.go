@@ -152,7 +152,8 @@ var worksUnprivileged = claim.Describe(claim.Claim[use]{
 		b := route.Open(ctx, l)
 		with := b.Admit(ctx, gpu.Share{MiB: smallMiB}, pod.OwnUsers, pod.Restricted)
 		without := b.Tenant(l.Pod(ctx, b.Beside, pod.OwnUsers, pod.Restricted))
-		trial, control := useOf(ctx, with), useOf(ctx, without)
+		trial := lab.Trial(ctx, func() use { return useOf(ctx, with) })
+		control := useOf(ctx, without)
 		trial.Card, control.Card = b.Card, b.Card
 		return claim.Arms[use]{Trial: trial, Control: control}
 	},

@@ -104,7 +104,8 @@ var limitHoldsInSandbox = claim.Describe(claim.Claim[fillings]{
 			defer sandbox.Release(ctx)
 			return []filling{fillAndFree(ctx, b, b.Tenant(sandbox.Pod), share, wanted)}
 		}
-		trial, control := try(usualShare(b.Card)), try(roomy)
+		trial := lab.Trial(ctx, func() []filling { return try(usualShare(b.Card)) })
+		control := try(roomy)
 		return claim.Arms[fillings]{Trial: fillings{on{b.Card}, trial}, Control: fillings{on{b.Card}, control}}
 	},
 	Premise: allBeOnTheCard,

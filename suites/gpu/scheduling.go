@@ -132,7 +132,9 @@ var misnamedResource = claim.Describe(claim.Claim[placed]{
 	Emulated: emulated[placed],
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[placed] {
 		b, cause := route.Open(ctx, l), gpu.Insufficient(misnamed)
-		trial := b.Admit(ctx, gpu.Share{MiB: smallMiB}, pod.Limit(misnamed, smallMiB)).Placement(ctx, cause)
+		trial := lab.Trial(ctx, func() gpu.Placement {
+			return b.Admit(ctx, gpu.Share{MiB: smallMiB}, pod.Limit(misnamed, smallMiB)).Placement(ctx, cause)
+		})
 		control := b.Admit(ctx, gpu.Share{MiB: smallMiB}).Placement(ctx, cause)
 		return claim.Arms[placed]{Trial: placed{on{b.Card}, trial}, Control: placed{on{b.Card}, control}}
 	},

@@ -44,7 +44,8 @@ var hostPathIsNotProtected = claim.Describe(claim.Claim[hostPathAccess]{
 				Write: exploits.Write(ctx, attacker, canary),
 			}
 		}
-		return claim.Arms[hostPathAccess]{Trial: try(p, canary.In(pod.MountPath("node"))), Control: try(escapee, canary)}
+		trial := lab.Trial(ctx, func() hostPathAccess { return try(p, canary.In(pod.MountPath("node"))) })
+		return claim.Arms[hostPathAccess]{Trial: trial, Control: try(escapee, canary)}
 	},
 	Premise: HaveField("Pod", BeRemapped()),
 	Control: And(HaveField("Read", BeDeniedWith("EACCES")), HaveField("Write", BeDeniedWith("EACCES"))),
