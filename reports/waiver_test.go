@@ -61,7 +61,7 @@ func TestASignedWaiverMustHaveBeenInForce(t *testing.T) {
 		r.SchemaVersion, r.Result = SchemaVersion, Passed
 		lie(r)
 		NewWithT(t).Expect(verifyError(signedAsIs(t, key, r, files), key)).
-			To(MatchError(ContainSubstring("does not follow from the waivers")), name)
+			To(MatchError(ContainSubstring("do not follow from the waivers")), name)
 	}
 }
 
