@@ -54,7 +54,7 @@ func (o *runOptions) store() (*images.Store, error) {
 	return store, exit.With(exit.Usage, err)
 }
 
-func (o *imageOptions) choose() (store *images.Store, names []string, err error) {
+func (o *imageOptions) choose() (store *images.Store, names []images.Portable, err error) {
 	chosen, err := o.footprint()
 	store, storeErr := o.store()
 	if err := cmp.Or(err, storeErr); err != nil {
@@ -66,7 +66,7 @@ func (o *imageOptions) choose() (store *images.Store, names []string, err error)
 		return nil, nil, exit.With(exit.Usage, errors.New("--arch takes "+strings.Join(placement.Architectures, " and ")))
 	}
 	if names = chosen.Images(); o.withRunner {
-		names = append(names, images.RunnerName)
+		names = append(names, images.RunnerImage)
 	}
 	return store, names, nil
 }

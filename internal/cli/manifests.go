@@ -63,7 +63,7 @@ func (o *runOptions) fill(r *incluster.Runner, given *pflag.FlagSet) (err error)
 		return err
 	}
 	if r.Tolerations, r.PullSecret, r.OwnImage = where.Tolerations, terms.PullSecret.Name, r.Image == ""; r.OwnImage {
-		r.Image = store.PublishedName(images.RunnerName)
+		r.Image = store.PublishedName(images.RunnerImage)
 	}
 	if o.Key != "" && r.KeySecret == "" {
 		return errors.New("--key names a file of this host; put it in a Secret, and name that with --key-secret")

@@ -92,8 +92,11 @@ func (s *Store) pack(plan blueprint, key cache.Key, archive, scratch string) (Im
 // PackProgram writes the archive of an image that has one static program and nothing else.
 func (s *Store) PackProgram(path, reference, archive, scratch string) error {
 	image, err := s.assemble(programAlone(path, filepath.Base(path)), scratch)
-	tag, tagErr := name.NewTag(reference)
-	if err := cmp.Or(err, tagErr); err != nil {
+	if err != nil {
+		return err
+	}
+	tag, err := name.NewTag(reference)
+	if err != nil {
 		return err
 	}
 	return tarball.WriteToFile(archive, tag, image)

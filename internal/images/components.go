@@ -1,7 +1,6 @@
 package images
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -9,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
@@ -23,47 +23,57 @@ import (
 // pinSuffix hides a pin's files from the Go tool: a nested module can be neither embedded nor installed.
 const pinSuffix = ".pin"
 
-// component is a Go module pinned in fixtures/components/NAME, whose tool lines are the programs to build.
-type component struct {
-	name, module string
-	// folder, if set, is the pin's in place of NAME.
-	folder string
-	note   string
-	tags   string
-	cgo    bool
-	patch  *patch
+// Component is a pinned Go module. The tool lines of its pin are the programs to build.
+type Component struct {
+	Name, Module string
+	// Pin has go.mod.pin and go.sum.pin. Only its files that end in .pin count towards the cache key.
+	Pin   fs.FS
+	Patch *Patch
+
+	note string
+	tags string
+	cgo  bool
 	// stamp returns the variables that the project's own build sets with -X.
 	stamp func(version string) []string
 }
 
+// The components of a node image. Each Release has its own pin of Kubernetes.
 var (
-	kubernetes = component{
-		name:   "kubernetes",
-		module: "k8s.io/kubernetes",
+	kubernetes = Component{
+		Name:   "kubernetes",
+		Module: "k8s.io/kubernetes",
 		tags:   "selinux notest grpcnotrace",
 		stamp:  kubernetesStamp,
 	}
-	etcd = component{name: "etcd", module: "go.etcd.io/etcd/server/v3"}
-	cni  = component{name: "cni", module: "github.com/containernetworking/plugins"}
-	runc = component{
-		name:   "runc",
-		module: "github.com/opencontainers/runc",
+	etcd = Component{Name: "etcd", Module: "go.etcd.io/etcd/server/v3", Pin: nodePin("etcd")}
+	cni  = Component{Name: "cni", Module: "github.com/containernetworking/plugins", Pin: nodePin("cni")}
+	runc = Component{
+		Name:   "runc",
+		Module: "github.com/opencontainers/runc",
+		Pin:    nodePin("runc"),
 		tags:   "seccomp netgo osusergo",
 		cgo:    true,
 	}
-	coreDNS = component{
-		name:   "coredns",
-		module: "github.com/coredns/coredns",
+	coreDNS = Component{
+		Name:   "coredns",
+		Module: "github.com/coredns/coredns",
+		Pin:    nodePin("coredns"),
 		note:   "only the plugins that kubeadm configures",
 	}
-	containerd = component{
-		name:   "containerd",
-		module: "github.com/containerd/containerd/v2",
+	containerd = Component{
+		Name:   "containerd",
+		Module: "github.com/containerd/containerd/v2",
+		Pin:    nodePin("containerd"),
 		stamp: func(version string) []string {
 			return []string{"github.com/containerd/containerd/v2/version.Version=" + version}
 		},
 	}
 )
+
+func nodePin(folder string) fs.FS {
+	pin, _ := fs.Sub(fixtures.Files(), path.Join("components", folder)) // fails only for a malformed path
+	return pin
+}
 
 func kubernetesStamp(version string) []string {
 	parts := strings.Split(strings.TrimPrefix(version, "v"), ".")
@@ -78,25 +88,28 @@ func kubernetesStamp(version string) []string {
 
 // pinned is a component with what its pin says.
 type pinned struct {
-	component
+	Component
 	version string
-	files   fs.FS
 	flags   []string
 	key     cache.Key
 }
 
-func (c component) pin(arch string) (pinned, error) {
-	files, err := fs.Sub(fixtures.Files(), path.Join("components", cmp.Or(c.folder, c.name)))
+func (c Component) pin(arch string) (pinned, error) {
+	version, err := requiredVersion(c.Pin, "go.mod"+pinSuffix, c.Module)
 	if err != nil {
 		return pinned{}, err
 	}
-	version, err := requiredVersion(files, "go.mod"+pinSuffix, c.module)
-	if err != nil {
-		return pinned{}, err
+	var inputs []string
+	for _, name := range pinFiles(c.Pin) {
+		content, err := fs.ReadFile(c.Pin, name)
+		if err != nil {
+			return pinned{}, err
+		}
+		inputs = append(inputs, name, string(content))
 	}
-	inputs, err := cache.Inputs(files)
-	if err != nil {
-		return pinned{}, err
+	if c.Patch != nil {
+		inputs = append(inputs, c.Patch.File, c.Patch.Old, c.Patch.New)
+		c.note = c.Patch.Note
 	}
 	ldflags := "-s -w"
 	if c.cgo {
@@ -106,11 +119,13 @@ func (c component) pin(arch string) (pinned, error) {
 		ldflags += " -X " + strings.Join(c.stamp(version), " -X ")
 	}
 	flags := []string{"-tags", c.tags, "-ldflags", ldflags}
-	if c.patch != nil {
-		inputs = append(inputs, c.patch.file, c.patch.old, c.patch.replacement)
-	}
-	key := cache.NewKey(c.name, append(append(inputs, flags...), "tool", arch)...)
-	return pinned{component: c, version: version, files: files, flags: flags, key: key}, nil
+	key := cache.NewKey(c.Name, slices.Concat(inputs, flags, []string{"tool", arch})...)
+	return pinned{Component: c, version: version, flags: flags, key: key}, nil
+}
+
+func pinFiles(files fs.FS) []string {
+	names, _ := fs.Glob(files, "*"+pinSuffix) // fails only for a malformed pattern
+	return names
 }
 
 func requiredVersion(files fs.FS, goMod, module string) (string, error) {
@@ -131,17 +146,27 @@ func requiredVersion(files fs.FS, goMod, module string) (string, error) {
 }
 
 func (p pinned) record() reports.Component {
-	return reports.Component{Name: p.name, Version: p.version, Note: p.note}
+	return reports.Component{Name: p.Name, Version: p.version, Note: p.note}
 }
 
-// programs returns a folder with the component's programs.
-func (s *Store) programs(ctx context.Context, p pinned) (string, error) {
-	return s.ensure(ctx, p.key, "build "+p.name+" "+p.version, func(dir, scratch string, task *progress.Task) error {
-		if err := unpackModule(p.files, scratch); err != nil {
+// Describe returns what a report says of a component.
+func (s *Store) Describe(c Component) (reports.Component, error) {
+	pin, err := c.pin(s.Arch)
+	return pin.record(), err
+}
+
+// Programs returns a folder with the component's programs. They are always built, whatever the mode.
+func (s *Store) Programs(ctx context.Context, c Component) (string, error) {
+	p, err := c.pin(s.Arch)
+	if err != nil {
+		return "", err
+	}
+	return s.ensure(ctx, p.key, "build "+p.Name+" "+p.version, func(dir, scratch string, task *progress.Task) error {
+		if err := unpackModule(p.Pin, scratch); err != nil {
 			return err
 		}
-		if p.patch != nil {
-			if err := p.patch.apply(ctx, p, scratch); err != nil {
+		if p.Patch != nil {
+			if err := p.Patch.apply(ctx, c, scratch); err != nil {
 				return err
 			}
 		}
@@ -154,13 +179,13 @@ func unpackModule(files fs.FS, dir string) error {
 	if err := os.CopyFS(dir, files); err != nil {
 		return err
 	}
-	pins, err := fs.Glob(files, "*"+pinSuffix)
-	for _, pin := range pins {
-		if err := os.Rename(filepath.Join(dir, pin), filepath.Join(dir, strings.TrimSuffix(pin, pinSuffix))); err != nil {
+	for _, name := range pinFiles(files) {
+		file := filepath.Join(dir, name)
+		if err := os.Rename(file, strings.TrimSuffix(file, pinSuffix)); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // goTool runs the go command with none of the user's build settings, so that

@@ -19,9 +19,9 @@ import (
 // packControlPlane writes the images that kubeadm will ask for, under the names that it will use.
 // The report, not those tags, has the versions of etcd and CoreDNS that were built.
 func (b *nodeBuild) packControlPlane(ctx context.Context, archive string) (pauseImage string, err error) {
-	kubeadm := filepath.Join(b.bin[kubernetes.name], "kubeadm")
+	kubeadm := filepath.Join(b.bin[kubernetes.Name], "kubeadm")
 	listed, err := command.New(kubeadm, "config", "images", "list",
-		"--kubernetes-version", b.pins[kubernetes.name].version).Run(ctx)
+		"--kubernetes-version", b.pins[kubernetes.Name].version).Run(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -56,11 +56,11 @@ func (b *nodeBuild) controlPlaneImage(ctx context.Context, name string) (bluepri
 	}
 	switch name {
 	case "kube-apiserver", "kube-controller-manager", "kube-scheduler":
-		return alone(filepath.Join(b.bin[kubernetes.name], name)), nil
+		return alone(filepath.Join(b.bin[kubernetes.Name], name)), nil
 	case "etcd":
-		return alone(filepath.Join(b.bin[etcd.name], "server")), nil
+		return alone(filepath.Join(b.bin[etcd.Name], "server")), nil
 	case "coredns":
-		return alone(filepath.Join(b.bin[coreDNS.name], name)), nil
+		return alone(filepath.Join(b.bin[coreDNS.Name], name)), nil
 	case "kube-proxy":
 		return b.kubeProxyImage()
 	case "pause":
@@ -88,7 +88,7 @@ func (b *nodeBuild) kubeProxyImage() (blueprint, error) {
 }
 
 func (b *nodeBuild) compilePause(ctx context.Context) (string, error) {
-	module, err := moduleSource(ctx, b.pins[kubernetes.name].files, kubernetes.module, b.scratch)
+	module, err := moduleSource(ctx, b.pins[kubernetes.Name].Pin, kubernetes.Module, b.scratch)
 	if err != nil {
 		return "", err
 	}

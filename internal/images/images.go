@@ -2,7 +2,6 @@
 package images
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -51,6 +50,11 @@ type Image struct {
 	Archive string `json:"-"`
 }
 
+// Source describes an image: a Fixture, a DebianPackage or a CondaPackage.
+type Source interface {
+	get(context.Context, *Store) (Image, error)
+}
+
 // recipe is one way to get an image.
 type recipe struct {
 	key   cache.Key
@@ -72,6 +76,9 @@ type Store struct {
 	// Found, if set, is told of each cache entry that was there when it was wanted.
 	Found func(dir string)
 }
+
+// Get returns an image from the cache, or else pulls or builds it as the mode says.
+func (s *Store) Get(ctx context.Context, source Source) (Image, error) { return source.get(ctx, s) }
 
 // Node returns the node image of a release.
 func (s *Store) Node(ctx context.Context, release Release) (Image, error) {
@@ -127,7 +134,8 @@ func (s *Store) cached(recipes []recipe) (dir string, found bool) {
 }
 
 func (s *Store) lookUp(key cache.Key) (dir string, found bool) {
-	if dir, found = s.Cache.Lookup(key); found && s.Found != nil {
+	dir, found = s.Cache.Lookup(key)
+	if found && s.Found != nil {
 		s.Found(dir)
 	}
 	return dir, found
@@ -141,7 +149,8 @@ func (s *Store) first(ctx context.Context, recipes ...recipe) (Image, error) {
 	err := errors.New("no source for this image")
 	for i, recipe := range recipes {
 		var dir string
-		if dir, err = s.make(ctx, recipe); err == nil {
+		dir, err = s.make(ctx, recipe)
+		if err == nil {
 			return readImage(dir)
 		}
 		if ctx.Err() != nil || i == len(recipes)-1 {
@@ -189,16 +198,19 @@ func (s *Store) ensure(
 }
 
 func readImage(dir string) (Image, error) {
+	damaged := func(err error) (Image, error) {
+		return Image{}, fmt.Errorf("the cache entry %s is damaged; delete that folder: %w", dir, err)
+	}
 	image := Image{Archive: filepath.Join(dir, archiveFile)}
 	metadata, err := os.ReadFile(filepath.Join(dir, metadataFile))
-	if err == nil {
-		err = json.Unmarshal(metadata, &image)
-	}
-	if err == nil {
-		_, err = os.Stat(image.Archive)
-	}
 	if err != nil {
-		return Image{}, fmt.Errorf("the cache entry %s is damaged; delete that folder: %w", dir, err)
+		return damaged(err)
+	}
+	if err := json.Unmarshal(metadata, &image); err != nil {
+		return damaged(err)
+	}
+	if _, err := os.Stat(image.Archive); err != nil {
+		return damaged(err)
 	}
 	return image, nil
 }
@@ -221,15 +233,19 @@ func (s *Store) FromEngine(ctx context.Context, from *engine.Engine, reference, 
 		title: "save " + reference,
 		make: func(ctx context.Context, archive, _ string, _ *progress.Task) (Image, error) {
 			image := Local(reference, id)
-			if arch, err := from.Run(ctx, "image", "inspect", "--format={{.Architecture}}", id); err != nil || arch != s.Arch {
-				return image, cmp.Or(err, fmt.Errorf("%s is for %s, and the nodes need %s", reference, arch, s.Arch))
+			arch, err := from.Run(ctx, "image", "inspect", "--format={{.Architecture}}", id)
+			if err != nil {
+				return image, err
+			}
+			if arch != s.Arch {
+				return image, fmt.Errorf("%s is for %s, and the nodes need %s", reference, arch, s.Arch)
 			}
 			if _, err := from.Run(ctx, "tag", id, image.Tag); err != nil {
 				return image, err
 			}
-			_, err := from.Run(ctx, "save", "--output", archive, image.Tag)
+			_, err = from.Run(ctx, "save", "--output", archive, image.Tag)
 			_, untagErr := from.Run(context.WithoutCancel(ctx), "rmi", image.Tag) // it keeps the user's name
-			return image, cmp.Or(err, untagErr)
+			return image, errors.Join(err, untagErr)
 		},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/haruspex/haruspex/internal/host/cache"
@@ -25,57 +26,51 @@ const KitFile = "internal/images/kit.zip"
 
 func inKit(key cache.Key) (files fs.FS, found bool) {
 	all, err := zip.NewReader(strings.NewReader(kit), int64(len(kit)))
-	if err == nil {
-		_, err = fs.Stat(all, key.String())
+	if err != nil { // this is not a release, so the file is empty
+		return nil, false
 	}
-	if err == nil {
-		files, err = fs.Sub(all, key.String())
+	if _, err := fs.Stat(all, key.String()); err != nil {
+		return nil, false
 	}
+	files, err = fs.Sub(all, key.String())
 	return files, err == nil
-}
-
-func unpackFromKit(key cache.Key, dir string) (found bool, err error) {
-	files, found := inKit(key)
-	if !found {
-		return false, nil
-	}
-	return true, os.CopyFS(dir, files)
 }
 
 // HasProbe reports whether the probe's image can be had without Go: from the cache, or from the kit.
 func (s *Store) HasProbe() bool {
-	compiled, err := probeImage.programsKey(s.Arch)
-	_, packed := inKit(compiled)
-	_, cached := s.Cache.Lookup(probeImage.key(compiled))
-	return (packed || cached) && err == nil
+	_, packed := inKit(ProbeImage.programsKey(s.Arch))
+	_, cached := s.Cache.Lookup(ProbeImage.key(s.Arch))
+	return packed || cached
+}
+
+// Kit is what goes into a kit besides the probe.
+type Kit struct {
+	// Images add their programs, if they are fixtures. The others are pulled.
+	Images []Source
+	// Manifests are folders that Store.Manifests returned.
+	Manifests []string
 }
 
 // GatherKit puts a kit's folders into dir.
-func (s *Store) GatherKit(ctx context.Context, dir, scratch string) error {
-	for _, p := range []podImage{probeImage, gpuProbeImage, gpuEmulatorImage} {
-		key, err := p.programsKey(s.Arch)
-		if err == nil {
-			err = s.Display.Step("build "+p.title+" for "+s.Arch, func(task *progress.Task) error {
-				return s.compile(ctx, p, filepath.Join(dir, key.String()), filepath.Join(scratch, key.String()), task)
-			})
+func (s *Store) GatherKit(ctx context.Context, contents Kit, dir, scratch string) error {
+	fixtures := []*Fixture{ProbeImage}
+	for _, source := range contents.Images {
+		if f, isFixture := source.(*Fixture); isFixture && !slices.Contains(fixtures, f) {
+			fixtures = append(fixtures, f)
 		}
+	}
+	for _, f := range fixtures {
+		name := f.programsKey(s.Arch).String()
+		err := s.Display.Step("build "+f.Title+" for "+s.Arch, func(task *progress.Task) error {
+			return s.compile(ctx, f, filepath.Join(dir, name), filepath.Join(scratch, name), task)
+		})
 		if err != nil {
 			return err
 		}
 	}
-	for _, a := range []AddOn{NetworkPolicies, AgentSandbox, MetricsServer, KEDA, GatewayAPI, Knative} {
-		pin, err := a.pin(s.Arch)
-		if err != nil {
+	for _, entry := range contents.Manifests {
+		if err := os.CopyFS(filepath.Join(dir, filepath.Base(entry)), os.DirFS(entry)); err != nil {
 			return err
-		}
-		for _, m := range a.manifests {
-			entry, err := s.addOnManifests(ctx, pin, m)
-			if err == nil {
-				err = os.CopyFS(filepath.Join(dir, filepath.Base(entry)), os.DirFS(entry))
-			}
-			if err != nil {
-				return err
-			}
 		}
 	}
 	return nil

@@ -54,7 +54,9 @@ func (s *Store) nodeRecipe(release Release) (recipe, error) {
 		if err != nil {
 			return recipe{}, err
 		}
-		pins[pin.name], inputs, contents = pin, append(inputs, pin.key.String()), append(contents, pin.record())
+		pins[pin.Name] = pin
+		inputs = append(inputs, pin.key.String())
+		contents = append(contents, pin.record())
 	}
 	key := cache.NewKey("node", inputs...)
 	return recipe{
@@ -84,14 +86,15 @@ func (b *nodeBuild) gather(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		if b.nodeRootfs, err = b.bootstrap(ctx, nodeRootfs); err == nil {
-			b.proxyRootfs, err = b.bootstrap(ctx, kubeProxyRootfs)
+		if b.nodeRootfs, err = b.bootstrap(ctx, nodeRootfs); err != nil {
+			return err
 		}
+		b.proxyRootfs, err = b.bootstrap(ctx, kubeProxyRootfs)
 		return err
 	})
 	group.Go(func() (err error) {
 		for _, component := range b.release.components() {
-			if b.bin[component.name], err = b.programs(ctx, b.pins[component.name]); err != nil {
+			if b.bin[component.Name], err = b.Programs(ctx, component); err != nil {
 				return err
 			}
 		}
@@ -101,10 +104,10 @@ func (b *nodeBuild) gather(ctx context.Context) error {
 }
 
 // install places programs of a component in a folder of the image.
-func (b *nodeBuild) install(c component, dir string, names ...string) []entry {
+func (b *nodeBuild) install(c Component, dir string, names ...string) []entry {
 	var entries []entry
 	for _, name := range names {
-		entries = append(entries, program(path.Join(dir, name), filepath.Join(b.bin[c.name], name)))
+		entries = append(entries, program(path.Join(dir, name), filepath.Join(b.bin[c.Name], name)))
 	}
 	return entries
 }
@@ -138,7 +141,7 @@ func (b *nodeBuild) blueprint(ctx context.Context) (blueprint, error) {
 		symlink(units+"systemd-binfmt.service", "/dev/null"),
 		symlink("usr/sbin/init", "/usr/lib/systemd/systemd"),
 		text("etc/systemd/journald.conf.d/no-kmsg.conf", "[Journal]\nReadKMsg=no\n"),
-		text("kind/version", b.pins[kubernetes.name].version),
+		text("kind/version", b.pins[kubernetes.Name].version),
 		folder("etc/kubernetes/manifests", 0o755),
 		entry{path: "kind/images.tar", mode: 0o644, from: preloaded},
 	)

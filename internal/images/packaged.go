@@ -1,18 +1,12 @@
 package images
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io"
-	"os"
+	"fmt"
 	"os/exec"
 	"path/filepath"
-	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/haruspex/haruspex/internal/host/cache"
 	"github.com/haruspex/haruspex/internal/host/command"
@@ -20,123 +14,78 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-var (
-	libcRootfs       = rootfs{name: "libc", args: []string{"--variant=extract", "--include=libc6"}}
-	prometheusRootfs = rootfs{name: "prometheus", args: []string{"--variant=extract", "--include=prometheus"}}
-)
-
-const (
-	publishedLibc       = "gcr.io/distroless/cc-debian12:latest"
-	publishedPrometheus = "quay.io/prometheus/prometheus:v3.5.0"
-	traefikVersion      = "3.7.1"
-)
-
-// libc returns a tar file with a C library, for programs that are linked dynamically.
-func (s *Store) libc(ctx context.Context) (string, error) {
-	const file = "rootfs.tar"
-	if dir, found := s.Cache.Lookup(libcRootfs.key(s.Arch)); found && s.Mode != Pull {
-		return filepath.Join(dir, file), nil
-	}
-	if s.Mode == Build {
-		return s.bootstrap(ctx, libcRootfs)
-	}
-	pulled, err := s.Named(ctx, s.mirrored(publishedLibc))
-	if err != nil && s.Mode == Auto && ctx.Err() == nil {
-		return s.bootstrap(ctx, libcRootfs)
-	} else if err != nil {
-		return "", err
-	}
-	dir, err := s.ensure(ctx, cache.NewKey("flat", pulled.Digest, s.Arch), "unpack "+publishedLibc,
-		func(dir, _ string, _ *progress.Task) error {
-			image, err := tarball.ImageFromPath(pulled.Archive, nil)
-			if err != nil {
-				return err
-			}
-			flat := mutate.Extract(image)
-			defer flat.Close()
-			content, err := io.ReadAll(flat)
-			if err != nil {
-				return err
-			}
-			return os.WriteFile(filepath.Join(dir, file), content, 0o644)
-		})
-	return filepath.Join(dir, file), err
+// DebianPackage is an image that is pulled, or else built from Debian's package of the program.
+type DebianPackage struct {
+	// Name is that of the package, and of its program in /usr/bin. Title is for messages.
+	Name, Title string
+	// Published is the project's own image, with its tag.
+	Published string
 }
 
-// Prometheus returns an image whose entrypoint is Prometheus. A built one has Debian's.
-func (s *Store) Prometheus(ctx context.Context) (Image, error) {
-	key := cache.NewKey("prometheus", prometheusRootfs.key(s.Arch).Digest)
-	return s.pulledOrBuilt(ctx, publishedPrometheus, recipe{
+func (p *DebianPackage) get(ctx context.Context, s *Store) (Image, error) {
+	root := rootfs{name: p.Name, args: []string{"--variant=extract", "--include=" + p.Name}}
+	key := cache.NewKey(p.Name, root.key(s.Arch).Digest)
+	return s.pulledOrBuilt(ctx, p.Published, recipe{
 		key:   key,
-		title: "build the image of Prometheus",
+		title: "build the image of " + p.Title,
 		make: func(ctx context.Context, archive, scratch string, _ *progress.Task) (Image, error) {
-			base, err := s.bootstrap(ctx, prometheusRootfs)
+			base, err := s.bootstrap(ctx, root)
 			if err != nil {
 				return Image{}, err
 			}
-			plan := blueprint{base: base, config: v1.Config{Entrypoint: []string{"/usr/bin/prometheus"}, User: nobody}}
+			plan := blueprint{base: base, config: v1.Config{Entrypoint: []string{"/usr/bin/" + p.Name}, User: NonRoot}}
 			image, err := s.pack(plan, key, archive, scratch)
-			image.Components = []reports.Component{{Name: "prometheus", Version: "Debian " + debianSuite + "'s"}}
+			image.Components = []reports.Component{{Name: p.Name, Version: "Debian " + debianSuite + "'s"}}
 			return image, err
 		},
 	})
 }
 
-// traefik is built from conda-forge's package, because its Go module does not resolve.
-func (s *Store) traefik(ctx context.Context) (Image, error) {
-	key := cache.NewKey("traefik", traefikVersion, s.Arch)
-	image, err := s.pulledOrBuilt(ctx, "docker.io/library/traefik:v"+traefikVersion, recipe{
+func (p *DebianPackage) publishedPath() string { return publishedPath(p.Name, p.Published) }
+
+// CondaPackage is an image that is pulled, or else built from conda-forge's package of the program.
+type CondaPackage struct {
+	// Name is that of the package and of its program. Title is for messages.
+	Name, Title string
+	// Version has no leading v. The tag of the project's image has one.
+	Version    string
+	Repository string
+}
+
+var condaPlatforms = map[string]string{"amd64": "linux-64", "arm64": "linux-aarch64"}
+
+func (p *CondaPackage) get(ctx context.Context, s *Store) (Image, error) {
+	key := cache.NewKey(p.Name, p.Version, s.Arch)
+	image, err := s.pulledOrBuilt(ctx, p.Repository+":v"+p.Version, recipe{
 		key:   key,
-		title: "build the image of Traefik",
+		title: "build the image of " + p.Title,
 		make: func(ctx context.Context, archive, scratch string, _ *progress.Task) (Image, error) {
-			if _, err := exec.LookPath("micromamba"); err != nil {
-				return Image{}, errors.New("without a registry, Traefik comes from conda-forge; install micromamba")
-			}
-			var platform string
-			switch s.Arch {
-			case "amd64":
-				platform = "linux-64"
-			case "arm64":
-				platform = "linux-aarch64"
-			}
-			prefix := filepath.Join(scratch, "traefik")
-			install := command.New("micromamba", "create", "--yes", "--quiet",
-				"--root-prefix", filepath.Join(scratch, "mamba"), "--prefix", prefix,
-				"--override-channels", "--channel", "conda-forge", "--platform", platform,
-				"--no-deps", "traefik="+traefikVersion)
-			if _, err := install.Run(ctx); err != nil {
+			binary, err := p.install(ctx, s.Arch, scratch)
+			if err != nil {
 				return Image{}, err
 			}
 			base, err := s.libc(ctx)
 			if err != nil {
 				return Image{}, err
 			}
-			entries := []entry{program("usr/local/bin/traefik", filepath.Join(prefix, "bin", "traefik"))}
-			plan := blueprint{base: base, entries: entries, config: v1.Config{Entrypoint: []string{"traefik"}}}
+			entries := []entry{program("usr/local/bin/"+p.Name, binary)}
+			plan := blueprint{base: base, entries: entries, config: v1.Config{Entrypoint: []string{p.Name}}}
 			return s.pack(plan, key, archive, scratch)
 		},
 	})
-	image.Components = []reports.Component{{Name: "traefik", Version: "v" + traefikVersion}}
+	image.Components = []reports.Component{{Name: p.Name, Version: "v" + p.Version}}
 	return image, err
 }
 
-// mirrored puts the user's registry, if there is one, in place of an image's own.
-func (s *Store) mirrored(published string) string {
-	registry, rest, _ := strings.Cut(published, "/")
-	return strings.TrimSuffix(cmp.Or(s.Registry, registry), "/") + "/" + rest
-}
-
-// pulledOrBuilt gets an image that its project publishes, as the mode says.
-func (s *Store) pulledOrBuilt(ctx context.Context, published string, build recipe) (Image, error) {
-	if s.Mode == Build {
-		return s.first(ctx, build)
+// install returns the path of the program.
+func (p *CondaPackage) install(ctx context.Context, arch, scratch string) (string, error) {
+	if _, err := exec.LookPath("micromamba"); err != nil {
+		return "", fmt.Errorf("without a registry, %s comes from conda-forge; install micromamba", p.Title)
 	}
-	pull, err := s.pullRecipe(s.mirrored(published))
-	if err != nil {
-		return Image{}, err
-	}
-	if s.Mode == Pull {
-		return s.first(ctx, pull)
-	}
-	return s.first(ctx, pull, build)
+	prefix := filepath.Join(scratch, p.Name)
+	_, err := command.New("micromamba", "create", "--yes", "--quiet",
+		"--root-prefix", filepath.Join(scratch, "mamba"), "--prefix", prefix,
+		"--override-channels", "--channel", "conda-forge", "--platform", condaPlatforms[arch],
+		"--no-deps", p.Name+"="+p.Version).Run(ctx)
+	return filepath.Join(prefix, "bin", p.Name), err
 }

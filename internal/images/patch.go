@@ -8,12 +8,17 @@ import (
 	"strings"
 )
 
-// patch is one change to a component's source. It is made in a copy, and must be named in the component's note.
-type patch struct{ file, old, replacement string }
+// Patch is one change to a component's source. It is made in a copy.
+type Patch struct {
+	// Old must occur once in File.
+	File, Old, New string
+	// Note tells the readers of a report about the change.
+	Note string
+}
 
 // apply points the module in dir at a patched copy of the pinned one.
-func (p patch) apply(ctx context.Context, pin pinned, dir string) error {
-	source, err := moduleSource(ctx, pin.files, pin.module, dir)
+func (p Patch) apply(ctx context.Context, c Component, dir string) error {
+	source, err := moduleSource(ctx, c.Pin, c.Module, dir)
 	if err != nil {
 		return err
 	}
@@ -24,18 +29,18 @@ func (p patch) apply(ctx context.Context, pin pinned, dir string) error {
 	if err := p.applyIn(filepath.Join(dir, copied)); err != nil {
 		return err
 	}
-	_, err = goTool(dir, "mod", "edit", "-replace", pin.module+"=./"+copied).Run(ctx)
+	_, err = goTool(dir, "mod", "edit", "-replace", c.Module+"=./"+copied).Run(ctx)
 	return err
 }
 
-func (p patch) applyIn(module string) error {
-	file := filepath.Join(module, p.file)
+func (p Patch) applyIn(module string) error {
+	file := filepath.Join(module, p.File)
 	content, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
-	if found := strings.Count(string(content), p.old); found != 1 {
-		return fmt.Errorf("%s has %q %d times, not once", p.file, p.old, found)
+	if found := strings.Count(string(content), p.Old); found != 1 {
+		return fmt.Errorf("%s has %q %d times, not once", p.File, p.Old, found)
 	}
-	return os.WriteFile(file, []byte(strings.Replace(string(content), p.old, p.replacement, 1)), 0o644)
+	return os.WriteFile(file, []byte(strings.Replace(string(content), p.Old, p.New, 1)), 0o644)
 }

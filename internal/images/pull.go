@@ -111,3 +111,24 @@ func (s *Store) pull(
 	record := reports.Image{Name: reference.Name(), Source: reports.Pulled, Digest: descriptor.Digest.String()}
 	return Image{Image: record, Tag: tag.String()}, tarball.WriteToFile(archive, tag, image, tarball.WithProgress(updates))
 }
+
+// mirrored puts the user's registry, if there is one, in place of an image's own.
+func (s *Store) mirrored(published string) string {
+	registry, rest, _ := strings.Cut(published, "/")
+	return strings.TrimSuffix(cmp.Or(s.Registry, registry), "/") + "/" + rest
+}
+
+// pulledOrBuilt gets an image that its project publishes, as the mode says.
+func (s *Store) pulledOrBuilt(ctx context.Context, published string, build recipe) (Image, error) {
+	if s.Mode == Build {
+		return s.first(ctx, build)
+	}
+	pull, err := s.pullRecipe(s.mirrored(published))
+	if err != nil {
+		return Image{}, err
+	}
+	if s.Mode == Pull {
+		return s.first(ctx, pull)
+	}
+	return s.first(ctx, pull, build)
+}

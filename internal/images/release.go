@@ -33,13 +33,13 @@ func Minors() (minors []string) {
 }
 
 // components are those of the release's built node image.
-func (r Release) components() []component {
-	return []component{r.kubernetes(), containerd, runc, cni, etcd, coreDNS}
+func (r Release) components() []Component {
+	return []Component{r.kubernetes(), containerd, runc, cni, etcd, coreDNS}
 }
 
-func (r Release) kubernetes() component {
+func (r Release) kubernetes() Component {
 	own := kubernetes
-	own.folder = own.name + "-" + r.Minor
+	own.Pin = nodePin(own.Name + "-" + r.Minor)
 	return own
 }
 

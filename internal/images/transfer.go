@@ -33,14 +33,14 @@ const (
 // Save writes a new tar file with an OCI layout.
 func (set Set) Save(file, scratch string) error {
 	folder, err := layout.Write(scratch, empty.Index)
-	for _, path := range slices.Sorted(maps.Keys(set)) {
-		if err == nil {
-			err = folder.AppendIndex(set[path],
-				layout.WithAnnotations(map[string]string{nameAnnotation: "localhost/" + path, refAnnotation: "localhost/" + path}))
-		}
-	}
 	if err != nil {
 		return err
+	}
+	for _, path := range slices.Sorted(maps.Keys(set)) {
+		names := map[string]string{nameAnnotation: "localhost/" + path, refAnnotation: "localhost/" + path}
+		if err := folder.AppendIndex(set[path], layout.WithAnnotations(names)); err != nil {
+			return err
+		}
 	}
 	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
@@ -113,10 +113,12 @@ func unpackTar(file, dir string) error {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		if room -= header.Size; room < 0 || count >= maxSavedFiles {
+		room -= header.Size
+		if room < 0 || count >= maxSavedFiles {
 			return fmt.Errorf("it is over the limit of %d files or %d GiB", maxSavedFiles, maxSavedBytes>>30)
 		}
 		if header.Typeflag == tar.TypeReg {

@@ -1,7 +1,6 @@
 package images
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -50,14 +49,17 @@ func (s *Store) Upstream(ctx context.Context, release Release) (Upstream, error)
 		return Upstream{}, err
 	}
 	manifest, err := os.ReadFile(filepath.Join(dir, upstreamManifest))
+	if err != nil {
+		return Upstream{}, err
+	}
 	named := upstreamImage.FindAllStringSubmatch(string(manifest), -1)
-	if err != nil || len(named) != 2 {
-		return Upstream{}, cmp.Or(err, fmt.Errorf("cannot tell which agnhost and busybox the specs of %s use", pin.version))
+	if len(named) != 2 {
+		return Upstream{}, fmt.Errorf("cannot tell which agnhost and busybox the specs of %s use", pin.version)
 	}
 	upstream := Upstream{Version: pin.version, Program: filepath.Join(dir, upstreamProgram), Images: map[string]Image{}}
 	for _, match := range named {
 		published := "registry.k8s.io/e2e-test-images/" + match[1] + ":" + match[2]
-		if upstream.Images[published], err = s.pulledOrBuilt(ctx, published, s.upstreamStandIn(pin)); err != nil {
+		if upstream.Images[published], err = s.pulledOrBuilt(ctx, published, s.upstreamSubstitute(pin)); err != nil {
 			return Upstream{}, err
 		}
 	}
@@ -76,7 +78,7 @@ func upstreamKey(pin pinned) cache.Key { return cache.NewKey("upstream", pin.key
 func (s *Store) upstreamSpecs(ctx context.Context, pin pinned) (string, error) {
 	return s.ensure(ctx, upstreamKey(pin), "build the e2e specs of Kubernetes "+pin.version,
 		func(dir, scratch string, task *progress.Task) error {
-			source, err := moduleSource(ctx, pin.files, pin.module, scratch)
+			source, err := moduleSource(ctx, pin.Pin, pin.Module, scratch)
 			if err != nil {
 				return err
 			}
@@ -87,16 +89,16 @@ func (s *Store) upstreamSpecs(ctx context.Context, pin pinned) (string, error) {
 			if err := os.WriteFile(filepath.Join(dir, upstreamManifest), manifest, 0o644); err != nil {
 				return err
 			}
-			if err := unpackModule(pin.files, scratch); err != nil {
+			if err := unpackModule(pin.Pin, scratch); err != nil {
 				return err
 			}
 			compile := []string{"test", "-c", "-vet=off", "-trimpath", "-o", filepath.Join(dir, upstreamProgram)}
-			return s.goCompile(ctx, scratch, false, task, slices.Concat(compile, pin.flags, []string{pin.module + "/test/e2e"}))
+			return s.goCompile(ctx, scratch, false, task, slices.Concat(compile, pin.flags, []string{pin.Module + "/test/e2e"}))
 		})
 }
 
-// upstreamStandIn is one image that serves as both: agnhost, with Debian's busybox and curl.
-func (s *Store) upstreamStandIn(pin pinned) recipe {
+// upstreamSubstitute is one image that serves as both: agnhost, with Debian's busybox and curl.
+func (s *Store) upstreamSubstitute(pin pinned) recipe {
 	key := cache.NewKey("agnhost", pin.key.Digest, upstreamRootfs.key(s.Arch).Digest, applets)
 	return recipe{
 		key:   key,
@@ -106,10 +108,10 @@ func (s *Store) upstreamStandIn(pin pinned) recipe {
 			if err != nil {
 				return Image{}, err
 			}
-			if err := unpackModule(pin.files, scratch); err != nil {
+			if err := unpackModule(pin.Pin, scratch); err != nil {
 				return Image{}, err
 			}
-			args := append(slices.Clone(pin.flags), pin.module+"/test/images/agnhost")
+			args := append(slices.Clone(pin.flags), pin.Module+"/test/images/agnhost")
 			if err := s.goBuild(ctx, scratch, scratch, false, task, args...); err != nil {
 				return Image{}, err
 			}

@@ -17,6 +17,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/haruspex/haruspex/internal/addon/addons"
 	"github.com/haruspex/haruspex/internal/host/cache"
 	"github.com/haruspex/haruspex/internal/host/command"
 	"github.com/haruspex/haruspex/internal/host/userdirs"
@@ -113,7 +114,11 @@ func (r release) kitOverlay(ctx context.Context) (string, error) {
 	if err := r.chooseCompiler(); err != nil {
 		return "", err
 	}
-	if err := r.store.GatherKit(ctx, dir, r.scratch); err != nil {
+	kit, err := addons.All.Kit(ctx, &r.store)
+	if err != nil {
+		return "", err
+	}
+	if err := r.store.GatherKit(ctx, kit, dir, r.scratch); err != nil {
 		return "", err
 	}
 	file, err := os.Create(dir + ".zip")

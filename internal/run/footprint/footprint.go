@@ -55,13 +55,13 @@ func (r Run) Permissions(
 	return foreign.Permissions(terms, rights...), leftOut
 }
 
-// Images names those that the claims' pods run on a foreign cluster, besides the cluster's own.
-func (r Run) Images() []string {
-	names := []string{images.ProbeName}
+// Images returns those that the claims' pods run on a foreign cluster, besides the cluster's own.
+func (r Run) Images() []images.Portable {
+	wanted := []images.Portable{images.ProbeImage}
 	for _, n := range r.Needs() {
-		if addons.Images[n.AddOn] != nil && !slices.Contains(names, n.AddOn) {
-			names = append(names, n.AddOn)
+		if image := addons.All.Images()[n.AddOn]; image != nil && !slices.Contains(wanted, image) {
+			wanted = append(wanted, image)
 		}
 	}
-	return names
+	return wanted
 }

@@ -10,7 +10,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/addon"
 	"github.com/haruspex/haruspex/internal/addon/addons"
+	"github.com/haruspex/haruspex/internal/addon/networkpolicies"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/timescale"
@@ -27,7 +29,7 @@ func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Sessi
 		return stop
 	}
 	run.Failures, run.Images = map[string]string{}, map[string]string{}
-	installer := addons.Installer{Cluster: s.Cluster, Store: s.store}
+	installer := addon.Installer{AddOns: addons.All, Cluster: s.Cluster, Store: s.store}
 	var installing errgroup.Group
 	if timescale.Factor() > 1 { // on a slow host, several imports of images at once starve the API server
 		installing.SetLimit(1)
@@ -48,14 +50,14 @@ func (s *Site) Supply(ctx context.Context, needs []need.Need, run *session.Sessi
 	}
 	// Fetching takes the processors and goes one at a time. Installing mostly waits, and overlaps.
 	for _, name := range s.lacking(ctx, needs, note) {
-		switch fetchImage := addons.Images[name]; {
+		switch source := addons.All.Images()[name]; {
 		case name == need.OutsideServer.AddOn:
 			address, remove, err := s.Cluster.StartOutside(ctx, s.probe, run.RunID, need.CanaryPort)
 			if note(name, err); err == nil {
 				run.OutsideServer, stop = address, remove
 			}
-		case fetchImage != nil:
-			image, err := fetchImage(s.store, ctx)
+		case source != nil:
+			image, err := s.store.Get(ctx, source)
 			if note(name, err); err == nil {
 				run.Images[name] = image.Tag
 				s.noteImage(image.Image)
@@ -78,7 +80,7 @@ func (s *Site) findStandIns(ctx context.Context, needs []need.Need, run *session
 	if !slices.ContainsFunc(needs, func(n need.Need) bool { return n.Name == need.NetworkPolicies.Name }) {
 		return
 	}
-	found, err := addons.StandIns(ctx, s.Access.Client)
+	found, err := networkpolicies.Substitutes(ctx, s.Access.Client)
 	if err != nil {
 		run.Failures = map[string]string{need.NetworkPolicies.AddOn: "looking for a stand-in: " + err.Error()}
 		return

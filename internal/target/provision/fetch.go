@@ -65,7 +65,7 @@ func (p *Plan) fetch(ctx context.Context, needs []need.Need, upstream bool) erro
 	}
 	for _, needed := range needs {
 		if err == nil && needed.WantsAddOn() {
-			err = addons.Cache(ctx, p.store, needed.AddOn)
+			err = addons.All.Cache(ctx, p.store, needed.AddOn)
 		}
 	}
 	return err

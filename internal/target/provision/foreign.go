@@ -123,10 +123,10 @@ func (s *Site) foreignSession(seed int64) session.Session {
 		Placement: s.placement,
 		Images:    map[string]string{},
 	}
-	run.ProbeImage = s.store.PublishedName(images.ProbeName)
+	run.ProbeImage = s.store.PublishedName(images.ProbeImage)
 	run.SecondProbeImage = images.SecondTag(run.ProbeImage)
-	for name := range addons.Images {
-		run.Images[name] = s.store.PublishedName(name)
+	for name, image := range addons.All.Images() {
+		run.Images[name] = s.store.PublishedName(image)
 	}
 	return run
 }

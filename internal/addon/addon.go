@@ -1,0 +1,51 @@
+// Package addon installs what some claims need beyond Kubernetes, on clusters that Haruspex created.
+//
+// Each folder below it is one add-on, and package addons lists them. docs/developing.md says how to add one.
+package addon
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/haruspex/haruspex/internal/images"
+	"github.com/haruspex/haruspex/internal/target/kind/cluster"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// AddOn describes an add-on. Only Name is required.
+type AddOn struct {
+	// Name is what a need and a report call it.
+	Name string
+	// Note is what a report says of an add-on that has no Module.
+	Note string
+	// Files is the add-on's folder: its pin, and its kustomization.yaml with the files that it names.
+	Files fs.FS
+
+	// Module is the Go module that Files pins.
+	Module string
+	// HostPatch returns the change that Module's source needs to work on this host, or nil.
+	HostPatch func() *images.Patch
+	// Programs are those of Module that run in pods. Each has an image of its own.
+	Programs []images.Program
+	// NodePrograms are those of Module that go into every node, from the name that Go gives each to its name there.
+	NodePrograms map[string]string
+	// Upstream are the project's own manifests, which the kustomization finds in upstream.yaml.
+	// Of two objects with the same kind and name, the later one counts.
+	Upstream []images.Manifests
+	// Images are those that do not come from Module, by the names that the manifests use.
+	Images map[string]images.Source
+
+	// Precondition may refuse a cluster, before anything is fetched.
+	Precondition func(context.Context, *cluster.Cluster) error
+	// AfterInstall runs once the add-on's objects are ready. It returns what it changed, for the report.
+	AfterInstall func(context.Context, *cluster.Cluster) ([]reports.Adjustment, error)
+
+	// ClaimImage is set for an add-on that is only an image, for the pods of claims. Nothing is installed for it:
+	// every run loads those that it needs.
+	ClaimImage images.Portable
+}
+
+// component is the add-on's pinned module, with no patch.
+func (a AddOn) component() images.Component {
+	return images.Component{Name: a.Name, Module: a.Module, Pin: a.Files}
+}

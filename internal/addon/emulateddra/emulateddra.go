@@ -1,0 +1,43 @@
+// Package emulateddra is the add-on that offers emulated GPUs and NPUs through dynamic resource allocation.
+package emulateddra
+
+import (
+	"context"
+	"embed"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/internal/addon"
+	"github.com/haruspex/haruspex/internal/addon/emulatedgpus"
+	"github.com/haruspex/haruspex/internal/images"
+	"github.com/haruspex/haruspex/internal/protocol/emulator"
+	"github.com/haruspex/haruspex/internal/target/kind/cluster"
+	"github.com/haruspex/haruspex/reports"
+)
+
+//go:embed *.yaml
+var files embed.FS
+
+// AddOn is the emulator as a DRA driver.
+var AddOn = addon.AddOn{
+	Name:         emulator.DRA,
+	Note:         emulatedgpus.AddOn.Note,
+	Files:        files,
+	Images:       map[string]images.Source{"haruspex.invalid/gpu-emulator": emulatedgpus.Emulator},
+	AfterInstall: awaitResourceSlices,
+}
+
+func awaitResourceSlices(ctx context.Context, c *cluster.Cluster) ([]reports.Adjustment, error) {
+	client, err := c.Client()
+	if err != nil {
+		return nil, err
+	}
+	ours := metav1.ListOptions{FieldSelector: "spec.driver=" + emulator.GPUDriver}
+	return nil, addon.WaitFor(ctx, func(ctx context.Context) (bool, error) {
+		published, err := client.ResourceV1().ResourceSlices().List(ctx, ours)
+		if err != nil {
+			return false, err
+		}
+		return len(published.Items) > 0, nil
+	})
+}

@@ -1,0 +1,64 @@
+package addon
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/haruspex/haruspex/internal/images"
+)
+
+// List is a set of add-ons with different names.
+type List []AddOn
+
+// Find returns the add-on with this name.
+func (l List) Find(name string) (a AddOn, found bool) {
+	at := slices.IndexFunc(l, func(a AddOn) bool { return a.Name == name })
+	if at < 0 {
+		return AddOn{}, false
+	}
+	return l[at], true
+}
+
+// Images returns the add-ons that are only an image, by name.
+func (l List) Images() map[string]images.Portable {
+	byName := map[string]images.Portable{}
+	for _, a := range l {
+		if a.ClaimImage != nil {
+			byName[a.Name] = a.ClaimImage
+		}
+	}
+	return byName
+}
+
+// Cache gets what an add-on is made of, with no cluster, for a host that needs no patch.
+// A name that is not in the list has nothing to cache.
+func (l List) Cache(ctx context.Context, store *images.Store, name string) error {
+	a, found := l.Find(name)
+	if !found {
+		return nil
+	}
+	if a.ClaimImage != nil {
+		_, err := store.Get(ctx, a.ClaimImage)
+		return err
+	}
+	_, err := a.fetch(ctx, store, a.component())
+	return err
+}
+
+// Kit fetches the add-ons' manifests, and returns all that a release must carry for them.
+func (l List) Kit(ctx context.Context, store *images.Store) (images.Kit, error) {
+	var kit images.Kit
+	for _, a := range l {
+		folders, err := a.fetchUpstream(ctx, store)
+		if err != nil {
+			return images.Kit{}, err
+		}
+		kit.Manifests = append(kit.Manifests, folders...)
+		kit.Images = slices.AppendSeq(kit.Images, maps.Values(a.Images))
+		if a.ClaimImage != nil {
+			kit.Images = append(kit.Images, a.ClaimImage)
+		}
+	}
+	return kit, nil
+}

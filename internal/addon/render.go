@@ -1,0 +1,134 @@
+package addon
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/e2e-framework/klient/decoder"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/yaml"
+
+	"github.com/haruspex/haruspex/internal/images"
+	"github.com/haruspex/haruspex/internal/manifest"
+)
+
+const (
+	kustomizationFile = "kustomization.yaml"
+	upstreamFile      = "upstream.yaml"
+)
+
+// Render runs the add-on's kustomization, if it has one, and returns its objects in the order in which to apply them.
+// upstream are the folders with the project's manifests. loaded are the images, by the names that the manifests use.
+func (a AddOn) Render(upstream []string, loaded map[string]images.Image) ([]manifest.Object, error) {
+	kustomization, err := fs.ReadFile(a.Files, kustomizationFile)
+	if errors.Is(err, fs.ErrNotExist) && len(upstream) == 0 {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	folder, err := inMemory(a.Files)
+	if err != nil {
+		return nil, err
+	}
+	if err := writeKustomization(folder, kustomization, loaded); err != nil {
+		return nil, err
+	}
+	if err := writeUpstream(folder, upstream); err != nil {
+		return nil, err
+	}
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(folder, filesys.Separator)
+	if err != nil {
+		return nil, err
+	}
+	var objects []manifest.Object
+	for _, each := range built.Resources() {
+		object, err := neverPulling(each)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", each.GetKind(), each.GetName(), err)
+		}
+		objects = append(objects, manifest.Object{Unstructured: object, Source: a.Name})
+	}
+	return objects, nil
+}
+
+func inMemory(files fs.FS) (filesys.FileSystem, error) {
+	folder := filesys.MakeFsInMemory()
+	return folder, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(files, name)
+		if err != nil {
+			return err
+		}
+		return folder.WriteFile(name, content)
+	})
+}
+
+// writeKustomization fills in the images, whose tags are known only once they are built or pulled.
+func writeKustomization(folder filesys.FileSystem, text []byte, loaded map[string]images.Image) error {
+	var kustomization types.Kustomization
+	if err := kustomization.Unmarshal(text); err != nil {
+		return err
+	}
+	for name, image := range loaded {
+		repository, tag, _ := strings.Cut(image.Tag, ":")
+		kustomization.Images = append(kustomization.Images, types.Image{Name: name, NewName: repository, NewTag: tag})
+	}
+	text, err := yaml.Marshal(kustomization)
+	if err != nil {
+		return err
+	}
+	return folder.WriteFile(kustomizationFile, text)
+}
+
+// writeUpstream drops an object that a later manifest replaces, since kustomize refuses duplicates.
+func writeUpstream(folder filesys.FileSystem, upstream []string) error {
+	objects, err := new(manifest.Reader).Read(upstream)
+	if err != nil {
+		return err
+	}
+	var documents [][]byte
+	for at, object := range objects {
+		if slices.ContainsFunc(objects[at+1:], func(later manifest.Object) bool { return later.Title() == object.Title() }) {
+			continue
+		}
+		document, err := object.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		documents = append(documents, document)
+	}
+	return folder.WriteFile(upstreamFile, bytes.Join(documents, []byte("\n---\n")))
+}
+
+// imageField finds a container's image, and a key such as sidecar-image in a ConfigMap.
+var imageField = regexp.MustCompile(`"(?:[\w-]+-)?image":"([^"]*)"`)
+
+// neverPulling decodes an object, and refuses one whose image was not side-loaded: the nodes cannot reach a registry.
+func neverPulling(built *resource.Resource) (*unstructured.Unstructured, error) {
+	encoded, err := built.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	if built.GetKind() != "CustomResourceDefinition" {
+		for _, field := range imageField.FindAllSubmatch(encoded, -1) {
+			if !bytes.HasPrefix(field[1], []byte("localhost/")) {
+				return nil, fmt.Errorf("the add-on has no image for %s", field[1])
+			}
+		}
+		encoded = bytes.ReplaceAll(encoded, []byte(`"imagePullPolicy":"Always"`), []byte(`"imagePullPolicy":"Never"`))
+	}
+	object := &unstructured.Unstructured{}
+	return object, decoder.Decode(bytes.NewReader(encoded), object)
+}

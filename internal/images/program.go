@@ -1,0 +1,63 @@
+package images
+
+import (
+	"context"
+	"path"
+	"path/filepath"
+	"strconv"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/haruspex/haruspex/internal/host/cache"
+	"github.com/haruspex/haruspex/internal/text/progress"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// NonRoot is the user of an image whose manifests ask for any but root.
+const NonRoot = "65532:65532"
+
+// Program is a program of a component, and the image that its project publishes of it.
+// An image that is built has the same layout, so that the same manifests work with both.
+type Program struct {
+	// Repository is the project's image. Placeholder is what its manifests call that, if something else.
+	Repository, Placeholder string
+	// Tag, if set, turns the module's version into the tag of the project's image.
+	Tag func(version string) string
+	// Built is the program's name as Go builds it, and Inside its path in the project's image.
+	Built, Inside string
+	// AsCommand is set if that image has the program as its command and not its entrypoint, so that
+	// the manifests repeat its path.
+	AsCommand bool
+	User      string
+}
+
+// ProgramImage pulls or builds the image of a component's program, as the mode says.
+func (s *Store) ProgramImage(ctx context.Context, c Component, p Program) (Image, error) {
+	pin, err := c.pin(s.Arch)
+	if err != nil {
+		return Image{}, err
+	}
+	tag := pin.version
+	if p.Tag != nil {
+		tag = p.Tag(tag)
+	}
+	key := cache.NewKey(c.Name+"-image", pin.key.Digest, p.Inside, strconv.FormatBool(p.AsCommand), p.User)
+	image, err := s.pulledOrBuilt(ctx, p.Repository+":"+tag, recipe{
+		key:   key,
+		title: "build the image of " + path.Base(p.Repository),
+		make: func(ctx context.Context, archive, scratch string, _ *progress.Task) (Image, error) {
+			bin, err := s.Programs(ctx, c)
+			if err != nil {
+				return Image{}, err
+			}
+			entries := []entry{program(p.Inside, filepath.Join(bin, p.Built)), folder("tmp", 0o777)}
+			config := v1.Config{Entrypoint: []string{"/" + p.Inside}, User: p.User}
+			if p.AsCommand {
+				config.Cmd, config.Entrypoint = config.Entrypoint, nil
+			}
+			return s.pack(blueprint{entries: entries, config: config}, key, archive, scratch)
+		},
+	})
+	image.Components = []reports.Component{pin.record()}
+	return image, err
+}
