@@ -2,7 +2,6 @@ package addon
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
@@ -29,18 +28,14 @@ const (
 // Render runs the add-on's kustomization, if it has one, and returns its objects in the order in which to apply them.
 // upstream are the folders with the project's manifests. loaded are the images, by the names that the manifests use.
 func (a AddOn) Render(upstream []string, loaded map[string]images.Image) ([]manifest.Object, error) {
-	kustomization, err := fs.ReadFile(a.Files, kustomizationFile)
-	if errors.Is(err, fs.ErrNotExist) && len(upstream) == 0 {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
 	folder, err := inMemory(a.Files)
 	if err != nil {
 		return nil, err
 	}
-	if err := writeKustomization(folder, kustomization, loaded); err != nil {
+	if len(upstream) == 0 && !folder.Exists(kustomizationFile) {
+		return nil, nil
+	}
+	if err := addImages(folder, loaded); err != nil {
 		return nil, err
 	}
 	if err := writeUpstream(folder, upstream); err != nil {
@@ -63,6 +58,9 @@ func (a AddOn) Render(upstream []string, loaded map[string]images.Image) ([]mani
 
 func inMemory(files fs.FS) (filesys.FileSystem, error) {
 	folder := filesys.MakeFsInMemory()
+	if files == nil {
+		return folder, nil
+	}
 	return folder, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -75,8 +73,12 @@ func inMemory(files fs.FS) (filesys.FileSystem, error) {
 	})
 }
 
-// writeKustomization fills in the images, whose tags are known only once they are built or pulled.
-func writeKustomization(folder filesys.FileSystem, text []byte, loaded map[string]images.Image) error {
+// addImages completes the kustomization with the images, whose tags are known only once they are built or pulled.
+func addImages(folder filesys.FileSystem, loaded map[string]images.Image) error {
+	text, err := folder.ReadFile(kustomizationFile)
+	if err != nil {
+		return err
+	}
 	var kustomization types.Kustomization
 	if err := kustomization.Unmarshal(text); err != nil {
 		return err
@@ -85,7 +87,7 @@ func writeKustomization(folder filesys.FileSystem, text []byte, loaded map[strin
 		repository, tag, _ := strings.Cut(image.Tag, ":")
 		kustomization.Images = append(kustomization.Images, types.Image{Name: name, NewName: repository, NewTag: tag})
 	}
-	text, err := yaml.Marshal(kustomization)
+	text, err = yaml.Marshal(kustomization)
 	if err != nil {
 		return err
 	}
