@@ -26,7 +26,7 @@ func (r *Run) Add(report *reports.Report, files reports.Files) error {
 	}
 	for _, c := range report.Claims {
 		if _, known := r.claims[c.ID]; known {
-			return fmt.Errorf("%s appears twice, so these are not shards of one run", c.ID)
+			return fmt.Errorf("%s appears twice, so these are not the shards of one run", c.ID)
 		}
 		r.claims[c.ID], r.evidence[c.ID] = c, files[c.Evidence]
 	}
