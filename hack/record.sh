@@ -6,7 +6,7 @@ report=${1:?name a report: make record REPORT=DIR}
 for file in "$report"/evidence/*/*.json; do
 	suite=$(basename "$(dirname "$file")")
 	testdata=suites/$suite/testdata
-	[[ $suite != check-* ]] || testdata=internal/check/${suite//-/}/testdata
+	[[ $suite != check-* ]] || testdata=internal/check/${suite#check-}/testdata
 	mkdir -p "$testdata"
 	cp "$file" "$testdata/"
 done

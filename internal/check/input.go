@@ -1,0 +1,65 @@
+package check
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/haruspex/haruspex/internal/manifest"
+)
+
+// PathsHelp ends the help of every check.
+const PathsHelp = "Each path is a file, a folder or - for standard input. A flag that takes a path may be repeated."
+
+// Input is where a check gets the user's objects.
+type Input struct {
+	// Reader reads the paths of all the flags, within one set of limits. Ctrl-C ends its wait for standard input.
+	manifest.Reader
+	// Clusters is for a check that reads its objects from a running cluster.
+	Clusters Clusters
+	// Notes are printed once the check has loaded. They name input that has no effect.
+	Notes []string
+}
+
+// NewInput returns an Input that reads only files and stdin.
+func NewInput(stdin io.Reader) *Input { return &Input{Reader: manifest.Reader{Stdin: stdin}} }
+
+// Note adds to Notes.
+func (in *Input) Note(text string) { in.Notes = append(in.Notes, text) }
+
+// Clusters connects to the cluster that --kubeconfig or --cluster names. Both methods return nil if none is named.
+type Clusters interface {
+	// Target returns it as the cluster that the check will run on.
+	Target() (*Cluster, error)
+	// Source returns it as a cluster to copy from. If it is the user's own, the check will run on one of Haruspex's.
+	Source() (*Cluster, error)
+}
+
+// Flags is the flag set of a check, with the kinds of flag that checks have in common.
+type Flags struct{ *pflag.FlagSet }
+
+// Paths declares a flag that names manifests. --redact hides its values.
+func (f Flags) Paths(paths *[]string, name, contents string) { f.paths(paths, name, "", contents) }
+
+// Files is Paths for -f.
+func (f Flags) Files(paths *[]string, contents string) { f.paths(paths, "filename", "f", contents) }
+
+func (f Flags) paths(paths *[]string, name, shorthand, contents string) {
+	f.StringArrayVarP(paths, name, shorthand, nil, "`path` of "+contents)
+}
+
+// Namespace declares -n. See ValidateNamespace.
+func (f Flags) Namespace(namespace *string) {
+	f.StringVarP(namespace, "namespace", "n", metav1.NamespaceDefault, "the `namespace` of objects that have none")
+}
+
+// ValidateNamespace checks the value of a flag that names a namespace.
+func ValidateNamespace(flag, value string) error {
+	if len(validation.IsDNS1123Label(value)) > 0 {
+		return fmt.Errorf("%s: %q is not the name of a namespace", flag, value)
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+package routes
+
+import (
+	"context"
+	"time"
+
+	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/check"
+	testbed "github.com/haruspex/haruspex/internal/testbed/routes"
+)
+
+var answersAlike = claim.Describe(claim.Claim[testbed.Comparison]{
+	ID:        "check-routes/translation-is-equivalent",
+	Statement: "Under Traefik, the Ingresses and their translation answer the derived requests alike.",
+	Method: claim.Method{
+		Trial: "There is an echo server behind every Service. " +
+			"Requests that match or just miss each rule of either side are sent through both.",
+		Control: testbed.ControlMethod,
+	},
+	Remedy: "Fix the translation, or review and accept each difference. The evidence has every request and both answers.",
+	Level:  claim.Required, Profile: catalog.Check,
+	Needs:   []need.Need{need.Gateway, need.Ingress},
+	Timeout: 8 * time.Minute,
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[testbed.Comparison] {
+		plan := check.WorkerInput[testbed.Plan](ctx)
+		return testbed.Compare(ctx, l, &plan)
+	},
+	Premise: testbed.BeComparable(),
+	Control: testbed.ShowThePlantedDifference(),
+	Holds:   testbed.BeAlike(),
+	Finding: testbed.Comparison.Tally,
+})
+
+func (*experiment) Claims() []*catalog.Claim { return check.Claims(answersAlike.ID) }

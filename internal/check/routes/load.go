@@ -1,0 +1,57 @@
+package routes
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/kube/disclose"
+	"github.com/haruspex/haruspex/internal/manifest"
+	testbed "github.com/haruspex/haruspex/internal/testbed/routes"
+)
+
+// experiment is the user's files, validated as far as is possible without a cluster.
+type experiment struct {
+	plan *testbed.Plan
+	// objects is all that was read, by title.
+	objects map[string]manifest.Object
+	// routing is what goes to the API server. It is kept so that an error can name the file and line.
+	routing []manifest.Object
+	// filter hides the objects' values in messages from a server or a worker.
+	filter *disclose.Filter
+}
+
+var routingKinds = []string{"Ingress", "Gateway", "HTTPRoute", "ReferenceGrant"}
+
+// add puts objects into the plan, and notes the kinds that it does not use.
+func (e *experiment) add(in *check.Input, objects []manifest.Object, namespace string) error {
+	var unused []string
+	for _, object := range objects {
+		if object.GetKind() != "Namespace" {
+			object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
+		}
+		if earlier, repeated := e.objects[object.Title()]; repeated {
+			if reflect.DeepEqual(earlier.Object, object.Object) {
+				continue // both flags may name the same folder
+			}
+			return object.Errorf("it is also at %s, with different content", earlier.Source)
+		}
+		e.objects[object.Title()] = object
+		used, err := e.plan.Add(object.Unstructured)
+		switch {
+		case err != nil:
+			return object.Errorf("%w", err)
+		case !used:
+			unused = append(unused, object.GetKind())
+		case slices.Contains(routingKinds, object.GetKind()):
+			e.routing = append(e.routing, object)
+		}
+	}
+	if len(unused) > 0 {
+		slices.Sort(unused)
+		in.Note("these kinds are not used: " + strings.Join(slices.Compact(unused), ", "))
+	}
+	return nil
+}

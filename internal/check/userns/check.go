@@ -1,0 +1,119 @@
+// Package userns shows what would break if the user's workloads had hostUsers: false.
+// docs/check-userns.md describes the method.
+package userns
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/haruspex/haruspex/internal/check"
+)
+
+// readerScale makes room for a whole fleet's manifests: 20,000 objects in 80 MiB.
+const readerScale = 10
+
+// Check is `haruspex check userns`. Its fields are the command's flags.
+type Check struct {
+	Files, FromNamespaces []string
+	Namespace             string
+	IDsPerPod             int64
+	Run                   bool
+}
+
+// Describe implements check.Check.
+func (*Check) Describe() check.Description {
+	return check.Description{
+		Name:    "userns",
+		Usage:   "(-f MANIFESTS | --from-namespace NS) [--run]",
+		Summary: "Show what would break if your workloads had hostUsers: false",
+		Details: `Lists what forbids, breaks or weakens a user namespace for each workload. Prints the patch for each
+workload that can have one, and signs a report. Exits 1 if a workload cannot have one.
+A cluster that --kubeconfig names gets only reads and dry runs.
+
+--run also starts each workload with and without a user namespace, on a cluster that Haruspex created
+and with all egress denied. It never starts a pod that is privileged or has a hostPath.`,
+		AcceptsUsersCluster: true,
+	}
+}
+
+// AddFlags implements check.Check.
+func (c *Check) AddFlags(flags check.Flags) {
+	flags.Files(&c.Files, "the workloads, with their PersistentVolumeClaims, PersistentVolumes and StorageClasses")
+	flags.StringArrayVar(&c.FromNamespaces, "from-namespace", nil,
+		"read the workloads from this `namespace` of --kubeconfig or --cluster; may be repeated")
+	flags.Namespace(&c.Namespace)
+	flags.Int64Var(&c.IDsPerPod, "ids-per-pod", defaultIDs, "the `number` in your kubelets' idsPerPod")
+	flags.BoolVar(&c.Run, "run", false, "start each workload with and without a user namespace, and compare")
+}
+
+// Load implements check.Check.
+func (c *Check) Load(ctx context.Context, in *check.Input) (check.Experiment, error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	if len(c.FromNamespaces) > 0 {
+		return c.loadFromCluster(ctx, in.Clusters)
+	}
+	return c.loadFromFiles(in)
+}
+
+func (c *Check) validate() error {
+	if (len(c.Files) == 0) == (len(c.FromNamespaces) == 0) {
+		return errors.New("give either -f or --from-namespace")
+	}
+	if c.IDsPerPod < defaultIDs || c.IDsPerPod%defaultIDs != 0 || c.IDsPerPod > maxIDs {
+		return fmt.Errorf("--ids-per-pod is %d; it must be a multiple of %d, up to %d", c.IDsPerPod, defaultIDs, maxIDs)
+	}
+	for _, namespace := range c.FromNamespaces {
+		if err := check.ValidateNamespace("--from-namespace", namespace); err != nil {
+			return err
+		}
+	}
+	return check.ValidateNamespace("--namespace", c.Namespace)
+}
+
+func (c *Check) loadFromFiles(in *check.Input) (*experiment, error) {
+	if c.Run {
+		target, err := in.Clusters.Target()
+		if err != nil {
+			return nil, err
+		}
+		if target != nil && target.UsersOwn {
+			return nil, errors.New("--run starts workloads only on a cluster that Haruspex created; leave out --kubeconfig")
+		}
+	}
+	in.Scale = readerScale
+	objects, err := in.Read(c.Files)
+	if err != nil {
+		return nil, err
+	}
+	return c.newExperiment(objects)
+}
+
+func (c *Check) loadFromCluster(ctx context.Context, clusters check.Clusters) (*experiment, error) {
+	connect := clusters.Target
+	if c.Run {
+		connect = clusters.Source // workloads are never started on the user's own cluster
+	}
+	cluster, err := connect()
+	if err != nil {
+		return nil, err
+	}
+	if cluster == nil {
+		return nil, errors.New("--from-namespace takes --kubeconfig or --cluster")
+	}
+	objects, forbidden, err := listObjects(ctx, cluster, c.FromNamespaces)
+	if err != nil {
+		return nil, check.Unavailable(err)
+	}
+	e, err := c.newExperiment(objects)
+	if err != nil {
+		return nil, err
+	}
+	e.storage.forbidden = forbidden
+	if cluster.UsersOwn {
+		e.source = cluster
+	}
+	return e, nil
+}
