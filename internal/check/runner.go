@@ -1,12 +1,11 @@
 package check
 
-// This file connects checks to the runner. No other file of this package or of a check imports the runner.
-
 import (
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 	"slices"
 	"time"
 
@@ -15,17 +14,19 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/exit"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/run/worker"
 	"github.com/haruspex/haruspex/internal/session"
-	"github.com/haruspex/haruspex/internal/target/foreign"
-	"github.com/haruspex/haruspex/internal/target/provision"
+	"github.com/haruspex/haruspex/internal/target"
+	"github.com/haruspex/haruspex/internal/target/kind"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
+// This file connects checks to the runner. No other file of this package or of a check imports the runner.
+
 // Execute loads a check, gets a cluster, observes the claims and signs the report. Its error carries the exit status.
-func Execute(ctx context.Context, c Check, options runner.Options, stdin io.Reader, display *progress.Display) error {
-	options.Cluster.Foreign.ReadOnly = true
+func Execute(ctx context.Context, c Check, options run.Options, stdin io.Reader, display *progress.Display) error {
+	options.Cluster.Existing.ReadOnly = true
 	clusters := &namedClusters{options: &options.Cluster}
 	in := NewInput(stdin)
 	in.Clusters = clusters
@@ -34,54 +35,62 @@ func Execute(ctx context.Context, c Check, options runner.Options, stdin io.Read
 		return clusters.hideCredentials(err)
 	}
 
-	r, err := runner.New(ctx, options, display)
+	provider, err := options.Provider()
 	if err != nil {
-		return err
+		return Invalid(err)
 	}
-	defer r.Close()
-	claims := experiment.Claims()
-	observe := func(ctx context.Context, draft *runner.Draft, site *provision.Site, s session.Session) error {
-		return experiment.Observe(ctx, &liveRun{
-			Printer: draft.Printer(), display: display, draft: draft, site: site, session: s,
-			claims: claims, started: time.Now(),
-		})
-	}
-	result, err := r.Run(ctx, claims, observe)
+	result, err := run.Run(ctx, loaded{experiment}, provider, options, display)
 	if err != nil {
 		return err
 	}
 	return exit.Quietly(result.ExitStatus())
 }
 
+// loaded is a check's Experiment as a run.Experiment.
+type loaded struct{ experiment Experiment }
+
+func (l loaded) Select() ([]*catalog.Claim, error) { return l.experiment.Claims(), nil }
+
+func (l loaded) Observe(ctx context.Context, setup run.Setup) iter.Seq2[run.Observed, error] {
+	return func(yield func(run.Observed, error) bool) {
+		wanted := true
+		record := func(observed run.Observed) { wanted = wanted && yield(observed, nil) }
+		err := l.experiment.Observe(ctx, &liveRun{Printer: setup.Printer, setup: setup, record: record, started: time.Now()})
+		if err != nil && wanted {
+			yield(run.Observed{}, err)
+		}
+	}
+}
+
 // namedClusters implements Clusters from the flags.
 type namedClusters struct {
-	options *provision.Options
+	options *target.Options
 	// used is set once a check has asked for a cluster.
-	used *provision.Plan
+	used target.Provider
 }
 
 func (n *namedClusters) Target() (*Cluster, error) { return n.connect(*n.options) }
 
 func (n *namedClusters) Source() (*Cluster, error) {
-	if !n.options.Foreign.IsNamed() {
+	if !n.options.Existing.IsNamed() {
 		return n.Target()
 	}
-	source := provision.Options{Foreign: n.options.Foreign}
-	n.options.Foreign = foreign.Options{}
+	source := target.Options{Existing: n.options.Existing}
+	n.options.Existing = target.ExistingOptions{}
 	return n.connect(source)
 }
 
-func (n *namedClusters) connect(options provision.Options) (*Cluster, error) {
-	plan, err := provision.NewPlan(options)
+func (n *namedClusters) connect(options target.Options) (*Cluster, error) {
+	provider, err := run.NewProvider(options)
 	if err != nil {
 		return nil, err
 	}
-	n.used = plan
-	existing, exists := plan.Existing()
+	n.used = provider
+	reader, exists := provider.Reader()
 	if !exists {
 		return nil, nil
 	}
-	cluster, err := connect(existing)
+	cluster, err := connect(reader)
 	return cluster, Unavailable(err)
 }
 
@@ -89,7 +98,7 @@ func (n *namedClusters) hideCredentials(err error) error {
 	if n.used == nil {
 		return err
 	}
-	return n.used.HideSecrets(err)
+	return target.HideSecrets(n.used, err)
 }
 
 // ConnectReadOnly connects to a cluster of the user's that one of a check's own flags names.
@@ -114,36 +123,35 @@ func connect(s session.Session) (*Cluster, error) {
 // liveRun implements Run.
 type liveRun struct {
 	Printer
-	display *progress.Display
-	draft   *runner.Draft
-	site    *provision.Site
-	session session.Session
-	claims  []*catalog.Claim
+	setup   run.Setup
+	record  func(run.Observed)
 	started time.Time
 }
 
 var errUsersCluster = errors.New("this check needs a cluster that Haruspex created")
 
-func (r *liveRun) ID() string { return r.session.RunID }
+func (r *liveRun) ID() string { return r.setup.Session.RunID }
 
-func (r *liveRun) Cluster() (*Cluster, error) { return connect(r.session) }
+func (r *liveRun) Cluster() (*Cluster, error) { return connect(r.setup.Session) }
 
 func (r *liveRun) Lock(ctx context.Context) (unlock func(), err error) {
-	if r.site.Cluster == nil {
+	ours, isKind := r.setup.Target.(*kind.Target)
+	if !isKind {
 		return nil, errUsersCluster
 	}
-	return r.site.Cluster.Lock(ctx)
+	return ours.Cluster.Lock(ctx)
 }
 
 func (r *liveRun) LoadImage(ctx context.Context, reference string) (string, error) {
-	if r.site.Cluster == nil {
+	ours, isKind := r.setup.Target.(*kind.Target)
+	if !isKind {
 		return "", errUsersCluster
 	}
-	return r.site.LoadNamed(ctx, reference)
+	return ours.LoadImage(ctx, reference)
 }
 
 func (r *liveRun) AddOnError(needed need.Need) error {
-	if failure := r.session.Failures[needed.AddOn]; failure != "" {
+	if failure := r.setup.Session.Failures[needed.AddOn]; failure != "" {
 		return errors.New(failure)
 	}
 	return nil
@@ -151,26 +159,28 @@ func (r *liveRun) AddOnError(needed need.Need) error {
 
 func (r *liveRun) Start(title string) (end func()) {
 	r.started = time.Now()
-	return r.display.Start(title).End
+	return r.setup.Printer.Start(title).End
 }
 
 func (r *liveRun) InWorker(ctx context.Context, claimID string, input any) Observation {
-	return Observation(worker.ObserveWith(ctx, r.session, r.claim(claimID), input))
+	return Observation(worker.ObserveWith(ctx, r.setup.Session, r.claim(claimID), input))
 }
 
 func (r *liveRun) Record(claimID string, observation Observation) {
-	r.draft.Record(r.claim(claimID), worker.Observation(observation), r.started)
+	r.record(run.Observed{
+		Claim: r.claim(claimID), Observation: worker.Observation(observation), Duration: time.Since(r.started),
+	})
 }
 
-func (r *liveRun) NoteLeftovers(err error) { r.draft.NoteLeftovers(err) }
+func (r *liveRun) NoteLeftovers(err error) { r.setup.NoteLeftovers(err) }
 
 // claim does not use the catalog, because an experiment may have added needs to its own copy.
 func (r *liveRun) claim(id string) *catalog.Claim {
-	i := slices.IndexFunc(r.claims, func(c *catalog.Claim) bool { return c.ID == id })
+	i := slices.IndexFunc(r.setup.Claims, func(c *catalog.Claim) bool { return c.ID == id })
 	if i < 0 {
 		panic(id + " is not among the experiment's claims")
 	}
-	return r.claims[i]
+	return r.setup.Claims[i]
 }
 
 // WorkerInput returns the input of Run.InWorker. Call it from a claim's Observe.

@@ -18,7 +18,7 @@ import (
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/report/keystore"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -30,7 +30,7 @@ type user struct {
 	*WithT
 	t       *testing.T
 	home    string
-	options runner.Options
+	options run.Options
 	output  bytes.Buffer
 }
 
@@ -46,8 +46,9 @@ func newUser(t *testing.T) *user {
 		fmt.Fprint(w, "{}")
 	}))
 	t.Cleanup(api.Close)
-	u.options = runner.Options{Command: []string{"haruspex"}, Parallel: 1, Out: filepath.Join(u.home, "report")}
-	u.options.Cluster.Foreign.Kubeconfig = u.write("kubeconfig", fmt.Sprintf(
+	u.options = run.Options{Parallel: 1, Out: filepath.Join(u.home, "report")}
+	u.options.Command = []string{"haruspex"}
+	u.options.Cluster.Existing.Kubeconfig = u.write("kubeconfig", fmt.Sprintf(
 		`{apiVersion: v1, kind: Config, current-context: prod, users: [{name: u, user: {token: %s}}],
   contexts: [{name: prod, context: {cluster: c, user: u}}],
   clusters: [{name: c, cluster: {server: %q, insecure-skip-tls-verify: true}}]}`, token, api.URL))
@@ -115,8 +116,8 @@ func TestInputThatTheClusterRejectsLeavesNoReport(t *testing.T) {
 func TestWhatACheckPrintsIsRedacted(t *testing.T) {
 	u := newUser(t)
 	u.options.Redact = true
-	u.Expect(u.execute(&fakeCheck{onObserve: func(run Run) error {
-		run.Printf("reached 192.0.2.7 with %s", token)
+	u.Expect(u.execute(&fakeCheck{onObserve: func(r Run) error {
+		r.Printf("reached 192.0.2.7 with %s", token)
 		return nil
 	}}, oneObject)).To(Succeed())
 	u.Expect(u.output.String()).To(And(ContainSubstring("reached"), Not(MatchRegexp(`192\.0\.2\.7|`+token))))
@@ -138,10 +139,10 @@ func TestTheUsersClusterGetsOnlyReadsAndDryRuns(t *testing.T) {
 			expectReadOnly(in.Clusters.Target())
 			return nil
 		},
-		onObserve: func(run Run) error {
-			expectReadOnly(run.Cluster())
-			u.Expect(run.Lock(ctx)).Error().To(MatchError(errUsersCluster))
-			u.Expect(run.LoadImage(ctx, "web")).Error().To(MatchError(errUsersCluster))
+		onObserve: func(r Run) error {
+			expectReadOnly(r.Cluster())
+			u.Expect(r.Lock(ctx)).Error().To(MatchError(errUsersCluster))
+			u.Expect(r.LoadImage(ctx, "web")).Error().To(MatchError(errUsersCluster))
 			return nil
 		},
 	}, oneObject)).To(Succeed())

@@ -21,9 +21,9 @@ func serveCanaryCommand() *cobra.Command {
 	var lifetime time.Duration
 	cmd := &cobra.Command{
 		Use:   "serve-canary --listen IP:PORT",
-		Short: "Be the server outside the cluster that egress claims aim at",
+		Short: "Run the test server outside the cluster that egress claims connect to",
 		Long: `Answers on PORT and the port after it, by TCP and UDP, and logs the tokens that arrive.
-It sends nothing else. Name it to a run with --canary IP:PORT.`,
+It sends nothing else. Pass its address to a run with --canary IP:PORT.`,
 		Args: cobra.NoArgs,
 	}
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/haruspex/haruspex/internal/check/policy"
 	"github.com/haruspex/haruspex/internal/check/routes"
 	"github.com/haruspex/haruspex/internal/check/userns"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
@@ -48,11 +48,11 @@ func checkSubcommand(c check.Check) *cobra.Command {
 		Long:  description.Details + "\n\n" + check.PathsHelp,
 		Args:  cobra.NoArgs,
 	}
-	var options runner.Options
+	var options run.Options
 	c.AddFlags(check.Flags{FlagSet: cmd.Flags()})
 	checkFlags(cmd, &options)
 	if description.AcceptsUsersCluster {
-		foreignFlags(cmd, &options.Cluster.Foreign)
+		existingFlags(cmd, &options.Cluster.Existing)
 	}
 	cmd.RunE = redactable(cmd, &options, func(ctx context.Context, display *progress.Display, _ []string) error {
 		return check.Execute(ctx, c, options, cmd.InOrStdin(), display)

@@ -13,9 +13,9 @@ func cleanupCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "cleanup",
-		Short: "Remove what killed runs have left",
-		Long: `Undoes the faults of dead runs, and removes their clusters, objects, node files and firewall rules.
-Live runs, kept clusters, reports and everything else are left alone. It can be run at any time, and again.`,
+		Short: "Remove what killed runs left behind",
+		Long: `Undoes the faults of killed runs, and removes their clusters, objects, node files and firewall rules.
+It does not touch runs in progress, kept clusters or reports. It is safe to run at any time.`,
 		Args: cobra.NoArgs,
 		RunE: interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
 			return cleanup.Run(ctx, display, dryRun)

@@ -23,8 +23,8 @@ import (
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "haruspex",
-		Short: "Try what a Kubernetes cluster promises, and sign what was seen",
-		Long: `Haruspex tries what a Kubernetes cluster promises, and signs what it saw.
+		Short: "Test what a Kubernetes cluster promises, and sign the results",
+		Long: `Haruspex tests what a Kubernetes cluster promises by trying it, and signs the results.
 
 Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 3 incomplete, 4 a report is not genuine.`,
@@ -34,7 +34,7 @@ Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 			if err := refuseRepeats(cmd, os.Args[1:]); err != nil {
 				return err
 			}
-			return checkTimeoutScale()
+			return checkTimeoutScale(cmd)
 		},
 	}
 	root.AddCommand(

@@ -19,7 +19,7 @@ func settings() *pflag.FlagSet {
 // configFlag adds --config. applied gets the flags that came from the file.
 func configFlag(cmd *cobra.Command, applied *[]string) {
 	var path string
-	cmd.Flags().Var(nonEmpty{&path}, "config", "take flags from this YAML `file`; the command line wins")
+	cmd.Flags().Var(nonEmpty{&path}, "config", "take flags from this YAML `file`; the command line takes precedence")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if path != "" {
 			*applied, err = configfile.Apply(path, cmd.Flags(), settings())

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,7 +15,7 @@ import (
 func doctorCommand() *cobra.Command {
 	var setupCommands bool
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Say what this host or your cluster lacks, and the command that fixes it",
+		Use: "doctor", Short: "Check this host or your cluster, and show how to fix what is missing",
 		Long: "Checks what a run with the same flags would need. It installs nothing, and exits 3 if something is missing.",
 		Args: cobra.NoArgs,
 	}
@@ -27,25 +26,27 @@ func doctorCommand() *cobra.Command {
 		"print only the commands that install what is missing, and exit 0")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		chosen, err := options.footprint()
-		plan, planErr := options.Plan()
-		if err := cmp.Or(err, planErr); err != nil {
+		if err != nil {
 			return err
 		}
-		findings := options.ExamineHost(cmd.Context(), plan)
-		if !setupCommands { // no package supplies the rest
-			findings = slices.Concat(findings, options.examineFiles(cmd.Context()), chosen.Examine(cmd.Context(), plan))
+		provider, err := options.Provider()
+		if err != nil {
+			return err
 		}
-		switch {
-		case setupCommands:
+		ctx := cmd.Context()
+		findings := options.ExamineHost(ctx, provider)
+		if setupCommands { // no package supplies what the other checks look for
 			for _, finding := range findings {
 				if finding.SetsUp {
 					fmt.Fprintln(cmd.OutOrStdout(), finding.Fix)
 				}
 			}
 			return nil
-		case format.json:
+		}
+		findings = slices.Concat(findings, options.examineFiles(ctx), chosen.Examine(ctx, provider))
+		if format.json {
 			err = printJSON(cmd, findings)
-		default:
+		} else {
 			err = printFindings(cmd, findings)
 		}
 		if err == nil && findings.Err() != nil {

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"os"
@@ -11,12 +9,10 @@ import (
 
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/images"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/session"
-	"github.com/haruspex/haruspex/internal/target/foreign"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/kind/cluster"
-	"github.com/haruspex/haruspex/internal/target/provision"
-	"github.com/haruspex/haruspex/internal/text/plaintext"
 )
 
 const defaultParallel = 4
@@ -49,19 +45,19 @@ func selectionFlags(cmd *cobra.Command, selection *catalog.Selection, profile ca
 		"only claims whose id matches this `regexp`, from all profiles; may be repeated")
 	flags.StringArrayVar(&selection.Skip, "skip", nil,
 		"leave out claims whose id matches this `regexp`; may be repeated")
-	flags.StringVar(&selection.Shard, "shard", "", "only the part `I/N` of those claims, for N jobs that share them")
+	flags.StringVar(&selection.Shard, "shard", "", "only shard `I/N` of the selected claims, to split a run across N jobs")
 	complete(cmd, "profile", oneOf(string(catalog.Core), string(catalog.Full), string(catalog.Chaos)))
 	complete(cmd, "focus", claimIDs)
 	complete(cmd, "skip", claimIDs)
 }
 
-func newClusterFlags(cmd *cobra.Command, options *provision.Options) {
+func newClusterFlags(cmd *cobra.Command, options *target.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&options.Version, "k8s-version", "", "Kubernetes `version` (default "+images.DefaultVersion+")")
 	flags.StringVar(&options.Images, "images", "",
 		"`source` of the node image and add-ons: auto, pull or build (default $HARUSPEX_IMAGES, or auto)")
 	flags.StringVar(&options.Registry, "registry", "",
-		"pull images from this `mirror`; on your own cluster, it is where images push put them")
+		"pull images from this `mirror`; for your own cluster, fill it with images push")
 	flags.StringVar(&options.NodeImage, "node-image", "", "a kind node `image` of your own")
 	flags.StringVar(&options.KindConfig, "kind-config", "",
 		"a kind configuration `file` (default: one control plane, one worker)")
@@ -71,11 +67,11 @@ func newClusterFlags(cmd *cobra.Command, options *provision.Options) {
 }
 
 // reportFlags are those of every command that gets a cluster and signs a report.
-func reportFlags(cmd *cobra.Command, options *runner.Options) {
+func reportFlags(cmd *cobra.Command, options *run.Options) {
 	newClusterFlags(cmd, &options.Cluster)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Cluster.Kept, "cluster", "", "use the kept cluster of this `name`")
-	flags.BoolVar(&options.Keep, "keep", false, "keep the new cluster, for later use with --cluster")
+	flags.BoolVar(&options.Cluster.Keep, "keep", false, "keep the new cluster, for later use with --cluster")
 	flags.StringVar(&options.Out, "out", "",
 		"a new or empty `folder` for the report (default: a new one under $ARTIFACTS or _artifacts)")
 	flags.StringVar(&options.Key, "key", "",
@@ -84,13 +80,13 @@ func reportFlags(cmd *cobra.Command, options *runner.Options) {
 	options.Command, options.Flags, options.Parallel = os.Args, flags, defaultParallel
 }
 
-// foreignFlags name a cluster that Haruspex did not create.
-func foreignFlags(cmd *cobra.Command, options *foreign.Options) {
+// existingFlags name a cluster that Haruspex did not create.
+func existingFlags(cmd *cobra.Command, options *target.ExistingOptions) {
 	flags := cmd.Flags()
 	flags.Var(nonEmpty{&options.Kubeconfig}, "kubeconfig",
-		"use your own cluster, as this `file` says; $KUBECONFIG is never read")
-	flags.Var(nonEmpty{&options.Context}, "context", "the `context` of that file (default: its current one)")
-	flags.BoolVar(&options.InCluster, "in-cluster", false, "use the cluster that this pod is in")
+		"use your own cluster, from this kubeconfig `file`; $KUBECONFIG is never read")
+	flags.Var(nonEmpty{&options.Context}, "context", "the kubeconfig `context` (default: the file's current context)")
+	flags.BoolVar(&options.InCluster, "in-cluster", false, "use the cluster that Haruspex is running in")
 	flags.StringVar(&options.Name, "cluster-name", "", "the `name` of your cluster in the report (default: the context's)")
 }
 
@@ -108,61 +104,23 @@ func (n nonEmpty) Set(text string) error {
 }
 
 // checkFlags are those of the check commands.
-func checkFlags(cmd *cobra.Command, options *runner.Options) {
+func checkFlags(cmd *cobra.Command, options *run.Options) {
 	reportFlags(cmd, options)
 	waiversFlag(cmd, options)
 	redactFlag(cmd, options)
 }
 
-func waiversFlag(cmd *cobra.Command, options *runner.Options) {
+func waiversFlag(cmd *cobra.Command, options *run.Options) {
 	cmd.Flags().StringVar(&options.Waivers, "waivers", "",
-		"excuse the claims in this `file`; their verdicts stay, and the report says so")
+		"waive the claims listed in this `file`; the report keeps their verdicts and shows the waivers")
 }
 
 // workerFlags are those of the commands that run claims in workers.
-func workerFlags(cmd *cobra.Command, options *runner.Options) {
+func workerFlags(cmd *cobra.Command, options *run.Options) {
 	reportFlags(cmd, options)
 	flags := cmd.Flags()
-	flags.Int64Var(&options.Seed, "seed", 0, "fixes the order of claims and of samples (default: random)")
+	flags.Int64Var(&options.Seed, "seed", 0, "seed for the order of claims and of samples (default: random)")
 	flags.IntVar(&options.Parallel, "parallel", defaultParallel, "how many claims run at once")
 	flags.AddFlagSet(session.Settings)
 	options.Seed = int64(rand.Int32()) // after the flag is declared, so that its help shows no number
-}
-
-// format is the value of -o.
-type format struct{ json bool }
-
-func formatFlag(cmd *cobra.Command) *format {
-	f := &format{}
-	cmd.Flags().VarP(f, "output", "o", "text or json")
-	complete(cmd, "output", oneOf("text", "json"))
-	return f
-}
-
-func (*format) Type() string { return "format" }
-
-func (f *format) String() string {
-	if f.json {
-		return "json"
-	}
-	return "text"
-}
-
-func (f *format) Set(value string) error {
-	if f.json = value == "json"; f.String() != value {
-		return errors.New("it must be text or json")
-	}
-	return nil
-}
-
-func printJSON[T any](cmd *cobra.Command, value T) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	_, err := cmd.OutOrStdout().Write(plaintext.JSON(text.Bytes()))
-	return err
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,14 +15,14 @@ import (
 	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/kube/placement"
-	"github.com/haruspex/haruspex/internal/target/provision"
+	"github.com/haruspex/haruspex/internal/target/kind"
 	"github.com/haruspex/haruspex/internal/text/interrupt"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
 func imagesCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "images", Short: "Take the images to a registry, a file or another host", Args: cobra.NoArgs,
+		Use: "images", Short: "Copy Haruspex's images to a registry, a file or another host", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return errors.New("images takes a command: list, save, push or fetch")
 		},
@@ -32,7 +31,7 @@ func imagesCommand() *cobra.Command {
 	return cmd
 }
 
-// imageOptions choose among the images that the claims' pods run on a foreign cluster.
+// imageOptions choose among the images that the claims' pods run on a cluster of the user's.
 type imageOptions struct {
 	*runOptions
 	withRunner    bool
@@ -41,23 +40,22 @@ type imageOptions struct {
 
 func imageFlags(cmd *cobra.Command, shown ...string) *imageOptions {
 	o := &imageOptions{runOptions: describingFlags(cmd, shown...)}
-	cmd.Flags().BoolVar(&o.withRunner, "runner", false, "add this very program, for a Job or a Sonobuoy plugin")
+	cmd.Flags().BoolVar(&o.withRunner, "runner", false, "include an image of this binary, for a Job or a Sonobuoy plugin")
 	cmd.Flags().StringSliceVar(&o.architectures, "arch", placement.Architectures, "the nodes' `architectures`")
 	return o
 }
 
 func (o *runOptions) store() (*images.Store, error) {
-	store, err := provision.NewStore(o.Cluster)
-	if err == nil && o.Cluster.Registry != "" {
-		err = images.CheckRegistry(o.Cluster.Registry)
-	}
+	store, err := o.Cluster.Store()
 	return store, exit.With(exit.Usage, err)
 }
 
 func (o *imageOptions) choose() (store *images.Store, names []images.Portable, err error) {
 	chosen, err := o.footprint()
-	store, storeErr := o.store()
-	if err := cmp.Or(err, storeErr); err != nil {
+	if err != nil {
+		return nil, nil, err
+	}
+	if store, err = o.store(); err != nil {
 		return nil, nil, err
 	}
 	o.architectures = slices.Compact(slices.Sorted(slices.Values(o.architectures)))
@@ -65,7 +63,8 @@ func (o *imageOptions) choose() (store *images.Store, names []images.Portable, e
 	if len(o.architectures) == 0 || slices.ContainsFunc(o.architectures, unknown) {
 		return nil, nil, exit.With(exit.Usage, errors.New("--arch takes "+strings.Join(placement.Architectures, " and ")))
 	}
-	if names = chosen.Images(); o.withRunner {
+	names = chosen.Images()
+	if o.withRunner {
 		names = append(names, images.RunnerImage)
 	}
 	return store, names, nil
@@ -90,7 +89,7 @@ func withScratch(do func(dir string) error) error {
 }
 
 func imagesListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "Name the images that a run on your own cluster needs", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List the images that a run on your own cluster needs", Args: cobra.NoArgs}
 	options, format := imageFlags(cmd, "registry"), formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		store, names, err := options.choose()
@@ -107,7 +106,9 @@ func imagesListCommand() *cobra.Command {
 }
 
 func imagesSaveCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "save FILE", Short: "Write those images to a new OCI archive", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "save FILE", Short: "Save the images for your own cluster to a new OCI archive", Args: cobra.ExactArgs(1),
+	}
 	options := imageFlags(cmd, "images")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
 		if host.Exists(args[0]) || !host.Exists(filepath.Dir(args[0])) {
@@ -127,14 +128,17 @@ func imagesSaveCommand() *cobra.Command {
 func imagesPushCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "push --registry REGISTRY [FILE]",
-		Short: "Put those images, or the ones in a saved file, in your registry",
+		Short: "Push the images for your own cluster, or a saved archive, to your registry",
 		Args:  cobra.MaximumNArgs(1),
-		Long:  "It logs in as docker login or podman login has set up.",
+		Long:  "Pushes the images, with the credentials from docker login or podman login.",
 	}
 	options := imageFlags(cmd, "registry", "images")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
-		if _, err := options.store(); err != nil || options.Cluster.Registry == "" {
-			return exit.With(exit.Usage, cmp.Or(err, errors.New("--registry is required")))
+		if _, err := options.store(); err != nil {
+			return err
+		}
+		if options.Cluster.Registry == "" {
+			return exit.With(exit.Usage, errors.New("--registry is required"))
 		}
 		return withScratch(func(dir string) (err error) {
 			var set images.Set
@@ -158,17 +162,28 @@ func imagesFetchCommand() *cobra.Command {
 		Use:   "fetch [FOLDER]",
 		Short: "Fill the cache for a run on a cluster that Haruspex creates",
 		Args:  cobra.MaximumNArgs(1),
-		Long: `Pulls or builds the node image, the probe and the add-ons that a run with the same flags would. With FOLDER,
-it copies them there. Another host can then do that run with neither Go nor a network: name it in HARUSPEX_CACHE_DIR.`,
+		Long: `Pulls or builds the node image, the probe and the add-ons that a run with the same flags needs.
+With FOLDER, it also copies them there. Set HARUSPEX_CACHE_DIR to that folder on another host, and the run
+needs neither Go nor a network there.`,
 	}
 	options := describingFlags(cmd, "k8s-version", "images", "registry", "under", "upstream")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
 		chosen, err := options.footprint()
-		plan, planErr := provision.NewPlan(options.Cluster)
-		if err := cmp.Or(err, planErr); err != nil {
+		if err != nil {
+			return err
+		}
+		if where := options.Cluster; where.NodeImage != "" || where.Kept != "" || where.Existing.IsNamed() {
+			return exit.With(exit.Usage, errors.New("images fetch is for a new cluster, with no --node-image"))
+		}
+		provider, err := kind.NewProvider(options.Cluster)
+		if err != nil {
 			return exit.With(exit.Usage, err)
 		}
-		return plan.Fetch(ctx, chosen.Needs(), options.Upstream, append(args, "")[0], display)
+		var folder string
+		if len(args) == 1 {
+			folder = args[0]
+		}
+		return provider.Fetch(ctx, chosen.Needs(), folder, display)
 	})
 	return cmd
 }

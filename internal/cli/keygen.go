@@ -17,7 +17,7 @@ func keygenCommand() *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
 		Use:   "keygen",
-		Short: "Make a key pair for signing reports",
+		Short: "Generate a key pair for signing reports",
 		Long: "Writes haruspex.key, which is not encrypted and only you can read, and haruspex.pub. " +
 			"It never replaces a key.",
 		Args: cobra.NoArgs,

@@ -10,18 +10,19 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/haruspex/haruspex/internal/images"
-	"github.com/haruspex/haruspex/internal/kube/placement"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/run/incluster"
 )
 
 func manifestsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:       "manifests job|sonobuoy",
-		Short:     "Print what runs Haruspex inside your cluster",
+		Short:     "Print a Job or a Sonobuoy plugin that runs Haruspex inside your cluster",
 		ValidArgs: []string{"job", "sonobuoy"},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
-		Long: `job is a Job with an account that has the least role. sonobuoy is a definition for sonobuoy run --plugin.
-Both hand on the flags of run that they are given, here or in --config.`,
+		Long: `job prints a Job, with a ServiceAccount that has minimal roles.
+sonobuoy prints a definition for sonobuoy run --plugin.
+Both pass on the flags of run that you give here or in --config.`,
 	}
 	options := describingFlags(cmd, "namespace", "allow", "registry", "pull-secret", "each-node",
 		"cluster-report", "cluster-name")
@@ -29,7 +30,7 @@ Both hand on the flags of run that they are given, here or in --config.`,
 	cmd.Flags().StringVar(&r.Image, "image", "",
 		"Haruspex's own `image` (default: the one that images push --runner puts in --registry)")
 	cmd.Flags().StringVar(&r.KeySecret, "key-secret", "",
-		"sign with "+incluster.KeyFile+" of the Secret of this `name` (default: a key made on the spot)")
+		"sign with "+incluster.KeyFile+" of the Secret of this `name` (default: a new key for each run)")
 	home := cmd.Flags().String("job-namespace", "",
 		"the Job's `namespace`, which must exist (default: --namespace, or "+incluster.Name+")")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -43,7 +44,7 @@ Both hand on the flags of run that they are given, here or in --config.`,
 		if args[0] == "sonobuoy" {
 			return printYAML(cmd, r.Plugin())
 		}
-		return printYAML(cmd, r.Job(cmp.Or(*home, options.Cluster.Foreign.Namespace, incluster.Name), permissions)...)
+		return printYAML(cmd, r.Job(cmp.Or(*home, options.Cluster.Existing.Namespace, incluster.Name), permissions)...)
 	}
 	return cmd
 }
@@ -57,12 +58,19 @@ var (
 
 func (o *runOptions) fill(r *incluster.Runner, given *pflag.FlagSet) (err error) {
 	store, err := o.store()
-	where, placementErr := placement.Parse(o.Cluster.NodeSelector, o.Cluster.Tolerations)
-	terms, termsErr := o.Cluster.Foreign.Terms()
-	if err := cmp.Or(err, placementErr, termsErr); err != nil {
+	if err != nil {
 		return err
 	}
-	if r.Tolerations, r.PullSecret, r.OwnImage = where.Tolerations, terms.PullSecret.Name, r.Image == ""; r.OwnImage {
+	where, err := o.Cluster.Placement()
+	if err != nil {
+		return err
+	}
+	terms, err := o.Cluster.Existing.Terms()
+	if err != nil {
+		return err
+	}
+	r.Tolerations, r.PullSecret, r.OwnImage = where.Tolerations, terms.PullSecret.Name, r.Image == ""
+	if r.OwnImage {
 		r.Image = store.PublishedName(images.RunnerImage)
 	}
 	if o.Key != "" && r.KeySecret == "" {
@@ -70,14 +78,10 @@ func (o *runOptions) fill(r *incluster.Runner, given *pflag.FlagSet) (err error)
 	}
 	known := settings()
 	given.Visit(func(flag *pflag.Flag) {
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
 		if slices.Contains(unavailableFlags, flag.Name) {
 			err = fmt.Errorf("--%s cannot be used inside a cluster", flag.Name)
 		}
-		for _, value := range values {
+		for _, value := range run.FlagValues(flag) {
 			if known.Lookup(flag.Name) != nil && !slices.Contains(localFlags, flag.Name) && flag.Name != "key" {
 				r.Flags = append(r.Flags, "--"+flag.Name+"="+value)
 			}

@@ -1,25 +1,23 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
-	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/run/incluster"
-	"github.com/haruspex/haruspex/internal/target/foreign"
+	"github.com/haruspex/haruspex/internal/target/existing"
 )
 
 func rbacCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "rbac", Short: "Print the least role that is enough for a run on your own cluster", Args: cobra.NoArgs,
-		Long: "Takes the flags of run, and asks no cluster. " +
-			"Rights for claims that --allow or --namespace rule out are left out.",
+		Use: "rbac", Short: "Print the minimal RBAC roles for a run on your own cluster", Args: cobra.NoArgs,
+		Long: "Takes the same flags as run, and does not contact the cluster.\n" +
+			"The roles leave out claims that --allow or --namespace exclude.",
 	}
 	options := describingFlags(cmd, "namespace", "allow", "pull-secret", "under", "each-node", "cluster-report")
 	flags := cmd.Flags()
@@ -45,15 +43,18 @@ func rbacCommand() *cobra.Command {
 			fmt.Fprintf(cmd.OutOrStdout(), "# Not for these claims, which --allow or --namespace rule out:\n#   %s\n",
 				wrap(strings.Join(leftOut, ", "), "\n#   "))
 		}
-		return printYAML(cmd, foreign.Roles(*name, permissions, subjects)...)
+		return printYAML(cmd, existing.Roles(*name, permissions, subjects)...)
 	}
 	return cmd
 }
 
-func (o *runOptions) permissions() (permissions []foreign.Permission, leftOut []string, err error) {
+func (o *runOptions) permissions() (permissions []existing.Permission, leftOut []string, err error) {
 	chosen, err := o.footprint()
-	terms, termsErr := o.Cluster.Foreign.Terms()
-	if err := cmp.Or(err, termsErr); err != nil {
+	if err != nil {
+		return nil, nil, err
+	}
+	terms, err := o.Cluster.Existing.Terms()
+	if err != nil {
 		return nil, nil, err
 	}
 	var more []need.Right
@@ -65,17 +66,4 @@ func (o *runOptions) permissions() (permissions []foreign.Permission, leftOut []
 	}
 	permissions, leftOut = chosen.Permissions(terms, more...)
 	return permissions, leftOut, nil
-}
-
-func printYAML[T any](cmd *cobra.Command, documents ...T) error {
-	for _, document := range documents {
-		text, err := sigsyaml.Marshal(document)
-		if err == nil {
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "---\n%s", text)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -14,12 +14,12 @@ import (
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/host/userdirs"
 	"github.com/haruspex/haruspex/internal/manifest"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/internal/text/redact"
 )
 
-func redactFlag(cmd *cobra.Command, options *runner.Options) {
+func redactFlag(cmd *cobra.Command, options *run.Options) {
 	cmd.Flags().BoolVar(&options.Redact, "redact", false,
 		"replace the names of nodes, addresses and local paths, in the report and the output")
 }
@@ -29,18 +29,18 @@ type action = func(ctx context.Context, display *progress.Display, args []string
 
 // redactable is interruptible for a command that has --redact. With that flag, no local path is in what it prints,
 // and the runner knows the paths to keep out of the report.
-func redactable(cmd *cobra.Command, options *runner.Options, run action) func(*cobra.Command, []string) error {
+func redactable(cmd *cobra.Command, options *run.Options, do action) func(*cobra.Command, []string) error {
 	return interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
 		if !options.Redact {
-			return run(ctx, display, args)
+			return do(ctx, display, args)
 		}
 		paths := localPaths(cmd.Flags(), options.Command[0])
 		options.Paths = paths
-		options.Command = withStandIns(options.Command, cmd.Flags(), paths)
+		options.Command = withPlaceholders(options.Command, cmd.Flags(), paths)
 		options.Command[0] = filepath.Base(options.Command[0])
-		options.Configured = withStandIns(options.Configured, cmd.Flags(), paths)
+		options.Configured = withPlaceholders(options.Configured, cmd.Flags(), paths)
 		display.Rewrite(paths.Message)
-		err := exit.With(exit.Incomplete, run(ctx, display, args))
+		err := exit.With(exit.Incomplete, do(ctx, display, args))
 		failure, failed := errors.AsType[*exit.Error](err)
 		if !failed || paths.Message(err.Error()) == err.Error() {
 			return err
@@ -77,11 +77,7 @@ func localPaths(flags *pflag.FlagSet, program string) *redact.Paths {
 	paths.Add(os.TempDir())
 	paths.AddOwn("ARTIFACTS", os.Getenv("ARTIFACTS"))
 	flags.VisitAll(func(flag *pflag.Flag) {
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		for _, value := range values {
+		for _, value := range run.FlagValues(flag) {
 			if takesPath(flag, value) {
 				addFlagsPath(paths, flag.Name, value)
 			}
@@ -103,8 +99,8 @@ func addFlagsPath(paths *redact.Paths, flag, path string) {
 	}
 }
 
-// withStandIns returns a command line with a stand-in for the value of every flag that takes a path.
-func withStandIns(args []string, flags *pflag.FlagSet, paths *redact.Paths) []string {
+// withPlaceholders returns a command line with a placeholder for the value of every flag that takes a path.
+func withPlaceholders(args []string, flags *pflag.FlagSet, paths *redact.Paths) []string {
 	args = slices.Clone(args)
 	for i := 0; i < len(args); i++ {
 		flag, spelling := flagIn(args[i], flags)
@@ -115,7 +111,7 @@ func withStandIns(args []string, flags *pflag.FlagSet, paths *redact.Paths) []st
 			i, spelling = i+1, ""
 		}
 		if value := args[i][len(spelling):]; takesPath(flag, value) {
-			args[i] = spelling + paths.StandIn(value)
+			args[i] = spelling + paths.Placeholder(value)
 		}
 	}
 	return args

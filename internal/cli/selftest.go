@@ -7,23 +7,23 @@ import (
 
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/exit"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/run/selftest"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
 func selftestCommand() *cobra.Command {
 	var selection catalog.Selection
-	var options runner.Options
+	var options run.Options
 	var list bool
 	var unrelated uint16
 	cmd := &cobra.Command{
 		Use:   "selftest [SABOTAGE...]",
 		Short: "Break a cluster on purpose and check that the claims notice",
-		Long: `Proves the claims on a sound cluster, then applies each sabotage and runs the claims that it names.
-It ends with the matrix of sabotages and claims.
+		Long: `Runs the claims on a healthy cluster. Then it applies each sabotage, and runs the claims that must notice it.
+It ends with a table of sabotages and verdicts.
 
-Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not be found out.`,
+Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if the test could not be completed.`,
 		ValidArgsFunction: completeWith(func() (ids []string) {
 			for _, sabotage := range catalog.Sabotages() {
 				ids = append(ids, sabotage.ID)
@@ -49,7 +49,11 @@ Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not
 			if err := catalog.Preflight(claims); err != nil {
 				return exit.With(exit.Usage, err)
 			}
-			r, err := runner.New(ctx, options, display)
+			provider, err := options.Provider()
+			if err != nil {
+				return exit.With(exit.Usage, err)
+			}
+			r, err := run.Start(ctx, provider, options, display)
 			if err != nil {
 				return err
 			}
@@ -61,7 +65,7 @@ Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if that could not
 	workerFlags(cmd, &options)
 	cmd.Flags().BoolVar(&list, "list", false, "show the sabotages and the verdicts that they must cause, and run nothing")
 	cmd.Flags().Uint16Var(&unrelated, "unrelated", 0,
-		"under each sabotage, also try this `number` of the chosen claims that it does not reach, which must stay proven")
+		"under each sabotage, also run this `number` of unrelated claims, which must stay proven")
 	return cmd
 }
 

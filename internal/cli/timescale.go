@@ -10,26 +10,32 @@ import (
 	"github.com/haruspex/haruspex/internal/timescale"
 )
 
-// timeoutScale is the value of --timeout-scale. It is kept in the environment, where workers find it.
-type timeoutScale struct{}
+// timeoutScale is the value of --timeout-scale.
+type timeoutScale struct{ text string }
 
 func timeoutScaleFlag(cmd *cobra.Command) {
-	cmd.Flags().Var(timeoutScale{}, "timeout-scale",
-		"stretch every deadline by this `factor`, for a slow host (default $"+timescale.Variable+", or 1)")
-	cmd.Flags().Lookup("timeout-scale").DefValue = "" // the help is the same in every environment
+	cmd.Flags().Var(&timeoutScale{}, "timeout-scale",
+		"multiply every timeout by this `factor`, for a slow host (default $"+timescale.Variable+", or 1)")
 }
 
-func (timeoutScale) Type() string   { return "factor" }
-func (timeoutScale) String() string { return os.Getenv(timescale.Variable) }
+func (*timeoutScale) Type() string     { return "factor" }
+func (s *timeoutScale) String() string { return s.text }
 
-func (timeoutScale) Set(text string) error {
-	if _, err := timescale.Parse(text); err != nil {
+func (s *timeoutScale) Set(text string) error {
+	factor, err := timescale.Parse(text)
+	if err != nil {
 		return err
 	}
-	return os.Setenv(timescale.Variable, text)
+	s.text = text
+	timescale.Set(factor)
+	return nil
 }
 
-func checkTimeoutScale() error {
+// checkTimeoutScale refuses a wrong value in the environment, unless the flag takes its place.
+func checkTimeoutScale(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("timeout-scale") {
+		return nil
+	}
 	text := cmp.Or(os.Getenv(timescale.Variable), "1")
 	if _, err := timescale.Parse(text); err != nil {
 		return fmt.Errorf("%s is %q; %w", timescale.Variable, text, err)

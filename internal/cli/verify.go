@@ -12,7 +12,7 @@ import (
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/report/signing"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -22,7 +22,7 @@ func verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify DIR --key PUB",
 		Short: "Check a report's signature and files, and judge its evidence again",
-		Long:  "Exits 4 if the report is not genuine. For a genuine report it exits as the run did.",
+		Long:  "Exits 4 if the report is not genuine. Otherwise it exits with the status of the run.",
 		Args:  cobra.ExactArgs(1),
 		RunE:  func(cmd *cobra.Command, args []string) error { return verify(cmd, args[0], keyPath) },
 	}
@@ -55,7 +55,7 @@ func verify(cmd *cobra.Command, dir, keyPath string) error {
 		display.Labelled(progress.Yellow, "not judged",
 			"this release lacks these claims or their revisions: "+strings.Join(verified.NotJudged, ", "))
 	}
-	runner.PrintResult(display, verified.Report)
+	run.PrintResult(display, verified.Report)
 	return exit.Quietly(verified.Report.Result.ExitStatus())
 }
 

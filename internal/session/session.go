@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
-	"os"
 
 	"github.com/haruspex/haruspex/internal/kube/placement"
 )
@@ -50,18 +49,12 @@ type Session struct {
 	Images map[string]string `json:"images,omitempty"`
 	// Failures has, by name, why each add-on that could not be installed was not.
 	Failures map[string]string `json:"failures,omitempty"`
-	// Input is a file with what a check command hands to its claim.
-	Input string `json:"input,omitempty"`
+	// Input is what a check command hands to its claim.
+	Input json.RawMessage `json:"input,omitempty"`
 }
 
 // ReadInput decodes Input.
-func (s Session) ReadInput(into any) error {
-	encoded, err := os.ReadFile(s.Input)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(encoded, into)
-}
+func (s Session) ReadInput(into any) error { return json.Unmarshal(s.Input, into) }
 
 // NewID returns a short name that no other run has. It ignores the seed, so two runs of one seed do not collide.
 func NewID() string {

@@ -104,7 +104,7 @@ func (s Session) places(config *rest.Config) (places []made, err error) {
 	return places, err
 }
 
-// SweepAndWait is Sweep that bears with an API server that is recovering, and returns once the
+// SweepAndWait is Sweep that waits for an API server that is recovering, and returns once the
 // objects have really gone.
 func (s Session) SweepAndWait(ctx context.Context) error {
 	var left []string

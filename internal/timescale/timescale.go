@@ -1,5 +1,4 @@
 // Package timescale stretches deadlines for a slow host.
-// The factor travels in the environment, to workers and into pods.
 package timescale
 
 import (
@@ -10,7 +9,7 @@ import (
 	"time"
 )
 
-// Variable holds the factor.
+// Variable gives the factor to a process that has not called Set, such as one in a pod.
 const Variable = "HARUSPEX_TIMEOUT_SCALE"
 
 // Parse reads a factor.
@@ -22,8 +21,16 @@ func Parse(text string) (float64, error) {
 	return factor, nil
 }
 
-// Factor is 1 unless Variable has another.
+var chosen float64
+
+// Set fixes the factor. Call it before any goroutine reads it.
+func Set(factor float64) { chosen = factor }
+
+// Factor is 1 unless Set or Variable gives another.
 func Factor() float64 {
+	if chosen != 0 {
+		return chosen
+	}
 	factor, _ := Parse(os.Getenv(Variable)) // the command line has refused a wrong one
 	return factor
 }

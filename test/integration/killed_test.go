@@ -20,7 +20,7 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/probe"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/suites/internal/policy"
 )
@@ -81,7 +81,7 @@ func testAFaultOutlivesItsRunner(m *machine, name string) {
 	dead := m.awaitStart("run", "--cluster", name, "--focus", "^expiring/|^killed/ends-first")
 	m.Eventually(dead.printed).WithTimeout(time.Minute).Should(ContainSubstring("proven"))
 	m.kill(dead, true)
-	m.Expect(m.read(filepath.Join(dead.out, runner.JournalFile))).To(MatchRegexp(`killed/ends-first.*"proven"`))
+	m.Expect(m.read(filepath.Join(dead.out, run.JournalFile))).To(MatchRegexp(`killed/ends-first.*"proven"`))
 	m.Expect(m.cleanup("--dry-run")).To(MatchRegexp(`would remove +the fault partition`))
 	m.Expect(m.faultsOn(name)).NotTo(BeEmpty())
 	m.Eventually(m.faultsOn).WithArguments(name).WithTimeout(30 * time.Second).WithPolling(time.Second).Should(BeEmpty())

@@ -10,9 +10,9 @@ import (
 	"github.com/haruspex/haruspex/internal/host/engine"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/median"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/doctor"
 	"github.com/haruspex/haruspex/internal/target/kind/cluster"
-	"github.com/haruspex/haruspex/internal/target/provision"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
@@ -53,7 +53,7 @@ func (b *bench) ready(ctx context.Context) error {
 
 func (b *bench) plainKind(ctx context.Context, display *progress.Display) (cluster.Spec, error) {
 	spec := cluster.Spec{Name: b.cluster, OnlyKind: true}
-	store, storeErr := provision.NewStore(provision.Options{})
+	store, storeErr := target.Options{}.Store()
 	release, releaseErr := images.FindRelease(images.DefaultVersion, images.Auto)
 	preferred, err := engine.Preferred()
 	if err := cmp.Or(err, storeErr, releaseErr); err != nil {

@@ -25,15 +25,15 @@ type Filter struct {
 	// secrets are the values of Secrets, which stay hidden even when a policy copies them into a harmless field.
 	secrets texts
 
-	mu       sync.Mutex
-	standIns map[string]string
+	mu           sync.Mutex
+	placeholders map[string]string
 }
 
 // NewFilter reads the objects. own are texts that are not the user's, and are shown wherever they stand alone.
 func NewFilter(objects []manifest.Object, own ...string) *Filter {
 	f := &Filter{
 		own: own, names: map[string]bool{}, values: map[string]bool{}, phrases: texts{}, secrets: texts{},
-		standIns: map[string]string{},
+		placeholders: map[string]string{},
 	}
 	for _, object := range objects {
 		if object.GetKind() == "Secret" {
@@ -94,15 +94,15 @@ func (f *Filter) Value(value string) string {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.standIns[value] == "" {
-		f.standIns[value] = fmt.Sprintf("(hidden %d)", len(f.standIns)+1)
+	if f.placeholders[value] == "" {
+		f.placeholders[value] = fmt.Sprintf("(hidden %d)", len(f.placeholders)+1)
 	}
-	return f.standIns[value]
+	return f.placeholders[value]
 }
 
 func isTrivial(value string) bool { return value == "" || value == "true" || value == "false" }
 
-// Object returns a copy with a stand-in for every value that is not known to be harmless.
+// Object returns a copy with a placeholder for every value that is not known to be harmless.
 // The copies of two objects of one kind differ exactly where the objects do.
 func (f *Filter) Object(object *unstructured.Unstructured) map[string]any {
 	hide := func(_, value string) string { return f.Value(value) }

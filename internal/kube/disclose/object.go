@@ -47,7 +47,7 @@ var (
 	opaqueType = reflect.TypeFor[struct{}]()
 )
 
-// plainText is the shape of names, paths and images. It has no room for a URL, a password in one, or a stand-in.
+// plainText is the shape of names, paths and images. It has no room for a URL, a password in one, or a placeholder.
 var plainText = regexp.MustCompile(`^[\w./:*+%, -]*(@sha256:[0-9a-f]+)?$`)
 
 // field is a place in an object.
@@ -64,7 +64,7 @@ type field struct {
 type walker struct {
 	filter   *Filter
 	onShown  func(text string)
-	onHidden func(field, value string) (standIn string)
+	onHidden func(field, value string) (placeholder string)
 }
 
 func (w walker) object(object *unstructured.Unstructured) map[string]any {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/host/engine"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/session/ledger"
 	"github.com/haruspex/haruspex/internal/session/nodefault"
@@ -39,15 +39,15 @@ type cleaner struct {
 func Run(ctx context.Context, display *progress.Display, dryRun bool) error {
 	dead, err := ledger.Dead()
 	problems := []error{err}
-	for _, run := range dead {
-		err := cleaner{display, dryRun}.clean(ctx, run)
+	for _, entry := range dead {
+		err := cleaner{display, dryRun}.clean(ctx, entry)
 		if err != nil {
-			problems = append(problems, fmt.Errorf("the run %s: %w", run.ID, err))
+			problems = append(problems, fmt.Errorf("the run %s: %w", entry.ID, err))
 		}
 		if err != nil || dryRun {
-			run.Leave()
+			entry.Leave()
 		} else {
-			problems = append(problems, run.Close())
+			problems = append(problems, entry.Close())
 		}
 	}
 	if len(dead) == 0 && err == nil {
@@ -71,46 +71,47 @@ func (c cleaner) remove(what []string, do func() error) error {
 	return nil
 }
 
-func (c cleaner) clean(ctx context.Context, run *ledger.Run) error {
-	c.display.Labelled(progress.Yellow, "dead run", run.ID)
-	if verdicts := filepath.Join(run.Out, runner.JournalFile); run.Out != "" && host.Exists(verdicts) {
+func (c cleaner) clean(ctx context.Context, entry *ledger.Run) error {
+	c.display.Labelled(progress.Yellow, "dead run", entry.ID)
+	if verdicts := filepath.Join(entry.Out, run.JournalFile); entry.Out != "" && host.Exists(verdicts) {
 		c.display.Labelled(progress.Gray, "kept", "the verdicts that it reached, in "+verdicts)
-	} else if run.Out != "" && !c.dryRun {
-		runner.ReleaseFolder(run.Out)
+	} else if entry.Out != "" && !c.dryRun {
+		run.ReleaseFolder(entry.Out)
 	}
-	if run.Foreign != nil {
-		return c.cleanSessions(ctx, run, func(id string) error {
-			return c.cleanObjects(ctx, session.Session{RunID: id, Foreign: run.Foreign, Dir: run.Dir})
+	if entry.Foreign != nil {
+		return c.cleanSessions(ctx, entry, func(id string) error {
+			return c.cleanObjects(ctx, session.Session{RunID: id, Foreign: entry.Foreign, Dir: entry.Dir})
 		})
 	}
-	if !slices.Contains(cluster.Names(), run.Cluster) {
+	if !slices.Contains(cluster.Names(), entry.Cluster) {
 		return nil
 	}
-	site, err := cluster.Find(run.Cluster)
+	ours, err := cluster.Find(entry.Cluster)
 	if err != nil {
 		return err
 	}
-	if site.Engine, err = engine.Detect(ctx, site.EngineName); err != nil {
+	if ours.Engine, err = engine.Detect(ctx, ours.EngineName); err != nil {
 		return err
 	}
 	// A cluster of the same name may have been made since, by a run that lives.
-	if run.Creates && (site.CreatedBy == run.ID || site.EngineName == "") && (!run.Keeps || !site.Ready) {
-		return c.remove([]string{"the cluster " + site.Name}, func() error { return site.DeleteOnceIdle(ctx, run.IsBusy) })
+	if entry.Creates && (ours.CreatedBy == entry.ID || ours.EngineName == "") && (!entry.Keeps || !ours.Ready) {
+		remove := func() error { return ours.DeleteOnceIdle(ctx, entry.IsBusy) }
+		return c.remove([]string{"the cluster " + ours.Name}, remove)
 	}
-	return c.cleanSessions(ctx, run, func(id string) error {
+	return c.cleanSessions(ctx, entry, func(id string) error {
 		// The faults come first: under one, the API server may not answer.
-		nodesErr := c.cleanNodes(ctx, site, id)
-		return errors.Join(nodesErr, c.cleanObjects(ctx, session.Session{RunID: id, Kubeconfig: site.Kubeconfig()}))
+		nodesErr := c.cleanNodes(ctx, ours, id)
+		return errors.Join(nodesErr, c.cleanObjects(ctx, session.Session{RunID: id, Kubeconfig: ours.Kubeconfig()}))
 	})
 }
 
-func (c cleaner) cleanSessions(ctx context.Context, run *ledger.Run, clean func(id string) error) error {
+func (c cleaner) cleanSessions(ctx context.Context, entry *ledger.Run, clean func(id string) error) error {
 	if !c.dryRun {
 		// What its processes leave is removed below.
 		_ = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(settlesWithin), true,
-			func(context.Context) (bool, error) { return !run.IsBusy(), nil })
+			func(context.Context) (bool, error) { return !entry.IsBusy(), nil })
 	}
-	for _, id := range run.Sessions {
+	for _, id := range entry.Sessions {
 		if err := clean(id); err != nil {
 			return err
 		}
@@ -118,9 +119,9 @@ func (c cleaner) cleanSessions(ctx context.Context, run *ledger.Run, clean func(
 	return nil
 }
 
-func (c cleaner) cleanNodes(ctx context.Context, site *cluster.Cluster, id string) error {
-	shell := nodefault.Shell{Engine: site.Engine, RunID: id}
-	for _, node := range site.Nodes {
+func (c cleaner) cleanNodes(ctx context.Context, ours *cluster.Cluster, id string) error {
+	shell := nodefault.Shell{Engine: ours.Engine, RunID: id}
+	for _, node := range ours.Nodes {
 		left, err := shell.Leftovers(ctx, node)
 		for i := range left {
 			left[i] += " on " + node
@@ -129,11 +130,11 @@ func (c cleaner) cleanNodes(ctx context.Context, site *cluster.Cluster, id strin
 			return fmt.Errorf("the node %s: %w", node, err)
 		}
 	}
-	outside, err := site.Outside(ctx, id)
-	return errors.Join(err, c.remove(outside, func() error { return site.StopOutside(ctx, id) }))
+	outside, err := ours.Outside(ctx, id)
+	return errors.Join(err, c.remove(outside, func() error { return ours.StopOutside(ctx, id) }))
 }
 
-// cleanObjects bears with an API server that is still recovering, and waits until namespaces have really gone.
+// cleanObjects waits for an API server that is still recovering, and until namespaces have really gone.
 func (c cleaner) cleanObjects(ctx context.Context, s session.Session) error {
 	var left []string
 	var obstacle error

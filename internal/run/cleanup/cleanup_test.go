@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/run/cleanup"
-	"github.com/haruspex/haruspex/internal/run/runner"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/session/ledger"
 	"github.com/haruspex/haruspex/internal/text/progress"
@@ -29,10 +29,10 @@ func enter(t *testing.T, record ledger.Record) *ledger.Run {
 	t.Setenv("HARUSPEX_STATE_DIR", t.TempDir())
 	t.Setenv("HARUSPEX_RUN", "") // Open sets it, and this restores it
 	t.Setenv("PATH", "")         // no container engine is within reach
-	run, err := ledger.Open(runID, record)
+	entry, err := ledger.Open(runID, record)
 	NewWithT(t).Expect(err).To(Succeed())
-	t.Cleanup(run.Leave)
-	return run
+	t.Cleanup(entry.Leave)
+	return entry
 }
 
 func clean(t *testing.T, dryRun bool) (printed string, err error) {
@@ -85,31 +85,31 @@ func runWithPod(t *testing.T) (*ledger.Run, *cluster) {
 	terms := &session.Foreign{Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), Namespace: "team"}
 	g.Expect(os.WriteFile(terms.Kubeconfig, fmt.Appendf(nil, config, server.URL), 0o600)).To(Succeed())
 
-	run := enter(t, ledger.Record{Foreign: terms, Sessions: []string{runID}})
-	client, err := session.Session{RunID: runID, Foreign: terms, Dir: run.Dir}.Client()
+	entry := enter(t, ledger.Record{Foreign: terms, Sessions: []string{runID}})
+	client, err := session.Session{RunID: runID, Foreign: terms, Dir: entry.Dir}.Client()
 	g.Expect(err).To(Succeed())
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}
 	g.Expect(client.CoreV1().Pods("team").Create(t.Context(), pod, metav1.CreateOptions{})).Error().To(Succeed())
-	return run, c
+	return entry, c
 }
 
 func TestARunIsCleanedUpOnlyOnceItIsDeadAndNotByADryRun(t *testing.T) {
 	g := NewWithT(t)
-	run, c := runWithPod(t)
+	entry, c := runWithPod(t)
 	g.Expect(clean(t, false)).To(ContainSubstring("No dead run"))
-	run.Leave()
+	entry.Leave()
 	g.Expect(clean(t, true)).To(MatchRegexp(`would remove +pods/probe`))
 	g.Expect(c.hasPod.Load()).To(BeTrue())
 
 	g.Expect(clean(t, false)).To(MatchRegexp(`removed +pods/probe`))
 	g.Expect(c.hasPod.Load()).To(BeFalse())
-	g.Expect(run.Dir).NotTo(BeADirectory())
+	g.Expect(entry.Dir).NotTo(BeADirectory())
 }
 
 func TestARunThatCannotBeCleanedUpStaysForNextTime(t *testing.T) {
 	g := NewWithT(t)
-	run, c := runWithPod(t)
-	run.Leave()
+	entry, c := runWithPod(t)
+	entry.Leave()
 	c.forbids.Store(true)
 	printed, err := clean(t, false)
 	g.Expect(err).To(MatchError(ContainSubstring("the run " + runID)))
@@ -121,7 +121,7 @@ func TestARunThatCannotBeCleanedUpStaysForNextTime(t *testing.T) {
 
 func TestAReportFolderGoesOnlyIfItIsEmpty(t *testing.T) {
 	g := NewWithT(t)
-	for _, file := range []string{runner.JournalFile, "notes.txt"} {
+	for _, file := range []string{run.JournalFile, "notes.txt"} {
 		out := t.TempDir()
 		g.Expect(os.WriteFile(filepath.Join(out, file), nil, 0o600)).To(Succeed())
 		enter(t, ledger.Record{Out: out}).Leave()
@@ -137,8 +137,8 @@ func TestAReportFolderGoesOnlyIfItIsEmpty(t *testing.T) {
 }
 
 func TestARunWhoseClusterHasGoneIsForgotten(t *testing.T) {
-	g, run := NewWithT(t), enter(t, ledger.Record{Cluster: "gone", Creates: true})
-	run.Leave()
+	g, entry := NewWithT(t), enter(t, ledger.Record{Cluster: "gone", Creates: true})
+	entry.Leave()
 	g.Expect(clean(t, false)).NotTo(ContainSubstring("removed"))
-	g.Expect(run.Dir).NotTo(BeADirectory())
+	g.Expect(entry.Dir).NotTo(BeADirectory())
 }

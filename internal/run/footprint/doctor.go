@@ -10,47 +10,53 @@ import (
 
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/doctor"
-	"github.com/haruspex/haruspex/internal/target/foreign"
-	"github.com/haruspex/haruspex/internal/target/provision"
+	"github.com/haruspex/haruspex/internal/target/existing"
+	"github.com/haruspex/haruspex/internal/target/kind"
 )
 
 // Examine says what the cluster, or the user on it, lacks for the run. It sends only reads and dry runs.
-func (r Run) Examine(ctx context.Context, plan *provision.Plan) doctor.Findings {
-	if plan.Foreign == nil {
-		if err := catalog.Preflight(r.Claims); err != nil {
-			return cannotRun(err)
-		}
-		t, err := ownTarget(plan)
-		if err != nil {
-			return cannotRun(err)
-		}
-		return r.examineClaims(ctx, t)
+func (r Run) Examine(ctx context.Context, provider target.Provider) doctor.Findings {
+	if ours, isKind := provider.(*kind.Provider); isKind {
+		return r.examineKind(ctx, ours)
 	}
-	plan.Foreign.ReadOnly = true
-	site, err := plan.Reach(ctx)
-	if err == nil {
-		var findings doctor.Findings
-		if findings, err = r.examine(ctx, site); err == nil {
-			return findings
-		}
+	findings, err := r.examineExisting(ctx, provider.(*existing.Provider))
+	if err != nil {
+		return doctor.Findings{{
+			Check:  "cluster",
+			Status: doctor.Missing,
+			Detail: target.HideSecrets(provider, err).Error(),
+			Fix:    "check that kubectl works with the same --kubeconfig and --context",
+		}}
 	}
-	return doctor.Findings{{
-		Check:  "cluster",
-		Status: doctor.Missing,
-		Detail: plan.HideSecrets(err).Error(),
-		Fix:    "check that kubectl works with the same --kubeconfig and --context",
-	}}
+	return findings
 }
 
-func (r Run) examine(ctx context.Context, site *provision.Site) (doctor.Findings, error) {
-	terms := site.Access.Terms
+func (r Run) examineKind(ctx context.Context, provider *kind.Provider) doctor.Findings {
+	if err := catalog.Preflight(r.Claims); err != nil {
+		return cannotRun(err)
+	}
+	known, err := knownOfKind(provider)
+	if err != nil {
+		return cannotRun(err)
+	}
+	return r.examineClaims(ctx, known)
+}
+
+func (r Run) examineExisting(ctx context.Context, provider *existing.Provider) (doctor.Findings, error) {
+	cluster, err := provider.ConnectReadOnly(ctx)
+	if err != nil {
+		return nil, err
+	}
+	described, environment := cluster.Describe(nil)
+	terms := cluster.Terms
 	findings := doctor.Findings{
 		{Check: "cluster", Status: doctor.OK, Detail: fmt.Sprintf("%s, Kubernetes %s, as %s",
-			site.Target.Cluster, site.Environment().Kubernetes, site.Target.Identity)},
+			described.Cluster, environment.Kubernetes, described.Identity)},
 	}
-	findings = append(findings, r.examineNodes(ctx, site)...)
-	rights, err := r.examineRights(ctx, site.Access)
+	findings = append(findings, r.examineNodes(ctx, cluster)...)
+	rights, err := r.examineRights(ctx, cluster.Access)
 	findings = append(findings, rights...)
 	if _, leftOut := r.Permissions(terms); len(leftOut) > 0 {
 		findings = append(findings, doctor.Finding{
@@ -58,13 +64,13 @@ func (r Run) examine(ctx context.Context, site *provision.Site) (doctor.Findings
 			Detail: fmt.Sprintf("--allow and --namespace rule out %d of the %d claims", len(leftOut), len(r.Claims)),
 		})
 	}
-	if terms.Namespace != "" && err == nil && site.Access.CheckBase(ctx) == nil {
-		findings = append(findings, examinePods(ctx, site))
+	if terms.Namespace != "" && err == nil && cluster.CheckBase(ctx) == nil {
+		findings = append(findings, examinePods(ctx, cluster))
 	}
 	if err != nil {
 		return nil, err
 	}
-	t, err := foreignTarget(ctx, site)
+	t, err := knownOfExisting(ctx, cluster)
 	if err == nil {
 		return append(findings, r.examineClaims(ctx, t)...), nil
 	}
@@ -81,7 +87,7 @@ func cannotRun(err error) doctor.Findings {
 }
 
 // examineClaims has a finding for each reason to skip claims, apart from the user's terms and rights.
-func (r Run) examineClaims(ctx context.Context, t target) (findings doctor.Findings) {
+func (r Run) examineClaims(ctx context.Context, t knownCluster) (findings doctor.Findings) {
 	f, err := r.forecast(ctx, t)
 	if err != nil {
 		return cannotRun(err)
@@ -115,9 +121,9 @@ func (r Run) examineClaims(ctx context.Context, t target) (findings doctor.Findi
 	return findings
 }
 
-func (r Run) examineNodes(ctx context.Context, site *provision.Site) doctor.Findings {
-	eligible, err := site.EligibleNodes()
-	if site.Access.Terms.HidesNodes {
+func (r Run) examineNodes(ctx context.Context, cluster *existing.Target) doctor.Findings {
+	eligible, err := cluster.EligibleNodes()
+	if cluster.Terms.HidesNodes {
 		return doctor.Findings{{
 			Check:  "nodes",
 			Status: doctor.Note,
@@ -134,7 +140,7 @@ func (r Run) examineNodes(ctx context.Context, site *provision.Site) doctor.Find
 	findings := doctor.Findings{{
 		Check:  "nodes",
 		Status: doctor.OK,
-		Detail: fmt.Sprintf("%d of %d are eligible", len(eligible), site.Target.Foreign.Nodes),
+		Detail: fmt.Sprintf("%d of %d are eligible", len(eligible), len(cluster.Nodes())),
 	}}
 	for _, node := range eligible {
 		// The run reports a kernel version that cannot be read.
@@ -152,24 +158,24 @@ func (r Run) examineNodes(ctx context.Context, site *provision.Site) doctor.Find
 }
 
 // examineRights has a finding for each set of missing permissions, with the claims that it stops.
-func (r Run) examineRights(ctx context.Context, access *foreign.Access) (findings doctor.Findings, _ error) {
+func (r Run) examineRights(ctx context.Context, access *existing.Access) (findings doctor.Findings, _ error) {
 	stopped := map[string][]string{}
 	note := func(who string, rights []need.Right) error {
 		lacking, err := access.Lacks(ctx, rights...)
 		if len(lacking) > 0 {
-			stopped[foreign.Describe(lacking)] = append(stopped[foreign.Describe(lacking)], who)
+			stopped[existing.Describe(lacking)] = append(stopped[existing.Describe(lacking)], who)
 		}
 		return err
 	}
-	err := note("every claim", slices.Concat(foreign.BaseRights(access.Terms), rightsOf(r.faultNeeds())))
+	err := note("every claim", slices.Concat(existing.BaseRights(access.Terms), rightsOf(r.faultNeeds())))
 	for _, c := range r.Claims {
-		if skip, _ := foreign.Withheld(access.Terms, c.Needs); skip == nil && err == nil {
+		if skip, _ := existing.Withheld(access.Terms, c.Needs); skip == nil && err == nil {
 			err = note(c.ID, rightsOf(c.Needs))
 		}
 	}
 	for _, lacking := range slices.Sorted(maps.Keys(stopped)) {
 		findings = append(findings, doctor.Finding{
-			Check: "rights", Status: doctor.Missing, Fix: foreign.GrantThem,
+			Check: "rights", Status: doctor.Missing, Fix: existing.GrantThem,
 			Detail: "this user may not " + lacking + ", which stops " + strings.Join(stopped[lacking], ", "),
 		})
 	}
@@ -179,12 +185,12 @@ func (r Run) examineRights(ctx context.Context, access *foreign.Access) (finding
 	return findings, err
 }
 
-func examinePods(ctx context.Context, site *provision.Site) doctor.Finding {
-	run := site.NewSession(0)
-	if err := foreign.TryAdmission(ctx, site.Access.Client, run); err != nil {
+func examinePods(ctx context.Context, cluster *existing.Target) doctor.Finding {
+	s := cluster.NewSession(0)
+	if err := existing.TryAdmission(ctx, cluster.Client, s); err != nil {
 		return doctor.Finding{Check: "pods", Status: doctor.Missing, Detail: err.Error(), Fix: "use another namespace"}
 	}
-	if refusal := cmp.Or(run.Foreign.Admission.RefusesRoot, run.Foreign.Admission.RefusesPrivilege); refusal != "" {
+	if refusal := cmp.Or(s.Foreign.Admission.RefusesRoot, s.Foreign.Admission.RefusesPrivilege); refusal != "" {
 		return doctor.Finding{
 			Check:  "pods",
 			Status: doctor.Warning,

@@ -9,8 +9,9 @@ import (
 	"github.com/haruspex/haruspex/internal/addon/addons"
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/images"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/session"
-	"github.com/haruspex/haruspex/internal/target/foreign"
+	"github.com/haruspex/haruspex/internal/target/existing"
 )
 
 // Run is a selection of claims, and the fault that they are observed under, if any.
@@ -27,7 +28,7 @@ func (r Run) faultNeeds() []need.Need {
 }
 
 // Needs are those of the claims and of the fault, with repeats.
-func (r Run) Needs() []need.Need { return append(catalog.Needs(r.Claims), r.faultNeeds()...) }
+func (r Run) Needs() []need.Need { return run.Needs(r.Claims, r.Under) }
 
 func rightsOf(needs []need.Need) (rights []need.Right) {
 	for _, n := range needs {
@@ -40,22 +41,22 @@ func rightsOf(needs []need.Need) (rights []need.Right) {
 // leftOut are the claims that those terms rule out.
 func (r Run) Permissions(
 	terms *session.Foreign, more ...need.Right,
-) (permissions []foreign.Permission, leftOut []string) {
-	rights := slices.Concat(foreign.BaseRights(terms), rightsOf(r.faultNeeds()), more)
+) (permissions []existing.Permission, leftOut []string) {
+	rights := slices.Concat(existing.BaseRights(terms), rightsOf(r.faultNeeds()), more)
 	if terms.Namespace == "" {
-		rights = append(rights, foreign.DescribingRights...)
+		rights = append(rights, existing.DescribingRights...)
 	}
 	for _, c := range r.Claims {
-		if skip, _ := foreign.Withheld(terms, c.Needs); skip != nil {
+		if skip, _ := existing.Withheld(terms, c.Needs); skip != nil {
 			leftOut = append(leftOut, c.ID)
 		} else {
 			rights = append(rights, rightsOf(c.Needs)...)
 		}
 	}
-	return foreign.Permissions(terms, rights...), leftOut
+	return existing.Permissions(terms, rights...), leftOut
 }
 
-// Images returns those that the claims' pods run on a foreign cluster, besides the cluster's own.
+// Images returns those that the claims' pods run on a cluster of the user's, besides the cluster's own.
 func (r Run) Images() []images.Portable {
 	wanted := []images.Portable{images.ProbeImage}
 	for _, n := range r.Needs() {

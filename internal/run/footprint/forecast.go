@@ -21,7 +21,7 @@ type outlook struct {
 }
 
 // outlookOf asks what the run asks: first the user's terms and rights, and then each need's own Check.
-func (t target) outlookOf(ctx context.Context, needs []need.Need) (outlook, error) {
+func (t knownCluster) outlookOf(ctx context.Context, needs []need.Need) (outlook, error) {
 	if t.access != nil {
 		skip, finding, err := t.access.Obstacle(ctx, needs)
 		if err != nil {
@@ -51,7 +51,7 @@ func (t target) outlookOf(ctx context.Context, needs []need.Need) (outlook, erro
 }
 
 // check is certain of an answer that is the same in every scenario.
-func (t target) check(ctx context.Context, n need.Need) (missing *need.Missing, certain bool) {
+func (t knownCluster) check(ctx context.Context, n need.Need) (missing *need.Missing, certain bool) {
 	if t.access == nil && n.Consent == need.Disruptive { // it would run a script in a node
 		return nil, false
 	}
@@ -69,7 +69,7 @@ func (t target) check(ctx context.Context, n need.Need) (missing *need.Missing, 
 
 var errOnlyARunCanTell = errors.New("only a run can tell")
 
-func (t target) checkIn(ctx context.Context, s scenario, n need.Need) (missing *need.Missing, err error) {
+func (t knownCluster) checkIn(ctx context.Context, s scenario, n need.Need) (missing *need.Missing, err error) {
 	defer func() { // in a worker too, a Start that fails ends the check by a panic
 		if recover() != nil {
 			missing, err = nil, errOnlyARunCanTell
@@ -88,7 +88,7 @@ type forecast struct {
 }
 
 // forecast fails if the run could prove nothing.
-func (r Run) forecast(ctx context.Context, t target) (f forecast, err error) {
+func (r Run) forecast(ctx context.Context, t knownCluster) (f forecast, err error) {
 	if f.fault, err = t.outlookOf(ctx, r.faultNeeds()); err != nil {
 		return f, err
 	}

@@ -7,22 +7,25 @@ import (
 
 	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/session"
-	"github.com/haruspex/haruspex/internal/target/provision"
+	"github.com/haruspex/haruspex/internal/target"
+	"github.com/haruspex/haruspex/internal/target/existing"
+	"github.com/haruspex/haruspex/internal/target/kind"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
-// Preview prints what the run would create, try and skip. A foreign cluster gets only reads and dry runs.
-func (r Run) Preview(ctx context.Context, options runner.Options, plan *provision.Plan, out *progress.Display) error {
+// Preview prints what the run would create, try and skip. A cluster of the user's gets only reads and dry runs.
+func (r Run) Preview(ctx context.Context, options run.Options, provider target.Provider, out *progress.Display) error {
 	would := func(what, text string) { out.Labelled(progress.Gray, "would "+what, text) }
-	var t target
+	var t knownCluster
 	var err error
-	if plan.Foreign == nil {
-		r.previewCluster(options, would)
-		t, err = ownTarget(plan)
-	} else {
-		t, err = r.previewForeign(ctx, options, plan, would)
+	switch provider := provider.(type) {
+	case *kind.Provider:
+		r.previewKind(options, would)
+		t, err = knownOfKind(provider)
+	case *existing.Provider:
+		t, err = r.previewExisting(ctx, options, provider, would)
 	}
 	if err != nil {
 		return err
@@ -31,7 +34,7 @@ func (r Run) Preview(ctx context.Context, options runner.Options, plan *provisio
 	if err != nil {
 		return err
 	}
-	if options.Upstream {
+	if options.Cluster.Upstream {
 		would("run", "Kubernetes' own e2e specs, after the claims")
 	}
 	if r.Under != "" {
@@ -77,7 +80,7 @@ func makes(needs []need.Need) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(made))), ", ")
 }
 
-func (r Run) previewCluster(options runner.Options, would func(what, text string)) {
+func (r Run) previewKind(options run.Options, would func(what, text string)) {
 	if options.Cluster.Kept == "" {
 		would("create", "a kind cluster, with a network of its own")
 	}
@@ -90,24 +93,24 @@ func (r Run) previewCluster(options runner.Options, would func(what, text string
 	}
 }
 
-func (r Run) previewForeign(
-	ctx context.Context, options runner.Options, plan *provision.Plan, would func(what, text string),
-) (target, error) {
-	plan.Foreign.ReadOnly = true
-	site, err := plan.Reach(ctx)
+func (r Run) previewExisting(
+	ctx context.Context, options run.Options, provider *existing.Provider, would func(what, text string),
+) (knownCluster, error) {
+	cluster, err := provider.ConnectReadOnly(ctx)
 	if err != nil {
-		return target{}, err
+		return knownCluster{}, err
 	}
-	t, err := foreignTarget(ctx, site)
-	if err != nil {
-		return t, err
-	}
-	nodes, err := options.NodesToTry(site, r.Claims)
+	t, err := knownOfExisting(ctx, cluster)
 	if err != nil {
 		return t, err
 	}
-	terms := site.Access.Terms
-	would("use", site.Target.Cluster+", as "+site.Target.Identity)
+	nodes, err := options.NodesToTry(cluster, r.Claims)
+	if err != nil {
+		return t, err
+	}
+	terms := cluster.Terms
+	described, _ := cluster.Describe(nil)
+	would("use", described.Cluster+", as "+described.Identity)
 	if terms.Namespace != "" {
 		would("use", "the namespace "+terms.Namespace+", for one claim at a time")
 	} else {

@@ -16,7 +16,7 @@ import (
 	kruntime "k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/internal/target/foreign"
+	"github.com/haruspex/haruspex/internal/target/existing"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -91,7 +91,7 @@ func (r Runner) pod(delivery Delivery) *corev1.Pod {
 }
 
 // Job returns the Job, with an account that has the permissions. The namespace must exist.
-func (r Runner) Job(namespace string, permissions []foreign.Permission) []kruntime.Object {
+func (r Runner) Job(namespace string, permissions []existing.Permission) []kruntime.Object {
 	meta, spec := metav1.ObjectMeta{Name: Name, Namespace: namespace}, r.pod(ToLog).Spec
 	spec.ServiceAccountName = Name
 	return slices.Concat(
@@ -99,7 +99,7 @@ func (r Runner) Job(namespace string, permissions []foreign.Permission) []krunti
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
 			ObjectMeta: meta,
 		}},
-		foreign.Roles(Name+"-job-"+namespace, permissions,
+		existing.Roles(Name+"-job-"+namespace, permissions,
 			[]rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: Name}}),
 		[]kruntime.Object{&batchv1.Job{
 			TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: meta,

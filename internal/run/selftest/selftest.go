@@ -12,24 +12,25 @@ import (
 
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/exit"
-	"github.com/haruspex/haruspex/internal/run/runner"
+	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/run/worker"
-	"github.com/haruspex/haruspex/internal/target/provision"
+	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )
 
 // Run writes one signed report for the unbroken cluster and one for each sabotage, in folders under r.Out.
 // The first has all of claims. Under each sabotage, up to others of them that it does not reach are tried too.
-func Run(ctx context.Context, r *runner.Runner, cases []Case, claims []*catalog.Claim, others int) (err error) {
+func Run(ctx context.Context, r *run.Runner, cases []Case, claims []*catalog.Claim, others int) (err error) {
 	_ = os.Remove(filepath.Join(r.Out, "evidence")) // r.Out holds reports, and is not one
 	baseline := r.NewDraft(claims, filepath.Join(r.Out, "baseline"))
-	site, err := r.Provide(ctx, baseline)
+	cluster, err := baseline.GetTarget(ctx)
 	if err != nil {
-		return errors.Join(err, r.Finish(ctx, baseline))
+		return errors.Join(err, baseline.Sign(ctx))
 	}
-	defer func() { err = errors.Join(site.Close(ctx, r.Display), err) }()
-	proven, err := runBaseline(ctx, r, site, baseline)
+	defer func() { err = errors.Join(cluster.Close(ctx), err) }()
+	proven, err := runBaseline(ctx, r, cluster, baseline)
 	if err != nil {
 		return err
 	}
@@ -41,11 +42,12 @@ func Run(ctx context.Context, r *runner.Runner, cases []Case, claims []*catalog.
 	caught, random := 0, rand.New(rand.NewPCG(uint64(r.Seed), 0))
 	for _, c := range tried {
 		claims := slices.Concat(c.Claims, unrelated(c.Sabotage, proven, others, random))
-		report, err := runSabotaged(ctx, r, site, c.Sabotage, claims)
+		report, err := runSabotaged(ctx, r, cluster, c.Sabotage, claims)
 		if err != nil {
 			return err
 		}
-		if outcomes = append(outcomes, outcome{c.Sabotage, report}); tell(r.Display, c.Sabotage, report) {
+		outcomes = append(outcomes, outcome{c.Sabotage, report})
+		if printResult(r.Display, c.Sabotage, report) {
 			caught++
 		}
 	}
@@ -75,7 +77,7 @@ func applicable(cases []Case, proven []*catalog.Claim) (kept []Case, _ error) {
 	return kept, nil
 }
 
-func tell(display *progress.Display, sabotage *catalog.Sabotage, report *reports.Report) (caught bool) {
+func printResult(display *progress.Display, sabotage *catalog.Sabotage, report *reports.Report) (caught bool) {
 	problems := Misses(sabotage, report)
 	color, label := progress.Green, "caught"
 	if len(problems) > 0 {
@@ -91,24 +93,23 @@ func tell(display *progress.Display, sabotage *catalog.Sabotage, report *reports
 
 // runBaseline requires every claim that applies to be proven: one that fails anyway would seem to catch every sabotage.
 func runBaseline(
-	ctx context.Context, r *runner.Runner, site *provision.Site, draft *runner.Draft,
+	ctx context.Context, r *run.Runner, cluster target.Target, draft *run.Draft,
 ) (proven []*catalog.Claim, _ error) {
 	r.Display.Printf("\nWith nothing broken:")
-	run, err := r.NewSession(site)
-	if err != nil {
-		return nil, err
-	}
-	err = draft.Conduct(ctx, site, run, runner.InWorkers)
-	draft.NoteLeftovers(site.Sweep(ctx, run))
-	if err := errors.Join(err, r.Finish(ctx, draft), context.Cause(ctx)); err != nil {
+	s, err := try(ctx, draft, cluster, newSession(r, cluster))
+	draft.NoteLeftovers(cluster.Sweep(ctx, s))
+	if err := errors.Join(err, draft.Sign(ctx), context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 	for _, c := range draft.Report.Claims {
-		if c.Verdict == reports.Proven {
+		switch {
+		case c.Verdict == reports.Proven:
 			proven = append(proven, catalog.FindClaim(c.ID))
-		} else if c.Outcome() == reports.HazardAbsent {
-			continue // a safer cluster, on which no sabotage can take the hazard away
-		} else if r.Explain(c, draft.Dir, site); c.Skip == nil || c.Skip.Kind != reports.NotApplicable {
+		case c.Outcome() == reports.HazardAbsent: // a safer cluster, on which no sabotage can take the hazard away
+		case c.Skip != nil && c.Skip.Kind == reports.NotApplicable:
+			draft.Explain(c)
+		default:
+			draft.Explain(c)
 			err = errors.New("a claim is not proven with nothing broken, so no sabotage can be shown to break it")
 		}
 	}
@@ -116,19 +117,35 @@ func runBaseline(
 }
 
 func runSabotaged(
-	ctx context.Context, r *runner.Runner, site *provision.Site, sabotage *catalog.Sabotage, claims []*catalog.Claim,
+	ctx context.Context, r *run.Runner, cluster target.Target, sabotage *catalog.Sabotage, claims []*catalog.Claim,
 ) (*reports.Report, error) {
 	r.Display.Printf("\nUnder %s: %s", sabotage.ID, sabotage.Description)
-	run, err := r.NewSession(site)
-	if err != nil {
+	s := newSession(r, cluster)
+	if err := r.Register(s); err != nil {
 		return nil, err
 	}
-	undo, err := worker.Sabotage(ctx, run, sabotage)
+	undo, err := worker.Sabotage(ctx, s, sabotage)
 	if err != nil {
-		return nil, errors.Join(err, site.Sweep(ctx, run))
+		return nil, errors.Join(err, cluster.Sweep(ctx, s))
 	}
 	draft := r.NewDraft(claims, filepath.Join(r.Out, sabotage.ID))
 	draft.Report.Sabotage = sabotage.ID
-	err = draft.Conduct(ctx, site, run, runner.InWorkers)
-	return draft.Report, errors.Join(err, undo(), site.Sweep(ctx, run), r.Finish(ctx, draft), context.Cause(ctx))
+	s, err = try(ctx, draft, cluster, s)
+	return draft.Report, errors.Join(err, undo(), cluster.Sweep(ctx, s), draft.Sign(ctx), context.Cause(ctx))
+}
+
+// newSession returns one that removes all that it makes, since the next has the same cluster.
+func newSession(r *run.Runner, cluster target.Target) session.Session {
+	s := r.NewSession(cluster)
+	s.Disposable = false
+	return s
+}
+
+// try takes the draft's claims to their verdicts. It returns the session to sweep.
+func try(ctx context.Context, draft *run.Draft, cluster target.Target, s session.Session) (session.Session, error) {
+	setup, err := draft.Prepare(ctx, cluster, s)
+	if err != nil {
+		return setup.Session, err
+	}
+	return setup.Session, draft.Judge(ctx, run.Suites{}.Observe(ctx, setup))
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/run/worker"
 	"github.com/haruspex/haruspex/internal/session"
-	"github.com/haruspex/haruspex/internal/target/provision"
+	"github.com/haruspex/haruspex/internal/target"
+	"github.com/haruspex/haruspex/internal/target/kind"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -32,18 +33,13 @@ func Run(t *testing.T) {
 	if name == "" {
 		t.Skip("set " + ClusterVariable + " to a cluster from `haruspex cluster up`")
 	}
-	var run session.Session
+	var shared session.Session
 	var selected []*catalog.Claim
 	ginkgo.SynchronizedBeforeSuite(
-		func(ctx context.Context) []byte { return lab.JSON(open(ctx, name, selected)) },
-		func(encoded []byte) { lab.Check(json.Unmarshal(encoded, &run), "sharing the session") })
-	ginkgo.SynchronizedAfterSuite(func() {}, func(ctx context.Context) {
-		if run.RunID != "" {
-			lab.Check(run.Sweep(ctx), "removing the node agents")
-		}
-	})
+		func(ctx context.Context) []byte { return lab.JSON(prepare(ctx, name, selected)) },
+		func(encoded []byte) { lab.Check(json.Unmarshal(encoded, &shared), "sharing the session") })
 	for _, c := range catalog.Claims() {
-		worker.DeclareClaim(c, &run, func(observation worker.Observation) { conclude(observation.Judge(c)) })
+		worker.DeclareClaim(c, &shared, func(observation worker.Observation) { conclude(observation.Judge(c)) })
 	}
 	// Only the add-ons of the specs that will run are installed.
 	for _, spec := range ginkgo.PreviewSpecs("Haruspex").SpecReports {
@@ -55,17 +51,18 @@ func Run(t *testing.T) {
 	ginkgo.RunSpecs(t, "Haruspex")
 }
 
-func open(ctx context.Context, name string, selected []*catalog.Claim) session.Session {
-	plan, err := provision.NewPlan(provision.Options{Kept: name})
+func prepare(ctx context.Context, name string, selected []*catalog.Claim) session.Session {
+	provider, err := kind.NewProvider(target.Options{Kept: name})
 	lab.Check(err, "finding the cluster")
-	lab.Check(plan.Examine(ctx, "").Err(), "checking the host")
+	lab.Check(provider.ExamineHost(ctx, "").Err(), "checking the host")
 	display := progress.New(ginkgo.GinkgoWriter)
 	defer display.Close()
-	site, err := plan.Provide(ctx, name, true, display, &provision.Timeline{})
+	cluster, err := provider.Get(ctx, "", display, &target.Timeline{})
+	lab.Check(err, "connecting to the cluster")
+	s, err := cluster.Prepare(ctx, catalog.Needs(selected), cluster.NewSession(ginkgo.GinkgoRandomSeed()))
+	ginkgo.DeferCleanup(func(ctx context.Context) error { return cluster.Sweep(ctx, s) })
 	lab.Check(err, "preparing the cluster")
-	run := site.NewSession(ginkgo.GinkgoRandomSeed())
-	ginkgo.DeferCleanup(site.Supply(ctx, catalog.Needs(selected), &run))
-	return run
+	return s
 }
 
 func conclude(entry reports.Claim) {

@@ -33,26 +33,30 @@ var crashLine = regexp.MustCompile(`(panic|fatal error): .*`)
 // process is the runner's handle on a worker.
 type process struct {
 	*command.Child
-	dir, result string
+	dir string
 	// crash is the first line of the Go runtime's last words.
 	crash string
 }
 
-func start(j job) (*process, error) {
-	dir, err := os.MkdirTemp(j.Session.Dir, "haruspex-worker-")
+func start(plan Plan) (*process, error) {
+	plan.Settings, plan.TimeoutScale = session.ChangedSettings(), timescale.Factor()
+	encoded, err := json.Marshal(plan)
 	if err != nil {
 		return nil, err
 	}
-	p := &process{dir: dir, result: filepath.Join(dir, "observation.json")}
-	j.Result, j.Settings = p.result, session.ChangedSettings()
-	argument, err := json.Marshal(j)
-	if err == nil {
-		p.Child, err = command.StartSelf([]string{Command, string(argument)}, nil, func(line string) {
-			p.crash = cmp.Or(p.crash, crashLine.FindString(line))
-		})
-	}
+	dir, err := os.MkdirTemp(plan.Session.Dir, "haruspex-worker-")
 	if err != nil {
-		return nil, errors.Join(err, os.Remove(dir))
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, planFile), encoded, 0o600); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	p := &process{dir: dir}
+	p.Child, err = command.StartSelf([]string{Command, dir}, nil, func(line string) {
+		p.crash = cmp.Or(p.crash, crashLine.FindString(line))
+	})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	return p, nil
 }
@@ -74,7 +78,7 @@ func (p *process) end(patience time.Duration) (observation Observation, found bo
 }
 
 func (p *process) read() (observation Observation, found bool) {
-	encoded, err := os.ReadFile(p.result)
+	encoded, err := os.ReadFile(filepath.Join(p.dir, observationFile))
 	found = err == nil && json.Unmarshal(encoded, &observation) == nil
 	return observation, found
 }
@@ -86,24 +90,8 @@ func (p *process) death() string {
 
 // Observe tries one claim in a worker. Whatever happens to the worker, it returns an observation.
 func Observe(ctx context.Context, s session.Session, c *catalog.Claim) Observation {
-	return observeWithin(ctx, s, c, timeoutOf(c, s)+timescale.Stretch(overtime))
-}
-
-// ObserveWith is Observe for a check command's claim, which gets input from Session.ReadInput.
-func ObserveWith[I any](ctx context.Context, s session.Session, c *catalog.Claim, input I) Observation {
-	file, err := os.CreateTemp(s.Dir, "haruspex-input-")
-	if err == nil {
-		defer os.Remove(file.Name())
-		s.Input, err = file.Name(), errors.Join(json.NewEncoder(file).Encode(input), file.Close())
-	}
-	if err != nil {
-		return Observation{Failure: "handing the input to a worker: " + err.Error()}
-	}
-	return Observe(ctx, s, c)
-}
-
-func observeWithin(ctx context.Context, s session.Session, c *catalog.Claim, limit time.Duration) Observation {
-	p, err := start(job{Session: s, Claim: c.ID})
+	limit := timeoutOf(c, s) + timescale.Stretch(overtime)
+	p, err := start(Plan{Session: s, Claim: c.ID})
 	if err != nil {
 		return Observation{Failure: "starting a worker: " + err.Error()}
 	}
@@ -122,10 +110,19 @@ func observeWithin(ctx context.Context, s session.Session, c *catalog.Claim, lim
 	return Observation{Failure: cmp.Or(failure, p.death())}
 }
 
+// ObserveWith is Observe for a check command's claim, which gets input from Session.ReadInput.
+func ObserveWith[I any](ctx context.Context, s session.Session, c *catalog.Claim, input I) Observation {
+	var err error
+	if s.Input, err = json.Marshal(input); err != nil {
+		return Observation{Failure: "handing the input to a worker: " + err.Error()}
+	}
+	return Observe(ctx, s, c)
+}
+
 // Sabotage applies a sabotage in a worker, which keeps it in place until undo is called.
 // undo fails if the sabotage was not in place all that time.
 func Sabotage(ctx context.Context, s session.Session, sabotage *catalog.Sabotage) (undo func() error, err error) {
-	p, err := start(job{Session: s, Sabotage: sabotage.ID})
+	p, err := start(Plan{Session: s, Sabotage: sabotage.ID})
 	if err != nil {
 		return nil, err
 	}

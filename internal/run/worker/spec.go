@@ -1,13 +1,8 @@
-// Package worker turns claims into Ginkgo specs and runs them, one to a process.
-//
-// A worker only observes. What it saw travels to the runner as a file, and the
-// runner judges it, so no state of Ginkgo's is ever taken for a verdict.
 package worker
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
@@ -18,7 +13,6 @@ import (
 	"k8s.io/kubernetes/test/e2e/framework"
 
 	"github.com/haruspex/haruspex/framework/chaos"
-	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
@@ -29,65 +23,8 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-const (
-	// gracePeriod is how long an Observe that ignores its context is waited for.
-	gracePeriod  = 2 * time.Second
-	eventsWithin = 10 * time.Second
-)
-
-// Observation is what became of one attempt at a claim.
-type Observation struct {
-	// Failure, if set, outweighs everything else.
-	Failure  string        `json:"failure,omitempty"`
-	Skip     *reports.Skip `json:"skip,omitempty"`
-	Finding  string        `json:"finding,omitempty"` // why the claim was skipped
-	Evidence []byte        `json:"evidence,omitempty"`
-	Nodes    []string      `json:"nodes,omitempty"`
-	Events   []string      `json:"events,omitempty"`
-	// Exposure is to the fault of --under.
-	chaos.Exposure
-	// CleanupError is a failure that came after the observation was complete.
-	CleanupError string `json:"cleanupError,omitempty"`
-}
-
-// Observed is the observation of a check command that has both arms already.
-func Observed[E any](trial, control E) Observation {
-	evidence, err := json.MarshalIndent(claim.Arms[E]{Trial: trial, Control: control}, "", "  ")
-	if err != nil {
-		return Observation{Failure: "recording the evidence: " + err.Error()}
-	}
-	return Observation{Evidence: append(evidence, '\n')}
-}
-
-// Judge returns the claim's entry in the report.
-func (o Observation) Judge(c *catalog.Claim) reports.Claim {
-	var entry reports.Claim
-	switch {
-	case o.Failure != "" || o.Skip == nil && o.Evidence == nil:
-		entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: cmp.Or(o.Failure, "nothing was observed")})
-	case o.Skip != nil:
-		entry = c.Entry(catalog.Judgement{Verdict: reports.Skipped, Reason: o.Finding})
-		entry.Skip = o.Skip
-	default:
-		entry = c.Entry(c.Judge(o.Evidence))
-		entry.Evidence, entry.Fault = reports.EvidencePath(c.ID), o.Fault
-		if entry.Verdict == reports.Refuted && c.Timed && timescale.Factor() > 1 {
-			entry = c.Entry(catalog.Judgement{
-				Verdict: reports.Inconclusive,
-				Reason:  "the claim states a time, and --timeout-scale says that this host is slow; " + entry.Reason,
-			})
-		}
-		if !entry.Outcome().IsOpen() && o.Missed != "" {
-			reason := "the trial was not under the fault: " + o.Missed
-			entry = c.Entry(catalog.Judgement{Verdict: reports.Inconclusive, Reason: reason})
-			entry.Fault = o.Fault
-		}
-	}
-	if entry.CleanupError = o.CleanupError; entry.Verdict != reports.Proven {
-		entry.Events = o.Events
-	}
-	return entry
-}
+// gracePeriod is how long an Observe that ignores its context is waited for.
+const gracePeriod = 2 * time.Second
 
 // DeclareClaim adds a claim's spec to Ginkgo's tree. observed is called before the clean-up starts.
 func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observation)) {
@@ -162,15 +99,12 @@ func timeoutOf(c *catalog.Claim, s session.Session) time.Duration {
 	return timescale.Stretch(c.Timeout)
 }
 
-func abandonIfNotInstalled(needed need.Need, s session.Session) {
-	if failure := s.Failures[needed.AddOn]; failure != "" && needed.WantsAddOn() {
-		lab.Abandon("the add-on %s could not be installed: %s", needed.AddOn, failure)
-	}
-}
-
 func checkNeeds(ctx context.Context, needs []need.Need, s session.Session, cluster need.Cluster) *Observation {
 	for _, needed := range needs {
-		if abandonIfNotInstalled(needed, s); needed.Check == nil {
+		if failure := s.Failures[needed.AddOn]; failure != "" && needed.WantsAddOn() {
+			lab.Abandon("the add-on %s could not be installed: %s", needed.AddOn, failure)
+		}
+		if needed.Check == nil {
 			continue
 		}
 		missing, err := needed.Check(ctx, cluster)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 
@@ -109,7 +110,9 @@ func (r *Run) save() error {
 
 // AddSession must be called before anything gets that label.
 func (r *Run) AddSession(id string) error {
-	r.Sessions = append(r.Sessions, id)
+	if !slices.Contains(r.Sessions, id) {
+		r.Sessions = append(r.Sessions, id)
+	}
 	return r.save()
 }
 

@@ -59,7 +59,7 @@ func asRoot(command string) string {
 	return "sudo " + command
 }
 
-// needsPackages is a finding that Debian packages mend.
+// needsPackages is a finding that Debian packages fix.
 func needsPackages(check, detail string, packages ...string) Finding {
 	finding := Finding{Check: check, Status: Missing, Detail: detail}
 	if finding.SetsUp = installed("apt-get"); finding.SetsUp {

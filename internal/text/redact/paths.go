@@ -18,12 +18,12 @@ type Paths struct {
 	longest int
 	flags   []string
 
-	mu       sync.Mutex
-	standIns map[string]string
+	mu           sync.Mutex
+	placeholders map[string]string
 }
 
 // NewPaths returns one that knows no path yet.
-func NewPaths() *Paths { return &Paths{known: map[string]string{}, standIns: map[string]string{}} }
+func NewPaths() *Paths { return &Paths{known: map[string]string{}, placeholders: map[string]string{}} }
 
 // universal paths say nothing of a machine, and evidence has them as paths in pods.
 var universal = strings.Fields(`. .. - / /bin /dev /dev/null /dev/stdin /etc /home /mnt /opt /proc /run /sys /tmp /usr
@@ -53,8 +53,8 @@ func (p *Paths) AddFlag(name string) {
 	}
 }
 
-// StandIn returns the text for a whole path, which is the same every time.
-func (p *Paths) StandIn(path string) string {
+// Placeholder returns the text for a whole path, which is the same every time.
+func (p *Paths) Placeholder(path string) string {
 	if path == "" || slices.Contains(universal, path) {
 		return path
 	}
@@ -63,10 +63,10 @@ func (p *Paths) StandIn(path string) string {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.standIns[path] == "" {
-		p.standIns[path] = fmt.Sprint("path-", len(p.standIns)+1)
+	if p.placeholders[path] == "" {
+		p.placeholders[path] = fmt.Sprint("path-", len(p.placeholders)+1)
 	}
-	return p.standIns[path]
+	return p.placeholders[path]
 }
 
 // Known replaces the paths that were added. It is for evidence, whose other paths are those of pods and nodes.
@@ -81,21 +81,21 @@ func (p *Paths) replace(text string, guess bool) string {
 	}
 	var out strings.Builder
 	for at := 0; at < len(text); {
-		length, standIn := 0, ""
+		length, placeholder := 0, ""
 		if at == 0 || !inPath(text[at-1]) || strings.HasSuffix(text[:at], "://") && text[at] == '/' {
-			length, standIn = p.pathAt(text[:at], text[at:], guess)
+			length, placeholder = p.pathAt(text[:at], text[at:], guess)
 		}
 		if length == 0 {
-			length, standIn = 1, text[at:at+1]
+			length, placeholder = 1, text[at:at+1]
 		}
-		out.WriteString(standIn)
+		out.WriteString(placeholder)
 		at += length
 	}
 	return out.String()
 }
 
 // pathAt measures the path that text starts with, if there is one.
-func (p *Paths) pathAt(before, text string, guess bool) (length int, standIn string) {
+func (p *Paths) pathAt(before, text string, guess bool) (length int, placeholder string) {
 	for end := min(len(text), p.longest); end > 0; end-- {
 		if below := runLength(text[end:]); below > 0 && text[end] != '/' {
 			continue
@@ -108,10 +108,10 @@ func (p *Paths) pathAt(before, text string, guess bool) (length int, standIn str
 			return end, label
 		}
 		length = end + runLength(text[end:])
-		return length, p.StandIn(text[:length])
+		return length, p.Placeholder(text[:length])
 	}
 	if length = runLength(text); guess && mayBeLocal(text[:length]) {
-		return length, p.StandIn(text[:length])
+		return length, p.Placeholder(text[:length])
 	}
 	return 0, ""
 }

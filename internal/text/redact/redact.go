@@ -11,7 +11,7 @@ import (
 	"sync"
 )
 
-// Redactor gives the same stand-in for the same name or address every time.
+// Redactor gives the same placeholder for the same name or address every time.
 // The zero value hides only what looks like a credential.
 type Redactor struct {
 	// Places turns on the replacing of names and addresses.
@@ -43,17 +43,17 @@ func (r *Redactor) Name(kind string, names ...string) {
 	if r.names == nil {
 		r.names, r.counts = map[string]string{}, map[string]int{}
 	}
-	standIn := ""
+	placeholder := ""
 	for _, name := range names {
 		_, err := netip.ParseAddr(name)
 		if err == nil || name == "" || name == "localhost" || r.names[strings.ToLower(name)] != "" {
 			continue
 		}
-		if standIn == "" {
+		if placeholder == "" {
 			r.counts[kind]++
-			standIn = fmt.Sprint(kind, "-", r.counts[kind])
+			placeholder = fmt.Sprint(kind, "-", r.counts[kind])
 		}
-		r.names[strings.ToLower(name)] = standIn
+		r.names[strings.ToLower(name)] = placeholder
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestPlacesGetTheSameStandInEveryTime(t *testing.T) {
+func TestPlacesGetTheSamePlaceholderEveryTime(t *testing.T) {
 	r := &Redactor{Places: true}
 	r.Name("node", "ip-10-0-0-1.ec2.internal", "ip-10-0-0-1", "10.0.0.1")
 	r.Name("node", "worker")

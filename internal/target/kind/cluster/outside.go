@@ -16,28 +16,27 @@ import (
 const outsideLabel = "haruspex.dev/outside"
 
 // StartOutside runs a canary in a plain container on the cluster's network. It only answers, and so sends
-// nothing beyond that network. Delete removes it, if stop has not.
+// nothing beyond that network. Delete removes it, if StopOutside has not.
 func (c *Cluster) StartOutside(
 	ctx context.Context, image images.Image, runID string, port int,
-) (address string, stop func() error, err error) {
+) (address string, err error) {
 	name := c.outsideName(runID)
-	ctx = context.WithoutCancel(ctx) // or a daemon could finish starting it after stop has looked
+	ctx = context.WithoutCancel(ctx) // or a daemon could finish starting it after StopOutside has looked
 	if err := c.loadIntoEngine(ctx, image); err != nil {
-		return "", nil, err
+		return "", err
 	}
-	stop = func() error { return c.remove(ctx, name) }
 	if _, err := c.Engine.Run(ctx, "run", "--detach", "--name", name, "--label", outsideLabel+"="+c.Name,
 		"--network", c.network(), "--pull=never", "--read-only", "--cap-drop=ALL",
 		"--env", fmt.Sprintf("%s=%d %d", probe.PortsVariable, port, port+1),
 		image.Tag, probe.Listen, name); err != nil {
-		_ = stop() // there may be nothing to remove
-		return "", nil, err
+		_ = c.remove(ctx, name) // there may be nothing to remove
+		return "", err
 	}
 	ip, err := c.Engine.Run(ctx, "container", "inspect", "--format", addressFormat, name)
 	if err != nil {
-		return "", nil, errors.Join(err, stop())
+		return "", errors.Join(err, c.remove(ctx, name))
 	}
-	return net.JoinHostPort(ip, strconv.Itoa(port)), stop, nil
+	return net.JoinHostPort(ip, strconv.Itoa(port)), nil
 }
 
 func (c *Cluster) outsideName(runID string) string { return c.Name + "-outside-" + runID }

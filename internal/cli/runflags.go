@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/exit"
+	"github.com/haruspex/haruspex/internal/run"
+	"github.com/haruspex/haruspex/internal/run/footprint"
+	"github.com/haruspex/haruspex/internal/run/incluster"
+)
+
+// runOptions are all the flags of `haruspex run`.
+// The commands that describe a run take them too, so that one line or one file serves all.
+type runOptions struct {
+	run.Options
+	selection     catalog.Selection
+	delivery      incluster.Delivery
+	clusterReport incluster.ClusterReport
+}
+
+func runFlags(cmd *cobra.Command) *runOptions {
+	o, flags := &runOptions{}, cmd.Flags()
+	selectionFlags(cmd, &o.selection, catalog.Core)
+	workerFlags(cmd, &o.Options)
+	waiversFlag(cmd, &o.Options)
+	existingFlags(cmd, &o.Cluster.Existing)
+	flags.VarP(nonEmpty{&o.Cluster.Existing.Namespace}, "namespace", "n",
+		"on your own cluster, use only this `namespace`, and create no other")
+	flags.StringSliceVar(&o.Cluster.Existing.Allow, "allow", nil,
+		"on your own cluster, allow these `actions` too: intrusive (privileged pods, cluster-wide objects), "+
+			"disruptive (faults)")
+	flags.StringVar(&o.Cluster.Existing.PullSecret, "pull-secret", "",
+		"on your own cluster, pull images with the Secret `[NAMESPACE/]NAME`")
+	flags.StringVar(&o.Cluster.NodeSelector, "node-selector", "", "use only nodes that match this label `selector`")
+	flags.StringArrayVar(&o.Cluster.Tolerations, "toleration", nil,
+		"tolerate the taint `KEY[=VALUE][:EFFECT]`; may be repeated")
+	flags.BoolVar(&o.EachNode, "each-node", false, "run node-level claims on every eligible node")
+	flags.StringVar(&o.NodePools, "node-pools", "", "run node-level claims on one node for each value of this `label`")
+	redactFlag(cmd, &o.Options)
+	flags.BoolVar(&o.Cluster.Upstream, "upstream", false,
+		"after the claims, run Kubernetes' own e2e specs of the same features; they do not affect the result")
+	flags.StringVar(&o.Under, "under", "", "inject this `fault` during each claim, one claim at a time")
+	flags.BoolVar(&o.AllowSkips, "allow-skips", false,
+		"pass even if required claims are skipped; the report records this")
+	flags.StringVar((*string)(&o.delivery), "deliver", "",
+		"when running in a pod, export the report by this `method`: log or sonobuoy")
+	flags.StringVar((*string)(&o.clusterReport), "cluster-report", "",
+		"on your own cluster, write the results to the OpenReports ClusterReport of this `name`")
+	complete(cmd, "under", faultNames)
+	complete(cmd, "allow", oneOf(string(need.Intrusive), string(need.Disruptive)))
+	configFlag(cmd, &o.Configured)
+	return o
+}
+
+// footprint checks the flags that need no cluster, and returns the run that they describe.
+func (o *runOptions) footprint() (footprint.Run, error) {
+	o.selection.Profile = cmp.Or(o.selection.Profile, catalog.Core)
+	claims, err := o.selection.Claims()
+	if err != nil {
+		return footprint.Run{}, exit.With(exit.Usage, err)
+	}
+	if o.clusterReport != "" && len(validation.IsDNS1123Subdomain(string(o.clusterReport))) > 0 {
+		return footprint.Run{}, exit.With(exit.Usage,
+			fmt.Errorf("--cluster-report is %q, which is not the name of a Kubernetes object", o.clusterReport))
+	}
+	return footprint.Run{Claims: claims, Under: o.Under}, exit.With(exit.Usage, o.Check())
+}

@@ -1,0 +1,97 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/haruspex/haruspex/framework/chaos"
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/target"
+	"github.com/haruspex/haruspex/internal/target/existing"
+	"github.com/haruspex/haruspex/internal/target/kind"
+	"github.com/haruspex/haruspex/internal/text/redact"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// Options are the flags of a run, apart from those that choose its claims.
+type Options struct {
+	Cluster target.Options
+
+	Seed     int64
+	Parallel int
+	// Under names a fault to observe every claim during.
+	Under string
+	// EachNode tries node-level claims on every eligible node. NodePools does too, on one for each value of that label.
+	EachNode  bool
+	NodePools string
+
+	// Out, Key and Waivers are paths.
+	Out, Key, Waivers string
+	AllowSkips        bool
+	// Redact replaces the names of nodes, addresses, and the local paths in Paths.
+	Redact bool
+	Paths  *redact.Paths
+	// Invocation and Shard are for the report.
+	Invocation
+	Shard *reports.Shard
+	// Deliver, if set, gets the report once it is signed.
+	Deliver func(dir string, report *reports.Report) error
+}
+
+// Check refuses the options that are wrong on any cluster.
+func (o Options) Check() error {
+	if o.Parallel < 1 {
+		return fmt.Errorf("--parallel is %d; it must be at least 1", o.Parallel)
+	}
+	if o.Under != "" && chaos.Find(o.Under) == nil {
+		return fmt.Errorf("--under: there is no fault %q; `haruspex list faults` shows them", o.Under)
+	}
+	if o.NodePools != "" && len(validation.IsQualifiedName(o.NodePools)) > 0 {
+		return fmt.Errorf("--node-pools is %q; it must be the key of a label", o.NodePools)
+	}
+	return nil
+}
+
+// Provider checks all the options, and returns what gets the cluster that they choose. It touches nothing.
+func (o Options) Provider() (target.Provider, error) {
+	if err := o.Check(); err != nil {
+		return nil, err
+	}
+	provider, err := NewProvider(o.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	named := o.Cluster.Existing
+	if o.Under != "" && named.IsNamed() && !slices.Contains(named.Allow, string(need.Disruptive)) {
+		return nil, errors.New("--under injects faults, which on a cluster of your own takes --allow disruptive")
+	}
+	return provider, nil
+}
+
+// NewProvider chooses between the two kinds of target.
+func NewProvider(options target.Options) (target.Provider, error) {
+	if options.Existing.IsNamed() {
+		return existing.NewProvider(options)
+	}
+	return kind.NewProvider(options)
+}
+
+// workers is how many claims may run at once. Each has a fault, or the user's namespace, to itself.
+func (o Options) workers() int {
+	if o.Under != "" || o.Cluster.Existing.Namespace != "" {
+		return 1
+	}
+	return o.Parallel
+}
+
+// Needs are those of the claims and of the fault named under, if any, with repeats.
+func Needs(claims []*catalog.Claim, under string) []need.Need {
+	if under == "" {
+		return catalog.Needs(claims)
+	}
+	return append(catalog.Needs(claims), chaos.Needs(under)...)
+}

@@ -1,0 +1,163 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/host/command"
+	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/target/kind"
+	"github.com/haruspex/haruspex/internal/text/progress"
+	"github.com/haruspex/haruspex/internal/timescale"
+	"github.com/haruspex/haruspex/reports"
+)
+
+var resultColors = map[reports.Result]progress.Color{
+	reports.Passed: progress.Green, reports.Failed: progress.Red, reports.Incomplete: progress.Yellow,
+}
+
+func (r *Runner) printOutcome(c reports.Claim, text string) {
+	color := progress.Gray
+	switch {
+	case c.Outcome().IsFinding():
+		color = progress.Cyan
+	case c.Verdict == reports.Proven:
+		color = progress.Green
+	case c.Verdict == reports.Refuted:
+		color = progress.Red
+	case c.Verdict == reports.Inconclusive:
+		color = progress.Yellow
+	}
+	r.Display.Labelled(color, string(c.Outcome()), text)
+}
+
+func (r *Runner) printVerdict(c reports.Claim) {
+	notes := append(c.Qualifiers(), fmt.Sprintf("%.1fs", c.DurationSeconds))
+	r.printOutcome(c, fmt.Sprintf("%s (%s)", c.ID, strings.Join(notes, ", ")))
+	if !c.Hazard { // what was seen of a hazard comes with its remedy
+		r.field("seen", c.Finding())
+	}
+	r.field("nodes", c.NodeTally())
+	if f := c.Fault; f != nil {
+		r.field("under", fmt.Sprintf("%s of %s: %s; then %s", f.Name, f.Target, f.Landed, f.Recovered))
+	}
+}
+
+func (r *Runner) field(name, value string) {
+	if value != "" {
+		r.Display.Printf("  %-10s %s", name, strings.ReplaceAll(value, "\n", "\n             "))
+	}
+}
+
+// printSummary explains each hazard that is present and each claim that is not proven, and ends with the result.
+func (d *Draft) printSummary() {
+	r, report := d.runner, d.Report
+	for _, c := range report.Claims {
+		switch {
+		case c.Outcome() == reports.HazardPresent:
+			r.printHeading(c)
+			r.field("shown", c.Statement)
+			r.field("seen", c.Finding())
+			r.field("remedy", c.Advice())
+		case c.Reason == notTried, report.Interrupted && c.Evidence == "": // the result's caveats say why
+		case c.Outcome().IsOpen():
+			d.Explain(c)
+		}
+	}
+	r.printUpstream(report.Upstream)
+	r.Display.Printf("")
+	PrintResult(r.Display, report)
+	r.field("report", filepath.Join(d.Dir, reports.HTMLFile))
+	r.field("verify", command.Quote(r.Command[0], "verify", d.Dir, "--key", cmp.Or(r.key.PublicPath, "PUBLIC_KEY")))
+	d.printKept()
+}
+
+func (r *Runner) printHeading(c reports.Claim) {
+	r.Display.Printf("")
+	r.printOutcome(c, strings.Join(append([]string{c.ID}, c.Qualifiers()...), ", "))
+}
+
+func (r *Runner) printUpstream(upstream *reports.Upstream) {
+	if upstream == nil || len(upstream.Specs) == 0 {
+		return
+	}
+	r.Display.Printf("")
+	r.Display.Labelled(progress.Gray, "upstream", upstream.Tally()+", of Kubernetes "+upstream.Version+"'s own specs")
+	for _, spec := range upstream.Specs {
+		if spec.Outcome == reports.SpecFailed {
+			r.field("failed", spec.Name+"\n"+spec.Reason)
+		}
+	}
+}
+
+func (d *Draft) printKept() {
+	r := d.runner
+	if ours, isKind := d.cluster.(*kind.Target); isKind && r.Cluster.Keep {
+		r.field("kubeconfig", ours.Cluster.Kubeconfig())
+		r.field("delete", command.Quote(r.Command[0], "cluster", "down", ours.Cluster.Name))
+	}
+}
+
+// Explain prints why a claim is not proven, and how to try it again.
+func (d *Draft) Explain(c reports.Claim) {
+	r := d.runner
+	r.printHeading(c)
+	r.field("expected", c.Expected)
+	r.field("seen", c.Reason)
+	if c.Skip != nil {
+		r.field("needs", c.Skip.Need+": "+c.Skip.Supply)
+	}
+	for _, n := range c.Nodes {
+		if outcome := c.OutcomeOf(n.Verdict); !outcome.IsGood() {
+			r.field(string(outcome), n.Title())
+		}
+	}
+	for _, event := range c.Events {
+		r.field("event", event)
+	}
+	r.field("remedy", c.Advice())
+	if c.Evidence != "" {
+		r.field("evidence", filepath.Join(d.Dir, c.Evidence))
+	}
+	r.field("rerun", d.rerunCommand(c))
+}
+
+// rerunCommand tries one claim again. It is empty where that would not help.
+func (d *Draft) rerunCommand(c reports.Claim) string {
+	r := d.runner
+	switch {
+	case catalog.FindClaim(c.ID).Profile == catalog.Check: // it is the same command
+		return ""
+	case c.Skip != nil && r.Cluster.Existing.IsNamed(): // the skip would only come again
+		return ""
+	case r.Redact: // flags have addresses in them
+		return ""
+	}
+	rerun := []string{r.Command[0], "run", "--focus", "^" + c.ID + "$", "--seed", strconv.FormatInt(r.Seed, 10)}
+	rerun = slices.Concat(rerun, d.cluster.RerunFlags(), r.Cluster.PlacementFlags())
+	if len(c.Nodes) > 0 && r.NodePools != "" {
+		rerun = append(rerun, "--node-pools", r.NodePools)
+	} else if len(c.Nodes) > 0 {
+		rerun = append(rerun, "--each-node")
+	}
+	if timescale.Factor() > 1 {
+		rerun = append(rerun, "--timeout-scale", fmt.Sprint(timescale.Factor()))
+	}
+	if r.Under != "" {
+		rerun = append(rerun, "--under", r.Under)
+	}
+	return command.Quote(append(rerun, session.ChangedSettings()...)...)
+}
+
+// PrintResult prints a report's result, counts and caveats.
+func PrintResult(display *progress.Display, report *reports.Report) {
+	display.Labelled(resultColors[report.Result], string(report.Result), report.Headline())
+	for _, caveat := range report.Caveats() {
+		display.Printf("  %s", strings.ReplaceAll(caveat, "\n", "\n  "))
+	}
+}

@@ -1,0 +1,85 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/catalog"
+)
+
+func someClaims() []*catalog.Claim {
+	var claims []*catalog.Claim
+	for i := range 12 {
+		claims = append(claims, &catalog.Claim{ID: strconv.Itoa(i), Alone: i%4 == 0})
+	}
+	return claims
+}
+
+func TestClaimsRunInParallelUnlessAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		var running atomic.Int32
+		var mu sync.Mutex
+		company := map[bool][]int32{}
+		schedule(t.Context(), someClaims(), 1, 3, func(c *catalog.Claim) {
+			running.Add(1)
+			<-time.After(time.Second)
+			mu.Lock()
+			company[c.Alone] = append(company[c.Alone], running.Load())
+			mu.Unlock()
+			<-time.After(time.Second)
+			running.Add(-1)
+		})
+		g.Expect(company[false]).To(Equal(slices.Repeat([]int32{3}, 9)))
+		g.Expect(company[true]).To(Equal([]int32{1, 1, 1}))
+	})
+}
+
+func TestTheSeedFixesTheOrder(t *testing.T) {
+	order := func(seed int64) (ids []string) {
+		schedule(t.Context(), someClaims(), seed, 1, func(c *catalog.Claim) { ids = append(ids, c.ID) })
+		return ids
+	}
+	NewWithT(t).Expect(order(1)).To(And(Equal(order(1)), Not(Equal(order(2))), ConsistOf(order(2))))
+}
+
+func TestNothingStartsAfterAnInterrupt(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	tried := 0
+	schedule(ctx, someClaims(), 1, 1, func(*catalog.Claim) {
+		tried++
+		cancel()
+	})
+	NewWithT(t).Expect(tried).To(Equal(1))
+}
+
+func TestClaimsOfALaneTakeTurnsAndStartFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var claims []*catalog.Claim
+		for i := range 6 {
+			claims = append(claims, &catalog.Claim{
+				ID:      strconv.Itoa(i),
+				Timeout: time.Minute,
+				Needs:   []need.Need{{Lane: []string{"gpu", ""}[i%2]}},
+			})
+		}
+		started := time.Now()
+		var inLane []time.Duration
+		schedule(t.Context(), claims, 1, 2, func(c *catalog.Claim) {
+			if c.Lane() != "" {
+				inLane = append(inLane, time.Since(started))
+			}
+			<-time.After(time.Second)
+		})
+		NewWithT(t).Expect(inLane).To(Equal([]time.Duration{0, time.Second, 2 * time.Second}))
+	})
+}

@@ -1,0 +1,107 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/run/worker"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// Suites is the Experiment of the claims that suites have registered. Each is observed by a worker process,
+// and gets one attempt on each of its nodes.
+type Suites struct{ Selection catalog.Selection }
+
+// Select applies the profile and the patterns.
+func (s Suites) Select() ([]*catalog.Claim, error) { return s.Selection.Claims() }
+
+// Observe keeps at most --parallel workers going, over all claims and nodes.
+func (Suites) Observe(ctx context.Context, setup Setup) iter.Seq2[Observed, error] {
+	return func(yield func(Observed, error) bool) {
+		nodes, err := setup.Options.NodesToTry(setup.Target, setup.Claims)
+		if err != nil {
+			yield(Observed{}, err)
+			return
+		}
+		pool := workerPool{Setup: setup, nodes: nodes, slots: make(chan struct{}, setup.Options.workers())}
+		results := make(chan Observed, len(setup.Claims))
+		go func() {
+			defer close(results)
+			schedule(ctx, setup.Claims, setup.Options.Seed, cap(pool.slots), func(claim *catalog.Claim) {
+				results <- pool.try(ctx, claim)
+			})
+		}()
+		for observed := range results {
+			if !yield(observed, nil) {
+				return
+			}
+		}
+	}
+}
+
+type workerPool struct {
+	Setup
+	// nodes are those of --each-node.
+	nodes []reports.NodeVerdict
+	slots chan struct{}
+}
+
+func (p workerPool) try(ctx context.Context, claim *catalog.Claim) Observed {
+	defer p.Printer.Start(claim.ID).End()
+	observed, started := Observed{Claim: claim}, time.Now()
+	skip, finding, err := p.Target.Obstacle(ctx, claim.Needs)
+	switch {
+	case err != nil:
+		observed.Observation = worker.Observation{Failure: err.Error()}
+	case skip != nil:
+		observed.Observation = worker.Observation{Skip: skip, Finding: finding}
+	case len(p.nodes) > 0 && claim.IsPerNode():
+		observed.perNode = p.observeOnEachNode(ctx, claim)
+	default:
+		observed.Observation = p.observe(ctx, claim, p.Session.Node)
+	}
+	observed.Duration = time.Since(started)
+	return observed
+}
+
+func (p workerPool) observeOnEachNode(ctx context.Context, claim *catalog.Claim) []nodeObservation {
+	observations := make([]nodeObservation, len(p.nodes))
+	var group errgroup.Group
+	group.SetLimit(cap(p.slots))
+	if claim.Alone {
+		group.SetLimit(1)
+	}
+	for i, node := range p.nodes {
+		group.Go(func() error {
+			observations[i] = nodeObservation{node, p.observe(ctx, claim, node.Node)}
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+	return observations
+}
+
+func (p workerPool) observe(ctx context.Context, claim *catalog.Claim, node string) worker.Observation {
+	p.slots <- struct{}{}
+	defer func() { <-p.slots }()
+	if ctx.Err() != nil {
+		return worker.Observation{Failure: "the run was interrupted"}
+	}
+	s := p.Session
+	if node == s.Peer {
+		s.Peer = s.Node
+	}
+	s.Node = node
+	observation := worker.Observe(ctx, s, claim)
+	if s.SharedNamespace() != "" { // the next claim finds the namespace, and its quota, as this one did
+		if err := s.SweepAndWait(ctx); err != nil && ctx.Err() == nil {
+			observation.CleanupError = cmp.Or(observation.CleanupError, err.Error())
+		}
+	}
+	return observation
+}

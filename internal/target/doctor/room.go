@@ -1,0 +1,22 @@
+package doctor
+
+import "path/filepath"
+
+// Disk space, measured on amd64 and rounded up.
+const (
+	RoomToBuild   = 10 << 30 // modules, compiled packages, binaries and the archive
+	RoomToPull    = 1 << 30
+	RoomForProbe  = 256 << 20
+	RoomForImage  = 2 << 30 // in the engine, unpacked
+	RoomForNode   = 1 << 30
+	roomForReport = 16 << 20
+)
+
+// RoomForReport is empty for a command that writes none, and so has no dir.
+func RoomForReport(dir string) []Room {
+	absolute, err := filepath.Abs(dir)
+	if err != nil || dir == "" {
+		return nil
+	}
+	return []Room{{For: "the report", Dir: absolute, Bytes: roomForReport}}
+}

@@ -1,0 +1,80 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/session"
+)
+
+// ExistingOptions are the flags that name a cluster of the user's, and say what may be done there.
+type ExistingOptions struct {
+	Kubeconfig, Context string
+	InCluster           bool
+	// Name is for the report.
+	Name                  string
+	Namespace, PullSecret string
+	Allow                 []string
+	// ReadOnly is for a command that only looks.
+	ReadOnly bool
+}
+
+// IsNamed reports whether the user has named a cluster.
+func (o ExistingOptions) IsNamed() bool { return o.Kubeconfig != "" || o.InCluster }
+
+// Flags returns the options as they would be typed.
+func (o ExistingOptions) Flags() []string {
+	flags := typed(flag{"--kubeconfig", o.Kubeconfig}, flag{"--context", o.Context}, flag{"--cluster-name", o.Name},
+		flag{"--namespace", o.Namespace}, flag{"--pull-secret", o.PullSecret}, flag{"--allow", strings.Join(o.Allow, ",")})
+	if o.InCluster {
+		flags = append(flags, "--in-cluster")
+	}
+	return flags
+}
+
+// Terms checks what the user allows, and reads no file.
+func (o ExistingOptions) Terms() (*session.Foreign, error) {
+	for _, word := range o.Allow {
+		if consent := need.Consent(word); consent != need.Intrusive && consent != need.Disruptive {
+			return nil, fmt.Errorf("--allow has %q; it takes intrusive and disruptive", word)
+		}
+	}
+	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
+		return nil, fmt.Errorf("--namespace is %q, which is not the name of a namespace", o.Namespace)
+	}
+	secret, err := o.pullSecret()
+	if err != nil {
+		return nil, err
+	}
+	return &session.Foreign{
+		Context:    o.Context,
+		ReadOnly:   o.ReadOnly,
+		Namespace:  o.Namespace,
+		Intrusive:  slices.Contains(o.Allow, string(need.Intrusive)),
+		Disruptive: slices.Contains(o.Allow, string(need.Disruptive)),
+		PullSecret: secret,
+	}, nil
+}
+
+func (o ExistingOptions) pullSecret() (secret types.NamespacedName, _ error) {
+	if o.PullSecret == "" {
+		return secret, nil
+	}
+	namespace, name, qualified := strings.Cut(o.PullSecret, "/")
+	if !qualified {
+		namespace, name = o.Namespace, o.PullSecret
+	}
+	if len(validation.IsDNS1123Label(namespace)) > 0 || len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return secret, errors.New("--pull-secret must be NAMESPACE/NAME of a Secret or, with --namespace, its NAME")
+	}
+	if o.Namespace != "" && namespace != o.Namespace {
+		return secret, errors.New("with --namespace, --pull-secret must name a Secret in that namespace")
+	}
+	return types.NamespacedName{Namespace: namespace, Name: name}, nil
+}
