@@ -43,7 +43,7 @@ var (
 	followsRules = claim.Describe(claim.Claim[evidence]{
 		ID:        "check-egress/matrix-follows-rules",
 		Revision:  2,
-		Statement: "Among the stand-ins, the workload reaches exactly what its rules allow.",
+		Statement: "Among the test servers, the workload reaches exactly what its rules allow.",
 		Method: claim.Method{
 			Trial: "A probe with the workload's labels tries, by TCP and UDP, " +
 				"test servers that each rule selects and others that it should not.",
@@ -63,7 +63,7 @@ var (
 	isRestricted = claim.Describe(claim.Claim[evidence]{
 		ID:        "check-egress/workload-is-restricted",
 		Revision:  2,
-		Statement: "The policies keep the workload from at least one stand-in or port.",
+		Statement: "The policies block the workload from at least one test server or port.",
 		Method:    claim.Method{Trial: "The same matrix has a path that is meant to be blocked, and is.", Control: control},
 		Remedy: "Check that a policy is in the workload's namespace, " +
 			"selects its pods' labels and has Egress among its policyTypes, and that no rule allows everything.",

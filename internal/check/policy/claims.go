@@ -88,11 +88,11 @@ var (
 		"Guard the mutation with a match condition. Admission may invoke a policy twice, and objects are applied again.")
 
 	asExpected = comparing("results-are-as-expected",
-		"Every input comes out as --expect has it, or unchanged if that has no counterpart.",
+		"After admission, every input equals its object in --expect, or is unchanged if it has none there.",
 		"Each expected object is sent with no policy, to get the same defaults, and compared with its input's result.", "")
 
 	sameAsOld = comparing("results-match-old-cluster",
-		"Every input comes out the same under the policies as on the cluster that has the old webhook.",
+		"Every input has the same result under the policies as on the cluster that has the old webhook.",
 		"Each input is sent to that cluster as a dry run, and the two results are compared.", "")
 )
 

@@ -14,7 +14,7 @@ import (
 
 var answersAlike = claim.Describe(claim.Claim[testbed.Comparison]{
 	ID:        "check-routes/translation-is-equivalent",
-	Statement: "Under Traefik, the Ingresses and their translation answer the derived requests alike.",
+	Statement: "On Traefik, the Ingresses and their translation give the same answers to the generated requests.",
 	Method: claim.Method{
 		Trial: "There is an echo server behind every Service. " +
 			"Requests that match or just miss each rule of either side are sent through both.",

@@ -95,7 +95,7 @@ var (
 
 	startAlike = claim.Describe(claim.Claim[[]startPair]{
 		ID:        "check-userns/workloads-start-alike",
-		Statement: "Every workload's pod becomes ready with hostUsers: false, as it does without.",
+		Statement: "Every workload's pod becomes ready with hostUsers: false, as it does without that setting.",
 		Method: claim.Method{
 			Trial: "Each pod is started with and without a user namespace, after a policy is seen to deny all egress. " +
 				"It must be ready for 5 s, or complete.",
