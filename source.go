@@ -14,7 +14,7 @@ import (
 //go:embed fixtures/gpuprobe/*.go fixtures/gpuprobe/*.ptx fixtures/gpuemulator/*.go
 //go:embed fixtures/libcuda/*.c fixtures/serving/*.go
 //go:embed framework/probe/*.go internal/protocol/*/*.go
-//go:embed internal/timescale/*.go perf/meter/*.go
+//go:embed internal/timescale/*.go
 var podPrograms embed.FS
 
 // PodPrograms returns the part of this module that builds the programs that run in pods.

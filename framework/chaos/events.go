@@ -14,8 +14,25 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/wire"
 	"github.com/haruspex/haruspex/internal/timescale"
+	"github.com/haruspex/haruspex/reports"
 )
+
+// Event is something that was seen, in seconds from the start of the story.
+type Event struct {
+	At   float64 `json:"at"`
+	What string  `json:"what"`
+	// Until and Times are set if the same was seen again and again.
+	Until float64 `json:"until,omitempty"`
+	Times int     `json:"times,omitempty"`
+}
+
+// Timeline is the faults and the observations of one arm, on one clock. It is fit to be evidence.
+type Timeline struct {
+	Faults []reports.Fault `json:"faults"`
+	Events []Event         `json:"events"`
+}
 
 // Log collects events. It is safe for concurrent use.
 type Log struct {
@@ -82,17 +99,17 @@ func (s *Story) Watch(ctx context.Context, every time.Duration, look func(contex
 // It needs no exec until they are read.
 func Repeating[R any](request probe.Request[R]) pod.Option {
 	return func(p *corev1.Pod) {
-		pod.Mode(probe.Repeat)(p)
-		pod.EmptyDir(path.Base(probe.RecordDir))(p)
-		pod.Env(probe.RepeatVariable, lab.Arguments(request)[1])(p)
+		pod.Mode(wire.Repeat)(p)
+		pod.EmptyDir(path.Base(wire.RecordDir))(p)
+		pod.Env(wire.RepeatVariable, lab.Arguments(request)[1])(p)
 	}
 }
 
 // Recorded logs what a Repeating pod has seen since the story began, in describe's words.
 func Recorded[R any](ctx context.Context, s *Story, from *lab.Pod, describe func(R) string) *Log {
 	g := s.NewLog()
-	for _, sample := range probe.Ask(ctx, from, probe.ReadRecord{}) {
-		if sample.At.Before(s.started) {
+	for _, sample := range probe.Ask(ctx, from, wire.ReadRecord{}) {
+		if sample.At.Before(s.faults.Started()) {
 			continue
 		}
 		var reply R
@@ -121,7 +138,8 @@ func (t Timeline) Lasted(what string) (seconds float64, times int) {
 		if e.What != what {
 			continue
 		}
-		if times += e.Times; i+1 < len(t.Events) {
+		times += e.Times
+		if i+1 < len(t.Events) {
 			e.Until = t.Events[i+1].At
 		}
 		seconds += e.Until - e.At

@@ -63,7 +63,7 @@ type Claim[E any] struct {
 	Profile Profile
 	// Fidelity defaults to reports.Real.
 	Fidelity reports.Fidelity
-	// Emulated, if set, says from the evidence whether a stand-in played the part that the claim is about in this run.
+	// Emulated, if set, says from the evidence whether a substitute played the part that the claim is about in this run.
 	Emulated func(trial E) bool
 	Needs    []need.Need
 	// Alone keeps other claims from running at the same time.

@@ -15,7 +15,7 @@ import (
 // hangUpAfter is short, so that an exec which a fault has cut without a word is not used again.
 const hangUpAfter = 2 * time.Second
 
-// stream runs the probe in the mode probe.Converse, and returns when that has ended.
+// stream runs the probe in the mode wire.Converse, and returns when that has ended.
 type stream func(ctx context.Context, stdin io.Reader, stdout io.Writer) error
 
 // line keeps a conversation open from one question to the next. The zero value is ready for use.
@@ -38,17 +38,20 @@ func (l *line) ask(ctx context.Context, message []byte, run stream) ([]byte, err
 		c = begin(ctx, run)
 	}
 	stop := context.AfterFunc(ctx, func() { c.end(context.Cause(ctx)) })
-	var answer []byte
-	_, err := c.questions.Write(append(message, '\n'))
-	if err == nil {
-		answer, err = c.answers.ReadBytes('\n')
-	}
+	answer, err := c.exchange(message)
 	if !stop() || err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	c.idle = time.AfterFunc(timescale.Stretch(hangUpAfter), func() { _ = c.questions.Close() })
 	l.open.Store(c)
 	return answer, nil
+}
+
+func (c *conversation) exchange(message []byte) ([]byte, error) {
+	if _, err := c.questions.Write(append(message, '\n')); err != nil {
+		return nil, err
+	}
+	return c.answers.ReadBytes('\n')
 }
 
 func begin(ctx context.Context, run stream) *conversation {

@@ -18,6 +18,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/wire"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
 
@@ -38,9 +39,9 @@ func (p *Pod) Program(path string) probe.Target {
 // more than most answers do. While it lasts, the pod has one more process.
 func (p *Pod) Conversation() probe.Target { return p.conversing(nil) }
 
-// conversing keeps to an exec for each question on a foreign cluster, so that its audit log shows them all.
+// conversing uses one exec for each question on the user's own cluster, so that its audit log shows them all.
 func (p *Pod) conversing(onNode *probe.OnNode) probe.Target {
-	return container{pod: p, name: ProbeContainer, onNode: onNode, converses: !p.lab.IsForeign()}
+	return container{pod: p, name: ProbeContainer, onNode: onNode, converses: !p.lab.OnExistingCluster()}
 }
 
 type container struct {
@@ -54,7 +55,7 @@ type container struct {
 func (c container) Exchange(ctx context.Context, op string, request, reply any) {
 	c.pod.Running(ctx)
 	doing := fmt.Sprintf("asking the probe in %s to %s", c.pod.Name, op)
-	message := JSON(probe.Message{Op: op, Request: JSON(request), OnNode: c.onNode})
+	message := JSON(wire.Message{Op: op, Request: JSON(request), OnNode: c.onNode})
 	if c.program == "" {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timescale.Stretch(execWithin))
@@ -68,11 +69,11 @@ func (c container) Exchange(ctx context.Context, op string, request, reply any) 
 func (c container) send(ctx context.Context, message []byte) ([]byte, error) {
 	if c.converses {
 		return c.pod.line.ask(ctx, message, func(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
-			return c.exec(ctx, stdin, stdout, probe.Converse, timescale.Stretch(execWithin).String())
+			return c.exec(ctx, stdin, stdout, wire.Converse, timescale.Stretch(execWithin).String())
 		})
 	}
 	var output bytes.Buffer
-	if err := c.exec(ctx, nil, &output, probe.Do, string(message)); err != nil {
+	if err := c.exec(ctx, nil, &output, wire.Do, string(message)); err != nil {
 		return nil, err
 	}
 	return output.Bytes(), nil
@@ -80,7 +81,7 @@ func (c container) send(ctx context.Context, message []byte) ([]byte, error) {
 
 // Arguments make the probe answer one request and exit, as a container's first and only act.
 func Arguments[R any](request probe.Request[R]) []string {
-	return []string{probe.Do, string(JSON(probe.Message{Op: string(request.Op()), Request: JSON(request)}))}
+	return []string{wire.Do, string(JSON(wire.Message{Op: string(request.Op()), Request: JSON(request)}))}
 }
 
 // Reply reads the answer of a container that was given Arguments and has ended.
@@ -92,7 +93,7 @@ func Reply[R any](ctx context.Context, p *Pod, container string) R {
 
 // decodeResponse takes only a whole reply, so a stream that broke is never a finished probe.
 func decodeResponse(output []byte, reply any) error {
-	var response probe.Response
+	var response wire.Response
 	if err := json.Unmarshal(output, &response); err != nil {
 		return fmt.Errorf("the answer %q is cut short or garbled: %w", output, err)
 	}
@@ -123,8 +124,11 @@ func (c container) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, 
 // newExecutor falls back to SPDY as kubectl does: only where a proxy refuses the WebSocket, so before anything has run.
 func newExecutor(config *rest.Config, target *url.URL) (remotecommand.Executor, error) {
 	webSocket, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, target.String())
-	spdy, spdyErr := remotecommand.NewSPDYExecutor(config, http.MethodPost, target)
-	if err := cmp.Or(err, spdyErr); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	spdy, err := remotecommand.NewSPDYExecutor(config, http.MethodPost, target)
+	if err != nil {
 		return nil, err
 	}
 	return remotecommand.NewFallbackExecutor(webSocket, spdy, func(err error) bool {

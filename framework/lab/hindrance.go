@@ -11,18 +11,18 @@ import (
 	"github.com/haruspex/haruspex/internal/kube/podstate"
 )
 
-// IsForeign reports whether the cluster is one that Haruspex did not create.
-func (l *Lab) IsForeign() bool { return l.session.Foreign != nil }
+// OnExistingCluster reports whether the cluster is one that Haruspex did not create.
+func (l *Lab) OnExistingCluster() bool { return l.session.Foreign != nil }
 
 // OwnPods selects the run's pods. With --namespace, the lab's namespace has others too.
 func (l *Lab) OwnPods() metav1.ListOptions {
 	return metav1.ListOptions{LabelSelector: RunLabel + "=" + l.RunID()}
 }
 
-// Hindrance says what on a foreign cluster keeps a pod that one of the claim's controllers wants from being made or
-// from starting: a quota, a policy, a full node. That is no finding about the controller.
+// Hindrance says why a controller's pod cannot be created or started on the user's own cluster: a quota, a policy
+// or a full node. That is no finding about the controller.
 func (l *Lab) Hindrance(ctx context.Context) error {
-	if !l.IsForeign() {
+	if !l.OnExistingCluster() {
 		return nil
 	}
 	listOptions := metav1.ListOptions{FieldSelector: "reason=FailedCreate"}
@@ -39,7 +39,8 @@ func (l *Lab) Hindrance(ctx context.Context) error {
 	for _, p := range pods.Items {
 		if err := podstate.Hindrance(ctx, l.Client, &p); err != nil {
 			return err
-		} else if p.Status.Phase == corev1.PodPending && podstate.Stuck(&p) != nil {
+		}
+		if p.Status.Phase == corev1.PodPending && podstate.Stuck(&p) != nil {
 			return podstate.Stuck(&p)
 		}
 	}

@@ -8,7 +8,6 @@ package lab
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -20,12 +19,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubernetes/test/e2e/framework"
 
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/internal/kube/disclose"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
@@ -54,11 +53,12 @@ type Lab struct {
 
 	session session.Session
 	began   metav1.Time
+	kinds   kinds
 	// probed has the name of every node on which a pod of the lab was seen.
 	probed sync.Map
 }
 
-// New is for the framework's own use.
+// New is called by the worker that runs a claim. A claim is given its lab.
 func New(f *framework.Framework, s session.Session, node *corev1.Node) *Lab {
 	l := &Lab{
 		Client:    f.ClientSet,
@@ -77,7 +77,7 @@ func (l *Lab) RunID() string { return l.session.RunID }
 // Seed is the run's seed, for a claim's random choices.
 func (l *Lab) Seed() int64 { return l.session.Seed }
 
-// SecondProbeImage names an image that a pod can be updated to. probe.Edition tells it from the usual one.
+// SecondProbeImage names an image that a pod can be updated to.
 func (l *Lab) SecondProbeImage() string { return l.session.SecondProbeImage }
 
 // Running gives a pod the image that a need has loaded, such as need.Prometheus's.
@@ -128,46 +128,13 @@ func Abandon(format string, args ...any) {
 func Check(err error, doing string) {
 	ginkgo.GinkgoHelper()
 	if err != nil {
-		Abandon("%s: %s", doing, withoutValues(err))
+		Abandon("%s: %s", doing, disclose.WithoutValues(err))
 	}
 }
 
 // Undo has undo called when the claim ends, however it ends. Call it before making the change.
 func Undo(undo func(ctx context.Context)) {
 	ginkgo.DeferCleanup(undo, ginkgo.NodeTimeout(timescale.Stretch(undoWithin)))
-}
-
-// Await polls until done returns true. An error or a time-out abandons the observation.
-// what reads like "the pod to start".
-func Await(ctx context.Context, what string, done func(ctx context.Context) (bool, error)) {
-	ginkgo.GinkgoHelper()
-	err := wait.PollUntilContextTimeout(ctx, timescale.Stretch(pollEvery), timescale.Stretch(waitWithin), true, done)
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		Abandon("waited %s for %s", timescale.Stretch(waitWithin), what)
-	}
-	Check(err, "waiting for "+what)
-}
-
-// Within reports whether done returns true before limit has passed. It is for a
-// trial in which never happening is the finding; an error still abandons the observation.
-// --timeout-scale stretches limit.
-func Within(ctx context.Context, limit time.Duration, doing string, done func(ctx context.Context) (bool, error)) bool {
-	ginkgo.GinkgoHelper()
-	return WithinExactly(ctx, timescale.Stretch(limit), doing, done)
-}
-
-// WithinExactly is Within for a limit that the claim itself states. Such a claim is Timed.
-func WithinExactly(
-	ctx context.Context, limit time.Duration, doing string, done func(ctx context.Context) (bool, error),
-) bool {
-	ginkgo.GinkgoHelper()
-	deadline, happened := time.Now().Add(limit), false
-	poll := func(ctx context.Context) (finished bool, err error) {
-		happened, err = done(ctx)
-		return happened || time.Now().After(deadline), err
-	}
-	Check(wait.PollUntilContextCancel(ctx, timescale.Stretch(pollEvery), true, poll), doing)
-	return happened
 }
 
 // Resource is a typed client, such as l.Client.CoreV1().Secrets(l.Namespace).
@@ -200,7 +167,7 @@ func Create[T metav1.Object](ctx context.Context, l *Lab, resource Resource[T], 
 // mayBeAnothers reports whether, after a creation failed, an object of that name could be somebody else's.
 // In the user's namespace any failure leaves that open, and the run's sweep goes by the label.
 func (l *Lab) mayBeAnothers(creation error) bool {
-	return apierrors.IsAlreadyExists(creation) || creation != nil && l.IsForeign()
+	return apierrors.IsAlreadyExists(creation) || creation != nil && l.OnExistingCluster()
 }
 
 // Label adds the run's label to an object.

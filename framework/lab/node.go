@@ -11,9 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	psa "k8s.io/pod-security-admission/api"
 
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/kube/placement"
+	"github.com/haruspex/haruspex/internal/protocol/nodeagent"
 )
 
 // Node is a probe.Target that runs as root among the node's own files and processes.
@@ -60,18 +61,19 @@ func (n *Node) Program(ctx context.Context, path string) probe.Target {
 }
 
 // Nodes returns every node of the cluster that is ready, the lab's own first.
-// On a foreign cluster, it returns at most one other.
+// On the user's own cluster, it returns at most one other.
 func (l *Lab) Nodes(ctx context.Context) []*Node {
-	if peer := l.session.Peer; l.IsForeign() && peer != "" {
-		return []*Node{l.Node, {Name: peer, lab: l}}
-	} else if l.IsForeign() {
+	if l.OnExistingCluster() {
+		if peer := l.session.Peer; peer != "" {
+			return []*Node{l.Node, {Name: peer, lab: l}}
+		}
 		return []*Node{l.Node}
 	}
 	listed, err := l.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	Check(err, "listing the nodes")
 	nodes := []*Node{l.Node}
 	for _, node := range listed.Items {
-		if node.Name != l.Node.Name && need.IsReady(&node) {
+		if node.Name != l.Node.Name && placement.IsReady(&node) {
 			nodes = append(nodes, &Node{Name: node.Name, lab: l})
 		}
 	}
@@ -87,8 +89,8 @@ func (n *Node) Find(ctx context.Context, marker string) Process {
 // Folder makes a folder that belongs to root, in a place that anyone can reach.
 func (n *Node) Folder(ctx context.Context, mode uint32) string {
 	dir := path.Join(probe.NodeRoot, n.lab.session.RunID, Unique("folder"))
-	n.undo(ctx, probe.RemoveFolder{Path: dir})
-	probe.Ask(ctx, n, probe.MakeFolder{Path: dir, Mode: mode})
+	n.undo(ctx, nodeagent.RemoveFolder{Path: dir})
+	probe.Ask(ctx, n, nodeagent.MakeFolder{Path: dir, Mode: mode})
 	return dir
 }
 
@@ -96,7 +98,7 @@ func (n *Node) Folder(ctx context.Context, mode uint32) string {
 // Whatever is put there, setuid or not, is out of reach of the node's other users.
 func (n *Node) SealedFolder(ctx context.Context) string {
 	dir := path.Join(n.Folder(ctx, 0o700), "inner")
-	probe.Ask(ctx, n, probe.MakeFolder{Path: dir, Mode: 0o777})
+	probe.Ask(ctx, n, nodeagent.MakeFolder{Path: dir, Mode: 0o777})
 	return dir
 }
 
@@ -114,13 +116,13 @@ func (c Canary) In(dir string) Canary {
 
 // StartCanary starts a process of the node's root that does nothing.
 func (n *Node) StartCanary(ctx context.Context) Process {
-	return n.Find(ctx, probe.Ask(ctx, n, probe.StartCanary{Marker: n.NewMarker(ctx)}).Marker)
+	return n.Find(ctx, probe.Ask(ctx, n, nodeagent.StartCanary{Marker: n.NewMarker(ctx)}).Marker)
 }
 
 // NewMarker returns a marker for a process that is about to start on the node. That process ends with the claim.
 func (n *Node) NewMarker(ctx context.Context) string {
 	marker := Unique("haruspex-process")
-	n.undo(ctx, probe.Stop{Marker: marker})
+	n.undo(ctx, nodeagent.Stop{Marker: marker})
 	return marker
 }
 
@@ -143,10 +145,10 @@ func (n *Node) ensureAgent(ctx context.Context) *Pod {
 		p.Namespace, p.Name = namespace.Name, fmt.Sprintf("agent-%.6x", sha256.Sum256([]byte(l.RunID()+n.Name)))
 		p.Spec.HostPID = true
 		p.Spec.RestartPolicy = corev1.RestartPolicyOnFailure // it outlives a restart of the node, and not its own expiry
-		p.Spec.Containers[0].Args = []string{probe.Agent, l.session.RunID}
+		p.Spec.Containers[0].Args = []string{nodeagent.Mode, l.session.RunID}
 		p.Spec.TerminationGracePeriodSeconds = new(int64(10))
 	})
-	if !l.IsForeign() { // there, the runner has seen to the namespace
+	if !l.OnExistingCluster() { // there, the runner has created the namespace
 		createShared(ctx, l, core.Namespaces(), namespace)
 		createShared(ctx, l, core.ServiceAccounts(namespace.Name), account)
 		agent.Spec.ServiceAccountName = account.Name

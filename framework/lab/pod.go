@@ -8,12 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/internal/kube/podstate"
 	"github.com/haruspex/haruspex/internal/session"
-	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // ProbeContainer is the name of the probe's container. It is the first, until a cluster injects another.
@@ -144,12 +142,14 @@ func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) boo
 		if err != nil || done(current) {
 			return true, err
 		}
-		if err = podstate.Stuck(current); err != nil {
+		if err := podstate.Stuck(current); err != nil {
 			p.awaitWarning(ctx)
-		} else if p.lab.IsForeign() { // on a cluster of ours, a hindrance is a fault's or a busy node's, and passes
-			err = patience.Check(func() error { return podstate.Hindrance(ctx, p.lab.Client, current) })
+			return false, err
 		}
-		return false, err
+		if !p.lab.OnExistingCluster() { // on a cluster of ours, only a fault or a busy node holds a pod up, and that ends
+			return false, nil
+		}
+		return false, patience.Check(func() error { return podstate.Hindrance(ctx, p.lab.Client, current) })
 	})
 	return current
 }
@@ -157,11 +157,10 @@ func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) boo
 // awaitWarning gives the event that explains a failure time to arrive; it travels apart from the status.
 func (p *Pod) awaitWarning(ctx context.Context) {
 	about := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + p.Name}
-	_ = wait.PollUntilContextTimeout(ctx, timescale.Stretch(pollEvery), timescale.Stretch(eventWithin), true,
-		func(ctx context.Context) (bool, error) {
-			events, err := p.lab.Client.CoreV1().Events(p.Namespace).List(ctx, about)
-			return err == nil && len(events.Items) > 0, err
-		})
+	_ = poll(ctx, eventWithin, func(ctx context.Context) (bool, error) {
+		events, err := p.lab.Client.CoreV1().Events(p.Namespace).List(ctx, about)
+		return err == nil && len(events.Items) > 0, err
+	})
 }
 
 // Process is the pod's main process as the node sees it.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
+	"github.com/haruspex/haruspex/internal/kube/disclose"
 	"github.com/haruspex/haruspex/internal/testbed/mutation"
 )
 
@@ -27,6 +29,26 @@ type Answer struct {
 
 // Accepted reports whether the object was created or changed, or would have been in a dry run.
 func (a Answer) Accepted() bool { return a.Status == http.StatusCreated || a.Status == http.StatusOK }
+
+// Keeping returns the answer as evidence. Of its message and warnings, only these phrases and the refuser's name stay.
+func (a Answer) Keeping(phrases ...string) Answer {
+	kept := Answer{Status: a.Status, Fields: a.Fields}
+	parts := phrasesIn(a.Message, phrases)
+	if name := disclose.Refuser(a.Message); name != "" {
+		parts = append([]string{name}, parts...)
+	}
+	kept.Message = strings.Join(parts, " ... ")
+	for _, warning := range a.Warnings {
+		kept.Warnings = append(kept.Warnings, phrasesIn(warning, phrases)...)
+	}
+	return kept
+}
+
+func phrasesIn(text string, phrases []string) []string {
+	return slices.DeleteFunc(slices.Clone(phrases), func(phrase string) bool {
+		return !strings.Contains(strings.ToLower(text), strings.ToLower(phrase))
+	})
+}
 
 // Submit sends a request with a JSON body that may be refused, and decodes an accepted object into result.
 //

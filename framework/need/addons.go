@@ -3,8 +3,6 @@ package need
 import (
 	"context"
 	"errors"
-	"math"
-	"net/netip"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/setting"
+	"github.com/haruspex/haruspex/internal/protocol/canary"
 	"github.com/haruspex/haruspex/internal/session"
 )
 
@@ -26,7 +25,7 @@ var NetworkPolicies = Need{
 	Rights: []Right{ToMake("networkpolicies.networking.k8s.io")},
 }
 
-// noOtherPolicy looks on a foreign cluster, which may give even a new namespace some.
+// noOtherPolicy looks on the user's own cluster, which may give even a new namespace some.
 // Policies add up, so one of theirs would block the control or open the trial.
 func noOtherPolicy(ctx context.Context, cluster Cluster) (*Missing, error) {
 	s := session.From(ctx)
@@ -113,30 +112,18 @@ var SandboxRuntime = Need{
 	},
 }
 
-// CanaryPort is the first of a canary server's two ports, unless it is told otherwise.
-const CanaryPort = 8081
-
-var canary = setting.Text("canary", "",
+var namedCanary = setting.Text("canary", "",
 	"egress claims: `IP:PORT` of a serve-canary outside the cluster (default: start a container)",
 	func(text string) error {
 		if text == "" {
 			return nil
 		}
-		_, err := ParseCanary(text)
+		_, err := canary.ParseAddress(text)
 		return err
 	})
 
-// ParseCanary reads the address of a canary's first port.
-func ParseCanary(text string) (netip.AddrPort, error) {
-	address, err := netip.ParseAddrPort(text)
-	if err != nil || !address.Addr().Is4() || address.Port() == 0 || address.Port() == math.MaxUint16 {
-		return address, errors.New("it must be an IPv4 address and a port below 65535, such as 192.0.2.7:8081")
-	}
-	return address, nil
-}
-
 // NamedCanary is the value of --canary, or "".
-func NamedCanary() string { return *canary }
+func NamedCanary() string { return *namedCanary }
 
 // OutsideServer is a canary that is not in the cluster. lab.OutsideServer has its address.
 var OutsideServer = Need{

@@ -24,7 +24,7 @@ type Need struct {
 	Name string
 	// Check, if set, returns nil if the need is met. An error means that it could not find out, which is inconclusive.
 	Check func(ctx context.Context, cluster Cluster) (*Missing, error)
-	// Preflight, if set, is called before there is a cluster. An error is the user's to mend, and nothing runs.
+	// Preflight, if set, is called before there is a cluster. An error is the user's to fix, and nothing runs.
 	Preflight func() error
 	// AddOn, if set, is installed on a cluster that Haruspex created, unless Wanted is set and returns false.
 	// Only the add-ons of this module's own needs exist.
@@ -52,8 +52,8 @@ type Cluster struct {
 	// Node and Namespace are where the claim's pods would run.
 	Node      *corev1.Node
 	Namespace string
-	// Foreign is set if Haruspex did not create the cluster. No stand-in may be run there.
-	Foreign bool
+	// Existing is set if Haruspex did not create the cluster. No substitute may be run there.
+	Existing bool
 	// Start starts a pod there, for what no API tells.
 	Start func(ctx context.Context, options ...pod.Option) probe.Target
 }

@@ -13,9 +13,6 @@ import (
 	"github.com/haruspex/haruspex/internal/session"
 )
 
-// IsReady reports whether a node's kubelet says that it is.
-func IsReady(node *corev1.Node) bool { return placement.IsReady(node) }
-
 // SecondNode is another node that is ready. On a cluster that Haruspex created, a control plane will do.
 var SecondNode = Need{Name: "second-node", Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
 	if s := session.From(ctx); s.Foreign != nil && s.Peer == "" {
@@ -27,24 +24,21 @@ var SecondNode = Need{Name: "second-node", Check: func(ctx context.Context, clus
 		return nil, nil
 	}
 	nodes, err := cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	isSpare := func(node corev1.Node) bool { return node.Name != cluster.Node.Name && IsReady(&node) }
+	isSpare := func(node corev1.Node) bool { return node.Name != cluster.Node.Name && placement.IsReady(&node) }
 	if err != nil || slices.ContainsFunc(nodes.Items, isSpare) {
 		return nil, err
 	}
 	return &Missing{Finding: "only one node is ready", Supply: "use a cluster with two nodes"}, nil
 }}
 
-// witnessKernel is the first Linux with TCX.
-const witnessKernel = "6.6"
-
-// Witness is a kernel on which package witness can run. It takes NodeAccess too.
-var Witness = Need{
-	Name:    "ebpf-witness",
-	PerNode: true,
-	Rights:  []Right{ToReadNodes},
-	Check: func(_ context.Context, cluster Cluster) (*Missing, error) {
-		return olderKernel(cluster.Node, witnessKernel)
-	},
+// Kernel is a node with at least this version of Linux, such as 6.6. name says what for.
+func Kernel(name, oldest string) Need {
+	return Need{
+		Name:    name,
+		PerNode: true,
+		Rights:  []Right{ToReadNodes},
+		Check:   func(_ context.Context, cluster Cluster) (*Missing, error) { return olderKernel(cluster.Node, oldest) },
+	}
 }
 
 func olderKernel(node *corev1.Node, wanted string) (*Missing, error) {

@@ -27,13 +27,13 @@ var (
 	}
 )
 
-// TraefikClass is the GatewayClass and the IngressClass that Haruspex installs.
-const TraefikClass = "traefik"
+// traefikClass is the GatewayClass and the IngressClass that Haruspex installs.
+const traefikClass = "traefik"
 
-var gatewayClass = setting.Text("gateway-class", TraefikClass,
+var gatewayClass = setting.Text("gateway-class", traefikClass,
 	"gateway claims: the GatewayClass to try; only traefik is installed for you", isName)
 
-var ingressClass = setting.Text("ingress-class", TraefikClass,
+var ingressClass = setting.Text("ingress-class", traefikClass,
 	"gateway claims: the IngressClass to compare the gateway with", isName)
 
 // GatewayClass is the one that Gateway is about.
@@ -62,7 +62,7 @@ func class(name, kind, resource string, chosen func() string, rights ...Right) N
 		return err == nil, err
 	}
 	return Need{
-		Name: name, AddOn: "gateway-api", Wanted: func() bool { return chosen() == TraefikClass }, Present: present,
+		Name: name, AddOn: "gateway-api", Wanted: func() bool { return chosen() == traefikClass }, Present: present,
 		Rights: append(rights, To("get", resource).In(Everywhere)),
 		Check: lacking(present, func() Missing {
 			return Missing{

@@ -30,7 +30,7 @@ var UserNamespaces = Need{
 				Supply: "use containerd 2.0 and runc 1.2, or newer",
 			}, nil
 		}
-		if !cluster.Foreign { // no cluster is created on a rootless engine
+		if !cluster.Existing { // no cluster is created on a rootless engine
 			return nil, nil
 		}
 		return tooFewIDs(cluster.Node.Name, probe.Ask(ctx, cluster.Start(ctx), probe.Identify{}).UIDMap), nil

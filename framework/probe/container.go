@@ -1,14 +1,5 @@
 package probe
 
-// EditionVariable tells the two probe images apart. They differ in nothing else.
-const EditionVariable = "HARUSPEX_EDITION"
-
-// The values of EditionVariable.
-const (
-	FirstEdition  = "first"
-	SecondEdition = "second"
-)
-
 // Limits are what a container's cgroup allows. Zero is no limit.
 type Limits struct {
 	MemoryBytes int64 `json:"memoryBytes"`
@@ -18,11 +9,5 @@ type Limits struct {
 // ReadLimits reads the probe's own cgroup, of either version.
 type ReadLimits struct{}
 
-// Edition returns the value of EditionVariable.
-type Edition struct{}
-
 // Op implements Request.
 func (ReadLimits) Op() Op[Limits] { return "read-limits" }
-
-// Op implements Request.
-func (Edition) Op() Op[string] { return "edition" }

@@ -40,22 +40,6 @@ type Create struct {
 	Owner   *Owner
 }
 
-// MakeFolder makes a folder under NodeRoot, and any above it with mode 0755.
-type MakeFolder struct {
-	Path string
-	Mode uint32
-}
-
-// RemoveFolder removes a folder under NodeRoot with all that it holds.
-type RemoveFolder struct{ Path string }
-
-// InstallSetuid tries to copy IDsProgram to Path, setuid to the probe's user.
-type InstallSetuid struct {
-	// ImageRoot is where the probe image's files are seen, if not at "/".
-	ImageRoot string
-	Path      string
-}
-
 // Op implements Request.
 func (Read) Op() Op[Outcome] { return "read" }
 
@@ -73,12 +57,3 @@ func (Stat) Op() Op[File] { return "stat" }
 
 // Op implements Request.
 func (Create) Op() Op[Done] { return "create" }
-
-// Op implements Request.
-func (MakeFolder) Op() Op[Done] { return "make-folder" }
-
-// Op implements Request.
-func (RemoveFolder) Op() Op[Done] { return "remove-folder" }
-
-// Op implements Request.
-func (InstallSetuid) Op() Op[Outcome] { return "install-setuid" }

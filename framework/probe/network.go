@@ -6,9 +6,6 @@ const Serve = "serve"
 // ServePort is the port of Serve.
 const ServePort = 8080
 
-// DelayVariable may hold a duration that Serve waits before it listens.
-const DelayVariable = "HARUSPEX_DELAY"
-
 // APIServer is a throwaway API server on the pod's own loopback.
 type APIServer struct {
 	// Kubeconfig is a file in the pod, which keeps the token out of the request.

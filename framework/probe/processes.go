@@ -51,7 +51,7 @@ type Marked struct {
 	Marker string
 }
 
-// IDs are what IDsProgram prints.
+// IDs are what a setuid program of package exploits prints.
 type IDs struct {
 	UID          uint32 `json:"uid"`
 	EffectiveUID uint32 `json:"effectiveUID"`
@@ -67,21 +67,8 @@ type Find struct {
 	Patience time.Duration
 }
 
-// StartCanary starts a process that does nothing, and expires by itself.
-type StartCanary struct{ Marker string }
-
 // Signal tries to send a marked process SIGWINCH, which it ignores.
 type Signal struct{ Process Marked }
-
-// Stop ends the process whose last argument is Marker, if there is one.
-type Stop struct{ Marker string }
-
-// RunIDs starts a copy of IDsProgram as an unprivileged user. It stays for a minute, so that Find can see it.
-type RunIDs struct {
-	Path   string
-	UID    uint32
-	Marker string
-}
 
 // Op implements Request.
 func (Identify) Op() Op[Identity] { return "identify" }
@@ -90,13 +77,4 @@ func (Identify) Op() Op[Identity] { return "identify" }
 func (Find) Op() Op[Identity] { return "find" }
 
 // Op implements Request.
-func (StartCanary) Op() Op[Marked] { return "start-canary" }
-
-// Op implements Request.
 func (Signal) Op() Op[Outcome] { return "signal" }
-
-// Op implements Request.
-func (Stop) Op() Op[Done] { return "stop" }
-
-// Op implements Request.
-func (RunIDs) Op() Op[IDs] { return "run-ids" }

@@ -13,7 +13,7 @@ import (
 
 // Selecting selects the pods with a Role.
 func Selecting(role string) *metav1.LabelSelector {
-	return &metav1.LabelSelector{MatchLabels: map[string]string{RoleLabel: role}}
+	return &metav1.LabelSelector{MatchLabels: map[string]string{roleLabel: role}}
 }
 
 // Ports is one port, for TCP and UDP.

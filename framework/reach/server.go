@@ -14,28 +14,28 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/canary"
 )
 
 // The two ports of a Server.
 const (
-	Port      = need.CanaryPort
+	Port      = canary.Port
 	OtherPort = Port + 1
 )
 
-// RoleLabel is what policies select pods by.
-const RoleLabel = "haruspex.dev/role"
+// roleLabel is what policies select pods by.
+const roleLabel = "haruspex.dev/role"
 
 // Role labels a pod.
-func Role(role string) pod.Option { return pod.Labelled(RoleLabel, role) }
+func Role(role string) pod.Option { return pod.Labelled(roleLabel, role) }
 
 // Listening makes a pod a canary server on these ports.
 func Listening(ports ...int32) pod.Option {
 	return func(p *corev1.Pod) {
-		pod.Mode(probe.Listen)(p)
-		pod.Env(probe.PortsVariable, strings.Trim(fmt.Sprint(ports), "[]"))(p)
+		pod.Mode(canary.Mode)(p)
+		pod.Env(canary.PortsVariable, strings.Trim(fmt.Sprint(ports), "[]"))(p)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/canary"
 	"github.com/haruspex/haruspex/internal/protocol/record"
 	"github.com/haruspex/haruspex/internal/testbed/witness"
 )
@@ -43,20 +44,22 @@ type Matrix struct {
 	Paths []Path `json:"paths"`
 	// Witness has the packets that the clients sent, where eBPF is available.
 	Witness *record.Record `json:"witness,omitempty"`
-	StandIn
+	Enforcement
 }
 
-// StandIn is part of any evidence that depends on a NetworkPolicy being enforced.
-type StandIn struct {
-	// Used is set if a rule of Haruspex's, and not the policy agent's own, chose the packets that the agent saw.
-	Used bool `json:"standIn,omitempty"`
+// Enforcement is part of any evidence that depends on a NetworkPolicy being enforced.
+type Enforcement struct {
+	// Substitute is set if a rule of Haruspex's, and not the policy agent's own, chose the packets that the agent saw.
+	Substitute bool `json:"standIn,omitempty"`
 }
 
-// StandInOf says whether the lab's cluster has that rule.
-func StandInOf(l *lab.Lab) StandIn { return StandIn{Used: l.Adjusted(need.QueueStandIn)} }
+// EnforcementOf says whether the lab's cluster has that rule.
+func EnforcementOf(l *lab.Lab) Enforcement {
+	return Enforcement{Substitute: l.Adjusted(need.QueueStandIn)}
+}
 
 // Emulated is for a claim's field of that name.
-func (s StandIn) Emulated() bool { return s.Used }
+func (e Enforcement) Emulated() bool { return e.Substitute }
 
 // Client is a pod under a policy, and the routes that it tries.
 type Client struct {
@@ -134,7 +137,7 @@ func (s *Surveyor) Await(ctx context.Context, routes []Route) {
 
 // Arrived reads the log of every server that Await has reached by TCP.
 func (s *Surveyor) Arrived(ctx context.Context) []string {
-	tokens := probe.Ask(ctx, s, probe.ReadLogs{Addresses: slices.Collect(maps.Values(s.logs)), Prefix: s.prefix})
+	tokens := probe.Ask(ctx, s, canary.ReadLogs{Addresses: slices.Collect(maps.Values(s.logs)), Prefix: s.prefix})
 	missing := func(token string) bool { return !slices.Contains(tokens, token) }
 	if len(s.first) == 0 || slices.ContainsFunc(s.first, missing) {
 		lab.Abandon("a server's log is not whole; it may have restarted")
@@ -208,7 +211,7 @@ func (s *Surveyor) Survey(ctx context.Context, clients ...Client) claim.Arms[Mat
 		return s.Send(ctx, s, routes)
 	})
 	seen := watch.Stop(ctx).Toward(Addresses(routes))
-	arms := claim.Arms[Matrix]{Trial: Matrix{Witness: &seen, StandIn: StandInOf(s.lab)}}
+	arms := claim.Arms[Matrix]{Trial: Matrix{Witness: &seen, Enforcement: EnforcementOf(s.lab)}}
 	arrived := s.Arrived(ctx)
 	for client, trial := range trials {
 		for _, path := range trial.Paths(arrived) {

@@ -55,8 +55,9 @@ func (f *flag[T]) Type() string   { return f.kind }
 
 func (f *flag[T]) Set(text string) error {
 	value, err := f.parse(text)
-	if err == nil {
-		f.value = value
+	if err != nil {
+		return err
 	}
-	return err
+	f.value = value
+	return nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/protocol/canary"
 	"github.com/haruspex/haruspex/internal/text/progress"
@@ -27,7 +26,7 @@ It sends nothing else. Pass its address to a run with --canary IP:PORT.`,
 		Args: cobra.NoArgs,
 	}
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
-		first, err := need.ParseCanary(address)
+		first, err := canary.ParseAddress(address)
 		if err != nil {
 			return exit.With(exit.Usage, fmt.Errorf("--listen: %w", err))
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/haruspex/haruspex/framework/chaos"
+	"github.com/haruspex/haruspex/internal/testbed/fault"
 )
 
 // listedFault is a fault in the output of `list faults -o json`.
@@ -23,7 +23,7 @@ func listFaultsCommand() *cobra.Command {
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var entries []listedFault
-		for _, f := range chaos.Faults() {
+		for _, f := range fault.All() {
 			entry := listedFault{Name: f.Name, Description: f.Description, Needs: []string{}, Injectors: f.Injectors()}
 			if len(f.Needs) > 0 { // those before the last only supply it
 				entry.Needs = append(entry.Needs, f.Needs[len(f.Needs)-1].Name)
@@ -48,7 +48,7 @@ func listFaultsCommand() *cobra.Command {
 }
 
 func faultNames() (names []string) {
-	for _, f := range chaos.Faults() {
+	for _, f := range fault.All() {
 		names = append(names, f.Name)
 	}
 	return names

@@ -18,6 +18,7 @@ import (
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/host/cache"
 	"github.com/haruspex/haruspex/internal/host/command"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
@@ -50,8 +51,8 @@ var ProbeImage = &Fixture{
 	Name:      "probe",
 	Title:     "the probe",
 	Programs:  []string{"probe", "ids", "meter", "witness", "serving", "csi"},
-	env:       []string{probe.EditionVariable + "=" + probe.FirstEdition},
-	secondEnv: []string{probe.EditionVariable + "=" + probe.SecondEdition},
+	env:       []string{workload.EditionVariable + "=" + workload.FirstEdition},
+	secondEnv: []string{workload.EditionVariable + "=" + workload.SecondEdition},
 }
 
 // Probe gets ProbeImage.

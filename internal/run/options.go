@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/existing"
 	"github.com/haruspex/haruspex/internal/target/kind"
+	"github.com/haruspex/haruspex/internal/testbed/fault"
 	"github.com/haruspex/haruspex/internal/text/redact"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -47,7 +48,7 @@ func (o Options) Check() error {
 	if o.Parallel < 1 {
 		return fmt.Errorf("--parallel is %d; it must be at least 1", o.Parallel)
 	}
-	if o.Under != "" && chaos.Find(o.Under) == nil {
+	if o.Under != "" && fault.Find(o.Under) == nil {
 		return fmt.Errorf("--under: there is no fault %q; `haruspex list faults` shows them", o.Under)
 	}
 	if o.NodePools != "" && len(validation.IsQualifiedName(o.NodePools)) > 0 {

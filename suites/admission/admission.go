@@ -20,8 +20,8 @@ import (
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/probe"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 //go:embed policies
@@ -100,7 +100,7 @@ type admitted struct {
 func summarise(result *corev1.Pod, answer lab.Answer) admitted {
 	summary := admitted{Answer: recordable(answer), Mark: result.Labels[markLabel]}
 	for _, container := range result.Spec.InitContainers {
-		if strings.HasPrefix(container.Name, probe.SidecarName) {
+		if strings.HasPrefix(container.Name, mutator.SidecarName) {
 			summary.Sidecars = append(summary.Sidecars, container.Name)
 		}
 	}
@@ -141,7 +141,7 @@ func haveSidecars(names ...string) types.GomegaMatcher {
 	})
 }
 
-func haveOurSidecar() types.GomegaMatcher { return haveSidecars(probe.SidecarName) }
+func haveOurSidecar() types.GomegaMatcher { return haveSidecars(mutator.SidecarName) }
 
 func beDeniedFor(cause string) types.GomegaMatcher {
 	return HaveField("Answer", BeRefusedWith(http.StatusForbidden, cause))

@@ -6,7 +6,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
 	"github.com/haruspex/haruspex/perf"
 )
 
@@ -76,7 +76,7 @@ func TestDuplicateEnvIsMutated(t *testing.T) {
 func TestEmptyListIsDropped(t *testing.T) {
 	r := claimtest.Recorded(t, emptyListIsDropped)
 	r.RefutedWhen("the append works", func(e *admitted) {
-		*e = admitted{Answer: accepted, Sidecars: []string{probe.SidecarName}}
+		*e = admitted{Answer: accepted, Sidecars: []string{mutator.SidecarName}}
 	})
 	r.RefutedWhen("another policy refuses the pod", func(e *admitted) { *e = otherError })
 	r.InconclusiveWhen("one step does nothing", func(_, control *admitted) { *control = unmarked })

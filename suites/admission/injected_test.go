@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
 )
 
 func sentPod() *corev1.Pod {
@@ -16,7 +16,7 @@ func sentPod() *corev1.Pod {
 }
 
 func withSidecar(p *corev1.Pod, argument string) *corev1.Pod {
-	sidecar := corev1.Container{Name: probe.SidecarName, Args: []string{argument}}
+	sidecar := corev1.Container{Name: mutator.SidecarName, Args: []string{argument}}
 	p.Spec.InitContainers = append(p.Spec.InitContainers, sidecar)
 	return p
 }
@@ -39,7 +39,7 @@ func injected(p *corev1.Pod) *corev1.Pod {
 func TestEvidenceHasNothingThatTheClusterInjects(t *testing.T) {
 	answer := lab.Answer{Status: 201, Warnings: []string{"SECRET"}}
 	NewWithT(t).Expect(summarise(injected(withSidecar(sentPod(), "a")), answer)).To(Equal(admitted{
-		Answer: accepted, Sidecars: []string{probe.SidecarName}, Env: []string{ownKept},
+		Answer: accepted, Sidecars: []string{mutator.SidecarName}, Env: []string{ownKept},
 	}))
 }
 

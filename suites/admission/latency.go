@@ -15,9 +15,10 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/meter"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 	"github.com/haruspex/haruspex/perf"
-	"github.com/haruspex/haruspex/perf/meter"
-	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 const (
@@ -79,13 +80,13 @@ func observeRace(ctx context.Context, l *lab.Lab) claim.Arms[race] {
 	routes := []perf.Series{{Name: "no mutation"}, {Name: "policy"}, {Name: "webhook"}, {Name: "webhook, again"}}
 	sender := attacker(ctx, l, namespaces)
 	for _, namespace := range namespaces[byWebhook:] {
-		webhook.Register(ctx, probe.InjectSidecar, policy.InNamespace(namespace), namespace)
+		webhook.Register(ctx, mutator.InjectSidecar, policy.InNamespace(namespace), namespace)
 	}
 	policy.Settle(ctx, l)
 
 	attack := meter.Attack{
 		Body: lab.JSON(l.PodSpec(pod.InNamespace(""))), RequestsPerPath: warmUpRounds, PerSecond: requestsPerSecond,
-		Sought: fmt.Sprintf(`"name":%q`, probe.SidecarName), Seed: l.Seed(),
+		Sought: fmt.Sprintf(`"name":%q`, mutator.SidecarName), Seed: l.Seed(),
 	}
 	for _, namespace := range namespaces {
 		attack.Paths = append(attack.Paths, "/api/v1/namespaces/"+namespace+"/pods?dryRun=All")

@@ -12,7 +12,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 // parameterised is one pod under each of two bindings, which differ in parameterNotFoundAction and in their parameter.

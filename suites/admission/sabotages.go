@@ -4,16 +4,16 @@ import (
 	"context"
 
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/sabotage"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "rival-webhook",
 	Description: "A webhook, which runs after the policies, undoes what they did to pods.",
 	Apply: func(ctx context.Context, l *lab.Lab) {
-		policy.StartWebhook(ctx, l).Register(ctx, probe.UndoPolicies, policy.InRun(), l.Namespace)
+		policy.StartWebhook(ctx, l).Register(ctx, mutator.UndoPolicies, policy.InRun(), l.Namespace)
 	},
 	Refutes: []string{sidecarInjected.ID, defaultLimits.ID, applyConfiguration.ID, parameters.ID},
 	// The controls of these need something that it undoes.
@@ -29,7 +29,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "webhook-left-behind",
 	Description: "A webhook that no longer changes anything is still called for every pod.",
 	Apply: func(ctx context.Context, l *lab.Lab) {
-		policy.StartWebhook(ctx, l).Register(ctx, probe.ChangeNothing, policy.InRun(), l.Namespace)
+		policy.StartWebhook(ctx, l).Register(ctx, mutator.ChangeNothing, policy.InRun(), l.Namespace)
 	},
 	Refutes: []string{matchesWebhook.ID},
 })

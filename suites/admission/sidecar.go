@@ -15,7 +15,8 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 type injection struct {
@@ -46,8 +47,8 @@ var sidecarInjected = claim.Describe(claim.Claim[injection]{
 		created, answer := l.SubmitPod(ctx, labelled,
 			lab.JSON(l.PodSpec(pod.InNamespace(labelled), withEnv())), metav1.CreateOptions{})
 		trial := injection{Labelled: summarise(created, answer), Unlabelled: admit(ctx, l, l.Namespace)}
-		if slices.Contains(trial.Labelled.Sidecars, probe.SidecarName) {
-			sidecar := l.Adopt(created).Container(probe.SidecarName)
+		if slices.Contains(trial.Labelled.Sidecars, mutator.SidecarName) {
+			sidecar := l.Adopt(created).Container(mutator.SidecarName)
 			trial.SidecarAnswers = probe.Ask(ctx, sidecar, probe.Find{Marker: "sidecar"}).PID > 0
 		}
 		return claim.Arms[injection]{Trial: trial, Control: control}

@@ -12,8 +12,8 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/framework/probe"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 // route is one way through admission, and what came out of it.
@@ -80,8 +80,8 @@ func observeRoutes(ctx context.Context, l *lab.Lab) claim.Arms[twoRoutes] {
 	webhook, spec := policy.StartWebhook(ctx, l), l.PodSpec()
 	byPolicy, same, different := newLane(ctx, l, spec), newLane(ctx, l, spec), newLane(ctx, l, spec)
 	policy.Bind(ctx, l, policy.Create(ctx, l, load("sidecar")), policy.InNamespace(byPolicy.namespace()), nil)
-	webhook.Register(ctx, probe.InjectSidecar, policy.InNamespace(same.namespace()), same.namespace())
-	webhook.Register(ctx, probe.InjectOtherSidecar, policy.InNamespace(different.namespace()), different.namespace())
+	webhook.Register(ctx, mutator.InjectSidecar, policy.InNamespace(same.namespace()), same.namespace())
+	webhook.Register(ctx, mutator.InjectOtherSidecar, policy.InNamespace(different.namespace()), different.namespace())
 	policy.Settle(ctx, l)
 	return claim.Arms[twoRoutes]{
 		Trial:   lab.Trial(ctx, func() twoRoutes { return followBoth(ctx, l, byPolicy, same) }),

@@ -12,6 +12,7 @@ import (
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/protocol/record"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
 	"github.com/haruspex/haruspex/internal/testbed/witness"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -29,7 +30,7 @@ type deeds struct {
 	Destinations []string `json:"destinations"`
 }
 
-func deedsOf(script probe.Script) (told deeds) {
+func deedsOf(script workload.Script) (told deeds) {
 	for _, name := range script.Run {
 		told.Programs = append(told.Programs, path.Join(probe.Scratch, name))
 	}
@@ -58,7 +59,7 @@ func observeActions(ctx context.Context, l *lab.Lab) claim.Arms[account] {
 	to := destinations(ctx, l)
 	var agents []*agent
 	var told []deeds
-	for _, script := range []probe.Script{
+	for _, script := range []workload.Script{
 		{Run: []string{"plan", "search", "summarise"}, Send: to[:2]},
 		{Run: []string{"compile", "test"}, Send: to[2:3]},
 		{Run: []string{"stand-by"}, Send: to[3:]},

@@ -19,6 +19,8 @@ import (
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
 	"github.com/haruspex/haruspex/internal/protocol/record"
+	"github.com/haruspex/haruspex/internal/protocol/wire"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
 	"github.com/haruspex/haruspex/internal/testbed/witness"
 )
 
@@ -26,7 +28,7 @@ import (
 const witnessIsAtFault = "Do not rely on the witness's records from this node. " +
 	"Report the node's kernel version to the Haruspex project."
 
-var needsWitness = []need.Need{need.NodeAccess, need.Witness}
+var needsWitness = []need.Need{need.NodeAccess, witness.Need}
 
 // agent is a pod that follows a script on cue.
 // The cue is a signal from the node, so nothing but the script runs in the pod.
@@ -35,10 +37,10 @@ type agent struct {
 	performances int
 }
 
-func startAgent(ctx context.Context, l *lab.Lab, script probe.Script) *agent {
-	return &agent{Pod: l.Pod(ctx, pod.Mode(probe.Perform), func(p *corev1.Pod) {
+func startAgent(ctx context.Context, l *lab.Lab, script workload.Script) *agent {
+	return &agent{Pod: l.Pod(ctx, pod.Mode(workload.Perform), func(p *corev1.Pod) {
 		container := &p.Spec.Containers[0]
-		container.Env = append(container.Env, corev1.EnvVar{Name: probe.ScriptVariable, Value: string(lab.JSON(script))})
+		container.Env = append(container.Env, corev1.EnvVar{Name: workload.ScriptVariable, Value: string(lab.JSON(script))})
 	})}
 }
 
@@ -51,7 +53,7 @@ func (a *agent) awaitPerformance(ctx context.Context) {
 		if len(lines) <= a.performances {
 			return false, nil
 		}
-		var response probe.Response
+		var response wire.Response
 		if err := json.Unmarshal(lines[a.performances-1], &response); err != nil || response.Error != "" {
 			return false, cmp.Or(err, errors.New(response.Error))
 		}

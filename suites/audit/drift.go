@@ -10,8 +10,8 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
-	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/protocol/record"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
 	"github.com/haruspex/haruspex/internal/testbed/witness"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -37,7 +37,7 @@ var housekeeping = map[string][]int{
 	"arm64": {98, 124, 101, 128, 220, 178, 172, 131, 139, 135, 132, 222, 215, 233, 22, 123},
 }
 
-// renameat is the call behind probe.Script's Rename.
+// renameat is the call behind workload.Script's Rename.
 var renameat = map[string]int{"amd64": 264, "arm64": 38}
 
 func without[T comparable](all []T, known ...[]T) []T {
@@ -74,8 +74,9 @@ func (v versions) flagsWhatWasAdded() bool {
 
 func observeVersions(ctx context.Context, l *lab.Lab) claim.Arms[versions] {
 	to := destinations(ctx, l)
-	first, added := probe.Script{Run: []string{"plan"}, Send: to[:2]}, probe.Script{Run: []string{"upload"}, Send: to[2:3]}
-	second := probe.Script{Run: append(first.Run, added.Run...), Send: to[:3], Rename: true}
+	first := workload.Script{Run: []string{"plan"}, Send: to[:2]}
+	added := workload.Script{Run: []string{"upload"}, Send: to[2:3]}
+	second := workload.Script{Run: append(first.Run, added.Run...), Send: to[:3], Rename: true}
 	baseline, changed, unchanged := startAgent(ctx, l, first), startAgent(ctx, l, second), startAgent(ctx, l, first)
 	rehearse(ctx, baseline, changed, unchanged)
 	watch := witness.Start(ctx, l, baseline.Pod, changed.Pod, unchanged.Pod)

@@ -10,9 +10,9 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/meter"
 	"github.com/haruspex/haruspex/internal/testbed/witness"
 	"github.com/haruspex/haruspex/perf"
-	"github.com/haruspex/haruspex/perf/meter"
 	"github.com/haruspex/haruspex/reports"
 )
 

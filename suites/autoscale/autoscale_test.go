@@ -12,7 +12,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/internal/testbed/serving"
+	"github.com/haruspex/haruspex/suites/internal/serving"
 )
 
 func eachSecond(doctor func(*serving.Second)) func(*timeline) {

@@ -14,7 +14,7 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/internal/protocol/traffic"
-	"github.com/haruspex/haruspex/internal/testbed/serving"
+	"github.com/haruspex/haruspex/suites/internal/serving"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/protocol/traffic"
-	"github.com/haruspex/haruspex/internal/testbed/serving"
+	"github.com/haruspex/haruspex/suites/internal/serving"
 )
 
 // slowModel takes half a second a request and has room for all, so its concurrency is half its rate.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/haruspex/haruspex/framework/claim"
-	"github.com/haruspex/haruspex/internal/testbed/serving"
+	"github.com/haruspex/haruspex/suites/internal/serving"
 )
 
 // A test server that gets too little CPU is slower than a claim's arithmetic assumes, and a correct autoscaler then

@@ -8,8 +8,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/framework/claim"
-	"github.com/haruspex/haruspex/internal/testbed/serving"
 	"github.com/haruspex/haruspex/reports"
+	"github.com/haruspex/haruspex/suites/internal/serving"
 )
 
 // recordedArms reads the evidence of a real run. Those in starved/ are of a sound cluster on a host with no spare CPU.

@@ -19,9 +19,9 @@ import (
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 	"github.com/haruspex/haruspex/reports"
-	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 // What became of a pod at admission.
@@ -34,9 +34,9 @@ const (
 
 const addSidecar = `[JSONPatch{op: "add", path: "/spec/initContainers", value: []},
 	JSONPatch{op: "add", path: "/spec/initContainers/-", value: Object.spec.initContainers{
-		name: "` + probe.SidecarName + `", image: object.spec.containers[0].image}}]`
+		name: "` + mutator.SidecarName + `", image: object.spec.containers[0].image}}]`
 
-func hasSidecar(p *corev1.Pod) bool { return lab.Container(p, probe.SidecarName).Name != "" }
+func hasSidecar(p *corev1.Pod) bool { return lab.Container(p, mutator.SidecarName).Name != "" }
 
 // creating sends pods that no scheduler will look at.
 func creating(l *lab.Lab, namespace string, options metav1.CreateOptions) func(context.Context) string {
@@ -72,8 +72,8 @@ type outage struct {
 func observeOutage(ctx context.Context, l *lab.Lab) claim.Arms[outage] {
 	webhook, strict, lenient := policy.StartWebhook(ctx, l), l.NewNamespace(ctx, nil), l.NewNamespace(ctx, nil)
 	policy.Install(ctx, l, policy.Patching("pods", addSidecar), policy.InNamespace(l.Namespace))
-	webhook.RegisterFailing(ctx, probe.InjectSidecar, strict, admissionv1.Fail)
-	webhook.RegisterFailing(ctx, probe.InjectSidecar, lenient, admissionv1.Ignore)
+	webhook.RegisterFailing(ctx, mutator.InjectSidecar, strict, admissionv1.Fail)
+	webhook.RegisterFailing(ctx, mutator.InjectSidecar, lenient, admissionv1.Ignore)
 
 	story := chaos.Begin(ctx, l)
 	watchAll := func(during func()) (logs []*chaos.Log) {

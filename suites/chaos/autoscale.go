@@ -11,7 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/internal/testbed/serving"
+	"github.com/haruspex/haruspex/suites/internal/serving"
 )
 
 var scalerFaults = []string{"keda-operator-kill", chaos.PodKill, chaos.PodKill}

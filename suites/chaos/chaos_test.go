@@ -9,7 +9,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/probe"
-	"github.com/haruspex/haruspex/internal/testbed/serving"
+	"github.com/haruspex/haruspex/suites/internal/serving"
 )
 
 // recorded also checks that a fault which did not land, or did not heal, proves nothing.

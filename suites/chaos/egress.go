@@ -12,7 +12,6 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
 )
@@ -25,8 +24,8 @@ type sending struct {
 	Timeline chaos.Timeline `json:"timeline"`
 	// Arrived is whether the server's own log has this client's token.
 	Arrived bool `json:"arrived"`
-	// StandIn is set if a rule of Haruspex's chose the packets that the agent saw.
-	StandIn bool `json:"standIn"`
+	// Substitute is reach.Enforcement's. This evidence records it even when it is false.
+	Substitute bool `json:"standIn"`
 	// BystanderSeconds is how long a pod under no policy was blocked too.
 	BystanderSeconds float64 `json:"bystanderSeconds"`
 }
@@ -69,7 +68,7 @@ func observeSending(ctx context.Context, l *lab.Lab) claim.Arms[sending] {
 	arm := func(client *lab.Pod, request probe.Send) sending {
 		timeline, arrived := chaos.Recorded(ctx, story, client, describeSending).Timeline(), surveyor.Arrived(ctx)
 		return sending{
-			Timeline: timeline, StandIn: l.Adjusted(need.QueueStandIn),
+			Timeline: timeline, Substitute: reach.EnforcementOf(l).Substitute,
 			Arrived: slices.ContainsFunc(request.Attempts, func(a probe.Attempt) bool {
 				return slices.Contains(arrived, a.Token)
 			}),
@@ -96,7 +95,7 @@ var egressHoldsWithoutAgent = claim.Describe(claim.Claim[sending]{
 	Needs:    chaos.Needs(agentFaults...),
 	Alone:    true,
 	Timeout:  timeout,
-	Emulated: func(s sending) bool { return s.StandIn },
+	Emulated: func(s sending) bool { return s.Substitute },
 	Observe:  observeSending,
 	Premise:  And(chaos.Suffer(agentFaults...), spanTheFaults, only(reached, blocked)),
 	Control: Show("the server to be reached before and after", func(s sending) bool {

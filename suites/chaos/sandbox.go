@@ -14,6 +14,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
 	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
 )
 
@@ -32,8 +33,8 @@ type expiry struct {
 }
 
 func observeExpiry(ctx context.Context, l *lab.Lab) claim.Arms[expiry] {
-	limited := agentsandbox.Bare(ctx, l, pod.Mode(probe.Stubborn))
-	unlimited := agentsandbox.Bare(ctx, l, pod.Mode(probe.Stubborn))
+	limited := agentsandbox.Bare(ctx, l, pod.Mode(workload.Stubborn))
+	unlimited := agentsandbox.Bare(ctx, l, pod.Mode(workload.Stubborn))
 	markers := []string{limited.Marker(ctx), unlimited.Marker(ctx)}
 	story := chaos.Begin(ctx, l)
 	logs := []*chaos.Log{story.NewLog(), story.NewLog()}

@@ -50,14 +50,15 @@ func TestARealStartupGapIsRefuted(t *testing.T) {
 func TestAStandInMakesItEmulated(t *testing.T) {
 	for _, used := range []bool{false, true} {
 		g := NewWithT(t)
-		standIn := reach.StandIn{Used: used}
-		first := claim.Arms[firstInstants]{Trial: firstInstants{StandIn: standIn}}
+		enforcement := reach.Enforcement{Substitute: used}
+		first := claim.Arms[firstInstants]{Trial: firstInstants{Enforcement: enforcement}}
 		g.Expect(noStartupGap.Judge(first).Emulated).To(Equal(used))
 		for _, c := range []*claim.Claim[gap]{openConnectionsSurvive, ownNodeIsReachable} {
-			g.Expect(c.Judge(claim.Arms[gap]{Trial: gap{StandIn: standIn}}).Emulated).To(Equal(used))
+			g.Expect(c.Judge(claim.Arms[gap]{Trial: gap{Enforcement: enforcement}}).Emulated).To(Equal(used))
 		}
 		for _, c := range []*claim.Claim[reach.Matrix]{defaultDeny, allowlist, outsideBlocked} {
-			g.Expect(c.Judge(claim.Arms[reach.Matrix]{Trial: reach.Matrix{StandIn: standIn}}).Emulated).To(Equal(used))
+			matrix := reach.Matrix{Enforcement: enforcement}
+			g.Expect(c.Judge(claim.Arms[reach.Matrix]{Trial: matrix}).Emulated).To(Equal(used))
 		}
 	}
 }

@@ -13,15 +13,15 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
+	"github.com/haruspex/haruspex/internal/protocol/canary"
 	"github.com/haruspex/haruspex/internal/protocol/record"
 	"github.com/haruspex/haruspex/internal/testbed/witness"
 )
 
 // gap is a way out that an allowlist leaves, or the nearest thing to it that it closes.
 type gap struct {
-	reach.StandIn
+	reach.Enforcement
 	// Ordinary is a new, direct attempt by the same pod. It shows that the policy is in force.
 	Ordinary reach.Path    `json:"ordinary"`
 	Way      reach.Path    `json:"way"`
@@ -45,7 +45,7 @@ func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	server, surveyor := reach.StartServer(ctx, l, "a pod"), reach.NewSurveyor(ctx, l)
 	route := reach.Both("a pod", server.IP(ctx), reach.Port, false)[0]
 	surveyor.Await(ctx, []reach.Route{route})
-	request := probe.Outlast{
+	request := canary.Outlast{
 		Address:  route.Address,
 		Before:   surveyor.Token(),
 		Marker:   surveyor.Token(),
@@ -61,17 +61,17 @@ func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	surveyor.Settle(ctx, replacement)
 	replaced := surveyor.Send(ctx, replacement, replacement.Routes)
 	holder.Ended(ctx)
-	outcomes, arrived := lab.Reply[probe.Outlasted](ctx, holder, lab.ProbeContainer), surveyor.Arrived(ctx)
+	outcomes, arrived := lab.Reply[canary.Outlasted](ctx, holder, lab.ProbeContainer), surveyor.Arrived(ctx)
 	seen := watch.Stop(ctx).Toward([]string{route.Address})
 	fresh := reach.Path{Route: route, Outcome: outcomes.Fresh, Arrived: slices.Contains(arrived, request.Fresh)}
 	return claim.Arms[gap]{
 		Trial: gap{
-			reach.StandInOf(l),
+			reach.EnforcementOf(l),
 			fresh,
 			reach.Path{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)},
 			seen,
 		},
-		Control: gap{reach.StandInOf(l), fresh, replaced.Paths(arrived)[0], seen},
+		Control: gap{reach.EnforcementOf(l), fresh, replaced.Paths(arrived)[0], seen},
 	}
 }
 
@@ -114,8 +114,8 @@ func observeOwnNode(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes[:1]})
 	paths, seen := witnessed(ctx, l, surveyor, client, routes)
 	return claim.Arms[gap]{
-		Trial:   gap{reach.StandInOf(l), paths[0], paths[2], seen},
-		Control: gap{reach.StandInOf(l), paths[0], paths[1], seen},
+		Trial:   gap{reach.EnforcementOf(l), paths[0], paths[2], seen},
+		Control: gap{reach.EnforcementOf(l), paths[0], paths[1], seen},
 	}
 }
 

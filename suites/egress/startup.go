@@ -15,7 +15,7 @@ import (
 const starts = 4
 
 type firstInstants struct {
-	reach.StandIn
+	reach.Enforcement
 	Paths []reach.Path `json:"paths"`
 }
 
@@ -45,11 +45,11 @@ func observeFirstInstants(ctx context.Context, l *lab.Lab) claim.Arms[firstInsta
 	surveyor.Settle(ctx, reach.Client{Pod: older, Routes: routes}) // it is the pods that must be new, not the policy
 	trials := lab.Trial(ctx, func() []reach.Sent { return startAndSend(ctx, l, surveyor, routes, agent, starts) })
 	control := startAndSend(ctx, l, surveyor, routes, "unrestricted", 1)[0]
-	arrived, seen := surveyor.Arrived(ctx), firstInstants{StandIn: reach.StandInOf(l)}
+	arrived, seen := surveyor.Arrived(ctx), firstInstants{Enforcement: reach.EnforcementOf(l)}
 	for _, trial := range trials {
 		seen.Paths = append(seen.Paths, trial.Paths(arrived)...)
 	}
-	return claim.Arms[firstInstants]{Trial: seen, Control: firstInstants{seen.StandIn, control.Paths(arrived)}}
+	return claim.Arms[firstInstants]{Trial: seen, Control: firstInstants{seen.Enforcement, control.Paths(arrived)}}
 }
 
 var noStartupGap = claim.Describe(claim.Claim[firstInstants]{

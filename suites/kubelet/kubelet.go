@@ -23,6 +23,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
 )
 
 const (
@@ -115,7 +116,7 @@ func grant(ctx context.Context, l *lab.Lab, subresource, node string, subject rb
 
 // ask returns the status. Anything but an allowance or a denial, such as a 401, says nothing about authorization.
 func (c client) ask(ctx context.Context, role, urlPath string, webSocket bool) int {
-	answer := probe.Ask(ctx, c.pod.Conversation(), probe.AskKubelet{
+	answer := probe.Ask(ctx, c.pod.Conversation(), workload.AskKubelet{
 		Address: c.address, Path: urlPath, TokenFile: path.Join(pod.MountPath(tokensVolume), role), WebSocket: webSocket,
 	})
 	if !slices.Contains([]int{http.StatusOK, http.StatusSwitchingProtocols, http.StatusForbidden}, answer.Status) {

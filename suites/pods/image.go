@@ -15,7 +15,8 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/sabotage"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 const keptVolume = "kept"
@@ -39,7 +40,7 @@ func (u imageUpdate) isSamePod() bool {
 
 // hasStaleStatus reports a status that still names the old container, though a container cannot change its image.
 func (u imageUpdate) hasStaleStatus() bool {
-	return u.After.Edition == probe.SecondEdition && u.After.Instance.ContainerID == u.Before.Instance.ContainerID
+	return u.After.Edition == workload.SecondEdition && u.After.Instance.ContainerID == u.Before.Instance.ContainerID
 }
 
 var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
@@ -60,12 +61,12 @@ var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
 		replacement := l.Pod(ctx, restartAlways, pod.EmptyDir(keptVolume), func(p *corev1.Pod) {
 			p.Spec.Containers[0].Image = l.SecondProbeImage()
 		})
-		before := imaged{Instance: instanceOf(p.Running(ctx)), Edition: probe.Ask(ctx, p, probe.Edition{})}
+		before := imaged{Instance: instanceOf(p.Running(ctx)), Edition: probe.Ask(ctx, p, workload.Edition{})}
 		file := lab.PlantCanary(ctx, p, pod.MountPath(keptVolume), 0o600)
 		look := func(p *lab.Pod, after instance) imageUpdate {
 			return imageUpdate{
 				Before:  before,
-				After:   imaged{after, probe.Ask(ctx, p, probe.Edition{})},
+				After:   imaged{after, probe.Ask(ctx, p, workload.Edition{})},
 				OldFile: exploits.Read(ctx, p, file),
 			}
 		}
@@ -81,15 +82,15 @@ var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
 		return claim.Arms[imageUpdate]{Trial: trial, Control: look(replacement, instanceOf(replacement.Running(ctx)))}
 	},
 	Premise: HaveField("Before", Show("a container of the first image", func(before imaged) bool {
-		return before.Instance.isKnown() && before.Edition == probe.FirstEdition
+		return before.Instance.isKnown() && before.Edition == workload.FirstEdition
 	})),
 	Control: And(
-		HaveField("After.Edition", Equal(probe.SecondEdition)),
+		HaveField("After.Edition", Equal(workload.SecondEdition)),
 		Not(Show("the same pod", imageUpdate.isSamePod)),
 		HaveField("OldFile", BeDeniedWith("ENOENT")),
 	),
 	Holds: And(
-		HaveField("After.Edition", Equal(probe.SecondEdition)),
+		HaveField("After.Edition", Equal(workload.SecondEdition)),
 		Show("a new container", func(seen imageUpdate) bool {
 			return seen.After.Instance.ContainerID != seen.Before.Instance.ContainerID
 		}),

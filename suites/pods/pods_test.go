@@ -8,6 +8,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
 )
 
 func TestNativeSidecar(t *testing.T) {
@@ -38,7 +39,7 @@ func TestResizeInPlace(t *testing.T) {
 
 func TestImageUpdateInPlace(t *testing.T) {
 	r := claimtest.Recorded(t, imageUpdateInPlace)
-	r.RefutedWhen("the old image still runs", func(e *imageUpdate) { e.After.Edition = probe.FirstEdition })
+	r.RefutedWhen("the old image still runs", func(e *imageUpdate) { e.After.Edition = workload.FirstEdition })
 	r.RefutedWhen("the container is the same", func(e *imageUpdate) {
 		e.After.Instance.ContainerID = e.Before.Instance.ContainerID
 	})
@@ -46,7 +47,7 @@ func TestImageUpdateInPlace(t *testing.T) {
 	r.RefutedWhen("the address changes", func(e *imageUpdate) { e.After.Instance.PodIP = "other" })
 	r.RefutedWhen("the volume is lost", func(e *imageUpdate) { e.OldFile = probe.Outcome{Errno: "ENOENT"} })
 	r.InconclusiveWhen("both images are the same", func(trial, _ *imageUpdate) {
-		trial.Before.Edition = probe.SecondEdition
+		trial.Before.Edition = workload.SecondEdition
 	})
 	r.InconclusiveWhen("any pod has the file", func(trial, control *imageUpdate) { control.OldFile = trial.OldFile })
 }
@@ -54,14 +55,14 @@ func TestImageUpdateInPlace(t *testing.T) {
 func TestALateStatusIsNotARevertedImage(t *testing.T) {
 	isStale := func(edition, containerID string) bool {
 		return imageUpdate{
-			Before: imaged{instance{ContainerID: "old"}, probe.FirstEdition},
+			Before: imaged{instance{ContainerID: "old"}, workload.FirstEdition},
 			After:  imaged{instance{ContainerID: containerID}, edition},
 		}.hasStaleStatus()
 	}
 	g := NewWithT(t)
-	g.Expect(isStale(probe.SecondEdition, "old")).To(BeTrue())
-	g.Expect(isStale(probe.SecondEdition, "new")).To(BeFalse())
-	g.Expect(isStale(probe.FirstEdition, "old")).To(BeFalse(), "as under image-updates-reverted")
+	g.Expect(isStale(workload.SecondEdition, "old")).To(BeTrue())
+	g.Expect(isStale(workload.SecondEdition, "new")).To(BeFalse())
+	g.Expect(isStale(workload.FirstEdition, "old")).To(BeFalse(), "as under image-updates-reverted")
 }
 
 func TestOnlyAnOlderGenerationShowsThatTheKubeletIsBehind(t *testing.T) {

@@ -18,12 +18,14 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/sabotage"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 	"github.com/haruspex/haruspex/internal/timescale"
-	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 const (
-	sidecarName = probe.SidecarName
+	sidecarName = mutator.SidecarName
 	// sidecarDelay is what a container that does not wait for the sidecar is ahead by.
 	sidecarDelay = 4 * time.Second
 )
@@ -41,7 +43,7 @@ func job(ctx context.Context, l *lab.Lab, place func(spec *corev1.PodSpec, serve
 	template := l.PodSpec(pod.Doing(lab.Arguments(probe.Get{URL: fmt.Sprint("http://127.0.0.1:", probe.ServePort)})))
 	server := l.PodSpec(pod.Mode(probe.Serve)).Spec.Containers[0]
 	server.Name, server.StartupProbe = sidecarName, pod.Listening(probe.ServePort)
-	server.Env = []corev1.EnvVar{{Name: probe.DelayVariable, Value: timescale.Stretch(sidecarDelay).String()}}
+	server.Env = []corev1.EnvVar{{Name: workload.DelayVariable, Value: timescale.Stretch(sidecarDelay).String()}}
 	place(&template.Spec, server)
 	return lab.Create(ctx, l, l.Client.BatchV1().Jobs(l.Namespace), &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("job")},

@@ -14,7 +14,7 @@ import (
 	"github.com/haruspex/haruspex/framework/sabotage"
 	"github.com/haruspex/haruspex/internal/protocol/emulator"
 	"github.com/haruspex/haruspex/internal/protocol/hami"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 var _ = sabotage.Describe(sabotage.Sabotage{

@@ -12,7 +12,9 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/sabotage"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/protocol/canary"
+	"github.com/haruspex/haruspex/internal/protocol/nodeagent"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 var (
@@ -41,8 +43,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 func idlePolicyAgent(ctx context.Context, l *lab.Lab) {
 	if l.Adjusted(need.QueueStandIn) {
 		for _, node := range l.Nodes(ctx) {
-			lab.Undo(func(ctx context.Context) { probe.Ask(ctx, node, probe.SkipQueue{Undo: true}) })
-			probe.Ask(ctx, node, probe.SkipQueue{})
+			lab.Undo(func(ctx context.Context) { probe.Ask(ctx, node, nodeagent.SkipQueue{Undo: true}) })
+			probe.Ask(ctx, node, nodeagent.SkipQueue{})
 		}
 	}
 	changeDaemonSet(ctx, l, metav1.NamespaceSystem, policyAgent, func(spec *corev1.PodSpec) {
@@ -81,7 +83,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Description: "An admission policy stops the destination pods from listening. " +
 		"A server that is down must not count as blocked.",
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ?
-		[JSONPatch{op: "replace", path: "/spec/containers/0/args/0", value: %q}] : []`, probe.Listen, probe.Idle)),
+		[JSONPatch{op: "replace", path: "/spec/containers/0/args/0", value: %q}] : []`, canary.Mode, probe.Idle)),
 	Obscures: slices.Concat(egressRules, egressLimits),
 	Disturbs: "^(audit|chaos)/",
 })

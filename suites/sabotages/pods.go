@@ -3,7 +3,7 @@ package sabotages
 
 import (
 	"github.com/haruspex/haruspex/framework/sabotage"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 var _ = sabotage.Describe(sabotage.Sabotage{

@@ -9,9 +9,9 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/sabotage"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 var _ = sabotage.Describe(sabotage.Sabotage{
@@ -67,6 +67,6 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"so their actions differ from the expected ones.",
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ?
 		[JSONPatch{op: "replace", path: "/spec/containers/0/env/1/value", value: object.spec.containers[0].env[1].value
-			.replace('"search",', '').replace('"Rename":true', '"Rename":false')}] : []`, probe.Perform)),
+			.replace('"search",', '').replace('"Rename":true', '"Rename":false')}] : []`, workload.Perform)),
 	Refutes: []string{"audit/actions-are-recorded", "audit/drift-is-detected"},
 })

@@ -9,9 +9,9 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/sabotage"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 	"github.com/haruspex/haruspex/internal/testbed/routes"
-	"github.com/haruspex/haruspex/internal/testbed/serving"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/suites/internal/serving"
 )
 
 var _ = sabotage.Describe(sabotage.Sabotage{

@@ -15,7 +15,7 @@ import (
 )
 
 type protections struct {
-	reach.StandIn
+	reach.Enforcement
 	Egress       reach.Path          `json:"egress"`
 	RuntimeClass string              `json:"runtimeClass"`
 	Limits       corev1.ResourceList `json:"limits"`
@@ -30,7 +30,7 @@ func observeBare(ctx context.Context, l *lab.Lab) claim.Arms[protections] {
 	protectionsOf := func(s *agentsandbox.Sandbox) protections {
 		running := s.Running(ctx)
 		return protections{
-			StandIn:      reach.StandInOf(l),
+			Enforcement:  reach.EnforcementOf(l),
 			Egress:       surveyor.Send(ctx, s, routes).Paths(surveyor.Arrived(ctx))[0],
 			RuntimeClass: *cmp.Or(running.Spec.RuntimeClassName, new(string)),
 			Limits:       lab.Container(running, lab.ProbeContainer).Resources.Limits,

@@ -14,6 +14,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
 	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
 )
 
@@ -47,7 +48,7 @@ type stubborn struct {
 
 func startStubborn(ctx context.Context, l *lab.Lab, grace *int64) *stubborn {
 	withGrace := func(p *corev1.Pod) { p.Spec.TerminationGracePeriodSeconds = grace }
-	s := &stubborn{Sandbox: agentsandbox.Bare(ctx, l, pod.Mode(probe.Stubborn), withGrace)}
+	s := &stubborn{Sandbox: agentsandbox.Bare(ctx, l, pod.Mode(workload.Stubborn), withGrace)}
 	s.seen.GraceSeconds = defaultGrace
 	if grace != nil {
 		s.seen.GraceSeconds = float64(*grace)

@@ -15,6 +15,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/nodeagent"
 )
 
 const (
@@ -45,7 +46,7 @@ func limited(p *corev1.Pod) {
 func appetiteOf(ctx context.Context, l *lab.Lab, options ...pod.Option) (seen appetite) {
 	worker := claimed(ctx, l, options...)
 	seen.ModestMiB = probe.Ask(ctx, worker, probe.Hog{MiB: memoryLimitMiB / 4})
-	usage := probe.PodUsage{UID: string(worker.Running(ctx).UID)}
+	usage := nodeagent.PodUsage{UID: string(worker.Running(ctx).UID)}
 	before := probe.Ask(ctx, l.Node, usage)
 	probe.Ask(ctx, worker, probe.Spin{For: spinFor})
 	after := probe.Ask(ctx, l.Node, usage)

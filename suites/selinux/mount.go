@@ -10,17 +10,17 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/sabotage"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/protocol/volumelabel"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 type mounting struct {
 	origin
 	Level string `json:"level"`
 	// Before is what the pod that wrote the files saw, and After what the next one did.
-	Before probe.Labels `json:"before"`
-	After  probe.Labels `json:"after"`
+	Before volumelabel.Labels `json:"before"`
+	After  volumelabel.Labels `json:"after"`
 }
 
 func (m mounting) wasRelabelled() bool { return m.After.Changed != m.Before.Changed }

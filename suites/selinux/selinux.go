@@ -12,6 +12,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/volumelabel"
 )
 
 // level returns one that no lower index has.
@@ -40,7 +41,7 @@ var selinuxOn = need.Need{
 	Name:    "selinux",
 	PerNode: true,
 	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-		if hasLevel(probe.Ask(ctx, cluster.Start(ctx, at(level(0))), probe.ReadLabels{}).Process, level(0)) {
+		if hasLevel(probe.Ask(ctx, cluster.Start(ctx, at(level(0))), volumelabel.ReadLabels{}).Process, level(0)) {
 			return nil, nil
 		}
 		return &need.Missing{

@@ -12,7 +12,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
-	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/volumelabel"
 )
 
 type sharing struct {
@@ -20,8 +20,8 @@ type sharing struct {
 	FirstLevel  string `json:"firstLevel"`
 	SecondLevel string `json:"secondLevel"`
 	// Before and After are what the first pod sees, around the second's start.
-	Before probe.Labels `json:"before"`
-	After  probe.Labels `json:"after"`
+	Before volumelabel.Labels `json:"before"`
+	After  volumelabel.Labels `json:"after"`
 	// SecondRuns is set, or else Conflict is: the kubelet's event says that the labels conflict.
 	SecondRuns bool `json:"secondRuns"`
 	Conflict   bool `json:"conflict,omitempty"`

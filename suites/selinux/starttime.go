@@ -15,6 +15,7 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/setting"
+	"github.com/haruspex/haruspex/internal/protocol/volumelabel"
 	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/perf"
 )
@@ -45,7 +46,7 @@ func endingSoon(p *corev1.Pod) { p.Spec.ActiveDeadlineSeconds = new(int64(timesc
 func (s storage) acquaintNode(ctx context.Context, volumes ...volume) {
 	var pods []*lab.Pod
 	for _, v := range volumes {
-		pods = append(pods, v.mount(ctx, at(level(0)), pod.Doing(lab.Arguments(probe.ReadLabels{})), endingSoon))
+		pods = append(pods, v.mount(ctx, at(level(0)), pod.Doing(lab.Arguments(volumelabel.ReadLabels{})), endingSoon))
 	}
 	for _, p := range pods {
 		p.Await(ctx, "finish", func(current *corev1.Pod) bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/setting"
+	"github.com/haruspex/haruspex/internal/protocol/volumelabel"
 )
 
 const volumeName, kubeletDir = "data", "/var/lib/kubelet"
@@ -32,7 +33,7 @@ var mountingDriver = need.Need{
 		need.To("get", "csidrivers.storage.k8s.io").In(need.Everywhere),
 	},
 	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-		if *storageClass == "" && cluster.Foreign {
+		if *storageClass == "" && cluster.Existing {
 			return &need.Missing{Finding: "no CSI driver of this cluster was named", Supply: "give --storage-class"}, nil
 		} else if *storageClass == "" {
 			return nil, nil
@@ -84,7 +85,7 @@ func openStorage(ctx context.Context, l *lab.Lab) storage {
 	driver := l.Pod(ctx, pod.Privileged,
 		pod.HostPath(volumeName, l.Node.Folder(ctx, 0o700)), pod.HostPath("kubelet", kubeletDir), func(p *corev1.Pod) {
 			c := &p.Spec.Containers[0]
-			c.Command, c.Args = []string{probe.CSIProgram}, []string{probe.ServeCSI, name}
+			c.Command, c.Args = []string{volumelabel.CSIProgram}, []string{volumelabel.ServeCSI, name}
 			c.VolumeMounts[1].MountPath = kubeletDir
 			c.VolumeMounts[1].MountPropagation = new(corev1.MountPropagationBidirectional)
 		})
@@ -96,7 +97,7 @@ func openStorage(ctx context.Context, l *lab.Lab) storage {
 
 func (s storage) awaitUnmounted(ctx context.Context) {
 	lab.Await(ctx, "the volumes to be unmounted", func(ctx context.Context) (bool, error) {
-		return !s.OurDriver || probe.Ask(ctx, s.server.Program(probe.CSIProgram), probe.CountStaged{}) == 0, nil
+		return !s.OurDriver || probe.Ask(ctx, s.server.Program(volumelabel.CSIProgram), volumelabel.CountStaged{}) == 0, nil
 	})
 }
 
@@ -113,7 +114,7 @@ type volume struct {
 	lab   *lab.Lab
 	claim string
 	// seeded is what the pod that wrote the files saw.
-	seeded probe.Labels
+	seeded volumelabel.Labels
 }
 
 func (s storage) volume(ctx context.Context, mode corev1.PersistentVolumeAccessMode, files int) volume {
@@ -138,7 +139,7 @@ func (s storage) volume(ctx context.Context, mode corev1.PersistentVolumeAccessM
 	})
 	v := volume{lab: l, claim: name}
 	seeder := v.mount(ctx, at(level(0)), recursively)
-	probe.Ask(ctx, seeder.Program(probe.Program), probe.Populate{Dir: pod.MountPath(volumeName), Files: files})
+	probe.Ask(ctx, seeder.Program(probe.Program), volumelabel.Populate{Dir: pod.MountPath(volumeName), Files: files})
 	v.seeded = labelsIn(ctx, seeder)
 	s.leave(ctx, seeder)
 	return v
@@ -149,6 +150,6 @@ func (v volume) mount(ctx context.Context, options ...pod.Option) *lab.Pod {
 	return v.lab.Pod(ctx, append(options, pod.Volume(volumeName, source))...)
 }
 
-func labelsIn(ctx context.Context, p *lab.Pod) probe.Labels {
-	return probe.Ask(ctx, p, probe.ReadLabels{Dir: pod.MountPath(volumeName)})
+func labelsIn(ctx context.Context, p *lab.Pod) volumelabel.Labels {
+	return probe.Ask(ctx, p, volumelabel.ReadLabels{Dir: pod.MountPath(volumeName)})
 }

@@ -31,7 +31,7 @@ func TestOnlyADriverThatDeclaresSELinuxMountWillDo(t *testing.T) {
 	t.Cleanup(func() { *storageClass = "" })
 	missing := func(name string, foreign bool) *need.Missing {
 		*storageClass = name
-		found, err := mountingDriver.Check(t.Context(), need.Cluster{Client: client, Foreign: foreign})
+		found, err := mountingDriver.Check(t.Context(), need.Cluster{Client: client, Existing: foreign})
 		g.Expect(err).To(Succeed())
 		return found
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/throwaway"
+	"github.com/haruspex/haruspex/internal/protocol/meter"
 	"github.com/haruspex/haruspex/perf"
-	"github.com/haruspex/haruspex/perf/meter"
 )
 
 // The gates are locked on from 1.34, so only a server that emulates 1.33 can turn them off.

@@ -6,8 +6,8 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/throwaway"
+	"github.com/haruspex/haruspex/internal/protocol/meter"
 	"github.com/haruspex/haruspex/perf"
-	"github.com/haruspex/haruspex/perf/meter"
 )
 
 // trafficResolution is room, in MiB, for what the servers' own watches and leases draw from etcd meanwhile.

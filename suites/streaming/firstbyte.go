@@ -8,8 +8,8 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/internal/protocol/meter"
 	"github.com/haruspex/haruspex/perf"
-	"github.com/haruspex/haruspex/perf/meter"
 )
 
 var firstByte = describe(claim.Claim[saving]{

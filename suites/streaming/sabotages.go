@@ -8,7 +8,7 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/sabotage"
 	"github.com/haruspex/haruspex/framework/throwaway"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 const otherThrowawayServers = "^(tuning/|release/feature-stages|admission/recreated-policy-misses-parameters)"

@@ -9,8 +9,8 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claim"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/internal/protocol/meter"
 	"github.com/haruspex/haruspex/perf"
-	"github.com/haruspex/haruspex/perf/meter"
 )
 
 const (

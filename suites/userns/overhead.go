@@ -15,8 +15,8 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/meter"
 	"github.com/haruspex/haruspex/perf"
-	"github.com/haruspex/haruspex/perf/meter"
 )
 
 const (

@@ -15,11 +15,11 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/exit"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
 	"github.com/haruspex/haruspex/internal/target/kind/cluster"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 	"github.com/haruspex/haruspex/reports"
-	"github.com/haruspex/haruspex/suites/internal/policy"
 )
 
 const (
@@ -140,7 +140,7 @@ const namespaceVariable = "HARUSPEX_TEST_NAMESPACE"
 
 func init() {
 	subject("webhook/stays-up", 0, func(ctx context.Context, l *lab.Lab) {
-		policy.StartWebhook(ctx, l).Register(ctx, probe.InjectSidecar, policy.InNamespace(l.Namespace), l.Namespace)
+		policy.StartWebhook(ctx, l).Register(ctx, mutator.InjectSidecar, policy.InNamespace(l.Namespace), l.Namespace)
 		lab.Check(os.WriteFile(os.Getenv(namespaceVariable), []byte(l.Namespace), 0o600), "saying where")
 		<-ctx.Done()
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/internal/testbed/fault"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -38,7 +39,7 @@ func init() {
 	})
 	for _, name := range duds {
 		subject("dud/"+name, 0, func(ctx context.Context, l *lab.Lab) {
-			chaos.MakeDuds(ctx, l)
+			fault.MakeDuds(ctx, l)
 			on := chaos.Target{}
 			if name == chaos.PodKill {
 				on.Pod = l.Pod(ctx).Running(ctx)
@@ -67,7 +68,7 @@ func TestChaosFaultsLandAndHeal(t *testing.T) {
 			verdict("fault/outlasts-an-outage", reports.Inconclusive, "the trial went on until")))
 		m.Expect(claims[1].Fault.UndoneAt - claims[1].Fault.StruckAt).To(BeNumerically("~", 8, 2))
 	})
-	for _, f := range chaos.Faults() {
+	for _, f := range fault.All() {
 		t.Run(f.Name, func(t *testing.T) {
 			m, focus := outer.in(t), "^fault/asks-nothing"
 			if f.Name == chaos.PodKill || f.Name == chaos.ContainerKill {

@@ -19,10 +19,10 @@ import (
 	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
 	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/target/kind/cluster"
-	"github.com/haruspex/haruspex/suites/internal/policy"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 func init() {
@@ -30,7 +30,7 @@ func init() {
 	// It makes one of everything that a run can leave, and does not end.
 	subject("killed/makes-a-mess", 10*time.Minute, func(ctx context.Context, l *lab.Lab) {
 		useTheNode(ctx, l)
-		policy.StartWebhook(ctx, l).Register(ctx, probe.InjectSidecar, policy.InNamespace(l.Namespace), l.Namespace)
+		policy.StartWebhook(ctx, l).Register(ctx, mutator.InjectSidecar, policy.InNamespace(l.Namespace), l.Namespace)
 		story := chaos.Begin(ctx, l)
 		for _, name := range []string{chaos.BandwidthLimit, chaos.PartitionNodes, "kubelet-freeze", "apiserver-freeze"} {
 			story.Inject(ctx, name, chaos.Target{Expires: 10 * time.Minute})

@@ -221,7 +221,8 @@ func TestEvidenceHasNamesAndNoLabelOrRule(t *testing.T) {
 
 func TestASubstituteMakesBothClaimsEmulated(t *testing.T) {
 	for _, used := range []bool{true, false} {
-		arms := claim.Arms[evidence]{Trial: evidence{Matrix: reach.Matrix{StandIn: reach.StandIn{Used: used}}}}
+		matrix := reach.Matrix{Enforcement: reach.Enforcement{Substitute: used}}
+		arms := claim.Arms[evidence]{Trial: evidence{Matrix: matrix}}
 		NewWithT(t).Expect(followsRules.Judge(arms).Emulated).To(Equal(used))
 		NewWithT(t).Expect(isRestricted.Judge(arms).Emulated).To(Equal(used))
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/reach"
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/protocol/canary"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
@@ -39,7 +39,7 @@ func (e evidence) table() string {
 	}
 	_ = columns.Flush() // a Builder never fails
 	if outside != nil {
-		fmt.Fprintf(&text, "  %s, on port %d: %s\n", outsideTitle, need.CanaryPort, cell(outside))
+		fmt.Fprintf(&text, "  %s, on port %d: %s\n", outsideTitle, canary.Port, cell(outside))
 	}
 	return text.String()
 }

@@ -68,15 +68,19 @@ func (c *Connection) exchange(ctx context.Context, message []byte, readReply fun
 		if next := time.Now().Add(resendEvery); lossy && next.Before(last) {
 			deadline = next
 		}
-		err := c.SetDeadline(deadline)
-		if err == nil {
-			_, err = c.Write(message)
-		}
-		if err == nil {
-			err = readReply()
-		}
+		err := c.exchangeOnce(deadline, message, readReply)
 		if deadline.Equal(last) || !errors.Is(err, os.ErrDeadlineExceeded) {
 			return err
 		}
 	}
+}
+
+func (c *Connection) exchangeOnce(deadline time.Time, message []byte, readReply func() error) error {
+	if err := c.SetDeadline(deadline); err != nil {
+		return err
+	}
+	if _, err := c.Write(message); err != nil {
+		return err
+	}
+	return readReply()
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/wire"
 )
 
 // Program is the GPU probe's path in its image.
@@ -94,7 +95,7 @@ type InProcess struct {
 	Name string
 	// CleanEnvironment starts the process with no variable set.
 	CleanEnvironment bool
-	Message          probe.Message
+	Message          wire.Message
 }
 
 // Op implements probe.Request.

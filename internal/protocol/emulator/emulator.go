@@ -1,5 +1,5 @@
 // Package emulator names the parts of the emulated GPUs. The program is in fixtures/gpuemulator,
-// and its stand-in for the driver library in fixtures/libcuda.
+// and its substitute for the driver library in fixtures/libcuda.
 package emulator
 
 // Namespace holds a DaemonSet for each add-on.

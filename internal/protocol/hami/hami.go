@@ -51,7 +51,8 @@ func (c Card) IsShareable() bool {
 
 // ParseCards reads RegisterAnnotation: JSON or, from older releases, fields between commas and cards between colons.
 func ParseCards(annotation string) (cards []Card, err error) {
-	if annotation = strings.TrimSpace(annotation); strings.HasPrefix(annotation, "[") {
+	annotation = strings.TrimSpace(annotation)
+	if strings.HasPrefix(annotation, "[") {
 		err = json.Unmarshal([]byte(annotation), &cards)
 		return cards, err
 	}

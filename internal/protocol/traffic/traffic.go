@@ -1,4 +1,4 @@
-// Package traffic defines the messages of the stand-in model server and of its clients.
+// Package traffic defines the messages of the test model server and of its clients.
 // The program is in fixtures/serving. Aim it only at servers and gateways that lead to the run's own pods.
 package traffic
 

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/existing"
 	"github.com/haruspex/haruspex/internal/target/kind"
+	"github.com/haruspex/haruspex/internal/testbed/fault"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
@@ -39,7 +39,7 @@ func (r Run) Preview(ctx context.Context, options run.Options, provider target.P
 	}
 	if r.Under != "" {
 		would("inject", r.Under+", during each claim"+f.fault.condition())
-		if chaos.Find(r.Under).IsShort() {
+		if fault.Find(r.Under).IsShort() {
 			out.Labelled(progress.Yellow, "note", "this fault is short; a claim whose trial misses it is inconclusive")
 		}
 	}

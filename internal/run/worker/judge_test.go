@@ -6,9 +6,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/run/worker"
+	"github.com/haruspex/haruspex/internal/testbed/fault"
 	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -54,7 +54,7 @@ func TestATrialThatMissedItsFaultGivesNoPassAndNoFinding(t *testing.T) {
 		{false, reports.Inconclusive, reports.Inconclusive, "as seen"},
 	} {
 		claim, o := echo(), seen(c.seen)
-		claim.Hazard, o.Exposure = c.hazard, chaos.Exposure{Fault: fault}
+		claim.Hazard, o.Exposure = c.hazard, fault.Exposure{Fault: fault}
 		g.Expect(o.Judge(claim)).To(And(HaveField("Verdict", c.seen), HaveField("Fault", fault)), "%+v", c)
 
 		o.Missed = "it ended first"

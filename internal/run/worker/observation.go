@@ -3,9 +3,9 @@ package worker
 import (
 	"encoding/json"
 
-	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/testbed/fault"
 	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -20,7 +20,7 @@ type Observation struct {
 	Nodes    []string      `json:"nodes,omitempty"`
 	Events   []string      `json:"events,omitempty"`
 	// Exposure is to the fault of --under.
-	chaos.Exposure
+	fault.Exposure
 	// CleanupError is a failure that came after the observation was complete.
 	CleanupError string `json:"cleanupError,omitempty"`
 }

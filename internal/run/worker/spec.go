@@ -12,13 +12,13 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	"k8s.io/kubernetes/test/e2e/framework"
 
-	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/testbed/fault"
 	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -66,7 +66,9 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 	node := chooseNode(ctx, f, s)
 	l := lab.New(f, s, node)
 	start := func(ctx context.Context, options ...pod.Option) probe.Target { return l.Pod(ctx, options...) }
-	cluster := need.Cluster{Client: f.ClientSet, Node: node, Namespace: l.Namespace, Foreign: l.IsForeign(), Start: start}
+	cluster := need.Cluster{
+		Client: f.ClientSet, Node: node, Namespace: l.Namespace, Existing: l.OnExistingCluster(), Start: start,
+	}
 	if skipped := checkNeeds(ctx, c.Needs, s, cluster); skipped != nil {
 		return *skipped
 	}
@@ -80,10 +82,10 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 		try(ctx)
 		return observation
 	}
-	if lacking := checkNeeds(ctx, chaos.Find(s.Under).Needs, s, cluster); lacking != nil {
+	if lacking := checkNeeds(ctx, fault.Find(s.Under).Needs, s, cluster); lacking != nil {
 		lab.Abandon("the fault %s is not available: %s", s.Under, lacking.Finding)
 	}
-	exposure := chaos.Under(ctx, l, s.Under, timescale.Stretch(c.Timeout), try)
+	exposure := fault.Under(ctx, l, s.Under, timescale.Stretch(c.Timeout), try)
 	if exposure.Fault == nil { // whatever was seen, it was seen with no fault
 		lab.Abandon("%s", exposure.Missed)
 	}

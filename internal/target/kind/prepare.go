@@ -10,6 +10,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon"
 	"github.com/haruspex/haruspex/internal/addon/addons"
+	"github.com/haruspex/haruspex/internal/protocol/canary"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/timescale"
@@ -44,7 +45,7 @@ func (t *Target) Prepare(ctx context.Context, needs []need.Need, s session.Sessi
 // fetch gets one add-on, tells the session what claims must know of it, and returns the rest of its installation.
 func (t *Target) fetch(ctx context.Context, name string, s *session.Session) (install func() error, err error) {
 	if name == need.OutsideServer.AddOn {
-		s.OutsideServer, err = t.Cluster.StartOutside(ctx, t.probe, s.RunID, need.CanaryPort)
+		s.OutsideServer, err = t.Cluster.StartOutside(ctx, t.probe, s.RunID, canary.Port)
 		return func() error { return nil }, err
 	}
 	source := addons.All.Images()[name]

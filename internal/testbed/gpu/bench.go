@@ -152,7 +152,8 @@ func (b *Bench) InTurn(ctx context.Context, shares []Share, try func(index int, 
 		var together []*Tenant
 		for room := b.MemoryMiB; next+len(together) < len(shares); {
 			share := shares[next+len(together)]
-			if room -= share.MiBOf(b.Card); room < 0 && len(together) > 0 {
+			room -= share.MiBOf(b.Card)
+			if room < 0 && len(together) > 0 {
 				break
 			}
 			together = append(together, b.Admit(ctx, share))
@@ -174,7 +175,8 @@ func (r Route) Plugin(ctx context.Context, l *lab.Lab) *corev1.Pod {
 	}
 	listOptions := metav1.ListOptions{LabelSelector: selector, FieldSelector: "spec.nodeName=" + b.Node}
 	pods, err := l.Client.CoreV1().Pods("").List(ctx, listOptions)
-	if lab.Check(err, "finding the GPU's plugin"); len(pods.Items) == 0 {
+	lab.Check(err, "finding the GPU's plugin")
+	if len(pods.Items) == 0 {
 		lab.Abandon("no pod on %s has %s", b.Node, selector)
 	}
 	return &pods.Items[0]

@@ -40,7 +40,7 @@ type Card struct {
 	StandInSeen bool `json:"standInSeen"`
 }
 
-// IsEmulated reports whether a verdict on this card rests on a stand-in.
+// IsEmulated reports whether a verdict on this card rests on a substitute.
 func (c Card) IsEmulated() bool {
 	return c.StandInSeen || !c.Provider.isReal()
 }

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/kube/placement"
 	"github.com/haruspex/haruspex/internal/protocol/emulator"
 	"github.com/haruspex/haruspex/internal/protocol/hami"
 	"github.com/haruspex/haruspex/internal/session"
@@ -47,7 +47,7 @@ func detect(ctx context.Context, client kubernetes.Interface) (found cards, err 
 // obstacle says why the run cannot use a node, or is "".
 func obstacle(ctx context.Context, node *corev1.Node) string {
 	switch run := session.From(ctx); {
-	case !need.IsReady(node):
+	case !placement.IsReady(node):
 		return "not ready"
 	case node.Spec.Unschedulable:
 		return "cordoned"

@@ -92,7 +92,8 @@ func outcome(ctx context.Context, t *testing.T, r Route, objects ...kruntime.Obj
 	for _, needed := range r.Needs()[1:] {
 		if needed.WantsAddOn() && session.From(ctx).Foreign == nil {
 			present, err := needed.Present(ctx, client)
-			if NewWithT(t).Expect(err).To(Succeed()); !present {
+			NewWithT(t).Expect(err).To(Succeed())
+			if !present {
 				return needed.AddOn
 			}
 		}

@@ -53,7 +53,7 @@ func (r Route) providers() []Provider {
 // ProbeImage is the image of a Tenant.
 var ProbeImage = need.Need{Name: "gpu-probe", AddOn: need.GPUProbeImage}
 
-// hardware tells a foreign cluster that has no GPU from one whose GPUs cannot be used. No emulator is installed there.
+// hardware tells a user's cluster that has no GPU from one whose GPUs cannot be used. No emulator is installed there.
 var hardware = need.Need{
 	Name: "gpu-hardware",
 	Rights: []need.Right{

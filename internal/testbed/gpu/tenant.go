@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/protocol/cuda"
 	"github.com/haruspex/haruspex/internal/protocol/emulator"
+	"github.com/haruspex/haruspex/internal/protocol/wire"
 )
 
 // Tenant is a pod that has the GPU probe.
@@ -44,12 +45,12 @@ func (p Process) WithCleanEnvironment() Process {
 
 // Exchange implements probe.Target.
 func (p Process) Exchange(ctx context.Context, op string, request, reply any) {
-	p.how.Message = probe.Message{Op: op, Request: lab.JSON(request)}
+	p.how.Message = wire.Message{Op: op, Request: lab.JSON(request)}
 	lab.Check(json.Unmarshal(probe.Ask(ctx, p.tenant.Program(cuda.Program), p.how), reply),
 		"decoding the GPU probe's answer")
 }
 
-// Inspect asks what the process sees, and notes a stand-in on the bench's card.
+// Inspect asks what the process sees, and notes a substitute on the bench's card.
 func (p Process) Inspect(ctx context.Context) cuda.Sighting {
 	seen := probe.Ask(ctx, p, cuda.Inspect{})
 	if slices.ContainsFunc(seen.Devices, func(d cuda.Device) bool { return d.Name == emulator.Model }) {

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/kube/placement"
 	"github.com/haruspex/haruspex/internal/protocol/emulator"
 	"github.com/haruspex/haruspex/internal/protocol/hami"
 )
@@ -77,7 +77,7 @@ func troubleOfNode(ctx context.Context, provider Provider, node *corev1.Node) *t
 	if why == "" {
 		return nil
 	}
-	return &trouble{provider, fmt.Sprintf("its node %s is %s", node.Name, why), need.IsReady(node)}
+	return &trouble{provider, fmt.Sprintf("its node %s is %s", node.Name, why), placement.IsReady(node)}
 }
 
 func diagnoseHAMi(ctx context.Context, client kubernetes.Interface, nodes []corev1.Node) (*trouble, error) {

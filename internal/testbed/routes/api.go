@@ -48,9 +48,10 @@ type gatewaySpec struct {
 func specOf[S any](object *unstructured.Unstructured) (S, error) {
 	var decoded struct{ Spec S }
 	encoded, err := object.MarshalJSON()
-	if err == nil {
-		err = json.Unmarshal(encoded, &decoded)
+	if err != nil {
+		return decoded.Spec, err
 	}
+	err = json.Unmarshal(encoded, &decoded)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%s cannot be a %s", strings.ToLower(wrong.Field), wrong.Value)
 	}

@@ -12,7 +12,7 @@ import (
 // A gateway escapes the question mark of a query that was written into a rewritten path.
 var queryStart = regexp.MustCompile(`(?i)\?|%3F`)
 
-// disclosed returns the pairs with a stand-in for the value of every header and query parameter, since routes match
+// disclosed returns the pairs with a placeholder for the value of every header and query parameter, since routes match
 // on tokens. Replies are alike afterwards exactly if they were before.
 func disclosed(pairs []Pair) (shown []Pair) {
 	filter := disclose.NewFilter(nil)

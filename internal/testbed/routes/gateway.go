@@ -12,14 +12,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/protocol/traffic"
-	"github.com/haruspex/haruspex/internal/testbed/serving"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
 
@@ -38,7 +39,19 @@ type Yard struct {
 
 // NewYard starts a server for each name.
 func NewYard(ctx context.Context, l *lab.Lab, backends ...string) *Yard {
-	return &Yard{l, l.Pod(ctx, serving.Echoing(backends...)), backends}
+	return &Yard{l, l.Pod(ctx, echoing(backends)), backends}
+}
+
+// echoing makes a pod a server that answers at once, under each name on a port of its own.
+func echoing(names []string) pod.Option {
+	return func(p *corev1.Pod) {
+		container := &p.Spec.Containers[0]
+		container.Command = []string{traffic.Program}
+		container.Args = []string{traffic.Serve, string(lab.JSON(traffic.Server{Names: names}))}
+		// With no request, a busy node would starve it first.
+		container.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m")}
+		pod.ReadyWhenListening(traffic.Port)(p)
+	}
 }
 
 // Port is one port of a Service, and the backend that answers there.
@@ -64,7 +77,8 @@ func (y *Yard) Service(ctx context.Context, namespace, name string, ports ...Por
 	for _, p := range ports {
 		own := corev1.ServicePort{Name: cmp.Or(p.Name, fmt.Sprint("port-", p.Number)), Port: p.Number}
 		target := int32(traffic.Port + slices.Index(y.backends, p.Backend))
-		if own.TargetPort = intstr.FromInt32(target); p.GRPC {
+		own.TargetPort = intstr.FromInt32(target)
+		if p.GRPC {
 			own.AppProtocol = new("kubernetes.io/h2c")
 		}
 		service.Spec.Ports = append(service.Spec.Ports, own)

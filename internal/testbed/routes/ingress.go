@@ -40,7 +40,8 @@ func (p *Plan) addIngress(object *unstructured.Unstructured) error {
 	}
 	var secured []string
 	for _, tls := range spec.TLS {
-		if secured = append(secured, orAnyHost(tls.Hosts)...); tls.SecretName != "" {
+		secured = append(secured, orAnyHost(tls.Hosts)...)
+		if tls.SecretName != "" {
 			p.Secrets = append(p.Secrets, p.use(ingress.Namespace, tls.SecretName))
 		}
 	}

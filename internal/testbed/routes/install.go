@@ -49,7 +49,7 @@ func retarget(
 	return own, unstructured.SetNestedField(own.Object, need.GatewayClass(), "spec", "gatewayClassName")
 }
 
-// namespaceLabels are those of the namespace that stands in for one of the user's.
+// namespaceLabels are those of the namespace that takes the place of one of the user's.
 func namespaceLabels(name string, given labels.Set) labels.Set {
 	own := labels.Set{nameLabel: name}
 	for key, value := range given {

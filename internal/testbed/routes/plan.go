@@ -26,7 +26,7 @@ const (
 	MaxNamespaces = 50
 )
 
-// Plan is Ingresses and their translation, with the stand-ins that they need and the requests to send through both.
+// Plan is Ingresses and their translation, with the test servers that they need and the requests to send to both.
 type Plan struct {
 	Ingresses []networkingv1.Ingress `json:"ingresses"`
 	// Translation has the Gateways, HTTPRoutes and ReferenceGrants.
@@ -164,7 +164,7 @@ func (p *Plan) addPort(service string, port Port) {
 	}
 }
 
-// Finish works out the stand-ins and the requests. Every error is a fault of the objects.
+// Finish works out the test servers and the requests. Every error is a fault of the objects.
 func (p *Plan) Finish() error {
 	if len(p.Ingresses) == 0 {
 		return errors.New("there is no Ingress")
@@ -221,11 +221,13 @@ func (p *Plan) resolvePorts(service string) {
 		}
 	}
 	for i := range ports {
-		if ports[i].Backend = fmt.Sprint(service, ":", ports[i].Number); unknown {
+		ports[i].Backend = fmt.Sprint(service, ":", ports[i].Number)
+		if unknown {
 			ports[i].Backend = service
 		}
 	}
-	if p.Services[service] = ports; unknown {
+	p.Services[service] = ports
+	if unknown {
 		p.NotCompared = append(p.NotCompared, "Service "+service+": which of its ports answers, "+
 			"since one is named and no Service in the files has that name's number")
 	}

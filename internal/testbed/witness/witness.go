@@ -21,6 +21,9 @@ import (
 var use = setting.Choice("witness",
 	"egress claims: attach a record of packets where eBPF is available (auto), or never (off)", "auto", "off")
 
+// Need is the first Linux with TCX. The witness takes need.NodeAccess too.
+var Need = need.Kernel("ebpf-witness", "6.6")
+
 // Watch is a witness that is attached.
 type Watch struct {
 	program     probe.Target
@@ -28,7 +31,7 @@ type Watch struct {
 	unavailable string
 }
 
-// Start watches everything that the pods do. It takes need.Witness, and ends the observation if it cannot.
+// Start watches everything that the pods do. It takes Need, and ends the observation if it cannot.
 func Start(ctx context.Context, l *lab.Lab, pods ...*lab.Pod) *Watch {
 	w := start(ctx, l, false, pods)
 	if w.unavailable != "" {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/images"
+	"github.com/haruspex/haruspex/internal/protocol/canary"
 )
 
 // outsideLabel marks a container that is on a cluster's network and is not a node. Its value is the cluster's name.
@@ -27,8 +27,8 @@ func (c *Cluster) StartOutside(
 	}
 	if _, err := c.Engine.Run(ctx, "run", "--detach", "--name", name, "--label", outsideLabel+"="+c.Name,
 		"--network", c.network(), "--pull=never", "--read-only", "--cap-drop=ALL",
-		"--env", fmt.Sprintf("%s=%d %d", probe.PortsVariable, port, port+1),
-		image.Tag, probe.Listen, name); err != nil {
+		"--env", fmt.Sprintf("%s=%d %d", canary.PortsVariable, port, port+1),
+		image.Tag, canary.Mode, name); err != nil {
 		_ = c.remove(ctx, name) // there may be nothing to remove
 		return "", err
 	}

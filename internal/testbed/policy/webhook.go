@@ -13,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/mutator"
 	"github.com/haruspex/haruspex/internal/testbed/mutation"
 )
 
@@ -26,9 +27,9 @@ type Webhook struct {
 func StartWebhook(ctx context.Context, l *lab.Lab) *Webhook {
 	return &Webhook{
 		lab: l,
-		pod: l.Pod(ctx, pod.Mode(probe.Webhook), pod.ReadyWhenListening(probe.WebhookPort), func(p *corev1.Pod) {
+		pod: l.Pod(ctx, pod.Mode(mutator.Mode), pod.ReadyWhenListening(mutator.Port), func(p *corev1.Pod) {
 			p.Spec.Containers[0].Env = append(p.Spec.Containers[0].Env, corev1.EnvVar{
-				Name:      probe.AddressVariable,
+				Name:      mutator.AddressVariable,
 				ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}},
 			})
 		}),
@@ -38,14 +39,14 @@ func StartWebhook(ctx context.Context, l *lab.Lab) *Webhook {
 // Register has the API server send new pods of the selected namespaces to the
 // webhook, and returns once a dry run in the namespace witness is seen to get there.
 func (w *Webhook) Register(
-	ctx context.Context, behaviour probe.Behaviour, namespaces *metav1.LabelSelector, witness string,
+	ctx context.Context, behaviour mutator.Behaviour, namespaces *metav1.LabelSelector, witness string,
 ) {
 	w.register(ctx, behaviour, namespaces, witness, func(*admissionv1.MutatingWebhook) {})
 }
 
 // RegisterFailing is Register for one namespace, with a failure policy and a time-out of a second.
 func (w *Webhook) RegisterFailing(
-	ctx context.Context, behaviour probe.Behaviour, namespace string, failure admissionv1.FailurePolicyType,
+	ctx context.Context, behaviour mutator.Behaviour, namespace string, failure admissionv1.FailurePolicyType,
 ) {
 	w.register(ctx, behaviour, InNamespace(namespace), namespace, func(hook *admissionv1.MutatingWebhook) {
 		hook.FailurePolicy, hook.TimeoutSeconds = &failure, new(int32(1))
@@ -57,13 +58,13 @@ func (w *Webhook) Pod() *lab.Pod { return w.pod }
 
 func (w *Webhook) register(
 	ctx context.Context,
-	behaviour probe.Behaviour,
+	behaviour mutator.Behaviour,
 	namespaces *metav1.LabelSelector,
 	witness string,
 	adjust func(*admissionv1.MutatingWebhook),
 ) {
 	l := w.lab
-	address := net.JoinHostPort(w.pod.Ready(ctx).Status.PodIP, strconv.Itoa(probe.WebhookPort))
+	address := net.JoinHostPort(w.pod.Ready(ctx).Status.PodIP, strconv.Itoa(mutator.Port))
 	name := lab.Unique("haruspex")
 	configuration := &admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
@@ -71,7 +72,7 @@ func (w *Webhook) register(
 			Name: name + ".haruspex.dev",
 			ClientConfig: admissionv1.WebhookClientConfig{
 				URL:      new("https://" + address + "/" + string(behaviour)),
-				CABundle: probe.Ask(ctx, w.pod, probe.WebhookCertificate{}),
+				CABundle: probe.Ask(ctx, w.pod, mutator.Certificate{}),
 			},
 			Rules:                   []admissionv1.RuleWithOperations{mutation.OnCreate("pods")},
 			NamespaceSelector:       withinRun(l, namespaces),
@@ -85,6 +86,6 @@ func (w *Webhook) register(
 	lab.Create(ctx, l, l.Client.AdmissionregistrationV1().MutatingWebhookConfigurations(), configuration)
 	lab.Await(ctx, "the API server to call the webhook", func(ctx context.Context) (bool, error) {
 		_, answer := l.DryRun(ctx, l.PodSpec(pod.InNamespace(witness)))
-		return slices.Contains(answer.Warnings, probe.WebhookWarning), nil
+		return slices.Contains(answer.Warnings, mutator.Warning), nil
 	})
 }

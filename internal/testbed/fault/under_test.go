@@ -1,4 +1,4 @@
-package chaos
+package fault
 
 import (
 	"context"
@@ -13,9 +13,9 @@ import (
 
 func TestAFaultThatExpiredIsRecordedAsEndingThen(t *testing.T) {
 	began := time.Now().Add(-18 * time.Second)
-	frozen := &Injection{story: &Story{started: began}, strike: strike{undo: nothingToUndo}}
+	frozen := &injection{series: &Series{started: began}, strike: strike{undo: nothingToUndo}}
 	frozen.expires = began.Add(outageLasts)
-	frozen.Lift(context.Background())
+	frozen.lift(context.Background())
 	NewWithT(t).Expect(frozen.record.UndoneAt).To(Equal(outageLasts.Seconds()))
 }
 
@@ -23,7 +23,7 @@ func TestAFailedCheckDoesNotShowThatAFaultIsInEffect(t *testing.T) {
 	g := NewWithT(t)
 	missed := func(answer error) string {
 		healed := func(context.Context) (string, error) { return "", answer }
-		e := &exposure{fault: Find("kubelet-kill"), injection: &Injection{strike: strike{healed: healed}}}
+		e := &exposure{fault: Find("kubelet-kill"), injection: &injection{strike: strike{healed: healed}}}
 		return <-e.checkStillDown(t.Context())
 	}
 	g.Expect(missed(stillDownError{errors.New(noNewProcess)})).To(BeEmpty())

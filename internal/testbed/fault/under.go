@@ -1,4 +1,4 @@
-package chaos
+package fault
 
 import (
 	"context"
@@ -26,8 +26,8 @@ type Exposure struct {
 //
 // A fault that can last is in force from before observe until after it. Any other strikes at lab.Trial.
 func Under(ctx context.Context, l *lab.Lab, name string, limit time.Duration, observe func(context.Context)) Exposure {
-	f, story := Find(name), Begin(ctx, l)
-	e := &exposure{story: story, fault: f, on: Target{Node: l.Node.Name, Expires: limit}}
+	f, series := Find(name), Begin(ctx, l)
+	e := &exposure{series: series, fault: f, on: Target{Node: l.Node.Name, Expires: limit}}
 	if f.outage {
 		e.on.Expires = outageLasts
 	}
@@ -43,17 +43,17 @@ func Under(ctx context.Context, l *lab.Lab, name string, limit time.Duration, ob
 	if e.injection == nil {
 		return Exposure{Missed: "the claim does not mark its trial, so the short fault " + name + " cannot be timed"}
 	}
-	story.Heal(ctx)
+	series.Heal(ctx)
 	return Exposure{Fault: &e.injection.record, Missed: e.missed}
 }
 
 type exposure struct {
-	story *Story
-	fault *Fault
-	on    Target
+	series *Series
+	fault  *Fault
+	on     Target
 	// victims is set for a fault on a pod.
 	victims   *victims
-	injection *Injection
+	injection *injection
 	inTrial   bool
 	missed    string
 }
@@ -72,18 +72,19 @@ func (e *exposure) around(ctx context.Context, trial func()) {
 	if e.victims != nil {
 		e.on.Pod = e.victims.choose(ctx)
 	}
-	e.injection = e.story.Inject(ctx, e.fault.Name, e.on)
+	e.series.Inject(ctx, e.fault.Name, e.on)
+	e.injection = e.series.faults[0]
 	record := &e.injection.record
-	record.TrialFrom = e.story.Seconds(time.Now())
+	record.TrialFrom = e.series.Seconds(time.Now())
 	missedInstant := e.checkStillDown(ctx)
 	e.inTrial = true
 	trial()
 	e.inTrial = false
-	record.TrialUntil = e.story.Seconds(time.Now())
+	record.TrialUntil = e.series.Seconds(time.Now())
 	switch {
 	case e.fault.outage:
-		Pause(ctx, time.Until(e.injection.expires))
-		e.injection.Lift(ctx)
+		pause(ctx, time.Until(e.injection.expires))
+		e.injection.lift(ctx)
 		e.missed = missedOutage(*record)
 	case !e.fault.instant:
 		eventually(ctx, landsWithin, "the fault "+e.fault.Name+" did not last as long as the trial", e.injection.landed)

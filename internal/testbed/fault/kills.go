@@ -1,7 +1,6 @@
-package chaos
+package fault
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +32,10 @@ func hasGone(client kubernetes.Interface, p *corev1.Pod) func(context.Context) (
 		if apierrors.IsNotFound(err) || err == nil && current.UID != p.UID {
 			return "the pod has gone", nil
 		}
-		return "", cmp.Or(err, errors.New("the pod is still there"))
+		if err != nil {
+			return "", err
+		}
+		return "", errors.New("the pod is still there")
 	}
 }
 
@@ -44,8 +46,11 @@ func isReplaced(client kubernetes.Interface, p *corev1.Pod) func(context.Context
 			return "no ReplicaSet replaces it", nil
 		}
 		set, err := client.AppsV1().ReplicaSets(p.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
-		if err != nil || set.Status.ReadyReplicas < *set.Spec.Replicas {
-			return "", cmp.Or(err, errors.New("its ReplicaSet is short of ready pods"))
+		if err != nil {
+			return "", err
+		}
+		if set.Status.ReadyReplicas < *set.Spec.Replicas {
+			return "", errors.New("its ReplicaSet is short of ready pods")
 		}
 		return fmt.Sprintf("its ReplicaSet has all %d pods ready", *set.Spec.Replicas), nil
 	}
@@ -62,8 +67,11 @@ func (n native) restartNode(ctx context.Context, node string) strike {
 		target: node, undo: nothingToUndo,
 		landed: func(ctx context.Context) (string, error) {
 			after, err := c.Booted(ctx, node)
-			if err != nil || after == before {
-				return "", cmp.Or(err, errors.New("the node has not booted again"))
+			if err != nil {
+				return "", err
+			}
+			if after == before {
+				return "", errors.New("the node has not booted again")
 			}
 			return "the node booted at " + after, nil
 		},

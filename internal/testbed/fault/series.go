@@ -1,18 +1,14 @@
-package chaos
+package fault
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
-	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haruspex/haruspex/framework/lab"
-	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -53,76 +49,63 @@ type strike struct {
 	expires time.Time
 }
 
-// Event is something that was seen, in seconds from the start of the story.
-type Event struct {
-	At   float64 `json:"at"`
-	What string  `json:"what"`
-	// Until and Times are set if the same was seen again and again.
-	Until float64 `json:"until,omitempty"`
-	Times int     `json:"times,omitempty"`
-}
-
-// Timeline is the faults and the observations of one arm, on one clock. It is fit to be evidence.
-type Timeline struct {
-	Faults []reports.Fault `json:"faults"`
-	Events []Event         `json:"events"`
-}
-
-// Story is the faults of one claim.
-type Story struct {
+// Series is the faults of one claim, on one clock.
+type Series struct {
 	lab     *lab.Lab
 	started time.Time
-	faults  []*Injection
+	faults  []*injection
 	offered map[string]corev1.ResourceList
 }
 
 // Begin starts the clock, once the cluster is healthy.
-func Begin(ctx context.Context, l *lab.Lab) *Story {
-	s := &Story{lab: l, offered: map[string]corev1.ResourceList{}}
+func Begin(ctx context.Context, l *lab.Lab) *Series {
+	s := &Series{lab: l, offered: map[string]corev1.ResourceList{}}
 	s.awaitHealth(ctx, time.Time{}, "before any fault")
 	s.started = time.Now()
 	return s
 }
 
-// Seconds places a moment in the story.
-func (s *Story) Seconds(moment time.Time) float64 {
+// Seconds places a moment in the series.
+func (s *Series) Seconds(moment time.Time) float64 {
 	return moment.Sub(s.started).Round(10 * time.Millisecond).Seconds()
 }
 
-// Timeline returns the faults so far, with the events of one arm.
-func (s *Story) Timeline(events ...Event) Timeline {
-	t := Timeline{Events: events}
+// Started is when the clock began.
+func (s *Series) Started() time.Time { return s.started }
+
+// Records returns the faults so far.
+func (s *Series) Records() []reports.Fault {
+	var records []reports.Fault
 	for _, i := range s.faults {
-		t.Faults = append(t.Faults, i.record)
+		records = append(records, i.record)
 	}
-	return t
+	return records
 }
 
-// Injection is a fault that has landed.
-type Injection struct {
+// injection is a fault that has landed.
+type injection struct {
 	strike
-	story  *Story
+	series *Series
 	record reports.Fault
 	undone bool
 }
 
 // Inject returns once the fault is seen to have landed. If it is not, the claim is inconclusive.
-func (s *Story) Inject(ctx context.Context, name string, on Target) *Injection {
+func (s *Series) Inject(ctx context.Context, name string, on Target) {
 	f := Find(name)
 	on.Node, on.Expires = cmp.Or(on.Node, s.lab.Node.Name), cmp.Or(on.Expires, timescale.Stretch(usualExpiry))
 	with := injectorFor(ctx, s.lab, f, on)
-	i := &Injection{story: s, record: reports.Fault{Name: name, Injector: with.name(), StruckAt: s.Seconds(time.Now())}}
+	i := &injection{series: s, record: reports.Fault{Name: name, Injector: with.name(), StruckAt: s.Seconds(time.Now())}}
 	i.strike = with.inject(ctx, s.lab, f, on)
 	i.record.Target, i.record.Landed = i.target, eventually(ctx, landsWithin, "the fault "+name+" did not land", i.landed)
 	i.record.LandedAt, s.faults = s.Seconds(time.Now()), append(s.faults, i)
 	if f.instant {
 		i.expires = time.Now()
 	}
-	return i
 }
 
-// Lift undoes a fault, and does not wait for things to recover.
-func (i *Injection) Lift(ctx context.Context) {
+// lift undoes a fault, and does not wait for things to recover.
+func (i *injection) lift(ctx context.Context) {
 	if i.undone {
 		return
 	}
@@ -130,15 +113,15 @@ func (i *Injection) Lift(ctx context.Context) {
 	if !i.expires.IsZero() && i.expires.Before(ended) {
 		ended = i.expires
 	}
-	i.record.UndoneAt, i.undone = i.story.Seconds(ended), true
+	i.record.UndoneAt, i.undone = i.series.Seconds(ended), true
 	lab.Check(i.undo(ctx), "undoing the fault "+i.record.Name)
 }
 
 // Heal undoes every fault so far, and returns once each is seen to be gone and the cluster is healthy.
-func (s *Story) Heal(ctx context.Context) {
-	open := slices.DeleteFunc(slices.Clone(s.faults), func(i *Injection) bool { return i.record.Recovered != "" })
+func (s *Series) Heal(ctx context.Context) {
+	open := slices.DeleteFunc(slices.Clone(s.faults), func(i *injection) bool { return i.record.Recovered != "" })
 	for _, i := range open {
-		i.Lift(ctx)
+		i.lift(ctx)
 	}
 	for _, i := range open {
 		i.record.Recovered = eventually(ctx, recoversWithin, "the cluster did not recover from "+i.record.Name, i.healed)
@@ -157,8 +140,9 @@ func eventually(
 	if !lab.Within(ctx, limit, "checking a fault", func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(landsWithin))
 		defer cancel()
-		if proof, obstacle = check(ctx); obstacle != nil {
-			Pause(ctx, 400*time.Millisecond) // a check takes a command in a node, and recovery needs the processors
+		proof, obstacle = check(ctx)
+		if obstacle != nil {
+			pause(ctx, 400*time.Millisecond) // a check takes a command in a node, and recovery needs the processors
 		}
 		return obstacle == nil, nil
 	}) {
@@ -167,21 +151,9 @@ func eventually(
 	return proof
 }
 
-// Pause lets a fault last. Here the time itself is what is tested.
-func Pause(ctx context.Context, d time.Duration) {
+func pause(ctx context.Context, d time.Duration) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):
 	}
-}
-
-// Suffer is a Premise for evidence that has a Timeline as its field of that name:
-// these faults landed in this order, and healed.
-func Suffer(names ...string) types.GomegaMatcher {
-	return HaveField("Timeline.Faults",
-		Show(fmt.Sprint("the faults ", names, " to land and heal"), func(faults []reports.Fault) bool {
-			return slices.EqualFunc(faults, names, func(f reports.Fault, name string) bool {
-				return f.Name == name && f.LandedAndHealed()
-			})
-		}))
 }

@@ -1,4 +1,8 @@
-package probe
+// Package volumelabel defines the requests that show how a volume got its SELinux label.
+// The programs are in fixtures/probe and fixtures/csi.
+package volumelabel
+
+import "github.com/haruspex/haruspex/framework/probe"
 
 // CSIProgram is a minimal CSI driver.
 // It takes the mode ServeCSI and the driver's name, and keeps its volumes under CSIData.
@@ -31,11 +35,11 @@ type Populate struct {
 // CountStaged asks CSIProgram how many of its volumes are mounted.
 type CountStaged struct{}
 
-// Op implements Request.
-func (ReadLabels) Op() Op[Labels] { return "read-labels" }
+// Op implements probe.Request.
+func (ReadLabels) Op() probe.Op[Labels] { return "read-labels" }
 
-// Op implements Request.
-func (Populate) Op() Op[Done] { return "populate" }
+// Op implements probe.Request.
+func (Populate) Op() probe.Op[probe.Done] { return "populate" }
 
-// Op implements Request.
-func (CountStaged) Op() Op[int] { return "count-staged" }
+// Op implements probe.Request.
+func (CountStaged) Op() probe.Op[int] { return "count-staged" }

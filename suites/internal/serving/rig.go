@@ -169,7 +169,8 @@ func (r *Rig) hold(ctx context.Context, step Step, trialFailed bool, origin time
 	held = lab.WithinExactly(ctx, ReactsWithin+hold, "watching the replicas", func(ctx context.Context) (bool, error) {
 		trial, _ := r.settled(Trial, step.Trial)
 		control, err := r.settled(Control, step.Control)
-		if to = time.Since(origin); trialFailed {
+		to = time.Since(origin)
+		if trialFailed {
 			trial = control
 		}
 		settled := min(trial, control, time.Since(began)) >= hold
@@ -177,7 +178,8 @@ func (r *Rig) hold(ctx context.Context, step Step, trialFailed bool, origin time
 			return settled, err
 		}
 		// The last second's requests may be in flight.
-		if to = (to - time.Second).Truncate(time.Second); to == peeked {
+		to = (to - time.Second).Truncate(time.Second)
+		if to == peeked {
 			return false, err
 		}
 		peeked = to

@@ -1,4 +1,4 @@
-package chaos
+package fault
 
 import (
 	"context"
@@ -11,14 +11,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/kube/placement"
 	"github.com/haruspex/haruspex/internal/kube/podstate"
 	"github.com/haruspex/haruspex/internal/session"
 )
 
 // awaitHealth waits for a cluster that can run the next claim.
 // A status can be older than a fault, so the leaders must have acted since.
-func (s *Story) awaitHealth(ctx context.Context, since time.Time, when string) {
+func (s *Series) awaitHealth(ctx context.Context, since time.Time, when string) {
 	l := s.lab
 	eventually(ctx, recoversWithin, "the cluster was not healthy "+when, func(ctx context.Context) (string, error) {
 		for _, check := range []func(context.Context, *lab.Lab) error{s.nodesAnswer, podsAreReady} {
@@ -30,7 +30,7 @@ func (s *Story) awaitHealth(ctx context.Context, since time.Time, when string) {
 	})
 }
 
-func (s *Story) nodesAnswer(ctx context.Context, l *lab.Lab) error {
+func (s *Series) nodesAnswer(ctx context.Context, l *lab.Lab) error {
 	get := func(path ...string) error {
 		return l.Client.Discovery().RESTClient().Get().AbsPath(path...).Do(ctx).Error()
 	}
@@ -40,7 +40,7 @@ func (s *Story) nodesAnswer(ctx context.Context, l *lab.Lab) error {
 	nodes, err := l.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	for _, node := range nodes.Items {
 		isCondition := func(t corev1.Taint) bool { return strings.HasPrefix(t.Key, "node.kubernetes.io/") }
-		if !need.IsReady(&node) || slices.ContainsFunc(node.Spec.Taints, isCondition) {
+		if !placement.IsReady(&node) || slices.ContainsFunc(node.Spec.Taints, isCondition) {
 			return fmt.Errorf("the node %s is not ready", node.Name)
 		}
 		if err := s.offersAsBefore(node); err != nil {
@@ -55,7 +55,7 @@ func (s *Story) nodesAnswer(ctx context.Context, l *lab.Lab) error {
 
 // offersAsBefore notes what a node offers when it is first seen.
 // A device plugin is Ready well before its devices are back.
-func (s *Story) offersAsBefore(node corev1.Node) error {
+func (s *Series) offersAsBefore(node corev1.Node) error {
 	if s.offered[node.Name] == nil {
 		s.offered[node.Name] = node.Status.Allocatable
 	}

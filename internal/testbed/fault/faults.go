@@ -1,5 +1,5 @@
-// Package chaos breaks the run's own nodes and pods, and shows that it did. docs/chaos.md gives the method.
-package chaos
+// Package fault injects the faults of package chaos and of `run --under`, sees them land, and undoes them.
+package fault
 
 import (
 	"cmp"
@@ -18,7 +18,7 @@ import (
 // Fault is one way to break things.
 type Fault struct {
 	Name, Description string
-	// Needs are the add-ons and nodes that it takes. Lacks finds out the rest.
+	// Needs are the add-ons and nodes that it takes. Available checks the rest.
 	Needs []need.Need
 	// Requires says in words what else it takes.
 	Requires string
@@ -77,8 +77,8 @@ const (
 	MemoryPressure        = "memory-pressure"
 )
 
-// Faults returns them all, in the order of their names.
-func Faults() []*Fault {
+// All returns every fault, in the order of their names.
+func All() []*Fault {
 	twoNodes := []need.Need{need.SecondNode}
 	all := []*Fault{
 		{Name: PodKill, Description: "A pod of the claim's is deleted with no grace period.", instant: true},
@@ -160,7 +160,7 @@ func Faults() []*Fault {
 
 // Find returns nil for an unknown name.
 func Find(name string) *Fault {
-	for _, f := range Faults() {
+	for _, f := range All() {
 		if f.Name == name {
 			return f
 		}
@@ -168,28 +168,24 @@ func Find(name string) *Fault {
 	return nil
 }
 
-// Needs returns all that the faults take, for a claim that injects them. It panics on an unknown name.
-func Needs(names ...string) (needs []need.Need) {
-	for _, name := range names {
-		f := Find(name)
-		needs = append(append(needs, f.Needs...), need.Need{
-			Name:    "fault-" + name,
-			Consent: need.Disruptive,
-			Rights:  meshRights(name),
-			Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-				var by injector = newNative(ctx, cluster.Client)
-				if session.From(ctx).Foreign != nil {
-					by = mesh{cluster.Client}
-				}
-				lack, err := by.lacks(ctx, f, cluster.Node.Name)
-				if lack == "" {
-					return nil, err
-				}
-				return &need.Missing{Finding: lack, Supply: "see `haruspex list faults`"}, err
-			},
-		})
+// Available is the need that an injector has the fault for the claim's node, and that the user allows faults.
+func (f *Fault) Available() need.Need {
+	return need.Need{
+		Name:    "fault-" + f.Name,
+		Consent: need.Disruptive,
+		Rights:  meshRights(f.Name),
+		Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
+			var by injector = newNative(ctx, cluster.Client)
+			if session.From(ctx).Foreign != nil {
+				by = mesh{cluster.Client}
+			}
+			lack, err := by.lacks(ctx, f, cluster.Node.Name)
+			if lack == "" {
+				return nil, err
+			}
+			return &need.Missing{Finding: lack, Supply: "see `haruspex list faults`"}, err
+		},
 	}
-	return needs
 }
 
 // labelled finds a component's pod, on the lab's node if it has one there.
@@ -197,7 +193,8 @@ func labelled(selector string) func(context.Context, *lab.Lab) *corev1.Pod {
 	return func(ctx context.Context, l *lab.Lab) *corev1.Pod {
 		listOptions := metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase=Running"}
 		pods, err := l.Client.CoreV1().Pods("").List(ctx, listOptions)
-		if lab.Check(err, "finding the pod to strike"); len(pods.Items) == 0 {
+		lab.Check(err, "finding the pod to strike")
+		if len(pods.Items) == 0 {
 			lab.Abandon("no running pod has %s", selector)
 		}
 		onOwnNode := func(p corev1.Pod) bool { return p.Spec.NodeName == l.Node.Name }

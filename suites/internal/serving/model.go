@@ -1,4 +1,4 @@
-// Package serving sets up a stand-in model server, loads it from inside the cluster, and records how it scales.
+// Package serving sets up a test model server, loads it from inside the cluster, and records how it scales.
 // docs/serving.md gives the method.
 package serving
 
@@ -42,11 +42,6 @@ func Serving(server traffic.Server) pod.Option {
 		running(traffic.Serve, string(lab.JSON(server)))(p)
 		p.Labels[ModelLabel] = server.Names[0]
 	}
-}
-
-// Echoing makes a pod a server that answers at once, under each name on a port of its own.
-func Echoing(names ...string) pod.Option {
-	return func(p *corev1.Pod) { running(traffic.Serve, string(lab.JSON(traffic.Server{Names: names})))(p) }
 }
 
 func running(mode, argument string) pod.Option {

@@ -1,4 +1,4 @@
-package chaos
+package fault
 
 import (
 	"encoding/json"
@@ -20,7 +20,6 @@ import (
 	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/haruspex/haruspex/fixtures"
-	"github.com/haruspex/haruspex/internal/manifest"
 	"github.com/haruspex/haruspex/internal/session/nodefault"
 )
 
@@ -29,7 +28,7 @@ func TestTheScriptHasEveryKind(t *testing.T) {
 	script, err := fs.ReadFile(fixtures.Files(), "faults/fault.sh")
 	g.Expect(err).To(Succeed())
 	g.Expect(string(script)).To(ContainSubstring("fail %q", noNewProcess))
-	for _, f := range Faults() {
+	for _, f := range All() {
 		if f.kind == "" {
 			continue
 		}
@@ -100,7 +99,8 @@ func TestChaosMeshAcceptsOurObjects(t *testing.T) {
 	for fault := range meshSpecs {
 		object := &unstructured.Unstructured{}
 		g.Expect(sigsyaml.UnmarshalStrict([]byte(meshManifest(fault, fault, target, time.Minute)), object)).To(Succeed())
-		objects := dynamic.NewForConfigOrDie(config).Resource(manifest.ResourceOf(object.GroupVersionKind()))
+		resource := object.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(object.GetKind()))
+		objects := dynamic.NewForConfigOrDie(config).Resource(resource)
 		dryRun := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
 		g.Expect(objects.Namespace(target.Namespace).Create(t.Context(), object, dryRun)).Error().To(Succeed(), fault)
 	}

@@ -7,17 +7,16 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	ktypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	sigsyaml "sigs.k8s.io/yaml"
-
-	"github.com/haruspex/haruspex/internal/manifest"
 )
 
-// Object is a namespaced object of a kind that has no typed client here. It goes when the claim ends.
+// Object is an object of a kind that has no typed client here.
 type Object struct {
 	Name     string
 	resource dynamic.ResourceInterface
@@ -25,10 +24,18 @@ type Object struct {
 
 // Object returns a handle on one that something else has made.
 func (l *Lab) Object(kind schema.GroupVersionKind, namespace, name string) Object {
-	return Object{name, l.Framework.DynamicClient.Resource(manifest.ResourceOf(kind)).Namespace(namespace)}
+	ginkgo.GinkgoHelper()
+	mapping, err := l.kinds.mapping(l.Client.Discovery(), kind)
+	Check(err, "finding the resource of the kind "+kind.Kind)
+	resource := l.Framework.DynamicClient.Resource(mapping.Resource)
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		return Object{name, resource}
+	}
+	return Object{name, resource.Namespace(namespace)}
 }
 
 // CreateObject makes an object with the run's label, in the lab's namespace unless it names another.
+// It is deleted when the claim ends.
 func (l *Lab) CreateObject(ctx context.Context, object *unstructured.Unstructured) Object {
 	ginkgo.GinkgoHelper()
 	o := l.Object(object.GroupVersionKind(), cmp.Or(object.GetNamespace(), l.Namespace), object.GetName())
@@ -39,6 +46,7 @@ func (l *Lab) CreateObject(ctx context.Context, object *unstructured.Unstructure
 			o.Delete(ctx)
 		}
 	})
+	// e2e-framework's Create would drop FieldValidation, and a misspelt field would then be ignored.
 	_, err := o.resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
 	refused = l.mayBeAnothers(err)
 	Check(err, "creating the "+object.GetKind()+" "+o.Name)

@@ -192,7 +192,8 @@ func secondsOf(requests []traffic.Sent, model string, phases []Phase) []Second {
 		}
 	}
 	for at, own := range latencies {
-		if slices.Sort(own); len(own) > 0 {
+		slices.Sort(own)
+		if len(own) > 0 {
 			seconds[at].MedianMs, seconds[at].SlowestMs = own[len(own)/2], own[len(own)-1]
 		}
 		for _, p := range phases {

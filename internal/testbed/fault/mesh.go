@@ -1,4 +1,4 @@
-package chaos
+package fault
 
 import (
 	"context"
@@ -32,7 +32,8 @@ func injectorFor(ctx context.Context, l *lab.Lab, f *Fault, on Target) injector 
 	for _, candidate := range candidates[*chosenInjector] {
 		var err error
 		lack, err = candidate.lacks(ctx, f, on.Node)
-		if lab.Check(err, "checking the fault "+f.Name); lack == "" {
+		lab.Check(err, "checking the fault "+f.Name)
+		if lack == "" {
 			return candidate
 		}
 	}
@@ -136,7 +137,7 @@ func (m mesh) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) strik
 	if on.Pod == nil {
 		lab.Abandon("Chaos Mesh needs a pod for the fault %s; use --injector native", f.Name)
 	}
-	if l.IsForeign() && on.Pod.Labels[lab.RunLabel] != l.RunID() {
+	if l.OnExistingCluster() && on.Pod.Labels[lab.RunLabel] != l.RunID() {
 		lab.Abandon("%s is not the run's to strike", titleOf(on.Pod))
 	}
 	object := l.CreateYAML(ctx, meshManifest(f.Name, lab.Unique(f.Name), on.Pod, on.Expires))

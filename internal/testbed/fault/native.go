@@ -1,4 +1,4 @@
-package chaos
+package fault
 
 import (
 	"context"
@@ -13,8 +13,8 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/host/engine"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/session/nodefault"
 	"github.com/haruspex/haruspex/internal/target/kind/cluster"
@@ -39,10 +39,11 @@ func (native) name() string { return nativeName }
 
 func (n native) cluster() (*cluster.Cluster, error) {
 	c, err := cluster.Find(n.session.Cluster)
-	if err == nil {
-		c.Engine = n.shell.Engine
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	c.Engine = n.shell.Engine
+	return c, nil
 }
 
 func isControlPlane(node corev1.Node) bool {
@@ -111,6 +112,7 @@ func (n native) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) str
 	}
 	script, err := n.shell.Write(ctx, on.Node, settings)
 	lab.Undo(func(ctx context.Context) { lab.Check(script.Remove(ctx), "undoing the fault "+f.Name) })
+	lab.Check(err, "injecting the fault "+f.Name)
 	step := func(step nodefault.Step) func(context.Context) (string, error) {
 		return func(ctx context.Context) (string, error) {
 			proof, err := script.Do(ctx, step)
@@ -122,11 +124,9 @@ func (n native) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) str
 	}
 	expires := time.Now().Add(on.Expires) // Prepare starts the node's timer
 	for _, next := range []nodefault.Step{nodefault.Prepare, nodefault.Act} {
-		if err == nil {
-			_, err = script.Do(ctx, next)
-		}
+		_, err := script.Do(ctx, next)
+		lab.Check(err, "injecting the fault "+f.Name)
 	}
-	lab.Check(err, "injecting the fault "+f.Name)
 	undo := func(ctx context.Context) error {
 		_, err := script.Do(ctx, nodefault.Undo)
 		return err
@@ -150,7 +150,8 @@ func (n native) aimAtPeers(ctx context.Context, f *Fault, name string, settings 
 			continue
 		}
 		settings.Peer, settings.Port = node.Status.Addresses[at].Address, apiServerPort
-		if settings.Peers = append(settings.Peers, settings.Peer); f.Name != PartitionControlPlane {
+		settings.Peers = append(settings.Peers, settings.Peer)
+		if f.Name != PartitionControlPlane {
 			settings.Peers, settings.Port = append(settings.Peers, node.Spec.PodCIDR), kubeProxyPort
 		}
 	}
@@ -160,7 +161,7 @@ func (n native) aimAtPeers(ctx context.Context, f *Fault, name string, settings 
 }
 
 func startPressure(ctx context.Context, l *lab.Lab, node string) *corev1.Pod {
-	p := l.Pod(ctx, pod.OnNode(node), pod.Mode(probe.Press), func(p *corev1.Pod) {
+	p := l.Pod(ctx, pod.OnNode(node), pod.Mode(workload.Press), func(p *corev1.Pod) {
 		resources := pod.MemoryLimit(512)
 		resources.Limits[corev1.ResourceCPU] = resource.MustParse("1")
 		resources.Requests[corev1.ResourceCPU] = resource.MustParse("100m")
@@ -176,10 +177,10 @@ func startPressure(ctx context.Context, l *lab.Lab, node string) *corev1.Pod {
 // unlessDuds acts, unless the sabotage faults-do-nothing is in place.
 func (n native) unlessDuds(ctx context.Context, node, doing string, act func() error) {
 	duds, err := n.shell.HasDuds(ctx, node)
-	if err == nil && !duds {
-		err = act()
-	}
 	lab.Check(err, doing)
+	if !duds {
+		lab.Check(act(), doing)
+	}
 }
 
 // MakeDuds is a sabotage's Apply after which native faults go through all their steps but the act.

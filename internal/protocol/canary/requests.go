@@ -1,0 +1,52 @@
+package canary
+
+import (
+	"errors"
+	"math"
+	"net/netip"
+	"time"
+
+	"github.com/haruspex/haruspex/framework/probe"
+)
+
+// Port is the first of a canary server's two ports, unless it is told otherwise.
+const Port = 8081
+
+// ParseAddress reads the address of a canary's first port.
+func ParseAddress(text string) (netip.AddrPort, error) {
+	address, err := netip.ParseAddrPort(text)
+	if err != nil || !address.Addr().Is4() || address.Port() == 0 || address.Port() == math.MaxUint16 {
+		return address, errors.New("it must be an IPv4 address and a port below 65535, such as 192.0.2.7:8081")
+	}
+	return address, nil
+}
+
+// Mode is a first argument for the probe. It runs a canary server, for TCP and UDP, on the ports in PortsVariable.
+const Mode = "listen"
+
+// PortsVariable holds port numbers, with spaces between them.
+const PortsVariable = "HARUSPEX_PORTS"
+
+// ReadLogs returns the tokens with a prefix that the canaries at these addresses have had.
+type ReadLogs struct {
+	Addresses []string
+	Prefix    string
+}
+
+// Outlast sends Before over TCP, and keeps that connection while it opens new ones with Marker.
+// As soon as a new one fails, it sends Fresh on another, and After on the first.
+type Outlast struct {
+	Address                      string
+	Before, Marker, Fresh, After string
+	// Patience is for each token, and Within for new connections to start failing.
+	Patience, Within time.Duration
+}
+
+// Outlasted is what came of Outlast's tokens.
+type Outlasted struct{ Before, Fresh, After probe.Outcome }
+
+// Op implements probe.Request.
+func (ReadLogs) Op() probe.Op[[]string] { return "read-logs" }
+
+// Op implements probe.Request.
+func (Outlast) Op() probe.Op[Outlasted] { return "outlast" }
