@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -22,8 +23,10 @@ func TestTheManualShowsThisCode(t *testing.T) {
 	page, err := os.ReadFile("../../docs/writing-a-claim.md")
 	g.Expect(err).To(Succeed())
 	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(page, -1)
-	g.Expect(blocks).To(HaveLen(2))
-	for i, file := range []string{"main.go", "main_test.go"} {
-		g.Expect(os.ReadFile(file)).To(ContainSubstring(string(blocks[i][1])))
+	files := []string{"main.go", "../gotest/plain_test.go", "../gotest/feature_test.go", "main_test.go"}
+	g.Expect(blocks).To(HaveLen(len(files)))
+	unindented := func(code []byte) string { return strings.ReplaceAll(string(code), "\t", "") }
+	for i, file := range files {
+		g.Expect(os.ReadFile(file)).To(WithTransform(unindented, ContainSubstring(unindented(blocks[i][1]))))
 	}
 }

@@ -44,6 +44,7 @@ func TestOnAKeptCluster(t *testing.T) {
 		{"a skip leaves the run incomplete unless allowed", testSkips},
 		{"two runs at once", testTwoRuns},
 		{"the specs run under go test", testGinkgo},
+		{"a claim runs from a Go test and from a feature", testGoTest},
 		{"check policy finds faults", testCheckFindsFaults},
 		{"check policy reads fresh parameters", testCheckReadsFreshParameters},
 		{"check policy ignores what differs by chance", testCheckIgnoresChance},

@@ -1,0 +1,53 @@
+package gotest
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/haruspex/haruspex/framework/cli"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// commandVariable is set for a copy of the test binary that is to be the haruspex command. Its workers inherit it.
+const commandVariable = "HARUSPEX_GOTEST_COMMAND"
+
+// initialized keeps Run from starting a copy that would run the tests again.
+var initialized bool
+
+// Init must be the first call in TestMain. In a copy of the test binary that Run has started, it is the haruspex
+// command and does not return. An init function is too early, since the claims may not be registered yet.
+func Init() {
+	if os.Getenv(commandVariable) != "" {
+		cli.Main()
+	}
+	initialized = true
+}
+
+// runCommand returns the report, if one was written, and the command's failure, if it did not exit with 0.
+func runCommand(t testing.TB, id string, flags []string) (*reports.Report, error) {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	out, err := os.MkdirTemp(t.ArtifactDir(), "report-")
+	if err != nil {
+		return nil, err
+	}
+	args := slices.Concat([]string{"run", "--focus", "^" + regexp.QuoteMeta(id) + "$", "--out", out}, flags)
+	cmd := exec.CommandContext(t.Context(), self, args...)
+	cmd.Env = append(os.Environ(), commandVariable+"=1")
+	cmd.Stdout = t.Output()
+	cmd.Stderr = cmd.Stdout
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // lets it clean up
+	failure := cmd.Run()
+	report, _, err := reports.Read(out)
+	if err != nil && failure == nil {
+		return nil, err
+	}
+	return report, failure
+}
