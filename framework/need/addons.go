@@ -138,6 +138,3 @@ var OutsideServer = Need{
 		}, nil
 	},
 }
-
-// GPUProbeImage is the add-on of package gpu's ProbeImage.
-const GPUProbeImage = "gpu-probe"

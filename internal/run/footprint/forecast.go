@@ -76,7 +76,7 @@ func (t knownCluster) checkIn(ctx context.Context, s scenario, n need.Need) (mis
 		}
 	}()
 	return n.Check(s.run.In(ctx), need.Cluster{
-		Client: t.client, Node: &s.node, Namespace: s.run.AgentNamespace(), Foreign: t.access != nil,
+		Client: t.client, Node: &s.node, Namespace: s.run.AgentNamespace(), Existing: t.access != nil,
 		Start: func(context.Context, ...pod.Option) probe.Target { panic(errOnlyARunCanTell) },
 	})
 }

@@ -40,7 +40,7 @@ func TestWithoutACompleteObservationNothingIsProven(t *testing.T) {
 }
 
 func TestATrialThatMissedItsFaultGivesNoPassAndNoFinding(t *testing.T) {
-	g, fault := NewWithT(t), &reports.Fault{Name: "pod-kill"}
+	g, struck := NewWithT(t), &reports.Fault{Name: "pod-kill"}
 	const missed = "the trial was not under the fault: it ended first"
 	for _, c := range []struct {
 		hazard     bool
@@ -54,13 +54,13 @@ func TestATrialThatMissedItsFaultGivesNoPassAndNoFinding(t *testing.T) {
 		{false, reports.Inconclusive, reports.Inconclusive, "as seen"},
 	} {
 		claim, o := echo(), seen(c.seen)
-		claim.Hazard, o.Exposure = c.hazard, fault.Exposure{Fault: fault}
-		g.Expect(o.Judge(claim)).To(And(HaveField("Verdict", c.seen), HaveField("Fault", fault)), "%+v", c)
+		claim.Hazard, o.Exposure = c.hazard, fault.Exposure{Fault: struck}
+		g.Expect(o.Judge(claim)).To(And(HaveField("Verdict", c.seen), HaveField("Fault", struck)), "%+v", c)
 
 		o.Missed = "it ended first"
 		entry := o.Judge(claim)
 		g.Expect(entry).To(And(
-			HaveField("Verdict", c.want), HaveField("Reason", c.reason), HaveField("Fault", fault)), "%+v", c)
+			HaveField("Verdict", c.want), HaveField("Reason", c.reason), HaveField("Fault", struck)), "%+v", c)
 		// verify would judge kept evidence again, and reach the other verdict.
 		g.Expect(entry.Evidence != "").To(Equal(c.seen == c.want), "%+v", c)
 	}

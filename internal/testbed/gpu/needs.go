@@ -51,7 +51,7 @@ func (r Route) providers() []Provider {
 }
 
 // ProbeImage is the image of a Tenant.
-var ProbeImage = need.Need{Name: "gpu-probe", AddOn: need.GPUProbeImage}
+var ProbeImage = need.Need{Name: "gpu-probe", AddOn: "gpu-probe"}
 
 // hardware tells a user's cluster that has no GPU from one whose GPUs cannot be used. No emulator is installed there.
 var hardware = need.Need{
