@@ -12,7 +12,7 @@ import (
 )
 
 // OnExistingCluster reports whether the cluster is one that Haruspex did not create.
-func (l *Lab) OnExistingCluster() bool { return l.session.Foreign != nil }
+func (l *Lab) OnExistingCluster() bool { return l.session.Existing != nil }
 
 // OwnPods selects the run's pods. With --namespace, the lab's namespace has others too.
 func (l *Lab) OwnPods() metav1.ListOptions {

@@ -78,11 +78,11 @@ func (l *Lab) RunID() string { return l.session.RunID }
 func (l *Lab) Seed() int64 { return l.session.Seed }
 
 // SecondProbeImage names an image that a pod can be updated to.
-func (l *Lab) SecondProbeImage() string { return l.session.SecondProbeImage }
+func (l *Lab) SecondProbeImage() string { return l.session.Supplies.SecondProbeImage }
 
 // Running gives a pod the image that a need has loaded, such as need.Prometheus's.
 func (l *Lab) Running(image need.Need) pod.Option {
-	return func(p *corev1.Pod) { p.Spec.Containers[0].Image = l.session.Images[image.AddOn] }
+	return func(p *corev1.Pod) { p.Spec.Containers[0].Image = l.session.Supplies.Images[image.AddOn] }
 }
 
 // NodesProbed returns the nodes that the lab's pods have run on or, if it had none, its own.
@@ -97,11 +97,11 @@ func (l *Lab) NodesProbed() (names []string) {
 }
 
 // Adjusted reports whether the cluster has the adjustment of that name.
-func (l *Lab) Adjusted(name string) bool { return slices.Contains(l.session.Adjustments, name) }
+func (l *Lab) Adjusted(name string) bool { return slices.Contains(l.session.Supplies.Adjustments, name) }
 
 // OutsideServer is the address of the canary of need.OutsideServer. It answers on the next port too.
 func (l *Lab) OutsideServer() netip.AddrPort {
-	address, err := netip.ParseAddrPort(cmp.Or(need.NamedCanary(), l.session.OutsideServer))
+	address, err := netip.ParseAddrPort(cmp.Or(need.NamedCanary(), l.session.Supplies.OutsideServer))
 	Check(err, "finding the server outside the cluster")
 	return address
 }

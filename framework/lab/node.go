@@ -64,7 +64,7 @@ func (n *Node) Program(ctx context.Context, path string) probe.Target {
 // On the user's own cluster, it returns at most one other.
 func (l *Lab) Nodes(ctx context.Context) []*Node {
 	if l.OnExistingCluster() {
-		if peer := l.session.Peer; peer != "" {
+		if peer := l.session.Nodes.Peer; peer != "" {
 			return []*Node{l.Node, {Name: peer, lab: l}}
 		}
 		return []*Node{l.Node}

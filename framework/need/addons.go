@@ -29,7 +29,7 @@ var NetworkPolicies = Need{
 // Policies add up, so one of theirs would block the control or open the trial.
 func noOtherPolicy(ctx context.Context, cluster Cluster) (*Missing, error) {
 	s := session.From(ctx)
-	if s.Foreign == nil {
+	if s.Existing == nil {
 		return nil, nil
 	}
 	policies, err := cluster.Client.NetworkingV1().NetworkPolicies(cluster.Namespace).List(ctx, metav1.ListOptions{})
@@ -129,7 +129,7 @@ func NamedCanary() string { return *namedCanary }
 var OutsideServer = Need{
 	Name: "outside-server", AddOn: "outside-server", Wanted: func() bool { return NamedCanary() == "" },
 	Check: func(ctx context.Context, _ Cluster) (*Missing, error) {
-		if session.From(ctx).Foreign == nil || NamedCanary() != "" {
+		if session.From(ctx).Existing == nil || NamedCanary() != "" {
 			return nil, nil
 		}
 		return &Missing{

@@ -73,7 +73,7 @@ var NodeAccess = Need{
 	PerNode: true,
 	Consent: Intrusive,
 	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
-		if f := session.From(ctx).Foreign; f != nil && !f.Intrusive {
+		if f := session.From(ctx).Existing; f != nil && !f.Intrusive {
 			return &Missing{Finding: "the node agent is a privileged pod", Supply: "give --allow intrusive"}, nil
 		} else if f != nil {
 			return PrivilegedPods.Check(ctx, cluster)

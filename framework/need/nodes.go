@@ -15,12 +15,12 @@ import (
 
 // SecondNode is another node that is ready. On a cluster that Haruspex created, a control plane will do.
 var SecondNode = Need{Name: "second-node", Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
-	if s := session.From(ctx); s.Foreign != nil && s.Peer == "" {
+	if s := session.From(ctx); s.Existing != nil && s.Nodes.Peer == "" {
 		return &Missing{
 			Finding: "only one node takes the run's pods",
 			Supply:  "widen --node-selector, or add a --toleration",
 		}, nil
-	} else if s.Foreign != nil {
+	} else if s.Existing != nil {
 		return nil, nil
 	}
 	nodes, err := cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})

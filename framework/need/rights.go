@@ -97,7 +97,7 @@ var UnlimitedPods = Need{
 
 func admitted(supply string, obstacle func(session.Admission) string) func(context.Context, Cluster) (*Missing, error) {
 	return func(ctx context.Context, _ Cluster) (*Missing, error) {
-		if f := session.From(ctx).Foreign; f != nil && obstacle(f.Admission) != "" {
+		if f := session.From(ctx).Existing; f != nil && obstacle(f.Admission) != "" {
 			return &Missing{Finding: obstacle(f.Admission), Supply: supply}, nil
 		}
 		return nil, nil

@@ -7,8 +7,8 @@ import (
 	"context"
 	"io/fs"
 
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/images"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/reports"
 )
 

@@ -103,8 +103,8 @@ func (n *namedClusters) hideCredentials(err error) error {
 
 // ConnectReadOnly connects to a cluster of the user's that one of a check's own flags names.
 func ConnectReadOnly(kubeconfig, contextName string) (*Cluster, error) {
-	readOnly := &session.Foreign{Kubeconfig: kubeconfig, Context: contextName, ReadOnly: true}
-	return connect(session.Session{Foreign: readOnly})
+	readOnly := &session.Existing{Kubeconfig: kubeconfig, Context: contextName, ReadOnly: true}
+	return connect(session.Session{Existing: readOnly})
 }
 
 func connect(s session.Session) (*Cluster, error) {
@@ -116,7 +116,7 @@ func connect(s session.Session) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster.UsersOwn = s.Foreign != nil
+	cluster.UsersOwn = s.Existing != nil
 	return cluster, nil
 }
 
@@ -151,7 +151,7 @@ func (r *liveRun) LoadImage(ctx context.Context, reference string) (string, erro
 }
 
 func (r *liveRun) AddOnError(needed need.Need) error {
-	if failure := r.setup.Session.Failures[needed.AddOn]; failure != "" {
+	if failure := r.setup.Session.Supplies.Failures[needed.AddOn]; failure != "" {
 		return errors.New(failure)
 	}
 	return nil

@@ -17,8 +17,8 @@ import (
 
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/exit"
-	"github.com/haruspex/haruspex/internal/report/keystore"
 	"github.com/haruspex/haruspex/internal/run"
+	"github.com/haruspex/haruspex/internal/run/keystore"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )

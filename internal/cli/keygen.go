@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/haruspex/haruspex/internal/report/keystore"
 	"github.com/haruspex/haruspex/internal/report/signing"
+	"github.com/haruspex/haruspex/internal/run/keystore"
 	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/reports"
 )

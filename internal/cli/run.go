@@ -67,7 +67,7 @@ func (o *runOptions) preview(
 		return exit.With(exit.Usage, err)
 	}
 	reader, _ := provider.Reader()
-	if err := o.clusterReport.Check(ctx, reader.Foreign); err != nil {
+	if err := o.clusterReport.Check(ctx, reader.Existing); err != nil {
 		return err
 	}
 	if o.clusterReport != "" {
@@ -80,12 +80,12 @@ func (o *runOptions) run(
 	ctx context.Context, provider target.Provider, claims []*catalog.Claim, display *progress.Display,
 ) error {
 	reader, _ := provider.Reader()
-	if err := o.clusterReport.Check(ctx, reader.Foreign); err != nil {
+	if err := o.clusterReport.Check(ctx, reader.Existing); err != nil {
 		return err
 	}
 	o.Shard = o.selection.ShardOf(claims)
 	o.Deliver = func(dir string, report *reports.Report) error {
-		return errors.Join(o.clusterReport.Write(ctx, reader.Foreign, report), o.delivery.Make(dir, display))
+		return errors.Join(o.clusterReport.Write(ctx, reader.Existing, report), o.delivery.Make(dir, display))
 	}
 	result, err := run.Run(ctx, run.Suites{Selection: o.selection}, provider, o.Options, display)
 	if err != nil {

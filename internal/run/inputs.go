@@ -7,8 +7,8 @@ import (
 
 	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/host/userdirs"
-	"github.com/haruspex/haruspex/internal/report/keystore"
-	"github.com/haruspex/haruspex/internal/report/waiverfile"
+	"github.com/haruspex/haruspex/internal/run/keystore"
+	"github.com/haruspex/haruspex/internal/run/waiverfile"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/doctor"

@@ -5,10 +5,10 @@ import (
 	"errors"
 
 	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/kind"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 )
 
 // Setup is a cluster that is ready for the claims, with all that an Experiment needs to observe them.

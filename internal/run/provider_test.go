@@ -70,5 +70,5 @@ func TestAKeptClusterIsUsedOnlyIfItWasFinished(t *testing.T) {
 	g.Expect(err).To(Succeed())
 	g.Expect(provider.(*kind.Provider).NodeCount()).To(Equal(2))
 	reader, _ := provider.Reader()
-	g.Expect(reader.Kubeconfig).To(Equal(filepath.Join(dir, "kubeconfig")))
+	g.Expect(reader.Kind.Kubeconfig).To(Equal(filepath.Join(dir, "kubeconfig")))
 }

@@ -31,8 +31,8 @@ func addNodeNames(r *redact.Redactor, nodes []corev1.Node, s session.Session) {
 		}
 		add(names...)
 	}
-	add(s.Node) // where the nodes cannot be read, these are the only ones known
-	add(s.Peer)
+	add(s.Nodes.Main) // where the nodes cannot be read, these are the only ones known
+	add(s.Nodes.Peer)
 }
 
 // redactObservation returns a copy.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/host/command"
-	"github.com/haruspex/haruspex/internal/report/keystore"
+	"github.com/haruspex/haruspex/internal/run/keystore"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/session/ledger"
 	"github.com/haruspex/haruspex/internal/target"

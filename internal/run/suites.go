@@ -63,7 +63,7 @@ func (p workerPool) try(ctx context.Context, claim *catalog.Claim) Observed {
 	case len(p.nodes) > 0 && claim.IsPerNode():
 		observed.perNode = p.observeOnEachNode(ctx, claim)
 	default:
-		observed.Observation = p.observe(ctx, claim, p.Session.Node)
+		observed.Observation = p.observe(ctx, claim, p.Session.Nodes.Main)
 	}
 	observed.Duration = time.Since(started)
 	return observed
@@ -93,10 +93,10 @@ func (p workerPool) observe(ctx context.Context, claim *catalog.Claim, node stri
 		return worker.Observation{Failure: "the run was interrupted"}
 	}
 	s := p.Session
-	if node == s.Peer {
-		s.Peer = s.Node
+	if node == s.Nodes.Peer {
+		s.Nodes.Peer = s.Nodes.Main
 	}
-	s.Node = node
+	s.Nodes.Main = node
 	observation := worker.Observe(ctx, s, claim)
 	if s.SharedNamespace() != "" { // the next claim finds the namespace, and its quota, as this one did
 		if err := s.SweepAndWait(ctx); err != nil && ctx.Err() == nil {

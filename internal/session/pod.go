@@ -30,7 +30,7 @@ func (s Session) ProbePod(namespace string, options ...pod.Option) *corev1.Pod {
 			TerminationGracePeriodSeconds: new(int64(1)),
 			Containers: []corev1.Container{{
 				Name:            ProbeContainer,
-				Image:           s.ProbeImage,
+				Image:           s.Supplies.ProbeImage,
 				ImagePullPolicy: corev1.PullNever,
 				Args:            []string{probe.Idle, name},
 				Env:             []corev1.EnvVar{{Name: probe.MarkerVariable, Value: name}},
@@ -44,17 +44,17 @@ func (s Session) ProbePod(namespace string, options ...pod.Option) *corev1.Pod {
 	for _, option := range options {
 		option(p)
 	}
-	if s.Foreign != nil {
+	if s.Existing != nil {
 		p.Spec.Tolerations = nil // there, only the user says which taints to ignore
 		s.fit(p)
 	}
-	p.Spec.Tolerations = append(p.Spec.Tolerations, s.Placement.Tolerations...)
+	p.Spec.Tolerations = append(p.Spec.Tolerations, s.Nodes.Placement.Tolerations...)
 	return p
 }
 
-// fit fills in what a foreign cluster demands and the options have left open.
+// fit fills in what a cluster of the user's demands and the options have left open.
 func (s Session) fit(p *corev1.Pod) {
-	f := s.Foreign
+	f := s.Existing
 	if f.PullSecret.Name != "" {
 		p.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: f.PullSecret.Name}}
 	}

@@ -19,38 +19,50 @@ const NamespacePrefix = "hx-"
 
 // Session is one run on one cluster.
 type Session struct {
-	RunID      string `json:"runID"`
-	Kubeconfig string `json:"kubeconfig"`
-	ProbeImage string `json:"probeImage"`
-	// SecondProbeImage is another image of the same probe.
-	SecondProbeImage string `json:"secondProbeImage"`
-	Seed             int64  `json:"seed"`
-	// Cluster names the cluster, and Engine and EngineEnv say how to reach its nodes.
-	Cluster   string   `json:"cluster"`
-	Engine    string   `json:"engine"`
-	EngineEnv []string `json:"engineEnv,omitempty"`
-	// Disposable is set if the cluster is deleted when the run ends.
-	Disposable bool `json:"disposable,omitempty"`
-	// Foreign is set on a cluster that Haruspex did not create. It then takes the place of Kubeconfig.
-	Foreign   *Foreign            `json:"foreign,omitempty"`
-	Placement placement.Placement `json:"placement,omitzero"`
-	// Node, if set, is the claim's. On a foreign cluster, Peer is the only other one that it may use.
-	Node string `json:"node,omitempty"`
-	Peer string `json:"peer,omitempty"`
-	// Under names the fault that every claim is observed during.
-	Under string `json:"under,omitempty"`
+	RunID string
+	Seed  int64
 	// Dir, if set, is for temporary files. It goes with the run, even a killed one.
-	Dir string `json:"dir,omitempty"`
-	// Adjustments names those that the cluster has.
-	Adjustments []string `json:"adjustments,omitempty"`
-	// OutsideServer is the address of the canary that was started beside the cluster.
-	OutsideServer string `json:"outsideServer,omitempty"`
-	// Images has, by add-on, those that were loaded for the pods of claims.
-	Images map[string]string `json:"images,omitempty"`
-	// Failures has, by name, why each add-on that could not be installed was not.
-	Failures map[string]string `json:"failures,omitempty"`
+	Dir string
+	// Existing is set on a cluster that Haruspex did not create. It then takes the place of Kind.
+	Kind     Kind
+	Existing *Existing
+	Nodes    Nodes
+	Supplies Supplies
+	// Under names the fault that every claim is observed during.
+	Under string
 	// Input is what a check command hands to its claim.
-	Input json.RawMessage `json:"input,omitempty"`
+	Input json.RawMessage `json:",omitempty"`
+}
+
+// Kind is how a cluster that Haruspex created is reached.
+type Kind struct {
+	Name, Kubeconfig string
+	// Engine and EngineEnv say how to reach its nodes.
+	Engine    string
+	EngineEnv []string
+	// Disposable is set if the cluster is deleted when the session ends.
+	Disposable bool
+}
+
+// Nodes are those that a claim may use.
+type Nodes struct {
+	Placement placement.Placement
+	// Main, if set, is the claim's. On a cluster of the user's, Peer is the only other one that it may use.
+	Main, Peer string
+}
+
+// Supplies are what the cluster has been given for the claims.
+type Supplies struct {
+	// SecondProbeImage is another image of the same probe.
+	ProbeImage, SecondProbeImage string
+	// Images has, by add-on, those that were loaded for the pods of claims.
+	Images map[string]string
+	// OutsideServer is the address of the canary that was started beside the cluster.
+	OutsideServer string
+	// Adjustments names those that the cluster has.
+	Adjustments []string
+	// Failures has, by add-on, why each one that could not be installed was not.
+	Failures map[string]string
 }
 
 // ReadInput decodes Input.

@@ -92,7 +92,7 @@ func (s Session) forEach(
 
 // places are where the run's objects may be.
 func (s Session) places(config *rest.Config) (places []made, err error) {
-	if s.Foreign == nil {
+	if s.Existing == nil {
 		return clusterWideResources(config)
 	}
 	all, err := s.readMade()
@@ -114,7 +114,7 @@ func (s Session) SweepAndWait(ctx context.Context) error {
 		if obstacle = s.Sweep(ctx); obstacle == nil {
 			left, obstacle = s.Objects(ctx)
 		}
-		if apierrors.IsForbidden(obstacle) && s.Foreign != nil {
+		if apierrors.IsForbidden(obstacle) && s.Existing != nil {
 			return false, obstacle
 		}
 		return obstacle == nil && len(left) == 0, nil

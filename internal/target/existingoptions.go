@@ -39,7 +39,7 @@ func (o ExistingOptions) Flags() []string {
 }
 
 // Terms checks what the user allows, and reads no file.
-func (o ExistingOptions) Terms() (*session.Foreign, error) {
+func (o ExistingOptions) Terms() (*session.Existing, error) {
 	for _, word := range o.Allow {
 		if consent := need.Consent(word); consent != need.Intrusive && consent != need.Disruptive {
 			return nil, fmt.Errorf("--allow has %q; it takes intrusive and disruptive", word)
@@ -52,7 +52,7 @@ func (o ExistingOptions) Terms() (*session.Foreign, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session.Foreign{
+	return &session.Existing{
 		Context:    o.Context,
 		ReadOnly:   o.ReadOnly,
 		Namespace:  o.Namespace,

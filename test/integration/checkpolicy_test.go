@@ -15,9 +15,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/protocol/mutator"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/internal/testbed/policy"
 	"github.com/haruspex/haruspex/reports"
 )

@@ -14,7 +14,7 @@ import (
 	kruntime "k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/haruspex/haruspex/internal/host/command"
-	"github.com/haruspex/haruspex/internal/report/keystore"
+	"github.com/haruspex/haruspex/internal/run/keystore"
 	"github.com/haruspex/haruspex/reports"
 )
 

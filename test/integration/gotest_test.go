@@ -5,8 +5,8 @@ package integration
 import (
 	. "github.com/onsi/gomega"
 
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host/command"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 )
 
 // testGoTest runs both styles of examples/gotest in one test binary. The feature takes the cluster for the user's own,

@@ -13,9 +13,9 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/host/command"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/reports"
 )
 

@@ -22,10 +22,10 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/haruspex/haruspex/framework/cli"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host/command"
 	"github.com/haruspex/haruspex/internal/host/engine"
-	"github.com/haruspex/haruspex/internal/report/keystore"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
+	"github.com/haruspex/haruspex/internal/run/keystore"
 	"github.com/haruspex/haruspex/reports"
 )
 

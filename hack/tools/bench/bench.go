@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host/command"
 	"github.com/haruspex/haruspex/internal/median"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/reports"
 )
 

@@ -19,8 +19,8 @@ import (
 	"syscall"
 	"text/tabwriter"
 
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/median"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 )
 
 type measure struct {

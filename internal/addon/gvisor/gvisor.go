@@ -11,9 +11,9 @@ import (
 
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/images"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/reports"
 )
 

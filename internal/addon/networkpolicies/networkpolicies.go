@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/haruspex/haruspex/internal/addon"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/images"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/reports"
 )
 

@@ -12,13 +12,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/host/engine"
 	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/session/ledger"
 	"github.com/haruspex/haruspex/internal/session/nodefault"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
@@ -78,9 +78,9 @@ func (c cleaner) clean(ctx context.Context, entry *ledger.Run) error {
 	} else if entry.Out != "" && !c.dryRun {
 		run.ReleaseFolder(entry.Out)
 	}
-	if entry.Foreign != nil {
+	if entry.Existing != nil {
 		return c.cleanSessions(ctx, entry, func(id string) error {
-			return c.cleanObjects(ctx, session.Session{RunID: id, Foreign: entry.Foreign, Dir: entry.Dir})
+			return c.cleanObjects(ctx, session.Session{RunID: id, Existing: entry.Existing, Dir: entry.Dir})
 		})
 	}
 	if !slices.Contains(cluster.Names(), entry.Cluster) {
@@ -101,7 +101,8 @@ func (c cleaner) clean(ctx context.Context, entry *ledger.Run) error {
 	return c.cleanSessions(ctx, entry, func(id string) error {
 		// The faults come first: under one, the API server may not answer.
 		nodesErr := c.cleanNodes(ctx, ours, id)
-		return errors.Join(nodesErr, c.cleanObjects(ctx, session.Session{RunID: id, Kubeconfig: ours.Kubeconfig()}))
+		s := session.Session{RunID: id, Kind: session.Kind{Kubeconfig: ours.Kubeconfig()}}
+		return errors.Join(nodesErr, c.cleanObjects(ctx, s))
 	})
 }
 
@@ -140,7 +141,7 @@ func (c cleaner) cleanObjects(ctx context.Context, s session.Session) error {
 	var obstacle error
 	listed := func(ctx context.Context) (bool, error) {
 		left, obstacle = s.Objects(ctx)
-		return obstacle == nil || s.Foreign != nil, nil
+		return obstacle == nil || s.Existing != nil, nil
 	}
 	err := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(answersWithin), true, listed)
 	if err != nil || obstacle != nil {

@@ -82,11 +82,11 @@ func runWithPod(t *testing.T) (*ledger.Run, *cluster) {
 	t.Cleanup(server.Close)
 	const config = `{apiVersion: v1, kind: Config, current-context: c,
   contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}`
-	terms := &session.Foreign{Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), Namespace: "team"}
+	terms := &session.Existing{Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), Namespace: "team"}
 	g.Expect(os.WriteFile(terms.Kubeconfig, fmt.Appendf(nil, config, server.URL), 0o600)).To(Succeed())
 
-	entry := enter(t, ledger.Record{Foreign: terms, Sessions: []string{runID}})
-	client, err := session.Session{RunID: runID, Foreign: terms, Dir: entry.Dir}.Client()
+	entry := enter(t, ledger.Record{Existing: terms, Sessions: []string{runID}})
+	client, err := session.Session{RunID: runID, Existing: terms, Dir: entry.Dir}.Client()
 	g.Expect(err).To(Succeed())
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}
 	g.Expect(client.CoreV1().Pods("team").Create(t.Context(), pod, metav1.CreateOptions{})).Error().To(Succeed())

@@ -190,7 +190,7 @@ func examinePods(ctx context.Context, cluster *existing.Target) doctor.Finding {
 	if err := existing.TryAdmission(ctx, cluster.Client, s); err != nil {
 		return doctor.Finding{Check: "pods", Status: doctor.Missing, Detail: err.Error(), Fix: "use another namespace"}
 	}
-	if refusal := cmp.Or(s.Foreign.Admission.RefusesRoot, s.Foreign.Admission.RefusesPrivilege); refusal != "" {
+	if refusal := cmp.Or(s.Existing.Admission.RefusesRoot, s.Existing.Admission.RefusesPrivilege); refusal != "" {
 		return doctor.Finding{
 			Check:  "pods",
 			Status: doctor.Warning,

@@ -40,7 +40,7 @@ func rightsOf(needs []need.Need) (rights []need.Right) {
 // Permissions are the least that let the claims run under the user's terms.
 // leftOut are the claims that those terms rule out.
 func (r Run) Permissions(
-	terms *session.Foreign, more ...need.Right,
+	terms *session.Existing, more ...need.Right,
 ) (permissions []existing.Permission, leftOut []string) {
 	rights := slices.Concat(existing.BaseRights(terms), rightsOf(r.faultNeeds()), more)
 	if terms.Namespace == "" {

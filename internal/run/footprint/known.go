@@ -40,9 +40,9 @@ func knownOfExisting(ctx context.Context, cluster *existing.Target) (knownCluste
 		return t, err
 	}
 	best := cluster.NewSession(0)
-	best.Foreign = new(*best.Foreign)
+	best.Existing = new(*best.Existing)
 	eligible, err := cluster.EligibleNodes()
-	if best.Foreign.HidesNodes {
+	if best.Existing.HidesNodes {
 		eligible = make([]corev1.Node, 1)
 	} else if err != nil {
 		return t, err
@@ -52,8 +52,8 @@ func knownOfExisting(ctx context.Context, cluster *existing.Target) (knownCluste
 			return t, err
 		}
 	}
-	if len(eligible) > 1 || best.Foreign.HidesNodes {
-		best.Peer = "another"
+	if len(eligible) > 1 || best.Existing.HidesNodes {
+		best.Nodes.Peer = "another"
 	}
 	for _, node := range oneOfEachKind(eligible) { // the scheduler may choose any
 		t.scenarios = append(t.scenarios, scenario{best, node})
@@ -64,13 +64,13 @@ func knownOfExisting(ctx context.Context, cluster *existing.Target) (knownCluste
 
 // worstCase has all go wrong that cannot be seen beforehand.
 func worstCase(run session.Session) session.Session {
-	run.Foreign = new(*run.Foreign)
-	if run.Foreign.HidesNodes {
-		run.Peer = ""
+	run.Existing = new(*run.Existing)
+	if run.Existing.HidesNodes {
+		run.Nodes.Peer = ""
 	}
 	if run.SharedNamespace() == "" { // a pod cannot be tried in a namespace that is yet to be made
 		const refusal = "refused"
-		run.Foreign.Admission = session.Admission{
+		run.Existing.Admission = session.Admission{
 			RefusesRoot: refusal, WantsLimits: refusal, AddsLimits: refusal, RefusesPrivilege: refusal,
 		}
 	}

@@ -62,18 +62,18 @@ func (name ClusterReport) Right() need.Right {
 }
 
 // Check finds out, before any claim runs, whether it can be written.
-func (name ClusterReport) Check(ctx context.Context, cluster *session.Foreign) error {
+func (name ClusterReport) Check(ctx context.Context, cluster *session.Existing) error {
 	return name.apply(ctx, cluster, name.of(&reports.Report{}), metav1.DryRunAll)
 }
 
 // Write replaces an earlier run's, even if ctx is cancelled: old results must not stand for this run's.
-func (name ClusterReport) Write(ctx context.Context, cluster *session.Foreign, report *reports.Report) error {
+func (name ClusterReport) Write(ctx context.Context, cluster *session.Existing, report *reports.Report) error {
 	return name.apply(context.WithoutCancel(ctx), cluster, name.of(report))
 }
 
 // apply goes round the guard. It is the one write outside the run's namespaces that the user asks for by name.
 func (name ClusterReport) apply(
-	ctx context.Context, cluster *session.Foreign, object *openReport, dryRun ...string,
+	ctx context.Context, cluster *session.Existing, object *openReport, dryRun ...string,
 ) error {
 	if name == "" {
 		return nil

@@ -137,7 +137,7 @@ func runSabotaged(
 // newSession returns one that removes all that it makes, since the next has the same cluster.
 func newSession(r *run.Runner, cluster target.Target) session.Session {
 	s := r.NewSession(cluster)
-	s.Disposable = false
+	s.Kind.Disposable = false
 	return s
 }
 

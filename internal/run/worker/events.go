@@ -37,7 +37,7 @@ func warnings(ctx context.Context, f *framework.Framework, s session.Session) []
 		for _, event := range events.Items {
 			about := event.InvolvedObject.Name + " " + event.Reason
 			if !told[about] && made(event.InvolvedObject.Name) &&
-				(s.Foreign == nil || !event.CreationTimestamp.Time.Before(began)) {
+				(s.Existing == nil || !event.CreationTimestamp.Time.Before(began)) {
 				lines, told[about] = append(lines, event.InvolvedObject.Name+" "+podstate.Describe(event)), true
 			}
 		}

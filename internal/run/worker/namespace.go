@@ -28,15 +28,15 @@ func newFramework(id string, s *session.Session) *framework.Framework {
 	// The framework's own BeforeEach runs between these two.
 	ginkgo.BeforeEach(func() {
 		// With no kubeconfig, the framework would fall back to the credentials of a pod that it runs in.
-		if s.Kubeconfig == "" {
+		if s.Kind.Kubeconfig == "" {
 			lab.Abandon("no cluster was named")
 		}
 		namespaces = &onKind{session: *s}
-		if s.Foreign != nil {
+		if s.Existing != nil {
 			namespaces, f.SkipNamespaceCreation = onExisting{*s}, true
 		}
 		settings := &framework.TestContext
-		settings.KubeConfig, settings.CloudConfig.Provider = s.Kubeconfig, framework.NullProvider{}
+		settings.KubeConfig, settings.CloudConfig.Provider = s.Kind.Kubeconfig, framework.NullProvider{}
 		settings.VerifyServiceAccount, settings.DeleteNamespace, settings.DeleteNamespaceOnFailure = true, true, true
 		settings.CreateTestingNS = namespaces.create
 	})
@@ -73,7 +73,7 @@ func (k *onKind) create(
 }
 
 func (k *onKind) finishSetUp(_ context.Context, f *framework.Framework) {
-	if !k.session.Disposable {
+	if !k.session.Kind.Disposable {
 		return
 	}
 	lab.Undo(func(ctx context.Context) { // this runs after the claim's own clean-up, and before the framework's
@@ -119,17 +119,17 @@ func (e onExisting) finishSetUp(ctx context.Context, f *framework.Framework) {
 
 // chooseNode returns the node that the runner has chosen, or else the first that is eligible.
 func chooseNode(ctx context.Context, f *framework.Framework, s session.Session) *corev1.Node {
-	if s.Foreign != nil && s.Foreign.HidesNodes {
-		return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.Node}}
+	if s.Existing != nil && s.Existing.HidesNodes {
+		return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.Nodes.Main}}
 	}
-	if s.Node != "" {
-		node, err := f.ClientSet.CoreV1().Nodes().Get(ctx, s.Node, metav1.GetOptions{})
+	if s.Nodes.Main != "" {
+		node, err := f.ClientSet.CoreV1().Nodes().Get(ctx, s.Nodes.Main, metav1.GetOptions{})
 		lab.Check(err, "reading the node")
 		return node
 	}
 	nodes, err := f.ClientSet.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	lab.Check(err, "listing the nodes")
-	eligible, err := s.Placement.Eligible(nodes.Items)
+	eligible, err := s.Nodes.Placement.Eligible(nodes.Items)
 	lab.Check(err, "choosing a node")
 	return &eligible[0]
 }

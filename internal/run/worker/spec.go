@@ -103,7 +103,7 @@ func timeoutOf(c *catalog.Claim, s session.Session) time.Duration {
 
 func checkNeeds(ctx context.Context, needs []need.Need, s session.Session, cluster need.Cluster) *Observation {
 	for _, needed := range needs {
-		if failure := s.Failures[needed.AddOn]; failure != "" && needed.WantsAddOn() {
+		if failure := s.Supplies.Failures[needed.AddOn]; failure != "" && needed.WantsAddOn() {
 			lab.Abandon("the add-on %s could not be installed: %s", needed.AddOn, failure)
 		}
 		if needed.Check == nil {

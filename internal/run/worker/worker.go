@@ -63,9 +63,9 @@ func Main(dir string) error {
 	if err := session.Settings.Parse(plan.Settings); err != nil {
 		return err
 	}
-	if plan.Session.Foreign != nil {
-		plan.Session.Kubeconfig = filepath.Join(dir, kubeconfigFile)
-		if err := os.WriteFile(plan.Session.Kubeconfig, []byte(deadEnd), 0o600); err != nil {
+	if plan.Session.Existing != nil {
+		plan.Session.Kind.Kubeconfig = filepath.Join(dir, kubeconfigFile)
+		if err := os.WriteFile(plan.Session.Kind.Kubeconfig, []byte(deadEnd), 0o600); err != nil {
 			return err
 		}
 	}

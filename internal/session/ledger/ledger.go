@@ -30,8 +30,8 @@ type Record struct {
 	// Creates is set if the run makes the cluster, and Keeps if that is to stay once it is whole.
 	Creates bool `json:"creates,omitempty"`
 	Keeps   bool `json:"keeps,omitempty"`
-	// Foreign is set in place of Cluster for one that Haruspex did not create.
-	Foreign *session.Foreign `json:"foreign,omitempty"`
+	// Existing is set in place of Cluster for one that Haruspex did not create.
+	Existing *session.Existing `json:"foreign,omitempty"`
 	// Sessions are the values of the run label that it has used.
 	Sessions []string `json:"sessions,omitempty"`
 	// Out is the folder of its report.

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/host/engine"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 )
 
 // minInotifyInstances is the figure in kind's list of known issues.

@@ -43,7 +43,7 @@ func MakeNamespace(
 		return client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: meta}, metav1.CreateOptions{})
 	}
 	var level labels.Set
-	if s.Foreign.Intrusive {
+	if s.Existing.Intrusive {
 		level = labels.Set{psa.EnforceLevelLabel: string(psa.LevelPrivileged)}
 	}
 	namespace, err := create(level)
@@ -73,13 +73,13 @@ func mayAskFor(s session.Session, key, value string) bool {
 	if !strings.HasPrefix(key, "pod-security.kubernetes.io/") || value == string(psa.LevelRestricted) {
 		return true
 	}
-	return s.Foreign.Intrusive && value != string(psa.LevelPrivileged)
+	return s.Existing.Intrusive && value != string(psa.LevelPrivileged)
 }
 
 var notFurnished = regexp.MustCompile(`error looking up service account|status unknown for quota`)
 
 func copyPullSecret(ctx context.Context, client kubernetes.Interface, s session.Session, namespace string) error {
-	source := s.Foreign.PullSecret
+	source := s.Existing.PullSecret
 	if source.Name == "" {
 		return nil
 	}

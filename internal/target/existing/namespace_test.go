@@ -19,8 +19,8 @@ import (
 
 const enforce, warn = "pod-security.kubernetes.io/enforce", "pod-security.kubernetes.io/warn"
 
-func runWith(terms session.Foreign) session.Session {
-	return session.Session{RunID: "r1", Foreign: &terms}
+func runWith(terms session.Existing) session.Session {
+	return session.Session{RunID: "r1", Existing: &terms}
 }
 
 // admit has the cluster refuse a new object for the reason that refusal gives, unless that is "".
@@ -51,14 +51,14 @@ func TestOnlyIntrusiveAsksForALaxPodSecurityLevel(t *testing.T) {
 		{true, set{enforce: "restricted"}, set{enforce: "restricted"}},
 	} {
 		c.want[session.RunLabel] = "r1"
-		run := runWith(session.Foreign{Intrusive: c.intrusive})
+		run := runWith(session.Existing{Intrusive: c.intrusive})
 		made, err := existing.MakeNamespace(t.Context(), fake.NewClientset(), run, "own", c.given)
 		NewWithT(t).Expect(made, err).To(HaveField("Labels", c.want), "%+v", c)
 	}
 }
 
 func TestAClusterThatForbidsThePrivilegedLevelStillGivesANamespace(t *testing.T) {
-	client, run := fake.NewClientset(), runWith(session.Foreign{Intrusive: true})
+	client, run := fake.NewClientset(), runWith(session.Existing{Intrusive: true})
 	admit(client, "namespaces", func(namespace *corev1.Namespace) string { return namespace.Labels[enforce] })
 	made, err := existing.MakeNamespace(t.Context(), client, run, "own", map[string]string{enforce: "privileged"})
 	NewWithT(t).Expect(made, err).To(HaveField("Labels", map[string]string{session.RunLabel: "r1"}))
@@ -66,7 +66,7 @@ func TestAClusterThatForbidsThePrivilegedLevelStillGivesANamespace(t *testing.T)
 
 func TestNoNamespaceIsMadeBesideTheUsers(t *testing.T) {
 	g, client := NewWithT(t), fake.NewClientset()
-	_, err := existing.MakeNamespace(t.Context(), client, runWith(session.Foreign{Namespace: "team"}), "own", nil)
+	_, err := existing.MakeNamespace(t.Context(), client, runWith(session.Existing{Namespace: "team"}), "own", nil)
 	g.Expect(err).To(MatchError(ContainSubstring("--namespace")))
 	g.Expect(client.Actions()).To(BeEmpty())
 }
@@ -79,14 +79,14 @@ func TestANamespaceIsReturnedOnceItHasItsAccount(t *testing.T) {
 		}
 		return "violates PodSecurity" // waiting does not help with that
 	})
-	g.Expect(existing.MakeNamespace(t.Context(), client, runWith(session.Foreign{}), "own", nil)).NotTo(BeNil())
+	g.Expect(existing.MakeNamespace(t.Context(), client, runWith(session.Existing{}), "own", nil)).NotTo(BeNil())
 	g.Expect(tries).To(Equal(2))
 }
 
 func TestOnlyAPullSecretIsCopied(t *testing.T) {
 	g := NewWithT(t)
 	meta := metav1.ObjectMeta{Namespace: "team", Name: "pull", Annotations: map[string]string{"owner": "team"}}
-	run := runWith(session.Foreign{PullSecret: types.NamespacedName{Namespace: "team", Name: "pull"}})
+	run := runWith(session.Existing{PullSecret: types.NamespacedName{Namespace: "team", Name: "pull"}})
 	data := map[string][]byte{corev1.DockerConfigJsonKey: []byte("{}")}
 
 	client := fake.NewClientset(&corev1.Secret{ObjectMeta: meta, Type: corev1.SecretTypeDockerConfigJson, Data: data})
@@ -103,7 +103,7 @@ func TestOnlyAPullSecretIsCopied(t *testing.T) {
 func TestARunConcedesOnlyWhatAdmissionDemands(t *testing.T) {
 	g := NewWithT(t)
 	for _, wants := range []struct{ nonRoot, limits bool }{{false, false}, {true, false}, {false, true}, {true, true}} {
-		client, run := fake.NewClientset(), runWith(session.Foreign{})
+		client, run := fake.NewClientset(), runWith(session.Existing{})
 		admit(client, "pods", func(p *corev1.Pod) string {
 			if wants.nonRoot && p.Spec.Containers[0].SecurityContext.RunAsNonRoot == nil {
 				return "no root"
@@ -114,8 +114,8 @@ func TestARunConcedesOnlyWhatAdmissionDemands(t *testing.T) {
 			return ""
 		})
 		g.Expect(existing.TryAdmission(t.Context(), client, run)).To(Succeed())
-		g.Expect(run.Foreign.Admission.RefusesRoot != "").To(Equal(wants.nonRoot), "%+v", wants)
-		g.Expect(run.Foreign.Admission.WantsLimits != "").To(Equal(wants.limits), "%+v", wants)
+		g.Expect(run.Existing.Admission.RefusesRoot != "").To(Equal(wants.nonRoot), "%+v", wants)
+		g.Expect(run.Existing.Admission.WantsLimits != "").To(Equal(wants.limits), "%+v", wants)
 		g.Expect(client.Actions()).To(HaveEach(HaveField("CreateOptions.DryRun", ConsistOf(metav1.DryRunAll))))
 	}
 }

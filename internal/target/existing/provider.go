@@ -33,7 +33,7 @@ const answersWithin = 3 * time.Minute
 // Provider is a target.Provider.
 type Provider struct {
 	options   target.Options
-	terms     *session.Foreign
+	terms     *session.Existing
 	placement placement.Placement
 	store     *images.Store
 }
@@ -76,7 +76,7 @@ func refuseKindFlags(options target.Options) error {
 	return nil
 }
 
-func loadTerms(options target.ExistingOptions) (*session.Foreign, error) {
+func loadTerms(options target.ExistingOptions) (*session.Existing, error) {
 	if options.InCluster && (options.Kubeconfig != "" || options.Context != "") {
 		return nil, errors.New("--in-cluster takes neither --kubeconfig nor --context")
 	}
@@ -106,7 +106,7 @@ func (p *Provider) Requested() string { return "--context " + p.name() }
 
 // Reader has the user's terms, so its clients are guarded.
 func (p *Provider) Reader() (reader session.Session, exists bool) {
-	return session.Session{Foreign: p.terms}, true
+	return session.Session{Existing: p.terms}, true
 }
 
 var secretName = regexp.MustCompile(`(?i)token|secret|password|key`)
@@ -145,7 +145,7 @@ func (*Provider) ExamineHost(_ context.Context, reportDir string) doctor.Finding
 }
 
 // Record says how to reach the cluster. It holds no credential.
-func (p *Provider) Record(string) ledger.Record { return ledger.Record{Foreign: p.terms} }
+func (p *Provider) Record(string) ledger.Record { return ledger.Record{Existing: p.terms} }
 
 // Get returns a *Target. It writes nothing to the cluster.
 func (p *Provider) Get(

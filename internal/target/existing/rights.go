@@ -18,7 +18,7 @@ import (
 )
 
 // BaseRights are those without which no claim can run.
-func BaseRights(f *session.Foreign) []need.Right {
+func BaseRights(f *session.Existing) []need.Right {
 	// An exec opens with a GET, and the API server asks for both verbs.
 	rights := []need.Right{
 		need.To("create get list delete", "pods"), need.To("create get", "pods/exec"), need.To("get", "pods/log"),
@@ -47,7 +47,7 @@ type Permission struct {
 }
 
 // Permissions spells rights out, each once. A run that makes its own namespaces needs their rights everywhere.
-func Permissions(f *session.Foreign, rights ...need.Right) (all []Permission) {
+func Permissions(f *session.Existing, rights ...need.Right) (all []Permission) {
 	for _, right := range rights {
 		resource, subresource, _ := strings.Cut(right.Resource, "/")
 		resource, group, _ := strings.Cut(resource, ".")
@@ -97,7 +97,7 @@ func Describe(permissions []Permission) string {
 }
 
 // Withheld returns the skip of a claim that the user's own terms rule out, and why. It asks no cluster.
-func Withheld(f *session.Foreign, needs []need.Need) (skip *reports.Skip, finding string) {
+func Withheld(f *session.Existing, needs []need.Need) (skip *reports.Skip, finding string) {
 	for _, n := range needs {
 		skip = &reports.Skip{Kind: reports.NotChecked, Need: n.Name, Supply: "give --allow " + string(n.Consent)}
 		switch {
@@ -115,7 +115,7 @@ func Withheld(f *session.Foreign, needs []need.Need) (skip *reports.Skip, findin
 
 // Access asks the API server what the user may do, once for each permission.
 type Access struct {
-	Terms  *session.Foreign
+	Terms  *session.Existing
 	Client kubernetes.Interface
 
 	mu      sync.Mutex

@@ -49,7 +49,7 @@ func TestAClaimIsSkippedForTheRightsThatTheUserLacks(t *testing.T) {
 		review.Status.Allowed = review.Spec.ResourceAttributes.Verb == "list"
 		return ""
 	})
-	access := &existing.Access{Terms: &session.Foreign{Namespace: "team"}, Client: client}
+	access := &existing.Access{Terms: &session.Existing{Namespace: "team"}, Client: client}
 	for range 2 {
 		skip, finding, err := access.Obstacle(t.Context(), []need.Need{{Rights: []need.Right{need.ToMake("jobs.batch")}}})
 		g.Expect(skip, err).To(HaveField("Kind", reports.NotChecked))
@@ -62,12 +62,12 @@ func TestAClaimIsSkippedForTheRightsThatTheUserLacks(t *testing.T) {
 func TestAQuestionThatFailsGrantsNothing(t *testing.T) {
 	client := fake.NewClientset()
 	admit(client, "selfsubjectaccessreviews", func(*authorizationv1.SelfSubjectAccessReview) string { return "no" })
-	access := &existing.Access{Terms: &session.Foreign{}, Client: client}
+	access := &existing.Access{Terms: &session.Existing{}, Client: client}
 	NewWithT(t).Expect(access.CheckBase(t.Context())).To(MatchError(ContainSubstring("asking whether")))
 }
 
 func TestRolesHaveThePermissionsAndNoMore(t *testing.T) {
-	g, terms := NewWithT(t), &session.Foreign{Namespace: "team"}
+	g, terms := NewWithT(t), &session.Existing{Namespace: "team"}
 	g.Expect(existing.Permissions(terms, existing.BaseRights(terms)...)).To(HaveEach(HaveField("Namespace", "team")))
 
 	permissions := existing.Permissions(terms, need.To("get list", "pods"), need.To("list", "pods").In(need.Everywhere))

@@ -44,15 +44,15 @@ func scout(ctx context.Context, s *session.Session, wantsPeer bool) (digest stri
 	}
 	first, err := place(ctx, client, *s, "")
 	if err != nil {
-		return "", fmt.Errorf("the probe does not start: %w%s", err, advice(err, s.Foreign))
+		return "", fmt.Errorf("the probe does not start: %w%s", err, advice(err, s.Existing))
 	}
-	s.Node, digest = first.Spec.NodeName, imageDigest.FindString(probeImageID(first))
+	s.Nodes.Main, digest = first.Spec.NodeName, imageDigest.FindString(probeImageID(first))
 	if wantsPeer {
-		second, err := place(ctx, client, *s, s.Node)
+		second, err := place(ctx, client, *s, s.Nodes.Main)
 		if err != nil {
 			return "", fmt.Errorf("looking for a second node: %w", err)
 		}
-		s.Peer = second.Spec.NodeName
+		s.Nodes.Peer = second.Spec.NodeName
 	}
 	if s.SharedNamespace() != "" { // a quota counts them until they have gone
 		err = s.SweepAndWait(ctx)
@@ -62,7 +62,7 @@ func scout(ctx context.Context, s *session.Session, wantsPeer bool) (digest stri
 
 var imageDigest = regexp.MustCompile(`sha256:[0-9a-f]{64}$`)
 
-func advice(err error, f *session.Foreign) string {
+func advice(err error, f *session.Existing) string {
 	switch text := err.Error(); {
 	case strings.Contains(text, "FailedScheduling"):
 		return "; see --node-selector and --toleration"
@@ -75,9 +75,9 @@ func advice(err error, f *session.Foreign) string {
 	}
 }
 
-// TryAdmission finds, by dry runs, the plainest pod that the cluster takes, and notes that in s.Foreign.
+// TryAdmission finds, by dry runs, the plainest pod that the cluster takes, and notes that in s.Existing.
 func TryAdmission(ctx context.Context, client kubernetes.Interface, s session.Session) error {
-	found, namespace := &s.Foreign.Admission, s.AgentNamespace()
+	found, namespace := &s.Existing.Admission, s.AgentNamespace()
 	try := func(options ...pod.Option) (admitted *corev1.Pod, refusal string, err error) {
 		admitted, err = dryRun(ctx, client, s.ProbePod(namespace, options...))
 		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
@@ -105,7 +105,7 @@ func TryAdmission(ctx context.Context, client kubernetes.Interface, s session.Se
 	if slices.ContainsFunc(admitted.Spec.Containers, isLimitedProbe) {
 		found.AddsLimits = "the cluster gives every pod limits"
 	}
-	if s.Foreign.Intrusive && found.RefusesRoot == "" {
+	if s.Existing.Intrusive && found.RefusesRoot == "" {
 		_, found.RefusesPrivilege, err = try(pod.Privileged, func(p *corev1.Pod) { p.Spec.HostPID = true })
 	}
 	return err
@@ -119,7 +119,7 @@ func place(
 	pods := client.CoreV1().Pods(s.AgentNamespace())
 	p, err = pods.Create(ctx, s.ProbePod(s.AgentNamespace(), func(p *corev1.Pod) {
 		p.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution: s.Placement.Affinity(strings.Fields(avoid)...),
+			RequiredDuringSchedulingIgnoredDuringExecution: s.Nodes.Placement.Affinity(strings.Fields(avoid)...),
 		}}
 	}), metav1.CreateOptions{})
 	if err != nil {

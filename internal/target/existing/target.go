@@ -49,13 +49,15 @@ func (t *Target) NewSession(seed int64) session.Session {
 		podImages[name] = store.PublishedName(image)
 	}
 	return session.Session{
-		RunID:            session.NewID(),
-		Seed:             seed,
-		Foreign:          t.Terms,
-		Placement:        t.provider.placement,
-		ProbeImage:       probe,
-		SecondProbeImage: images.SecondTag(probe),
-		Images:           podImages,
+		RunID:    session.NewID(),
+		Seed:     seed,
+		Existing: t.Terms,
+		Nodes:    session.Nodes{Placement: t.provider.placement},
+		Supplies: session.Supplies{
+			ProbeImage:       probe,
+			SecondProbeImage: images.SecondTag(probe),
+			Images:           podImages,
+		},
 	}
 }
 
@@ -78,7 +80,7 @@ func (t *Target) Prepare(ctx context.Context, needs []need.Need, s session.Sessi
 	wantsPeer := len(eligible) != 1 && has(needs, need.SecondNode)
 	err = t.provider.store.Display.Step("start a probe on "+t.provider.name(), func(*progress.Task) error {
 		digest, err := scout(ctx, &s, wantsPeer)
-		t.noteProbe(s.ProbeImage, digest)
+		t.noteProbe(s.Supplies.ProbeImage, digest)
 		return disclose.NewFilter(nil).Error(err) // a refusal may quote what admission put into the probe
 	})
 	return s, err
@@ -92,10 +94,11 @@ func has(needs []need.Need, wanted need.Need) bool {
 func (t *Target) findSubstitutes(ctx context.Context, s session.Session) session.Session {
 	found, err := networkpolicies.Substitutes(ctx, t.Client)
 	if err != nil {
-		s.Failures = map[string]string{need.NetworkPolicies.AddOn: "looking for a substitute of ours: " + err.Error()}
+		failure := "looking for a substitute of ours: " + err.Error()
+		s.Supplies.Failures = map[string]string{need.NetworkPolicies.AddOn: failure}
 		return s
 	}
-	t.substitutes, s.Adjustments = found, target.AdjustmentNames(found)
+	t.substitutes, s.Supplies.Adjustments = found, target.AdjustmentNames(found)
 	return s
 }
 

@@ -107,7 +107,7 @@ func TestAnOutageIsNotTakenForALackOfRights(t *testing.T) {
 
 func TestTheUsersClusterGetsNoAddOnAndIsAskedForOurSubstitute(t *testing.T) {
 	g := NewWithT(t)
-	prepare := func(notice any, needs ...need.Need) session.Session {
+	prepare := func(notice any, needs ...need.Need) session.Supplies {
 		known := healthy()
 		known[getNotice] = notice
 		cluster, err := providerFor(t, known).ConnectReadOnly(t.Context())
@@ -115,8 +115,8 @@ func TestTheUsersClusterGetsNoAddOnAndIsAskedForOurSubstitute(t *testing.T) {
 		s, err := cluster.Prepare(t.Context(), needs, session.Session{})
 		g.Expect(err).To(Succeed())
 		_, environment := cluster.Describe(nil)
-		g.Expect(environment.Adjustments).To(HaveLen(len(s.Adjustments)))
-		return s
+		g.Expect(environment.Adjustments).To(HaveLen(len(s.Supplies.Adjustments)))
+		return s.Supplies
 	}
 	g.Expect(prepare(nil, need.KEDA)).To(BeZero())
 	g.Expect(prepare(http.StatusNotFound, need.NetworkPolicies)).To(BeZero())

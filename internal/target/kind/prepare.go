@@ -19,7 +19,7 @@ import (
 // Prepare gets what the needs ask for: add-ons and images, which stay, and a server outside the cluster, which Sweep
 // removes. What cannot be had is noted in the session, and makes only the claims that need it inconclusive.
 func (t *Target) Prepare(ctx context.Context, needs []need.Need, s session.Session) (session.Session, error) {
-	s.Images = map[string]string{}
+	s.Supplies.Images = map[string]string{}
 	failed := failures{byAddOn: map[string]string{}}
 	var installing errgroup.Group
 	if timescale.Factor() > 1 { // on a slow host, several imports of images at once starve the API server
@@ -38,14 +38,14 @@ func (t *Target) Prepare(ctx context.Context, needs []need.Need, s session.Sessi
 		})
 	}
 	_ = installing.Wait() // each has noted its own failure
-	s.Failures, s.Adjustments = failed.byAddOn, target.AdjustmentNames(t.adjustments())
+	s.Supplies.Failures, s.Supplies.Adjustments = failed.byAddOn, target.AdjustmentNames(t.adjustments())
 	return s, nil
 }
 
 // fetch gets one add-on, tells the session what claims must know of it, and returns the rest of its installation.
 func (t *Target) fetch(ctx context.Context, name string, s *session.Session) (install func() error, err error) {
 	if name == need.OutsideServer.AddOn {
-		s.OutsideServer, err = t.Cluster.StartOutside(ctx, t.probe, s.RunID, canary.Port)
+		s.Supplies.OutsideServer, err = t.Cluster.StartOutside(ctx, t.probe, s.RunID, canary.Port)
 		return func() error { return nil }, err
 	}
 	source := addons.All.Images()[name]
@@ -56,7 +56,7 @@ func (t *Target) fetch(ctx context.Context, name string, s *session.Session) (in
 	if err != nil {
 		return nil, err
 	}
-	s.Images[name] = image.Tag
+	s.Supplies.Images[name] = image.Tag
 	t.podImages = append(t.podImages, image.Image)
 	return func() error { return t.Cluster.Load(ctx, image) }, nil
 }

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host/engine"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/kube/placement"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/session/ledger"
 	"github.com/haruspex/haruspex/internal/target"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/internal/text/redact"
 	"github.com/haruspex/haruspex/internal/timescale"
@@ -114,7 +114,7 @@ func (p *Provider) Reader() (reader session.Session, exists bool) {
 	if p.kept == nil {
 		return session.Session{}, false
 	}
-	return session.Session{Kubeconfig: p.kept.Kubeconfig()}, true
+	return session.Session{Kind: session.Kind{Kubeconfig: p.kept.Kubeconfig()}}, true
 }
 
 // AddSecrets has none to add: the user gave no credential.

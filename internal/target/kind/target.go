@@ -10,12 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/kube/placement"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/session/nodefault"
 	"github.com/haruspex/haruspex/internal/target"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -47,17 +47,21 @@ func (t *Target) isDisposable() bool { return t.options.Kept == "" && !t.options
 // NewSession returns one that can reach the nodes through the container engine.
 func (t *Target) NewSession(seed int64) session.Session {
 	return session.Session{
-		RunID:            session.NewID(),
-		Seed:             seed,
-		Kubeconfig:       t.Cluster.Kubeconfig(),
-		Cluster:          t.Cluster.Name,
-		Engine:           t.Cluster.Engine.Name,
-		EngineEnv:        t.Cluster.Engine.Env,
-		Disposable:       t.isDisposable(),
-		Placement:        t.placement,
-		ProbeImage:       t.probe.Tag,
-		SecondProbeImage: images.SecondTag(t.probe.Tag),
-		Adjustments:      target.AdjustmentNames(t.adjustments()),
+		RunID: session.NewID(),
+		Seed:  seed,
+		Kind: session.Kind{
+			Name:       t.Cluster.Name,
+			Kubeconfig: t.Cluster.Kubeconfig(),
+			Engine:     t.Cluster.Engine.Name,
+			EngineEnv:  t.Cluster.Engine.Env,
+			Disposable: t.isDisposable(),
+		},
+		Nodes: session.Nodes{Placement: t.placement},
+		Supplies: session.Supplies{
+			ProbeImage:       t.probe.Tag,
+			SecondProbeImage: images.SecondTag(t.probe.Tag),
+			Adjustments:      target.AdjustmentNames(t.adjustments()),
+		},
 	}
 }
 
@@ -115,12 +119,12 @@ func (t *Target) RerunFlags() []string {
 
 // Sweep undoes faults and removes objects, which a worker that was killed could not.
 func (t *Target) Sweep(ctx context.Context, s session.Session) error {
-	if s.Disposable { // Close removes it all
+	if s.Kind.Disposable { // Close removes it all
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
 	var problems []error
-	if s.OutsideServer != "" {
+	if s.Supplies.OutsideServer != "" {
 		problems = append(problems, t.Cluster.StopOutside(ctx, s.RunID))
 	}
 	shell := nodefault.Shell{Engine: t.Cluster.Engine, RunID: s.RunID}

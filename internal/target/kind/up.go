@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/session/ledger"
 	"github.com/haruspex/haruspex/internal/target"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 

@@ -176,7 +176,7 @@ func (f *Fault) Available() need.Need {
 		Rights:  meshRights(f.Name),
 		Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
 			var by injector = newNative(ctx, cluster.Client)
-			if session.From(ctx).Foreign != nil {
+			if session.From(ctx).Existing != nil {
 				by = mesh{cluster.Client}
 			}
 			lack, err := by.lacks(ctx, f, cluster.Node.Name)

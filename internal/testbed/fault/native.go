@@ -13,11 +13,11 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host/engine"
 	"github.com/haruspex/haruspex/internal/protocol/workload"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/session/nodefault"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 )
 
 // noNewProcess is what fault.sh says when it has looked for a killed process's replacement and found none.
@@ -32,13 +32,14 @@ type native struct {
 
 func newNative(ctx context.Context, client kubernetes.Interface) native {
 	s := session.From(ctx)
-	return native{client, s, nodefault.Shell{Engine: &engine.Engine{Name: s.Engine, Env: s.EngineEnv}, RunID: s.RunID}}
+	nodes := &engine.Engine{Name: s.Kind.Engine, Env: s.Kind.EngineEnv}
+	return native{client, s, nodefault.Shell{Engine: nodes, RunID: s.RunID}}
 }
 
 func (native) name() string { return nativeName }
 
 func (n native) cluster() (*cluster.Cluster, error) {
-	c, err := cluster.Find(n.session.Cluster)
+	c, err := cluster.Find(n.session.Kind.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func isControlPlane(node corev1.Node) bool {
 }
 
 func (n native) lacks(ctx context.Context, f *Fault, name string) (string, error) {
-	if n.session.Foreign != nil {
+	if n.session.Existing != nil {
 		return "a cluster that Haruspex did not create gets faults only from Chaos Mesh, " +
 			"which must be installed and have this one", nil
 	}

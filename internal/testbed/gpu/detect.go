@@ -51,8 +51,8 @@ func obstacle(ctx context.Context, node *corev1.Node) string {
 		return "not ready"
 	case node.Spec.Unschedulable:
 		return "cordoned"
-	case run.Foreign != nil:
-		return run.Placement.Obstacle(node)
+	case run.Existing != nil:
+		return run.Nodes.Placement.Obstacle(node)
 	default:
 		return ""
 	}

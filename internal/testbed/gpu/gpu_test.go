@@ -90,7 +90,7 @@ func outcome(ctx context.Context, t *testing.T, r Route, objects ...kruntime.Obj
 	t.Helper()
 	client := fake.NewClientset(objects...)
 	for _, needed := range r.Needs()[1:] {
-		if needed.WantsAddOn() && session.From(ctx).Foreign == nil {
+		if needed.WantsAddOn() && session.From(ctx).Existing == nil {
 			present, err := needed.Present(ctx, client)
 			NewWithT(t).Expect(err).To(Succeed())
 			if !present {

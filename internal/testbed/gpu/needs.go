@@ -62,7 +62,7 @@ var hardware = need.Need{
 		need.To("list", "resourceslices.resource.k8s.io").In(need.Everywhere),
 	},
 	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-		if session.From(ctx).Foreign == nil || *chosen != auto {
+		if session.From(ctx).Existing == nil || *chosen != auto {
 			return nil, nil
 		}
 		nodes, err := cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})

@@ -65,7 +65,7 @@ func TestABrokenDriverIsInconclusive(t *testing.T) {
 	tainted := changed(slice.DeepCopy(), func(s *resourceapi.ResourceSlice) {
 		s.Spec.Devices[1].Taints = []resourceapi.DeviceTaint{{Effect: resourceapi.DeviceTaintEffectNoSchedule}}
 	})
-	g, foreign := NewWithT(t), session.Session{Foreign: &session.Foreign{}}.In(t.Context())
+	g, foreign := NewWithT(t), session.Session{Existing: &session.Existing{}}.In(t.Context())
 	for name, objects := range map[string]cluster{
 		"no slice":          {node(), class},
 		"an empty slice":    {node(), class, empty},

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/images"
-	"github.com/haruspex/haruspex/internal/target/kind/cluster"
 	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )

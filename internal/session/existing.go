@@ -23,12 +23,12 @@ import (
 	"github.com/haruspex/haruspex/internal/kube/guard"
 )
 
-// foreignRate is in requests a second, for each worker. That cluster has other work to do.
-const foreignRate = 50
+// existingRate is in requests a second, for each worker. That cluster has other work to do.
+const existingRate = 50
 
-// Foreign is how a cluster that Haruspex did not create is reached, and what the run may do there.
+// Existing is how a cluster that Haruspex did not create is reached, and what the run may do there.
 // It holds no credential.
-type Foreign struct {
+type Existing struct {
 	// Kubeconfig is empty for the cluster that this process runs in.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	Context    string `json:"context,omitempty"`
@@ -57,7 +57,7 @@ type Admission struct {
 
 // Load reads only the file that the user named, as kubectl would, and never falls back to other credentials.
 // It fixes Context, so that a change of the file's current one does not move a run to another cluster.
-func (f *Foreign) Load() (*rest.Config, error) {
+func (f *Existing) Load() (*rest.Config, error) {
 	if f.Kubeconfig == "" {
 		return rest.InClusterConfig()
 	}
@@ -78,23 +78,23 @@ func (f *Foreign) Load() (*rest.Config, error) {
 }
 
 // SharedNamespace is the value of --namespace, or "".
-func (s Session) SharedNamespace() string { return cmp.Or(s.Foreign, &Foreign{}).Namespace }
+func (s Session) SharedNamespace() string { return cmp.Or(s.Existing, &Existing{}).Namespace }
 
-// Config returns the settings of every client of the run. On a foreign cluster they have the guard in them.
+// Config returns the settings of every client of the run. On a cluster of the user's they have the guard in them.
 func (s Session) Config() (config *rest.Config, err error) {
-	if s.Foreign == nil {
-		if config, err = clientcmd.BuildConfigFromFlags("", s.Kubeconfig); err == nil {
+	if s.Existing == nil {
+		if config, err = clientcmd.BuildConfigFromFlags("", s.Kind.Kubeconfig); err == nil {
 			config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 		}
 		return config, err
 	}
-	if config, err = s.Foreign.Load(); err != nil {
+	if config, err = s.Existing.Load(); err != nil {
 		return nil, err
 	}
-	config.QPS, config.Burst, config.WarningHandler = foreignRate, 2*foreignRate, rest.NoWarnings{}
+	config.QPS, config.Burst, config.WarningHandler = existingRate, 2*existingRate, rest.NoWarnings{}
 	config.UserAgent = "haruspex/" + buildinfo.Tool().Version + " run/" + s.RunID
 	var rules guard.Rules
-	if f := s.Foreign; !f.ReadOnly {
+	if f := s.Existing; !f.ReadOnly {
 		rules = guard.Rules{
 			Owns:       s.owns,
 			Shared:     f.Namespace != "",
@@ -130,7 +130,7 @@ func (s Session) owns(namespace string) bool {
 	return strings.HasPrefix(namespace, NamespacePrefix) && strings.Contains(namespace, "-"+s.RunID+"-")
 }
 
-// made is an object that a run was about to create on a foreign cluster.
+// made is an object that a run was about to create on a cluster of the user's.
 // The sweep then needs no right to anything else.
 type made struct {
 	Resource        schema.GroupVersionResource

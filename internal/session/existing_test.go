@@ -22,7 +22,7 @@ import (
 const runID = "0a1b2c3d"
 
 // guarded returns a way to send requests under the terms, and the requests that got through.
-func guarded(t *testing.T, terms Foreign) (s Session, send func(line, body string) error, arrived *[]string) {
+func guarded(t *testing.T, terms Existing) (s Session, send func(line, body string) error, arrived *[]string) {
 	t.Helper()
 	arrived = new([]string)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -36,7 +36,7 @@ func guarded(t *testing.T, terms Foreign) (s Session, send func(line, body strin
 	g.Expect(os.WriteFile(terms.Kubeconfig, fmt.Appendf(nil,
 		`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], `+
 			`clusters: [{name: c, cluster: {server: "%s/k8s/clusters/one"}}]}`, server.URL), 0o600)).To(Succeed())
-	s = Session{RunID: runID, Foreign: &terms, Dir: dir}
+	s = Session{RunID: runID, Existing: &terms, Dir: dir}
 	config, err := s.Config()
 	g.Expect(err).To(Succeed())
 	client, err := rest.HTTPClientFor(config)
@@ -62,12 +62,12 @@ func TestTheGuardHoldsWhateverAClaimDoes(t *testing.T) {
 		scoped     = `{"namespaceSelector": {"matchExpressions": [{"key": "haruspex.dev/run", "operator": "In", ` +
 			`"values": ["` + runID + `"]}]}}`
 	)
-	plain := Foreign{}
-	intrusive := Foreign{Intrusive: true}
-	shared := Foreign{Namespace: "team"}
-	readOnly := Foreign{ReadOnly: true}
+	plain := Existing{}
+	intrusive := Existing{Intrusive: true}
+	shared := Existing{Namespace: "team"}
+	readOnly := Existing{ReadOnly: true}
 	for _, c := range []struct {
-		terms               Foreign
+		terms               Existing
 		line, body, refusal string
 	}{
 		{plain, "GET /api/v1/namespaces/kube-system/pods", "", ""},
@@ -96,7 +96,7 @@ func TestTheGuardHoldsWhateverAClaimDoes(t *testing.T) {
 		{intrusive, bindings, labelled + "}", "would match"},
 		{intrusive, webhooks, labelled + `, "webhooks": [` + scoped + `, {"namespaceSelector": {}}]}`, "would match"},
 		{intrusive, "POST /apis/chaos-mesh.org/v1alpha1/namespaces/OWN/podchaos", "{}", "--allow disruptive"},
-		{Foreign{Disruptive: true}, "POST /apis/chaos-mesh.org/v1alpha1/namespaces/OWN/podchaos", "{}", ""},
+		{Existing{Disruptive: true}, "POST /apis/chaos-mesh.org/v1alpha1/namespaces/OWN/podchaos", "{}", ""},
 		{shared, "POST /api/v1/namespaces/team/pods", "{}", ""},
 		{shared, "POST /api/v1/namespaces/OWN/pods", "{}", "outside"},
 		{shared, "DELETE /api/v1/namespaces/team", "", "not the run's"},
@@ -117,7 +117,7 @@ func TestTheGuardHoldsWhateverAClaimDoes(t *testing.T) {
 
 func TestOnlyWhatWasMadeIsSweptOrReported(t *testing.T) {
 	g := NewWithT(t)
-	s, send, _ := guarded(t, Foreign{Namespace: "team"})
+	s, send, _ := guarded(t, Existing{Namespace: "team"})
 	g.Expect(send("POST /apis/batch/v1/namespaces/team/jobs", `{"metadata": {"name": "job-1"}}`)).To(Succeed())
 	g.Expect(send("POST /api/v1/namespaces/team/secrets?dryRun=All", "{}")).To(Succeed())
 	g.Expect(s.places(nil)).To(ConsistOf(made{
@@ -128,11 +128,12 @@ func TestOnlyWhatWasMadeIsSweptOrReported(t *testing.T) {
 	g.Expect([]string{"job-10", "web"}).NotTo(ContainElement(Satisfy(s.Made())))
 }
 
-func TestAForeignPodToleratesOnlyWhatTheUserNames(t *testing.T) {
+func TestAPodOnTheUsersClusterToleratesOnlyWhatTheUserNames(t *testing.T) {
 	g := NewWithT(t)
 	where, err := placement.Parse("", []string{"gpu"})
 	g.Expect(err).To(Succeed())
-	s := Session{Placement: where, Foreign: &Foreign{Admission: Admission{RefusesRoot: "yes", WantsLimits: "yes"}}}
+	strict := &Existing{Admission: Admission{RefusesRoot: "yes", WantsLimits: "yes"}}
+	s := Session{Nodes: Nodes{Placement: where}, Existing: strict}
 	spec := s.ProbePod("team", pod.OnNode("a"), pod.Delayed(time.Second)).Spec
 	g.Expect(spec.Tolerations).To(Equal(where.Tolerations))
 	g.Expect(append(spec.InitContainers, spec.Containers...)).To(HaveEach(And(

@@ -25,7 +25,7 @@ func TestShippedShapes(t *testing.T) {
 		"single-node.yaml": {"c-control-plane"},
 		"two-workers.yaml": {"c-control-plane", "c-worker", "c-worker2"},
 	} {
-		shape, err := LoadShape(filepath.Join("..", "..", "..", "..", "kind-configs", file))
+		shape, err := LoadShape(filepath.Join("..", "..", "kind-configs", file))
 		g.Expect(err).To(Succeed())
 		g.Expect(shape.nodeNames("c")).To(Equal(want))
 	}
