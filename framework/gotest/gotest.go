@@ -55,16 +55,21 @@ func Run[E any](t testing.TB, c *claim.Claim[E], flags ...string) reports.Claim 
 func Step[E any](c *claim.Claim[E], flags ...string) features.Func {
 	return func(ctx context.Context, t *testing.T, config *envconf.Config) context.Context {
 		t.Helper()
-		if config.KubeconfigFile() == "" {
-			t.Skip("the environment names no kubeconfig file")
-		}
-		cluster := []string{"--kubeconfig", config.KubeconfigFile()}
-		if config.KubeContext() != "" {
-			cluster = append(cluster, "--context", config.KubeContext())
-		}
-		Run(t, c, slices.Concat(cluster, flags)...)
+		runStep(t, config, c, flags)
 		return ctx
 	}
+}
+
+func runStep[E any](t testing.TB, config *envconf.Config, c *claim.Claim[E], flags []string) {
+	t.Helper()
+	if config.KubeconfigFile() == "" { // e2e-framework would fall back to the current one
+		t.Skip("the environment names no kubeconfig file")
+	}
+	cluster := []string{"--kubeconfig", config.KubeconfigFile()}
+	if config.KubeContext() != "" {
+		cluster = append(cluster, "--context", config.KubeContext())
+	}
+	Run(t, c, slices.Concat(cluster, flags)...)
 }
 
 func namesCluster(flag string) bool {

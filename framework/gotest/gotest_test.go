@@ -34,6 +34,9 @@ var subject = claim.Describe(claim.Claim[bool]{
 
 func TestMain(m *testing.M) {
 	Init()
+	if _, err := envconf.NewFromFlags(); err != nil { // it panics if a flag of its own is defined already
+		panic(err)
+	}
 	m.Run()
 }
 
@@ -95,10 +98,7 @@ func TestTheCurrentKubeconfigIsNotUsed(t *testing.T) {
 	_, requests := refusingCluster(t)
 	t.Setenv(flagsVariable, "--allow intrusive --cluster-name mine")
 	g.Expect(record(t, func(t testing.TB) { Run(t, subject) }).ending).To(HavePrefix("skipped: no cluster is named"))
-	t.Run("by a step", func(t *testing.T) {
-		Step(subject)(t.Context(), t, envconf.New())
-		t.Error("the step was not skipped")
-	})
+	g.Expect(record(t, func(t testing.TB) { runStep(t, envconf.New(), subject, nil) }).ending).To(HavePrefix("skipped"))
 	g.Expect(requests.Load()).To(BeZero())
 }
 
@@ -116,6 +116,20 @@ func TestANamedClusterThatCannotBeUsedFailsTheTest(t *testing.T) {
 	own := record(t, func(t testing.TB) { Run(t, subject, "--kubeconfig="+kubeconfig) })
 	g.Expect(own.ending).To(HavePrefix("failed: "))
 	g.Expect(requests.Load()).NotTo(BeZero(), own.output.String())
+}
+
+func TestAStepUsesTheClusterOfItsEnvironment(t *testing.T) {
+	g := NewWithT(t)
+	kubeconfig, requests := refusingCluster(t)
+	t.Setenv(clusterVariable, "absent")
+	stepIn := func(kubeContext string) *recorder {
+		config := envconf.NewWithKubeConfig(kubeconfig).WithKubeContext(kubeContext)
+		return record(t, func(t testing.TB) { runStep(t, config, subject, nil) })
+	}
+	g.Expect(stepIn("other").output.String()).To(ContainSubstring(`context "other"`))
+	g.Expect(requests.Load()).To(BeZero())
+	g.Expect(stepIn("test").ending).To(HavePrefix("failed: "))
+	g.Expect(requests.Load()).NotTo(BeZero())
 }
 
 func TestYourOwnClusterHasTheLimitsOfTheCommand(t *testing.T) {
