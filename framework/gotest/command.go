@@ -1,12 +1,14 @@
 package gotest
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/haruspex/haruspex/framework/cli"
 	"github.com/haruspex/haruspex/reports"
@@ -27,6 +29,19 @@ func Init() {
 	initialized = true
 }
 
+// cleanUpWithin is what the command gets before `go test` panics, which would leave it running on the cluster.
+const cleanUpWithin = 30 * time.Second
+
+func beforeTimeout(t testing.TB) (context.Context, context.CancelFunc) {
+	t.Helper()
+	if test, ok := t.(*testing.T); ok {
+		if deadline, has := test.Deadline(); has {
+			return context.WithDeadline(t.Context(), deadline.Add(-min(cleanUpWithin, time.Until(deadline)/2)))
+		}
+	}
+	return context.WithCancel(t.Context())
+}
+
 // runCommand returns the report, if one was written, and the command's failure, if it did not exit with 0.
 func runCommand(t testing.TB, id string, flags []string) (*reports.Report, error) {
 	t.Helper()
@@ -39,7 +54,9 @@ func runCommand(t testing.TB, id string, flags []string) (*reports.Report, error
 		return nil, err
 	}
 	args := slices.Concat([]string{"run", "--focus", "^" + regexp.QuoteMeta(id) + "$", "--out", out}, flags)
-	cmd := exec.CommandContext(t.Context(), self, args...)
+	ctx, cancel := beforeTimeout(t)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, self, args...)
 	cmd.Env = append(os.Environ(), commandVariable+"=1")
 	cmd.Stdout = t.Output()
 	cmd.Stderr = cmd.Stdout

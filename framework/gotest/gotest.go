@@ -28,7 +28,8 @@ const (
 
 // Run runs a claim, and returns its entry in the report. flags are those of `haruspex run`.
 //
-// The test passes if the claim is proven, is skipped if the claim is, and otherwise fails with the reason.
+// The test passes if the claim is proven. It is skipped if the claim does not apply, or if a run would pass with it
+// skipped. Otherwise it fails with the reason.
 // A hazard passes whether it is present or absent, as in a run; the entry's Outcome says which.
 //
 // Unless flags name a cluster, it is the kept one in $HARUSPEX_CLUSTER, or your own in the file $HARUSPEX_KUBECONFIG.

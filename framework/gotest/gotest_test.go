@@ -151,23 +151,25 @@ func TestRunFailsWithoutInit(t *testing.T) {
 
 func TestEachVerdictEndsTheTest(t *testing.T) {
 	exited := errors.New("exit status 3")
+	skipped := func(kind reports.SkipKind) reports.Claim {
+		return reports.Claim{Verdict: reports.Skipped, Skip: &reports.Skip{Kind: kind, Supply: "add a node"}}
+	}
 	for name, c := range map[string]struct {
 		entry   reports.Claim
 		failure error
 		ending  string
 	}{
-		"proven":              {reports.Claim{Verdict: reports.Proven}, nil, "^passed"},
-		"proven, then failed": {reports.Claim{Verdict: reports.Proven}, exited, "(?s)^failed.*exit status 3"},
-		"refuted":             {reports.Claim{Verdict: reports.Refuted}, exited, "^failed.*refuted.*the reason"},
-		"refuted, but waived": {reports.Claim{Verdict: reports.Refuted, Waived: true}, nil, "^failed.*waived"},
-		"inconclusive":        {reports.Claim{Verdict: reports.Inconclusive}, nil, "^failed.*inconclusive.*the reason"},
-		"no verdict":          {reports.Claim{}, nil, "^failed"},
-		"hazard present":      {reports.Claim{Verdict: reports.Proven, Hazard: true}, nil, "^passed"},
-		"hazard absent":       {reports.Claim{Verdict: reports.Refuted, Hazard: true}, nil, "^passed"},
-		"skipped": {
-			reports.Claim{Verdict: reports.Skipped, Skip: &reports.Skip{Supply: "add a node"}},
-			exited, "(?s)^skipped.*the reason.*add a node",
-		},
+		"proven":               {reports.Claim{Verdict: reports.Proven}, nil, "^passed"},
+		"proven, then failed":  {reports.Claim{Verdict: reports.Proven}, exited, "(?s)^failed.*exit status 3"},
+		"refuted":              {reports.Claim{Verdict: reports.Refuted}, exited, "^failed.*refuted.*the reason"},
+		"refuted, but waived":  {reports.Claim{Verdict: reports.Refuted, Waived: true}, nil, "^failed.*waived"},
+		"inconclusive":         {reports.Claim{Verdict: reports.Inconclusive}, nil, "^failed.*inconclusive.*the reason"},
+		"no verdict":           {reports.Claim{}, nil, "^failed"},
+		"hazard present":       {reports.Claim{Verdict: reports.Proven, Hazard: true}, nil, "^passed"},
+		"hazard absent":        {reports.Claim{Verdict: reports.Refuted, Hazard: true}, nil, "^passed"},
+		"not checked":          {skipped(reports.NotChecked), exited, "(?s)^failed.*the reason.*add a node"},
+		"not checked, excused": {skipped(reports.NotChecked), nil, "(?s)^skipped.*the reason.*add a node"},
+		"not applicable":       {skipped(reports.NotApplicable), exited, "^skipped"},
 	} {
 		c.entry.ID, c.entry.Reason = subject.ID, "the reason"
 		report := &reports.Report{Claims: []reports.Claim{c.entry}}

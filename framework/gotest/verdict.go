@@ -21,7 +21,7 @@ func conclude(t testing.TB, id string, report *reports.Report, failure error) re
 	}
 	entry := report.Claims[at]
 	switch {
-	case entry.Verdict == reports.Skipped:
+	case entry.Verdict == reports.Skipped && (failure == nil || doesNotApply(entry)):
 		t.Skip(describe(entry))
 	case entry.Outcome().IsOpen():
 		t.Fatal(describe(entry))
@@ -30,6 +30,11 @@ func conclude(t testing.TB, id string, report *reports.Report, failure error) re
 	}
 	t.Log(describe(entry))
 	return entry
+}
+
+// doesNotApply is true of a claim that this cluster can never run.
+func doesNotApply(entry reports.Claim) bool {
+	return entry.Skip != nil && entry.Skip.Kind == reports.NotApplicable
 }
 
 func describe(entry reports.Claim) string {

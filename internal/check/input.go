@@ -24,7 +24,7 @@ type Input struct {
 	Notes []string
 }
 
-// NewInput returns an Input that reads only files and stdin.
+// NewInput returns an Input that reads only files and stdin. Package interrupt ends such a read at Ctrl-C.
 func NewInput(stdin io.Reader) *Input { return &Input{Reader: manifest.Reader{Stdin: stdin}} }
 
 // Note adds to Notes.

@@ -33,7 +33,7 @@ func (s *timeoutScale) Set(text string) error {
 
 // checkTimeoutScale refuses a wrong value in the environment, unless the flag takes its place.
 func checkTimeoutScale(cmd *cobra.Command) error {
-	if cmd.Flags().Changed("timeout-scale") {
+	if cmd.Flags().Changed("timeout-scale") || cmd.Hidden { // a hidden command is a child of one that has checked
 		return nil
 	}
 	text := cmp.Or(os.Getenv(timescale.Variable), "1")

@@ -28,6 +28,8 @@ func (Suites) Observe(ctx context.Context, setup Setup) iter.Seq2[Observed, erro
 			yield(Observed{}, err)
 			return
 		}
+		ctx, stop := context.WithCancel(ctx)
+		defer stop() // if the caller has had enough, no more workers start
 		pool := workerPool{Setup: setup, nodes: nodes, slots: make(chan struct{}, setup.Options.workers())}
 		results := make(chan Observed, len(setup.Claims))
 		go func() {

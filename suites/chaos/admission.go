@@ -115,7 +115,7 @@ func (o outage) from(moment float64) []string {
 var policySurvivesOutage = claim.Describe(claim.Claim[outage]{
 	ID: "chaos/policy-survives-webhook-outage",
 	Statement: "While a webhook is down, its failurePolicy: Fail rejects pods and Ignore admits them unmutated, but a " +
-		"policy keeps mutating them.",
+		"policy keeps mutating pods.",
 	Method: claim.Method{
 		Trial: "Pods in three namespaces get a sidecar: from a policy, from a webhook with Fail, and from the same " +
 			"webhook with Ignore. Dry-run requests go to all three while the webhook's container is killed.",

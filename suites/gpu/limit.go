@@ -65,8 +65,8 @@ func observeLimits(ctx context.Context, l *lab.Lab) claim.Arms[fillings] {
 var memoryLimitHolds = claim.Describe(claim.Claim[fillings]{
 	ID:       "gpu/memory-limit-holds",
 	Revision: 2,
-	Statement: "A pod sees its share of a GPU's memory, can allocate all but at most 1 GiB of it per process, and gets " +
-		"an out-of-memory error beyond its share.",
+	Statement: "A pod sees its share of a GPU's memory, can allocate that share minus at most 1 GiB for each process, " +
+		"and gets an out-of-memory error beyond its share.",
 	Method: claim.Method{
 		Trial: "A pod with 8 GiB tries to allocate 8.5 GiB, with one process and then with three. " +
 			"A pod with 25% of the GPU tries to allocate 512 MiB more than that. The driver may reserve 1 GiB for each process.",

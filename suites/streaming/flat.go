@@ -124,7 +124,7 @@ var memoryStaysFlat = describe(claim.Claim[sweeps]{
 	ID:       "streaming/memory-stays-flat",
 	Revision: 2,
 	Statement: "Over a tenfold range of list size, and of client count, a streaming API server's live heap grows by at " +
-		"most a tenth of the extra data requested, and its peak resident memory by at most half of it.",
+		"most a tenth of the extra data requested, and its peak resident memory by at most half of that data.",
 	Method: claim.Method{
 		Trial: "Clients stop reading partway through a list. Memory is measured at three list sizes and three client " +
 			"counts. Its growth is compared with the growth in the data requested.",
