@@ -19,8 +19,7 @@ func testInjections(e *estate) {
 }
 
 func testFidelityIsTheClusters(e *estate) {
-	const focus = "^egress/default-deny$"
-	own := e.report(e.start("run", "--cluster", estateName, "--focus", focus), 0)
-	foreign, _ := e.tenant("visitor", e.everywhere("--focus", focus)).run(0, "run")
-	e.Expect(foreign.Claims[0].Fidelity).To(Equal(own.Claims[0].Fidelity))
+	report, _ := e.tenant("visitor", e.everywhere("--focus", "^egress/default-deny$")).run(0, "run")
+	e.Expect(report.Claims).To(ConsistOf(And(
+		HaveField("ID", e.defaultDeny.ID), HaveField("Fidelity", e.defaultDeny.Fidelity))))
 }

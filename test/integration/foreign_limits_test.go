@@ -187,8 +187,8 @@ func testNodePools(e *estate) {
 	e.Expect(most).To(Equal(2))
 
 	config := e.file("version: 1\nnode-pools: kubernetes.io/os\nnode-selector: pool=green\nredact: yes\n")
-	report, text := u.run(1, "run", "--config", config, "--focus", "^(userns/root-is-remapped|pods/resize)")
-	e.Expect(report.Claims[1].Nodes).To(ConsistOf(And(on("node-3", reports.Refuted), HaveField("Pool", "linux"))))
+	report, text := u.run(1, "run", "--config", config, "--focus", "^pods/resize") // adds to the tenant's --focus
+	e.Expect(report.Claims[2].Nodes).To(ConsistOf(And(on("node-3", reports.Refuted), HaveField("Pool", "linux"))))
 	e.Expect(report.Environment.Nodes).To(ConsistOf(HaveField("Name", "node-3")))
 	for _, place := range []string{estateName, strings.Split(e.registry, ":")[0]} {
 		e.Expect(strings.Contains(text, place)).To(BeFalse(), place)

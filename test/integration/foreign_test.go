@@ -44,7 +44,7 @@ func TestForeign(t *testing.T) {
 		{"real workloads, with nothing allowed", testNothingAllowed},
 		{"real workloads, with the least intrusive role", testIntrusive},
 		{"an injected variable, sidecar, volume and label", testInjections},
-		{"a stand-in shows however the cluster is reached", testFidelityIsTheClusters},
+		{"a substitute shows however the cluster is reached", testFidelityIsTheClusters},
 		{"a killed run", testKilledForeignRun},
 		{"a Job", testJob},
 		{"check userns", testCheckUserns},
@@ -67,6 +67,9 @@ type estate struct {
 	*machine
 	registry string
 	admin    *clientcmdapi.Config
+	// defaultDeny is from a run by --cluster. No later one can be: once a node has pulled the probe with a Secret,
+	// its kubelet refuses that image to pods that have none.
+	defaultDeny reports.Claim
 }
 
 const auditPolicy = `apiVersion: audit.k8s.io/v1
@@ -96,10 +99,11 @@ func newEstate(m *machine) *estate {
 	shape := m.file(fmt.Sprintf(estateShape, m.file(auditPolicy)))
 	m.Expect(m.start("cluster", "up", estateName, "--kind-config", shape).status()).To(BeZero())
 	// This run installs the add-ons that the cluster is then taken to have come with.
-	m.report(m.start("run", "--cluster", estateName, "--focus", "^(egress/default-deny|sandbox/no-api-credentials)$"), 0)
+	const focus = "^(egress/default-deny|sandbox/no-api-credentials)$"
+	first := m.report(m.start("run", "--cluster", estateName, "--focus", focus), 0)
 	kept, err := cluster.Find(estateName)
 	m.Expect(err).To(Succeed())
-	e := &estate{machine: m}
+	e := &estate{machine: m, defaultDeny: first.Claims[0]}
 	e.admin, err = clientcmd.LoadFromFile(kept.Kubeconfig())
 	m.Expect(err).To(Succeed())
 	e.kubectl("create", "namespace", "users")
