@@ -50,7 +50,7 @@ func verify(cmd *cobra.Command, dir, keyPath string) error {
 	display := progress.New(cmd.OutOrStdout())
 	defer display.Close()
 	display.Labelled(progress.Green, "genuine",
-		fmt.Sprintf("%d files as signed, %d verdicts judged again", verified.Files, verified.Judged))
+		fmt.Sprintf("files as signed: %d; verdicts judged again: %d", verified.Files, verified.Judged))
 	if len(verified.NotJudged) > 0 {
 		display.Labelled(progress.Yellow, "not judged",
 			"this release lacks these claims or their revisions: "+strings.Join(verified.NotJudged, ", "))

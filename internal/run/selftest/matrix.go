@@ -17,7 +17,7 @@ type outcome struct {
 }
 
 const (
-	legend    = "R refuted, I inconclusive, P proven, S skipped, . not tried, ! not what it must be"
+	legend    = "R refuted, I inconclusive, P proven, S skipped, . not tried, ! unexpected"
 	cellWidth = 3
 )
 

@@ -83,7 +83,7 @@ func printResult(display *progress.Display, sabotage *catalog.Sabotage, report *
 	if len(problems) > 0 {
 		color, label = progress.Red, "missed"
 	}
-	display.Labelled(color, label, fmt.Sprintf("%s: %s; that run exits %d",
+	display.Labelled(color, label, fmt.Sprintf("%s: %s; an ordinary run would exit %d",
 		sabotage.ID, report.Tally(), report.Result.ExitStatus()))
 	for _, problem := range problems {
 		display.Printf("  %s", problem)
