@@ -109,6 +109,7 @@ var knativeScalesFromZero = claim.Describe(claim.Claim[timeline]{
 			serving.Step{PerSecond: 10, Trial: 3},
 			serving.Step{})
 		lab.Check(checkKnativeNotStarved(arms.Trial), "the load did not run as designed")
+		lab.Check(checkKnativeWasAwaited(arms.Trial), "the load did not run as designed")
 		return arms
 	},
 	Premise: serving.BeLoadedAt(0, 2, 10, 0),

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/haruspex/haruspex/framework/claim"
+	"github.com/haruspex/haruspex/internal/protocol/traffic"
 	"github.com/haruspex/haruspex/suites/internal/serving"
 )
 
@@ -59,6 +60,25 @@ func checkKnativeNotStarved(trial timeline) error {
 	if latency := typicalLatencyMs(trial, 2); latency > starvedSlowModelMs {
 		return fmt.Errorf("requests took %d ms and should take about 500 ms, so concurrency was higher than intended "+
 			"and the node may be short of CPU", latency)
+	}
+	return nil
+}
+
+// checkKnativeWasAwaited fails if the generator may have given up on every lost request. That is so if each was sent no
+// later than one that Knative answered just before the generator's timeout.
+func checkKnativeWasAwaited(trial timeline) error {
+	lost, _ := trial.Lost()
+	if lost == 0 || !slices.Equal(trial.Sizes(), []int32{0, 1, 3, 0}) {
+		return nil
+	}
+	for _, second := range slices.Backward(trial.Seconds) {
+		if second.SlowestMs > traffic.RequestTimeout.Milliseconds()*9/10 {
+			return fmt.Errorf("the first requests waited for %s, which is the generator's timeout, "+
+				"so the node may be short of CPU", traffic.RequestTimeout)
+		}
+		if second.Failed > 0 {
+			return nil
+		}
 	}
 	return nil
 }

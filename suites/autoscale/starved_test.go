@@ -52,3 +52,28 @@ func TestAStarvedHostDoesNotRefuteKnative(t *testing.T) {
 	g.Expect(checkKnativeNotStarved(sabotaged.Trial)).To(Succeed())
 	g.Expect(knativeScalesFromZero.Judge(sabotaged).Verdict).To(Equal(reports.Refuted))
 }
+
+func TestAGeneratorThatFallsBehindShowsAStarvedHost(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(recordedArms(t, "starved/keda-follows-load").Control.CheckPace()).
+		To(MatchError(ContainSubstring("short of CPU")))
+	for _, name := range []string{
+		"keda-follows-load", "keda-respects-bounds", "keda-scales-from-zero", "lost-metric-scales-down",
+		"sabotaged/hpa-follows-cpu", "sabotaged/knative-scales-from-zero",
+	} {
+		g.Expect(recordedArms(t, name).Control.CheckPace()).To(Succeed(), name)
+	}
+}
+
+func TestKnativeDoesNotLoseARequestThatTheGeneratorGaveUpOn(t *testing.T) {
+	g := NewWithT(t)
+	slow := recordedArms(t, "starved/knative-slow-start").Trial
+	g.Expect(checkKnativeWasAwaited(slow)).To(MatchError(ContainSubstring("the generator's timeout")))
+
+	slow.Seconds[100].Failed = 1
+	g.Expect(checkKnativeWasAwaited(slow)).To(Succeed(), "a request was lost while others were answered at once")
+
+	dropped := recordedArms(t, "knative-scales-from-zero").Trial
+	eachSecond(func(s *serving.Second) { s.Failed = min(s.Sent, 1) })(&dropped)
+	g.Expect(checkKnativeWasAwaited(dropped)).To(Succeed(), "no request waited long")
+}

@@ -23,6 +23,9 @@ const (
 // Port has HTTP, gRPC and /metrics.
 const Port = 8080
 
+// RequestTimeout is how long the generator waits for an answer. It allows for a wait for a first replica.
+const RequestTimeout = 45 * time.Second
+
 // The metrics. Each has the label model.
 const (
 	// ArrivedMetric counts the requests that reach a server, refused ones too.

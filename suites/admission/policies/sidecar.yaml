@@ -1,4 +1,5 @@
 # Adds a native sidecar. The match condition keeps it from adding a second.
+# UPDATE is matched only so that claims can test it. In a copy, match CREATE alone: older pods could not be updated.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 metadata:

@@ -156,10 +156,14 @@ func (r *Rig) Run(ctx context.Context, trial, control Arm, steps ...Step) claim.
 		phases = append(phases, Phase{PerSecond: step.PerSecond, From: seconds(from), To: seconds(to), Event: step.Event})
 	}
 	requests := probe.Ask(ctx, generator, traffic.ReadTimeline{})
-	return claim.Arms[Timeline]{
+	arms := claim.Arms[Timeline]{
 		Trial:   r.timeline(Trial, trial, origin, phases, requests),
 		Control: r.timeline(Control, control, origin, phases, requests),
 	}
+	if trialFailed {
+		lab.Check(arms.Control.CheckPace(), "the load did not run as designed")
+	}
+	return arms
 }
 
 // hold returns the end of the step's phase.

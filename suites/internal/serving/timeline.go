@@ -143,6 +143,24 @@ func BeLoadedAt(rates ...int) types.GomegaMatcher {
 	})
 }
 
+// CheckPace fails if the generator sent a phase's requests in bursts. It depends on no server or autoscaler,
+// so that shows a node that is short of CPU.
+func (t Timeline) CheckPace() error {
+	for _, p := range t.Phases {
+		uneven, seconds := 0, t.whole(p)
+		for _, s := range seconds {
+			if off := max(s.Sent-p.PerSecond, p.PerSecond-s.Sent); off > max(2, p.PerSecond/4) {
+				uneven++
+			}
+		}
+		if uneven > max(2, len(seconds)/10) {
+			return fmt.Errorf("the generator missed its rate of %d requests in %d of %d seconds, "+
+				"so the node may be short of CPU", p.PerSecond, uneven, len(seconds))
+		}
+	}
+	return nil
+}
+
 // SettleAt matches a Timeline whose phases ended with these replicas.
 func SettleAt(sizes ...int32) types.GomegaMatcher {
 	return WithTransform(
