@@ -37,6 +37,8 @@ type Description struct {
 type Experiment interface {
 	// Claims returns the claims of the report. The cluster gets the add-ons that they need.
 	Claims() []*catalog.Claim
+	// NeedsNodes reports whether it starts pods. If not, it may get an API server with no nodes and no controllers.
+	NeedsNodes() bool
 	// Observe records an observation for each claim. A claim that it does not record is inconclusive.
 	// After an [Invalid] error, no report is written.
 	Observe(ctx context.Context, run Run) error

@@ -49,6 +49,8 @@ func (f *fakeCheck) Load(_ context.Context, in *Input) (_ Experiment, err error)
 
 func (*fakeCheck) Claims() []*catalog.Claim { return Claims(hasOneObject.ID) }
 
+func (*fakeCheck) NeedsNodes() bool { return true }
+
 func (f *fakeCheck) Observe(_ context.Context, run Run) error {
 	if f.onObserve != nil {
 		if err := f.onObserve(run); err != nil {

@@ -93,3 +93,5 @@ func (e *experiment) Claims() []*catalog.Claim {
 	}
 	return claims
 }
+
+func (*experiment) NeedsNodes() bool { return true }

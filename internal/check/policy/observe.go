@@ -71,3 +71,5 @@ func (e *experiment) record(run check.Run, found findings, control controlSample
 		run.Record(sameAsOld.ID, check.Observed(found.old, controlArm(control.old, control.drifted)))
 	}
 }
+
+func (*experiment) NeedsNodes() bool { return false }

@@ -35,3 +35,5 @@ var answersAlike = claim.Describe(claim.Claim[testbed.Comparison]{
 })
 
 func (*experiment) Claims() []*catalog.Claim { return check.Claims(answersAlike.ID) }
+
+func (*experiment) NeedsNodes() bool { return true }

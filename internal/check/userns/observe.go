@@ -39,3 +39,5 @@ func (e *experiment) clusterForDryRuns(run check.Run) (*check.Cluster, error) {
 	}
 	return run.Cluster()
 }
+
+func (e *experiment) NeedsNodes() bool { return e.startsPods }
