@@ -110,6 +110,8 @@ type Claim struct {
 	Fault *Fault `json:"fault,omitempty"`
 	// Nodes is set in a run with --each-node. The rest of the entry is then that of the worst of them.
 	Nodes []NodeVerdict `json:"nodes,omitempty"`
+	// Objects are what a check found of each of the user's objects. They follow from the evidence, as the verdict does.
+	Objects ObjectResults `json:"objects,omitempty"`
 	// Events are the cluster's warnings about the pods of a claim that is not proven.
 	Events []string `json:"events,omitempty"`
 	// CleanupError is set when something that the claim made could not be removed.

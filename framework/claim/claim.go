@@ -84,6 +84,10 @@ type Claim[E any] struct {
 	// Holds must match the trial arm, for the expected cause. Otherwise the claim is refuted.
 	// A matcher that returns an error could not tell, and the claim is inconclusive.
 	Holds types.GomegaMatcher
+	// Objects, if set, gives a result for each of the user's objects in the trial. It must be pure, and keep its order.
+	// One that failed refutes the claim, and one that is incomplete makes it inconclusive. Holds may then be left out.
+	// It is not called unless Premise and Control match.
+	Objects func(trial E) []reports.ObjectResult
 	// Finding, if set, says in a line what a proven trial saw, for a claim whose details matter to the reader.
 	Finding func(trial E) string
 }
@@ -103,8 +107,10 @@ func (c *Claim[E]) register() error {
 		return errors.New("it has no Observe")
 	case c.Control == nil:
 		return errors.New("it has no Control")
-	case c.Holds == nil:
+	case c.Holds == nil && c.Objects == nil:
 		return errors.New("it has no Holds")
+	case c.Hazard && c.Objects != nil:
+		return errors.New("a Hazard cannot have Objects")
 	}
 	return catalog.AddClaim(&catalog.Claim{
 		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Method: c.Method, Remedy: c.Remedy,

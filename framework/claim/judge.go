@@ -39,48 +39,61 @@ func (c *Claim[E]) Judge(arms Arms[E]) (judgement Judgement) {
 func (c *Claim[E]) weigh(arms Arms[E]) Judgement {
 	judging.Lock()
 	defer judging.Unlock()
-	broken := "the trial broke the claim"
-	if c.Hazard {
-		broken = "the trial did not show the hazard"
-	}
 	for _, step := range []struct {
 		matcher  types.GomegaMatcher
 		arm      E
-		failure  reports.Verdict
 		reason   string
 		expected string
 	}{
-		{c.Premise, arms.Control, reports.Inconclusive, "the control was not set up as intended", c.Method.Control},
-		{c.Premise, arms.Trial, reports.Inconclusive, "the trial was not set up as intended", c.Method.Trial},
-		{c.Control, arms.Control, reports.Inconclusive, "the control did not give the other answer", c.Method.Control},
-		{c.Holds, arms.Trial, reports.Refuted, broken, c.Statement},
+		{c.Premise, arms.Control, "the control was not set up as intended", c.Method.Control},
+		{c.Premise, arms.Trial, "the trial was not set up as intended", c.Method.Trial},
+		{c.Control, arms.Control, "the control did not give the other answer", c.Method.Control},
 	} {
-		if step.matcher == nil {
-			continue
-		}
 		mismatch, err := apply(step.matcher, step.arm)
 		if err != nil {
 			return undecided(err)
 		}
 		if mismatch != "" {
-			return Judgement{Verdict: step.failure, Reason: step.reason + ": " + mismatch, Expected: step.expected}
+			return Judgement{Verdict: reports.Inconclusive, Reason: step.reason + ": " + mismatch, Expected: step.expected}
 		}
 	}
-	if c.Control == nil || c.Holds == nil {
+	if c.Control == nil || c.Holds == nil && c.Objects == nil {
 		return undecided(errors.New("the claim lacks a Control or a Holds"))
 	}
-	if c.Finding != nil {
-		return Judgement{Verdict: reports.Proven, Reason: oneLine(c.Finding(arms.Trial))}
+	judgement := c.weighTrial(arms.Trial)
+	if c.Objects != nil {
+		judgement = c.withObjects(judgement, arms.Trial)
 	}
-	return Judgement{Verdict: reports.Proven, Reason: reports.AsStated}
+	if judgement.Verdict == reports.Proven && c.Finding != nil {
+		judgement.Reason = oneLine(c.Finding(arms.Trial))
+	}
+	return judgement
+}
+
+func (c *Claim[E]) weighTrial(trial E) Judgement {
+	mismatch, err := apply(c.Holds, trial)
+	if err != nil {
+		return undecided(err)
+	}
+	if mismatch == "" {
+		return Judgement{Verdict: reports.Proven, Reason: reports.AsStated}
+	}
+	broken := "the trial broke the claim"
+	if c.Hazard {
+		broken = "the trial did not show the hazard"
+	}
+	return Judgement{Verdict: reports.Refuted, Reason: broken + ": " + mismatch, Expected: c.Statement}
 }
 
 func undecided(err error) Judgement {
 	return Judgement{Verdict: reports.Inconclusive, Reason: "the evidence does not decide: " + oneLine(err.Error())}
 }
 
-// apply returns "" for a match.
+// apply returns "" for a match, and if there is no matcher.
 func apply[E any](matcher types.GomegaMatcher, arm E) (mismatch string, err error) {
+	if matcher == nil {
+		return "", nil
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("a matcher panicked: %v", cause)

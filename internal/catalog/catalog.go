@@ -31,6 +31,7 @@ type Judgement struct {
 	Reason, Expected string
 	// Emulated is set if the evidence says that a substitute replaced the component that the claim is about.
 	Emulated bool
+	Objects  reports.ObjectResults
 }
 
 // Claim is a claim.Claim with its evidence type erased.
@@ -143,6 +144,7 @@ func (c *Claim) Entry(judgement Judgement) reports.Claim {
 		Verdict:   judgement.Verdict,
 		Reason:    judgement.Reason,
 		Expected:  judgement.Expected,
+		Objects:   judgement.Objects,
 		Method:    new(reports.Method(c.Method)),
 	}
 	if judgement.Emulated {
