@@ -51,9 +51,15 @@ func (f Flags) paths(paths *[]string, name, shorthand, contents string) {
 	f.StringArrayVarP(paths, name, shorthand, nil, "`path` of "+contents)
 }
 
-// Namespace declares -n. See ValidateNamespace.
+// Namespace declares -n, which is also the namespace of a chart's release. See ValidateNamespace.
 func (f Flags) Namespace(namespace *string) {
 	f.StringVarP(namespace, "namespace", "n", metav1.NamespaceDefault, "the `namespace` of objects that have none")
+}
+
+// ExcusedKinds declares --excuse-kind, for manifest.NewPodFinder.
+func (f Flags) ExcusedKinds(kinds *[]string) {
+	f.StringSliceVar(kinds, "excuse-kind", nil,
+		"pass although the pods of this `KIND` or KIND.GROUP cannot be judged; may be repeated")
 }
 
 // ValidateNamespace checks the value of a flag that names a namespace.

@@ -33,6 +33,10 @@ type Object struct {
 	*unstructured.Unstructured
 	// Source is such as "pods.yaml:12 (document 2)".
 	Source string
+	// File and Line are the place to annotate. File is as the user's flag spells it, and empty for standard input
+	// or a cluster. For an object that a chart or a kustomization built, they are the nearest that can be had.
+	File string
+	Line int
 }
 
 // Title is such as "Pod shop/web".
@@ -50,6 +54,9 @@ type Reader struct {
 	Stdin io.Reader
 	// Scale, if set, multiplies MaxBytes and MaxObjects.
 	Scale int
+	// Sources and PassedOver account for the files of every Read so far.
+	Sources    []Source
+	PassedOver []PassedOver
 
 	bytes, objects int
 	aliases        textfile.Aliases
@@ -139,6 +146,11 @@ func (r *Reader) readFile(name string) ([]Object, error) {
 		found, err := r.decode(encoded, source)
 		if err != nil {
 			return nil, err
+		}
+		for i := range found {
+			if !r.stdinRead || name != "standard input" {
+				found[i].File, found[i].Line = name, document.line
+			}
 		}
 		objects = append(objects, found...)
 	}

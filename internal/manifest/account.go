@@ -1,0 +1,25 @@
+package manifest
+
+// Form is how a Source was read.
+type Form string
+
+// The forms of input.
+const (
+	Plain         Form = "manifests"
+	Kustomization Form = "kustomization"
+	Chart         Form = "chart"
+)
+
+// Source is a file, a kustomization or a chart that was read.
+type Source struct {
+	Path    string
+	Form    Form
+	Objects int
+}
+
+// PassedOver is a file, a document or a folder that was not read as objects.
+type PassedOver struct {
+	Path string
+	// Reason is such as "not a Kubernetes object".
+	Reason string
+}
