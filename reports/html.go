@@ -22,6 +22,8 @@ const (
 	maxRows, maxCellLength = 150, 300
 	// briefRows is the most that are shown unasked.
 	briefRows = 12
+	// A claim shows its worst results, and folds the next away. Any more are left to report.json.
+	shownResults, maxHTMLResults = 100, 10000
 )
 
 type htmlReport struct {
@@ -37,6 +39,19 @@ type htmlClaim struct {
 	Plots    []plot.Plot
 	Rows     []htmlRow
 	MoreRows int
+	Results  htmlResults
+}
+
+// htmlResults are the results of a claim's objects, with the worst first.
+type htmlResults struct {
+	Shown, Folded ObjectResults
+	LeftOut       int
+}
+
+func tableOf(results ObjectResults) htmlResults {
+	kept := results.WorstFirst()[:min(len(results), maxHTMLResults)]
+	shown := min(len(kept), shownResults)
+	return htmlResults{Shown: kept[:shown], Folded: kept[shown:], LeftOut: len(results) - len(kept)}
 }
 
 // htmlRow is one field of the trial and the control.
@@ -69,7 +84,7 @@ func (c htmlClaim) IsBrief() bool { return len(c.Rows) <= briefRows }
 func renderHTML(r *Report, files Files) ([]byte, error) {
 	view := htmlReport{Report: r}
 	for _, c := range r.Claims {
-		entry := htmlClaim{Claim: c, Suite: path.Dir(c.ID), Waiver: r.waiverOf(c.ID)}
+		entry := htmlClaim{Claim: c, Suite: path.Dir(c.ID), Waiver: r.WaiverOf(c.ID), Results: tableOf(c.Objects)}
 		arms := evidence.Arms(files[c.Evidence])
 		rows := sideBySide(arms)
 		entry.Plots = plot.Of(evidence.ShapesOf(arms...))

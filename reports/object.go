@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/haruspex/haruspex/internal/text/plaintext"
 )
 
 // Object names one of the user's objects, and the place that it was read from.
@@ -127,4 +129,75 @@ func (all ObjectResults) Tally() string {
 		}
 	}
 	return strings.Join(counts, ", ")
+}
+
+// Has reports whether any result has the outcome.
+func (all ObjectResults) Has(outcome ObjectOutcome) bool {
+	return slices.ContainsFunc(all, func(r ObjectResult) bool { return r.Outcome == outcome })
+}
+
+// NotPassed returns the other results, with the worst first.
+func (all ObjectResults) NotPassed() ObjectResults {
+	return slices.DeleteFunc(all.WorstFirst(), func(r ObjectResult) bool { return r.Outcome == ObjectPassed })
+}
+
+// ObjectsExplain reports whether the objects' results say why the claim is not proven. Reason then only repeats one.
+func (c Claim) ObjectsExplain() bool {
+	return c.Verdict == Refuted && c.Objects.Has(ObjectFailed) ||
+		c.Verdict == Inconclusive && c.Objects.Has(ObjectIncomplete)
+}
+
+// checkObjects needs no judge, so it holds for a claim that this release lacks too.
+func (c Claim) checkObjects() error {
+	for _, result := range c.Objects {
+		switch {
+		case result.Name == "" || result.Line < 0 || !result.Outcome.IsValid():
+			return fmt.Errorf("the result of %.100q has a name, line or outcome that the schema does not allow", result.Name)
+		case c.Evidence == "":
+			return fmt.Errorf("%.100q has a result with no evidence", result.Name)
+		case result.Outcome == ObjectFailed && c.Verdict != Refuted, result.Outcome.IsOpen() && c.Verdict == Proven:
+			return fmt.Errorf("it is %s, although %.100q is recorded as %s", c.Verdict, result.Name, result.Outcome)
+		}
+	}
+	return nil
+}
+
+// checkAgainst leaves out messages and diffs, since a later release may word them differently.
+func (all ObjectResults) checkAgainst(supported ObjectResults) error {
+	if len(all) != len(supported) {
+		return fmt.Errorf("recorded with %d results of objects, but its evidence gives %d", len(all), len(supported))
+	}
+	for i, recorded := range all {
+		given := supported[i]
+		if recorded.Object != given.Object || recorded.Part != given.Part || recorded.Policy != given.Policy ||
+			recorded.Outcome != given.Outcome {
+			return fmt.Errorf("%.200q is recorded as %s, but its evidence gives %s for %.200q",
+				recorded.String(), recorded.Outcome, given.Outcome, given.String())
+		}
+	}
+	return nil
+}
+
+// excused returns the names of the objects that any claim excuses, each once.
+func (r *Report) excused() []string {
+	var names []string
+	for _, c := range r.Claims {
+		for _, result := range c.Objects.With(ObjectExcused) {
+			names = append(names, result.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func excusedCaveat(names []string) string {
+	const named, maxNameLength = 5, 200
+	var shown []string
+	for _, name := range names[:min(len(names), named)] {
+		shown = append(shown, plaintext.Short(name, maxNameLength))
+	}
+	if more := len(names) - named; more > 0 {
+		shown = append(shown, fmt.Sprintf("and %d more", more))
+	}
+	return "These objects are excused from all or part of the check: " + strings.Join(shown, ", ") + "."
 }

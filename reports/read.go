@@ -23,6 +23,7 @@ const (
 	maxFileSize   = 64 << 20
 	maxReportSize = 256 << 20 // all files together
 	maxEntries    = 10000     // files and folders; and claims, and waivers
+	maxResults    = 500000    // of objects, in all claims together
 	maxFolders    = 8         // above one file
 	maxProblems   = 20
 )
@@ -192,6 +193,9 @@ func decodeReport(content []byte) (*Report, error) {
 			return nil, fmt.Errorf("%s has more than %d claims or waivers", ReportFile, maxEntries)
 		}
 	}
+	if countResults(header.Claims) > maxResults {
+		return nil, fmt.Errorf("%s has more than %d results of objects", ReportFile, maxResults)
+	}
 	var report Report
 	if err := json.Unmarshal(content, &report); err != nil {
 		return nil, fmt.Errorf("%s: %w", ReportFile, err)
@@ -211,6 +215,18 @@ func decodeReport(content []byte) (*Report, error) {
 			return nil, fmt.Errorf("%s: the claim %.100q has an id, verdict, level or fidelity that the schema does not allow",
 				ReportFile, c.ID)
 		}
+		if err := c.checkObjects(); err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", ReportFile, c.ID, err)
+		}
 	}
 	return &report, nil
+}
+
+func countResults(claims json.RawMessage) (count int) {
+	var counted []struct{ Objects []struct{} }
+	_ = json.Unmarshal(claims, &counted) // Decoding the report says what else is wrong.
+	for _, c := range counted {
+		count += len(c.Objects)
+	}
+	return count
 }

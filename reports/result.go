@@ -93,6 +93,9 @@ func (r *Report) Caveats() []string {
 	add(r.SetupError != "", "Set-up failed: "+r.SetupError)
 	add(r.Upstream.caveat() != "", r.Upstream.caveat())
 	add(r.AllowSkips, "--allow-skips was given: required claims that were not checked are excused.")
+	if excused := r.excused(); len(excused) > 0 {
+		add(true, excusedCaveat(excused))
+	}
 	for _, w := range r.Waivers {
 		add(true, r.waiverCaveat(w))
 	}

@@ -66,6 +66,9 @@ func (r *Report) Headline() string {
 	if r.WholeProfile != "" {
 		parts = slices.Insert(parts, 1, "profile "+r.WholeProfile)
 	}
+	if excused := r.excused(); len(excused) > 0 {
+		parts = append(parts, fmt.Sprint("excused objects: ", len(excused)))
+	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 

@@ -51,11 +51,12 @@ func decodeStatement(payload []byte) (*intoto.Statement, error) {
 }
 
 // predicateOf maps four verdicts onto a predicate that has three lists and no word for "incomplete".
-// It is PASSED only for a whole profile, in which no claim was skipped, waived or emulated.
+// It is PASSED only for a whole profile, in which no claim was skipped, waived or emulated, and no object excused.
 func predicateOf(report *Report, reportJSON []byte) (*structpb.Struct, error) {
 	result := &testresult.TestResult{Configuration: []*intoto.ResourceDescriptor{describe(ReportFile, reportJSON)}}
 	for _, claim := range report.Claims {
-		name, passed := claim.attestedName(), !claim.Outcome().IsOpen() && claim.Fidelity != Emulated
+		name := claim.attestedName()
+		passed := !claim.Outcome().IsOpen() && claim.Fidelity != Emulated && !claim.Objects.Has(ObjectExcused)
 		if report.Scope == nil { // as early releases signed it
 			name, passed = claim.testName(), claim.Verdict == Proven
 		}
@@ -101,6 +102,9 @@ func (c Claim) attestedName() string {
 	}
 	if c.Waived {
 		name += " [waived]"
+	}
+	if c.Objects.Has(ObjectExcused) {
+		name += " [objects excused]"
 	}
 	return name
 }

@@ -3,7 +3,10 @@ package reports
 import (
 	"bytes"
 	_ "embed"
+	"fmt"
+	"path"
 	"regexp"
+	"strings"
 	"text/template"
 
 	"github.com/haruspex/haruspex/internal/text/plaintext"
@@ -24,12 +27,58 @@ func markdownText(text string) string {
 	})
 }
 
+// GitHub drops a job summary of over 1 MiB, and is slow to show a long table.
+const maxSummaryRows, maxSummaryTableSize = 1000, 512 << 10
+
+type summary struct {
+	*Report
+	Objects objectTable
+}
+
+// objectTable has the results of all claims, with the worst first.
+type objectTable struct {
+	Rows    []string
+	LeftOut ObjectResults
+}
+
+func objectTableOf(r *Report) (table objectTable) {
+	size := 0
+	for _, outcome := range objectOutcomes {
+		for _, c := range r.Claims {
+			for _, result := range c.Objects.With(outcome) {
+				if len(table.Rows) >= maxSummaryRows || size >= maxSummaryTableSize {
+					table.LeftOut = append(table.LeftOut, result)
+					continue
+				}
+				row := objectRow(c, result)
+				table.Rows, size = append(table.Rows, row), size+len(row)
+			}
+		}
+	}
+	return table
+}
+
+func objectRow(c Claim, result ObjectResult) string {
+	var seen []string
+	for _, line := range append([]string{result.Message}, result.Diff...) {
+		if line != "" {
+			seen = append(seen, markdownText(line))
+		}
+	}
+	outcome := string(result.Outcome)
+	if result.Outcome.IsOpen() {
+		outcome = strings.Join(append([]string{"**" + outcome + "**"}, c.Qualifiers()...), ", ")
+	}
+	return fmt.Sprintf("| %s | %s | %s | %s | %s |", outcome, markdownText(result.Subject()),
+		markdownText(result.Place()), markdownText(path.Base(c.ID)), strings.Join(seen, "<br>"))
+}
+
 func renderSummary(r *Report) ([]byte, error) {
 	page, err := template.New("summary").Funcs(template.FuncMap{"text": markdownText}).Parse(summaryTemplate)
 	if err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
-	err = page.Execute(&out, r)
+	err = page.Execute(&out, summary{Report: r, Objects: objectTableOf(r)})
 	return out.Bytes(), err
 }

@@ -149,6 +149,9 @@ func (v *Verified) judgeClaim(recorded Claim, path string, files Files, judge Ju
 		return fmt.Errorf("recorded as %s, but its evidence gives %s: %s",
 			recorded.Verdict, supported.Verdict, supported.Reason)
 	}
+	if err := recorded.Objects.checkAgainst(supported.Objects); err != nil {
+		return err
+	}
 	v.Judged++
 	return nil
 }

@@ -54,12 +54,16 @@ func (r *Report) claim(id string) *Claim {
 	return nil
 }
 
-// gaps are the verdicts that a waiver has to cover. A refutation on one node must not hide what another left open.
+// gaps are the verdicts that a waiver has to cover.
+// A refutation on one node, or by one object, must not hide what another left open.
 func (c Claim) gaps() (gaps []Verdict) {
 	for _, n := range append([]NodeVerdict{{Verdict: c.Verdict, Skip: c.Skip}}, c.Nodes...) {
 		if c.OutcomeOf(n.Verdict).IsOpen() && (n.Skip == nil || n.Skip.Kind != NotApplicable) {
 			gaps = append(gaps, n.Verdict)
 		}
+	}
+	if c.Objects.Has(ObjectIncomplete) {
+		gaps = append(gaps, Inconclusive)
 	}
 	return gaps
 }
@@ -90,7 +94,8 @@ func (r *Report) spellOutWaivers() {
 	}
 }
 
-func (r *Report) waiverOf(id string) *Waiver {
+// WaiverOf returns the waiver that names a claim, or nil.
+func (r *Report) WaiverOf(id string) *Waiver {
 	if at := slices.IndexFunc(r.Waivers, func(w Waiver) bool { return w.Claim == id }); at >= 0 {
 		return &r.Waivers[at]
 	}

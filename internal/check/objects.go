@@ -1,9 +1,6 @@
 package check
 
 import (
-	"regexp"
-	"strconv"
-
 	"github.com/haruspex/haruspex/internal/manifest"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -31,15 +28,8 @@ import (
 // report, JSON and SARIF. `verify` derives them again. Their text is published, so take it only from evidence
 // that is fit to show.
 func ObjectOf(object manifest.Object) reports.Object {
-	named := reports.Object{Name: object.Title()}
-	if match := sourcePlace.FindStringSubmatch(object.Source); match != nil && match[1] != "standard input" {
-		named.File = match[1]
-		named.Line, _ = strconv.Atoi(match[2])
-	}
-	return named
+	return reports.Object{Name: object.Title(), File: object.File, Line: object.Line}
 }
-
-var sourcePlace = regexp.MustCompile(`^(.+?):(\d+)`)
 
 // Each makes a claim's Objects for evidence that is a list, with one result for each item.
 func Each[T any](judge func(T) reports.ObjectResult) func([]T) []reports.ObjectResult {

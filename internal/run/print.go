@@ -12,6 +12,7 @@ import (
 	"github.com/haruspex/haruspex/internal/host/command"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target/kind"
+	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
@@ -108,7 +109,10 @@ func (d *Draft) Explain(c reports.Claim) {
 	r := d.runner
 	r.printHeading(c)
 	r.field("expected", c.Expected)
-	r.field("seen", c.Reason)
+	if !c.ObjectsExplain() {
+		r.field("seen", c.Reason)
+	}
+	r.printObjects(c.Objects)
 	if c.Skip != nil {
 		r.field("needs", c.Skip.Need+": "+c.Skip.Supply)
 	}
@@ -125,6 +129,20 @@ func (d *Draft) Explain(c reports.Claim) {
 		r.field("evidence", filepath.Join(d.Dir, c.Evidence))
 	}
 	r.field("rerun", d.rerunCommand(c))
+}
+
+// printObjects prints the results that did not pass.
+func (r *Runner) printObjects(results reports.ObjectResults) {
+	const maxPrinted = 100
+	r.field("objects", results.Tally())
+	notPassed := results.NotPassed()
+	for _, result := range notPassed[:min(len(notPassed), maxPrinted)] {
+		lines := append([]string{plaintext.Line(result.String())}, result.Diff...)
+		r.field(string(result.Outcome), strings.Join(lines, "\n  "))
+	}
+	if more := len(notPassed) - maxPrinted; more > 0 {
+		r.field("", fmt.Sprintf("and %d more, which the report and -o json list", more))
+	}
 }
 
 // rerunCommand tries one claim again. It is empty where that would not help.

@@ -30,7 +30,7 @@ func hash(content string) string {
 // signs say by their shapes what colours say too.
 var signs = map[string]string{
 	"proven": "✓", "passed": "✓", "refuted": "✗", "failed": "✗", "inconclusive": "?", "incomplete": "?",
-	"skipped": "–", "hazard present": "!", "hazard absent": "○",
+	"skipped": "–", "excused": "–", "hazard present": "!", "hazard absent": "○",
 }
 
 // Must parses a page that is built into the program. It may use the frame's "head", "foot", "theme" and "verdict".

@@ -8,12 +8,29 @@ byId("theme").addEventListener("change", (event) => (document.documentElement.da
 const filters = byId("filters");
 const claims = all("details.claim");
 const words = new Map(claims.map((claim) => [claim, claim.querySelector("summary").textContent.toLowerCase()]));
+const objects = new Map(claims.map((claim) => [claim, [...claim.querySelectorAll(".objects tbody tr")]]));
+// Laying out more rows than this would make typing slow.
+const maxUnfolded = 200;
+
+// search hides a claim's objects that do not match, and says whether anything of the claim does.
+function search(claim, wanted) {
+  const rest = wanted.filter((word) => !words.get(claim).includes(word));
+  let found = 0;
+  for (const row of objects.get(claim)) {
+    row.hidden = !rest.every((word) => row.textContent.toLowerCase().includes(word));
+    if (!row.hidden) found++;
+  }
+  if (rest.length > 0 && found > 0) claim.open = true;
+  const folded = claim.querySelector(".folded");
+  if (folded) folded.open = rest.length > 0 && found <= maxUnfolded;
+  return rest.length === 0 || found > 0;
+}
 
 function filter() {
   const wanted = byId("search").value.toLowerCase().split(/\s+/);
   for (const claim of claims) {
     claim.hidden =
-      !wanted.every((word) => words.get(claim).includes(word)) ||
+      !search(claim, wanted) ||
       !all("#filters select").every(({ name, value }) => !value || claim.dataset[name].split(" ").includes(value));
   }
   byId("shown").textContent = `${claims.filter((claim) => !claim.hidden).length} of ${claims.length} claims are shown.`;

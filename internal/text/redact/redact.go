@@ -151,10 +151,20 @@ func (r *Redactor) moved(text string) string {
 	return r.addresses[address].String()
 }
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+const stringPattern = `"(?:[^"\\]|\\.)*"`
 
-// JSON is Text for every string of a document, but replaces only known paths. Nothing else of it changes.
+var (
+	jsonString = regexp.MustCompile(stringPattern)
+	// objectFile matches a reports.Object. Its file may be one that no flag names, such as a kustomization's base.
+	objectFile = regexp.MustCompile(`("object":\s*` + stringPattern + `,\s*"file":\s*)(` + stringPattern + `)`)
+)
+
+// JSON is Text for every string of a document, but replaces only known paths and the files of objects.
+// Nothing else of it changes.
 func (r *Redactor) JSON(document []byte) []byte {
+	if r.Paths != nil {
+		document = objectFile.ReplaceAllFunc(document, r.withoutFile)
+	}
 	return jsonString.ReplaceAllFunc(document, func(literal []byte) []byte {
 		var text string
 		_ = json.Unmarshal(literal, &text) // the document is the run's own
@@ -163,6 +173,13 @@ func (r *Redactor) JSON(document []byte) []byte {
 		}
 		return literal
 	})
+}
+
+func (r *Redactor) withoutFile(object []byte) []byte {
+	parts := objectFile.FindSubmatch(object)
+	var file string
+	_ = json.Unmarshal(parts[2], &file) // the document is the run's own
+	return fmt.Appendf(nil, "%s%q", parts[1], r.Paths.Placeholder(file))
 }
 
 // All applies Text in place.
