@@ -18,6 +18,7 @@ import (
 	"github.com/haruspex/haruspex/internal/run/worker"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
+	"github.com/haruspex/haruspex/internal/target/apiserver"
 	"github.com/haruspex/haruspex/internal/target/kind"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
@@ -35,6 +36,7 @@ func Execute(ctx context.Context, c Check, options run.Options, stdin io.Reader,
 		return clusters.hideCredentials(err)
 	}
 
+	options.Cluster.APIServerIsEnough = !experiment.NeedsNodes()
 	provider, err := options.Provider()
 	if err != nil {
 		return Invalid(err)
@@ -135,19 +137,25 @@ func (r *liveRun) ID() string { return r.setup.Session.RunID }
 func (r *liveRun) Cluster() (*Cluster, error) { return connect(r.setup.Session) }
 
 func (r *liveRun) Lock(ctx context.Context) (unlock func(), err error) {
-	ours, isKind := r.setup.Target.(*kind.Target)
-	if !isKind {
+	switch ours := r.setup.Target.(type) {
+	case *kind.Target:
+		return ours.Cluster.Lock(ctx)
+	case *apiserver.Target: // no other check can reach it
+		return func() {}, nil
+	default:
 		return nil, errUsersCluster
 	}
-	return ours.Cluster.Lock(ctx)
 }
 
 func (r *liveRun) LoadImage(ctx context.Context, reference string) (string, error) {
-	ours, isKind := r.setup.Target.(*kind.Target)
-	if !isKind {
+	switch ours := r.setup.Target.(type) {
+	case *kind.Target:
+		return ours.LoadImage(ctx, reference)
+	case *apiserver.Target:
+		return "", apiserver.ErrNoNodes
+	default:
 		return "", errUsersCluster
 	}
-	return ours.LoadImage(ctx, reference)
 }
 
 func (r *liveRun) AddOnError(needed need.Need) error {

@@ -59,7 +59,7 @@ type Source interface {
 type recipe struct {
 	key   cache.Key
 	title string
-	// make writes the archive; scratch is removed afterwards.
+	// make writes the archive, or else a program in its folder; scratch is removed afterwards.
 	make func(ctx context.Context, archive, scratch string, task *progress.Task) (Image, error)
 }
 
@@ -105,16 +105,19 @@ func (s *Store) Named(ctx context.Context, reference string) (Image, error) {
 	return s.first(ctx, pull)
 }
 
+func (s *Store) mayPull(release Release) bool  { return s.Mode != Build && release.Stock != "" }
+func (s *Store) mayBuild(release Release) bool { return s.Mode != Pull && release.Built != "" }
+
 func (s *Store) nodeRecipes(release Release) ([]recipe, error) {
 	var recipes []recipe
-	if s.Mode != Build && release.Stock != "" {
+	if s.mayPull(release) {
 		pull, err := s.pullRecipe(s.stockNodeImage(release))
 		if err != nil {
 			return nil, err
 		}
 		recipes = append(recipes, pull)
 	}
-	if s.Mode != Pull && release.Built != "" {
+	if s.mayBuild(release) {
 		build, err := s.nodeRecipe(release)
 		if err != nil {
 			return nil, err
@@ -143,22 +146,30 @@ func (s *Store) lookUp(key cache.Key) (dir string, found bool) {
 
 // first returns the first recipe's image that is cached, or else the first that can be made.
 func (s *Store) first(ctx context.Context, recipes ...recipe) (Image, error) {
+	dir, err := s.firstEntry(ctx, recipes)
+	if err != nil {
+		return Image{}, err
+	}
+	return readEntry(dir, archiveFile)
+}
+
+func (s *Store) firstEntry(ctx context.Context, recipes []recipe) (string, error) {
 	if dir, found := s.cached(recipes); found {
-		return readImage(dir)
+		return dir, nil
 	}
 	err := errors.New("no source for this image")
 	for i, recipe := range recipes {
 		var dir string
 		dir, err = s.make(ctx, recipe)
 		if err == nil {
-			return readImage(dir)
+			return dir, nil
 		}
 		if ctx.Err() != nil || i == len(recipes)-1 {
 			break
 		}
 		s.Display.Labelled(progress.Yellow, "note", fmt.Sprintf("%v; falling back to: %s", err, recipes[i+1].title))
 	}
-	return Image{}, err
+	return "", err
 }
 
 func (s *Store) make(ctx context.Context, recipe recipe) (string, error) {
@@ -197,11 +208,12 @@ func (s *Store) ensure(
 	})
 }
 
-func readImage(dir string) (Image, error) {
+// readEntry reads what a recipe returned, and makes sure that the file which it wrote is there.
+func readEntry(dir, file string) (Image, error) {
 	damaged := func(err error) (Image, error) {
 		return Image{}, fmt.Errorf("the cache entry %s is damaged; delete that folder: %w", dir, err)
 	}
-	image := Image{Archive: filepath.Join(dir, archiveFile)}
+	image := Image{Archive: filepath.Join(dir, file)}
 	metadata, err := os.ReadFile(filepath.Join(dir, metadataFile))
 	if err != nil {
 		return damaged(err)

@@ -11,6 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/target"
+	"github.com/haruspex/haruspex/internal/target/apiserver"
 	"github.com/haruspex/haruspex/internal/target/existing"
 	"github.com/haruspex/haruspex/internal/target/kind"
 	"github.com/haruspex/haruspex/internal/testbed/fault"
@@ -73,10 +74,13 @@ func (o Options) Provider() (target.Provider, error) {
 	return provider, nil
 }
 
-// NewProvider chooses between the two kinds of target.
+// NewProvider chooses among the three kinds of target.
 func NewProvider(options target.Options) (target.Provider, error) {
 	if options.Existing.IsNamed() {
 		return existing.NewProvider(options)
+	}
+	if apiserver.Suits(options) {
+		return apiserver.NewProvider(options)
 	}
 	return kind.NewProvider(options)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
+	"github.com/haruspex/haruspex/internal/target/apiserver"
 	"github.com/haruspex/haruspex/internal/target/kind"
 )
 
@@ -54,6 +55,14 @@ func (d *Draft) runUpstream(ctx context.Context, setup Setup) {
 	if ours, isKind := setup.Target.(*kind.Target); isKind && setup.Options.Cluster.Upstream && ctx.Err() == nil {
 		d.Report.Upstream = ours.RunUpstream(ctx, setup.Session, &d.timeline)
 	}
+}
+
+// noteCrash returns err, unless the run's own API server has died. That is then the cause of whatever else failed.
+func (d *Draft) noteCrash(ctx context.Context, setup Setup, err error) error {
+	if ours, isAPIServer := setup.Target.(*apiserver.Target); isAPIServer && ours.Crash() != nil {
+		return d.fail(ctx, ours.Crash())
+	}
+	return err
 }
 
 func (d *Draft) cleanUp(ctx context.Context, setup Setup) {

@@ -49,6 +49,7 @@ func Run(
 	if err == nil {
 		draft.runUpstream(ctx, setup)
 	}
+	err = draft.noteCrash(ctx, setup, err)
 	draft.cleanUp(ctx, setup)
 	return draft.signAndPrint(ctx, err)
 }

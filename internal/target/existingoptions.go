@@ -38,6 +38,15 @@ func (o ExistingOptions) Flags() []string {
 	return flags
 }
 
+// CheckUnused is for a cluster that Haruspex creates. --allow may be given there, and changes nothing.
+func (o ExistingOptions) CheckUnused() error {
+	if flags := o.Flags(); len(flags) > 0 && flags[0] != "--allow" {
+		return fmt.Errorf("%s is for a cluster of your own; name its file with --kubeconfig", flags[0])
+	}
+	_, err := o.Terms()
+	return err
+}
+
 // Terms checks what the user allows, and reads no file.
 func (o ExistingOptions) Terms() (*session.Existing, error) {
 	for _, word := range o.Allow {

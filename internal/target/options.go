@@ -24,6 +24,8 @@ type Options struct {
 	// Name, if set, takes the place of one that is made from the run's id.
 	Name string
 	Keep bool
+	// APIServerIsEnough is set by a check that starts no pods.
+	APIServerIsEnough bool
 
 	// Images and Registry say where images come from.
 	Images, Registry string

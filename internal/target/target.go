@@ -1,4 +1,4 @@
-// Package target defines what a run asks of a cluster. Packages kind and existing implement it.
+// Package target defines what a run asks of a cluster. Packages kind, existing and apiserver implement it.
 package target
 
 import (

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -77,6 +78,9 @@ func (c cleaner) clean(ctx context.Context, entry *ledger.Run) error {
 		c.display.Labelled(progress.Gray, "kept", "the verdicts that it reached, in "+verdicts)
 	} else if entry.Out != "" && !c.dryRun {
 		run.ReleaseFolder(entry.Out)
+	}
+	if entry.APIServer { // its processes died with the runner
+		return c.remove([]string{"the files of its API server"}, func() error { return os.RemoveAll(entry.Dir) })
 	}
 	if entry.Existing != nil {
 		return c.cleanSessions(ctx, entry, func(id string) error {

@@ -32,6 +32,8 @@ type Record struct {
 	Keeps   bool `json:"keeps,omitempty"`
 	// Existing is set in place of Cluster for one that Haruspex did not create.
 	Existing *session.Existing `json:"foreign,omitempty"`
+	// APIServer is set in place of Cluster if the run starts only that. Its files are in the run's folder.
+	APIServer bool `json:"apiServer,omitempty"`
 	// Sessions are the values of the run label that it has used.
 	Sessions []string `json:"sessions,omitempty"`
 	// Out is the folder of its report.
@@ -50,6 +52,12 @@ type Run struct {
 func runsDir() (string, error) {
 	state, err := userdirs.State()
 	return filepath.Join(state, "runs"), err
+}
+
+// DirOf is the Dir of the run with this id.
+func DirOf(id string) (string, error) {
+	parent, err := runsDir()
+	return filepath.Join(parent, id), err
 }
 
 // Open enters a run of this process's.

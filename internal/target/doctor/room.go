@@ -10,6 +10,10 @@ const (
 	RoomForImage  = 2 << 30 // in the engine, unpacked
 	RoomForNode   = 1 << 30
 	roomForReport = 16 << 20
+
+	RoomToBuildServers = 4 << 30 // etcd and kube-apiserver alone
+	RoomForServers     = 256 << 20
+	RoomForEtcd        = 256 << 20 // it allocates two log files of 64 MB at once
 )
 
 // RoomForReport is empty for a command that writes none, and so has no dir.

@@ -48,11 +48,7 @@ func NewProvider(options target.Options) (*Provider, error) {
 	if p.placement, err = options.Placement(); err != nil {
 		return nil, err
 	}
-	// --allow may be given, and changes nothing: here everything is allowed.
-	if flags := options.Existing.Flags(); len(flags) > 0 && flags[0] != "--allow" {
-		return nil, fmt.Errorf("%s is for a cluster of your own; name its file with --kubeconfig", flags[0])
-	}
-	if _, err := options.Existing.Terms(); err != nil {
+	if err := options.Existing.CheckUnused(); err != nil {
 		return nil, err
 	}
 	if options.Kept != "" {
