@@ -56,7 +56,8 @@ selftest: setup ## Break a cluster on purpose and check that the claims notice
 integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
 	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Foreign)' ./test/integration
 
-bench: setup ## Measure the product against its targets, or some of them: make bench ARGS='core ready'
+# The checks are measured with no engine, so nothing is installed for them alone.
+bench: $(if $(filter-out checks,$(or $(value ARGS),all)),setup,build) ## Measure the product against its targets, or some of them: make bench ARGS='core ready'
 	go run ./hack/tools/bench $(HARUSPEX) $(value ARGS)
 
 gpu-probe: ## Try this host's first GPU, with no cluster

@@ -142,3 +142,14 @@ func TestARunWhoseClusterHasGoneIsForgotten(t *testing.T) {
 	g.Expect(clean(t, false)).NotTo(ContainSubstring("removed"))
 	g.Expect(entry.Dir).NotTo(BeADirectory())
 }
+
+func TestTheFilesOfADeadRunsAPIServerAreRemoved(t *testing.T) {
+	g, entry := NewWithT(t), enter(t, ledger.Record{APIServer: true})
+	data := filepath.Join(entry.Dir, "apiserver")
+	g.Expect(os.Mkdir(data, 0o700)).To(Succeed())
+	entry.Leave()
+	g.Expect(clean(t, true)).To(MatchRegexp("would remove +the files of its API server"))
+	g.Expect(data).To(BeADirectory())
+	g.Expect(clean(t, false)).To(MatchRegexp("removed +the files of its API server"))
+	g.Expect(entry.Dir).NotTo(BeADirectory())
+}
