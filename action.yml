@@ -1,12 +1,18 @@
 name: Haruspex
-description: Try what Kubernetes promises on a kind cluster, and keep the signed report
+description: Try what Kubernetes promises, or check your own manifests, and keep the signed report
 inputs:
+  check:
+    description: policy, userns, egress or routes. Without it, the action runs the claims of a profile
+    default: ""
   profile:
-    description: core, full or chaos
+    description: core, full or chaos. It does not apply to a check
     default: core
   args:
-    description: More flags for `haruspex run`, parted by white space. No shell reads them
+    description: More flags for `haruspex run` or the check, separated by white space. No shell reads them
     default: ""
+  annotate:
+    description: Whether a check annotates the files with what did not pass, true or false
+    default: "true"
   signing-key:
     description: A private key in PEM form, from a secret. Without one, a key is made on the spot, and the report says so
     default: ""
@@ -17,6 +23,9 @@ outputs:
   report:
     description: The report's folder
     value: ${{ steps.run.outputs.report }}
+  sarif:
+    description: A check's SARIF file, for github/codeql-action/upload-sarif. It is set whatever the result
+    value: ${{ steps.run.outputs.sarif }}
 runs:
   using: composite
   steps:
@@ -27,6 +36,8 @@ runs:
     - id: run
       shell: bash
       env:
+        CHECK: ${{ inputs.check }}
+        ANNOTATE: ${{ inputs.annotate }}
         PROFILE: ${{ inputs.profile }}
         FLAGS: ${{ inputs.args }}
         SIGNING_KEY: ${{ inputs.signing-key }}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The work of action.yml. It exits as the run does.
+# The work of action.yml. It exits as the run or the check does.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d "${RUNNER_TEMP:-/tmp}/haruspex-XXXXXX")
@@ -13,9 +13,45 @@ unset SIGNING_KEY
 # core is the default, and a flag may not be given twice, so this leaves room for a --profile among the flags.
 [ "${PROFILE:-core}" = core ] || flags+=(--profile "$PROFILE")
 
-make --directory "$root" setup
+refuse() {
+	echo "haruspex: $1" >&2
+	exit 2
+}
+
+# An API server is enough for policy and userns, unless a flag asks for nodes. It needs only Go, which is here.
+needs_nodes() {
+	[[ $CHECK == policy || $CHECK == userns ]] || return 0
+	local flag
+	for flag in "${flags[@]}"; do
+		case $flag in
+		--run=false | --keep=false) ;;
+		--run | --run=* | --keep | --keep=* | --kind-config | --kind-config=* | --node-image | --node-image=*) return 0 ;;
+		esac
+	done
+	return 1
+}
+
+case ${CHECK:=} in
+"" | policy | userns | egress | routes) ;;
+*) refuse "the input check must be policy, userns, egress or routes" ;;
+esac
+[[ ${ANNOTATE:=true} =~ ^(true|false)$ ]] || refuse "the input annotate must be true or false"
+[[ -z $CHECK || ${PROFILE:-core} == core ]] || refuse "the input profile does not apply to a check"
+
+if needs_nodes; then
+	make --directory "$root" setup
+else
+	make --directory "$root" build
+fi
 status=0
-"$root/bin/haruspex" run "${flags[@]}" --out "$work/report" || status=$?
+if [ -z "$CHECK" ]; then
+	"$root/bin/haruspex" run "${flags[@]}" --out "$work/report" || status=$?
+else
+	# The progress and the annotations go to standard error, where the runner obeys workflow commands too.
+	"$root/bin/haruspex" check "$CHECK" --output sarif --annotate="$ANNOTATE" --out "$work/report" "${flags[@]}" \
+		>"$work/haruspex.sarif" || status=$?
+	[ ! -s "$work/haruspex.sarif" ] || echo "sarif=$work/haruspex.sarif" >>"$GITHUB_OUTPUT"
+fi
 if [ -e "$work/report/summary.md" ]; then
 	# The summary's links lead into the report, which is not beside the job's page.
 	sed -E 's/\[([a-z0-9/-]+)\]\(evidence[^)]*\)/\1/' "$work/report/summary.md" >>"$GITHUB_STEP_SUMMARY"

@@ -54,8 +54,10 @@ func checkSubcommand(c check.Check) *cobra.Command {
 	if description.AcceptsUsersCluster {
 		existingFlags(cmd, &options.Cluster.Existing)
 	}
+	noted := &withNotes{Check: c}
 	cmd.RunE = redactable(cmd, &options, func(ctx context.Context, display *progress.Display, _ []string) error {
-		return check.Execute(ctx, c, options, cmd.InOrStdin(), display)
+		return check.Execute(ctx, noted, options, cmd.InOrStdin(), display)
 	})
+	addCheckOutput(cmd, &options, &noted.notes)
 	return cmd
 }

@@ -51,16 +51,24 @@ Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 // Execute runs the command that os.Args names, and returns its exit status.
 func Execute() int {
 	root := newRoot()
-	err := root.Execute()
+	status, message := statusOf(root.Execute())
+	if message != "" {
+		fmt.Fprintln(root.ErrOrStderr(), "haruspex:", plaintext.Log(message))
+	}
+	return status
+}
+
+// statusOf returns the exit status of a command that ends with err, and what is left to say.
+func statusOf(err error) (status int, message string) {
 	if err == nil {
-		return 0
+		return 0, ""
 	}
 	// Commands give their errors a status, so one without is cobra's own, about flags or arguments.
 	failure, _ := errors.AsType[*exit.Error](exit.With(exit.Usage, err))
 	if failure.Cause != nil || err.Error() != failure.Error() {
-		fmt.Fprintln(root.ErrOrStderr(), "haruspex:", plaintext.Log(new(redact.Redactor).Credentials(err.Error())))
+		message = new(redact.Redactor).Credentials(err.Error())
 	}
-	return failure.Status
+	return failure.Status, message
 }
 
 func hiddenCommand(name string, run func(argument string) error) *cobra.Command {

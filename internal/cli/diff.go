@@ -22,7 +22,8 @@ func diffCommand() *cobra.Command {
 		Long: `Lists regressions, fixes, newly skipped claims, measurements that moved and changes of the environment.
 Each side is a report, or a folder with the shards of one run. Exits 1 on a regression: a claim that
 was proven and is now anything else, missing or only emulated, or a required one that is newly refuted.
-A hazard that closes is a fix, and one that was absent and is now anything else is a regression.`,
+A hazard that closes is a fix, and one that was absent and is now anything else is a regression.
+For two checks, it also lists objects that were added, removed or changed. One that newly fails is a regression.`,
 		Args: cobra.ExactArgs(2),
 	}
 	keyPaths := cmd.Flags().StringArray("key", nil,
@@ -106,14 +107,27 @@ func printChanges(cmd *cobra.Command, changes []diff.Change, verified bool) {
 		if counts[c.Kind]++; !special {
 			color = progress.Yellow
 		}
-		display.Labelled(color, string(c.Kind), plaintext.Line(fmt.Sprintf("%s: %s -> %s", c.Subject, c.Old, c.New)))
-		if c.Detail != "" {
-			display.Printf("%13s%s", "", plaintext.Line(c.Detail))
+		display.Labelled(color, string(c.Kind), plaintext.Line(fmt.Sprintf("%s: %s -> %s", titleOf(c), c.Old, c.New)))
+		for _, line := range append([]string{c.Detail}, c.Diff...) {
+			if line != "" {
+				display.Printf("%13s%s", "", plaintext.Line(line))
+			}
 		}
 	}
 	display.Printf("Regressions: %d. Fixes: %d. Other changes: %d.",
 		counts[diff.Regression], counts[diff.Fix], len(changes)-counts[diff.Regression]-counts[diff.Fix])
 	if !verified {
 		display.Printf("Neither side was verified; --key does that.")
+	}
+}
+
+func titleOf(c diff.Change) string {
+	switch {
+	case c.Object == nil:
+		return c.Subject
+	case c.File == "":
+		return c.Subject + ": " + c.Name
+	default:
+		return fmt.Sprintf("%s: %s (%s)", c.Subject, c.Name, c.Place())
 	}
 }

@@ -8,7 +8,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/framework/claim"
-	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/reach"
 	"github.com/haruspex/haruspex/internal/catalog"
@@ -42,7 +41,7 @@ func (e evidence) finding() string {
 var (
 	followsRules = claim.Describe(claim.Claim[evidence]{
 		ID:        "check-egress/matrix-follows-rules",
-		Revision:  2,
+		Revision:  3,
 		Statement: "Among the test servers, the workload reaches exactly what its rules allow.",
 		Method: claim.Method{
 			Trial: "A probe with the workload's labels tries, by TCP and UDP, " +
@@ -57,12 +56,13 @@ var (
 		Control:  reach.GetEverywhere(),
 		Emulated: evidence.Emulated,
 		Holds:    reach.FollowThePolicy(),
+		Objects:  evidence.destinationResults,
 		Finding:  evidence.finding,
 	})
 
 	isRestricted = claim.Describe(claim.Claim[evidence]{
 		ID:        "check-egress/workload-is-restricted",
-		Revision:  2,
+		Revision:  3,
 		Statement: "The policies block the workload from at least one test server or port.",
 		Method:    claim.Method{Trial: "The same matrix has a path that is meant to be blocked, and is.", Control: control},
 		Remedy: "Check that a policy is in the workload's namespace, " +
@@ -72,9 +72,7 @@ var (
 		Premise:  HaveField("Matrix", reach.BeWellWitnessed()),
 		Control:  reach.GetEverywhere(),
 		Emulated: evidence.Emulated,
-		Holds: WithTransform(func(e evidence) int {
-			return len(slices.DeleteFunc(slices.Clone(e.Paths), func(p reach.Path) bool { return p.Allowed || !p.Blocked() }))
-		}, Show("some blocked paths", func(blocked int) bool { return blocked > 0 })),
+		Objects:  evidence.restrictionResult,
 		Finding: func(e evidence) string {
 			if len(e.NotExercised) > 0 {
 				return "it may also reach whatever the rules that were not exercised allow"

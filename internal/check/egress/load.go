@@ -13,8 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
 	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
+	"github.com/haruspex/haruspex/reports"
 )
 
 // experiment is the user's files, validated as far as is possible without a cluster.
@@ -25,7 +27,7 @@ type experiment struct {
 
 // plan is what the worker needs of the user's files.
 type plan struct {
-	Workload string `json:"workload"`
+	Workload reports.Object `json:"workload"`
 	// Home is the workload's namespace.
 	Home   namespace  `json:"namespace"`
 	Labels labels.Set `json:"labels"`
@@ -40,14 +42,15 @@ type plan struct {
 
 // subject is the part of a plan that goes into the evidence: names, and no label or rule.
 type subject struct {
-	Workload  string   `json:"workload"`
+	// Object is the workload.
+	reports.Object
 	Namespace string   `json:"namespace"`
 	Policies  []string `json:"policies,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
 }
 
 func (p plan) subject() *subject {
-	s := &subject{Workload: p.Workload, Namespace: p.Home.Title, Notes: p.Notes}
+	s := &subject{Object: p.Workload, Namespace: p.Home.Title, Notes: p.Notes}
 	for _, policy := range p.Policies {
 		s.Policies = append(s.Policies, policy.Title)
 	}
@@ -61,7 +64,7 @@ type userPolicy struct {
 
 func newExperiment(workload manifest.Object, objects []manifest.Object, defaultNamespace string) (*experiment, error) {
 	e := &experiment{workloadKind: workload.GetKind()}
-	e.plan.Workload = workload.Title()
+	e.plan.Workload = check.ObjectOf(workload)
 	e.plan.Home = namedNamespace(cmp.Or(workload.GetNamespace(), defaultNamespace), nil)
 	if err := e.plan.setWorkload(workload); err != nil {
 		return nil, workload.Errorf("%w", err)

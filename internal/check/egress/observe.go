@@ -13,7 +13,7 @@ func (e *experiment) Observe(ctx context.Context, run check.Run) error {
 	if err := run.AddOnError(need.AgentSandbox); err != nil {
 		return fmt.Errorf("agent-sandbox could not be installed: %w", err)
 	}
-	end := run.Start("test what " + e.plan.Workload + " reaches")
+	end := run.Start("test what " + e.plan.Workload.Name + " reaches")
 	observation := run.InWorker(ctx, followsRules.ID, e.plan)
 	end()
 	if arms, ok := check.ArmsOf[evidence](observation); ok {

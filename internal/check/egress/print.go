@@ -23,7 +23,7 @@ func printEvidence(out check.Printer, e evidence) {
 // table has a row for each test server and a column for each port.
 func (e evidence) table() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n%s reaches:\n", e.Checked.Workload)
+	fmt.Fprintf(&text, "\n%s reaches:\n", e.Checked.Name)
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(columns, "\t\t%s\n", strings.Join(e.Ports, "\t"))
 	inside, outside := e.Paths, []reach.Path(nil)

@@ -45,7 +45,7 @@ func (p plan) rules() (set ruleSet) {
 		}
 	}
 	if t := p.Template; t != nil && t.Network != nil && t.Management != agentsandbox.Unmanaged {
-		set.add(p.Workload, t.Network.Egress)
+		set.add(p.Workload.Name, t.Network.Egress)
 	}
 	return set
 }

@@ -70,7 +70,7 @@ func (p plan) startWorkload(ctx context.Context, l *lab.Lab) (*lab.Pod, ruleSet)
 	p.Labels = sandbox.Get(ctx).Labels // the controller adds some
 	set := p.rules()
 	if spec.Network == nil && template.Policy != nil {
-		set.add("the default policy of "+p.Workload, template.Policy.Spec.Egress)
+		set.add("the default policy of "+p.Workload.Name, template.Policy.Spec.Egress)
 	}
 	return sandbox.Pod, set
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	. "github.com/onsi/gomega"
+
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
@@ -12,8 +14,14 @@ import (
 	testbed "github.com/haruspex/haruspex/internal/testbed/routes"
 )
 
-var answersAlike = claim.Describe(claim.Claim[testbed.Comparison]{
+type workerInput struct {
+	Plan   *testbed.Plan `json:"plan"`
+	Owners []owner       `json:"owners"`
+}
+
+var answersAlike = claim.Describe(claim.Claim[evidence]{
 	ID:        "check-routes/translation-is-equivalent",
+	Revision:  2,
 	Statement: "On Traefik, the Ingresses and their translation give the same answers to the generated requests.",
 	Method: claim.Method{
 		Trial: "There is an echo server behind every Service. " +
@@ -24,14 +32,19 @@ var answersAlike = claim.Describe(claim.Claim[testbed.Comparison]{
 	Level:  claim.Required, Profile: catalog.Check,
 	Needs:   []need.Need{need.Gateway, need.Ingress},
 	Timeout: 8 * time.Minute,
-	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[testbed.Comparison] {
-		plan := check.WorkerInput[testbed.Plan](ctx)
-		return testbed.Compare(ctx, l, &plan)
+	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[evidence] {
+		input := check.WorkerInput[workerInput](ctx)
+		arms := testbed.Compare(ctx, l, input.Plan)
+		return claim.Arms[evidence]{
+			Trial:   evidence{Comparison: arms.Trial, Owners: input.Owners},
+			Control: evidence{Comparison: arms.Control},
+		}
 	},
-	Premise: testbed.BeComparable(),
+	Premise: HaveField("Comparison", testbed.BeComparable()),
 	Control: testbed.ShowThePlantedDifference(),
-	Holds:   testbed.BeAlike(),
-	Finding: testbed.Comparison.Tally,
+	Holds:   HaveField("Comparison", testbed.BeAlike()), // a request may be near no object's rules
+	Objects: evidence.results,
+	Finding: evidence.Tally,
 })
 
 func (*experiment) Claims() []*catalog.Claim { return check.Claims(answersAlike.ID) }

@@ -37,11 +37,11 @@ func (e *experiment) Observe(ctx context.Context, run check.Run) error {
 	}
 
 	end := run.Start(fmt.Sprintf("send %d requests through both", len(e.plan.Requests)))
-	observation := run.InWorker(ctx, answersAlike.ID, e.plan)
+	observation := run.InWorker(ctx, answersAlike.ID, workerInput{Plan: e.plan, Owners: e.owners()})
 	end()
 	observation.FilterMessages(e.filter.Message) // the error of an exec quotes its requests
-	if arms, ok := check.ArmsOf[testbed.Comparison](observation); ok {
-		printComparison(run, arms.Trial)
+	if arms, ok := check.ArmsOf[evidence](observation); ok {
+		printComparison(run, arms.Trial.Comparison)
 	}
 	run.Record(answersAlike.ID, observation)
 	return nil

@@ -44,34 +44,42 @@ const (
 	// Regression is a claim that was proven and no longer is, or only with less fidelity;
 	// or a required one that is newly refuted.
 	// A hazard that is absent counts as proven here, and one that is present as refuted.
-	// A hazard that is no longer looked for is a Regression too.
+	// A hazard that is no longer looked for is a Regression too, and so is an object with a new failure.
 	Regression Kind = "regression"
 	Fix        Kind = "fix"
 	// NewlySkipped is for a claim that was not proven before. Any other is a Regression.
 	NewlySkipped Kind = "skipped"
-	// Changed is any other change of a claim.
+	// Changed is any other change of a claim, or of an object's results.
 	Changed Kind = "changed"
+	// Added and Removed are for objects. One that is added and fails is a Regression.
+	Added   Kind = "added"
+	Removed Kind = "removed"
 	// Moved is a measurement of a trial whose two intervals do not overlap.
 	Moved       Kind = "moved"
 	Environment Kind = "environment"
 )
 
-var order = []Kind{Regression, Fix, NewlySkipped, Changed, Moved, Environment}
+var order = []Kind{Regression, Fix, NewlySkipped, Changed, Added, Removed, Moved, Environment}
 
 // Change is one difference.
 type Change struct {
 	Kind Kind `json:"kind"`
 	// Subject is a claim's id, or the name of a fact of the environment.
 	Subject string `json:"subject"`
-	Old     string `json:"old"`
-	New     string `json:"new"`
-	// Detail is the new reason of a claim that is not proven, or the name of a measurement.
+	// Object is set if the change is that of one object under the claim.
+	*reports.Object
+	Old string `json:"old"`
+	New string `json:"new"`
+	// Detail is the new reason of a claim that is not proven, an object's result, or the name of a measurement.
 	Detail string `json:"detail,omitempty"`
+	// Diff is that of the object's result.
+	Diff []string `json:"diff,omitempty"`
 }
 
 // Compare lists the changes, the regressions first. It is never nil.
 func Compare(before, after *Run) []Change {
 	changes := []Change{}
+	objects := newObjectComparison(before, after)
 	for _, id := range keysOf(before.claims, after.claims) {
 		was, is := before.claims[id], after.claims[id]
 		if was.Level != reports.Required && is.Hazard { // early releases did not mark hazards
@@ -87,6 +95,7 @@ func Compare(before, after *Run) []Change {
 			}
 			changes = append(changes, change)
 		}
+		changes = append(changes, objects.changes(was, is)...)
 		if was.Revision != is.Revision && was.ID == is.ID {
 			changes = append(changes, Change{
 				Kind:    Changed,

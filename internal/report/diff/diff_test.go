@@ -67,7 +67,7 @@ func TestOnlyIntervalsThatAreApartHaveMoved(t *testing.T) {
 	}
 	before := measuring("1, 2, 3, 4, 5, 6", 1)
 	g.Expect(Compare(before, measuring("7, 8, 9, 9, 9, 9", 1))).To(ConsistOf(Change{
-		Moved, "a/b", "3.5 (1 to 6) ms", "9 (7 to 9) ms", "list, at cost",
+		Kind: Moved, Subject: "a/b", Old: "3.5 (1 to 6) ms", New: "9 (7 to 9) ms", Detail: "list, at cost",
 	}))
 	g.Expect(Compare(before, measuring("6, 8, 9, 9, 9, 9", 1))).To(BeEmpty())
 	g.Expect(Compare(before, measuring("90, 99", 1))).To(BeEmpty(), "too few samples for an interval")

@@ -52,7 +52,8 @@ func (p *Plan) addIngress(object *unstructured.Unstructured) error {
 			p.note(object, "Ingress", "the backend of %s%s, which is no Service", host, path)
 		}
 		tls := slices.ContainsFunc(secured, func(pattern string) bool { return covers(pattern, host) })
-		p.rules = append(p.rules, rule{host: host, tls: tls, routeMatch: routeMatch{Path: namedValue{Value: path}}})
+		match := routeMatch{Path: namedValue{Value: path}}
+		p.rules = append(p.rules, rule{owner: titleOf(object), host: host, tls: tls, routeMatch: match})
 	}
 	if spec.DefaultBackend != nil {
 		add("", "/", *spec.DefaultBackend)

@@ -144,7 +144,7 @@ func (p *Plan) addRoute(object *unstructured.Unstructured) error {
 		}
 		for _, m := range r.Matches {
 			for _, host := range orAnyHost(spec.Hostnames) {
-				p.rules = append(p.rules, rule{host: host, routeMatch: m})
+				p.rules = append(p.rules, rule{owner: titleOf(object), host: host, routeMatch: m})
 			}
 		}
 	}

@@ -15,8 +15,10 @@ import (
 
 // rule is something that either side matches. An empty host is any.
 type rule struct {
-	host string
-	tls  bool
+	// owner is the title of the object that has it.
+	owner string
+	host  string
+	tls   bool
 	routeMatch
 }
 

@@ -33,3 +33,10 @@ func TestAMessageLosesPathsThatNobodyNamed(t *testing.T) {
 	g.Expect(r.Text("exec " + plugin + ": GET /apis/apps/v1")).To(Equal("exec path-1: GET /apis/apps/v1"))
 	g.Expect(r.JSON([]byte(`"/etc/shadow"`))).To(BeEquivalentTo(`"/etc/shadow"`), "in evidence that is a pod's")
 }
+
+func TestTheFileOfAnObjectIsReplacedThoughNoFlagNamesIt(t *testing.T) {
+	r := Redactor{Paths: NewPaths()}
+	NewWithT(t).Expect(r.JSON([]byte(`[{"object": "Pod \"a\"",
+		"file": "../acme/base", "line": 3}, {"file": "/etc/hosts"}]`))).
+		To(MatchJSON(`[{"object": "Pod \"a\"", "file": "path-1", "line": 3}, {"file": "/etc/hosts"}]`))
+}
