@@ -65,7 +65,11 @@ func load(ctx context.Context, c Check, in *Input, out Printer) (Experiment, err
 	if err != nil && ctx.Err() != nil {
 		return nil, Unavailable(context.Cause(ctx))
 	}
+	in.printAccount(out)
 	if err != nil {
+		return nil, Invalid(err)
+	}
+	if err := in.refuseUnusedValues(); err != nil {
 		return nil, Invalid(err)
 	}
 	for _, note := range in.Notes {

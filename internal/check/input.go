@@ -1,18 +1,23 @@
 package check
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/manifest"
 )
 
 // PathsHelp ends the help of every check.
-const PathsHelp = "Each path is a file, a folder or - for standard input. A flag that takes a path may be repeated."
+const PathsHelp = `Each path is a file, a folder, a kustomization, a Helm chart or - for standard input.
+A flag that takes a path may be repeated.`
 
 // Input is where a check gets the user's objects.
 type Input struct {
@@ -22,10 +27,51 @@ type Input struct {
 	Clusters Clusters
 	// Notes are printed once the check has loaded. They name input that has no effect.
 	Notes []string
+
+	// namespace is the check's own -n, if it has one.
+	namespace pflag.Value
 }
 
 // NewInput returns an Input that reads only files and stdin. Package interrupt ends such a read at Ctrl-C.
 func NewInput(stdin io.Reader) *Input { return &Input{Reader: manifest.Reader{Stdin: stdin}} }
+
+// AddFlags declares the flags for charts. Call it after the check has declared its own.
+func (in *Input) AddFlags(flags Flags) {
+	flags.StringArrayVar(&in.Charts.ValuesFiles, "values", nil,
+		"a `file` of values for every chart; may be repeated, and the last one wins")
+	flags.StringVar(&in.Charts.ReleaseName, "release-name", "",
+		"the `name` of every chart's release (default: the chart's name)")
+	flags.StringSliceVar(&in.Charts.APIVersions, "api-versions", nil,
+		"API `versions` that charts find in .Capabilities, besides the built-in ones")
+	if own := flags.Lookup("namespace"); own != nil {
+		in.namespace = own.Value
+	}
+}
+
+// setRelease gives charts the namespace of -n, and the version that --k8s-version stands for.
+func (in *Input) setRelease(kubernetesVersion string) error {
+	release, err := images.FindRelease(cmp.Or(kubernetesVersion, images.DefaultVersion), images.Auto)
+	if err != nil {
+		return err
+	}
+	in.Charts.KubernetesVersion = cmp.Or(release.Built, release.Stock)
+	if in.namespace != nil {
+		in.Charts.Namespace = in.namespace.String()
+	}
+	if name := in.Charts.ReleaseName; name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return fmt.Errorf("--release-name: %q is not the name of a release", name)
+	}
+	return nil
+}
+
+// refuseUnusedValues keeps a check from passing on other objects than the user had in mind.
+func (in *Input) refuseUnusedValues() error {
+	isChart := func(source manifest.Source) bool { return source.Form == manifest.Chart }
+	if len(in.Charts.ValuesFiles) > 0 && !slices.ContainsFunc(in.Sources, isChart) {
+		return errors.New("--values is for a Helm chart, and the input has none")
+	}
+	return nil
+}
 
 // Note adds to Notes.
 func (in *Input) Note(text string) { in.Notes = append(in.Notes, text) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"iter"
 	"slices"
 	"time"
@@ -26,11 +25,13 @@ import (
 // This file connects checks to the runner. No other file of this package or of a check imports the runner.
 
 // Execute loads a check, gets a cluster, observes the claims and signs the report. Its error carries the exit status.
-func Execute(ctx context.Context, c Check, options run.Options, stdin io.Reader, display *progress.Display) error {
+func Execute(ctx context.Context, c Check, options run.Options, in *Input, display *progress.Display) error {
 	options.Cluster.Existing.ReadOnly = true
 	clusters := &namedClusters{options: &options.Cluster}
-	in := NewInput(stdin)
 	in.Clusters = clusters
+	if err := in.setRelease(options.Cluster.Version); err != nil {
+		return Invalid(err)
+	}
 	experiment, err := load(ctx, c, in, display)
 	if err != nil {
 		return clusters.hideCredentials(err)

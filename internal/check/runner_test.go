@@ -65,7 +65,7 @@ func (u *user) execute(f *fakeCheck, stdin string) error {
 	f.files = []string{"-"}
 	display := progress.New(&u.output)
 	defer display.Close()
-	return Execute(u.t.Context(), f, u.options, strings.NewReader(stdin), display)
+	return Execute(u.t.Context(), f, u.options, NewInput(strings.NewReader(stdin)), display)
 }
 
 // verifiedReport fails the test unless the report has the user's signature, and its verdicts follow from its evidence.

@@ -50,13 +50,16 @@ func checkSubcommand(c check.Check) *cobra.Command {
 	}
 	var options run.Options
 	c.AddFlags(check.Flags{FlagSet: cmd.Flags()})
+	var in check.Input
+	in.AddFlags(check.Flags{FlagSet: cmd.Flags()})
 	checkFlags(cmd, &options)
 	if description.AcceptsUsersCluster {
 		existingFlags(cmd, &options.Cluster.Existing)
 	}
 	noted := &withNotes{Check: c}
 	cmd.RunE = redactable(cmd, &options, func(ctx context.Context, display *progress.Display, _ []string) error {
-		return check.Execute(ctx, noted, options, cmd.InOrStdin(), display)
+		in.Stdin = cmd.InOrStdin()
+		return check.Execute(ctx, noted, options, &in, display)
 	})
 	addCheckOutput(cmd, &options, &noted.notes)
 	return cmd

@@ -93,8 +93,7 @@ func addFlagsPath(paths *redact.Paths, flag, path string) {
 		return
 	}
 	paths.Add(path)
-	files, _ := manifest.FilesIn(path) // reading them reports the error
-	for _, file := range files {
+	for _, file := range manifest.FilesIn(path) {
 		paths.Add(file)
 	}
 }

@@ -1,4 +1,5 @@
-// Package manifest reads Kubernetes objects from whatever kubectl accepts. Every check command uses it.
+// Package manifest reads Kubernetes objects from files, folders, kustomizations and Helm charts, with no network.
+// Every check command uses it. docs/check-input.md describes the rules.
 package manifest
 
 import (
@@ -6,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,6 +22,10 @@ const (
 	MaxBytes   = 8 << 20
 	MaxObjects = 2000
 	MaxDepth   = 100
+	// MaxEntries is for the files and folders below one folder.
+	MaxEntries = 200_000
+	// MaxKustomized is for the documents of one kustomization. The time that kustomize takes grows with their square.
+	MaxKustomized = 2000
 )
 
 // Stdin is the path that means standard input.
@@ -53,7 +56,9 @@ func (o Object) Errorf(format string, args ...any) error {
 type Reader struct {
 	Stdin io.Reader
 	// Scale, if set, multiplies MaxBytes and MaxObjects.
-	Scale int
+	Scale  int
+	Charts ChartOptions
+
 	// Sources and PassedOver account for the files of every Read so far.
 	Sources    []Source
 	PassedOver []PassedOver
@@ -61,25 +66,29 @@ type Reader struct {
 	bytes, objects int
 	aliases        textfile.Aliases
 	stdinRead      bool
+	// values are those of Charts.ValuesFiles, once a chart has needed them.
+	values map[string]any
 }
 
 func (r *Reader) scaled(limit int) int { return limit * max(1, r.Scale) }
 
-// Read returns the objects in files, folders and standard input, in order. Lists are unpacked.
+func (r *Reader) tooLarge(source string) error {
+	return fmt.Errorf("%s: the manifests together are larger than the limit of %d MiB", source, r.scaled(MaxBytes)>>20)
+}
+
+func (r *Reader) tooMany(source string) error {
+	return fmt.Errorf("%s: there are more than the limit of %d objects", source, r.scaled(MaxObjects))
+}
+
+// Read returns the objects of all the paths, in order. Lists are unpacked.
 func (r *Reader) Read(paths []string) ([]Object, error) {
 	var objects []Object
 	for _, path := range paths {
-		files, err := FilesIn(path)
+		found, err := r.readPath(path)
 		if err != nil {
 			return nil, err
 		}
-		for _, file := range files {
-			found, err := r.readFile(file)
-			if err != nil {
-				return nil, err
-			}
-			objects = append(objects, found...)
-		}
+		objects = append(objects, found...)
 	}
 	if len(paths) > 0 && len(objects) == 0 {
 		return nil, fmt.Errorf("there is no object in %s", strings.Join(paths, ", "))
@@ -87,72 +96,49 @@ func (r *Reader) Read(paths []string) ([]Object, error) {
 	return objects, nil
 }
 
-// FilesIn returns a file as it is, and a folder's manifests at any depth. Hidden ones are passed over.
-func FilesIn(root string) ([]string, error) {
-	if strings.Contains(root, "://") {
-		return nil, fmt.Errorf("%s is a URL; download it, or pipe it to standard input", root)
+func (r *Reader) readPath(path string) ([]Object, error) {
+	if folder, builder, isFolder := folderOf(path); isFolder {
+		return r.readFolder(folder, builder)
 	}
-	if info, err := os.Stat(root); root == Stdin || err != nil || !info.IsDir() {
-		return []string{root}, nil //nolint:nilerr // Opening it gives the error.
+	if isArchive(path) {
+		return r.readArchive(path)
 	}
-	var files []string
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch hidden := err == nil && name != "." && strings.HasPrefix(entry.Name(), "."); {
-		case err != nil:
-			return fmt.Errorf("%s: %w", root, err)
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir() &&
-			slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
-			files = append(files, filepath.Join(root, name))
-		}
-		return nil
-	})
-	return files, err
-}
-
-func (r *Reader) readFile(name string) ([]Object, error) {
-	var text []byte
-	var err error
-	switch {
-	case name != Stdin:
-		text, err = textfile.Read(name, int64(r.scaled(MaxBytes)))
-	case r.stdinRead:
-		return nil, errors.New("standard input can be read only once")
-	default:
-		name, r.stdinRead = "standard input", true
-		text, err = textfile.ReadFrom(r.Stdin, name, int64(r.scaled(MaxBytes)))
-	}
+	name, text, err := r.readText(path)
 	if err != nil {
 		return nil, err
 	}
-	var objects []Object
-	number := 0
-	r.aliases.Limit = int64(r.scaled(MaxBytes))
-	for document := range split(text) {
-		source := fmt.Sprintf("%s:%d (document %d)", name, document.line, number+1)
-		encoded, err := document.toJSON(&r.aliases)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", source, err)
-		}
-		if r.bytes += max(len(encoded), len(document.text)); r.bytes > r.scaled(MaxBytes) {
-			return nil, fmt.Errorf("%s: the manifests together are larger than the limit of %d MiB",
-				source, r.scaled(MaxBytes)>>20)
-		}
-		if string(encoded) == "null" {
-			continue
-		}
-		number++
-		found, err := r.decode(encoded, source)
-		if err != nil {
-			return nil, err
-		}
-		for i := range found {
-			if !r.stdinRead || name != "standard input" {
-				found[i].File, found[i].Line = name, document.line
-			}
-		}
-		objects = append(objects, found...)
+	documents, err := r.parse(name, text)
+	if err != nil {
+		return nil, err
 	}
-	return objects, nil
+	return r.objectsOfFile(name, path, documents)
+}
+
+// folderOf returns the folder that a path stands for, and the Chart.yaml or kustomization that builds it, if any.
+func folderOf(path string) (folder, builder string, isFolder bool) {
+	info, err := os.Stat(path)
+	switch {
+	case path == Stdin || err != nil:
+		return "", "", false
+	case info.IsDir():
+		return path, builderOf(path), true
+	default:
+		return filepath.Dir(path), filepath.Clean(path), isChartFile(path) || isKustomization(path)
+	}
+}
+
+// readText reads a file or standard input, and returns what to call it.
+func (r *Reader) readText(path string) (name string, text []byte, err error) {
+	switch {
+	case strings.Contains(path, "://"):
+		return "", nil, fmt.Errorf("%s is a URL; download it, or pipe it to standard input", path)
+	case path != Stdin:
+		text, err = textfile.Read(path, int64(r.scaled(MaxBytes)))
+		return path, text, err
+	case r.stdinRead:
+		return "", nil, errors.New("standard input can be read only once")
+	}
+	name, r.stdinRead = "standard input", true
+	text, err = textfile.ReadFrom(r.Stdin, name, int64(r.scaled(MaxBytes)))
+	return name, text, err
 }

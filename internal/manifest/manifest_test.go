@@ -65,7 +65,7 @@ func TestAFaultGetsItsFileDocumentAndPath(t *testing.T) {
 	const first = "# one\n" + podYAML + "---\n---\n"
 	const at = "standard input:12 (document 2)"
 	for _, test := range []struct{ second, want string }{
-		{podYAML + "    imagee: x\n", at + ": Pod web: spec.containers[0].imagee: is not a field"},
+		{podYAML + "    imagee: x\n", at + ": Pod web: spec.containers[0].imagee: is not a field (line 20)"},
 		{
 			podYAML + "  - ports: [{}, {containerPort: http}]\n",
 			at + ": Pod web: spec.containers[1].ports[1].containerPort: is a string, and must be of type int32",

@@ -109,9 +109,13 @@ var operators = kindsByGroup{
 	"template.openshift.io":             everyKind,
 }
 
-// withoutPods are the custom kinds that describe no pod. A mistake here is a false pass, so a group with any kind
+// withoutPods are the other kinds that describe no pod. A mistake here is a false pass, so a group with any kind
 // that does is listed kind by kind. Like an Ingress, a Gateway or an Issuer may be served by its controller's own pods.
 var withoutPods = kindsByGroup{
+	// Built-in kinds that client-go has no type for.
+	"apiregistration.k8s.io": {"APIService"},
+	"extensions":             {"PodSecurityPolicy"},
+	"policy":                 {"PodSecurityPolicy"},
 	// Traffic.
 	"appmesh.k8s.aws":          everyKind,
 	"cilium.io":                everyKind,
@@ -125,7 +129,10 @@ var withoutPods = kindsByGroup{
 		"Backend", "BackendTrafficPolicy", "ClientTrafficPolicy", "EnvoyExtensionPolicy", "EnvoyPatchPolicy",
 		"HTTPRouteFilter", "SecurityPolicy",
 	},
-	"gateway.networking.k8s.io":   everyKind,
+	"gateway.networking.k8s.io": {
+		"BackendLBPolicy", "BackendTLSPolicy", "GRPCRoute", "Gateway", "GatewayClass", "HTTPRoute", "ListenerSet",
+		"ReferenceGrant", "TCPRoute", "TLSRoute", "UDPRoute",
+	},
 	"gateway.networking.x-k8s.io": everyKind,
 	"getambassador.io":            everyKind,
 	"inference.networking.k8s.io": everyKind,

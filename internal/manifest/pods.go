@@ -73,7 +73,7 @@ func (f *PodFinder) find(object Object) Pods {
 	}
 	kind := object.groupKind()
 	switch {
-	case isBuiltIn(kind.Group) || withoutPods.has(kind):
+	case builtIn().has(kind) || withoutPods.has(kind):
 		return Pods{}
 	case operators.has(kind):
 		// What looks like a pod spec here only adds to the pod that the operator writes.
@@ -82,7 +82,7 @@ func (f *PodFinder) find(object Object) Pods {
 	var pods Pods
 	pods.search(object.Object, nil, nil)
 	if len(pods.Templates) == 0 && pods.Missing == "" {
-		pods.Missing = "may make pods: it is a custom kind that Haruspex does not know, and it has no pod template"
+		pods.Missing = "may make pods: Haruspex does not know its kind, and it has no pod template"
 	}
 	return pods
 }
@@ -120,7 +120,7 @@ func (o Object) podsAt(path FieldPath) Pods {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &template.PodTemplateSpec); err != nil {
 		return Pods{Missing: fmt.Sprintf("makes pods, but %s is not a pod spec", template.SpecPath)}
 	}
-	if !isBuiltIn(o.groupKind().Group) {
+	if !builtIn().has(o.groupKind()) {
 		nameContainers(&template.Spec)
 	}
 	return Pods{Templates: []PodTemplate{template}}
@@ -149,8 +149,8 @@ func (p *Pods) search(value any, path FieldPath, parent map[string]any) {
 // add takes only a whole pod spec. Anything else is a part, to which a controller adds what cannot be seen here.
 func (p *Pods) add(spec map[string]any, path FieldPath, parent map[string]any) {
 	template := PodTemplate{SpecPath: path}
-	if field, _ := strictFault(spec, func() any { return new(corev1.PodSpec) }); field != nil {
-		p.Missing = fmt.Sprintf("makes pods, but %s is not a plain pod spec: see its field %s", path, field)
+	if fault := decodeStrictly(spec, nil, func() any { return new(corev1.PodSpec) }); fault != nil {
+		p.Missing = fmt.Sprintf("makes pods, but %s is not a plain pod spec: see its field %s", path, fault.path)
 		return
 	}
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &template.Spec) // it has just been decoded

@@ -3,13 +3,8 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"iter"
 	"regexp"
-
-	"sigs.k8s.io/yaml"
-
-	"github.com/haruspex/haruspex/internal/text/textfile"
 )
 
 // document is one YAML or JSON document, and the line of its file on which it starts.
@@ -19,8 +14,7 @@ type document struct {
 }
 
 var (
-	separator    = regexp.MustCompile(`(?m)^(---|\.\.\.)([ \t]|$)`)
-	topLevelKind = regexp.MustCompile(`(?m)^kind:\s`)
+	separator = regexp.MustCompile(`(?m)^(---|\.\.\.)([ \t]|$)`)
 	// Joining files with cat leaves the byte-order mark of each.
 	innerMark = regexp.MustCompile("(?m)^\ufeff")
 	newline   = []byte("\n")
@@ -67,29 +61,4 @@ func documentLength(text []byte) int {
 		return int(decoder.InputOffset())
 	}
 	return len(text)
-}
-
-// toJSON converts as kubectl does, so `yes` is a boolean and `0644` is octal.
-func (d document) toJSON(aliases *textfile.Aliases) ([]byte, error) {
-	if json.Valid(d.text) {
-		return bytes.TrimSpace(d.text), nil
-	}
-	if len(topLevelKind.FindAllIndex(d.text, 2)) > 1 { // the last would silently replace the others
-		return nil, errors.New("it has the key kind twice; put a line with --- between objects")
-	}
-	before := *aliases
-	encoded, err := convert(d.text, aliases)
-	if err != nil {
-		// Again behind blank lines, so that the parser counts lines as the file does.
-		_, err = convert(append(bytes.Repeat(newline, d.line-1), d.text...), &before)
-		return nil, textfile.ExplainYAML(err, d.text)
-	}
-	return encoded, nil
-}
-
-func convert(text []byte, aliases *textfile.Aliases) ([]byte, error) {
-	if err := aliases.Check(text); err != nil {
-		return nil, err
-	}
-	return yaml.YAMLToJSON(text)
 }

@@ -44,8 +44,10 @@ func onlyWorkload(objects []manifest.Object, place, as string) (manifest.Object,
 	}
 	var found []manifest.Object
 	var titles []string
+	finder := manifest.NewPodFinder(objects, nil)
 	for _, object := range objects {
-		if _, isWorkload := object.PodPath(); isWorkload && wanted(object) {
+		// An object whose pods cannot be seen counts too: the user must say that it is not the one.
+		if pods := finder.Find(object); wanted(object) && (len(pods.Templates) > 0 || pods.Missing != "") {
 			found, titles = append(found, object), append(titles, object.GetKind()+"/"+object.GetName())
 		}
 	}
@@ -62,6 +64,12 @@ func onlyWorkload(objects []manifest.Object, place, as string) (manifest.Object,
 	default:
 		return manifest.Object{}, fmt.Errorf("%s has no pod, workload or SandboxTemplate; name one with --as", place)
 	}
+}
+
+// withKnownLabels are the kinds whose controllers add no label but those below.
+var withKnownLabels = []string{
+	"Pod", "PodTemplate", "ReplicationController", "ReplicaSet", "Deployment", "StatefulSet", "DaemonSet", "Job",
+	"CronJob", "Sandbox", agentsandbox.TemplateKind,
 }
 
 // addedByController has the labels that a controller gives the workload's first pod, where they are predictable.
@@ -106,7 +114,10 @@ func checkPredictable(selector metav1.LabelSelector, kind string) error {
 
 // setWorkload takes the workload's labels and, from a template, its network settings.
 func (p *plan) setWorkload(workload manifest.Object) (err error) {
-	template, _ := workload.PodPath()
+	template, isWorkload := workload.PodPath()
+	if !isWorkload || !slices.Contains(withKnownLabels, workload.GetKind()) {
+		return errors.New("only its controller knows the labels of its pods; give --as one of its real pods")
+	}
 	p.Labels, _, err = unstructured.NestedNullCoercingStringMap(workload.Object, append(template, "metadata", "labels")...)
 	if err != nil {
 		return err

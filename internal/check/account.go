@@ -1,0 +1,62 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/internal/text/progress"
+)
+
+// mostListed is how many paths a line shows of those that need no attention.
+const mostListed = 5
+
+// printAccount says what was read, and names all that was passed over and may hold an object.
+func (in *Input) printAccount(out Printer) {
+	var files []string
+	inFiles := 0
+	for _, source := range in.Sources {
+		if source.Form == manifest.Plain {
+			files, inFiles = append(files, source.Path), inFiles+source.Objects
+			continue
+		}
+		printRead(out, source.Objects, source.Path)
+	}
+	if len(files) > 0 {
+		printRead(out, inFiles, someOf(files))
+	}
+
+	var reasons []manifest.PassedOver
+	paths := map[string][]string{}
+	printed := map[manifest.PassedOver]bool{} // two flags may name one folder
+	for _, one := range in.PassedOver {
+		if paths[one.Reason] == nil {
+			reasons = append(reasons, one)
+		}
+		if !printed[one] {
+			paths[one.Reason], printed[one] = append(paths[one.Reason], one.Path), true
+		}
+	}
+	for _, first := range reasons {
+		listed := strings.Join(paths[first.Reason], ", ")
+		if first.Harmless {
+			listed = someOf(paths[first.Reason])
+		}
+		out.Labelled(progress.Yellow, "passed over", first.Reason+": "+listed)
+	}
+}
+
+func someOf(paths []string) string {
+	if len(paths) <= mostListed {
+		return strings.Join(paths, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(paths[:mostListed], ", "), len(paths)-mostListed)
+}
+
+func printRead(out Printer, objects int, from string) {
+	noun := "objects"
+	if objects == 1 {
+		noun = "object"
+	}
+	out.Labelled(progress.Gray, "read", fmt.Sprintf("%d %s from %s", objects, noun, from))
+}

@@ -1,0 +1,186 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haruspex/haruspex/internal/text/textfile"
+)
+
+// ChartOptions are what `helm install` would be given. They apply to every chart that a Reader reads.
+type ChartOptions struct {
+	// ValuesFiles are merged in order, and the last one wins.
+	ValuesFiles []string
+	// ReleaseName is by default the chart's name.
+	ReleaseName string
+	Namespace   string
+	// KubernetesVersion is such as "v1.36.3".
+	KubernetesVersion string
+	// APIVersions are served besides the built-in ones, such as "monitoring.coreos.com/v1".
+	APIVersions []string
+}
+
+const chartFile = chartutil.ChartfileName
+
+func isChartFile(path string) bool { return filepath.Base(path) == chartFile }
+
+func isArchive(path string) bool {
+	return (hasExtension(path, ".tgz") || strings.HasSuffix(path, ".tar.gz")) && isRegular(path)
+}
+
+// readChartFolder adds to used the real paths of the files that Helm deploys from.
+func (r *Reader) readChartFolder(path string, used map[string]bool) ([]Object, error) {
+	folder := filepath.Dir(path)
+	loaded, err := callLibrary(func() (*chart.Chart, error) { return loader.LoadDir(realPath(folder)) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, textfile.ExplainYAML(err, nil))
+	}
+	parts := []string{"templates", "crds", "charts", chartutil.ValuesfileName, chartutil.SchemafileName}
+	for _, file := range loaded.Raw {
+		if first, _, _ := strings.Cut(file.Name, "/"); slices.Contains(parts, first) {
+			used[realPath(filepath.Join(folder, file.Name))] = true
+		}
+	}
+	return r.readChart(loaded, path, chartPlace{folder: folder})
+}
+
+func (r *Reader) readArchive(path string) ([]Object, error) {
+	loaded, err := callLibrary(func() (*chart.Chart, error) { return loader.LoadFile(path) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, textfile.ExplainYAML(err, nil))
+	}
+	return r.readChart(loaded, path, chartPlace{folder: path, archive: path})
+}
+
+// readIfChart is for an archive that nobody named.
+func (r *Reader) readIfChart(path string) ([]Object, error) {
+	archive, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer archive.Close()
+	files, _ := loader.LoadArchiveFiles(archive)
+	if !slices.ContainsFunc(files, func(file *loader.BufferedFile) bool { return file.Name == chartFile }) {
+		r.passOver(path, "an archive in which Helm finds no chart")
+		return nil, nil
+	}
+	return r.readArchive(path)
+}
+
+// readChart takes the steps of `helm install`, up to where that needs a cluster.
+func (r *Reader) readChart(loaded *chart.Chart, path string, place chartPlace) ([]Object, error) {
+	if loaded.Metadata.Type == "library" {
+		r.passOverHarmless(path, "a library chart")
+		return nil, nil
+	}
+	if err := r.readValues(); err != nil {
+		return nil, err
+	}
+	values, err := callLibrary(func() (chartutil.Values, error) { return r.resolveDependencies(loaded) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	charts := placeCharts(loaded, place, values)
+	if err := r.checkValues(charts); err != nil {
+		return nil, err
+	}
+	objects, err := r.readDefinitions(charts)
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := callLibrary(func() (map[string]string, error) { return r.render(loaded, objects) })
+	if err != nil {
+		return nil, explainRendering(err, path, charts, values)
+	}
+	rendered, err := r.readOutputs(outputs, charts)
+	if err != nil {
+		return nil, err
+	}
+	objects = append(objects, rendered...)
+	r.Sources = append(r.Sources, Source{Path: path, Form: Chart, Objects: len(objects)})
+	return objects, nil
+}
+
+// resolveDependencies drops the subcharts that are disabled, and returns the values of all the others.
+func (r *Reader) resolveDependencies(loaded *chart.Chart) (chartutil.Values, error) {
+	var missing []string
+	for _, wanted := range loaded.Metadata.Dependencies {
+		if !slices.ContainsFunc(loaded.Dependencies(), func(c *chart.Chart) bool { return c.Name() == wanted.Name }) {
+			missing = append(missing, wanted.Name)
+		}
+	}
+	if len(missing) > 0 {
+		return nil, fmt.Errorf("charts/ lacks %s, and Haruspex uses no network; run `helm dependency build`",
+			strings.Join(missing, ", "))
+	}
+	if err := chartutil.ProcessDependenciesWithMerge(loaded, r.values); err != nil {
+		return nil, err
+	}
+	return chartutil.CoalesceValues(loaded, r.values)
+}
+
+// render has no client and no DNS, so lookup and getHostByName find nothing.
+func (r *Reader) render(loaded *chart.Chart, definitions []Object) (map[string]string, error) {
+	capabilities, err := r.Charts.capabilities(definitions)
+	if err != nil {
+		return nil, err
+	}
+	wanted, version := loaded.Metadata.KubeVersion, capabilities.KubeVersion.Version
+	if wanted != "" && !chartutil.IsCompatibleRange(wanted, version) {
+		return nil, fmt.Errorf("the chart needs Kubernetes %s, and --k8s-version is %s", wanted, version)
+	}
+	release := chartutil.ReleaseOptions{
+		Name: cmp.Or(r.Charts.ReleaseName, loaded.Name()), Namespace: cmp.Or(r.Charts.Namespace, metav1.NamespaceDefault),
+		Revision: 1, IsInstall: true,
+	}
+	const skipSchema = true // Helm would fetch the URLs in it; see checkValues
+	context, err := chartutil.ToRenderValuesWithSchemaValidation(loaded, r.values, release, capabilities, skipSchema)
+	if err != nil {
+		return nil, err
+	}
+	return engine.Render(loaded, context)
+}
+
+// capabilities are those of a new cluster, once it has the definitions in crds/.
+func (o ChartOptions) capabilities(definitions []Object) (*chartutil.Capabilities, error) {
+	capabilities := chartutil.DefaultCapabilities.Copy()
+	if o.KubernetesVersion != "" {
+		version, err := chartutil.ParseKubeVersion(o.KubernetesVersion)
+		if err != nil {
+			return nil, err
+		}
+		capabilities.KubeVersion = *version
+	}
+	served := slices.Clone(o.APIVersions)
+	serve := func(apiVersion, kind string) { served = append(served, apiVersion, apiVersion+"/"+kind) }
+	serve("apiregistration.k8s.io/v1", "APIService")
+	for _, kind := range builtIn().all {
+		if !isPrerelease(kind.Version) {
+			serve(kind.ToAPIVersionAndKind())
+		}
+	}
+	for _, definition := range definitions {
+		group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
+		kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
+		value, _, _ := unstructured.NestedFieldNoCopy(definition.Object, "spec", "versions")
+		versions, _ := value.([]any)
+		for _, version := range versions {
+			if fields, _ := version.(map[string]any); fields["served"] == true {
+				serve(fmt.Sprint(group, "/", fields["name"]), kind)
+			}
+		}
+	}
+	capabilities.APIVersions = served
+	return capabilities, nil
+}

@@ -1,0 +1,142 @@
+package manifest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// listing is all that is below a folder. Links are followed, and no folder is entered twice.
+type listing struct {
+	// files are in the order of their names, except that a builder comes before the rest of its folder.
+	files      []listedFile
+	passedOver []PassedOver
+
+	// oneBuilder is set if the folder itself is a chart or a kustomization. Others below it are then not built.
+	oneBuilder bool
+	entered    map[string]bool
+	entries    int
+}
+
+type listedFile struct {
+	path, realPath string
+	// builder is the Chart.yaml or the kustomization of the nearest folder that has one.
+	builder string
+}
+
+func (f listedFile) isChart() bool         { return f.path == f.builder && isChartFile(f.path) }
+func (f listedFile) isKustomization() bool { return f.path == f.builder && !isChartFile(f.path) }
+
+func list(root, builder string) (*listing, error) {
+	l := &listing{oneBuilder: builder != "", entered: map[string]bool{}}
+	if builder != "" {
+		l.addFile(builder, builder)
+	}
+	return l, l.enter(root, builder)
+}
+
+func (l *listing) addFile(path, builder string) {
+	l.files = append(l.files, listedFile{path: path, realPath: realPath(path), builder: builder})
+}
+
+func (l *listing) enter(folder, builder string) error {
+	if l.entered[realPath(folder)] {
+		return nil
+	}
+	l.entered[realPath(folder)] = true
+	if own := builderOf(folder); own != "" && !l.oneBuilder && !isChartFile(builder) {
+		builder = own
+		l.addFile(builder, builder)
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	if l.entries += len(entries); l.entries > MaxEntries {
+		return fmt.Errorf("%s: there are more than the limit of %d files and folders", folder, MaxEntries)
+	}
+	for _, entry := range entries {
+		if path := filepath.Join(folder, entry.Name()); path != builder && entry.Name() != ".git" {
+			if err := l.add(path, builder); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *listing) add(path, builder string) error {
+	info, err := os.Stat(path)
+	hidden := strings.HasPrefix(filepath.Base(path), ".") || filepath.Base(path) == "node_modules"
+	reason := ""
+	switch {
+	case hidden && err == nil && (info.IsDir() || hasManifestName(path)):
+		reason = "hidden, and read only if you name it"
+	case hidden:
+	case err != nil && hasManifestName(path):
+		return err
+	case err != nil:
+		reason = "a link that leads nowhere"
+	case info.IsDir():
+		return l.enter(path, builder)
+	case info.Mode().IsRegular():
+		l.addFile(path, builder)
+	case hasManifestName(path):
+		reason = "not a regular file"
+	}
+	if reason != "" {
+		l.passedOver = append(l.passedOver, PassedOver{Path: path, Reason: reason})
+	}
+	return nil
+}
+
+// builderOf returns the folder's Chart.yaml, or else its kustomization, or else "".
+func builderOf(folder string) string {
+	if path := filepath.Join(folder, chartFile); isRegular(path) {
+		return path
+	}
+	if found := kustomizationsIn(folder); len(found) > 0 {
+		return found[0]
+	}
+	return ""
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// realPath is absolute and has no links, so that it is the same for every spelling of a file that exists.
+func realPath(path string) string {
+	if !filepath.IsAbs(path) {
+		workingFolder, _ := os.Getwd()
+		path = workingFolder + string(filepath.Separator) + path // Join would drop a link that .. follows
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return filepath.Clean(path)
+}
+
+// FilesIn returns every path that reading root may put into a message. It leaves errors to Read.
+func FilesIn(root string) []string {
+	folder, builder, isFolder := folderOf(root)
+	if !isFolder {
+		return []string{root}
+	}
+	listed, _ := list(folder, builder)
+	loaded := newKustomizations(&Reader{Scale: largestScale}, folder)
+	_ = loaded.loadAll(listed)
+	paths := loaded.mentioned
+	for _, file := range listed.files {
+		paths = append(paths, file.path)
+	}
+	for _, other := range listed.passedOver {
+		paths = append(paths, other.Path)
+	}
+	return paths
+}
+
+// largestScale is at least the Scale of any check.
+const largestScale = 10
