@@ -35,7 +35,7 @@ func TestWrongFlagsForAForeignCluster(t *testing.T) {
 		"run --timeout-scale NaN":                       "from 1 to 100",
 		"run --cluster-report a":                        "--kubeconfig",
 		"selftest --kubeconfig k":                       "unknown flag",
-		"check userns":                                  "either -f or --from-namespace",
+		"check userns":                                  "one of -f, --from-namespace and -A",
 		"check userns --from-namespace a":               "takes --kubeconfig or --cluster",
 		"images push":                                   "--registry is required",
 		"images push k --registry reg.invalid":          "not a whole file",

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/haruspex/haruspex/internal/check"
 )
@@ -16,8 +18,10 @@ const readerScale = 10
 // Check is `haruspex check userns`. Its fields are the command's flags.
 type Check struct {
 	Files, FromNamespaces []string
+	AllNamespaces         bool
 	Namespace             string
 	IDsPerPod             int64
+	Excuses, ExcusedKinds []string
 	Run                   bool
 }
 
@@ -25,14 +29,17 @@ type Check struct {
 func (*Check) Describe() check.Description {
 	return check.Description{
 		Name:    "userns",
-		Usage:   "(-f MANIFESTS | --from-namespace NS) [--run]",
+		Usage:   "(-f MANIFESTS | --from-namespace NS | -A) [--run]",
 		Summary: "Show what would break if your workloads had hostUsers: false",
 		Details: `Lists what forbids, breaks or weakens a user namespace for each workload. Prints the patch for each
 workload that can have one, and signs a report. Exits 1 if a workload cannot have one.
+Exits 3 if the input does not show whether a volume, device or runtime class works, or if an object's
+pods cannot be found. --excuse and --excuse-kind accept those by name, and the report says so.
 A cluster that --kubeconfig names gets only reads and dry runs.
 
 --run also starts each workload with and without a user namespace, on a cluster that Haruspex created
-and with all egress denied. It never starts a pod that is privileged or has a hostPath.`,
+and with all egress denied. It never starts a pod that is privileged or has a hostPath.
+A pod that it starts without its storage, devices or runtime class is incomplete.`,
 		AcceptsUsersCluster: true,
 	}
 }
@@ -42,7 +49,12 @@ func (c *Check) AddFlags(flags check.Flags) {
 	flags.Files(&c.Files, "the workloads, with their PersistentVolumeClaims, PersistentVolumes and StorageClasses")
 	flags.StringArrayVar(&c.FromNamespaces, "from-namespace", nil,
 		"read the workloads from this `namespace` of --kubeconfig or --cluster; may be repeated")
+	flags.BoolVarP(&c.AllNamespaces, "all-namespaces", "A", false,
+		"read the workloads from every namespace of --kubeconfig or --cluster")
 	flags.Namespace(&c.Namespace)
+	flags.StringSliceVar(&c.Excuses, "excuse", nil, "pass although the support of `TYPE=NAME` is unknown; TYPE is one of "+
+		strings.Join(nameKinds, ", ")+"; may be repeated")
+	flags.ExcusedKinds(&c.ExcusedKinds)
 	flags.Int64Var(&c.IDsPerPod, "ids-per-pod", defaultIDs, "the `number` in your kubelets' idsPerPod")
 	flags.BoolVar(&c.Run, "run", false, "start each workload with and without a user namespace, and compare")
 }
@@ -52,15 +64,20 @@ func (c *Check) Load(ctx context.Context, in *check.Input) (check.Experiment, er
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
-	if len(c.FromNamespaces) > 0 {
+	if c.readsCluster() {
 		return c.loadFromCluster(ctx, in.Clusters)
 	}
 	return c.loadFromFiles(in)
 }
 
+func (c *Check) readsCluster() bool { return c.AllNamespaces || len(c.FromNamespaces) > 0 }
+
 func (c *Check) validate() error {
-	if (len(c.Files) == 0) == (len(c.FromNamespaces) == 0) {
-		return errors.New("give either -f or --from-namespace")
+	if (len(c.Files) > 0) == c.readsCluster() || c.AllNamespaces && len(c.FromNamespaces) > 0 {
+		return errors.New("give one of -f, --from-namespace and -A")
+	}
+	if _, err := parseExcuses(c.Excuses); err != nil {
+		return err
 	}
 	if c.IDsPerPod < defaultIDs || c.IDsPerPod%defaultIDs != 0 || c.IDsPerPod > maxIDs {
 		return fmt.Errorf("--ids-per-pod is %d; it must be a multiple of %d, up to %d", c.IDsPerPod, defaultIDs, maxIDs)
@@ -88,7 +105,14 @@ func (c *Check) loadFromFiles(in *check.Input) (*experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.newExperiment(objects)
+	e, err := c.newExperiment(objects)
+	if err != nil {
+		return nil, err
+	}
+	if len(e.workloads) == 0 {
+		return nil, errNoWorkload
+	}
+	return e, nil
 }
 
 func (c *Check) loadFromCluster(ctx context.Context, clusters check.Clusters) (*experiment, error) {
@@ -101,19 +125,41 @@ func (c *Check) loadFromCluster(ctx context.Context, clusters check.Clusters) (*
 		return nil, err
 	}
 	if cluster == nil {
-		return nil, errors.New("--from-namespace takes --kubeconfig or --cluster")
+		return nil, errors.New("-A or --from-namespace takes --kubeconfig or --cluster")
 	}
-	objects, forbidden, err := listObjects(ctx, cluster, c.FromNamespaces)
+	found, err := takeInventory(ctx, cluster, c.FromNamespaces)
 	if err != nil {
 		return nil, check.Unavailable(err)
 	}
-	e, err := c.newExperiment(objects)
+	e, err := c.newExperiment(found.objects)
 	if err != nil {
 		return nil, err
 	}
-	e.storage.forbidden = forbidden
+	e.storage.forbidden, e.unread = found.forbidden, found.unread(c.ExcusedKinds)
 	if cluster.UsersOwn {
 		e.source = cluster
 	}
-	return e, nil
+	slices.SortStableFunc(e.workloads, func(a, b *workload) int {
+		return strings.Compare(a.GetNamespace(), b.GetNamespace())
+	})
+	return e, c.requireWorkloads(e)
+}
+
+// requireWorkloads tells a cluster that hides its workloads from one that has none.
+func (c *Check) requireWorkloads(e *experiment) error {
+	if len(e.workloads) == 0 && len(e.unread) > 0 {
+		first := e.unread[0]
+		return check.Unavailable(fmt.Errorf("no workload could be read: %s: %s", first.Name, first.Findings[0].Why))
+	}
+	for _, namespace := range c.FromNamespaces { // a misspelt namespace looks like an empty one
+		hasWorkload := slices.ContainsFunc(e.workloads, func(w *workload) bool { return w.GetNamespace() == namespace })
+		isUnread := slices.ContainsFunc(e.unread, func(a assessment) bool { return a.Namespace == namespace })
+		if !hasWorkload && !isUnread {
+			return fmt.Errorf("--from-namespace %s: %w", namespace, errNoWorkload)
+		}
+	}
+	if len(e.workloads) == 0 {
+		return errNoWorkload
+	}
+	return nil
 }

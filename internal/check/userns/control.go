@@ -3,10 +3,10 @@ package userns
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/reports"
 )
 
 const (
@@ -15,19 +15,23 @@ const (
 	plantedDevice = "spec.containers[0].volumeDevices"
 )
 
+func controlArm(findings []finding) []assessment {
+	return []assessment{{Object: reports.Object{Name: controlTitle}, Findings: findings}}
+}
+
 // controlForDryRun is a pod that only hostUsers: false gets rejected. So that nothing else does, it has the
-// namespace and image of the first workload, has limits, and passes every Pod Security level. That is why it has a
+// namespace and image of a workload, has limits, and passes every Pod Security level. That is why it has a
 // block device and not a host namespace.
-func (e *experiment) controlForDryRun() workload {
-	first := e.workloads[0]
+func (e *experiment) controlForDryRun(assessments []assessment) podOf {
+	model := e.modelForControl(assessments)
 	p := &corev1.Pod{Spec: corev1.PodSpec{
 		RestartPolicy:                corev1.RestartPolicyNever,
 		AutomountServiceAccountToken: new(false),
 		EnableServiceLinks:           new(false),
 		Containers: []corev1.Container{{
 			Name:            "probe",
-			Image:           first.pod.Spec.Containers[0].Image,
-			ImagePullPolicy: first.pod.Spec.Containers[0].ImagePullPolicy,
+			Image:           model.template.Spec.Containers[0].Image,
+			ImagePullPolicy: model.template.Spec.Containers[0].ImagePullPolicy,
 			VolumeDevices:   []corev1.VolumeDevice{{Name: "disk", DevicePath: "/dev/planted"}},
 			SecurityContext: &corev1.SecurityContext{},
 			Resources: corev1.ResourceRequirements{
@@ -40,11 +44,22 @@ func (e *experiment) controlForDryRun() workload {
 		}}},
 	}}
 	pod.Restricted(p)
-	object := manifest.Object{Unstructured: &unstructured.Unstructured{}, Source: "the control"}
-	object.SetKind("Pod")
-	object.SetName("planted")
-	object.SetNamespace(first.GetNamespace())
-	return workload{Object: object, pod: corev1.PodTemplateSpec{Spec: p.Spec}}
+	return podOf{namespace: model.namespace, template: corev1.PodTemplateSpec{Spec: p.Spec}}
+}
+
+// modelForControl prefers a pod whose dry run was answered, since the user may have rights in only some namespaces.
+func (e *experiment) modelForControl(assessments []assessment) podOf {
+	model := podOf{namespace: metav1.NamespaceDefault}
+	model.template.Spec.Containers = []corev1.Container{{Image: "planted"}}
+	for i, w := range e.workloads {
+		if len(w.pods) == 0 {
+			continue
+		}
+		if model = w.pods[0]; !assessments[i].has(unanswered) {
+			break
+		}
+	}
+	return model
 }
 
 func cpuAndMemory(cpu, memory string) corev1.ResourceList {
@@ -54,14 +69,24 @@ func cpuAndMemory(cpu, memory string) corev1.ResourceList {
 	}
 }
 
-// controlForInspection has an id above the range, a hostPath and an NFS volume. It is never sent.
-func (e *experiment) controlForInspection() *corev1.PodSpec {
-	return &corev1.PodSpec{
+// controlForInspection has an id above the range, two hostPaths, an NFS volume and a device. It is never sent.
+func (e *experiment) controlForInspection() podOf {
+	hostPath := func(path string) corev1.VolumeSource {
+		return corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path}}
+	}
+	return podOf{template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 		SecurityContext: &corev1.PodSecurityContext{RunAsUser: new(e.idsPerPod)},
-		Containers:      []corev1.Container{{VolumeMounts: []corev1.VolumeMount{{Name: "node"}, {Name: "share"}}}},
+		Containers: []corev1.Container{{
+			Name:         "planted",
+			VolumeMounts: []corev1.VolumeMount{{Name: "node"}, {Name: "sys"}, {Name: "share"}},
+			Resources: corev1.ResourceRequirements{
+				Limits: corev1.ResourceList{"example.com/planted": resource.MustParse("1")},
+			},
+		}},
 		Volumes: []corev1.Volume{
-			{Name: "node", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/planted"}}},
+			{Name: "node", VolumeSource: hostPath("/planted")},
+			{Name: "sys", VolumeSource: hostPath("/sys")},
 			{Name: "share", VolumeSource: corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{}}},
 		},
-	}
+	}}}
 }

@@ -1,7 +1,6 @@
 package userns
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,79 +16,60 @@ import (
 	"github.com/haruspex/haruspex/internal/text/plaintext"
 )
 
-const parallelDryRuns = 8
-
-// assessment is what was found about one workload. It holds none of the workload's values, so it can be evidence.
-type assessment struct {
-	Workload string `json:"workload"`
-	Source   string `json:"source"`
-	// Admitted is the API server's answer to hostUsers: false.
-	Admitted bool `json:"admitted"`
-	// NotJudged is set if the server also rejected the unchanged workload, or did not answer.
-	NotJudged string    `json:"notJudged,omitempty"`
-	Findings  []finding `json:"findings,omitempty"`
+// answer is what the API server said of a pod with hostUsers: false. It admitted the pod if there is no finding.
+type answer struct {
+	// spec is the pod after admission, if it was admitted with or without a user namespace.
+	spec     *corev1.PodSpec
+	findings []finding
 }
 
-func (e *experiment) assessAll(ctx context.Context, cluster *check.Cluster) []assessment {
-	assessments := make([]assessment, len(e.workloads))
-	var group errgroup.Group
-	group.SetLimit(parallelDryRuns)
-	for i, w := range e.workloads {
-		group.Go(func() error {
-			assessments[i] = e.assess(ctx, cluster, w)
-			return nil
-		})
-	}
-	_ = group.Wait() // each failure is in its assessment
-	return assessments
-}
-
-func (e *experiment) assess(ctx context.Context, cluster *check.Cluster, w workload) assessment {
-	a := assessment{Workload: w.Title(), Source: w.Source}
-	admitted, rejection := dryRun(ctx, cluster, w, new(false))
+func (e *experiment) ask(ctx context.Context, cluster *check.Cluster, p podOf) answer {
+	spec, rejection := dryRun(ctx, cluster, p, new(false))
 	switch {
-	case rejection == nil && (admitted.HostUsers == nil || *admitted.HostUsers):
-		a.Findings = []finding{{forbids, "spec.hostUsers", "admission removes it"}}
+	case rejection == nil && sharesHostUsers(spec):
+		removed := finding{Effect: forbids, Cause: causeAdmission, Field: "spec.hostUsers", Why: "admission removes it"}
+		return answer{spec, []finding{removed}}
 	case rejection == nil:
-		a.Admitted = true
+		return answer{spec: spec}
 	case !isRejection(rejection):
-		a.NotJudged = e.firstCause(rejection)
-	default:
-		var err error
-		admitted, err = dryRun(ctx, cluster, w, nil)
-		if err != nil {
-			a.NotJudged = "it is refused without a user namespace too: " + e.firstCause(err)
-		} else {
-			a.Findings = e.causesOf(rejection)
-		}
+		return noAnswer(p, "its dry run failed: "+e.firstCause(rejection))
 	}
-	// What admission adds will run too, so inspect the admitted pod if there is one.
-	a.Findings = append(a.Findings, e.inspect(w.GetNamespace(), cmp.Or(admitted, &w.pod.Spec))...)
-	return a
+	spec, err := dryRun(ctx, cluster, p, nil)
+	if err != nil {
+		return noAnswer(p, "it is refused without a user namespace too: "+e.firstCause(err))
+	}
+	return answer{spec, e.causesOf(rejection)}
 }
+
+func noAnswer(p podOf, why string) answer {
+	return answer{findings: append(inspectConflicts(&p.template.Spec),
+		finding{Effect: unanswered, Cause: causeDryRun, Why: why})}
+}
+
+func sharesHostUsers(spec *corev1.PodSpec) bool { return spec.HostUsers == nil || *spec.HostUsers }
 
 func isRejection(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err)
 }
 
-// dryRun returns the workload's pod as the server admits it with that value of hostUsers.
+// dryRun returns the pod as the server admits it with that value of hostUsers.
 //
 // The user's cluster gets a Pod in the workload's namespace, so that its admission rules apply. Haruspex's cluster
 // lacks the pod's service account and classes, so it gets a PodTemplate, which is validated in the same way.
-func dryRun(ctx context.Context, cluster *check.Cluster, w workload, hostUsers *bool) (*corev1.PodSpec, error) {
+func dryRun(ctx context.Context, cluster *check.Cluster, p podOf, hostUsers *bool) (*corev1.PodSpec, error) {
 	metadata := metav1.ObjectMeta{
 		GenerateName: "haruspex-",
-		Labels:       w.pod.Labels,
-		Annotations:  maps.Clone(w.pod.Annotations),
+		Labels:       p.template.Labels,
+		Annotations:  maps.Clone(p.template.Annotations),
 	}
 	delete(metadata.Annotations, corev1.MirrorPodAnnotationKey)
-	spec := w.pod.Spec
+	spec := p.template.Spec
 	spec.EphemeralContainers = nil
 	spec.HostUsers = hostUsers
-	core := cluster.Typed.CoreV1()
+	client := cluster.Typed.CoreV1()
 	options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
 	if cluster.UsersOwn {
-		admitted, err := core.Pods(w.GetNamespace()).Create(ctx, &corev1.Pod{ObjectMeta: metadata, Spec: spec}, options)
+		admitted, err := client.Pods(p.namespace).Create(ctx, &corev1.Pod{ObjectMeta: metadata, Spec: spec}, options)
 		if err != nil {
 			return nil, err
 		}
@@ -100,7 +79,7 @@ func dryRun(ctx context.Context, cluster *check.Cluster, w workload, hostUsers *
 		ObjectMeta: metav1.ObjectMeta{GenerateName: metadata.GenerateName},
 		Template:   corev1.PodTemplateSpec{ObjectMeta: metadata, Spec: spec},
 	}
-	admitted, err := core.PodTemplates(metav1.NamespaceDefault).Create(ctx, template, options)
+	admitted, err := client.PodTemplates(metav1.NamespaceDefault).Create(ctx, template, options)
 	if err != nil {
 		return nil, err
 	}
@@ -116,15 +95,28 @@ func (e *experiment) causesOf(rejection error) (found []finding) {
 			if cause.Field != "" {
 				why := invalidValue.ReplaceAllString(strings.TrimPrefix(cause.Message, "Forbidden: "), "$1 value")
 				field := strings.TrimPrefix(cause.Field, "template.") // a webhook may put anything there too
-				found = append(found, finding{forbids, e.filter.Message(field), e.filter.Message(why)})
+				found = append(found, finding{
+					Effect: forbids, Cause: causeOfField(field), Field: e.filter.Message(field), Why: e.filter.Message(why),
+				})
 			}
 		}
 	}
 	if len(found) == 0 {
 		why := plaintext.Line(e.filter.Error(rejection).Error())
-		return []finding{{forbids, "admission", fmt.Sprintf("%.300s", why)}}
+		return []finding{{Effect: forbids, Cause: causeAdmission, Field: "admission", Why: fmt.Sprintf("%.300s", why)}}
 	}
 	return found
+}
+
+func causeOfField(field string) cause {
+	switch field = strings.ToLower(field); { // the API server writes HostPID
+	case field == "spec.hostnetwork", field == "spec.hostpid", field == "spec.hostipc":
+		return causeHostNamespace
+	case strings.HasSuffix(field, ".volumedevices"):
+		return causeBlockDevice
+	default:
+		return causeAdmission
+	}
 }
 
 func (e *experiment) firstCause(err error) string {

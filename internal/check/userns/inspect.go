@@ -16,41 +16,38 @@ const (
 	maxIDs = 1 << 30
 )
 
-// effect is what a finding means for hostUsers: false.
-type effect string
-
-const (
-	forbids effect = "forbids"
-	breaks  effect = "breaks"
-	weakens effect = "weakens"
-	unknown effect = "unknown"
-	// hidden means that the user may not read the objects that would tell.
-	hidden effect = "hidden"
-)
-
-// finding has a field's name and never its value, unless that is an id.
-type finding struct {
-	Effect effect `json:"effect"`
-	Field  string `json:"field"`
-	Why    string `json:"why"`
+// inspect finds what the API server admits, but a node cannot run or a user namespace does not protect.
+func (e *experiment) inspect(p podOf) []finding {
+	spec := &p.template.Spec
+	found := e.inspectPod(spec)
+	for _, container := range containersOf(spec) {
+		found = append(found, e.inspectContainer(container)...)
+	}
+	mounts := mountsOf(spec)
+	for _, volume := range spec.Volumes {
+		found = append(found, e.inspectVolume(p, volume, mounts[volume.Name])...)
+	}
+	return slices.Concat(found, e.devices.inspect(p.namespace, spec), inspectRuntimeClass(spec))
 }
 
-// inspect finds what the API server admits, but a node cannot run or a user namespace does not protect.
-func (e *experiment) inspect(namespace string, spec *corev1.PodSpec) []finding {
-	found := e.inspectPod(spec)
-	mounted := map[string]bool{}
-	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
-		found = append(found, e.inspectContainer(container)...)
+func containersOf(spec *corev1.PodSpec) (all []*corev1.Container) {
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			all = append(all, &containers[i])
+		}
+	}
+	return all
+}
+
+// mountsOf is by volume. The kubelet leaves alone a volume that no container mounts.
+func mountsOf(spec *corev1.PodSpec) map[string][]corev1.VolumeMount {
+	mounts := map[string][]corev1.VolumeMount{}
+	for _, container := range containersOf(spec) {
 		for _, mount := range container.VolumeMounts {
-			mounted[mount.Name] = true
+			add(mounts, mount.Name, mount)
 		}
 	}
-	for _, volume := range spec.Volumes {
-		if mounted[volume.Name] {
-			found = append(found, e.inspectVolume(namespace, volume)...)
-		}
-	}
-	return found
+	return mounts
 }
 
 func (e *experiment) inspectPod(spec *corev1.PodSpec) (found []finding) {
@@ -66,16 +63,25 @@ func (e *experiment) inspectPod(spec *corev1.PodSpec) (found []finding) {
 		}
 	}
 	if spec.OS != nil && spec.OS.Name == corev1.Windows || spec.NodeSelector[corev1.LabelOSStable] == "windows" {
-		found = append(found, finding{breaks, "spec", "Windows has no user namespaces"})
-	}
-	if class := spec.RuntimeClassName; class != nil {
-		why := "the handler of " + *class + " must list user namespaces in its node's status"
-		found = append(found, finding{unknown, "spec.runtimeClassName", why})
+		why := "Windows has no user namespaces"
+		found = append(found, finding{Effect: breaks, Cause: causeWindows, Field: "spec", Why: why})
 	}
 	return found
 }
 
-func (e *experiment) inspectContainer(container corev1.Container) []finding {
+func inspectRuntimeClass(spec *corev1.PodSpec) []finding {
+	class := valueOf(spec.RuntimeClassName)
+	if class == "" {
+		return nil
+	}
+	return []finding{{
+		Effect: unknown, Cause: causeRuntimeClass, Field: "spec.runtimeClassName",
+		Why:   "the handler of " + class + " must list user namespaces in its node's status",
+		names: []name{{runtimeClassName, class}},
+	}}
+}
+
+func (e *experiment) inspectContainer(container *corev1.Container) []finding {
 	s := container.SecurityContext
 	if s == nil {
 		return nil
@@ -84,7 +90,7 @@ func (e *experiment) inspectContainer(container corev1.Container) []finding {
 	found := slices.Concat(e.inspectID(field+".runAsUser", s.RunAsUser), e.inspectID(field+".runAsGroup", s.RunAsGroup))
 	if privilege := nodePrivilege(s); privilege != "" {
 		why := privilege + " will apply only inside the pod, and still exposes more of the kernel"
-		found = append(found, finding{weakens, field, why})
+		found = append(found, finding{Effect: weakens, Cause: causePrivilege, Field: field, Why: why})
 	}
 	return found
 }
@@ -93,25 +99,30 @@ func (e *experiment) inspectID(field string, id *int64) []finding {
 	if id == nil || *id < e.idsPerPod {
 		return nil
 	}
-	return []finding{{breaks, field, fmt.Sprintf("%d is above the pod's last id, %d", *id, e.idsPerPod-1)}}
+	why := fmt.Sprintf("%d is above the pod's last id, %d", *id, e.idsPerPod-1)
+	return []finding{{Effect: breaks, Cause: causeHighID, Field: field, Why: why}}
 }
 
-func (e *experiment) inspectVolume(namespace string, volume corev1.Volume) []finding {
-	field := "volume " + volume.Name
-	backing := e.storage.typeOf(namespace, volume.VolumeSource)
-	forbidden := e.storage.forbiddenIn(namespace)
-	switch {
-	case backing == ownFiles:
+func (e *experiment) inspectVolume(p podOf, volume corev1.Volume, mounts []corev1.VolumeMount) (found []finding) {
+	if len(mounts) == 0 || isKubeletsOwn(volume.VolumeSource) {
 		return nil
-	case backing == nodeFolder:
-		return []finding{{weakens, field, "a hostPath is idmapped, so the pod's root is the node's root there"}}
-	case slices.Contains(withoutIDMap, backing):
-		return []finding{{breaks, field, backing + " has no idmapped mounts"}}
-	case forbidden != "" && (volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil):
-		return []finding{{hidden, field, "this user may not list " + forbidden}}
-	default:
-		return []finding{{unknown, field, "it comes from " + backing + ", whose file system must have idmapped mounts"}}
 	}
+	for _, b := range e.storage.behind(p, volume) {
+		for _, mount := range mounts {
+			f := b.judge(mount)
+			if f.Effect != works {
+				found = append(found, f)
+			}
+			if f.Effect != weakens && b.hostPath != nil { // it is a hostPath whatever else is wrong with it
+				why := "a user namespace does not protect a hostPath"
+				found = append(found, finding{Effect: weakens, Cause: causeHostPath, Why: why})
+			}
+		}
+	}
+	for i := range found {
+		found[i].Field = "volume " + volume.Name
+	}
+	return found
 }
 
 // nodePrivilege names a privilege that affects the node only from the node's own user namespace.
@@ -127,4 +138,21 @@ func nodePrivilege(s *corev1.SecurityContext) string {
 		}
 	}
 	return ""
+}
+
+// inspectConflicts finds what Kubernetes refuses beside hostUsers: false. It is for a pod whose dry run did not tell.
+func inspectConflicts(spec *corev1.PodSpec) (found []finding) {
+	conflict := func(present bool, field string, cause cause) {
+		if present {
+			why := "Kubernetes refuses it when `hostUsers` is false"
+			found = append(found, finding{Effect: forbids, Cause: cause, Field: field, Why: why})
+		}
+	}
+	conflict(spec.HostNetwork, "spec.hostNetwork", causeHostNamespace)
+	conflict(spec.HostPID, "spec.hostPID", causeHostNamespace)
+	conflict(spec.HostIPC, "spec.hostIPC", causeHostNamespace)
+	for _, container := range containersOf(spec) {
+		conflict(len(container.VolumeDevices) > 0, "container "+container.Name+": volumeDevices", causeBlockDevice)
+	}
+	return found
 }

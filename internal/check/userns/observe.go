@@ -3,9 +3,13 @@ package userns
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/text/progress"
 )
+
+func (e *experiment) NeedsNodes() bool { return e.startsPods }
 
 // Observe sends a dry run of each workload and inspects it. With --run, it then starts them.
 func (e *experiment) Observe(ctx context.Context, run check.Run) error {
@@ -15,22 +19,37 @@ func (e *experiment) Observe(ctx context.Context, run check.Run) error {
 	}
 	end := run.Start(fmt.Sprintf("send dry runs of %d workloads", len(e.workloads)))
 	assessments := e.assessAll(ctx, cluster)
-	rejectedControl := e.assess(ctx, cluster, e.controlForDryRun())
+	rejectedControl := controlArm(e.ask(ctx, cluster, e.controlForDryRun(assessments)).findings)
 	end()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	for i, a := range assessments {
-		printAssessment(run, a, e.workloads[i])
-	}
-	inspectedControl := assessment{Workload: controlTitle, Findings: e.inspect("", e.controlForInspection())}
-	run.Record(admitted.ID, check.Observed(assessments, []assessment{rejectedControl}))
-	run.Record(fit.ID, check.Observed(assessments, []assessment{inspectedControl}))
-	run.Record(unweakened.ID, check.Observed(assessments, []assessment{inspectedControl}))
+	e.printAll(run, assessments)
+	trial := slices.Concat(assessments, e.unread)
+	inspectedControl := controlArm(e.inspect(e.controlForInspection()))
+	run.Record(admitted.ID, check.Observed(trial, rejectedControl))
+	run.Record(fit.ID, check.Observed(trial, inspectedControl))
+	run.Record(unweakened.ID, check.Observed(trial, inspectedControl))
 	if e.startsPods {
 		e.startAll(ctx, run, assessments)
 	}
+	for _, unused := range e.excuses.unused() {
+		run.Labelled(progress.Yellow, "note", unused.flag()+" has no effect: nothing unknown has that name")
+	}
 	return nil
+}
+
+func (e *experiment) printAll(out check.Printer, assessments []assessment) {
+	for i, a := range assessments {
+		printAssessment(out, a)
+		printPatch(out, a, e.workloads[i])
+	}
+	for _, a := range e.unread {
+		printAssessment(out, a)
+	}
+	if e.live {
+		printSummary(out, assessments, e.unread)
+	}
 }
 
 func (e *experiment) clusterForDryRuns(run check.Run) (*check.Cluster, error) {
@@ -39,5 +58,3 @@ func (e *experiment) clusterForDryRuns(run check.Run) (*check.Cluster, error) {
 	}
 	return run.Cluster()
 }
-
-func (e *experiment) NeedsNodes() bool { return e.startsPods }

@@ -3,6 +3,7 @@ package userns
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -27,10 +28,10 @@ type workerInput struct {
 
 // candidate is a workload's pod, prepared to start on Haruspex's cluster.
 type candidate struct {
-	Workload, Namespace string
-	Pod                 corev1.PodTemplateSpec
-	// NotStarted, if set, says why it must not or cannot be started.
-	NotStarted string
+	// startPair has no results yet.
+	startPair
+	Namespace string
+	Pod       corev1.PodTemplateSpec
 }
 
 // startAll has a worker start each workload with and without a user namespace.
@@ -39,19 +40,19 @@ func (e *experiment) startAll(ctx context.Context, run check.Run, assessments []
 	input := workerInput{Config: e.config}
 	loaded := map[string]string{}
 	for i, w := range e.workloads {
-		c := candidate{Workload: w.Title(), Namespace: w.GetNamespace(), Pod: *w.pod.DeepCopy()}
-		c.NotStarted = reasonNotToStart(w, assessments[i])
-		if c.NotStarted == "" {
-			if err := loadImages(ctx, run, &c.Pod.Spec, loaded); err != nil {
-				c.NotStarted = fmt.Sprintf("it is not started, because its image is missing: %.300s", err)
+		for _, p := range w.pods {
+			c := e.candidateFor(p, assessments[i])
+			if c.NotStarted == "" {
+				if err := loadImages(ctx, run, &c.Pod.Spec, loaded); err != nil {
+					c.NotStarted = fmt.Sprintf("its image is missing: %.300s", err)
+				}
 			}
+			input.Candidates = append(input.Candidates, c)
 		}
-		detach(&c.Pod)
-		input.Candidates = append(input.Candidates, c)
 	}
 	observation := run.InWorker(ctx, startAlike.ID, input)
 	end()
-	for _, pair := range e.hideValues(&observation, input.Candidates) {
+	for _, pair := range e.hideValues(&observation) {
 		printStarts(run, pair)
 	}
 	run.Record(startAlike.ID, observation)
@@ -59,7 +60,7 @@ func (e *experiment) startAll(ctx context.Context, run check.Run, assessments []
 
 // hideValues removes the user's values from an observation, and returns its trial. A runtime's error quotes the
 // pod's command and variables, and an event has what its readiness probe printed.
-func (e *experiment) hideValues(observation *check.Observation, candidates []candidate) []startPair {
+func (e *experiment) hideValues(observation *check.Observation) []startPair {
 	observation.FilterMessages(e.filter.Message)
 	arms, ok := check.ArmsOf[[]startPair](*observation)
 	if !ok {
@@ -67,9 +68,6 @@ func (e *experiment) hideValues(observation *check.Observation, candidates []can
 		return nil
 	}
 	for i := range arms.Trial {
-		if candidates[i].NotStarted != "" {
-			continue // the message is our own
-		}
 		pair := &arms.Trial[i]
 		pair.With.Why = e.filter.Message(pair.With.Why)
 		pair.Without.Why = e.filter.Message(pair.Without.Why)
@@ -78,16 +76,45 @@ func (e *experiment) hideValues(observation *check.Observation, candidates []can
 	return arms.Trial
 }
 
-// reasonNotToStart keeps the user's code away from this machine's kernel and files, which the nodes share.
-func reasonNotToStart(w workload, a assessment) string {
-	if privilege := guard.Privilege(&w.pod.ObjectMeta, &w.pod.Spec); privilege != "" {
-		return "it is not started, because it has " + privilege
+func (e *experiment) candidateFor(p podOf, a assessment) candidate {
+	c := candidate{Namespace: p.namespace, Pod: *p.template.DeepCopy()}
+	c.Object, c.Place = a.Object, p.place
+	c.Pod.Spec.HostUsers = nil // Pod Security allows more to a pod that has its own users
+	// The nodes share this machine's kernel and files, so the user's code is kept away from them.
+	if privilege := guard.Privilege(&c.Pod.ObjectMeta, &c.Pod.Spec); privilege != "" {
+		c.NotStarted = "it has " + privilege
+	} else if !a.Admitted {
+		c.NotStarted = "the API server does not admit it"
+	} else {
+		c.LeftOut = withoutRepeats(e.excuses.apply(e.leftOut(p)))
 	}
-	if !a.Admitted {
-		return "it is not started, because the API server does not admit it"
-	}
-	return ""
+	detach(&c.Pod)
+	return c
 }
+
+// leftOut names what detach takes from a pod, of the things that a user namespace can break.
+func (e *experiment) leftOut(p podOf) []finding {
+	spec := &p.template.Spec
+	found := slices.Concat(e.devices.inspect(p.namespace, spec), inspectRuntimeClass(spec))
+	for i := range found {
+		found[i].Why = "it was started without " + found[i].names[0].value
+	}
+	mounts := mountsOf(spec)
+	for _, volume := range spec.Volumes {
+		if len(mounts[volume.Name]) == 0 || !isSwapped(volume) {
+			continue
+		}
+		for _, b := range e.storage.behind(p, volume) {
+			found = append(found, finding{
+				Effect: unknown, Cause: causeStorage, Field: "volume " + volume.Name,
+				Why: "it was started with an empty folder in place of this volume", names: b.names(),
+			})
+		}
+	}
+	return found
+}
+
+func isSwapped(v corev1.Volume) bool { return v.EmptyDir == nil && !isKubeletsOwn(v.VolumeSource) }
 
 // loadImages copies the pod's images into the nodes, which reach no registry. loaded has their names there.
 func loadImages(ctx context.Context, run check.Run, spec *corev1.PodSpec, loaded map[string]string) error {
@@ -103,15 +130,6 @@ func loadImages(ctx context.Context, run check.Run, spec *corev1.PodSpec, loaded
 		c.ImagePullPolicy = corev1.PullNever
 	}
 	return nil
-}
-
-func containersOf(spec *corev1.PodSpec) (all []*corev1.Container) {
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i := range containers {
-			all = append(all, &containers[i])
-		}
-	}
-	return all
 }
 
 // detach removes what ties a pod to its own cluster.
@@ -138,11 +156,10 @@ func detach(template *corev1.PodTemplateSpec) {
 	s.ResourceClaims = nil
 	s.ImagePullSecrets = nil
 	s.EphemeralContainers = nil
-	s.HostUsers = nil
 	s.RestartPolicy = corev1.RestartPolicyNever
 	s.TerminationGracePeriodSeconds = new(int64(1))
 	for i, v := range s.Volumes {
-		if v.EmptyDir == nil && v.ConfigMap == nil && v.Secret == nil && v.Projected == nil && v.DownwardAPI == nil {
+		if isSwapped(v) {
 			s.Volumes[i].VolumeSource = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 		}
 	}

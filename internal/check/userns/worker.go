@@ -18,6 +18,7 @@ import (
 	"github.com/haruspex/haruspex/internal/kube/podstate"
 	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/internal/timescale"
+	"github.com/haruspex/haruspex/reports"
 )
 
 const (
@@ -29,9 +30,15 @@ const (
 
 // startPair is how one workload started without and with a user namespace. It is evidence after hideValues.
 type startPair struct {
-	Workload string      `json:"workload"`
-	Without  startResult `json:"without"`
-	With     startResult `json:"with"`
+	reports.Object
+	// Place says which pod this is, for a workload that has several.
+	Place string `json:"place,omitempty"`
+	// NotStarted is set if it must not or cannot be started.
+	NotStarted string `json:"notStarted,omitempty"`
+	// LeftOut is what the pod had to be started without.
+	LeftOut []finding   `json:"leftOut,omitempty"`
+	Without startResult `json:"without"`
+	With    startResult `json:"with"`
 }
 
 type startResult struct {
@@ -40,6 +47,13 @@ type startResult struct {
 }
 
 func (s startPair) differ() bool { return s.Without.Ready && !s.With.Ready }
+
+func (s startPair) whyNotCompared() string {
+	if s.NotStarted != "" {
+		return "it is not started, because " + s.NotStarted
+	}
+	return "it is not ready without a user namespace either: " + s.Without.Why
+}
 
 // observeStarts runs in a worker.
 func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[[]startPair] {
@@ -52,7 +66,8 @@ func observeStarts(ctx context.Context, l *lab.Lab) claim.Arms[[]startPair] {
 	}
 	planted := l.PodSpec(pod.RunAs(maxIDs, maxIDs))
 	namespaces[""] = l.Namespace
-	control := []candidate{{Workload: controlTitle, Pod: corev1.PodTemplateSpec{Spec: planted.Spec}}}
+	control := []candidate{{Pod: corev1.PodTemplateSpec{Spec: planted.Spec}}}
+	control[0].Name = controlTitle
 	arms := claim.Arms[[]startPair]{Control: startBothWays(ctx, l, namespaces, control)}
 	for batch := range slices.Chunk(input.Candidates, startedTogether) {
 		arms.Trial = append(arms.Trial, startBothWays(ctx, l, namespaces, batch)...)
@@ -103,8 +118,7 @@ func startBothWays(ctx context.Context, l *lab.Lab, namespaces map[string]string
 	results := make([]startPair, len(batch))
 	var attempts []*attempt
 	for i, c := range batch {
-		notStarted := startResult{Why: c.NotStarted}
-		results[i] = startPair{Workload: c.Workload, Without: notStarted, With: notStarted}
+		results[i] = c.startPair
 		if c.NotStarted != "" {
 			continue
 		}
