@@ -11,30 +11,37 @@ import (
 // mostListed is how many paths a line shows of those that need no attention.
 const mostListed = 5
 
-// printAccount says what was read, and names all that was passed over and may hold an object.
+// printAccount says what was read and what was passed over.
 func (in *Input) printAccount(out Printer) {
 	var files []string
 	inFiles := 0
 	for _, source := range in.Sources {
-		if source.Form == manifest.Plain {
+		switch source.Form {
+		case manifest.Plain:
 			files, inFiles = append(files, source.Path), inFiles+source.Objects
-			continue
+		case manifest.Values:
+			out.Labelled(progress.Gray, "read", "values from "+source.Path)
+		default:
+			printRead(out, source.Objects, source.Path)
 		}
-		printRead(out, source.Objects, source.Path)
 	}
 	if len(files) > 0 {
 		printRead(out, inFiles, someOf(files))
 	}
+	in.printPassedOver(out)
+}
 
+// printPassedOver has a line for each reason. It names all that may hold an object.
+func (in *Input) printPassedOver(out Printer) {
 	var reasons []manifest.PassedOver
 	paths := map[string][]string{}
-	printed := map[manifest.PassedOver]bool{} // two flags may name one folder
+	seen := map[manifest.PassedOver]bool{} // two flags may name one folder
 	for _, one := range in.PassedOver {
 		if paths[one.Reason] == nil {
 			reasons = append(reasons, one)
 		}
-		if !printed[one] {
-			paths[one.Reason], printed[one] = append(paths[one.Reason], one.Path), true
+		if !seen[one] {
+			paths[one.Reason], seen[one] = append(paths[one.Reason], one.Path), true
 		}
 	}
 	for _, first := range reasons {

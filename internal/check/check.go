@@ -69,7 +69,7 @@ func load(ctx context.Context, c Check, in *Input, out Printer) (Experiment, err
 	if err != nil {
 		return nil, Invalid(err)
 	}
-	if err := in.refuseUnusedValues(); err != nil {
+	if err := in.refuseUnusedFlags(); err != nil {
 		return nil, Invalid(err)
 	}
 	for _, note := range in.Notes {

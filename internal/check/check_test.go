@@ -82,7 +82,7 @@ func TestNotesArePrintedOnceTheCheckHasLoaded(t *testing.T) {
 		return nil
 	}}
 	g := NewWithT(t)
-	g.Expect(loadFake(t.Context(), t, f, oneObject)).To(MatchRegexp(`^note +a is not used\n$`))
+	g.Expect(loadFake(t.Context(), t, f, oneObject)).To(MatchRegexp(`^read .*\nnote +a is not used\n$`))
 	g.Expect(f.objects).To(HaveExactElements(HaveField("Title()", "ConfigMap a")))
 }
 

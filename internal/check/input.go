@@ -35,8 +35,9 @@ type Input struct {
 // NewInput returns an Input that reads only files and stdin. Package interrupt ends such a read at Ctrl-C.
 func NewInput(stdin io.Reader) *Input { return &Input{Reader: manifest.Reader{Stdin: stdin}} }
 
-// AddFlags declares the flags for charts. Call it after the check has declared its own.
+// AddFlags declares the flags for folders and charts. Call it after the check has declared its own.
 func (in *Input) AddFlags(flags Flags) {
+	flags.StringArrayVar(&in.Excluded, "exclude", nil, "a `path` to leave out when a folder is searched; may be repeated")
 	flags.StringArrayVar(&in.Charts.ValuesFiles, "values", nil,
 		"a `file` of values for every chart; may be repeated, and the last one wins")
 	flags.StringVar(&in.Charts.ReleaseName, "release-name", "",
@@ -64,11 +65,14 @@ func (in *Input) setRelease(kubernetesVersion string) error {
 	return nil
 }
 
-// refuseUnusedValues keeps a check from passing on other objects than the user had in mind.
-func (in *Input) refuseUnusedValues() error {
+// refuseUnusedFlags keeps a check from passing on other objects than the user had in mind.
+func (in *Input) refuseUnusedFlags() error {
 	isChart := func(source manifest.Source) bool { return source.Form == manifest.Chart }
 	if len(in.Charts.ValuesFiles) > 0 && !slices.ContainsFunc(in.Sources, isChart) {
 		return errors.New("--values is for a Helm chart, and the input has none")
+	}
+	if path := in.UnusedExclusion(); path != "" {
+		return fmt.Errorf("--exclude: %s is in no folder that is searched, or is part of a chart or a kustomization", path)
 	}
 	return nil
 }

@@ -49,7 +49,8 @@ func TestTheFlagsReachAChart(t *testing.T) {
 
 func TestItSaysWhatWasReadAndPassedOver(t *testing.T) {
 	NewWithT(t).Expect(loadRepository(t, &fakeCheck{}, "", "-f", ".", "--values", "prod.yaml")).To(Equal(
-		"read         1 object from web/Chart.yaml\n" +
+		"read         values from prod.yaml\n" +
+			"read         1 object from web/Chart.yaml\n" +
 			"read         1 object from plain.yaml\n" +
 			"passed over  not a Kubernetes object: test.yaml\n" +
 			"passed over  not a template of web/Chart.yaml: web/examples/b.yaml\n"))
@@ -58,4 +59,12 @@ func TestItSaysWhatWasReadAndPassedOver(t *testing.T) {
 func TestValuesThatNoChartUsesAreRefused(t *testing.T) {
 	_, err := loadRepository(t, &fakeCheck{}, "", "-f", "plain.yaml", "--values", "prod.yaml")
 	NewWithT(t).Expect(err).To(MatchError("--values is for a Helm chart, and the input has none"))
+}
+
+func TestAnExclusionWithNoEffectIsRefused(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(loadRepository(t, &fakeCheck{}, "", "-f", ".", "--exclude", "web")).
+		To(ContainSubstring("passed over  named by --exclude: web\n"))
+	_, err := loadRepository(t, &fakeCheck{}, "", "-f", "plain.yaml", "--exclude", "web")
+	g.Expect(err).To(MatchError(HavePrefix("--exclude: web is in no folder")))
 }

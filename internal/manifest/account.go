@@ -1,5 +1,7 @@
 package manifest
 
+import "slices"
+
 // Form is how a Source was read.
 type Form string
 
@@ -8,6 +10,7 @@ const (
 	Plain         Form = "manifests"
 	Kustomization Form = "kustomization"
 	Chart         Form = "chart"
+	Values        Form = "values"
 )
 
 // Source is a file, a kustomization or a chart that was read.
@@ -23,8 +26,19 @@ type PassedOver struct {
 	Path string
 	// Reason is such as "not a Kubernetes object".
 	Reason string
-	// Harmless is set if it was looked at, and has nothing like an object in it.
+	// Harmless is set if no object can have been lost with it. It is the same for all that have one Reason.
 	Harmless bool
+}
+
+// UnusedExclusion returns one of Excluded that no Read has left out, or "".
+func (r *Reader) UnusedExclusion() string {
+	for _, path := range r.Excluded {
+		isUse := func(p PassedOver) bool { return p.Reason == excluded && realPath(p.Path) == realPath(path) }
+		if !slices.ContainsFunc(r.PassedOver, isUse) {
+			return path
+		}
+	}
+	return ""
 }
 
 func (r *Reader) passOver(path, reason string) {

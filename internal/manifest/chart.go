@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,12 +40,19 @@ func isArchive(path string) bool {
 	return (hasExtension(path, ".tgz") || strings.HasSuffix(path, ".tar.gz")) && isRegular(path)
 }
 
+// unloadable finds the file in an error of Helm's.
+var unloadable = regexp.MustCompile(`^cannot load (\w+\.yaml)`)
+
 // readChartFolder adds to used the real paths of the files that Helm deploys from.
 func (r *Reader) readChartFolder(path string, used map[string]bool) ([]Object, error) {
 	folder := filepath.Dir(path)
 	loaded, err := callLibrary(func() (*chart.Chart, error) { return loader.LoadDir(realPath(folder)) })
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, textfile.ExplainYAML(err, nil))
+		var text []byte
+		if match := unloadable.FindStringSubmatch(err.Error()); match != nil {
+			text = head(filepath.Join(folder, match[1]))
+		}
+		return nil, fmt.Errorf("%s: %w", path, textfile.ExplainYAML(err, text))
 	}
 	parts := []string{"templates", "crds", "charts", chartutil.ValuesfileName, chartutil.SchemafileName}
 	for _, file := range loaded.Raw {
@@ -107,6 +115,7 @@ func (r *Reader) readChart(loaded *chart.Chart, path string, place chartPlace) (
 	if err != nil {
 		return nil, err
 	}
+	r.passOverOtherRenderings(charts)
 	objects = append(objects, rendered...)
 	r.Sources = append(r.Sources, Source{Path: path, Form: Chart, Objects: len(objects)})
 	return objects, nil
@@ -122,7 +131,7 @@ func (r *Reader) resolveDependencies(loaded *chart.Chart) (chartutil.Values, err
 	}
 	if len(missing) > 0 {
 		return nil, fmt.Errorf("charts/ lacks %s, and Haruspex uses no network; run `helm dependency build`",
-			strings.Join(missing, ", "))
+			strings.Join(slices.Compact(slices.Sorted(slices.Values(missing))), ", "))
 	}
 	if err := chartutil.ProcessDependenciesWithMerge(loaded, r.values); err != nil {
 		return nil, err
@@ -150,6 +159,28 @@ func (r *Reader) render(loaded *chart.Chart, definitions []Object) (map[string]s
 		return nil, err
 	}
 	return engine.Render(loaded, context)
+}
+
+// otherRenderings are how a template can give a cluster other objects than it gives here.
+var otherRenderings = []struct {
+	use    *regexp.Regexp
+	reason string
+}{
+	{regexp.MustCompile(`\blookup +["$(.]`), "what would be rendered if lookup found something"},
+	{regexp.MustCompile(`\bgetHostByName\b`), "what would be rendered if getHostByName found something"},
+	{regexp.MustCompile(`\.Release\.Is(Upgrade|Install)\b`), "what would be rendered in an upgrade"},
+}
+
+func (r *Reader) passOverOtherRenderings(charts []placedChart) {
+	for _, c := range charts {
+		for _, template := range c.Templates {
+			for _, other := range otherRenderings {
+				if !isNotes(template) && other.use.Match(template.Data) {
+					r.passOver(filepath.Join(c.folder, template.Name), other.reason)
+				}
+			}
+		}
+	}
 }
 
 // capabilities are those of a new cluster, once it has the definitions in crds/.

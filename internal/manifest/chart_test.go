@@ -128,6 +128,7 @@ func TestAFaultOfAChartIsNamedWithNoValue(t *testing.T) {
 		"the output of " + template:      {template: "a: {{ .Values.a }}", values: `a: "*MARK"`},
 		"it has the key kind twice":      {template: podYAML + podYAML},
 		"imagee: is not a field":         {template: podYAML + "    imagee: a\n"},
+		"indented with a tab":            {values: "a:\n\tb: MARK"},
 		"cannot load values.yaml":        {values: "a: *MARK"},
 		`.Values.a breaks the rule "pattern"`: {
 			schema: `{"properties": {"a": {"pattern": "^x$"}}}`, values: "a: MARK",
@@ -162,4 +163,17 @@ func TestAChartsSchemaReachesNoNetwork(t *testing.T) {
 		g.Expect(r.PassedOver).To(HaveExactElements(HaveField("Path", "web/values.schema.json")))
 	}
 	g.Expect(requests.Load()).To(BeZero())
+}
+
+func TestATemplateThatMayRenderMoreOnAClusterIsNamed(t *testing.T) {
+	for condition, want := range map[string]string{
+		`lookup "v1" "Secret" "a" "b"`: "lookup", `getHostByName "localhost"`: "getHostByName",
+		".Release.IsUpgrade": "upgrade", "not .Release.IsInstall": "upgrade",
+	} {
+		enterChart(t, tree{"web/templates/b.yaml": "{{ if " + condition + " }}\n" + podYAML + "{{ end }}"})
+		r := &Reader{}
+		NewWithT(t).Expect(places(r, "web")).To(HaveExactElements(HavePrefix("ConfigMap")))
+		NewWithT(t).Expect(r.PassedOver).To(HaveExactElements(
+			And(HaveField("Path", "web/templates/b.yaml"), HaveField("Reason", ContainSubstring(want)))))
+	}
 }

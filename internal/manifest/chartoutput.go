@@ -52,7 +52,7 @@ func (r *Reader) readOutputs(outputs map[string]string, charts []placedChart) ([
 	var objects []Object
 	for _, c := range charts {
 		for _, template := range c.Templates {
-			if strings.HasSuffix(template.Name, "NOTES.txt") {
+			if isNotes(template) {
 				continue
 			}
 			name := path.Join(c.ChartFullPath(), template.Name)
@@ -66,6 +66,8 @@ func (r *Reader) readOutputs(outputs map[string]string, charts []placedChart) ([
 	}
 	return objects, nil
 }
+
+func isNotes(template *chart.File) bool { return strings.HasSuffix(template.Name, "NOTES.txt") }
 
 func (r *Reader) readOutput(output string, template *chart.File, place chartPlace) ([]Object, error) {
 	// Helm splits more loosely than YAML does, and charts rely on that.
@@ -103,7 +105,8 @@ func (r *Reader) decodeAsHelm(document parsed, place Object) ([]Object, error) {
 
 func (r *Reader) passOverRepeatedKey(document parsed, source string) {
 	if document.repeated != nil {
-		r.passOver(fmt.Sprintf("%.200s in %s", document.repeated.path, source), "a repeated key, of which Helm takes the last")
+		key := fmt.Sprintf("%.200s in %s", document.repeated.path, source)
+		r.passOver(key, "a repeated key, of which Helm takes the last")
 	}
 }
 

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
+
+var errNoKind = errors.New("is not a Kubernetes object: it needs an apiVersion and a kind")
 
 // objectsOfFile returns the objects of a plain file's documents.
 func (r *Reader) objectsOfFile(name, path string, documents []parsed) ([]Object, error) {
@@ -62,7 +65,7 @@ func (r *Reader) unpack(object Object, path FieldPath, lines lineFinder) ([]Obje
 		return nil, r.tooMany(object.Source)
 	}
 	if object.GetAPIVersion() == "" || object.GetKind() == "" {
-		return nil, fmt.Errorf("%s: is not a Kubernetes object: it needs an apiVersion and a kind", object.Source)
+		return nil, fmt.Errorf("%s: %w", object.Source, errNoKind)
 	}
 	if object.configuresTool() {
 		r.passOverHarmless(object.Source, "the settings of a tool, and not for an API server")
@@ -71,9 +74,9 @@ func (r *Reader) unpack(object Object, path FieldPath, lines lineFinder) ([]Obje
 	return []Object{object}, object.validate(path, lines)
 }
 
+// isList follows kubectl, which applies the items of an object of any kind.
 func (o Object) isList() bool {
-	_, hasItems := o.Object["items"]
-	return o.GetKind() == "List" || hasItems && strings.HasSuffix(o.GetKind(), "List")
+	return o.GetKind() == "List" || o.GetKind() != "" && o.IsList()
 }
 
 func (r *Reader) unpackList(list Object, path FieldPath, lines lineFinder) ([]Object, error) {

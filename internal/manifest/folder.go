@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,15 +14,12 @@ import (
 
 // readFolder reads all that is below a folder. If builder is set, that chart or kustomization is the only thing read.
 func (r *Reader) readFolder(root, builder string) ([]Object, error) {
-	listed, err := list(root, builder)
+	listed, err := list(root, builder, r.Excluded)
 	if err != nil {
 		return nil, err
 	}
 	r.PassedOver = append(r.PassedOver, listed.passedOver...)
-	f := folder{reader: r, kustomizations: newKustomizations(r, root), done: map[string]bool{}}
-	for _, path := range r.Charts.ValuesFiles {
-		f.done[realPath(path)] = true
-	}
+	f := folder{reader: r, kustomizations: newKustomizations(r, root), done: realPaths(r.Charts.ValuesFiles)}
 	// Until all are loaded, a base cannot be told from a kustomization to build, nor a patch from an object.
 	if err := f.kustomizations.loadAll(listed); err != nil {
 		return nil, err
@@ -50,8 +49,12 @@ func (f *folder) read(file listedFile) ([]Object, error) {
 		return f.reader.readChartFolder(file.path, f.done)
 	case file.isKustomization():
 		return f.kustomizations.buildUnlessBase(file.path)
-	case f.done[file.realPath] || f.kustomizations.files[file.realPath] != nil:
+	case f.done[file.realPath]:
 		return nil, nil
+	case f.kustomizations.files[file.realPath] != nil:
+		if file.builder == "" {
+			f.reader.passOverHarmless(file.path, onlyAsPart)
+		}
 	case file.builder != "":
 		f.passOverUnused(file)
 		return nil, nil
@@ -83,27 +86,36 @@ func (f *folder) passOverUnused(file listedFile) {
 	}
 }
 
-const notAnObject = "not a Kubernetes object"
+const (
+	notAnObject = "not a Kubernetes object"
+	onlyAsPart  = "read only as part of the kustomizations that use it"
+)
+
+const excludeIt = "if this file is not a manifest, name it with --exclude"
 
 // readIfManifests is for a file that nobody named. If any of it is meant as an object, all of it must be right.
 func (r *Reader) readIfManifests(path string) ([]Object, error) {
 	_, text, err := r.readText(path)
-	if start := head(path); err != nil && len(start) > 0 && !mentionsObject(start) {
+	if err != nil {
+		if start := head(path); len(start) == 0 || mentionsObject(start) {
+			return nil, err
+		}
 		r.passOver(path, "larger than the limit, and does not start like a manifest")
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	documents, err := r.parseLeniently(path, text)
+	documents, err := r.parseLeniently(path, endLine(text))
 	switch {
 	case err != nil && mentionsObject(text):
-		return nil, err
+		return nil, fmt.Errorf("%w; %s", err, excludeIt)
 	case slices.ContainsFunc(documents, func(d parsed) bool { return isMeantAsObject(d.value) }):
 		if err := refuseRepeatedKeys(documents); err != nil {
 			return nil, err
 		}
-		return r.objectsOfFile(path, path, documents)
+		objects, err := r.objectsOfFile(path, path, documents)
+		if errors.Is(err, errNoKind) {
+			return nil, fmt.Errorf("%w; %s", err, excludeIt)
+		}
+		return objects, err
 	case len(documents) > 0 && mentionsObject(text):
 		r.passOver(path, notAnObject+", though it may have one inside")
 	case len(documents) > 0 || err != nil:
@@ -128,15 +140,18 @@ func isMeantAsObject(value any) bool {
 }
 
 var (
+	commentLine   = regexp.MustCompile(`(?m)^[ \t]*#.*`)
 	apiVersionKey = regexp.MustCompile(`(?i)\bapiVersion["']?\s*:`)
 	kindKey       = regexp.MustCompile(`(?i)\bkind["']?\s*:`)
+	topKey        = regexp.MustCompile(`(?m)^(apiVersion|kind|metadata|spec):`)
 	manifestStart = regexp.MustCompile(`(?m)^apiVersion: *\S`)
 )
 
 // mentionsObject is for text that cannot be parsed, or need not be.
 func mentionsObject(text []byte) bool {
 	text = bytes.ReplaceAll(text, []byte{0}, nil) // UTF-16
-	return apiVersionKey.Match(text) && kindKey.Match(text)
+	text = commentLine.ReplaceAll(text, nil)
+	return apiVersionKey.Match(text) && kindKey.Match(text) || len(topKey.FindAll(text, 2)) == 2
 }
 
 func hasExtension(path string, extensions ...string) bool {

@@ -42,7 +42,7 @@ func TestAFolderMayHoldOtherYAML(t *testing.T) {
 	g := NewWithT(t)
 	tree{
 		"app.yaml":                 "kind: List\nitems:\n- " + podJSON + "\n- " + podJSON + "\n",
-		"values.yaml":              "kind: DaemonSet\nreplicas: 1\nreplicas: 2\n",
+		"values.yaml":              "kind: DaemonSet\nreplicas: 1\nreplicas: 2\n# - apiVersion: v1\n",
 		"extra.yaml":               "extraObjects: [" + podJSON + "]",
 		"patch.json":               `[{"op": "remove", "path": "/spec"}]`,
 		"tsconfig.json":            "// a comment\n{\"a\": [1,]}",
@@ -78,6 +78,7 @@ func TestABrokenManifestIsNotTakenForOtherYAML(t *testing.T) {
 		strings.Replace(podYAML, "apiVersion: v1\nkind: Pod\n", "", 1),
 		strings.Replace(podYAML, "spec:", "---\nspec:", 1),
 		podYAML + "\tbad: tab\n",
+		strings.Replace(podYAML, "kind", "knid", 1) + "\tbad: tab\n",
 		podYAML + podYAML,
 		"[" + podJSON + "]",
 		"-> nowhere.yaml",
@@ -102,4 +103,33 @@ func TestLinksAreFollowedOnce(t *testing.T) {
 	r := &Reader{}
 	g.Expect(places(r, "link")).To(HaveExactElements("Pod web at link/again/a.yaml:1"))
 	g.Expect(r.PassedOver).To(HaveExactElements(PassedOver{Path: "link/gone", Reason: "a link that leads nowhere"}))
+}
+
+func TestALinkFromAKustomizationDoesNotHideAFolder(t *testing.T) {
+	tree{
+		"app/kustomization.yaml": "resources: [a.yaml]",
+		"app/a.yaml":             objectOf("v1", "Service"),
+		"app/link":               "-> ../plain",
+		"app/up":                 "-> ..",
+		"plain/pod.yaml":         podYAML,
+	}.enter(t)
+	NewWithT(t).Expect(places(&Reader{}, ".")).
+		To(HaveExactElements("Service a at app/a.yaml:1", "Pod web at plain/pod.yaml:1"))
+}
+
+func TestWhatIsExcludedIsNamed(t *testing.T) {
+	g := NewWithT(t)
+	tree{
+		"app/kustomization.yaml":        "resources: [pod.yaml]",
+		"app/pod.yaml":                  podYAML,
+		"app/broken/kustomization.yaml": "resources: [absent.yaml]",
+		"product.yaml":                  "metadata: {}\nspec: {}\n",
+	}.enter(t)
+	g.Expect(places(&Reader{Excluded: []string{"app/broken"}}, ".")).Error().To(MatchError(HaveSuffix(excludeIt)))
+
+	r := &Reader{Excluded: []string{"./app/broken/", "product.yaml", "app/pod.yaml"}}
+	g.Expect(places(r, ".")).To(HaveExactElements("Pod web at app/pod.yaml:1"))
+	g.Expect(r.PassedOver).To(HaveExactElements(
+		PassedOver{Path: "app/broken", Reason: excluded}, PassedOver{Path: "product.yaml", Reason: excluded}))
+	g.Expect(r.UnusedExclusion()).To(Equal("app/pod.yaml"))
 }

@@ -120,23 +120,42 @@ func checkInOtherGroup(kind schema.GroupVersionKind) error {
 	// A CustomResourceDefinition's group must have a dot, and needs Kubernetes' approval to end in k8s.io.
 	reserved := !strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io")
 	for _, known := range builtIn().byName[kind.Kind] {
-		if reserved && !isPrerelease(known.Version) || withinEdits(plainly(kind.Group), known.Group, 2) {
+		_, isWorkload := workloads[known.GroupKind()]
+		misplaced := reserved && !isPrerelease(known.Version) || isWorkload && withoutPods.has(kind.GroupKind())
+		if misplaced || withinEdits(plainly(kind.Group), known.Group, 2) {
 			return wrongVersion(kind, known)
 		}
 	}
-	known := slices.Concat(operators[kind.Group], withoutPods[kind.Group])
-	for workload := range workloads {
-		if workload.Group == kind.Group {
-			known = append(known, workload.Kind)
-		}
-	}
+	known, isKnownGroup := customKinds()[kind.Group]
 	for _, name := range known {
 		if name != kind.Kind && plainly(name) == plainly(kind.Kind) { // we know only some of the group's kinds
 			return wrongKind(kind, name)
 		}
 	}
+	if isKnownGroup {
+		return nil
+	}
+	for group, kinds := range customKinds() {
+		if slices.Contains(kinds, kind.Kind) && withinEdits(plainly(kind.Group), group, 2) {
+			return wrongVersion(kind, schema.GroupVersionKind{Group: group, Version: kind.Version})
+		}
+	}
 	return nil
 }
+
+// customKinds are those that the tables of podkinds.go name.
+var customKinds = sync.OnceValue(func() kindsByGroup {
+	all := maps.Clone(operators)
+	for group, kinds := range withoutPods {
+		all[group] = slices.Concat(all[group], kinds)
+	}
+	for workload := range workloads {
+		if !builtIn().has(workload) {
+			all[workload.Group] = append(slices.Clip(all[workload.Group]), workload.Kind)
+		}
+	}
+	return all
+})
 
 func wrongVersion(kind, meant schema.GroupVersionKind) error {
 	return fmt.Errorf("%.60s has no kind %.60q; its apiVersion must be %s",

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 )
@@ -243,8 +244,12 @@ func (ks *kustomizations) followResource(k *kustomization, reference string) err
 	}
 	// Its fields are checked after the build, since a patch may change them.
 	for _, document := range file.documents {
-		if kind, _ := document.fields()["kind"].(string); kind == "" {
-			return fmt.Errorf("%s: is not a Kubernetes object: it needs an apiVersion and a kind", document.source)
+		object := unstructured.Unstructured{Object: document.fields()}
+		if object.GetKind() == "" {
+			return fmt.Errorf("%s: %w", document.source, errNoKind)
+		}
+		if object.GetName() == "" && !strings.HasSuffix(object.GetKind(), "List") {
+			return fmt.Errorf("%s: the %.60s has no metadata.name", document.source, object.GetKind())
 		}
 	}
 	return nil
@@ -323,11 +328,13 @@ func (ks *kustomizations) readYAML(path string) (*usedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	var texts [][]byte
-	for _, document := range documents {
-		texts = append(texts, bytes.TrimSuffix(document.text, newline))
+	var content []byte
+	for i, document := range documents {
+		if i > 0 {
+			content = append(endLine(content), "---\n"...)
+		}
+		content = append(content, document.text...)
 	}
-	content := append(bytes.Join(texts, []byte("\n---\n")), '\n')
 	file := &usedFile{path: path, content: content, documents: documents}
 	ks.files[realPath(path)] = file
 	return file, ks.count(path, len(text))

@@ -21,6 +21,7 @@ import (
 func (ks *kustomizations) buildUnlessBase(path string) ([]Object, error) {
 	k := ks.byFolder[realPath(filepath.Dir(path))]
 	if k.isBase {
+		ks.reader.passOverHarmless(path, onlyAsPart)
 		return nil, nil
 	}
 	if k.Kind == types.ComponentKind {
@@ -99,6 +100,7 @@ func (l *loadedFiles) ReadFile(path string) ([]byte, error) {
 var knownCauses = regexp.MustCompile(strings.Join([]string{
 	`no resource matches strategic merge patch "[^"\s]*"`,
 	`no matches for Id [^;\s]*`,
+	`resource with name \S+ does not match a config`,
 	`may not add resource with an already registered id: [^'\s]*`,
 	`(add|remove|replace|move|copy) operation does not apply: doc is missing \w+: "?/[\w/~.-]*"?`,
 	`testing value /[\w/~.-]* failed`,
@@ -119,7 +121,7 @@ func kustomizeCause(err error) string {
 	if len(causes) == 0 {
 		return "kustomize cannot build it; run `kustomize build` for its message, which may quote values"
 	}
-	return "kustomize: " + emptyParts.Replace(causes[len(causes)-1])
+	return "kustomize: " + emptyParts.Replace(strings.Join(slices.Compact(causes), ": "))
 }
 
 func (ks *kustomizations) decode(k *kustomization, built *resource.Resource) ([]Object, error) {

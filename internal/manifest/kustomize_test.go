@@ -40,7 +40,10 @@ func TestBasesAndPatchesAreReadOnlyThroughTheirOverlays(t *testing.T) {
 		"ConfigMap prod/conf at prod/kustomization.yaml:1",
 	))
 	g.Expect(r.PassedOver).To(HaveExactElements(
-		PassedOver{Path: "base/old.yaml", Reason: "not used by base/kustomization.yaml"}))
+		PassedOver{Path: "base/kustomization.yaml", Reason: onlyAsPart, Harmless: true},
+		PassedOver{Path: "base/old.yaml", Reason: "not used by base/kustomization.yaml"},
+		PassedOver{Path: "host/kustomization.yaml", Reason: onlyAsPart, Harmless: true},
+	))
 
 	for _, path := range []string{"prod", "prod/", "prod/kustomization.yaml"} {
 		objects, err := new(Reader).Read([]string{path})
@@ -92,6 +95,9 @@ func TestAFaultOfAKustomizationIsNamed(t *testing.T) {
 		"it has the key resources twice":                 {k: "resources: [pod.yaml]\nresources: []"},
 		"app/pod.yaml:1 (document 1): it has the key":    {"app/pod.yaml": podYAML + podYAML},
 		"app/pod.yaml:1 (built by " + k + "): v1 has no": {"app/pod.yaml": objectOf("v1", "Pdo")},
+		"item: is not a field of a list":                 {"app/pod.yaml": "apiVersion: v1\nkind: List\nitem: [" + podJSON + "]"},
+		"app/pod.yaml:1 (document 1): the Pod has no":    {"app/pod.yaml": "{apiVersion: v1, kind: Pod}"},
+		"resource with name db does not match":           {k: "resources: [pod.yaml]\nreplicas: [{name: db, count: 1}]"},
 		"kustomize would run helm":                       {k: "helmCharts: [{name: a}]"},
 		"can have only one kustomization":                {"app/Kustomization": "resources: []"},
 		"the folder app/b has no kustomization":          {k: "resources: [b]", "app/b/pod.yaml": podYAML},
@@ -137,4 +143,22 @@ func TestAKustomizationUsesNoFileFromOutsideTheRepository(t *testing.T) {
 	g.Expect(places(&Reader{}, "near")).To(HaveExactElements("Pod web at pod.yaml:1"))
 	g.Expect(places(&Reader{}, "far")).Error().To(MatchError(ContainSubstring("is outside")))
 	g.Expect(places(&Reader{}, "linked")).Error().To(MatchError(ContainSubstring("is outside")))
+}
+
+func TestAManifestThatOnlyAGeneratorUsesIsNamed(t *testing.T) {
+	tree{"app/kustomization.yaml": "configMapGenerator: [{name: a, files: [../pod.yaml]}]", "pod.yaml": podYAML}.enter(t)
+	r := &Reader{}
+	NewWithT(t).Expect(places(r, ".")).To(HaveExactElements(HavePrefix("ConfigMap a-")))
+	NewWithT(t).Expect(r.PassedOver).To(HaveExactElements(HaveField("Path", "pod.yaml")))
+}
+
+func TestAFileWithNoLastLineBreakIsReadAsEachToolReadsIt(t *testing.T) {
+	tree{
+		"kustomization.yaml": "resources: [a.yaml]",
+		"a.yaml":             objectOf("v1", "ConfigMap") + "data:\n  a: |\n    text",
+	}.enter(t)
+	for path, want := range map[string]string{".": "text", "a.yaml": "text\n"} {
+		NewWithT(t).Expect(new(Reader).Read([]string{path})).
+			To(HaveExactElements(HaveField("Unstructured.Object", HaveKeyWithValue("data", HaveKeyWithValue("a", want)))))
+	}
 }

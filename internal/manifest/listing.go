@@ -1,13 +1,14 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 )
 
-// listing is all that is below a folder. Links are followed, and no folder is entered twice.
+// listing is all that is below a folder. Links are followed.
 type listing struct {
 	// files are in the order of their names, except that a builder comes before the rest of its folder.
 	files      []listedFile
@@ -15,9 +16,15 @@ type listing struct {
 
 	// oneBuilder is set if the folder itself is a chart or a kustomization. Others below it are then not built.
 	oneBuilder bool
-	entered    map[string]bool
+	excluded   map[string]bool
+	entered    map[visit]bool
 	entries    int
 }
+
+// visit has real paths. A link from a chart to a folder must not keep that folder from being read in its own place.
+type visit struct{ folder, builder string }
+
+const excluded = "named by --exclude"
 
 type listedFile struct {
 	path, realPath string
@@ -28,8 +35,8 @@ type listedFile struct {
 func (f listedFile) isChart() bool         { return f.path == f.builder && isChartFile(f.path) }
 func (f listedFile) isKustomization() bool { return f.path == f.builder && !isChartFile(f.path) }
 
-func list(root, builder string) (*listing, error) {
-	l := &listing{oneBuilder: builder != "", entered: map[string]bool{}}
+func list(root, builder string, excludedPaths []string) (*listing, error) {
+	l := &listing{oneBuilder: builder != "", excluded: realPaths(excludedPaths), entered: map[visit]bool{}}
 	if builder != "" {
 		l.addFile(builder, builder)
 	}
@@ -41,13 +48,15 @@ func (l *listing) addFile(path, builder string) {
 }
 
 func (l *listing) enter(folder, builder string) error {
-	if l.entered[realPath(folder)] {
+	own := l.ownBuilder(folder, builder)
+	builder = cmp.Or(own, builder)
+	here := visit{realPath(folder), realPath(builder)}
+	if l.entered[here] {
 		return nil
 	}
-	l.entered[realPath(folder)] = true
-	if own := builderOf(folder); own != "" && !l.oneBuilder && !isChartFile(builder) {
-		builder = own
-		l.addFile(builder, builder)
+	l.entered[here] = true
+	if own != "" {
+		l.addFile(own, own)
 	}
 	entries, err := os.ReadDir(folder)
 	if err != nil {
@@ -66,11 +75,26 @@ func (l *listing) enter(folder, builder string) error {
 	return nil
 }
 
+// ownBuilder returns the chart or the kustomization of a folder that is built by itself, or "".
+func (l *listing) ownBuilder(folder, outer string) string {
+	if l.oneBuilder || isChartFile(outer) {
+		return ""
+	}
+	return builderOf(folder)
+}
+
+// isExcluded is false of a part of a chart or a kustomization, since those choose their own files.
+func (l *listing) isExcluded(path, builder string) bool {
+	return len(l.excluded) > 0 && l.excluded[realPath(path)] && (builder == "" || l.ownBuilder(path, builder) != "")
+}
+
 func (l *listing) add(path, builder string) error {
 	info, err := os.Stat(path)
 	hidden := strings.HasPrefix(filepath.Base(path), ".") || filepath.Base(path) == "node_modules"
 	reason := ""
 	switch {
+	case l.isExcluded(path, builder):
+		reason = excluded
 	case hidden && err == nil && (info.IsDir() || hasManifestName(path)):
 		reason = "hidden, and read only if you name it"
 	case hidden:
@@ -119,19 +143,30 @@ func realPath(path string) string {
 	return filepath.Clean(path)
 }
 
+func realPaths(paths []string) map[string]bool {
+	set := map[string]bool{}
+	for _, path := range paths {
+		set[realPath(path)] = true
+	}
+	return set
+}
+
 // FilesIn returns every path that reading root may put into a message. It leaves errors to Read.
 func FilesIn(root string) []string {
 	folder, builder, isFolder := folderOf(root)
 	if !isFolder {
 		return []string{root}
 	}
-	listed, _ := list(folder, builder)
+	listed, _ := list(folder, builder, nil)
 	loaded := newKustomizations(&Reader{Scale: largestScale}, folder)
-	_ = loaded.loadAll(listed)
-	paths := loaded.mentioned
+	var paths []string
 	for _, file := range listed.files {
 		paths = append(paths, file.path)
+		if file.isKustomization() {
+			_, _ = loaded.load(filepath.Dir(file.path)) // Read may exclude one that fails, and go on
+		}
 	}
+	paths = append(paths, loaded.mentioned...)
 	for _, other := range listed.passedOver {
 		paths = append(paths, other.Path)
 	}

@@ -1,5 +1,5 @@
 // Package manifest reads Kubernetes objects from files, folders, kustomizations and Helm charts, with no network.
-// Every check command uses it. docs/check-input.md describes the rules.
+// Every check command uses it. docs/input.md describes the rules.
 package manifest
 
 import (
@@ -58,6 +58,8 @@ type Reader struct {
 	// Scale, if set, multiplies MaxBytes and MaxObjects.
 	Scale  int
 	Charts ChartOptions
+	// Excluded are files and folders that the search of a folder leaves out.
+	Excluded []string
 
 	// Sources and PassedOver account for the files of every Read so far.
 	Sources    []Source
@@ -107,7 +109,7 @@ func (r *Reader) readPath(path string) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	documents, err := r.parse(name, text)
+	documents, err := r.parse(name, endLine(text))
 	if err != nil {
 		return nil, err
 	}

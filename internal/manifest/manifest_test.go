@@ -34,11 +34,13 @@ func TestTwoPodsInEveryForm(t *testing.T) {
 		"documents": podYAML + "---\n" + podYAML,
 		"Helm": "---\n# Source: a.yaml\n---\n\n---\n# Source: b.yaml\n" + podYAML + "--- # next\n" +
 			podYAML + "---\n# nothing",
-		"end markers":     "%YAML 1.1\n---\n" + podYAML + "...\n" + podYAML + "...\n",
-		"Windows":         "\ufeff" + strings.ReplaceAll(podYAML+"---\n"+podYAML, "\n", "\r\n"),
-		"joined with cat": "\ufeff" + podYAML + "\ufeff---\n" + podYAML,
-		"jq":              podJSON + "\n" + strings.ReplaceAll(podJSON, " ", "\t") + "\n",
-		"mixed":           podJSON + "\n--- " + strings.ReplaceAll(podJSON, `"`, ""),
+		"no space":          podYAML + "---# next\n" + podYAML,
+		"items of any kind": `{"apiVersion": "cilium.io/v2", "kind": "Bundle", "items": [` + podJSON + "," + podJSON + "]}",
+		"end markers":       "%YAML 1.1\n---\n" + podYAML + "...\n" + podYAML + "...\n",
+		"Windows":           "\ufeff" + strings.ReplaceAll(podYAML+"---\n"+podYAML, "\n", "\r\n"),
+		"joined with cat":   "\ufeff" + podYAML + "\ufeff---\n" + podYAML,
+		"jq":                podJSON + "\n" + strings.ReplaceAll(podJSON, " ", "\t") + "\n",
+		"mixed":             podJSON + "\n--- " + strings.ReplaceAll(podJSON, `"`, ""),
 		"List": `{"apiVersion": "v1", "kind": "List", "items": [` + podJSON +
 			`, {"kind": "List", "items": [` + podJSON + `]}]}`,
 		"PodList": `{"apiVersion": "v1", "kind": "PodList", "items": [` + bare + "," + bare + "]}",

@@ -68,11 +68,13 @@ var operators = kindsByGroup{
 	},
 	"beat.k8s.elastic.co":          everyKind,
 	"cassandra.datastax.com":       everyKind,
+	"cilium.io":                    {"CiliumConfig"},
 	"clickhouse.altinity.com":      everyKind,
 	"databases.spotahome.com":      everyKind,
 	"elasticsearch.k8s.elastic.co": everyKind,
 	"extensions.agents.x-k8s.io":   {"SandboxClaim", "SandboxWarmPool"},
 	"flink.apache.org":             everyKind,
+	"getambassador.io":             {"AmbassadorInstallation"},
 	"grafana.integreatly.org":      {"Grafana"},
 	"helm.cattle.io":               everyKind,
 	"helm.toolkit.fluxcd.io":       everyKind,
@@ -80,6 +82,7 @@ var operators = kindsByGroup{
 	"jaegertracing.io":             everyKind,
 	"k8s.keycloak.org":             everyKind,
 	"k8s.mariadb.com":              {"MariaDB", "MaxScale"},
+	"k8s.nginx.org":                {"NginxIngressController"},
 	"kafka.strimzi.io": {
 		"Kafka", "KafkaBridge", "KafkaConnect", "KafkaMirrorMaker2", "KafkaNodePool",
 	},
@@ -88,9 +91,11 @@ var operators = kindsByGroup{
 	"kubevirt.io":                  everyKind,
 	"kustomize.toolkit.fluxcd.io":  everyKind,
 	"logstash.k8s.elastic.co":      everyKind,
+	"metallb.io":                   {"MetalLB"},
 	"minio.min.io":                 everyKind,
 	"mongodbcommunity.mongodb.com": everyKind,
 	"monitoring.coreos.com":        {"Alertmanager", "Prometheus", "PrometheusAgent", "ThanosRuler"},
+	"multicluster.x-k8s.io":        {"Work"},
 	"opentelemetry.io":             {"OpenTelemetryCollector", "TargetAllocator"},
 	"operator.tigera.io":           everyKind,
 	"operator.victoriametrics.com": {
@@ -109,8 +114,8 @@ var operators = kindsByGroup{
 	"template.openshift.io":             everyKind,
 }
 
-// withoutPods are the other kinds that describe no pod. A mistake here is a false pass, so a group with any kind
-// that does is listed kind by kind. Like an Ingress, a Gateway or an Issuer may be served by its controller's own pods.
+// withoutPods are the other kinds that describe no pod, unless operators has them. A mistake here is a false pass.
+// Like an Ingress, a Gateway or an Issuer may be served by its controller's own pods.
 var withoutPods = kindsByGroup{
 	// Built-in kinds that client-go has no type for.
 	"apiregistration.k8s.io": {"APIService"},

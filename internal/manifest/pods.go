@@ -54,10 +54,15 @@ func NewPodFinder(objects []Object, excusedKinds []string) *PodFinder {
 // Find returns the pods of any object, from a file or from a cluster.
 func (f *PodFinder) Find(object Object) Pods {
 	pods := f.find(object)
-	pods.Excused = pods.Missing != "" && slices.ContainsFunc(f.excusedKinds, func(name string) bool {
-		return strings.EqualFold(name, object.GetKind()) || strings.EqualFold(name, object.groupKind().String())
-	})
+	pods.Excused = pods.Missing != "" && object.IsOfKind(f.excusedKinds)
 	return pods
+}
+
+// IsOfKind says whether any of the names is the object's KIND or KIND.GROUP, in either case.
+func (o Object) IsOfKind(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		return strings.EqualFold(name, o.GetKind()) || strings.EqualFold(name, o.groupKind().String())
+	})
 }
 
 func (f *PodFinder) find(object Object) Pods {
@@ -73,11 +78,11 @@ func (f *PodFinder) find(object Object) Pods {
 	}
 	kind := object.groupKind()
 	switch {
-	case builtIn().has(kind) || withoutPods.has(kind):
-		return Pods{}
 	case operators.has(kind):
 		// What looks like a pod spec here only adds to the pod that the operator writes.
 		return Pods{Missing: "makes pods, but its controller writes their template"}
+	case builtIn().has(kind) || withoutPods.has(kind):
+		return Pods{}
 	}
 	var pods Pods
 	pods.search(object.Object, nil, nil)

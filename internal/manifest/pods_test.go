@@ -65,6 +65,7 @@ func TestPodsThatCannotBeSeenAreMissing(t *testing.T) {
 	for _, test := range [][2]string{
 		{objectOf("monitoring.coreos.com/v1", "Prometheus") + "spec: {" + someContainers + "}", "its controller writes"},
 		{objectOf("helm.toolkit.fluxcd.io/v2", "HelmRelease"), "its controller writes"},
+		{objectOf("metallb.io/v1beta1", "MetalLB"), "its controller writes"},
 		{objectOf("apps/v1beta1", "Fleet"), "may make pods"},
 		{custom + "spec: {size: 3}\nstatus: " + someTemplate, "may make pods"},
 		{custom + "spec: {size: 3, " + someContainers + "}", "spec is not a plain pod spec: see its field size"},

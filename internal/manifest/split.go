@@ -14,7 +14,7 @@ type document struct {
 }
 
 var (
-	separator = regexp.MustCompile(`(?m)^(---|\.\.\.)([ \t]|$)`)
+	separator = regexp.MustCompile(`(?m)^(---|\.\.\.)([ \t]|#.*|$)`)
 	// Joining files with cat leaves the byte-order mark of each.
 	innerMark = regexp.MustCompile("(?m)^\ufeff")
 	newline   = []byte("\n")
@@ -36,6 +36,14 @@ func split(text []byte) iter.Seq[document] {
 			}
 		}
 	}
+}
+
+// endLine adds a missing last line break, as kubectl does. It is part of a block scalar that ends the text.
+func endLine(text []byte) []byte {
+	if bytes.HasSuffix(text, newline) {
+		return text
+	}
+	return append(text, '\n')
 }
 
 // preambleLength measures the blank lines, comments and directives at the start of text.

@@ -30,6 +30,7 @@ func (r *Reader) readValues() error {
 		if err != nil {
 			return err
 		}
+		r.Sources = append(r.Sources, Source{Path: name, Form: Values})
 		for _, document := range documents {
 			if document.fields() == nil {
 				return fmt.Errorf("%s: is not a mapping of names to values", document.source)
