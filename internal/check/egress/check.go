@@ -5,6 +5,7 @@ package egress
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/haruspex/haruspex/internal/check"
 )
@@ -13,6 +14,7 @@ import (
 type Check struct {
 	Files         []string
 	As, Namespace string
+	ExcusedKinds  []string
 }
 
 // Describe implements check.Check.
@@ -34,6 +36,7 @@ func (c *Check) AddFlags(flags check.Flags) {
 	flags.Files(&c.Files, "the policies and namespaces")
 	flags.StringVar(&c.As, "as", "", "the `workload`: a file, or KIND/NAME of one in -f (default: the only one there)")
 	flags.Namespace(&c.Namespace)
+	flags.ExcusedKinds(&c.ExcusedKinds)
 }
 
 // Load implements check.Check.
@@ -48,13 +51,18 @@ func (c *Check) Load(_ context.Context, in *check.Input) (check.Experiment, erro
 	if err != nil {
 		return nil, err
 	}
-	workload, objects, err := findWorkload(in, objects, c.As)
+	chosen, objects, err := c.findWorkload(in, objects)
 	if err != nil {
 		return nil, err
 	}
-	e, err := newExperiment(workload, objects, c.Namespace)
+	e, err := newExperiment(chosen.workload, objects, c.Namespace)
 	if err != nil {
 		return nil, err
+	}
+	e.plan.Unjudged = chosen.unjudged
+	if len(chosen.others) > 0 {
+		e.plan.Notes = append(e.plan.Notes, "these are not judged, since --as names another workload: "+
+			strings.Join(chosen.others, ", "))
 	}
 	for _, note := range e.plan.Notes {
 		in.Note(note)

@@ -38,19 +38,21 @@ type plan struct {
 	// Template is set if the workload is a SandboxTemplate. It has no pod.
 	Template *agentsandbox.TemplateSpec `json:"template,omitempty"`
 	Notes    []string                   `json:"notes,omitempty"`
+	Unjudged []unjudged                 `json:"unjudged,omitempty"`
 }
 
 // subject is the part of a plan that goes into the evidence: names, and no label or rule.
 type subject struct {
 	// Object is the workload.
 	reports.Object
-	Namespace string   `json:"namespace"`
-	Policies  []string `json:"policies,omitempty"`
-	Notes     []string `json:"notes,omitempty"`
+	Namespace string     `json:"namespace"`
+	Policies  []string   `json:"policies,omitempty"`
+	Notes     []string   `json:"notes,omitempty"`
+	Unjudged  []unjudged `json:"unjudged,omitempty"`
 }
 
 func (p plan) subject() *subject {
-	s := &subject{Object: p.Workload, Namespace: p.Home.Title, Notes: p.Notes}
+	s := &subject{Object: p.Workload, Namespace: p.Home.Title, Notes: p.Notes, Unjudged: p.Unjudged}
 	for _, policy := range p.Policies {
 		s.Policies = append(s.Policies, policy.Title)
 	}
@@ -100,7 +102,7 @@ func (e *experiment) add(object manifest.Object, objectNamespace string) error {
 		e.plan.Namespaces = append(e.plan.Namespaces, namedNamespace(object.GetName(), object.GetLabels()))
 	case kind == networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"):
 		return e.addPolicy(object, objectNamespace)
-	case strings.HasSuffix(kind.Kind, "NetworkPolicy"):
+	case strings.HasSuffix(strings.ToLower(kind.Kind), "networkpolicy"):
 		return fmt.Errorf("only NetworkPolicy of %s can be tested, and the matrix would be wrong without this policy",
 			networkingv1.SchemeGroupVersion)
 	}

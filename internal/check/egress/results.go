@@ -67,7 +67,7 @@ func portsWhere(paths []reach.Path, wanted func(reach.Path) bool) string {
 	return strings.Join(ports, ", ")
 }
 
-// restrictionResult is the workload's one result: whether anything is blocked as intended.
+// restrictionResult says whether anything is blocked as intended, and that this is unknown of the unjudged objects.
 func (e evidence) restrictionResult() []reports.ObjectResult {
 	if e.Checked == nil {
 		return nil
@@ -76,5 +76,9 @@ func (e evidence) restrictionResult() []reports.ObjectResult {
 	if !slices.ContainsFunc(e.Paths, func(p reach.Path) bool { return !p.Allowed && p.Blocked() }) {
 		result.Outcome, result.Message = reports.ObjectFailed, "no policy blocks it from any test server or port"
 	}
-	return []reports.ObjectResult{result}
+	results := []reports.ObjectResult{result}
+	for _, other := range e.Checked.Unjudged {
+		results = append(results, other.result())
+	}
+	return results
 }

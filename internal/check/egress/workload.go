@@ -6,70 +6,27 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	kjson "sigs.k8s.io/json"
 
-	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
 	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
 )
-
-// findWorkload treats --as as a path if there is such a file, and otherwise as NAME or KIND/NAME among the objects.
-// It returns the objects with those of that file, whose policies apply as well.
-func findWorkload(
-	in *check.Input, objects []manifest.Object, as string,
-) (workload manifest.Object, all []manifest.Object, err error) {
-	if _, err := os.Stat(as); err != nil && as != manifest.Stdin {
-		workload, err = onlyWorkload(objects, "-f", as)
-		return workload, objects, err
-	}
-	more, err := in.Read([]string{as})
-	if err != nil {
-		return manifest.Object{}, nil, err
-	}
-	workload, err = onlyWorkload(more, as, "")
-	return workload, append(objects, more...), err
-}
-
-func onlyWorkload(objects []manifest.Object, place, as string) (manifest.Object, error) {
-	wanted := func(o manifest.Object) bool {
-		return as == "" || as == o.GetName() || strings.EqualFold(as, o.GetKind()+"/"+o.GetName())
-	}
-	var found []manifest.Object
-	var titles []string
-	finder := manifest.NewPodFinder(objects, nil)
-	for _, object := range objects {
-		// An object whose pods cannot be seen counts too: the user must say that it is not the one.
-		if pods := finder.Find(object); wanted(object) && (len(pods.Templates) > 0 || pods.Missing != "") {
-			found, titles = append(found, object), append(titles, object.GetKind()+"/"+object.GetName())
-		}
-	}
-	switch {
-	case len(found) == 1:
-		return found[0], nil
-	case len(found) > 1:
-		return manifest.Object{}, fmt.Errorf(
-			"%s has %d workloads (%.200s); give them to -f, and name one with --as KIND/NAME",
-			place, len(found), strings.Join(titles, ", "),
-		)
-	case as != "":
-		return manifest.Object{}, fmt.Errorf("--as is %q, which is neither a file nor a workload in -f", as)
-	default:
-		return manifest.Object{}, fmt.Errorf("%s has no pod, workload or SandboxTemplate; name one with --as", place)
-	}
-}
 
 // withKnownLabels are the kinds whose controllers add no label but those below.
 var withKnownLabels = []string{
 	"Pod", "PodTemplate", "ReplicationController", "ReplicaSet", "Deployment", "StatefulSet", "DaemonSet", "Job",
 	"CronJob", "Sandbox", agentsandbox.TemplateKind,
+}
+
+func hasKnownLabels(object manifest.Object) bool {
+	_, isWorkload := object.PodPath()
+	return isWorkload && slices.Contains(withKnownLabels, object.GetKind())
 }
 
 // addedByController has the labels that a controller gives the workload's first pod, where they are predictable.
@@ -114,10 +71,7 @@ func checkPredictable(selector metav1.LabelSelector, kind string) error {
 
 // setWorkload takes the workload's labels and, from a template, its network settings.
 func (p *plan) setWorkload(workload manifest.Object) (err error) {
-	template, isWorkload := workload.PodPath()
-	if !isWorkload || !slices.Contains(withKnownLabels, workload.GetKind()) {
-		return errors.New("only its controller knows the labels of its pods; give --as one of its real pods")
-	}
+	template, _ := workload.PodPath()
 	p.Labels, _, err = unstructured.NestedNullCoercingStringMap(workload.Object, append(template, "metadata", "labels")...)
 	if err != nil {
 		return err
