@@ -5,7 +5,6 @@ package routes
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/haruspex/haruspex/internal/check"
@@ -56,7 +55,7 @@ func (c *Check) Load(ctx context.Context, in *check.Input) (check.Experiment, er
 	if err != nil {
 		return nil, err
 	}
-	e := &experiment{plan: testbed.NewPlan(), objects: map[string]manifest.Object{}}
+	e := &experiment{plan: testbed.NewPlan(), used: map[identity]manifest.Object{}}
 	if err := e.add(in, objects, c.Namespace); err != nil {
 		return nil, err
 	}
@@ -73,6 +72,6 @@ func (c *Check) Load(ctx context.Context, in *check.Input) (check.Experiment, er
 	if err := e.plan.Finish(); err != nil {
 		return nil, err
 	}
-	e.filter = disclose.NewFilter(slices.Collect(maps.Values(e.objects)))
+	e.filter = disclose.NewFilter(e.objects)
 	return e, nil
 }

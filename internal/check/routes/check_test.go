@@ -132,3 +132,12 @@ func TestWithNoTranslationIngress2gatewayIsRun(t *testing.T) {
 	script("echo no such provider >&2; exit 1")
 	g.Expect(c.Load(t.Context(), in)).Error().To(MatchError(ContainSubstring("no such provider")))
 }
+
+func TestObjectsThatDoNotRouteMayShareAName(t *testing.T) {
+	const others = "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {key: %s}}" +
+		"\n---\n{apiVersion: %s, kind: Service, metadata: {name: a}}"
+	_, err := load(t, func(ingress, gateway string) (string, string) {
+		return ingress + fmt.Sprintf(others, "one", "v1"), gateway + fmt.Sprintf(others, "two", "serving.knative.dev/v1")
+	})
+	NewWithT(t).Expect(err).To(Succeed())
+}
