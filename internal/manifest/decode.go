@@ -79,15 +79,24 @@ func (o Object) isList() bool {
 	return o.GetKind() == "List" || o.GetKind() != "" && o.IsList()
 }
 
-func (r *Reader) unpackList(list Object, path FieldPath, lines lineFinder) ([]Object, error) {
-	for _, key := range slices.Sorted(maps.Keys(list.Object)) {
+// items refuses a list that has anything else in it, which would be lost.
+func (o Object) items() ([]any, error) {
+	for _, key := range slices.Sorted(maps.Keys(o.Object)) {
 		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "items"}, key) {
-			return nil, fmt.Errorf("%s: %.60s: is not a field of a list", list.Source, key)
+			return nil, fmt.Errorf("%s: %.60s: is not a field of a list", o.Source, key)
 		}
 	}
-	items, isArray := list.Object["items"].([]any)
-	if !isArray && list.Object["items"] != nil {
-		return nil, fmt.Errorf("%s: items: is not a list", list.Source)
+	items, isArray := o.Object["items"].([]any)
+	if !isArray && o.Object["items"] != nil {
+		return nil, fmt.Errorf("%s: items: is not a list", o.Source)
+	}
+	return items, nil
+}
+
+func (r *Reader) unpackList(list Object, path FieldPath, lines lineFinder) ([]Object, error) {
+	items, err := list.items()
+	if err != nil {
+		return nil, err
 	}
 	itemKind := strings.TrimSuffix(list.GetKind(), "List")
 	var objects []Object

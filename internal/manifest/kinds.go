@@ -119,10 +119,9 @@ func checkInBuiltInGroup(kind schema.GroupVersionKind) error {
 func checkInOtherGroup(kind schema.GroupVersionKind) error {
 	// A CustomResourceDefinition's group must have a dot, and needs Kubernetes' approval to end in k8s.io.
 	reserved := !strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io")
+	misplaced := isBuiltInWorkload(kind.Kind) && withoutPods.has(kind.GroupKind())
 	for _, known := range builtIn().byName[kind.Kind] {
-		_, isWorkload := workloads[known.GroupKind()]
-		misplaced := reserved && !isPrerelease(known.Version) || isWorkload && withoutPods.has(kind.GroupKind())
-		if misplaced || withinEdits(plainly(kind.Group), known.Group, 2) {
+		if misplaced || reserved && !isPrerelease(known.Version) || withinEdits(plainly(kind.Group), known.Group, 2) {
 			return wrongVersion(kind, known)
 		}
 	}
@@ -141,6 +140,13 @@ func checkInOtherGroup(kind schema.GroupVersionKind) error {
 		}
 	}
 	return nil
+}
+
+func isBuiltInWorkload(kind string) bool {
+	return slices.ContainsFunc(builtIn().byName[kind], func(known schema.GroupVersionKind) bool {
+		_, isWorkload := workloads[known.GroupKind()]
+		return isWorkload
+	})
 }
 
 // customKinds are those that the tables of podkinds.go name.
@@ -191,6 +197,9 @@ var toolGroups = []string{
 
 // configuresTool is true of such as a kubeconfig, a skaffold.yaml or a kind cluster's configuration.
 func (o Object) configuresTool() bool {
+	if isBuiltInWorkload(o.GetKind()) {
+		return false
+	}
 	group := o.groupKind().Group
 	if slices.Contains(toolGroups, group) || o.GetAPIVersion() == builtInPlugins {
 		return true

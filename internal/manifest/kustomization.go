@@ -242,15 +242,25 @@ func (ks *kustomizations) followResource(k *kustomization, reference string) err
 	if err != nil {
 		return err
 	}
-	// Its fields are checked after the build, since a patch may change them.
 	for _, document := range file.documents {
-		object := unstructured.Unstructured{Object: document.fields()}
-		if object.GetKind() == "" {
-			return fmt.Errorf("%s: %w", document.source, errNoKind)
+		if err := checkResource(document); err != nil {
+			return err
 		}
-		if object.GetName() == "" && !strings.HasSuffix(object.GetKind(), "List") {
-			return fmt.Errorf("%s: the %.60s has no metadata.name", document.source, object.GetKind())
-		}
+	}
+	return nil
+}
+
+// checkResource leaves an object's fields until after the build, since a patch may change them.
+func checkResource(document parsed) error {
+	object := Object{Unstructured: &unstructured.Unstructured{Object: document.fields()}, Source: document.source}
+	switch {
+	case object.GetKind() == "":
+		return fmt.Errorf("%s: %w", object.Source, errNoKind)
+	case object.isList():
+		_, err := object.items()
+		return err
+	case object.GetName() == "":
+		return fmt.Errorf("%s: the %.60s has no metadata.name", object.Source, object.GetKind())
 	}
 	return nil
 }

@@ -95,7 +95,7 @@ func TestAFaultOfAKustomizationIsNamed(t *testing.T) {
 		"it has the key resources twice":                 {k: "resources: [pod.yaml]\nresources: []"},
 		"app/pod.yaml:1 (document 1): it has the key":    {"app/pod.yaml": podYAML + podYAML},
 		"app/pod.yaml:1 (built by " + k + "): v1 has no": {"app/pod.yaml": objectOf("v1", "Pdo")},
-		"item: is not a field of a list":                 {"app/pod.yaml": "apiVersion: v1\nkind: List\nitem: [" + podJSON + "]"},
+		"item: is not a field of a list":                 {"app/pod.yaml": "{kind: List, items: [], item: []}"},
 		"app/pod.yaml:1 (document 1): the Pod has no":    {"app/pod.yaml": "{apiVersion: v1, kind: Pod}"},
 		"resource with name db does not match":           {k: "resources: [pod.yaml]\nreplicas: [{name: db, count: 1}]"},
 		"kustomize would run helm":                       {k: "helmCharts: [{name: a}]"},

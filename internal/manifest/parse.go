@@ -123,7 +123,8 @@ func convert(text []byte, aliases *textfile.Aliases) (encoded []byte, mayRepeat 
 
 // hasUnreadText finds what follows a closing brace or an indented mapping. The parser stops there with no error.
 func (d document) hasUnreadText() bool {
-	if unicode.IsLetter(rune(d.text[0])) {
+	const rareLineBreaks = "\u0085\u2028\u2029" // split does not see a --- between these
+	if unicode.IsLetter(rune(d.text[0])) && !bytes.ContainsAny(d.text, rareLineBreaks) {
 		return false
 	}
 	decoder := yamlnodes.NewDecoder(bytes.NewReader(d.text))
