@@ -101,7 +101,11 @@ func (p *Paths) pathAt(before, text string, guess bool) (length int, placeholder
 			continue
 		}
 		label, known := p.known[text[:end]]
-		if !known || !strings.ContainsAny(text[:end], "/.") && !p.usedAsPath(before, text[end:]) {
+		if !known {
+			continue
+		}
+		isWord, after := !strings.ContainsAny(text[:end], "/."), text[end:]
+		if isWord && !p.usedAsPath(before, after) && (!guess || !standsAlone(before, after)) {
 			continue
 		}
 		if label != "" {
@@ -129,15 +133,29 @@ func runLength(text string) (length int) {
 var (
 	beforePath = regexp.MustCompile(`\b(open|stat|mkdir|verify) $`)
 	afterPath  = regexp.MustCompile(`^(:\d+ \(document |/report\.html|/evidence/)`)
+	beforeItem = regexp.MustCompile(`(objects? from|values from|no object in|[:,]) $`)
+	afterItem  = regexp.MustCompile(`^($|, | and \d+ more)`)
 )
+
+// contextLength is as much of the text before a word as the patterns above need.
+const contextLength = 20
+
+// standsAlone reports whether a word is a message's subject, as in "deploy: it is too large", or an item of its list.
+func standsAlone(before, after string) bool {
+	if before == "" {
+		return strings.HasPrefix(after, ": ")
+	}
+	return beforeItem.MatchString(before[max(0, len(before)-contextLength):]) && afterItem.MatchString(after)
+}
 
 // usedAsPath tells a file whose name is one plain word, as in `--out report`, from that word.
 func (p *Paths) usedAsPath(before, after string) bool {
-	const room = 20
 	followsFlag := slices.ContainsFunc(p.flags, func(flag string) bool {
-		return strings.HasSuffix(before, flag+"=") || strings.HasSuffix(before, flag+" ")
+		return strings.HasSuffix(before, flag+"=") || strings.HasSuffix(before, flag+" ") ||
+			strings.HasSuffix(before, flag+": ")
 	})
-	return followsFlag || beforePath.MatchString(before[max(0, len(before)-room):]) || afterPath.MatchString(after)
+	near := before[max(0, len(before)-contextLength):]
+	return followsFlag || beforePath.MatchString(near) || afterPath.MatchString(after)
 }
 
 // mayBeLocal tells a path of a file from that of a URL, by whether its first folder is here.

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -39,4 +40,18 @@ func TestTheFileOfAnObjectIsReplacedThoughNoFlagNamesIt(t *testing.T) {
 	NewWithT(t).Expect(r.JSON([]byte(`[{"object": "Pod \"a\"",
 		"file": "../acme/base", "line": 3}, {"file": "/etc/hosts"}]`))).
 		To(MatchJSON(`[{"object": "Pod \"a\"", "file": "path-1", "line": 3}, {"file": "/etc/hosts"}]`))
+}
+
+func TestAPathThatIsOneWordIsReplacedWhereAMessageListsIt(t *testing.T) {
+	g, paths := NewWithT(t), NewPaths()
+	paths.Add("shop")
+	paths.AddFlag("values")
+	for _, message := range []string{
+		"2 objects from shop", "hidden: a, shop and 3 more", "there is no object in shop, b", "shop: it is too large",
+		"--values: shop is empty",
+	} {
+		g.Expect(paths.Message(message)).To(Equal(strings.Replace(message, "shop", "path-1", 1)))
+	}
+	g.Expect(paths.Message("no labels in shop")).To(Equal("no labels in shop"))
+	g.Expect(paths.Known("namespace: shop")).To(Equal("namespace: shop"))
 }
