@@ -126,7 +126,7 @@ func (s *localServer) testClosed() {
 		err := anonymous.Discovery().RESTClient().Get().AbsPath(path).Do(s.t.Context()).Error()
 		s.Expect(err).To(MatchError(apierrors.IsUnauthorized, "401"), path)
 	}
-	s.Expect(os.Stat(s.serverFolders()[0])).To(HaveField("Mode().Perm()", os.FileMode(0o700)))
+	s.Expect(os.Stat(s.serverFolders()[0])).To(HaveField("Mode()", os.ModeDir|0o700))
 	var addresses []string
 	for _, server := range s.servers() {
 		addresses = append(addresses, s.listeners(server)...)

@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 
 // chatter is klog's information, and the frames of a stack trace. They would push a failure's cause out of the log.
 var chatter = regexp.MustCompile(`^(I\d{4} |\t|goroutine \d+ |created by |\S+\(.*\)$|$)`)
+
+var errCannotRun = errors.New("cannot be run")
 
 // process is etcd or kube-apiserver.
 type process struct {
@@ -51,7 +54,7 @@ func startProcess(ctx context.Context, dir, program string, flags []string, onEx
 		}
 	}()
 	if err := <-started; err != nil {
-		return nil, fmt.Errorf("%s cannot be run: %w", p.name, err)
+		return nil, fmt.Errorf("%s %w: %w", p.name, errCannotRun, err)
 	}
 	return p, nil
 }

@@ -180,7 +180,7 @@ func (s *server) explain(err error) error {
 	if ended, found := errors.AsType[*exited](context.Cause(s.life)); found {
 		return ended.process.withLog(ended)
 	}
-	if len(s.processes) == 0 {
+	if len(s.processes) == 0 || errors.Is(err, errCannotRun) {
 		return err
 	}
 	last := s.processes[len(s.processes)-1]

@@ -94,7 +94,7 @@ func TestAnInterruptedStartLeavesNothingAndTheProgramsGetNoSettingOfTheUsers(t *
 		failure <- err
 	}()
 	h.Eventually(h.programs.APIServer.Path+".pid", time.Minute).Should(BeARegularFile())
-	h.Expect(os.Stat(h.dir)).To(HaveField("Mode().Perm()", os.FileMode(0o700)))
+	h.Expect(os.Stat(h.dir)).To(HaveField("Mode()", os.ModeDir|0o700))
 	interrupt(interrupted)
 	h.Expect(<-failure).To(MatchError(interrupted))
 	h.expectNothingLeft("etcd", "kube-apiserver")
