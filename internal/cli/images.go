@@ -163,6 +163,7 @@ func imagesFetchCommand() *cobra.Command {
 		Short: "Fill the cache for a run on a cluster that Haruspex creates",
 		Args:  cobra.MaximumNArgs(1),
 		Long: `Pulls or builds the node image, the probe and the add-ons that a run with the same flags needs.
+On Linux, it also gets the etcd and kube-apiserver that check policy and check userns start.
 With FOLDER, it also copies them there. Set HARUSPEX_CACHE_DIR to that folder on another host, and the run
 needs neither Go nor a network there.`,
 	}

@@ -36,6 +36,11 @@ func (p *Provider) fetch(ctx context.Context, needs []need.Need) error {
 	if _, _, err := p.images(ctx); err != nil {
 		return err
 	}
+	if runtime.GOOS == "linux" { // there, a check that starts no pods takes these in place of a cluster
+		if _, err := p.store.Servers(ctx, p.release); err != nil {
+			return err
+		}
+	}
 	if p.options.Upstream {
 		if _, err := p.store.Upstream(ctx, p.release); err != nil {
 			return err
