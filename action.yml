@@ -17,8 +17,8 @@ inputs:
     description: A private key in PEM form, from a secret. Without one, a key is made on the spot, and the report says so
     default: ""
   artifact:
-    description: The name of the report's artifact
-    default: haruspex-report
+    description: The name of the report's artifact. The default is haruspex-report, or haruspex-CHECK for a check
+    default: ""
 outputs:
   report:
     description: The report's folder
@@ -45,5 +45,5 @@ runs:
     - if: ${{ always() && steps.run.outputs.report != '' }}
       uses: actions/upload-artifact@v4
       with:
-        name: ${{ inputs.artifact }}
+        name: ${{ inputs.artifact || format('haruspex-{0}', inputs.check || 'report') }}
         path: ${{ steps.run.outputs.report }}

@@ -119,7 +119,7 @@ func TestEveryInputIsUsedAndNoneIsInACommand(t *testing.T) {
 	g.Expect(yaml.Unmarshal([]byte(text), &action)).To(Succeed())
 	g.Expect(action.Inputs).To(HaveKey("check"))
 	for name := range action.Inputs {
-		g.Expect(text).To(ContainSubstring("${{ inputs." + name + " }}"))
+		g.Expect(text).To(ContainSubstring("${{ inputs." + name + " "))
 	}
 	for _, s := range action.Runs.Steps {
 		g.Expect(s.Run).NotTo(ContainSubstring("${{"))
