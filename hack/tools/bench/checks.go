@@ -53,20 +53,19 @@ func (b *bench) checks(ctx context.Context) error {
 		return err
 	}
 	for _, e := range examples {
-		var starts []float64
+		var starts, cpu []float64
 		took, err := middle(checkRounds, func() (float64, error) {
-			took, report, err := user.run(ctx, e, fmt.Sprint(e.check, "-", len(starts)))
-			if err == nil {
-				starts = append(starts, phase(report, "cluster"))
-			}
-			return took, err
+			t, err := user.run(ctx, e, fmt.Sprint(e.check, "-", len(starts)))
+			starts, cpu = append(starts, t.start), append(cpu, t.cpu)
+			return t.wall, err
 		})
 		if err != nil {
 			return err
 		}
 		b.rows = append(b.rows, row{
 			"check " + e.check + " with no engine", "s", took, 10,
-			fmt.Sprintf("%.1f s to start the API server, as user %d", median.Of(starts).Median, user.id),
+			fmt.Sprintf("%.1f s to start the API server, %.1f s of CPU in all, as user %d",
+				median.Of(starts).Median, median.Of(cpu).Median, user.id),
 		})
 	}
 	return nil
@@ -124,7 +123,10 @@ func (u *plainUser) warmCache(ctx context.Context) error {
 	return nil
 }
 
-func (u *plainUser) run(ctx context.Context, e example, out string) (float64, *reports.Report, error) {
+// timing is in seconds. cpu includes etcd and kube-apiserver, and start is the time until they are ready.
+type timing struct{ wall, cpu, start float64 }
+
+func (u *plainUser) run(ctx context.Context, e example, out string) (timing, error) {
 	var output command.Tail
 	cmd := exec.CommandContext(ctx, "./haruspex", slices.Concat([]string{"check", e.check, "--out", out}, e.flags)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = u.home, &output, &output
@@ -138,8 +140,12 @@ func (u *plainUser) run(ctx context.Context, e example, out string) (float64, *r
 	took, err := seconds(cmd.Run)
 	if cmd.ProcessState.ExitCode() != e.status {
 		unexpected := errors.Join(err, fmt.Errorf("it should exit with %d", e.status))
-		return 0, nil, command.Failure(cmd.Args, unexpected, output.String())
+		return timing{}, command.Failure(cmd.Args, unexpected, output.String())
 	}
 	report, _, err := reports.Read(filepath.Join(u.home, out))
-	return took, report, err
+	if err != nil {
+		return timing{}, err
+	}
+	cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	return timing{wall: took, cpu: cpu.Seconds(), start: phase(report, "cluster")}, nil
 }
