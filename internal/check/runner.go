@@ -20,6 +20,7 @@ import (
 	"github.com/haruspex/haruspex/internal/target/apiserver"
 	"github.com/haruspex/haruspex/internal/target/kind"
 	"github.com/haruspex/haruspex/internal/text/progress"
+	"github.com/haruspex/haruspex/internal/text/redact"
 )
 
 // This file connects checks to the runner. No other file of this package or of a check imports the runner.
@@ -34,7 +35,7 @@ func Execute(ctx context.Context, c Check, options run.Options, in *Input, displ
 	}
 	experiment, err := load(ctx, c, in, display)
 	if err != nil {
-		return clusters.hideCredentials(err)
+		return clusters.redact(err, options)
 	}
 
 	options.Cluster.APIServerIsEnough = !experiment.NeedsNodes()
@@ -44,7 +45,7 @@ func Execute(ctx context.Context, c Check, options run.Options, in *Input, displ
 	}
 	result, err := run.Run(ctx, loaded{experiment}, provider, options, display)
 	if err != nil {
-		return err
+		return clusters.redact(err, options)
 	}
 	return exit.Quietly(result.ExitStatus())
 }
@@ -97,11 +98,13 @@ func (n *namedClusters) connect(options target.Options) (*Cluster, error) {
 	return cluster, Unavailable(err)
 }
 
-func (n *namedClusters) hideCredentials(err error) error {
-	if n.used == nil {
-		return err
+// redact does for an error what the runner does for a report.
+func (n *namedClusters) redact(err error, options run.Options) error {
+	redactor := redact.Redactor{Places: options.Redact, Paths: options.Paths}
+	if n.used != nil {
+		n.used.AddSecrets(&redactor)
 	}
-	return target.HideSecrets(n.used, err)
+	return exit.Reworded(err, redactor.Text)
 }
 
 // ConnectReadOnly connects to a cluster of the user's that one of a check's own flags names.

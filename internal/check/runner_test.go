@@ -19,6 +19,7 @@ import (
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/run/keystore"
+	"github.com/haruspex/haruspex/internal/session/ledger"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -162,4 +163,31 @@ func TestACheckDoesNotRunOnItsSource(t *testing.T) {
 		return errors.New("stop before that")
 	}}, oneObject)
 	u.Expect(err).To(MatchError("stop before that"))
+}
+
+func TestRedactCoversAnErrorThatLeavesNoReport(t *testing.T) {
+	u := newUser(t)
+	u.options.Redact = true
+	failure := errors.New("192.0.2.7 did not answer")
+	for _, f := range []*fakeCheck{
+		{onLoad: func(*Input) error { return failure }},
+		{onObserve: func(Run) error { return Invalid(failure) }},
+	} {
+		u.Expect(u.execute(f, oneObject)).To(And(HaveField("Status", exit.Usage), MatchError("198.18.0.1 did not answer")))
+	}
+}
+
+func TestTheNextCheckRemovesWhatAKilledAPIServerLeft(t *testing.T) {
+	u := newUser(t)
+	killed := func(id string, record ledger.Record) (dir string) {
+		entry, err := ledger.Open(id, record)
+		u.Expect(err).To(Succeed())
+		entry.Leave()
+		return entry.Dir
+	}
+	server, cluster := killed("a", ledger.Record{APIServer: true}), killed("b", ledger.Record{Cluster: "b"})
+	u.Expect(u.execute(&fakeCheck{}, oneObject)).To(Succeed())
+	u.Expect(server).NotTo(BeADirectory())
+	u.Expect(cluster).To(BeADirectory())
+	u.Expect(u.output.String()).To(ContainSubstring("did not end cleanly (1)"))
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,12 +39,7 @@ func redactable(cmd *cobra.Command, options *run.Options, do action) func(*cobra
 		options.Command[0] = filepath.Base(options.Command[0])
 		options.Configured = withPlaceholders(options.Configured, cmd.Flags(), paths)
 		display.Rewrite(paths.Message)
-		err := exit.With(exit.Incomplete, do(ctx, display, args))
-		failure, failed := errors.AsType[*exit.Error](err)
-		if !failed || paths.Message(err.Error()) == err.Error() {
-			return err
-		}
-		return exit.With(failure.Status, errors.New(paths.Message(err.Error())))
+		return exit.Reworded(do(ctx, display, args), paths.Message)
 	})
 }
 

@@ -44,3 +44,16 @@ func Quietly(status int) error {
 	}
 	return &Error{Status: status}
 }
+
+// Reworded returns err with the same status, and its text passed through reword. With no status, it gets Incomplete.
+func Reworded(err error, reword func(string) string) error {
+	if err == nil {
+		return nil
+	}
+	text := reword(err.Error())
+	if text == err.Error() {
+		return err
+	}
+	failure, _ := errors.AsType[*Error](With(Incomplete, err))
+	return With(failure.Status, errors.New(text))
+}

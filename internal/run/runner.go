@@ -51,7 +51,7 @@ func Start(ctx context.Context, provider target.Provider, options Options, displ
 	if err := reserveFolder(r.Out); err != nil {
 		return nil, inputOrDisk(err)
 	}
-	r.mentionDeadRuns()
+	r.tidyDeadRuns()
 	if err := r.enterLedger(); err != nil {
 		return nil, exit.With(exit.Incomplete, err)
 	}
@@ -78,15 +78,22 @@ func (r *Runner) useDefaultKey(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *Runner) mentionDeadRuns() {
+// tidyDeadRuns removes the files of killed runs that had only an API server. It leaves any other run to `cleanup`.
+func (r *Runner) tidyDeadRuns() {
 	dead, _ := ledger.Dead() // cleanup reports a record that cannot be read
+	left := 0
 	for _, entry := range dead {
-		entry.Leave()
+		if !entry.APIServer {
+			entry.Leave()
+			left++
+		} else if entry.Close() != nil {
+			left++
+		}
 	}
-	if len(dead) > 0 {
+	if left > 0 {
 		r.Display.Labelled(progress.Yellow, "note",
 			fmt.Sprintf("earlier runs that did not end cleanly (%d) may have left things; `%s` removes them",
-				len(dead), command.Quote(r.Command[0], "cleanup")))
+				left, command.Quote(r.Command[0], "cleanup")))
 	}
 }
 

@@ -3,7 +3,6 @@ package target
 
 import (
 	"context"
-	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -62,10 +61,5 @@ func HideSecrets(provider Provider, err error) error {
 	}
 	var redactor redact.Redactor
 	provider.AddSecrets(&redactor)
-	hidden := redactor.Credentials(err.Error())
-	if hidden == err.Error() {
-		return err
-	}
-	failure, _ := errors.AsType[*exit.Error](exit.With(exit.Incomplete, err))
-	return exit.With(failure.Status, errors.New(hidden))
+	return exit.Reworded(err, redactor.Credentials)
 }
