@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -38,6 +40,7 @@ func (u *user) document(status int, args ...string) (document export.Document) {
 
 func TestEveryCheckPrintsADocumentForBadInput(t *testing.T) {
 	g, u := NewWithT(t), newUser(t)
+	u.env = []string{"HARUSPEX_IMAGES=build"} // if the input were accepted, no registry would be asked for a server
 	u.write("bad.yaml", twoPods+"---\n{apiVersion: v1, kind: Pod, metadata: {name: x}, spec: {nope: 1}}\n")
 	for _, line := range []string{
 		"check policy -f bad.yaml --input bad.yaml", "check userns -f bad.yaml",
@@ -79,4 +82,25 @@ func TestARefutationIsPrintedWithItsObjects(t *testing.T) {
 		g.Expect(stderr).To(MatchRegexp(`(?m)^::error file=path-\d+,line=3,`))
 		g.Expect(string(stdout) + stderr).NotTo(MatchRegexp("acme|MARK"))
 	}
+}
+
+func TestTheDocumentSaysWhatWasReadAndWhatHadNoEffect(t *testing.T) {
+	g, u := NewWithT(t), userOfATalkativeCluster(t)
+	g.Expect(os.Mkdir(filepath.Join(u.dir, "acmeapps"), 0o755)).To(Succeed())
+	u.write("acmeapps/pods.yaml", twoPods)
+	u.write("acmeapps/values.yaml", "replicas: 1")
+	line := strings.Fields("check userns --kubeconfig acme.conf -f acmeapps --excuse storage-class=fast")
+	g.Expect(u.document(1, line...).Notes).To(ContainElements(
+		"read: 2 objects from acmeapps/pods.yaml",
+		"passed over: not a Kubernetes object: acmeapps/values.yaml",
+		ContainSubstring("storage-class=fast has no effect")))
+	g.Expect(u.document(1, append(line, "--redact")...).Notes).
+		To(And(ContainElement(HavePrefix("read: 2 objects from path-")), HaveEach(Not(ContainSubstring("acme")))))
+}
+
+func TestACheckThatStartsNoPodsAsksForNoEngine(t *testing.T) {
+	u := newUser(t)
+	u.write("pods.yaml", twoPods)
+	NewWithT(t).Expect(u.document(3, "check", "userns", "-f", "pods.yaml", "--images", "build").Error.Message).
+		To(And(ContainSubstring("Go, which is not on the PATH"), Not(ContainSubstring("engine"))))
 }

@@ -56,11 +56,12 @@ func checkSubcommand(c check.Check) *cobra.Command {
 	if description.AcceptsUsersCluster {
 		existingFlags(cmd, &options.Cluster.Existing)
 	}
-	noted := &withNotes{Check: c}
+	output := &checkOutput{format: asText}
 	cmd.RunE = redactable(cmd, &options, func(ctx context.Context, display *progress.Display, _ []string) error {
 		in.Stdin = cmd.InOrStdin()
-		return check.Execute(ctx, noted, options, &in, display)
+		display.Listen(output.keepNote)
+		return check.Execute(ctx, c, options, &in, display)
 	})
-	addCheckOutput(cmd, &options, &noted.notes)
+	output.addTo(cmd, &options)
 	return cmd
 }

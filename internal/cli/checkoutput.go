@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/haruspex/haruspex/internal/buildinfo"
-	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/report/export"
 	"github.com/haruspex/haruspex/internal/run"
@@ -49,9 +47,8 @@ type checkOutput struct {
 	outcome  export.Outcome
 }
 
-// addCheckOutput gives a command that is otherwise complete its -o and --annotate.
-func addCheckOutput(cmd *cobra.Command, options *run.Options, notes *[]string) {
-	o := &checkOutput{format: asText}
+// addTo gives a command that is otherwise complete its -o and --annotate.
+func (o *checkOutput) addTo(cmd *cobra.Command, options *run.Options) {
 	o.addFlags(cmd.Flags())
 	complete(cmd, "output", oneOf(checkFormats...))
 	options.Deliver = func(dir string, report *reports.Report) error {
@@ -75,11 +72,20 @@ func addCheckOutput(cmd *cobra.Command, options *run.Options, notes *[]string) {
 		}
 		err := runCheck(cmd, args)
 		cmd.SetOut(stdout)
-		for _, note := range *notes {
-			o.outcome.Notes = append(o.outcome.Notes, options.Paths.Message(note))
-		}
 		return o.print(cmd, err)
 	}
+}
+
+// keepNote keeps the printed lines that no claim's entry has: what was read, what was not, and notes.
+func (o *checkOutput) keepNote(label, text string) {
+	switch label {
+	case "read", "passed over":
+		text = label + ": " + text
+	case "note":
+	default:
+		return
+	}
+	o.outcome.Notes = append(o.outcome.Notes, new(redact.Redactor).Credentials(text))
 }
 
 func (o *checkOutput) addFlags(flags *pflag.FlagSet) {
@@ -121,16 +127,4 @@ func (o *checkOutput) print(cmd *cobra.Command, ended error) error {
 		return ended
 	}
 	return exit.With(exit.Incomplete, err)
-}
-
-// withNotes is a check that keeps the notes of its input.
-type withNotes struct {
-	check.Check
-	notes []string
-}
-
-func (c *withNotes) Load(ctx context.Context, in *check.Input) (check.Experiment, error) {
-	experiment, err := c.Check.Load(ctx, in)
-	c.notes = new(redact.Redactor).Each(in.Notes)
-	return experiment, err
 }

@@ -14,7 +14,7 @@ type Outcome struct {
 	ExitStatus int
 	// Error is the message that the command ended with, if any.
 	Error string
-	// Notes say what was read, and what was passed over.
+	// Notes say what was read and what was passed over, and repeat the notes that were printed.
 	Notes []string
 	// Report is nil if none was written. Dir is its folder.
 	Report *reports.Report
@@ -47,6 +47,9 @@ type Document struct {
 	Headline   string         `json:"headline,omitempty"`
 	Caveats    []string       `json:"caveats,omitempty"`
 	Notes      []string       `json:"notes,omitempty"`
+	// Cluster and Kubernetes say what the check ran on, as the report does.
+	Cluster    string `json:"cluster,omitempty"`
+	Kubernetes string `json:"kubernetes,omitempty"`
 	// Report is the folder of the signed report.
 	Report string `json:"report,omitempty"`
 	// Claims are those of report.json. The list is empty if there is no report.
@@ -71,6 +74,7 @@ func JSON(o Outcome) Document {
 	}
 	if r := o.Report; r != nil {
 		document.Headline, document.Caveats, document.Report = r.Headline(), r.Caveats(), o.Dir
+		document.Cluster, document.Kubernetes = r.Target.Cluster, r.Environment.Kubernetes
 		document.Claims = append(document.Claims, r.Claims...)
 	}
 	return document

@@ -218,3 +218,11 @@ func TestAnErrorGivesItsFileAndLine(t *testing.T) {
 			To(Equal(&Error{Message: text, File: want.file, Line: want.line}))
 	}
 }
+
+func TestBothFormatsSayWhatTheCheckRanOn(t *testing.T) {
+	g, o := NewWithT(t), endings()["not judged"]
+	o.Report.Target.Cluster, o.Report.Environment.Kubernetes = "local-api-server", "v1.36.3"
+	g.Expect(JSON(o)).To(And(HaveField("Cluster", "local-api-server"), HaveField("Kubernetes", "v1.36.3")))
+	g.Expect(SARIF(o).Runs[0].Invocations[0].Notifications).
+		To(ContainElement(HaveField("Message.Text", "checked on local-api-server, Kubernetes v1.36.3")))
+}

@@ -89,6 +89,9 @@ func invocationOf(o Outcome) invocation {
 		notify(levelNote, o.Report.Headline())
 		notify(levelWarning, o.Report.Caveats()...)
 	}
+	if r := o.Report; r != nil && r.Target.Cluster != "" {
+		notify(levelNote, fmt.Sprintf("checked on %s, Kubernetes %s", r.Target.Cluster, r.Environment.Kubernetes))
+	}
 	notify(levelNote, o.Notes...)
 	return ended
 }

@@ -47,6 +47,8 @@ type Display struct {
 	stop  chan struct{}
 	// rewrite, if set, is applied to all text.
 	rewrite func(string) string
+	// listen, if set, is told of each labelled line.
+	listen func(label, text string)
 }
 
 // New starts a display on out. Close it when done.
@@ -70,6 +72,9 @@ func New(out io.Writer) *Display {
 // Rewrite has all later text pass through a function, which must not use the display.
 func (d *Display) Rewrite(rewrite func(string) string) { d.update(func() { d.rewrite = rewrite }) }
 
+// Listen has a function told of each later labelled line, once it is rewritten. It must not use the display.
+func (d *Display) Listen(listen func(label, text string)) { d.update(func() { d.listen = listen }) }
+
 func (d *Display) rewritten(text string) string {
 	if d.rewrite == nil {
 		return text
@@ -90,11 +95,17 @@ func (d *Display) Printf(format string, args ...any) {
 
 // Labelled writes text after a coloured label.
 func (d *Display) Labelled(color Color, label, text string) {
-	label = fmt.Sprintf("%-12s", label)
+	shown := fmt.Sprintf("%-12s", label)
 	if d.color {
-		label = fmt.Sprintf("\x1b[%dm%s\x1b[0m", color, label)
+		shown = fmt.Sprintf("\x1b[%dm%s\x1b[0m", color, shown)
 	}
-	d.update(func() { fmt.Fprintln(d.out, label, plaintext.Log(d.rewritten(text))) })
+	d.update(func() {
+		text = d.rewritten(text)
+		fmt.Fprintln(d.out, shown, plaintext.Log(text))
+		if d.listen != nil {
+			d.listen(label, text)
+		}
+	})
 }
 
 // Step runs work as a task whose start and end are both printed.
