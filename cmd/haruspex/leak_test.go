@@ -121,7 +121,7 @@ func TestRedactLeavesNoLocalPath(t *testing.T) {
 	said := u.allThatIsSaid(1, out, "check", "userns", "--redact", "--kubeconfig=acme.conf",
 		"-facmeapps", "-f", "acmetwo", "--filename", filepath.Join(u.dir, "acme3.yaml"))
 	g.Expect(local.FindAllString(said, -1)).To(BeEmpty())
-	g.Expect(said).To(And(MatchRegexp(`path-\d:1 \(document 1\)`), ContainSubstring("OUT/report.html")))
+	g.Expect(said).To(And(MatchRegexp(`path-\d:1: Pod strict/one`), ContainSubstring("OUT/report.html")))
 	keys, _ := filepath.Glob(filepath.Join(u.home, ".config/haruspex/*.pub"))
 	u.expect(1, "verify", out, "--key", keys[0]).To(ContainSubstring("genuine"))
 
