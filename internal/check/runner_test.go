@@ -185,7 +185,9 @@ func TestTheNextCheckRemovesWhatAKilledAPIServerLeft(t *testing.T) {
 		entry.Leave()
 		return entry.Dir
 	}
-	server, cluster := killed("a", ledger.Record{APIServer: true}), killed("b", ledger.Record{Cluster: "b"})
+	u.Expect(os.MkdirAll(filepath.Join(u.options.Out, "evidence"), 0o755)).To(Succeed())
+	server := killed("a", ledger.Record{APIServer: true, Out: u.options.Out})
+	cluster := killed("b", ledger.Record{Cluster: "b"})
 	u.Expect(u.execute(&fakeCheck{}, oneObject)).To(Succeed())
 	u.Expect(server).NotTo(BeADirectory())
 	u.Expect(cluster).To(BeADirectory())

@@ -38,6 +38,7 @@ func Start(ctx context.Context, provider target.Provider, options Options, displ
 	r.Out = cmp.Or(r.Out, defaultFolder(r.id))
 	r.redactor.Places, r.redactor.Paths = r.Redact, r.Paths
 	provider.AddSecrets(&r.redactor)
+	r.tidyDeadRuns() // first, since one of them may hold the folder of --out
 	var err error
 	if r.inputs, err = r.readInputs(ctx); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), exit.With(exit.Usage, err))
@@ -51,7 +52,6 @@ func Start(ctx context.Context, provider target.Provider, options Options, displ
 	if err := reserveFolder(r.Out); err != nil {
 		return nil, inputOrDisk(err)
 	}
-	r.tidyDeadRuns()
 	if err := r.enterLedger(); err != nil {
 		return nil, exit.With(exit.Incomplete, err)
 	}
@@ -86,7 +86,10 @@ func (r *Runner) tidyDeadRuns() {
 		if !entry.APIServer {
 			entry.Leave()
 			left++
-		} else if entry.Close() != nil {
+			continue
+		}
+		ReleaseFolder(entry.Out)
+		if entry.Close() != nil {
 			left++
 		}
 	}
