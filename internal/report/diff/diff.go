@@ -44,7 +44,8 @@ const (
 	// Regression is a claim that was proven and no longer is, or only with less fidelity;
 	// or a required one that is newly refuted.
 	// A hazard that is absent counts as proven here, and one that is present as refuted.
-	// A hazard that is no longer looked for is a Regression too, and so is an object with a new failure.
+	// A hazard that is no longer looked for is a Regression too, and so is an object with a new failure,
+	// and a claim whose objects are no longer judged.
 	Regression Kind = "regression"
 	Fix        Kind = "fix"
 	// NewlySkipped is for a claim that was not proven before. Any other is a Regression.
@@ -89,7 +90,7 @@ func Compare(before, after *Run) []Change {
 			is.Hazard = true
 		}
 		change := Change{Kind: kindOf(was, is), Subject: id, Old: describe(was), New: describe(is)}
-		if change.Old != change.New {
+		if change.Old != change.New || lostObjects(was, is) {
 			if !is.Outcome().IsGood() {
 				change.Detail = is.Reason
 			}
@@ -142,7 +143,7 @@ func kindOf(was, is reports.Claim) Kind {
 	lostFidelity := was.Fidelity == reports.Real && is.Fidelity != reports.Real
 	lostFinding := was.Outcome().IsFinding() && !is.Outcome().IsFinding()
 	switch {
-	case wasGood && (!isGood || lostFidelity), lostFinding && !isGood,
+	case wasGood && (!isGood || lostFidelity), lostFinding && !isGood, lostObjects(was, is),
 		was.Verdict != reports.Refuted && is.Verdict == reports.Refuted && is.Level == reports.Required:
 		return Regression
 	case was.ID != "" && !wasGood && isGood && !lostFidelity:
@@ -152,6 +153,12 @@ func kindOf(was, is reports.Claim) Kind {
 	default:
 		return Changed
 	}
+}
+
+// lostObjects reports whether a check's claim is no longer judged at all, which could hide any new failure.
+func lostObjects(was, is reports.Claim) bool {
+	isJudged := len(is.Objects) > 0 || is.Verdict == reports.Proven || is.Verdict == reports.Refuted
+	return len(was.Objects) > 0 && !isJudged
 }
 
 func moves(id string, before, after []byte) (changes []Change) {

@@ -77,3 +77,17 @@ func TestAClaimWithNoResultsSaysNothingOfItsObjects(t *testing.T) {
 	g.Expect(objectChanges(t, []reports.Claim{earlier}, []reports.Claim{whole})).To(BeEmpty())
 	g.Expect(objectChanges(t, []reports.Claim{untried}, []reports.Claim{whole})).To(Equal("regression known"))
 }
+
+func TestACheckThatNoLongerJudgesItsObjectsIsARegression(t *testing.T) {
+	refuted := checked("c/d", "a:passed")
+	partly, untried := refuted, refuted
+	partly.Verdict, partly.Objects = reports.Inconclusive, checked("c/d", "a:incomplete").Objects[:1]
+	untried.Verdict, untried.Objects = reports.Inconclusive, nil
+	for _, was := range []reports.Claim{refuted, partly} {
+		before := runOf(t, reports.Report{Claims: []reports.Claim{was}}, nil)
+		for _, now := range [][]reports.Claim{{untried}, nil} {
+			NewWithT(t).Expect(Compare(before, runOf(t, reports.Report{Claims: now}, nil))).
+				To(ConsistOf(HaveField("Kind", Regression)))
+		}
+	}
+}
