@@ -206,6 +206,7 @@ func TestAnErrorGivesItsFileAndLine(t *testing.T) {
 	inRepository(t, "deploy/a.yaml", "deploy/my pods.yaml", "deploy/chart/templates/t.yaml")
 	for text, want := range map[string]place{
 		"a.yaml:12 (document 2): Pod x: spec.nope: is not a field": {"a.yaml", 12},
+		"a.yaml:12 (document 2): Pod x: spec.a: is not (line 20)":  {"a.yaml", 20},
 		"a.yaml:3 (document 2): yaml: line 7: found a tab":         {"a.yaml", 7},
 		"--waivers: my pods.yaml: line 4: unknown field":           {"my pods.yaml", 4},
 		"my pods.yaml:5 (document 1): it is also at a.yaml:1":      {"my pods.yaml", 5},

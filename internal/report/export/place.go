@@ -19,6 +19,8 @@ var (
 	afterFile = regexp.MustCompile(`:(?:(?: line )?(\d+)| )`)
 	// parserLine is where the parser stopped, in a document that starts on an earlier line.
 	parserLine = regexp.MustCompile(`^ \(document \d+\): (?:yaml: )?line (\d+)`)
+	// fieldLine ends a message about one field of an object.
+	fieldLine = regexp.MustCompile(`^ \(document \d+\): [^\n]* \(line (\d+)\)$`)
 )
 
 // placeIn finds the first file that a message names. It goes by the text, since errors come from many libraries
@@ -34,6 +36,8 @@ func placeIn(message string) place {
 		at := place{file: file}
 		if parsed := parserLine.FindStringSubmatch(message[match[1]:]); parsed != nil {
 			at.line, _ = strconv.Atoi(parsed[1])
+		} else if field := fieldLine.FindStringSubmatch(message[match[1]:]); field != nil {
+			at.line, _ = strconv.Atoi(field[1])
 		} else if match[2] >= 0 {
 			at.line, _ = strconv.Atoi(message[match[2]:match[3]])
 		}
