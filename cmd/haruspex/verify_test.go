@@ -95,3 +95,30 @@ func TestNothingIsWrittenInsideAReport(t *testing.T) {
 	}
 	u.expect(0, "verify", "report-v1", "--key", "report-v1.pub").To(HavePrefix("genuine"))
 }
+
+// The signer is trusted here too. The verdicts are true, but the failure is moved to another object.
+func TestAnObjectsResultMustFollowFromItsEvidence(t *testing.T) {
+	g, u := NewWithT(t), userOfATalkativeCluster(t)
+	key, err := signing.GenerateKeyPair(filepath.Join(u.dir, "key"), filepath.Join(u.dir, "pub"))
+	g.Expect(err).To(Succeed())
+	u.write("pods.yaml", twoPods)
+	u.expect(1, "check", "userns", "--kubeconfig", "acme.conf", "-f", "pods.yaml", "--out", "checked")
+	signAgain := func(name string, change func(reports.ObjectResults) reports.ObjectResults) string {
+		report, files, err := reports.Read(filepath.Join(u.dir, "checked"))
+		g.Expect(err).To(Succeed())
+		delete(files, reports.ReportFile)
+		report.Claims[0].Objects = change(report.Claims[0].Objects)
+		g.Expect(reports.Write(filepath.Join(u.dir, name), report, files, key)).To(Succeed())
+		return name
+	}
+	unchanged := func(all reports.ObjectResults) reports.ObjectResults { return all }
+	swapped := func(all reports.ObjectResults) reports.ObjectResults {
+		all[0].Outcome, all[1].Outcome = all[1].Outcome, all[0].Outcome
+		return all
+	}
+	u.expect(1, "verify", signAgain("unchanged", unchanged), "--key", "pub").To(HavePrefix("genuine"))
+	u.expect(4, "verify", signAgain("swapped", swapped), "--key", "pub").
+		To(ContainSubstring("is recorded as failed, but its evidence gives passed"))
+	u.expect(4, "verify", signAgain("dropped", reports.ObjectResults.NotPassed), "--key", "pub").
+		To(ContainSubstring("but its evidence gives 2"))
+}

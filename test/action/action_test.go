@@ -1,4 +1,4 @@
-// Package action tests hack/action.sh, with scripts in place of make and haruspex.
+// Package action tests hack/action.sh, with a script in place of make and, in most tests, of haruspex.
 package action
 
 import (
@@ -8,16 +8,20 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
+
+	"github.com/haruspex/haruspex/framework/cli"
 )
 
 const (
 	script   = "../../hack/action.sh"
 	fakeMake = "#!/bin/sh\necho \"make $3\" >>\"$CALLS\"\n"
-	// fakeHaruspex writes no report for status 2, like the real one.
+	// fakeHaruspex writes no report for status 2, like the real one. With REAL_HARUSPEX, it runs that instead.
 	fakeHaruspex = `#!/bin/sh
+[ -z "$REAL_HARUSPEX" ] || exec "$REAL_HARUSPEX" "$@"
 printf '<%s>' "$@" >>"$CALLS"
 [ "$1" != check ] || echo '{"version": "2.1.0"}'
 while [ "$1" != --out ]; do shift; done
@@ -25,6 +29,13 @@ while [ "$1" != --out ]; do shift; done
 exit "$STATUS"
 `
 )
+
+func TestMain(m *testing.M) {
+	if os.Getenv("REAL_HARUSPEX") != "" {
+		cli.Main()
+	}
+	m.Run()
+}
 
 // step is what came of one use of the action.
 type step struct {
@@ -90,6 +101,25 @@ func TestBadInputLeavesSARIFAndNoReport(t *testing.T) {
 	g.Expect(s.status).To(Equal(2))
 	g.Expect(s.calls).To(ContainSubstring("<--annotate=false>"))
 	g.Expect(s.outputs).To(MatchRegexp(`^sarif=.+\n$`))
+}
+
+func TestTheRealProgramAnnotatesAFileByItsPathInTheRepository(t *testing.T) {
+	g, repository := NewWithT(t), t.TempDir()
+	g.Expect(os.CopyFS(repository, fstest.MapFS{
+		".git":            {},
+		"deploy/pod.yaml": {Data: []byte("apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec:\n  hostUser: false\n")},
+	})).To(Succeed())
+	self, err := os.Executable()
+	g.Expect(err).To(Succeed())
+	env := []string{
+		"REAL_HARUSPEX=" + self, "HARUSPEX_IMAGES=build", "CHECK=userns", "FLAGS=-f " + filepath.Join(repository, "deploy"),
+	}
+	s := runAction(t, env...)
+	g.Expect(s.status).To(Equal(2))
+	g.Expect(s.log).To(MatchRegexp(`(?m)^::error file=deploy/pod.yaml,line=5,title=haruspex/invalid-input::.*hostUser`))
+	sarif := read(strings.TrimSpace(strings.TrimPrefix(s.outputs, "sarif=")))
+	g.Expect(sarif).To(And(ContainSubstring(`"uri": "deploy/pod.yaml"`), ContainSubstring(`"startLine": 5`)))
+	g.Expect(runAction(t, append(env, "ANNOTATE=false")...).log).NotTo(ContainSubstring("::error"))
 }
 
 func TestARunHasNoSARIF(t *testing.T) {
