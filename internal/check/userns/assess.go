@@ -51,9 +51,7 @@ func (e *experiment) assessAll(ctx context.Context, cluster *check.Cluster) []as
 
 func (e *experiment) assess(w *workload, answers []answer) assessment {
 	a := assessment{Object: check.ObjectOf(w.Object), Namespace: w.GetNamespace(), Admitted: len(w.pods) > 0}
-	if w.missing != nil {
-		a.Findings = append(a.Findings, *w.missing)
-	}
+	a.Findings = slices.Clone(w.missing)
 	for i, p := range w.pods {
 		a.Admitted = a.Admitted && len(answers[i].findings) == 0
 		if admitted := answers[i].spec; admitted != nil {

@@ -143,8 +143,9 @@ func (b backing) judge(mount corev1.VolumeMount) finding {
 func (b backing) judgeDriver() finding {
 	d, listed := findDriver(b.driver)
 	switch {
-	case b.driver == imagePlugin: // the runtime maps it as it does a container's own image
-		return finding{Effect: works}
+	case b.driver == imagePlugin: // https://github.com/containerd/containerd/issues/12812
+		why := "an image volume works only with some runtimes, and fails with containerd from before February 2026"
+		return finding{Effect: unknown, Cause: causeStorage, Why: why}
 	case b.driver == localPlugin:
 		return finding{Effect: unknown, Cause: causeStorage, Why: "a local volume has the file system that its disk has"}
 	case !listed:
@@ -162,7 +163,7 @@ func (b backing) judgeDriver() finding {
 func judgeFileSystem(subject, fsType string) finding {
 	fs, listed := findFileSystem(fsType)
 	if !listed {
-		why := subject + " a file system that is not known to have idmapped mounts, given its fsType or parameters"
+		why := subject + " a file system that is not known to have idmapped mounts, given its settings"
 		return finding{Effect: unknown, Cause: causeStorage, Why: why}
 	}
 	f := finding{

@@ -135,7 +135,7 @@ func (c *Check) loadFromCluster(ctx context.Context, clusters check.Clusters) (*
 	if err != nil {
 		return nil, err
 	}
-	e.storage.forbidden, e.unread = found.forbidden, found.unread(c.ExcusedKinds)
+	e.storage.forbidden, e.unread = found.forbidden, found.unread(c.ExcusedKinds, e.excuses)
 	if cluster.UsersOwn {
 		e.source = cluster
 	}

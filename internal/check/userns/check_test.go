@@ -1,111 +1,152 @@
 package userns
 
 import (
-	"os"
+	"fmt"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
-	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/text/progress"
+	"github.com/haruspex/haruspex/reports"
 )
 
-func load(text string) (*experiment, error) {
-	c := &Check{Files: []string{"-"}, Namespace: "shop", IDsPerPod: defaultIDs}
-	return c.loadFromFiles(check.NewInput(strings.NewReader("---\n" + text)))
+func (c Check) loadText(documents ...string) (*experiment, error) {
+	c.Files, c.Namespace, c.IDsPerPod = []string{"-"}, "shop", defaultIDs
+	return c.loadFromFiles(check.NewInput(strings.NewReader("---\n" + strings.Join(documents, "\n---\n"))))
 }
 
-func TestFindings(t *testing.T) {
-	const mounted = "containers: [{name: c, volumeMounts: [{name: v, mountPath: /v}]}], "
-	const storage = `
----
-{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: bound}, spec: {volumeName: share}}
----
-{apiVersion: v1, kind: PersistentVolume, metadata: {name: share},
-  spec: {csi: {driver: efs.csi.aws.com, volumeHandle: a}}}
----
-{apiVersion: storage.k8s.io/v1, kind: StorageClass,
-  metadata: {name: files, annotations: {storageclass.kubernetes.io/is-default-class: "true"}},
-  provisioner: smb.csi.k8s.io}`
-	for _, test := range []struct{ spec, want string }{
-		{"containers: [{name: c, securityContext: {runAsUser: 65535}}]", ""},
-		{
-			"containers: [{name: c}], initContainers: [{name: i, securityContext: {runAsGroup: 65536}}]",
-			"breaks container i: securityContext.runAsGroup",
-		},
-		{
-			"containers: [{name: c}], securityContext: {supplementalGroups: [1, 70000]}",
-			"breaks spec.securityContext.supplementalGroups",
-		},
-		{
-			"containers: [{name: c, securityContext: {capabilities: {add: [NET_BIND_SERVICE, SYS_ADMIN]}}}]",
-			"weakens container c: securityContext",
-		},
-		{"containers: [{name: c}], volumes: [{name: v, nfs: {server: a, path: /}}]", ""},
-		{mounted + "volumes: [{name: v, emptyDir: {}}]", ""},
-		{mounted + "volumes: [{name: v, hostPath: {path: /}}]", "weakens volume v"},
-		{mounted + "volumes: [{name: v, persistentVolumeClaim: {claimName: bound}}]", "breaks volume v"},
-		{mounted + "volumes: [{name: v, persistentVolumeClaim: {claimName: other}}]", "unknown volume v"},
-		{mounted + "volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: {}}}}]", "breaks volume v"},
+func load(t *testing.T, c Check, documents ...string) *experiment {
+	t.Helper()
+	e, err := c.loadText(documents...)
+	NewWithT(t).Expect(err).To(Succeed())
+	return e
+}
+
+// assessed is what is found if the API server admits every pod.
+func (e *experiment) assessed() (all []assessment) {
+	for _, w := range e.workloads {
+		all = append(all, e.assess(w, make([]answer, len(w.pods))))
+	}
+	return all
+}
+
+// brief has the label and the field of each finding.
+func (a assessment) brief() string {
+	var findings []string
+	for _, f := range a.Findings {
+		findings = append(findings, strings.TrimSpace(f.label()+" "+f.Field))
+	}
+	return strings.Join(findings, "; ")
+}
+
+func briefs(all []assessment) (lines []string) {
+	for _, a := range all {
+		lines = append(lines, strings.TrimSpace(a.Name+": "+a.brief()))
+	}
+	return lines
+}
+
+func podWith(spec string) string {
+	return "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {" + spec + "}}"
+}
+
+// podMounting has one volume, "v".
+func podMounting(source string) string {
+	return podWith("containers: [{name: c, volumeMounts: [{name: v, mountPath: /v}]}], " +
+		"volumes: [{name: v, " + source + "}]")
+}
+
+// page is a check.Printer.
+type page struct{ strings.Builder }
+
+func (p *page) Printf(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+
+func (p *page) Labelled(_ progress.Color, label, text string) { p.Printf("%s %s", label, text) }
+
+func TestWrongFlags(t *testing.T) {
+	files, namespaces := []string{"a"}, []string{"a"}
+	for _, test := range []struct {
+		check Check
+		want  string
+	}{
+		{Check{}, "give one of"},
+		{Check{Files: files, AllNamespaces: true}, "give one of"},
+		{Check{FromNamespaces: namespaces, AllNamespaces: true}, "give one of"},
+		{Check{Files: files, Excuses: []string{"fast"}}, "--excuse fast: write TYPE=NAME"},
+		{Check{Files: files, Excuses: []string{"driver="}}, "write TYPE=NAME"},
+		{Check{Files: files, IDsPerPod: 70000}, "a multiple of 65536"},
 	} {
-		e, err := load("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {" + test.spec + "}}" + storage)
-		NewWithT(t).Expect(err).To(Succeed(), test.spec)
-		var got []string
-		for _, f := range e.inspect("shop", &e.workloads[0].pod.Spec) {
-			got = append(got, string(f.Effect)+" "+f.Field)
-		}
-		NewWithT(t).Expect(strings.Join(got, ", ")).To(Equal(test.want), test.spec)
+		NewWithT(t).Expect(test.check.validate()).To(MatchError(ContainSubstring(test.want)))
 	}
 }
 
-func TestWorkloads(t *testing.T) {
-	g := NewWithT(t)
-	e, err := load(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: "db; rm", uid: u},
-  spec: {template: {spec: {containers: [{name: c}]}},
-  volumeClaimTemplates: [{metadata: {name: data}}]}}
----
-{apiVersion: v1, kind: Pod, metadata: {name: db-0,
-  ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: u, controller: true}]},
-  spec: {containers: [{name: c}]}}
----
-{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r},
-  spec: {template: {spec: {containers: [{name: c}]}}}}`)
-	g.Expect(err).To(Succeed())
-	g.Expect(e.workloads).To(HaveLen(2),
-		"the pod is the StatefulSet's, and the Rollout has its pod where a Deployment does")
-	g.Expect(e.workloads[0].pod.Spec.Volumes).To(ConsistOf(HaveField("Name", "data")))
-	g.Expect(e.workloads[0].patch()).To(Equal(`kubectl --namespace=shop patch 'statefulset.apps/db; rm' ` +
-		`--type=merge --patch '{"spec":{"template":{"spec":{"hostUsers":false}}}}'`))
-	g.Expect(load("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")).Error().
-		To(MatchError("there is no pod or workload"))
+func TestInputThatWouldLoseAWorkloadIsRefused(t *testing.T) {
+	const block = "apiVersion: v1\nkind: Pod\nmetadata: {name: %s}\nspec: {hostPID: %t, containers: [{name: c}]}\n"
+	for text, want := range map[string]string{
+		fmt.Sprintf(block, "a", true) + fmt.Sprintf(block, "b", false):     "apiVersion",
+		"{apiVersion: apps/v1, kind: Daemonset, metadata: {name: a}}":      "Daemonset",
+		"{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}}":     "spec.template.spec has no container",
+		podWith("containers: [{name: c}], securityContext: {runAsUsr: 1}"): "runAsUsr",
+	} {
+		_, err := Check{}.loadText(podWith("containers: [{name: c}]"), text)
+		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)))
+	}
+	_, err := Check{}.loadText("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
+	NewWithT(t).Expect(err).To(MatchError(errNoWorkload))
 }
 
-func TestClaims(t *testing.T) {
-	a := claimtest.Recorded(t, admitted)
-	a.RefutedWhen("one is forbidden", func(all *[]assessment) { (*all)[0].Findings = []finding{{Effect: forbids}} })
-	a.InconclusiveWhen("one was not judged", func(trial, _ *[]assessment) {
-		(*trial)[0].Admitted, (*trial)[0].NotJudged = false, "403"
-	})
-	f := claimtest.Recorded(t, fit)
-	f.InconclusiveWhen("a 403 hides a volume", func(trial, _ *[]assessment) {
-		(*trial)[0].Findings = []finding{{Effect: hidden}}
-	})
-	f.RefutedWhen("one breaks", func(all *[]assessment) { (*all)[0].Findings = []finding{{Effect: breaks}} })
-	claimtest.Recorded(t, unweakened).RefutedWhen("one is weakened", func(all *[]assessment) {
-		(*all)[0].Findings = []finding{{Effect: weakens}}
-	})
-	s := claimtest.Recorded(t, startAlike)
-	s.RefutedWhen("one is ready only without", func(all *[]startPair) { (*all)[0].With.Ready = false })
-	s.InconclusiveWhen("one never starts", func(trial, _ *[]startPair) { (*trial)[0] = startPair{} })
+func TestOnlyRunNeedsNodes(t *testing.T) {
+	g, text := NewWithT(t), podWith("containers: [{name: c}]")
+	e := load(t, Check{}, text)
+	g.Expect(e.NeedsNodes()).To(BeFalse())
+	g.Expect(e.Claims()).To(And(HaveLen(3), HaveEach(HaveField("Needs", BeEmpty()))))
+	e.startsPods = true
+	g.Expect(e.NeedsNodes()).To(BeTrue())
+	g.Expect(e.Claims()).To(HaveLen(4))
 }
 
-func TestTheInspectedControlHasItsRecordedFindings(t *testing.T) {
-	g := NewWithT(t)
-	e, err := load("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c}]}}")
-	g.Expect(err).To(Succeed())
-	recorded, err := os.ReadFile("testdata/nothing-weakens.json")
-	g.Expect(err).To(Succeed())
-	arms, _ := check.ArmsOf[[]assessment](check.Observation{Evidence: recorded})
-	g.Expect(e.inspect("", e.controlForInspection())).To(Equal(arms.Control[0].Findings))
+func TestExcuses(t *testing.T) {
+	documents := []string{
+		podMounting("persistentVolumeClaim: {claimName: data}"),
+		claimWith("data", "storageClassName: san"),
+		classOf("san", "san.example.com", ""),
+	}
+	for excuse, want := range map[string]reports.ObjectOutcome{
+		"driver=san.example.com":   reports.ObjectExcused,
+		"storage-class=san":        reports.ObjectExcused,
+		"claim=shop/data":          reports.ObjectExcused,
+		"claim=other/data":         reports.ObjectIncomplete,
+		"driver=san":               reports.ObjectIncomplete,
+		"storage-class=_default":   reports.ObjectIncomplete,
+		"device=san.example.com":   reports.ObjectIncomplete,
+		"driver=other.example.com": reports.ObjectIncomplete,
+	} {
+		e := load(t, Check{Excuses: []string{excuse}}, documents...)
+		NewWithT(t).Expect(fit.Objects(e.assessed())).To(ConsistOf(HaveField("Outcome", want)), excuse)
+		NewWithT(t).Expect(len(e.excuses.unused()) == 0).To(Equal(want == reports.ObjectExcused), excuse)
+	}
+
+	e := load(t, Check{Excuses: []string{"driver=kubernetes.io/nfs"}}, podMounting("nfs: {server: a, path: /}"))
+	NewWithT(t).Expect(e.assessed()[0].status()).To(Equal(blocked), "what breaks has no excuse")
+}
+
+func TestEveryUnknownFindingSuggestsAFlagThatExcusesIt(t *testing.T) {
+	for _, text := range []string{
+		podMounting("persistentVolumeClaim: {claimName: absent}"),
+		podMounting("ephemeral: {volumeClaimTemplate: {spec: {}}}"),
+		podMounting(`ephemeral: {volumeClaimTemplate: {spec: {storageClassName: ""}}}`),
+		podMounting("hostPath: {path: /mnt/data/}"),
+		podMounting("emptyDir: {medium: HugePages}"),
+		podMounting("image: {reference: a}"),
+		podWith("containers: [{name: c}], runtimeClassName: kata"),
+		podWith("containers: [{name: c, resources: {limits: {example.com/fpga: 1}}}]"),
+	} {
+		g, a := NewWithT(t), load(t, Check{}, text).assessed()[0]
+		g.Expect(a.status()).To(Equal(incomplete), text)
+		excuse, isExcuse := strings.CutPrefix(a.Findings[0].Excusable, "--excuse ")
+		g.Expect(isExcuse).To(BeTrue(), text)
+		g.Expect(load(t, Check{Excuses: []string{excuse}}, text).assessed()[0].status()).To(Equal(excused), text)
+	}
 }

@@ -66,7 +66,7 @@ func findDriver(name string) (driver, bool) {
 	return driver{}, false
 }
 
-// fileSystemOf names what the driver mounts for a volume. It is "" if the table cannot tell.
+// fileSystemOf names what the driver mounts for a volume. That need not be among the table's file systems.
 func (d driver) fileSystemOf(b backing) string {
 	for _, exception := range d.Exceptions {
 		value := parameter(b.parameters, exception.Parameter)

@@ -60,7 +60,7 @@ fileSystems:
 # names       the CSI driver or provisioner, then the in-tree plugin for the same storage. * is any text without a /.
 # mounts      the file system. With followsFSType, it is only the default for a volume that has no fsType.
 # whenShared  the file system of a ReadWriteMany or ReadOnlyMany volume, if that is another.
-# exceptions  parameters that change the file system. With no value, any value does. With no mounts, it is unknown.
+# exceptions  parameters that change the file system. With no value, any value does. The first match counts.
 drivers:
 # Disks.
 - names: [ebs.csi.aws.com, kubernetes.io/aws-ebs]
@@ -86,6 +86,7 @@ drivers:
   whenShared: NFS
   sources:
   - https://github.com/kubernetes-sigs/vsphere-csi-driver/blob/bf8090256717/pkg/csi/service/osutils/linux_os_utils.go
+  - https://github.com/kubernetes-sigs/vsphere-csi-driver/blob/bf8090256717/pkg/csi/service/common/util.go
 - names: [dobs.csi.digitalocean.com]
   mounts: ext4
   followsFSType: true
@@ -104,8 +105,12 @@ drivers:
   mounts: ext4
   followsFSType: true
   whenShared: NFS
-  exceptions: [{parameter: migratable, value: "true"}]
-  sources: [https://github.com/longhorn/longhorn-manager/blob/5ddaa369fa7e/csi/node_server.go]
+  exceptions:
+  - {parameter: migratable, value: "true", mounts: unknown}
+  - {parameter: share, value: "true", mounts: NFS}
+  sources:
+  - https://github.com/longhorn/longhorn-manager/blob/5ddaa369fa7e/csi/node_server.go
+  - https://github.com/longhorn/longhorn-manager/blob/5ddaa369fa7e/csi/util.go
 - names: [topolvm.io]
   mounts: ext4
   followsFSType: true
@@ -118,6 +123,7 @@ drivers:
 # Folders and files on the node.
 - names: [rancher.io/local-path]
   mounts: hostPath
+  whenShared: unknown # it is whatever the nodes have mounted at its sharedFileSystemPath
   sources: [https://github.com/rancher/local-path-provisioner/blob/9fa2a62eda44/provisioner.go]
 - names: [secrets-store.csi.k8s.io]
   mounts: tmpfs
@@ -148,8 +154,13 @@ drivers:
   mounts: SMB
   exceptions:
   - {parameter: protocol, value: nfs, mounts: NFS}
-  - {parameter: fstype} # it can ask for a disk image on the share
-  sources: [https://github.com/kubernetes-sigs/azurefile-csi-driver/blob/7b5ae18e74f0/pkg/azurefile/nodeserver.go]
+  - {parameter: fstype, value: nfs, mounts: NFS}
+  - {parameter: fstype, value: smb, mounts: SMB}
+  - {parameter: fstype, value: cifs, mounts: SMB}
+  - {parameter: fstype, mounts: unknown} # a disk image on the share
+  sources:
+  - https://github.com/kubernetes-sigs/azurefile-csi-driver/blob/7b5ae18e74f0/pkg/azurefile/nodeserver.go
+  - https://github.com/kubernetes-sigs/azurefile-csi-driver/blob/7b5ae18e74f0/pkg/azurefile/controllerserver.go
 - names: [cephfs.csi.ceph.com, "*.cephfs.csi.ceph.com"]
   mounts: CephFS
   sources: [https://github.com/ceph/ceph-csi/blob/52fcb7b00c3d/examples/cephfs/storageclass.yaml]
@@ -167,8 +178,13 @@ drivers:
   sources: [https://github.com/GoogleCloudPlatform/gcs-fuse-csi-driver/blob/5fcdc04a02d2/pkg/csi_driver/node.go]
 - names: [blob.csi.azure.com]
   mounts: blobfuse
-  exceptions: [{parameter: protocol, value: nfs, mounts: NFS}]
-  sources: [https://github.com/kubernetes-sigs/blob-csi-driver/blob/0744a60b3930/docs/driver-parameters.md]
+  exceptions:
+  - {parameter: protocol, value: nfs, mounts: NFS}
+  - {parameter: protocol, value: nfsv3, mounts: NFS}
+  - {parameter: protocol, value: aznfs, mounts: NFS}
+  sources:
+  - https://github.com/kubernetes-sigs/blob-csi-driver/blob/0744a60b3930/docs/driver-parameters.md
+  - https://github.com/kubernetes-sigs/blob-csi-driver/blob/0744a60b3930/pkg/blob/blob.go
 - names: [csi.juicefs.com]
   mounts: FUSE
   sources: [https://github.com/juicedata/juicefs-csi-driver/blob/5e5a4b3b9b82/docs/en/introduction.md]

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/haruspex/haruspex/internal/host/command"
 )
 
@@ -23,13 +25,14 @@ const (
 	hostPathName     = "host-path"
 	deviceName       = "device"
 	runtimeClassName = "runtime-class"
+	apiGroupName     = "api-group"
 
 	// defaultClass stands for the class of a claim that names none. No StorageClass can have this name.
 	defaultClass = "_default"
 )
 
 var nameKinds = []string{
-	driverName, storageClassName, claimName, fileSystemName, hostPathName, deviceName, runtimeClassName,
+	driverName, storageClassName, claimName, fileSystemName, hostPathName, deviceName, runtimeClassName, apiGroupName,
 }
 
 // excuses are the values of --excuse.
@@ -55,7 +58,7 @@ func parseExcuses(values []string) (excuses, error) {
 func (e excuses) apply(findings []finding) []finding {
 	for i := range findings {
 		f := &findings[i]
-		if f.Effect != unknown || len(f.names) == 0 {
+		if f.Effect != unknown && f.Effect != unjudged || len(f.names) == 0 {
 			continue
 		}
 		for _, n := range f.names {
@@ -72,4 +75,20 @@ func (e excuses) apply(findings []finding) []finding {
 
 func (e excuses) unused() []name {
 	return slices.DeleteFunc(slices.Clone(e.given), func(n name) bool { return e.used[n] })
+}
+
+// isAmong takes names as --excuse-kind does.
+func isAmong(kind schema.GroupKind, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		return strings.EqualFold(name, kind.Kind) || strings.EqualFold(name, kind.String())
+	})
+}
+
+// excuseKinds is the flag that excuses the kinds.
+func excuseKinds(kinds ...schema.GroupKind) string {
+	var names []string
+	for _, kind := range kinds {
+		names = append(names, kind.String())
+	}
+	return command.Quote("--excuse-kind", strings.Join(names, ","))
 }

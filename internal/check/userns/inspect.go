@@ -62,11 +62,32 @@ func (e *experiment) inspectPod(spec *corev1.PodSpec) (found []finding) {
 			found = append(found, e.inspectID(field+".supplementalGroups", &group)...)
 		}
 	}
-	if spec.OS != nil && spec.OS.Name == corev1.Windows || spec.NodeSelector[corev1.LabelOSStable] == "windows" {
+	if isForWindows(spec) {
 		why := "Windows has no user namespaces"
 		found = append(found, finding{Effect: breaks, Cause: causeWindows, Field: "spec", Why: why})
 	}
 	return found
+}
+
+func isForWindows(spec *corev1.PodSpec) bool {
+	const windows = string(corev1.Windows)
+	if spec.OS != nil && spec.OS.Name == corev1.Windows || spec.NodeSelector[corev1.LabelOSStable] == windows {
+		return true
+	}
+	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
+		return false
+	}
+	required := cmp.Or(spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, &corev1.NodeSelector{})
+	asksForWindows := func(r corev1.NodeSelectorRequirement) bool {
+		return r.Key == corev1.LabelOSStable && r.Operator == corev1.NodeSelectorOpIn &&
+			slices.Equal(r.Values, []string{windows})
+	}
+	for _, term := range required.NodeSelectorTerms {
+		if !slices.ContainsFunc(term.MatchExpressions, asksForWindows) {
+			return false
+		}
+	}
+	return len(required.NodeSelectorTerms) > 0
 }
 
 func inspectRuntimeClass(spec *corev1.PodSpec) []finding {

@@ -23,19 +23,19 @@ type listedKind struct {
 	name     string
 	resource schema.GroupVersionResource
 	// isDetail is set if it only says what backs a volume or a device. It matters only to the pods that refer to it.
-	isDetail, isController, clusterWide bool
+	isDetail, isCustom, clusterWide bool
 }
 
 // builtInKinds has no Secret and no ConfigMap. Pods come after their controllers.
 var builtInKinds = []listedKind{
-	{name: "Deployment", resource: appsv1.SchemeGroupVersion.WithResource("deployments"), isController: true},
-	{name: "StatefulSet", resource: appsv1.SchemeGroupVersion.WithResource("statefulsets"), isController: true},
-	{name: "DaemonSet", resource: appsv1.SchemeGroupVersion.WithResource("daemonsets"), isController: true},
-	{name: "ReplicaSet", resource: appsv1.SchemeGroupVersion.WithResource("replicasets"), isController: true},
-	{name: "CronJob", resource: batchv1.SchemeGroupVersion.WithResource("cronjobs"), isController: true},
-	{name: "Job", resource: batchv1.SchemeGroupVersion.WithResource("jobs"), isController: true},
-	{name: "ReplicationController", resource: coreResource("replicationcontrollers"), isController: true},
-	{name: "Pod", resource: coreResource("pods")},
+	{name: "Deployment", resource: appsv1.SchemeGroupVersion.WithResource("deployments")},
+	{name: "StatefulSet", resource: appsv1.SchemeGroupVersion.WithResource("statefulsets")},
+	{name: "DaemonSet", resource: appsv1.SchemeGroupVersion.WithResource("daemonsets")},
+	{name: "ReplicaSet", resource: appsv1.SchemeGroupVersion.WithResource("replicasets")},
+	{name: "CronJob", resource: batchv1.SchemeGroupVersion.WithResource("cronjobs")},
+	{name: "Job", resource: batchv1.SchemeGroupVersion.WithResource("jobs")},
+	{name: "ReplicationController", resource: coreResource("replicationcontrollers")},
+	{name: podKind, resource: coreResource("pods")},
 
 	{name: claimKind, resource: coreResource("persistentvolumeclaims"), isDetail: true},
 	{name: volumeKind, resource: coreResource("persistentvolumes"), isDetail: true, clusterWide: true},
@@ -71,7 +71,7 @@ func customKinds(client discovery.DiscoveryInterface) (kinds []listedKind, silen
 	}
 	for version := range failed {
 		if !strings.HasSuffix(version.Group, "metrics.k8s.io") { // often down, and it stores nothing
-			silentGroups = append(silentGroups, version.String())
+			silentGroups = append(silentGroups, version.Group)
 		}
 	}
 	stored := discovery.SupportsAllVerbs{Verbs: []string{"create", "list"}}
@@ -81,7 +81,7 @@ func customKinds(client discovery.DiscoveryInterface) (kinds []listedKind, silen
 			return nil, nil, err
 		}
 		for _, resource := range list.APIResources {
-			kind := listedKind{name: resource.Kind, resource: version.WithResource(resource.Name)}
+			kind := listedKind{name: resource.Kind, resource: version.WithResource(resource.Name), isCustom: true}
 			if !scheme.Scheme.IsGroupRegistered(version.Group) && kind.mayMakePods() {
 				kinds = append(kinds, kind)
 			}
@@ -89,7 +89,7 @@ func customKinds(client discovery.DiscoveryInterface) (kinds []listedKind, silen
 	}
 	slices.SortFunc(kinds, func(a, b listedKind) int { return cmp.Compare(a.resource.String(), b.resource.String()) })
 	slices.Sort(silentGroups)
-	return kinds, silentGroups, nil
+	return kinds, slices.Compact(silentGroups), nil
 }
 
 func (k listedKind) groupKind() schema.GroupKind {
@@ -101,11 +101,4 @@ func (k listedKind) mayMakePods() bool {
 	empty.SetGroupVersionKind(k.resource.GroupVersion().WithKind(k.name))
 	pods := manifest.NewPodFinder(nil, nil).Find(empty)
 	return (pods.Missing != "" || len(pods.Templates) > 0) && !slices.Contains(installers, k.groupKind().String())
-}
-
-// isAmong takes names as --excuse-kind does.
-func (k listedKind) isAmong(names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		return strings.EqualFold(name, k.name) || strings.EqualFold(name, k.groupKind().String())
-	})
 }

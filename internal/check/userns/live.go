@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,18 +17,18 @@ import (
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/kube/disclose"
 	"github.com/haruspex/haruspex/internal/manifest"
-	"github.com/haruspex/haruspex/reports"
 )
 
 // inventory is what was read from a cluster, and what could not be.
 type inventory struct {
 	cluster *check.Cluster
 	objects []manifest.Object
-	// controllers are the built-in workloads so far. Their pods are not kept, which is most of a large cluster.
+	// controllers are the built-in makers of pods so far. Their pods are not kept, which is most of a large cluster.
 	controllers map[ktypes.UID]bool
-	// forbidden has every kind that the user may not list. unreadKinds has those that make pods, by namespace.
-	forbidden   map[kindIn]bool
-	unreadKinds map[string][]listedKind
+	// forbidden has the kinds of storage that the user may not list.
+	forbidden map[kindIn]bool
+	// refused has the kinds that make pods and could not be listed, by namespace.
+	refused map[string][]refusal
 	// silentGroups did not answer discovery.
 	silentGroups []string
 }
@@ -39,7 +37,7 @@ type inventory struct {
 func takeInventory(ctx context.Context, cluster *check.Cluster, namespaces []string) (*inventory, error) {
 	inv := &inventory{
 		cluster: cluster, controllers: map[ktypes.UID]bool{},
-		forbidden: map[kindIn]bool{}, unreadKinds: map[string][]listedKind{},
+		forbidden: map[kindIn]bool{}, refused: map[string][]refusal{},
 	}
 	err := inv.read(ctx, slices.Compact(slices.Sorted(slices.Values(namespaces))))
 	return inv, disclose.NewFilter(nil, namespaces...).Error(err)
@@ -93,28 +91,29 @@ func (inv *inventory) scopeOfAll(ctx context.Context) (namespaces []string, _ er
 func (inv *inventory) list(ctx context.Context, kind listedKind, namespace string) error {
 	err := inv.each(ctx, kind.resource, namespace, func(object *unstructured.Unstructured) {
 		owner := metav1.GetControllerOfNoCopy(object)
-		if kind.name == "Pod" && owner != nil && inv.controllers[owner.UID] {
+		if kind.name == podKind && owner != nil && inv.controllers[owner.UID] {
 			return
 		}
-		if kind.isController {
+		if !kind.isCustom && makes[kind.name] == podKind {
 			inv.controllers[object.GetUID()] = true
 		}
 		object.SetManagedFields(nil)
 		delete(object.Object, "status")
 		inv.objects = append(inv.objects, manifest.Object{Unstructured: object, Source: "the cluster"})
 	})
+	answer, isAnswer := errors.AsType[*apierrors.StatusError](err)
 	switch {
-	case apierrors.IsForbidden(err):
+	case apierrors.IsForbidden(err) && kind.isDetail:
 		inv.forbidden[kindIn{kind.name, namespace}] = true
-		if !kind.isDetail {
-			add(inv.unreadKinds, namespace, kind)
-		}
-		return nil
+	case apierrors.IsForbidden(err):
+		add(inv.refused, namespace, refusal{kind, "this user may not list"})
 	case apierrors.IsNotFound(err) && kind.isDetail: // an older cluster does not have it
-		return nil
+	case isAnswer && kind.isCustom: // as when its conversion webhook is down
+		add(inv.refused, namespace, refusal{kind, fmt.Sprintf("the API server answers %d for", answer.Status().Code)})
 	default:
 		return err
 	}
+	return nil
 }
 
 // each lists in pages.
@@ -129,41 +128,4 @@ func (inv *inventory) each(
 		visit(item.(*unstructured.Unstructured))
 		return nil
 	})
-}
-
-const wholeCluster = "all namespaces"
-
-// unread names what could not be read, in the form of a workload that was not judged.
-func (inv *inventory) unread(excusedKinds []string) (all []assessment) {
-	for _, namespace := range slices.Sorted(maps.Keys(inv.unreadKinds)) {
-		a := assessment{Object: reports.Object{Name: "Namespace " + namespace}, Namespace: namespace}
-		if namespace == metav1.NamespaceAll {
-			a.Name = wholeCluster
-		}
-		var open []string
-		for _, kind := range inv.unreadKinds[namespace] {
-			resource := kind.resource.GroupResource().String()
-			if !kind.isAmong(excusedKinds) {
-				open = append(open, resource)
-				continue
-			}
-			a.Findings = append(a.Findings, finding{
-				Effect: unjudged, Cause: causeNotRead, Why: "this user may not list " + resource,
-				ExcusedBy: "--excuse-kind " + kind.groupKind().String(),
-			})
-		}
-		if len(open) > 0 {
-			why := "this user may not list " + strings.Join(open, ", ")
-			a.Findings = append(a.Findings, finding{Effect: unjudged, Cause: causeNotRead, Why: why})
-		}
-		all = append(all, a)
-	}
-	for _, group := range inv.silentGroups {
-		why := "it does not answer, so its kinds are not known"
-		all = append(all, assessment{
-			Object:   reports.Object{Name: "API " + group},
-			Findings: []finding{{Effect: unjudged, Cause: causeNotRead, Why: why}},
-		})
-	}
-	return all
 }

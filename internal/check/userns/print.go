@@ -116,7 +116,7 @@ func (w *workload) patch() string {
 	if owner := metav1.GetControllerOfNoCopy(w); owner != nil {
 		return fmt.Sprintf("apply %s where it is defined, since %s %s controls it", body, owner.Kind, owner.Name)
 	}
-	if kind := w.GetKind(); kind == "Pod" || kind == "Job" || w.GetName() == "" {
+	if kind := w.GetKind(); kind == podKind || kind == "Job" || w.GetName() == "" {
 		return "merge " + body + " into its manifest, and recreate it"
 	}
 	return command.Quote("kubectl", "--namespace="+w.GetNamespace(), "patch",

@@ -44,6 +44,11 @@ func startResults(pairs []startPair) (results []reports.ObjectResult) {
 	for _, s := range pairs {
 		result := reports.ObjectResult{Object: s.Object, Part: s.Place, Outcome: reports.ObjectPassed}
 		switch {
+		case len(s.Unfound) > 0:
+			for _, f := range s.Unfound {
+				results = append(results, f.result(s.Object))
+			}
+			continue
 		case s.differ():
 			result.Outcome, result.Message = reports.ObjectFailed, "it is ready only without a user namespace: "+s.With.Why
 		case !s.Without.Ready:

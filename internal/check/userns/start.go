@@ -50,12 +50,29 @@ func (e *experiment) startAll(ctx context.Context, run check.Run, assessments []
 			input.Candidates = append(input.Candidates, c)
 		}
 	}
+	input.Candidates = append(input.Candidates, unfound(slices.Concat(assessments, e.unread))...)
 	observation := run.InWorker(ctx, startAlike.ID, input)
 	end()
 	for _, pair := range e.hideValues(&observation) {
 		printStarts(run, pair)
 	}
 	run.Record(startAlike.ID, observation)
+}
+
+// unfound keeps the objects whose pods could not be found in the evidence, though there is nothing to start.
+func unfound(assessments []assessment) (candidates []candidate) {
+	for _, a := range assessments {
+		pair := startPair{Object: a.Object, NotStarted: "its pods could not be found"}
+		for _, f := range a.Findings {
+			if f.Effect == unjudged {
+				pair.Unfound = append(pair.Unfound, f)
+			}
+		}
+		if len(pair.Unfound) > 0 {
+			candidates = append(candidates, candidate{startPair: pair})
+		}
+	}
+	return candidates
 }
 
 // hideValues removes the user's values from an observation, and returns its trial. A runtime's error quotes the
@@ -101,7 +118,7 @@ func (e *experiment) leftOut(p podOf) []finding {
 	}
 	mounts := mountsOf(spec)
 	for _, volume := range spec.Volumes {
-		if len(mounts[volume.Name]) == 0 || !isSwapped(volume) {
+		if len(mounts[volume.Name]) == 0 || isKubeletsOwn(volume.VolumeSource) {
 			continue
 		}
 		for _, b := range e.storage.behind(p, volume) {
@@ -113,8 +130,6 @@ func (e *experiment) leftOut(p podOf) []finding {
 	}
 	return found
 }
-
-func isSwapped(v corev1.Volume) bool { return v.EmptyDir == nil && !isKubeletsOwn(v.VolumeSource) }
 
 // loadImages copies the pod's images into the nodes, which reach no registry. loaded has their names there.
 func loadImages(ctx context.Context, run check.Run, spec *corev1.PodSpec, loaded map[string]string) error {
@@ -159,7 +174,7 @@ func detach(template *corev1.PodTemplateSpec) {
 	s.RestartPolicy = corev1.RestartPolicyNever
 	s.TerminationGracePeriodSeconds = new(int64(1))
 	for i, v := range s.Volumes {
-		if isSwapped(v) {
+		if !isKubeletsOwn(v.VolumeSource) {
 			s.Volumes[i].VolumeSource = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 		}
 	}

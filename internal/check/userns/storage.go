@@ -3,8 +3,9 @@ package userns
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -19,8 +20,10 @@ import (
 // storage follows a claim to what backs it. A name can have several objects, as when two overlays are checked
 // together. All of them are then judged.
 type storage struct {
-	// claims is by NAMESPACE/NAME. replicaClaims has those of a StatefulSet again, without the ordinal.
-	claims, replicaClaims map[string][]*corev1.PersistentVolumeClaim
+	// claims is by NAMESPACE/NAME.
+	claims map[string][]*corev1.PersistentVolumeClaim
+	// ordinals has each N for which the input has or mentions a claim NAMESPACE/NAME-N, as a StatefulSet would name it.
+	ordinals map[string][]int64
 	// volumes is by name. reserved is by the claim in their claimRef, and available has the others by class.
 	volumes, reserved, available map[string][]*corev1.PersistentVolume
 	// classes has the default ones under defaultClass too.
@@ -44,17 +47,15 @@ const (
 
 func newStorage() *storage {
 	return &storage{
-		claims:        map[string][]*corev1.PersistentVolumeClaim{},
-		replicaClaims: map[string][]*corev1.PersistentVolumeClaim{},
-		volumes:       map[string][]*corev1.PersistentVolume{},
-		reserved:      map[string][]*corev1.PersistentVolume{},
-		available:     map[string][]*corev1.PersistentVolume{},
-		classes:       map[string][]*storagev1.StorageClass{},
-		matched:       map[request][]backing{},
+		claims:    map[string][]*corev1.PersistentVolumeClaim{},
+		ordinals:  map[string][]int64{},
+		volumes:   map[string][]*corev1.PersistentVolume{},
+		reserved:  map[string][]*corev1.PersistentVolume{},
+		available: map[string][]*corev1.PersistentVolume{},
+		classes:   map[string][]*storagev1.StorageClass{},
+		matched:   map[request][]backing{},
 	}
 }
-
-var ordinal = regexp.MustCompile(`-\d+$`)
 
 func add[T any](index map[string][]T, key string, item T) { index[key] = append(index[key], item) }
 
@@ -64,15 +65,14 @@ func (s *storage) add(object manifest.Object) error {
 		claim, err := convert[corev1.PersistentVolumeClaim](object.Object)
 		key := path.Join(claim.Namespace, claim.Name)
 		add(s.claims, key, &claim)
-		if ordinal.MatchString(key) {
-			add(s.replicaClaims, ordinal.ReplaceAllString(key, ""), &claim)
-		}
+		s.addOrdinal(key)
 		return err
 	case schema.GroupKind{Kind: volumeKind}:
 		pv, err := convert[corev1.PersistentVolume](object.Object)
 		add(s.volumes, pv.Name, &pv)
 		if claim := pv.Spec.ClaimRef; claim != nil {
 			add(s.reserved, path.Join(claim.Namespace, claim.Name), &pv)
+			s.addOrdinal(path.Join(claim.Namespace, claim.Name))
 		} else {
 			add(s.available, volume.GetPersistentVolumeClass(&pv), &pv)
 		}
@@ -87,6 +87,13 @@ func (s *storage) add(object manifest.Object) error {
 		return err
 	}
 	return nil
+}
+
+func (s *storage) addOrdinal(claim string) {
+	dash := strings.LastIndex(claim, "-")
+	if ordinal, err := strconv.ParseInt(claim[dash+1:], 10, 64); dash >= 0 && err == nil {
+		add(s.ordinals, claim[:dash], ordinal)
+	}
 }
 
 // behind returns what backs a volume of a workload's pod. There are several if its replicas differ.
@@ -106,19 +113,36 @@ func (s *storage) behind(p podOf, v corev1.Volume) []backing {
 	}
 }
 
-// behindTemplate prefers the claims that a StatefulSet already has, which need not be what its template would give.
+// behindTemplate prefers the claims that a StatefulSet already has, and the volumes that are reserved for it.
+// They need not be what its template would give.
 func (s *storage) behindTemplate(p podOf, volumeName string, template *corev1.PersistentVolumeClaimTemplate) []backing {
-	var existing []*corev1.PersistentVolumeClaim
-	if p.statefulSet != "" {
-		existing = s.replicaClaims[path.Join(p.namespace, volumeName+"-"+p.statefulSet)]
+	claim := corev1.PersistentVolumeClaim{Spec: template.Spec}
+	claim.Annotations = template.Annotations
+	var backings []backing
+	var replicasSeen int64
+	prefix := volumeName + "-" + p.statefulSet
+	for _, ordinal := range slices.Compact(slices.Sorted(slices.Values(s.ordinals[path.Join(p.namespace, prefix)]))) {
+		replica := claim
+		replica.Namespace, replica.Name = p.namespace, fmt.Sprint(prefix, "-", ordinal)
+		if existing := s.claims[path.Join(replica.Namespace, replica.Name)]; len(existing) > 0 {
+			backings = append(backings, s.behindAll(existing)...)
+		} else {
+			backings = append(backings, s.behindClaim(&replica)...)
+		}
+		if ordinal >= p.firstOrdinal && ordinal-p.firstOrdinal < max(1, p.replicas) {
+			replicasSeen++
+		}
 	}
-	backings := s.behindAll(existing)
-	if len(existing) >= max(1, p.replicas) {
+	if p.statefulSet != "" && replicasSeen >= max(1, p.replicas) {
 		return backings
 	}
-	claim := &corev1.PersistentVolumeClaim{Spec: template.Spec}
-	claim.Annotations = template.Annotations
-	return append(backings, s.behindClaim(claim)...)
+	for _, b := range s.behindClaim(&claim) {
+		if len(b.names()) == 0 { // it has no class, and --excuse needs a name
+			b.through = []name{{claimName, path.Join(p.namespace, volumeName)}}
+		}
+		backings = append(backings, b)
+	}
+	return backings
 }
 
 func (s *storage) behindAll(claims []*corev1.PersistentVolumeClaim) (backings []backing) {
@@ -224,7 +248,7 @@ func (s *storage) matching(claim *corev1.PersistentVolumeClaim, class string) []
 }
 
 func isAlike(a, b backing) bool {
-	return a.driver == b.driver && a.judge(corev1.VolumeMount{}).Why == b.judge(corev1.VolumeMount{}).Why
+	return slices.Equal(a.names(), b.names()) && a.judge(corev1.VolumeMount{}).Why == b.judge(corev1.VolumeMount{}).Why
 }
 
 // agreed returns what a claim could get if the choice makes no difference. If it does, the backing is unseen.

@@ -35,6 +35,8 @@ type startPair struct {
 	Place string `json:"place,omitempty"`
 	// NotStarted is set if it must not or cannot be started.
 	NotStarted string `json:"notStarted,omitempty"`
+	// Unfound says why, if that is because there is no pod to start.
+	Unfound []finding `json:"unfound,omitempty"`
 	// LeftOut is what the pod had to be started without.
 	LeftOut []finding   `json:"leftOut,omitempty"`
 	Without startResult `json:"without"`
@@ -51,6 +53,9 @@ func (s startPair) differ() bool { return s.Without.Ready && !s.With.Ready }
 func (s startPair) whyNotCompared() string {
 	if s.NotStarted != "" {
 		return "it is not started, because " + s.NotStarted
+	}
+	if s.With.Ready {
+		return "it is ready only with a user namespace; without one: " + s.Without.Why
 	}
 	return "it is not ready without a user namespace either: " + s.Without.Why
 }

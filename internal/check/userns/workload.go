@@ -1,15 +1,14 @@
 package userns
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	ktypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/haruspex/haruspex/internal/manifest"
 )
@@ -18,8 +17,8 @@ import (
 type workload struct {
 	manifest.Object
 	pods []podOf
-	// missing is set if it has, or may have, pods that could not be found.
-	missing *finding
+	// missing says why it has, or may have, pods that could not be found.
+	missing []finding
 }
 
 // podOf is one kind of pod that a workload makes.
@@ -31,94 +30,73 @@ type podOf struct {
 	// place tells it from the workload's other pods.
 	place string
 	// statefulSet is the name that its claims have in theirs.
-	statefulSet string
-	replicas    int
+	statefulSet            string
+	firstOrdinal, replicas int64
 }
-
-// maker is an object, and what it says about its pods.
-type maker struct {
-	manifest.Object
-	manifest.Pods
-	// covers is set if it is known to make no other pods than those of its template.
-	covers bool
-}
-
-// family has the makers that have a UID.
-type family map[ktypes.UID]*maker
 
 // findWorkloads returns each workload once, however many of the objects it controls. live is set if the objects are
 // all that a cluster has.
 func findWorkloads(objects []manifest.Object, excusedKinds []string, live bool) ([]*workload, error) {
-	finder := manifest.NewPodFinder(objects, excusedKinds)
-	var makers []*maker
-	owners := family{}
-	for _, object := range objects {
-		_, isWellKnown := object.PodPath()
-		m := &maker{Object: object, Pods: finder.Find(object)}
-		m.covers = isWellKnown && m.Missing == ""
-		if m.covers || m.Missing != "" || len(m.Templates) > 0 {
-			makers = append(makers, m)
-			if object.GetUID() != "" {
-				owners[object.GetUID()] = m
-			}
+	makers := findMakers(objects)
+	owners := familyOf(makers)
+	tops := map[*maker]*maker{}
+	for _, m := range makers {
+		line := owners.lineOf(m)
+		if line == nil {
+			continue
+		}
+		tops[m] = line[len(line)-1]
+		for _, owner := range line[1:] {
+			owner.hasPodsBelow = owner.hasPodsBelow || len(m.Templates) > 0
 		}
 	}
-	owners.addUnreadOwners(makers)
 
 	var workloads []*workload
 	byTop := map[*maker]*workload{}
 	for _, m := range makers {
-		top, isCovered := owners.top(m)
-		if isCovered {
+		top := tops[m]
+		if top == nil {
 			continue
 		}
 		if byTop[top] == nil {
 			byTop[top] = &workload{Object: top.Object}
 			workloads = append(workloads, byTop[top])
 		}
-		if err := byTop[top].add(m, m == top); err != nil {
+		w := byTop[top]
+		err := w.addPods(m, m == top)
+		switch {
+		case err != nil && !live:
 			return nil, m.Errorf("%w", err)
+		case err != nil: // one odd object must not end the audit of a cluster
+			w.addMissing(m, m == top, "makes pods, but "+err.Error(), excusedKinds)
+		case m.hasUnseenPods(live):
+			w.addMissing(m, m == top, m.Missing, excusedKinds)
 		}
 	}
-	for top, w := range byTop {
-		w.noteMissing(top, live)
-	}
-	return slices.DeleteFunc(workloads, func(w *workload) bool { return len(w.pods) == 0 && w.missing == nil }), nil
+	return slices.DeleteFunc(workloads, func(w *workload) bool { return len(w.pods)+len(w.missing) == 0 }), nil
 }
 
-// addUnreadOwners lets pods be shown under the name of their controller, when that is not among the objects.
-func (f family) addUnreadOwners(makers []*maker) {
-	for _, m := range makers {
-		owner := metav1.GetControllerOfNoCopy(m)
-		if m.GetKind() != "Pod" || owner == nil || owner.UID == "" || owner.Kind == "Node" || f[owner.UID] != nil {
-			continue
+func findMakers(objects []manifest.Object) (makers []*maker) {
+	finder := manifest.NewPodFinder(objects, nil)
+	for _, object := range objects {
+		_, isWellKnown := object.PodPath()
+		m := &maker{Object: object, Pods: finder.Find(object)}
+		m.covers = isWellKnown && m.Missing == ""
+		if m.covers || m.Missing != "" || len(m.Templates) > 0 {
+			makers = append(makers, m)
 		}
-		object := m.Object
-		object.Unstructured = &unstructured.Unstructured{}
-		object.SetAPIVersion(owner.APIVersion)
-		object.SetKind(owner.Kind)
-		object.SetNamespace(m.GetNamespace())
-		object.SetName(owner.Name)
-		f[owner.UID] = &maker{Object: object}
 	}
+	return makers
 }
 
-// top returns the last of a maker's chain of controllers, and whether one of them covers its pods.
-func (f family) top(m *maker) (top *maker, isCovered bool) {
-	const longestChain = 20
-	top = m
-	for range longestChain {
-		owner := metav1.GetControllerOfNoCopy(top)
-		if owner == nil || f[owner.UID] == nil {
-			return top, isCovered
-		}
-		top = f[owner.UID]
-		isCovered = isCovered || top.covers
-	}
-	return m, false // objects that control each other cover nothing
+// hasUnseenPods lets the objects that a maker controls stand for the template that it lacks.
+func (m *maker) hasUnseenPods(live bool) bool {
+	// In a cluster, an object of an unknown kind that has no template and controls no pod is taken to make none.
+	isIdle := live && strings.HasPrefix(m.Missing, "may make pods")
+	return m.Missing != "" && !m.hasPodsBelow && !isIdle
 }
 
-func (w *workload) add(m *maker, isOwn bool) error {
+func (w *workload) addPods(m *maker, isOwn bool) error {
 	for _, template := range m.Templates {
 		if len(template.Spec.Containers) == 0 {
 			return fmt.Errorf("%s has no container", template.SpecPath)
@@ -129,39 +107,36 @@ func (w *workload) add(m *maker, isOwn bool) error {
 			p.specPath, p.place = template.SpecPath, template.SpecPath.String()
 		case isOwn:
 			p.specPath = template.SpecPath
-		case m.GetKind() != "Pod": // a pod's name changes, so the findings of all of them are merged
+		case m.GetKind() != podKind: // a pod's name changes, so the findings of all of them are merged
 			p.place = m.GetKind() + " " + m.GetName()
 		}
 		if err := p.addClaimTemplates(m.Object); err != nil {
-			return err
+			return errors.New("spec.volumeClaimTemplates is not a list of PersistentVolumeClaims")
 		}
 		w.pods = append(w.pods, p)
 	}
 	return nil
 }
 
-// noteMissing lets the objects that a workload controls stand for the template that it lacks.
-func (w *workload) noteMissing(top *maker, live bool) {
-	hasOthers := slices.ContainsFunc(w.pods, func(p podOf) bool { return p.specPath == nil })
-	// In a cluster, an object of an unknown kind that has no template and controls no pod is taken to make none.
-	isIdle := live && strings.HasPrefix(top.Missing, "may make pods")
-	if top.Missing == "" || hasOthers || isIdle {
-		return
+func (w *workload) addMissing(m *maker, isOwn bool, why string, excusedKinds []string) {
+	f := finding{Effect: unjudged, Cause: causeNoTemplate, Why: "it " + why}
+	if !isOwn {
+		f.Field = m.GetKind() + " " + m.GetName()
 	}
-	w.missing = &finding{Effect: unjudged, Cause: causeNoTemplate, Why: "it " + top.Missing}
-	flag := "--excuse-kind " + w.GroupVersionKind().GroupKind().String()
-	if top.Excused {
-		w.missing.ExcusedBy = flag
+	if kind := m.GroupVersionKind().GroupKind(); isAmong(kind, excusedKinds) {
+		f.ExcusedBy = excuseKinds(kind)
 	} else {
-		w.missing.Excusable = flag
+		f.Excusable = excuseKinds(kind)
 	}
+	w.missing = append(w.missing, f)
 }
 
 // addClaimTemplates gives the pod a volume for each of the volumeClaimTemplates of a StatefulSet or a kind like it.
 func (p *podOf) addClaimTemplates(object manifest.Object) error {
 	if object.GetKind() == "StatefulSet" {
-		replicas, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
-		p.statefulSet, p.replicas = object.GetName(), int(replicas)
+		p.statefulSet = object.GetName()
+		p.replicas, _, _ = unstructured.NestedInt64(object.Object, "spec", "replicas")
+		p.firstOrdinal, _, _ = unstructured.NestedInt64(object.Object, "spec", "ordinals", "start")
 	}
 	claims, _, _ := unstructured.NestedSlice(object.Object, "spec", "volumeClaimTemplates")
 	for _, item := range claims {
