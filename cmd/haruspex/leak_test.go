@@ -93,7 +93,7 @@ func TestRepeatedNamespacesAddUp(t *testing.T) {
 	}
 	g.Expect(u.allThatIsSaid(1, "a", from("strict", "shop")...)).To(
 		And(MatchRegexp(`blocked +Pod strict/web`), MatchRegexp(`fits +Pod shop/web`)))
-	g.Expect(u.allThatIsSaid(0, "b", from("shop", "shop")...)).To(ContainSubstring("dry runs of 1 workloads"))
+	g.Expect(u.allThatIsSaid(0, "b", from("shop", "shop")...)).To(MatchRegexp(`\(total\) +1 +1 `))
 	u.expect(2, from("empty", "shop")...).To(ContainSubstring("--from-namespace empty: there is no pod or workload"))
 	u.expect(2, from("", "shop")...).To(ContainSubstring(`"" is not the name of a namespace`))
 }

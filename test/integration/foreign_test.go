@@ -48,6 +48,7 @@ func TestForeign(t *testing.T) {
 		{"a killed run", testKilledForeignRun},
 		{"a Job", testJob},
 		{"check userns", testCheckUserns},
+		{"check userns -A", testCheckUsernsAudit},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			own := *e

@@ -142,7 +142,10 @@ func (c *Check) loadFromCluster(ctx context.Context, clusters check.Clusters) (*
 	slices.SortStableFunc(e.workloads, func(a, b *workload) int {
 		return strings.Compare(a.GetNamespace(), b.GetNamespace())
 	})
-	return e, c.requireWorkloads(e)
+	if err := c.requireWorkloads(e); err != nil {
+		return nil, err
+	}
+	return e, nil
 }
 
 // requireWorkloads tells a cluster that hides its workloads from one that has none.

@@ -85,7 +85,7 @@ func TestWrongFlags(t *testing.T) {
 func TestInputThatWouldLoseAWorkloadIsRefused(t *testing.T) {
 	const block = "apiVersion: v1\nkind: Pod\nmetadata: {name: %s}\nspec: {hostPID: %t, containers: [{name: c}]}\n"
 	for text, want := range map[string]string{
-		fmt.Sprintf(block, "a", true) + fmt.Sprintf(block, "b", false):     "apiVersion",
+		fmt.Sprintf(block, "a", true) + fmt.Sprintf(block, "b", false):     "twice",
 		"{apiVersion: apps/v1, kind: Daemonset, metadata: {name: a}}":      "Daemonset",
 		"{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}}":     "spec.template.spec has no container",
 		podWith("containers: [{name: c}], securityContext: {runAsUsr: 1}"): "runAsUsr",

@@ -1,0 +1,69 @@
+package userns
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/haruspex/haruspex/internal/check"
+)
+
+// admitting is a user's cluster whose admission may change a pod, and returns a status.
+func admitting(t *testing.T, admit func(*corev1.PodSpec) int) *check.Cluster {
+	t.Helper()
+	g := NewWithT(t)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var pod corev1.Pod
+		g.Expect(r.URL.Query().Get("dryRun")).To(Equal("All"))
+		g.Expect(json.NewDecoder(r.Body).Decode(&pod)).To(Succeed())
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(admit(&pod.Spec))
+		_ = json.NewEncoder(w).Encode(pod)
+	}))
+	t.Cleanup(server.Close)
+	config := &rest.Config{Host: server.URL}
+	config.ContentType = "application/json"
+	cluster, err := check.NewCluster(config)
+	g.Expect(err).To(Succeed())
+	cluster.UsersOwn = true
+	return cluster
+}
+
+func TestDryRuns(t *testing.T) {
+	answers := func(with, without int) func(*corev1.PodSpec) int {
+		return func(spec *corev1.PodSpec) int {
+			if sharesHostUsers(spec) {
+				return without
+			}
+			return with
+		}
+	}
+	const created, forbidden = http.StatusCreated, http.StatusForbidden
+	for _, test := range []struct {
+		what, spec string
+		admit      func(*corev1.PodSpec) int
+		want       string
+	}{
+		{"it is admitted", "", answers(created, created), ""},
+		{"only the user namespace is refused", "", answers(forbidden, created), "forbids admission"},
+		{"it is refused both ways", "", answers(forbidden, forbidden), "not judged"},
+		{"a webhook is down", "", answers(http.StatusInternalServerError, created), "not judged"},
+		{"a conflict shows all the same", "hostPID: true", answers(forbidden, forbidden), "forbids spec.hostPID; not judged"},
+		{"admission removes the field", "", func(spec *corev1.PodSpec) int {
+			spec.HostUsers = nil
+			return created
+		}, "forbids spec.hostUsers"},
+		{"admission adds a high id", "", func(spec *corev1.PodSpec) int {
+			spec.SecurityContext = &corev1.PodSecurityContext{FSGroup: new(int64(70000))}
+			return created
+		}, highID},
+	} {
+		e := load(t, Check{}, podWith("containers: [{name: c}], "+test.spec))
+		NewWithT(t).Expect(e.assessAll(t.Context(), admitting(t, test.admit))[0].brief()).To(Equal(test.want), test.what)
+	}
+}
