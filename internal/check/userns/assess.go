@@ -1,7 +1,9 @@
 package userns
 
 import (
+	"cmp"
 	"context"
+	"path"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -58,6 +60,9 @@ func (e *experiment) assess(w *workload, answers []answer) assessment {
 			p.template.Spec = *admitted // what admission adds will run too
 		}
 		for _, f := range slices.Concat(answers[i].findings, e.inspect(p)) {
+			if f.Effect == unanswered {
+				f.names = []name{{dryRunName, path.Join(w.GetNamespace(), cmp.Or(w.GetName(), w.GetGenerateName()))}}
+			}
 			a.Findings = append(a.Findings, f.in(p.place))
 		}
 	}

@@ -67,3 +67,13 @@ func TestDryRuns(t *testing.T) {
 		NewWithT(t).Expect(e.assessAll(t.Context(), admitting(t, test.admit))[0].brief()).To(Equal(test.want), test.what)
 	}
 }
+
+func TestADryRunThatDidNotTellCanBeExcused(t *testing.T) {
+	e := load(t, Check{Excuses: []string{"dry-run=shop/a", "dry-run=shop/c"}},
+		object("v1 Pod", "a", "", goodSpec), object("v1 Pod", "b", "", goodSpec),
+		object("v1 Pod", "c", "", "{hostIPC: true, containers: [{name: c}]}"))
+	refusing := admitting(t, func(*corev1.PodSpec) int { return http.StatusForbidden })
+	NewWithT(t).Expect(briefs(e.assessAll(t.Context(), refusing))).To(Equal([]string{
+		"Pod shop/a: excused", "Pod shop/b: not judged", "Pod shop/c: forbids spec.hostIPC; excused",
+	}))
+}

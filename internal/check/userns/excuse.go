@@ -26,13 +26,15 @@ const (
 	deviceName       = "device"
 	runtimeClassName = "runtime-class"
 	apiGroupName     = "api-group"
+	dryRunName       = "dry-run"
 
 	// defaultClass stands for the class of a claim that names none. No StorageClass can have this name.
 	defaultClass = "_default"
 )
 
 var nameKinds = []string{
-	driverName, storageClassName, claimName, fileSystemName, hostPathName, deviceName, runtimeClassName, apiGroupName,
+	driverName, storageClassName, claimName, fileSystemName, hostPathName, deviceName, runtimeClassName,
+	apiGroupName, dryRunName,
 }
 
 // excuses are the values of --excuse.
@@ -58,7 +60,7 @@ func parseExcuses(values []string) (excuses, error) {
 func (e excuses) apply(findings []finding) []finding {
 	for i := range findings {
 		f := &findings[i]
-		if f.Effect != unknown && f.Effect != unjudged || len(f.names) == 0 {
+		if !slices.Contains([]effect{unknown, unjudged, unanswered}, f.Effect) || len(f.names) == 0 {
 			continue
 		}
 		for _, n := range f.names {

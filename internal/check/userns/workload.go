@@ -1,6 +1,7 @@
 package userns
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haruspex/haruspex/internal/manifest"
 )
@@ -110,6 +112,9 @@ func (w *workload) addPods(m *maker, isOwn bool) error {
 		case m.GetKind() != podKind: // a pod's name changes, so the findings of all of them are merged
 			p.place = m.GetKind() + " " + m.GetName()
 		}
+		if m.GroupVersionKind().Group == "serving.knative.dev" {
+			giveProbesAPort(&p.template.Spec)
+		}
 		if err := p.addClaimTemplates(m.Object); err != nil {
 			return errors.New("spec.volumeClaimTemplates is not a list of PersistentVolumeClaims")
 		}
@@ -129,6 +134,25 @@ func (w *workload) addMissing(m *maker, isOwn bool, why string, excusedKinds []s
 		f.Excusable = excuseKinds(kind)
 	}
 	w.missing = append(w.missing, f)
+}
+
+// giveProbesAPort stands in for Knative, which aims a probe with no port at the container's own.
+func giveProbesAPort(spec *corev1.PodSpec) {
+	for _, c := range spec.Containers {
+		own := intstr.FromInt32(8080)
+		if len(c.Ports) > 0 && c.Ports[0].ContainerPort != 0 {
+			own = intstr.FromInt32(c.Ports[0].ContainerPort)
+		}
+		for _, probe := range []*corev1.Probe{c.StartupProbe, c.ReadinessProbe, c.LivenessProbe} {
+			switch {
+			case probe == nil:
+			case probe.HTTPGet != nil:
+				probe.HTTPGet.Port = cmp.Or(probe.HTTPGet.Port, own)
+			case probe.TCPSocket != nil:
+				probe.TCPSocket.Port = cmp.Or(probe.TCPSocket.Port, own)
+			}
+		}
+	}
 }
 
 // addClaimTemplates gives the pod a volume for each of the volumeClaimTemplates of a StatefulSet or a kind like it.

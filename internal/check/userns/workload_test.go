@@ -128,3 +128,11 @@ func TestOnlyAWorkloadThatIsKnownToFitGetsAPatch(t *testing.T) {
 	NewWithT(t).Expect(out.String()).To(MatchRegexp(
 		`^blocked Pod shop/a\n  breaks .*\nincomplete Pod shop/p\n  unknown .*\nfits Pod shop/b\n  patch .*\n$`))
 }
+
+func TestKnativesProbesNeedNoPort(t *testing.T) {
+	e := load(t, Check{}, object("serving.knative.dev/v1 Service", "a", "", templateOf(`{containers: [{image: a,
+  ports: [{containerPort: 9000}], readinessProbe: {httpGet: {path: /}}, livenessProbe: {tcpSocket: {port: 81}}}]}`)))
+	NewWithT(t).Expect(e.workloads[0].pods[0].template.Spec.Containers[0]).To(And(
+		HaveField("ReadinessProbe.HTTPGet.Port.IntVal", int32(9000)),
+		HaveField("LivenessProbe.TCPSocket.Port.IntVal", int32(81))))
+}
