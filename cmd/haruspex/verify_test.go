@@ -34,6 +34,13 @@ func TestAStoredReportStillVerifies(t *testing.T) {
 	))
 }
 
+func TestAStoredReportOfCheckUsernsStillVerifies(t *testing.T) {
+	stored, err := filepath.Abs("../../internal/check/userns/testdata/report-v1")
+	NewWithT(t).Expect(err).To(Succeed())
+	newUser(t).expect(1, "verify", stored, "--key", stored+".pub").
+		To(And(HavePrefix("genuine"), ContainSubstring("3 refuted")))
+}
+
 func TestAReportThatIsNotGenuineGetsStatus4(t *testing.T) {
 	u := copyOfStoredReport(t)
 	u.expect(0, "keygen").NotTo(BeEmpty())

@@ -130,7 +130,7 @@ func testCheckUsernsHostPaths(m *machine, kept string) {
 	pause := regexp.MustCompile(`\S+/pause:\S+`).FindString(strings.Join(
 		m.list("exec", kept+"-control-plane", "ctr", "--namespace=k8s.io", "images", "list", "--quiet"), " "))
 	for folder, fails := range map[string]bool{
-		"/proc": true, "/sys": true, "/sys/fs/cgroup": true, "/dev/pts": true, "/var/log": false, "/dev/shm": false,
+		"/proc": true, "/sys": true, "/dev/mqueue": true, "/dev/pts": true, "/var/log": false, "/dev/shm": false,
 	} {
 		name := "reads" + strings.ReplaceAll(folder, "/", "-")
 		pod := fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {hostUsers: false, restartPolicy: Never,

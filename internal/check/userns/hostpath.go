@@ -10,7 +10,7 @@ import (
 
 // nodeMounts are the file systems that Linux nodes mount in the same places. The innermost comes first.
 var nodeMounts = []struct{ point, fileSystem string }{
-	{"/sys/fs/cgroup", "cgroupfs"},
+	{"/sys/fs/cgroup", "cgroupfs"}, // with cgroup v2, which the kubelet requires by default
 	{"/sys", "sysfs"},
 	{"/proc", "procfs"},
 	{"/etc/mtab", "procfs"}, // a link into /proc, which the runtime follows
