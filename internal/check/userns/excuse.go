@@ -79,13 +79,6 @@ func (e excuses) unused() []name {
 	return slices.DeleteFunc(slices.Clone(e.given), func(n name) bool { return e.used[n] })
 }
 
-// isAmong takes names as --excuse-kind does.
-func isAmong(kind schema.GroupKind, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		return strings.EqualFold(name, kind.Kind) || strings.EqualFold(name, kind.String())
-	})
-}
-
 // excuseKinds is the flag that excuses the kinds.
 func excuseKinds(kinds ...schema.GroupKind) string {
 	var names []string

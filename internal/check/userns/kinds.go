@@ -96,9 +96,13 @@ func (k listedKind) groupKind() schema.GroupKind {
 	return schema.GroupKind{Group: k.resource.Group, Kind: k.name}
 }
 
-func (k listedKind) mayMakePods() bool {
+func (k listedKind) emptyObject() manifest.Object {
 	empty := manifest.Object{Unstructured: &unstructured.Unstructured{}}
 	empty.SetGroupVersionKind(k.resource.GroupVersion().WithKind(k.name))
-	pods := manifest.NewPodFinder(nil, nil).Find(empty)
+	return empty
+}
+
+func (k listedKind) mayMakePods() bool {
+	pods := manifest.NewPodFinder(nil, nil).Find(k.emptyObject())
 	return (pods.Missing != "" || len(pods.Templates) > 0) && !slices.Contains(installers, k.groupKind().String())
 }

@@ -26,7 +26,7 @@ func (inv *inventory) unread(excusedKinds []string, excuses excuses) (all []asse
 		}
 		open, excused := map[string][]listedKind{}, map[string][]listedKind{}
 		for _, r := range inv.refused[namespace] {
-			if isAmong(r.kind.groupKind(), excusedKinds) {
+			if r.kind.emptyObject().IsOfKind(excusedKinds) {
 				add(excused, r.why, r.kind)
 			} else {
 				add(open, r.why, r.kind)

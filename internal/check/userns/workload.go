@@ -128,7 +128,7 @@ func (w *workload) addMissing(m *maker, isOwn bool, why string, excusedKinds []s
 	if !isOwn {
 		f.Field = m.GetKind() + " " + m.GetName()
 	}
-	if kind := m.GroupVersionKind().GroupKind(); isAmong(kind, excusedKinds) {
+	if kind := m.GroupVersionKind().GroupKind(); m.IsOfKind(excusedKinds) {
 		f.ExcusedBy = excuseKinds(kind)
 	} else {
 		f.Excusable = excuseKinds(kind)
