@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -103,4 +105,14 @@ func TestACheckThatStartsNoPodsAsksForNoEngine(t *testing.T) {
 	u.write("pods.yaml", twoPods)
 	NewWithT(t).Expect(u.document(3, "check", "userns", "-f", "pods.yaml", "--images", "build").Error.Message).
 		To(And(ContainSubstring("Go, which is not on the PATH"), Not(ContainSubstring("engine"))))
+}
+
+func TestAServerThatCanBeNeitherPulledNorBuiltGetsBothCauses(t *testing.T) {
+	g, u, mirror := NewWithT(t), newUser(t), httptest.NewServer(http.NotFoundHandler())
+	defer mirror.Close()
+	u.write("pods.yaml", twoPods)
+	document := u.document(3, "check", "userns", "-f", "pods.yaml", "--registry", mirror.Listener.Addr().String())
+	g.Expect(document.Notes).To(ContainElement(HavePrefix("cannot pull")))
+	g.Expect(document.Caveats).To(ContainElement(ContainSubstring("Go, which is not on the PATH")))
+	g.Expect(document.Claims).To(HaveEach(HaveField("Verdict", reports.Inconclusive)))
 }

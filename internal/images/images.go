@@ -73,6 +73,8 @@ type Store struct {
 	Registry string
 	// CheckBuildTools is called before a node image is built.
 	CheckBuildTools func(context.Context) error
+	// CheckGo, if set, is called before etcd or kube-apiserver is built by itself.
+	CheckGo func(context.Context) error
 	// Found, if set, is told of each cache entry that was there when it was wanted.
 	Found func(dir string)
 }

@@ -201,6 +201,11 @@ func (s *Store) compileAlone(
 	if dir, found := s.Cache.Lookup(pin.key); found {
 		return dir, nil
 	}
+	if s.CheckGo != nil {
+		if err := s.CheckGo(ctx); err != nil {
+			return "", err
+		}
+	}
 	if err := unpackModule(pin.Pin, scratch); err != nil {
 		return "", err
 	}

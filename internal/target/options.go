@@ -94,7 +94,12 @@ func (o Options) Store() (*images.Store, error) {
 		room := doctor.Room{For: "the build", Dir: cacheDir, Bytes: doctor.RoomToBuild}
 		return slices.Concat(doctor.Go(ctx), doctor.BuildTools(ctx), doctor.Disk(room)).Err()
 	}
+	checkGo := func(ctx context.Context) error {
+		room := doctor.Room{For: "the build", Dir: cacheDir, Bytes: doctor.RoomToBuildServers}
+		return slices.Concat(doctor.Go(ctx), doctor.Disk(room)).Err()
+	}
 	return &images.Store{
-		Cache: cache.Cache{Dir: cacheDir}, Mode: mode, Registry: o.Registry, CheckBuildTools: checkBuildTools,
+		Cache: cache.Cache{Dir: cacheDir}, Mode: mode, Registry: o.Registry,
+		CheckBuildTools: checkBuildTools, CheckGo: checkGo,
 	}, nil
 }
