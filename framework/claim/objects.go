@@ -3,6 +3,7 @@ package claim
 import (
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/reports"
@@ -46,11 +47,19 @@ func shortened(result reports.ObjectResult) reports.ObjectResult {
 	result.Message = plaintext.Short(result.Message, maxMessageLength)
 	var lines []string
 	for _, line := range result.Diff[:min(len(result.Diff), maxDiffLines)] {
-		lines = append(lines, plaintext.Short(line, maxDiffLineLength))
+		lines = append(lines, shortDiffLine(line))
 	}
 	if more := len(result.Diff) - maxDiffLines; more > 0 {
 		lines = append(lines, fmt.Sprintf("… and %d more lines in the evidence", more))
 	}
 	result.Diff = lines
 	return result
+}
+
+var diffIndent = regexp.MustCompile(`^[-+] {1,80}`)
+
+// shortDiffLine keeps the indent after the sign, which shows how YAML nests.
+func shortDiffLine(line string) string {
+	indent := diffIndent.FindString(line)
+	return indent + plaintext.Short(line[len(indent):], maxDiffLineLength-len(indent))
 }

@@ -16,7 +16,7 @@ func byObjects() *Claim[string] {
 		for i, outcome := range strings.Fields(trial) {
 			results = append(results, reports.ObjectResult{
 				Object:  reports.Object{Name: "Pod a", File: "a.yaml", Line: i + 1},
-				Outcome: reports.ObjectOutcome(outcome), Message: "seen", Diff: slices.Repeat([]string{"+ a"}, 30),
+				Outcome: reports.ObjectOutcome(outcome), Message: "seen", Diff: slices.Repeat([]string{"+   a"}, 30),
 			})
 		}
 		return results
@@ -44,6 +44,7 @@ func TestTheWorseOfHoldsAndTheObjectsDecides(t *testing.T) {
 	g.Expect(judged.Verdict).To(Equal(reports.Refuted))
 	g.Expect(judged.Reason).To(Equal("a.yaml:2: Pod a: seen (and 1 more)"))
 	g.Expect(judged.Objects[0].Diff).To(And(HaveLen(maxDiffLines+1), ContainElement(ContainSubstring("10 more lines"))))
+	g.Expect(judged.Objects[0].Diff[0]).To(Equal("+   a"))
 }
 
 func TestNoObjectHasAResultWithoutAControl(t *testing.T) {
