@@ -139,3 +139,47 @@ func TestAnErrorKeepsOurWordsAndItsStatus(t *testing.T) {
 	g.Expect(filter.Error(errors.ErrUnsupported)).To(BeIdenticalTo(errors.ErrUnsupported))
 	g.Expect(filter.Error(nil)).To(Succeed())
 }
+
+const validatingPolicy = `
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: tidy}
+spec:
+  validations:
+    - {expression: "'cost-centre' in object.metadata.labels", message: "Wombats aren't welcome; see #platform!"}
+    - {expression: "true", messageExpression: "'quokka ' + object.metadata.name + ' leaks ' + params.data.name"}
+    - {expression: "true", message: "never use MARK5 or MARKsecret"}
+`
+
+func TestAPolicysOwnMessageIsShownAndNoValueInIt(t *testing.T) {
+	filter := NewFilter(read(t, objects+validatingPolicy))
+	for message, want := range map[string]string{
+		"Wombats aren't welcome; see #platform!": "Wombats aren't welcome; see #platform!",
+		"quokka web leaks MARK10":                "quokka web leaks (hidden)",
+		"never use MARK5 or MARKsecret":          "never use (hidden) or (hidden)",
+		"no such key: cost-centre":               "no such key: cost-centre",
+	} {
+		NewWithT(t).Expect(filter.Message(message)).To(Equal(want))
+	}
+}
+
+func TestAnExpressionShowsOnlyTheStringsOfListedFields(t *testing.T) {
+	g, filter := NewWithT(t), NewFilter(read(t, objects))
+	for _, expression := range []string{
+		`object.kind in ['Wombat', 'Job'] && c.image.startsWith("registry.corp/")`,
+		`"tier" in object.metadata.labels && object.spec.type != 'NodePort'`,
+		`[JSONPatch{op: "add", path: "/spec/hostname", value: "true"}]`,
+	} {
+		g.Expect(filter.Expression(expression)).To(Equal(expression))
+	}
+	for expression, want := range map[string]string{
+		"env{name: \"KEY\", // MARK20\n value: \"shop\"}":      `env{name: "KEY", value: (hidden)}`,
+		`'MARK21' in c.args || c.name == "MARKsecret"`:         `(hidden) in c.args || c.name == (hidden)`,
+		`c.image == "https://me:MARK22@example.com"`:           `c.image == (hidden)`,
+		`params.data.name == "MARK24" || spec.key == "MARK25"`: `params.data.name == (hidden) || spec.key == (hidden)`,
+		`a == "MARK23`: `(hidden)`,
+	} {
+		g.Expect(filter.Expression(expression)).To(Equal(want))
+	}
+}

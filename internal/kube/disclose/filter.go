@@ -19,6 +19,8 @@ type Filter struct {
 	own []string
 	// names are the words of all that may be shown of the objects.
 	names map[string]bool
+	// prose has the words of policies' own messages. One that is also a value stays hidden.
+	prose map[string]bool
 	// values are the rest. Those with several words are in phrases too.
 	values  map[string]bool
 	phrases texts
@@ -33,7 +35,7 @@ type Filter struct {
 func NewFilter(objects []manifest.Object, own ...string) *Filter {
 	f := &Filter{
 		own: own, names: map[string]bool{}, values: map[string]bool{}, phrases: texts{}, secrets: texts{},
-		placeholders: map[string]string{},
+		prose: map[string]bool{}, placeholders: map[string]string{},
 	}
 	for _, object := range objects {
 		if object.GetKind() == "Secret" {
@@ -45,7 +47,11 @@ func NewFilter(objects []manifest.Object, own ...string) *Filter {
 	}
 	learner := walker{filter: f, onShown: f.learnName, onHidden: f.learnValue}
 	for _, object := range objects {
-		learner.object(object.Unstructured)
+		content := object.Unstructured
+		if object.GetKind() == "ValidatingAdmissionPolicy" {
+			content = f.learnMessages(content)
+		}
+		learner.object(content)
 	}
 	return f
 }
@@ -73,7 +79,7 @@ func (f *Filter) learnName(name string) {
 }
 
 func (f *Filter) learnValue(field, value string) string {
-	if field == "expression" {
+	if field == "expression" || field == "messageExpression" || field == "valueExpression" {
 		for _, name := range namesInCEL(value) {
 			f.learnName(name)
 		}

@@ -31,7 +31,8 @@ var (
 )
 
 // Message returns what may be shown of text that a server or another program wrote about the user's objects.
-// A word stays if it is a name in those objects, or a word of Kubernetes' own that is not one of their values.
+// A word stays if it is a name in those objects. So does a word of Kubernetes' own, or of a policy's message, that is
+// not one of their values.
 func (f *Filter) Message(text string) string {
 	text = quotedExpression.ReplaceAllString(quotedLine.ReplaceAllString(text, ""), "an expression $1")
 	text = f.phrases.replaceIn(text, hidden)
@@ -60,12 +61,16 @@ func (f *Filter) showsTerm(before, term string) bool {
 	if isValue {
 		return false
 	}
+	if f.prose[term] {
+		return true
+	}
 	isQuoted := term[0] == '"' || term[0] == '\''
 	if beforeName.MatchString(before) && quotedName.MatchString(term) && (isQuoted || before == "quota: ") {
 		return true
 	}
 	for _, word := range wordPattern.FindAllString(term, -1) {
-		if !f.names[word] && !ownWord.MatchString(word) && !isKubernetesWord(word) {
+		isProse := f.prose[word] && !f.values[word]
+		if !f.names[word] && !isProse && !ownWord.MatchString(word) && !isKubernetesWord(word) {
 			return false
 		}
 	}

@@ -33,7 +33,7 @@ var errorWords = strings.Fields(`
 	pathprefix regularexpression asking listing reading making rewriting labelling died panicked installed
 	did please cannot unable expired forbids refuses rejects requires violation violations violated mandatory
 	untrusted unsigned unapproved signature team corporate compliance contact internal wrong bad timed panic
-	denies yours add-on CEL ERROR EOF OCI TLS RBAC YAML UID GID`)
+	mutate atomic arrays budget qualification nonexistent denies yours add-on CEL ERROR EOF OCI TLS RBAC YAML UID GID`)
 
 // vocabulary has those, and every word and field name of the reference that the built-in types carry with them.
 var vocabulary = sync.OnceValue(func() sets.Set[string] {
