@@ -1,4 +1,4 @@
-# Two policies in place of a webhook, with their bindings, a parameter and the namespace that they select.
+# Two mutating policies and a validating one, with their bindings, a parameter and the namespace that they select.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 metadata:
@@ -65,3 +65,23 @@ metadata:
   name: two-replicas
 spec:
   policyName: two-replicas
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: no-latest
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+  validations:
+    - expression: object.spec.containers.all(c, !c.image.endsWith(":latest"))
+      message: pin the image to a version
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: no-latest
+spec:
+  policyName: no-latest
+  validationActions: [Deny]

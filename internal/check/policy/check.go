@@ -1,77 +1,107 @@
-// Package policy tests the user's MutatingAdmissionPolicies on a real API server, with dry runs only.
-// docs/check-policy.md describes the method.
+// Package policy tests the user's admission policies on a real API server. docs/check-policy.md describes the method.
 package policy
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"path"
 
 	"github.com/haruspex/haruspex/internal/check"
-	"github.com/haruspex/haruspex/internal/kube/disclose"
+	"github.com/haruspex/haruspex/internal/manifest"
 )
 
 // Check is `haruspex check policy`. Its fields are the command's flags.
 type Check struct {
-	Files, Inputs, Expect             []string
-	AgainstKubeconfig, AgainstContext string
+	Files, Inputs                        []string
+	Expect, ExpectContains, ExpectDenied []string
+	DeniedBy, DeniedMessage              string
+	Namespace                            string
+	ExcusedKinds, ExcusedPolicies        []string
+	AgainstKubeconfig, AgainstContext    string
 }
 
 // Describe implements check.Check.
 func (*Check) Describe() check.Description {
 	return check.Description{
 		Name:    "policy",
-		Usage:   "-f POLICIES --input OBJECTS [--expect OBJECTS]",
-		Summary: "Show what your mutating admission policies do, on a real API server",
-		Details: `Installs the policies on a cluster that Haruspex created, and sends each input as a dry run.
-Shows what changed and signs a report. Exits 1 if an input is rejected, a policy matches
-no input, a mutation is not idempotent, or a result is not as expected.`,
+		Usage:   "-f POLICIES --input OBJECTS [--expect-denied OBJECTS]",
+		Summary: "Test your mutating and validating admission policies on a real API server",
+		Details: `Installs the policies on an API server that Haruspex started. Sends each input, the pods that it
+makes and a label change, as dry runs. Shows what changed and signs a report.
+
+Exits 1 if an input or its update is denied, a policy matches no input or hides an error,
+a mutation is not idempotent, or a result is not as expected.
+
+An object of --expect-denied can say more in these annotations:
+  ` + deniedByAnnotation + `        as --denied-by
+  ` + deniedMessageAnnotation + `   as --denied-message
+  ` + deniedOnAnnotation + `        CREATE (the default), UPDATE or DELETE`,
 	}
 }
 
 // AddFlags implements check.Check.
 func (c *Check) AddFlags(flags check.Flags) {
 	flags.Files(&c.Files, "the policies, with their bindings, parameters and namespaces")
-	flags.Paths(&c.Inputs, "input", "the objects to send")
-	flags.Paths(&c.Expect, "expect", "the objects as they should be after admission")
+	flags.Paths(&c.Inputs, "input", "the objects that must be admitted")
+	flags.Paths(&c.Expect, "expect", "the whole objects as they should be after admission")
+	flags.Paths(&c.ExpectContains, "expect-contains", "objects with only the fields that the results must have")
+	flags.Paths(&c.ExpectDenied, "expect-denied", "the objects that must be denied")
+	flags.StringVar(&c.DeniedBy, "denied-by", "", "the `policy` that must deny them, or "+podSecurity)
+	flags.StringVar(&c.DeniedMessage, "denied-message", "", "`text` that the message of each denial must contain")
+	flags.Namespace(&c.Namespace)
+	flags.ExcusedKinds(&c.ExcusedKinds)
+	flags.StringSliceVar(&c.ExcusedPolicies, "excuse-policy", nil,
+		"pass although the policy with this `name` is not tested; takes * and may be repeated")
 	flags.StringVar(&c.AgainstKubeconfig, "against-kubeconfig", "",
 		"compare with the cluster in this `file`, which gets dry runs only")
 	flags.StringVar(&c.AgainstContext, "against-context", "", "the `context` of that file (default: its current one)")
 }
 
+func (c *Check) validate() error {
+	switch {
+	case len(c.Files) == 0 || len(c.Inputs)+len(c.ExpectDenied) == 0:
+		return errors.New("-f and --input are both required; --expect-denied can take the place of --input")
+	case len(c.ExpectDenied) == 0 && c.DeniedBy+c.DeniedMessage != "":
+		return errors.New("--denied-by and --denied-message need --expect-denied")
+	case c.AgainstContext != "" && c.AgainstKubeconfig == "":
+		return errors.New("--against-context needs --against-kubeconfig")
+	case c.AgainstKubeconfig != "" && len(c.Inputs) == 0:
+		return errors.New("--against-kubeconfig needs --input")
+	}
+	for _, pattern := range c.ExcusedPolicies {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("--excuse-policy: %q is not a name or a pattern", pattern)
+		}
+	}
+	return check.ValidateNamespace("--namespace", c.Namespace)
+}
+
 // Load implements check.Check.
 func (c *Check) Load(ctx context.Context, in *check.Input) (check.Experiment, error) {
-	switch {
-	case len(c.Files) == 0 || len(c.Inputs) == 0:
-		return nil, errors.New("-f and --input are both required")
-	case c.AgainstContext != "" && c.AgainstKubeconfig == "":
-		return nil, errors.New("--against-context needs --against-kubeconfig")
+	if err := c.validate(); err != nil {
+		return nil, err
 	}
-	files, err := in.Read(c.Files)
+	var given files
+	for _, flag := range []struct {
+		paths   []string
+		objects *[]manifest.Object
+	}{
+		{c.Files, &given.policies}, {c.Inputs, &given.inputs}, {c.Expect, &given.expected},
+		{c.ExpectContains, &given.contained}, {c.ExpectDenied, &given.denied},
+	} {
+		objects, err := in.Read(flag.paths)
+		if err != nil {
+			return nil, err
+		}
+		*flag.objects = objects
+	}
+	e, err := newExperiment(*c, given)
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := in.Read(c.Inputs)
-	if err != nil {
-		return nil, err
-	}
-	expected, err := in.Read(c.Expect)
-	if err != nil {
-		return nil, err
-	}
-	e := &experiment{
-		hasExpected: len(c.Expect) > 0,
-		filter:      disclose.NewFilter(slices.Concat(files, inputs, expected), driftAnnotation, plantedError),
-	}
-	if err := e.addFiles(in, files); err != nil {
-		return nil, err
-	}
-	if err := e.addInputs(in, inputs); err != nil {
-		return nil, err
-	}
-	if err := e.addExpected(expected); err != nil {
-		return nil, err
+	for _, note := range e.notes {
+		in.Note(note)
 	}
 	if c.AgainstKubeconfig != "" {
 		e.old, err = connectOld(ctx, c.AgainstKubeconfig, c.AgainstContext)
@@ -91,5 +121,5 @@ func connectOld(ctx context.Context, kubeconfig, contextName string) (*server, e
 	if err := cluster.Typed.Discovery().RESTClient().Get().AbsPath("/api").Do(ctx).Error(); err != nil {
 		return nil, check.Unavailable(fmt.Errorf("the cluster of --against-kubeconfig does not answer: %w", err))
 	}
-	return &server{cluster}, nil
+	return &server{Cluster: cluster}, nil
 }

@@ -1,32 +1,32 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/haruspex/haruspex/internal/check"
 )
 
 const example = "../../../examples/policy/"
 
+var stdin = []string{"-"}
+
 func load(t *testing.T, c Check, in *check.Input) (*experiment, error) {
 	t.Helper()
 	if c.Files == nil {
 		c.Files = []string{example + "policies.yaml"}
 	}
-	c.Inputs = []string{example + "inputs.yaml"}
+	if c.Inputs == nil {
+		c.Inputs = []string{example + "inputs.yaml"}
+	}
+	c.Namespace = cmp.Or(c.Namespace, "default")
 	loaded, err := c.Load(t.Context(), in)
 	if err != nil {
 		return nil, err
@@ -36,48 +36,62 @@ func load(t *testing.T, c Check, in *check.Input) (*experiment, error) {
 
 func withStdin(text string) *check.Input { return check.NewInput(strings.NewReader(text)) }
 
+func admission(version, kind, name, spec string) string {
+	return fmt.Sprintf("---\n{apiVersion: admissionregistration.k8s.io/%s, kind: %s, metadata: {name: %s}, spec: {%s}}\n",
+		version, kind, name, spec)
+}
+
 func TestFilesAreSortedAndTheRestIsNamed(t *testing.T) {
 	g := NewWithT(t)
-	options := Check{Files: []string{example + "policies.yaml", "-"}, Expect: []string{example + "expected.yaml"}}
-	in := withStdin(`
-{apiVersion: v1, kind: Pod, metadata: {name: workload}}
----
-{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: stray},
-  spec: {policyName: typo}}`)
+	policies := example + "policies.yaml"
+	options := Check{Files: []string{policies, policies, "-"}, Expect: []string{example + "expected.yaml"}}
+	in := withStdin("{apiVersion: v1, kind: Pod, metadata: {name: workload}}\n" +
+		admission("v1", validatingKind+bindingSuffix, "stray", "policyName: log-shipper") +
+		"---\n{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: hook}}")
 	c, err := load(t, options, in)
 	g.Expect(err).To(Succeed())
-	g.Expect(c.policies).To(HaveLen(2))
-	g.Expect(c.policies[1].bindings).To(HaveLen(1))
+	g.Expect(c.policies).To(HaveLen(3))
+	for _, p := range c.policies {
+		g.Expect(p.bindings).To(HaveLen(1))
+	}
 	g.Expect(c.prerequisites).To(HaveExactElements(
 		HaveField("Title()", "ConfigMap log-shipper"),
 		HaveField("Title()", "Namespace shop"),
 	))
-	g.Expect(in.Notes).To(HaveExactElements(
-		ContainSubstring("Pod workload: is not installed"),
-		ContainSubstring(`no policy named "typo"`),
-	))
+	g.Expect(c.omissions).To(HaveExactElements(HaveField("GetName()", "stray"), HaveField("GetName()", "hook")))
+	g.Expect(in.Notes).To(HaveExactElements(HaveSuffix(": Pod workload")))
 	g.Expect([]bool{c.inputs[0].expected != nil, c.inputs[1].expected != nil, c.inputs[2].expected != nil}).
 		To(Equal([]bool{true, false, true}))
-	g.Expect(c.Claims()).To(HaveLen(4))
+	g.Expect(c.Claims()).To(HaveLen(5))
+}
+
+func annotatedPod(annotation string) string {
+	return "{apiVersion: v1, kind: Pod, metadata: {name: bad, annotations: {" + annotation + "}}}"
 }
 
 func TestWrongFilesAreRefusedWithNoCluster(t *testing.T) {
-	stdin := []string{"-"}
+	const noSuchInput = "no input has that kind, namespace and name"
 	for _, test := range []struct {
 		options     Check
 		stdin, want string
 	}{
-		{Check{Files: []string{example + "inputs.yaml"}}, "", "-f holds no MutatingAdmissionPolicy"},
-		{Check{Files: []string{example + "policies.yaml", example + "policies.yaml"}}, "", "is also in"},
+		{Check{Files: []string{example + "inputs.yaml"}}, "", "-f holds no ValidatingAdmissionPolicy or Mutating"},
+		{Check{Files: stdin}, "{apiVersion: kyverno.io/v1, kind: Policy, metadata: {name: a}}", "Policy a: cannot be tested"},
+		{Check{Files: []string{example + "policies.yaml", "-"}}, admission("v1", mutatingKind, "log-shipper", ""), "also in"},
 		{Check{Files: []string{"../../../suites/admission/policies/operation-list.yaml"}}, "",
 			"spec.mutations[0].jsonPatch: is a list, and must be of type v1.JSONPatch"},
-		{
-			Check{Files: stdin},
-			"{apiVersion: admissionregistration.k8s.io/v1beta1, kind: MutatingAdmissionPolicy, metadata: {name: old}}",
-			"the cluster serves admissionregistration.k8s.io/v1",
-		},
-		{Check{Expect: stdin}, "{apiVersion: v1, kind: Pod, metadata: {name: web}}",
-			"no input has that kind, namespace and name"},
+		{Check{Files: stdin}, admission("v1beta7", mutatingKind, "a", ""), "no release of Kubernetes has"},
+		{Check{Files: stdin}, admission("v1", validatingKind, "Capital", ""), "metadata.name"},
+		{Check{Inputs: []string{"-"}}, admission("v1", validatingKind, "a", ""), "--input holds only policies"},
+		{Check{Expect: stdin}, "{apiVersion: v1, kind: Pod, metadata: {name: web}}", noSuchInput},
+		{Check{ExpectContains: stdin}, "{apiVersion: v1, kind: Pod, metadata: {name: web, labels: {a: b}}}", noSuchInput},
+		{Check{ExpectContains: stdin}, "{apiVersion: v1, kind: Pod, metadata: {name: scratch}}", "no field to look for"},
+		{Check{ExpectDenied: stdin, DeniedBy: "log-shipper"}, annotatedPod(""), "no ValidatingAdmissionPolicy of that name"},
+		{Check{ExpectDenied: stdin}, annotatedPod("haruspex.dev/denied-bye: a"), "or is none of"},
+		{Check{ExpectDenied: stdin}, annotatedPod("haruspex.dev/denied-on: PATCH"), "must be CREATE, UPDATE or DELETE"},
+		{Check{Inputs: stdin}, annotatedPod("haruspex.dev/denied-by: a"), "is not in --expect-denied"},
+		{Check{DeniedMessage: "a"}, "", "need --expect-denied"},
+		{Check{ExcusedPolicies: []string{"["}}, "", "--excuse-policy"},
 		{Check{AgainstKubeconfig: "absent"}, "", "--against-kubeconfig"},
 		{Check{AgainstKubeconfig: os.DevNull}, "", "no current context"},
 		{Check{AgainstContext: "prod"}, "", "needs --against-kubeconfig"},
@@ -87,80 +101,47 @@ func TestWrongFilesAreRefusedWithNoCluster(t *testing.T) {
 	}
 }
 
-func object(t *testing.T, text string) *unstructured.Unstructured {
-	t.Helper()
-	decoded := &unstructured.Unstructured{}
-	NewWithT(t).Expect(yaml.Unmarshal([]byte(text), decoded)).To(Succeed())
-	return decoded
-}
-
-func TestNormalisingKeepsWhatAPolicyCouldHaveSet(t *testing.T) {
-	for _, test := range []struct{ admitted, want string }{
-		{
-			`{kind: Service, spec: {clusterIP: 10.96.0.0, ports: [{nodePort: 32769}, {nodePort: 30080}]}}`,
-			`{kind: Service, spec: {ports: [{}, {nodePort: 30080}]}}`,
-		},
-		{`{kind: Service, spec: {clusterIP: 10.96.0.7}}`, `{kind: Service, spec: {clusterIP: 10.96.0.7}}`},
-		{
-			`{kind: Pod, spec: {volumes: [{name: own}, {name: kube-api-access-b7x2q}]}}`,
-			`{kind: Pod, spec: {volumes: [{name: kube-api-access-xxxxx}, {name: own}]}}`,
-		},
-		{
-			`{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/not-ready, tolerationSeconds: 300}, ` +
-				`{key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`,
-			`{kind: Pod, spec: {tolerations: [{key: node.kubernetes.io/unreachable, tolerationSeconds: 9}]}}`,
-		},
-	} {
-		NewWithT(t).Expect(normalise(object(t, test.admitted), object(t, test.admitted), "")).
-			To(Equal(object(t, test.want)))
+func TestOneFolderCanBeGivenToEveryFlag(t *testing.T) {
+	g, folder := NewWithT(t), t.TempDir()
+	for _, name := range []string{"policies.yaml", "inputs.yaml", "denied.yaml"} {
+		content, err := os.ReadFile(example + name)
+		g.Expect(err).To(Succeed())
+		g.Expect(os.WriteFile(filepath.Join(folder, name), content, 0o600)).To(Succeed())
 	}
-}
-
-// oldCluster answers discovery for pods, gives every POST this status, and counts what else arrives.
-func oldCluster(t *testing.T, status int, message string, writes *atomic.Int32) *server {
-	t.Helper()
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		if r.Method == http.MethodGet {
-			fmt.Fprint(w, map[string]string{
-				"/api": `{"versions": ["v1"]}`, "/apis": `{}`,
-				"/api/v1": `{"groupVersion": "v1", "resources": [{"name": "pods", "kind": "Pod", "namespaced": true}]}`,
-			}[r.URL.Path])
-			return
-		}
-		if r.URL.Query().Get("dryRun") == "" {
-			writes.Add(1)
-		}
-		w.WriteHeader(status)
-		fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": %q}`,
-			status, message)
-	}))
-	t.Cleanup(api.Close)
-	kubeconfig := filepath.Join(t.TempDir(), "config")
-	NewWithT(t).Expect(os.WriteFile(kubeconfig, fmt.Appendf(nil,
-		`{contexts: [{name: old, context: {cluster: old}}], clusters: [{name: old, cluster: {server: %q}}]}`, api.URL),
-		0o600)).To(Succeed())
-	old, err := connectOld(t.Context(), kubeconfig, "old")
-	NewWithT(t).Expect(err).To(Succeed())
-	return old
-}
-
-func TestTheOldClusterGetsOnlyDryRunsAndItsOwn403IsNoRefusal(t *testing.T) {
-	g := NewWithT(t)
-	var writes atomic.Int32
-	pod := object(t, `{apiVersion: v1, kind: Pod, metadata: {name: web}}`)
-
-	denying := oldCluster(t, http.StatusForbidden, `admission webhook "x" denied the request`, &writes)
-	refused, err := denying.dryRun(t.Context(), pod, "test")
+	all := []string{folder}
+	c, err := load(t, Check{Files: all, Inputs: all, ExpectDenied: []string{folder + "/denied.yaml"}}, withStdin(""))
 	g.Expect(err).To(Succeed())
-	g.Expect(refused.refusal).To(ContainSubstring("denied the request"))
+	g.Expect(c.inputs).To(HaveLen(5)) // with the parameter and the namespace
+	g.Expect(c.omissions).To(BeEmpty())
+	g.Expect(c.denials).To(HaveLen(1))
+	g.Expect(c.denials[0].by).To(Equal("no-latest"))
+	g.Expect(c.denials[0].GetAnnotations()).To(BeEmpty())
+}
 
-	closed := oldCluster(t, http.StatusForbidden, `pods is forbidden: User "me" cannot create resource`, &writes)
-	g.Expect(closed.dryRun(t.Context(), pod, "test")).Error().To(MatchError(ContainSubstring("cannot create")))
+func TestAnAlphaBindingGetsTheDefaultsOfItsVersion(t *testing.T) {
+	g := NewWithT(t)
+	c, err := load(t, Check{Files: stdin}, withStdin(admission("v1beta1", validatingKind, "a", "")+
+		admission(alphaVersion, validatingKind+bindingSuffix, "alpha", "policyName: a, paramRef: {name: p}")+
+		admission("v1beta1", validatingKind+bindingSuffix, "beta", "policyName: a, paramRef: {name: p}")))
+	g.Expect(err).To(Succeed())
+	alpha, beta := c.policies[0].bindings[0], c.policies[0].bindings[1]
+	g.Expect([]bool{alpha.denies(), beta.denies()}).To(Equal([]bool{true, false}))
+	g.Expect(alpha.spec.ParamRef.ParameterNotFoundAction).To(HaveValue(Equal(admissionv1.DenyAction)))
+	g.Expect(beta.spec.ParamRef.ParameterNotFoundAction).To(BeNil())
+}
 
-	pods := closed.Typed.CoreV1().Pods("default")
-	_, err = pods.Create(t.Context(), &corev1.Pod{}, metav1.CreateOptions{})
-	g.Expect(err).To(MatchError(ContainSubstring("dry runs only")))
-	g.Expect(pods.Delete(t.Context(), "web", metav1.DeleteOptions{})).To(MatchError(ContainSubstring("dry runs only")))
-	g.Expect(writes.Load()).To(BeZero())
+func TestRulesThatCannotBeTestedAreFound(t *testing.T) {
+	for rule, want := range map[string][]string{
+		`resources: [pods], operations: ["*"]`:            nil,
+		`resources: ["*"], operations: ["*"]`:             nil,
+		`resources: ["pods/*"], operations: [UPDATE]`:     nil,
+		`resources: ["pods/*"], operations: [CREATE]`:     {"pods/binding", "pods/eviction"},
+		`resources: [pods, pods/exec], operations: ["*"]`: {"pods/exec"},
+	} {
+		c, err := load(t, Check{Files: stdin}, withStdin(
+			admission("v1", validatingKind, "a", `matchConstraints: {resourceRules: [{apiGroups: [""], `+rule+`}]}`)+
+				admission("v1", validatingKind+bindingSuffix, "a", "policyName: a")))
+		NewWithT(t).Expect(err).To(Succeed())
+		NewWithT(t).Expect(c.policies[0].unsentResources()).To(Equal(want), rule)
+	}
 }

@@ -20,7 +20,7 @@ const maxDefaultQuestions = 400
 // the object comes out the same without it. Answers are reused for other inputs.
 type defaults struct {
 	// admit is a dry run with none of the user's policies.
-	admit   func(context.Context, *unstructured.Unstructured) (result, error)
+	admit   func(context.Context, *unstructured.Unstructured) (answer, error)
 	answers map[string]bool
 }
 

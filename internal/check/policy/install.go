@@ -4,162 +4,207 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
+	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/haruspex/haruspex/internal/check"
-	"github.com/haruspex/haruspex/internal/host/cache"
 	"github.com/haruspex/haruspex/internal/manifest"
-	"github.com/haruspex/haruspex/internal/session"
-	"github.com/haruspex/haruspex/internal/testbed/mutation"
-	"github.com/haruspex/haruspex/internal/timescale"
 )
 
-// checkLabel separates what a check created from what belongs to a run on the same cluster.
-const checkLabel = "haruspex.dev/check"
-
-func (h *harness) labels() map[string]string {
-	return map[string]string{session.RunLabel: h.runID, checkLabel: ""}
+// servedKind returns a kind of policy or binding at the version that the server prefers.
+func (s *site) servedKind(kind string) (*meta.RESTMapping, error) {
+	return s.Kinds.RESTMapping(schema.GroupKind{Group: admissionv1.GroupName, Kind: kind})
 }
 
-// installControls also removes any policy that an earlier check left behind.
-func (h *harness) installControls(ctx context.Context) error {
-	if err := h.removePolicies(ctx); err != nil {
-		return err
+// enrol gives a policy its name and version on the server, or says why it is left out.
+func (s *site) enrol(p *policy) error {
+	p.id = fmt.Sprintf("hx-%s-%d", s.runID, len(s.enrolled))
+	s.enrolled[p.id] = p
+	served, err := s.servedKind(p.GetKind())
+	if meta.IsNoMatchError(err) {
+		p.leftOut = "this version of Kubernetes does not serve " + p.GetKind() + " by default"
+		return nil
 	}
-	if err := h.installPolicy(ctx, driftingControl(), drifting); err != nil {
-		return err
-	}
-	if err := h.installPolicy(ctx, refusingControl(), refusing); err != nil {
-		return err
-	}
-	return h.awaitPolicies(ctx)
-}
-
-// installPolicies first removes the controls, since every installed policy slows every request.
-func (h *harness) installPolicies(ctx context.Context) error {
-	if err := h.removePolicies(ctx); err != nil {
-		return err
-	}
-	parameters, err := h.prepareParameters(ctx)
 	if err != nil {
 		return err
 	}
-	// The unchanged policies go first, so that a validation error has the field paths of the user's file.
-	for i, p := range h.policies {
-		if err := h.installPolicy(ctx, p, asWritten, alone(i)); err != nil {
-			return err
-		}
+	p.servedAs = served.GroupVersionKind.Version
+	if kind := p.parameterKind(); !kind.Empty() {
+		_, err = s.Kinds.RESTMapping(kind.GroupKind(), kind.Version)
 	}
-	for _, p := range h.tracedPolicies() {
-		if err := h.installPolicy(ctx, p, traced); err != nil {
-			return err
-		}
+	if meta.IsNoMatchError(err) {
+		p.leftOut = fmt.Sprintf("the API server has no kind %s in %s for its parameters; give its %s with -f",
+			p.spec.ParamKind.Kind, p.spec.ParamKind.APIVersion, definitionKind)
+		return nil
 	}
-	for _, p := range h.strictPolicies() {
-		if err := h.installPolicy(ctx, p, strict); err != nil {
-			return err
-		}
-	}
-	return h.awaitPolicies(ctx, parameters...)
+	return err
 }
 
-func (h *harness) awaitPolicies(ctx context.Context, parameters ...*admissionv1.ParamKind) error {
-	ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(readyWithin))
-	defer cancel()
-	if err := mutation.Settle(ctx, h.Typed, h.runID, metav1.NamespaceDefault, parameters...); err != nil {
-		return fmt.Errorf("waiting for the API server to load the policies: %w", err)
-	}
-	return nil
-}
-
-func (h *harness) removePolicies(ctx context.Context) error {
-	api := h.Typed.AdmissionregistrationV1()
-	ofChecks := metav1.ListOptions{LabelSelector: checkLabel}
-	return errors.Join(
-		api.MutatingAdmissionPolicyBindings().DeleteCollection(ctx, metav1.DeleteOptions{}, ofChecks),
-		api.MutatingAdmissionPolicies().DeleteCollection(ctx, metav1.DeleteOptions{}, ofChecks))
-}
-
-// installPolicy creates a copy of a policy and its bindings that matches only the requests of these variants.
-func (h *harness) installPolicy(ctx context.Context, p userPolicy, variants ...variant) error {
-	api := h.Typed.AdmissionregistrationV1()
-	var managers []string
-	for _, v := range variants {
-		managers = append(managers, strconv.Quote(h.manager(v)))
-	}
-	metadata := func(name string) metav1.ObjectMeta {
-		return metav1.ObjectMeta{Name: name + "-" + h.manager(variants[0]), Labels: h.labels()}
-	}
-	explain := func(object manifest.Object, err error) error {
-		isUsers := object.Unstructured != nil // a control comes from no file
-		if isUsers && h.isRefusal(err) {
-			return check.Invalid(object.Errorf("%s", h.filter.Message(h.restoreNames(err.Error()))))
-		}
-		return err
-	}
-	policy := &admissionv1.MutatingAdmissionPolicy{ObjectMeta: metadata(p.typed.Name), Spec: *p.typed.Spec.DeepCopy()}
-	policy.Spec.MatchConditions = append(policy.Spec.MatchConditions, admissionv1.MatchCondition{
-		Name:       "haruspex.dev/variant",
-		Expression: `request.?options.?fieldManager.orValue("") in [` + strings.Join(managers, ", ") + "]",
-	})
-	if _, err := api.MutatingAdmissionPolicies().Create(ctx, policy, metav1.CreateOptions{}); err != nil {
-		return explain(p.Object, err)
-	}
-	for _, b := range p.bindings {
-		binding := &admissionv1.MutatingAdmissionPolicyBinding{ObjectMeta: metadata(b.typed.Name), Spec: b.typed.Spec}
-		binding.Spec.PolicyName = policy.Name
-		if _, err := api.MutatingAdmissionPolicyBindings().Create(ctx, binding, metav1.CreateOptions{}); err != nil {
-			return explain(b.Object, err)
-		}
-	}
-	return nil
-}
-
-// prepareParameters returns the policies' kinds of parameter, once the cluster serves them.
-func (h *harness) prepareParameters(ctx context.Context) ([]*admissionv1.ParamKind, error) {
-	var kinds []*admissionv1.ParamKind
+// copies enrols the policies, and returns their copies. Each spares the ConfigMaps with these names.
+func (h *harness) copies(spared []string) (asWritten, traced []policyCopy, err error) {
 	for _, p := range h.policies {
-		kind := p.typed.Spec.ParamKind
-		if kind == nil {
+		if err := h.enrol(p); err != nil {
+			return nil, nil, err
+		}
+		if p.servedAs == "" {
 			continue
 		}
-		kinds = append(kinds, kind)
-		example := manifest.Object{Unstructured: &unstructured.Unstructured{}, Source: p.Source}
-		example.SetGroupVersionKind(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
-		if err := h.awaitKind(ctx, example); err != nil {
-			return nil, check.Invalid(p.Errorf("spec.paramKind: %w; give its %s with -f", err, definitionKind))
+		written := p.asWritten().sparing(spared)
+		if p.acts() {
+			traced = append(traced, p.traced().sparing(spared))
+		} else {
+			written.bindings = nil // it is installed only to be validated
 		}
-		if scheme.Scheme.Recognizes(example.GroupVersionKind()) {
-			if err := h.keepWatched(ctx, kind); err != nil {
-				return nil, err
-			}
-		}
+		asWritten = append(asWritten, written)
 	}
-	return kinds, nil
+	return asWritten, traced, nil
 }
 
-// keepWatched leaves behind a policy that matches nothing and has this built-in kind of parameter.
-//
-// When the last such policy is deleted, the API server stops watching the kind and never starts again.
-// The next check on a kept cluster would then read stale parameters.
-func (h *harness) keepWatched(ctx context.Context, kind *admissionv1.ParamKind) error {
-	api := h.Typed.AdmissionregistrationV1()
-	policy, binding := mutation.Marker(cache.NewKey("haruspex-keeps-watching", kind.APIVersion, kind.Kind).String(), kind)
-	_, err := api.MutatingAdmissionPolicies().Create(ctx, policy, metav1.CreateOptions{})
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+// installPolicies installs the user's policies and the controls, and returns once they are in force.
+func (h *harness) installPolicies(ctx context.Context, controls *harness) error {
+	asWritten, traced, err := h.copies(ownConfigMaps)
+	if err != nil {
 		return err
 	}
-	_, err = api.MutatingAdmissionPolicyBindings().Create(ctx, binding, metav1.CreateOptions{})
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+	planted, plantedTraced, err := controls.copies(nil)
+	if err != nil {
 		return err
+	}
+	markers, err := h.markers(ctx)
+	if err != nil {
+		return err
+	}
+	derived := slices.Concat(traced, planted, plantedTraced)
+	// The server compiles a policy once it is bound, so the bindings go last, and those of the markers last of all.
+	for _, step := range []struct {
+		copies  []policyCopy
+		install func(context.Context, policyCopy) error
+	}{
+		{asWritten, h.createUsersPolicy}, {slices.Concat(derived, markers), h.createPolicy},
+		{asWritten, h.createUsersBindings}, {derived, h.createBindings}, {markers, h.createBindings},
+	} {
+		if err := inParallel(step.copies, func(c policyCopy) error { return step.install(ctx, c) }); err != nil {
+			return err
+		}
+	}
+	if err := inParallel(h.policies, func(p *policy) error { return h.findParameters(ctx, p) }); err != nil {
+		return err
+	}
+	return h.awaitMarkers(ctx, markers)
+}
+
+func (h *harness) createUsersPolicy(ctx context.Context, c policyCopy) error {
+	return h.blameFile(c.of.Object, h.createPolicy(ctx, c))
+}
+
+func (h *harness) createUsersBindings(ctx context.Context, c policyCopy) error {
+	for i := range c.bindings {
+		if err := h.createBinding(ctx, c, i); err != nil {
+			return h.blameFile(c.of.bindings[i].Object, err)
+		}
+	}
+	return nil
+}
+
+// blameFile turns the server's refusal of one of the user's objects into invalid input.
+func (h *harness) blameFile(object manifest.Object, err error) error {
+	if h.isRefusal(err) || apierrors.IsAlreadyExists(err) {
+		return check.Invalid(object.Errorf("%s", h.filter.Message(withoutSubject(err))))
+	}
+	return err
+}
+
+func (h *harness) createPolicy(ctx context.Context, c policyCopy) error {
+	return createWithSpec(ctx, h.site, c.of.GetKind(), c.name, h.labels(), &c.spec)
+}
+
+func (h *harness) createBindings(ctx context.Context, c policyCopy) error {
+	for i := range c.bindings {
+		if err := h.createBinding(ctx, c, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *harness) createBinding(ctx context.Context, c policyCopy, i int) error {
+	return createWithSpec(ctx, h.site, c.of.GetKind()+bindingSuffix, bindingName(c.name, i), h.labels(), &c.bindings[i])
+}
+
+func createWithSpec[T any](ctx context.Context, s *site, kind, name string, labels map[string]string, spec *T) error {
+	served, err := s.servedKind(kind)
+	if err != nil {
+		return err
+	}
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(spec)
+	if err != nil {
+		return err
+	}
+	object := &unstructured.Unstructured{Object: map[string]any{"spec": content}}
+	object.SetGroupVersionKind(served.GroupVersionKind)
+	object.SetName(name)
+	object.SetLabels(labels)
+	options := metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}
+	_, err = s.Dynamic.Resource(served.Resource).Create(ctx, object, options)
+	return err
+}
+
+// removePolicies removes those of any check, including one that was killed.
+func (s *site) removePolicies(ctx context.Context) error {
+	var problems []error
+	for _, kind := range []string{
+		mutatingKind + bindingSuffix, validatingKind + bindingSuffix, mutatingKind, validatingKind,
+	} {
+		served, err := s.servedKind(kind)
+		if err == nil {
+			ofChecks := metav1.ListOptions{LabelSelector: checkLabel}
+			err = s.Dynamic.Resource(served.Resource).DeleteCollection(ctx, metav1.DeleteOptions{}, ofChecks)
+		}
+		if !meta.IsNoMatchError(err) {
+			problems = append(problems, err)
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// findParameters marks the bindings that would do nothing in silence, for want of a parameter.
+func (h *harness) findParameters(ctx context.Context, p *policy) error {
+	kind := p.parameterKind()
+	if !p.acts() || kind.Empty() {
+		return nil
+	}
+	mapping, err := h.Kinds.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return err
+	}
+	for i, b := range p.bindings {
+		ref := b.spec.ParamRef
+		if ref == nil || *ref.ParameterNotFoundAction != admissionv1.AllowAction { // the server has required the field
+			continue
+		}
+		options := metav1.ListOptions{Limit: 1}
+		if ref.Name != "" {
+			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, ref.Name).String()
+		} else if selector, err := metav1.LabelSelectorAsSelector(ref.Selector); err == nil {
+			options.LabelSelector = selector.String()
+		}
+		namespace := ref.Namespace
+		if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+			namespace = ""
+		}
+		found, err := h.Dynamic.Resource(mapping.Resource).Namespace(namespace).List(ctx, options)
+		if err != nil {
+			return err
+		}
+		p.bindings[i].lacksParameter = len(found.Items) == 0
 	}
 	return nil
 }

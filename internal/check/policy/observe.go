@@ -3,19 +3,38 @@ package policy
 import (
 	"context"
 	"fmt"
-	"slices"
+	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/manifest"
 )
 
-// harness is Haruspex's cluster while an experiment has it.
+// harness is an experiment on a site. Once its prerequisites are installed, only nameLocks changes.
 type harness struct {
-	*server
+	*site
 	*experiment
-	runID string
-	// undos remove the prerequisites, in reverse order.
-	undos []func(context.Context) error
+	finder *manifest.PodFinder
+	// defined are the custom kinds that the check installed, and unserved those that it has no definition for.
+	defined  map[schema.GroupKind]bool
+	unserved map[schema.GroupVersionKind]bool
+	// installed are the prerequisites that the user defined, and madeUp those that only have a name.
+	installed map[identity]manifest.Object
+	madeUp    []manifest.Object
+	// nameLocks has a *sync.Mutex for each identity that is stored.
+	nameLocks sync.Map
 }
+
+func newHarness(s *site, e *experiment) *harness {
+	return &harness{
+		site: s, experiment: e, finder: manifest.NewPodFinder(nil, nil), defined: map[schema.GroupKind]bool{},
+		unserved: map[schema.GroupVersionKind]bool{}, installed: map[identity]manifest.Object{},
+	}
+}
+
+func (*experiment) NeedsNodes() bool { return false }
 
 // Observe installs the policies, sends every input, prints what happened to it and records the claims.
 func (e *experiment) Observe(ctx context.Context, run check.Run) error {
@@ -29,47 +48,73 @@ func (e *experiment) Observe(ctx context.Context, run check.Run) error {
 	if err != nil {
 		return err
 	}
-	h := &harness{server: &server{cluster}, experiment: e, runID: run.ID()}
-	defer func() { run.NoteLeftovers(h.tearDown(ctx)) }()
-	end := run.Start(fmt.Sprintf("check %d policies on %d inputs", len(e.policies), len(e.inputs)))
+	claims := e.Claims() // before any policy is found to be left out
+	end := run.Start(fmt.Sprintf("check %d policies on %d objects", len(e.policies), len(e.inputs)+len(e.denials)))
 	defer end()
+	s, err := openSite(ctx, cluster, run.ID())
+	if err != nil {
+		return err
+	}
+	h := newHarness(s, e)
+	defer func() { run.NoteLeftovers(h.tearDown(ctx)) }()
 
-	samples, control, err := h.sendAll(ctx)
+	found, control, err := h.observe(ctx)
 	if err != nil {
 		return e.filter.Error(err)
 	}
-	found := h.findings(ctx, samples)
+	h.printSetUp(run)
 	printFindings(run, found)
-	e.record(run, found, control)
+	record(run, claims, found, control)
 	return nil
 }
 
+func (h *harness) observe(ctx context.Context) (found, control findings, err error) {
+	planted, err := newControls()
+	if err != nil {
+		return found, control, err
+	}
+	if h.old != nil { // with no policy acting, this server can play the old cluster
+		planted.old = h.server
+	}
+	controls := newHarness(h.site, planted)
+	if err := h.installPrerequisites(ctx); err != nil {
+		return found, control, err
+	}
+	if err := h.installPolicies(ctx, controls); err != nil {
+		return found, control, err
+	}
+	trials, err := h.sendAll(ctx)
+	if err != nil {
+		return found, control, err
+	}
+	controlTrials, err := controls.sendAll(ctx)
+	if err != nil {
+		return found, control, err
+	}
+	return h.findings(ctx, trials), controls.findings(ctx, controlTrials), ctx.Err()
+}
+
 // record pairs each claim's trial with its control.
-func (e *experiment) record(run check.Run, found findings, control controlSample) {
-	run.Record(inputsAdmitted.ID, check.Observed(found.admissions, []admission{control.admission()}))
-
-	if found.usesKnown {
-		run.Record(policiesMatch.ID, check.Observed(found.uses, []policyUse{found.controlUse}))
-	} else {
-		run.Record(policiesMatch.ID, check.Inconclusive("an input was refused, which hides the policies that matched it"))
+func record(run check.Run, claims []*catalog.Claim, found, control findings) {
+	observations := map[string]check.Observation{
+		inputsAdmitted.ID:   observed(found.creations, control.creations),
+		updatesAdmitted.ID:  observed(found.updates, control.updates),
+		policiesMatch.ID:    observed(found.uses, control.uses),
+		errorsShown.ID:      observed(found.errors, control.errors),
+		idempotent.ID:       observed(found.again, control.again),
+		deniedAsExpected.ID: observed(found.denials, control.denials),
+		asExpected.ID:       observed(found.expected, control.expected),
+		containsExpected.ID: observed(found.contained, control.contained),
+		sameAsOld.ID:        observed(found.old, control.old),
 	}
-
-	controlArm := func(want, got result) []comparison { return []comparison{e.compare(control.sample, want, got)} }
-	run.Record(idempotent.ID, check.Observed(found.again, controlArm(control.drifted, control.driftedAgain)))
-
-	if e.hasExpected {
-		run.Record(asExpected.ID, check.Observed(found.expected, controlArm(control.expected, control.drifted)))
-	}
-	if e.old == nil {
-		return
-	}
-	// One input that differs refutes the claim, even if another could not be compared.
-	differs := slices.ContainsFunc(found.old, func(c comparison) bool { return !c.agrees() })
-	if found.oldErr != nil && !differs {
-		run.Record(sameAsOld.ID, check.Inconclusive(found.oldErr.Error()))
-	} else {
-		run.Record(sameAsOld.ID, check.Observed(found.old, controlArm(control.old, control.drifted)))
+	for _, c := range claims {
+		run.Record(c.ID, observations[c.ID])
 	}
 }
 
-func (*experiment) NeedsNodes() bool { return false }
+func observed[T any](trial, control []T) check.Observation {
+	if len(trial) == 0 {
+		return check.Inconclusive("no input was admitted, so there was nothing to try")
+	}
+	return check.Observed(trial, control)
+}

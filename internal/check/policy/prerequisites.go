@@ -3,47 +3,24 @@ package policy
 import (
 	"cmp"
 	"context"
-	"errors"
-	"maps"
+	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
-	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
-
-// explainError turns the server's refusal of an object into invalid input. Any other error stays as it is.
-func (h *harness) explainError(object manifest.Object, err error) error {
-	switch {
-	case meta.IsNoMatchError(err):
-		return check.Invalid(object.Errorf("the cluster has no kind %s in %s; give its %s with -f",
-			object.GetKind(), object.GetAPIVersion(), definitionKind))
-	case h.isRefusal(err) || apierrors.IsAlreadyExists(err):
-		return check.Invalid(object.Errorf("%w", err))
-	default:
-		return err
-	}
-}
-
-// tearDown removes the prerequisites, after the policies that read them.
-func (h *harness) tearDown(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(check.RequestTimeout))
-	defer cancel()
-	problems := []error{h.removePolicies(ctx)}
-	for _, undo := range slices.Backward(h.undos) {
-		problems = append(problems, h.filter.Error(ignoreNotFound(undo(ctx))))
-	}
-	return errors.Join(problems...)
-}
 
 // stub is an object with only a name. source is where the object that needs it came from.
 func stub(kind, namespace, name, source string) manifest.Object {
@@ -54,177 +31,181 @@ func stub(kind, namespace, name, source string) manifest.Object {
 	return object
 }
 
-// installPrerequisites creates definitions, then namespaces, then the rest, then service accounts.
-func (h *harness) installPrerequisites(ctx context.Context) error {
-	for _, definition := range ofKind(h.prerequisites, definitionKind) {
-		if err := h.create(ctx, definition); err != nil {
-			return h.explainError(definition, err)
-		}
-	}
-	all := slices.Clone(h.prerequisites)
-	for _, in := range h.inputs {
-		all = append(all, in.Object)
+func isBuiltIn(kind schema.GroupVersionKind) bool {
+	return !kind.Empty() && scheme.Scheme.IsGroupRegistered(kind.Group) || kind.Group == definitions.Group
+}
+
+// sentObjects are all that go to the server as dry runs.
+func (e *experiment) sentObjects() (objects []manifest.Object) {
+	for _, in := range e.inputs {
+		objects = append(objects, in.Object)
 		if in.expected != nil {
-			all = append(all, *in.expected)
+			objects = append(objects, *in.expected)
 		}
 	}
-	for _, object := range all {
-		if err := h.awaitKind(ctx, object); err != nil {
-			return h.explainError(object, err)
-		}
+	for _, d := range e.denials {
+		objects = append(objects, d.Object)
 	}
-	if err := h.createNeeded(ctx, all, "Namespace", namespaceOf); err != nil {
+	return objects
+}
+
+// installPrerequisites creates definitions, then namespaces, then the rest.
+func (h *harness) installPrerequisites(ctx context.Context) error {
+	others := slices.DeleteFunc(slices.Clone(h.prerequisites), func(o manifest.Object) bool {
+		return o.GetKind() == definitionKind
+	})
+	all := slices.Concat(others, h.sentObjects())
+	if err := h.installDefinitions(ctx, all); err != nil {
 		return err
 	}
-	for _, object := range h.prerequisites {
-		if !slices.Contains([]string{definitionKind, "Namespace", "ServiceAccount"}, object.GetKind()) {
-			if err := h.create(ctx, object); err != nil {
-				return h.explainError(object, err)
-			}
-		}
-	}
-	return h.createNeeded(ctx, all, "ServiceAccount", accountOf)
-}
-
-// awaitKind sets the object's namespace for its kind's scope. It waits for a kind that -f has just defined.
-func (h *harness) awaitKind(ctx context.Context, object manifest.Object) error {
-	kind := object.GroupVersionKind()
-	defined := slices.ContainsFunc(ofKind(h.prerequisites, definitionKind), func(definition manifest.Object) bool {
-		group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
-		name, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
-		return group == kind.Group && name == kind.Kind
-	})
-	var mappingErr error
-	waitErr := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(check.RequestTimeout), true,
-		func(context.Context) (bool, error) {
-			_, mappingErr = h.Resource(object.Unstructured)
-			if defined && meta.IsNoMatchError(mappingErr) {
-				h.Kinds.Reset()
-				return false, nil
-			}
-			return true, nil
-		})
-	if mappingErr != nil {
-		return mappingErr
-	}
-	return waitErr
-}
-
-func namespaceOf(object manifest.Object) manifest.Object {
-	return stub("Namespace", "", object.GetNamespace(), object.Source)
-}
-
-// accountOf names a pod's service account, without which admission refuses it.
-func accountOf(object manifest.Object) manifest.Object {
-	var name string
-	if object.GetKind() == "Pod" {
-		current, _, _ := unstructured.NestedString(object.Object, "spec", "serviceAccountName")
-		legacy, _, _ := unstructured.NestedString(object.Object, "spec", "serviceAccount")
-		name = cmp.Or(current, legacy, "default")
-	}
-	return stub("ServiceAccount", object.GetNamespace(), name, object.Source)
-}
-
-// createNeeded creates the objects of a kind that are in -f or that another object needs.
-// One that the user defined, in -f or as an input, gets that content.
-func (h *harness) createNeeded(
-	ctx context.Context, all []manifest.Object, kind string, neededBy func(manifest.Object) manifest.Object,
-) error {
-	wanted, definitions := ofKind(h.prerequisites, kind), ofKind(all, kind)
 	for _, object := range all {
-		needed := neededBy(object)
-		same := func(other manifest.Object) bool { return other.Title() == needed.Title() }
-		if needed.GetName() == "" || slices.ContainsFunc(wanted, same) {
-			continue
+		if err := h.place(object); err != nil {
+			return err
 		}
-		if i := slices.IndexFunc(definitions, same); i >= 0 {
-			needed = definitions[i]
-		}
-		wanted = append(wanted, needed)
 	}
-	for _, object := range wanted {
-		err := h.create(ctx, object)
-		if apierrors.IsAlreadyExists(err) {
-			if !slices.Contains(definitions, object) {
-				continue
-			}
-			err = h.overwrite(ctx, object)
-		}
-		if err != nil {
-			return h.explainError(object, err)
+	h.finder = manifest.NewPodFinder(all, h.flags.ExcusedKinds)
+
+	// A parameter whose kind is not served cannot be created. Its policy is left out.
+	wanted := slices.DeleteFunc(others, func(o manifest.Object) bool { return h.unserved[o.GroupVersionKind()] })
+	wanted = append(wanted, h.needed(all, wanted)...)
+	rest := slices.DeleteFunc(slices.Clone(wanted), func(o manifest.Object) bool { return o.GetKind() == "Namespace" })
+	for _, objects := range [][]manifest.Object{ofKind(wanted, "Namespace"), rest} {
+		if err := inParallel(objects, func(o manifest.Object) error { return h.install(ctx, o) }); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// overwrite makes an object that exists anyway, such as the default namespace, match its definition until tearDown.
-func (h *harness) overwrite(ctx context.Context, definition manifest.Object) error {
-	resource, err := h.Resource(definition.Unstructured)
-	if err != nil {
-		return err
-	}
-	replaceWith := func(ctx context.Context, object *unstructured.Unstructured) error {
-		_, err := resource.Update(ctx, withoutServerFields(object), metav1.UpdateOptions{})
-		return err
-	}
-	original, err := resource.Get(ctx, definition.GetName(), metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	h.undos = append(h.undos, func(ctx context.Context) error { return replaceWith(ctx, original) })
-	return replaceWith(ctx, definition.Unstructured)
-}
-
-// create creates an object with the run's label. It replaces one that an earlier check left behind.
-func (h *harness) create(ctx context.Context, source manifest.Object) error {
-	object := withoutServerFields(source.Unstructured)
-	resource, err := h.Resource(object)
-	if err != nil {
-		return err
-	}
-	labels := h.labels()
-	maps.Copy(labels, object.GetLabels())
-	object.SetLabels(labels)
-	h.undos = append(h.undos, func(ctx context.Context) error {
-		current, err := resource.Get(ctx, object.GetName(), metav1.GetOptions{})
-		if err != nil || current.GetLabels()[session.RunLabel] != h.runID {
-			return err
+// definedKinds returns the kind that a CustomResourceDefinition defines, at each version that it serves.
+func definedKinds(definition manifest.Object) (kind schema.GroupKind, served []schema.GroupVersionKind) {
+	spec, _ := definition.Object["spec"].(map[string]any)
+	kind.Group, _, _ = unstructured.NestedString(spec, "group")
+	kind.Kind, _, _ = unstructured.NestedString(spec, "names", "kind")
+	for _, version := range objectsIn(spec, "versions") {
+		if version["served"] == true {
+			served = append(served, kind.WithVersion(fmt.Sprint(version["name"])))
 		}
-		return resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})
-	})
-	return wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(readyWithin), true,
-		func(ctx context.Context) (bool, error) {
-			_, createErr := resource.Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
-			if !apierrors.IsAlreadyExists(createErr) {
-				return true, createErr
-			}
-			isLeftover, err := h.deleteLeftover(ctx, resource, object.GetName())
-			if err == nil && !isLeftover {
-				return true, createErr
-			}
-			return false, err
-		})
+	}
+	return kind, served
 }
 
-// deleteLeftover deletes the object if an earlier check created it. It returns false for any other object.
-func (h *harness) deleteLeftover(ctx context.Context, client dynamic.ResourceInterface, name string) (bool, error) {
-	existing, err := client.Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return true, ignoreNotFound(err)
+// installDefinitions creates those that the objects or the policies' parameters need, and waits until they are served.
+func (h *harness) installDefinitions(ctx context.Context, objects []manifest.Object) error {
+	used := map[schema.GroupKind]bool{}
+	for _, object := range objects {
+		used[object.GroupVersionKind().GroupKind()] = true
 	}
-	_, byACheck := existing.GetLabels()[checkLabel]
-	if !byACheck || existing.GetLabels()[session.RunLabel] == h.runID {
-		return false, nil
+	for _, p := range h.policies {
+		used[p.parameterKind().GroupKind()] = true
 	}
-	if existing.GetDeletionTimestamp() != nil {
-		return true, nil
+	var needed []manifest.Object
+	var awaited []schema.GroupVersionKind
+	for _, definition := range ofKind(h.prerequisites, definitionKind) {
+		if kind, served := definedKinds(definition); used[kind] {
+			needed, awaited = append(needed, definition), append(awaited, served...)
+			h.defined[kind] = true
+			if err := h.place(definition); err != nil {
+				return err
+			}
+			h.installed[h.identityOf(definition)] = definition
+		}
 	}
-	return true, ignoreNotFound(client.Delete(ctx, name, metav1.DeleteOptions{})) // that check was killed
+	if err := inParallel(needed, func(o manifest.Object) error { return h.blameFile(o, h.create(ctx, o)) }); err != nil {
+		return err
+	}
+	for _, kind := range awaited {
+		err := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(check.RequestTimeout), true,
+			func(context.Context) (bool, error) {
+				_, err := h.Kinds.RESTMapping(kind.GroupKind(), kind.Version)
+				if meta.IsNoMatchError(err) {
+					h.Kinds.Reset()
+					return false, nil
+				}
+				return true, err
+			})
+		if err != nil {
+			return fmt.Errorf("waiting for the API server to serve %s: %w", kind.Kind, err)
+		}
+	}
+	return nil
 }
 
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
+// place sets an object's namespace for its kind's scope, and takes note of a custom kind that is not served.
+func (h *harness) place(object manifest.Object) error {
+	kind := object.GroupVersionKind()
+	mapping, err := h.mappingOf(object.Unstructured)
+	switch {
+	case meta.IsNoMatchError(err) && (isBuiltIn(kind) || h.defined[kind.GroupKind()]):
+		return check.Invalid(object.Errorf("the API server has no kind %s in %s", kind.Kind, object.GetAPIVersion()))
+	case meta.IsNoMatchError(err):
+		h.unserved[kind] = true
+	case err != nil:
+		return err
+	case mapping.Scope.Name() == meta.RESTScopeNameRoot:
+		object.SetNamespace("")
 		return nil
 	}
-	return err
+	object.SetNamespace(cmp.Or(object.GetNamespace(), h.flags.Namespace))
+	return nil
+}
+
+// needed returns what admission looks up for the objects, and -f lacks. An input that defines one gives its content.
+func (h *harness) needed(objects, inFiles []manifest.Object) (needed []manifest.Object) {
+	for _, object := range inFiles {
+		h.installed[h.identityOf(object)] = object
+	}
+	inputs, isListed := h.inputsByIdentity(), map[identity]bool{}
+	for _, object := range objects {
+		for _, one := range h.lookedUpFor(object) {
+			id := h.identityOf(one)
+			if _, isInFiles := h.installed[id]; isInFiles || isListed[id] || one.GetName() == "" {
+				continue
+			}
+			isListed[id] = true
+			if namesakes := inputs[id]; len(namesakes) > 0 {
+				one = namesakes[0].Object
+				h.installed[id] = one
+			} else {
+				h.madeUp = append(h.madeUp, one)
+			}
+			needed = append(needed, one)
+		}
+	}
+	return needed
+}
+
+// lookedUpFor returns stubs of the object's namespace, and of the account and the classes of its pods.
+func (h *harness) lookedUpFor(object manifest.Object) []manifest.Object {
+	stubs := []manifest.Object{stub("Namespace", "", object.GetNamespace(), object.Source)}
+	for _, template := range h.finder.Find(object).Templates {
+		spec := template.Spec
+		account := cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default")
+		stubs = append(stubs, stub("ServiceAccount", object.GetNamespace(), account, object.Source))
+		if name := spec.PriorityClassName; !strings.HasPrefix(name, "system-") {
+			class := stub("PriorityClass", "", name, object.Source)
+			class.SetAPIVersion(schedulingv1.SchemeGroupVersion.String())
+			class.Object["value"] = int64(*cmp.Or(spec.Priority, new(int32)))
+			stubs = append(stubs, class)
+		}
+		if spec.RuntimeClassName != nil {
+			class := stub("RuntimeClass", "", *spec.RuntimeClassName, object.Source)
+			class.SetAPIVersion(nodev1.SchemeGroupVersion.String())
+			class.Object["handler"] = "none"
+			stubs = append(stubs, class)
+		}
+	}
+	return stubs
+}
+
+// install creates an object. If it exists anyway, as the default namespace does, the user's definition replaces it.
+func (h *harness) install(ctx context.Context, object manifest.Object) error {
+	err := h.create(ctx, object)
+	if apierrors.IsAlreadyExists(err) {
+		if _, isUsers := h.installed[h.identityOf(object)]; !isUsers {
+			return nil
+		}
+		err = h.overwrite(ctx, object)
+	}
+	return h.blameFile(object, err)
 }

@@ -3,87 +3,29 @@ package policy
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"reflect"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/manifest"
 )
 
 const parallelRequests = 4
 
-// sample is one input, and the result of each of its dry runs.
-type sample struct {
-	input
-	// plain and expected are the input and its expected object, with no policy. old is from the old cluster.
-	plain, expected, old result
-	// oldErr is set if the old cluster did not judge the input.
-	oldErr error
-
-	// mutated is under the policies as written. traced and strict are under those variants.
-	mutated, traced, strict result
-	// outcomes has mutated and then, if the order of the policies matters, the results of two orders.
-	outcomes []outcome
-}
-
-// outcome is one result that the policies can give, and what happens when that result is sent again.
-type outcome struct {
-	once, twice result
-	order       []string
-}
-
-// controlSample is one input's results under the control policies.
-type controlSample struct {
-	sample
-	drifted, driftedAgain, refused result
-}
-
-// sendAll installs what the check needs, and sends every input under each variant.
-func (h *harness) sendAll(ctx context.Context) ([]sample, controlSample, error) {
-	var samples []sample
-	for _, in := range h.inputs {
-		samples = append(samples, sample{input: in})
-	}
-	var control controlSample
-	if err := h.installControls(ctx); err != nil {
-		return nil, control, err
-	}
-	if err := h.installPrerequisites(ctx); err != nil {
-		return nil, control, err
-	}
-	if err := h.forEach(ctx, samples, withoutPolicies); err != nil {
-		return nil, control, err
-	}
-	control, err := h.underControls(ctx, samples)
-	if err != nil {
-		return nil, control, err
-	}
-	if err := h.installPolicies(ctx); err != nil {
-		return nil, control, err
-	}
-	if err := h.forEach(ctx, samples, underPolicies); err != nil {
-		return nil, control, err
-	}
-	return samples, control, nil
-}
-
-// forEach runs a step on several samples at a time. It returns the first error in the order of the files.
-func (h *harness) forEach(
-	ctx context.Context, samples []sample, step func(context.Context, *sender, *sample) error,
-) error {
-	problems := make([]error, len(samples))
+// inParallel returns the first error in the order of the items.
+func inParallel[T any](items []T, do func(T) error) error {
+	problems := make([]error, len(items))
 	var group errgroup.Group
 	group.SetLimit(parallelRequests)
-	for i := range samples {
+	for i, item := range items {
 		group.Go(func() error {
-			out := &sender{harness: h}
-			problems[i] = step(ctx, out, &samples[i])
-			if out.err != nil {
-				problems[i] = samples[i].Errorf("%w", out.err)
-			}
+			problems[i] = do(item)
 			return nil
 		})
 	}
@@ -91,114 +33,250 @@ func (h *harness) forEach(
 	return cmp.Or(problems...)
 }
 
-// sender sends a series of dry runs. It keeps its first error, and sends nothing after that.
+// trial is one of the user's objects, and all that was sent for it. It has either an input or a denial.
+type trial struct {
+	manifest.Object
+	input  *input
+	denial *denial
+	// samples are the object, and then what it makes.
+	samples []*sample
+	// missingPods is set if it makes pods that could not be sent.
+	missingPods *gap
+}
+
+// sample is an object that is created, by the user or by a controller.
+type sample struct {
+	product
+	// old is the object as it would be if no policy had changed its owner.
+	old *unstructured.Unstructured
+	// inheritsChange is set if one has.
+	inheritsChange bool
+
+	// created is nil if the server does not have the kind. gap is set if the answer depends on that.
+	created *ruling
+	gap     *gap
+	// plain is the result with no policy, and mutated that under the mutating policies, even if it is then denied.
+	plain, mutated answer
+	// outcomes has mutated and then, if the order of the policies matters, the results of two orders.
+	outcomes []outcome
+	// expected is its object of --expect with no policy, or nil. fromOld is from the old cluster.
+	expected *answer
+	fromOld  answer
+	oldErr   error
+
+	followUps []followUp
+}
+
+func (s *sample) isAdmitted() bool { return s.created != nil && !s.created.isBlocked() }
+
+func (s *sample) isChanged() bool { return !reflect.DeepEqual(s.plain.object, s.mutated.object) }
+
+// sender sends a series of calls. It keeps its first error, and sends nothing after that.
 type sender struct {
 	*harness
 	err error
 }
 
-// send does nothing with a nil object, which is what a refused dry run leaves.
-func (out *sender) send(ctx context.Context, object *unstructured.Unstructured, v variant) (sent result) {
-	if out.err != nil || object == nil {
-		return sent
+func (out *sender) fail(err error) {
+	if out.err == nil {
+		out.err = err
 	}
-	sent, out.err = out.dryRun(ctx, object, out.manager(v))
-	sent.refusal = out.filter.Message(out.restoreNames(sent.refusal))
-	for i, cause := range sent.causes {
-		sent.causes[i] = out.restoreNames(cause)
-	}
-	return sent
 }
 
-func withoutPolicies(ctx context.Context, out *sender, s *sample) error {
-	s.plain = out.send(ctx, s.Unstructured, plain)
-	s.expected = s.plain
-	if expected := s.input.expected; expected != nil {
-		s.expected = out.send(ctx, expected.Unstructured, plain)
-		if s.expected.object == nil {
-			return check.Invalid(expected.Errorf("is refused: %s", s.expected.refusal))
+func (out *sender) send(ctx context.Context, c call) (got answer) {
+	if out.err == nil {
+		got, out.err = out.do(ctx, c)
+	}
+	return got
+}
+
+// resultOf creates an object as a dry run. It does nothing with a nil object, which is what a refusal leaves.
+func (out *sender) resultOf(
+	ctx context.Context, object *unstructured.Unstructured, user string, acting ...string,
+) (got answer) {
+	if out.err == nil && object != nil {
+		got, out.err = out.dryRun(ctx, creation(object, user).under(acting...))
+	}
+	return got
+}
+
+// sendAll creates every object as a dry run. Only then does it store some, since their names are taken meanwhile.
+func (h *harness) sendAll(ctx context.Context) ([]*trial, error) {
+	var trials []*trial
+	for _, in := range h.inputs {
+		trials = append(trials, &trial{Object: in.Object, input: in})
+	}
+	for _, d := range h.denials {
+		trials = append(trials, &trial{Object: d.Object, denial: d})
+	}
+	if err := h.forEach(ctx, trials, (*sender).create); err != nil {
+		return nil, err
+	}
+	var ordinary, influential []*trial
+	for _, t := range trials {
+		if h.influencesAdmission(t.Object) {
+			influential = append(influential, t)
+		} else {
+			ordinary = append(ordinary, t)
 		}
+	}
+	if err := h.forEach(ctx, ordinary, (*sender).update); err != nil {
+		return nil, err
+	}
+	for _, t := range influential {
+		if err := h.forEach(ctx, []*trial{t}, (*sender).update); err != nil {
+			return nil, err
+		}
+	}
+	return trials, nil
+}
+
+func (h *harness) forEach(
+	ctx context.Context, trials []*trial, step func(*sender, context.Context, *trial) error,
+) error {
+	return inParallel(trials, func(t *trial) error {
+		out := &sender{harness: h}
+		err := step(out, ctx, t)
+		if out.err != nil {
+			return t.Errorf("%w", out.err)
+		}
+		return err
+	})
+}
+
+func (out *sender) create(ctx context.Context, t *trial) error {
+	own := &sample{product: product{object: t.Unstructured}, old: t.Unstructured}
+	t.samples = []*sample{own}
+	pods := out.finder.Find(t.Object)
+	if out.unserved[t.GroupVersionKind()] {
+		own.gap = out.gapOfUnserved(t, pods)
+	}
+	if t.denial != nil && t.denial.verb != admissionv1.Create {
+		return nil
+	}
+	if !out.unserved[t.GroupVersionKind()] {
+		out.sendSample(ctx, t, own)
+		if own.created.refusal != nil && own.created.isInvalid() && own.plain.isInvalid() {
+			return check.Invalid(t.Errorf("is refused with no policy too: %s", out.refusalIn(own.plain)))
+		}
+		if err := out.sendExpected(ctx, t, own); err != nil {
+			return err
+		}
+	}
+	if pods.Missing != "" && !out.isParameter(t.Object) && out.podsMatter(t.GetNamespace()) {
+		t.missingPods = &gap{Reason: pods.Missing + ". --excuse-kind " + t.GetKind() + " allows that", Excused: pods.Excused}
+	}
+	out.sendProducts(ctx, t, own)
+	return nil
+}
+
+// gapOfUnserved is nil for a well-known kind that no policy has a rule for.
+func (h *harness) gapOfUnserved(t *trial, pods manifest.Pods) *gap {
+	kind := t.GroupVersionKind()
+	resource, _ := meta.UnsafeGuessKindToResource(kind)
+	isRuled := h.anyPolicy(func(p *policy) bool {
+		return p.namesGroup(kind.Group) || p.mayMatchResource(resource.GroupResource())
+	})
+	if !isRuled && t.denial == nil && pods.Missing == "" {
+		return nil
+	}
+	return h.gapOf(t.Unstructured, fmt.Sprintf("is not sent: the API server has no kind %s in %s; give its %s with -f",
+		kind.Kind, t.GetAPIVersion(), definitionKind))
+}
+
+func (h *harness) gapOf(object *unstructured.Unstructured, reason string) *gap {
+	return &gap{Reason: reason, Excused: manifest.Object{Unstructured: object}.IsOfKind(h.flags.ExcusedKinds)}
+}
+
+// podsMatter reports whether anything in the files could deny or change a pod in the namespace.
+func (h *harness) podsMatter(namespace string) bool {
+	defined, isDefined := h.installed[h.identityOf(stub("Namespace", "", namespace, ""))]
+	return h.anyPolicy((*policy).mayMatchPods) || isDefined && defined.GetLabels()[enforceLabel] != ""
+}
+
+const enforceLabel = "pod-security.kubernetes.io/enforce"
+
+// sendProducts sends what a controller would make of a sample. A ReplicaSet or a Job is sent only for a policy on it.
+func (out *sender) sendProducts(ctx context.Context, t *trial, owner *sample) {
+	products, err := productsOf(out.finder, cmp.Or(owner.mutated.object, owner.object))
+	out.fail(err)
+	olds, err := productsOf(out.finder, owner.old)
+	out.fail(err)
+	if out.err != nil {
+		return
+	}
+	for _, made := range products {
+		s := &sample{product: made, old: made.object, inheritsChange: owner.inheritsChange || owner.isChanged()}
+		if i := slices.IndexFunc(olds, func(old product) bool { return old.part == made.part }); i >= 0 {
+			s.old = olds[i].object
+		}
+		if kindOf(made.object) == podKind || len(out.policiesFor(made.object)) > 0 {
+			out.sendSample(ctx, t, s)
+			t.samples = append(t.samples, s)
+		}
+		if s.created != nil && !isBuiltIn(t.GroupVersionKind()) && s.created.isInvalid() && s.plain.isInvalid() {
+			s.gap = out.gapOf(t.Unstructured, "its controller adds to the template, which is not a valid pod by itself: "+
+				out.refusalIn(s.plain))
+		}
+		out.sendProducts(ctx, t, s)
+	}
+}
+
+// policiesFor returns those that have a rule for any request on the object.
+func (out *sender) policiesFor(object *unstructured.Unstructured) []*policy {
+	candidates := out.candidates(call{verb: admissionv1.Create, object: object})
+	for _, step := range stepsFor(object) {
+		candidates = append(candidates, out.candidates(step.on(object))...)
+	}
+	return candidates
+}
+
+// sendSample creates one object as a dry run, with the policies and without.
+func (out *sender) sendSample(ctx context.Context, t *trial, s *sample) {
+	c := creation(s.object, s.user)
+	s.created = out.judge(ctx, c)
+	mutators := s.created.mutators()
+	if s.mutated = s.created.answer; s.mutated.object != nil {
+		normal, err := normalise(c.object, s.mutated.object, c.object.GetName())
+		s.mutated.object = normal
+		out.fail(err)
+	} else if s.created.nameTaken || s.created.refusedByPolicy() && len(mutators) > 0 {
+		s.mutated = out.resultOf(ctx, s.object, s.user, allMutating)
+	}
+	if s.plain = s.mutated; len(mutators) > 0 {
+		s.plain = out.resultOf(ctx, s.object, s.user)
+	}
+	if t.input == nil {
+		return
+	}
+	if s.isAdmitted() {
+		s.outcomes = out.outcomesOf(ctx, s)
 	}
 	if out.old != nil {
-		old, err := out.old.dryRun(ctx, s.Unstructured, "haruspex")
-		old.refusal = out.filter.Message(old.refusal)
-		s.old, s.oldErr = old, out.filter.Error(err)
+		s.fromOld, s.oldErr = out.old.dryRun(ctx, creation(s.object, ""))
 	}
+}
+
+func (out *sender) sendExpected(ctx context.Context, t *trial, s *sample) error {
+	if t.input == nil || t.input.expected == nil {
+		return nil
+	}
+	expected := out.resultOf(ctx, t.input.expected.Unstructured, "")
+	if expected.isInvalid() {
+		return check.Invalid(t.input.expected.Errorf("is refused: %s", out.refusalIn(expected)))
+	}
+	s.expected = &expected
 	return nil
 }
 
-// underControls picks an input that policies apply to and, if possible, that the old cluster admitted too.
-func (h *harness) underControls(ctx context.Context, samples []sample) (controlSample, error) {
-	suitability := func(s sample) int {
-		switch {
-		case s.expected.object == nil || s.GroupVersionKind().Group == admissionv1.GroupName:
-			return 0
-		case h.old != nil && s.old.object == nil:
-			return 1
-		default:
-			return 2
-		}
+// refusalIn returns what may be shown of a refusal, or "".
+func (e *experiment) refusalIn(got answer) string {
+	if got.refusal == nil {
+		return ""
 	}
-	c := controlSample{sample: slices.MaxFunc(samples, func(a, b sample) int { return suitability(a) - suitability(b) })}
-	valid := cmp.Or(c.plain.object, c.expected.object, c.Unstructured)
-	out := &sender{harness: h}
-	c.refused = out.send(ctx, valid, refusing)
-	c.drifted = out.send(ctx, valid, drifting)
-	c.driftedAgain = out.send(ctx, c.drifted.object, drifting)
-	return c, out.err
-}
-
-func underPolicies(ctx context.Context, out *sender, s *sample) error {
-	s.mutated = out.send(ctx, s.Unstructured, asWritten)
-	s.traced = out.send(ctx, s.Unstructured, traced)
-	if s.mutated.object == nil && s.plain.object == nil { // an input may lack what a policy fills in
-		return check.Invalid(s.Errorf("is refused with no policy too: %s", s.plain.refusal))
+	message := withoutSubject(got.refusal)
+	if match := policyCause.FindStringSubmatch(message); match != nil && ownCopy.MatchString(match[1]) {
+		message = match[3] // the name of a copy would mean nothing to the user
 	}
-	if out.ignoresErrors() {
-		s.strict = out.send(ctx, s.Unstructured, strict)
-	}
-	s.outcomes = []outcome{{once: s.mutated, twice: out.send(ctx, s.mutated.object, asWritten)}}
-	s.outcomes = append(s.outcomes, out.inBothOrders(ctx, s)...)
-	return nil
-}
-
-// inBothOrders applies the matching policies forwards and backwards. It returns nothing if the order does not matter.
-func (out *sender) inBothOrders(ctx context.Context, s *sample) []outcome {
-	forwards := out.matching(*s)
-	if len(forwards) < 2 {
-		return nil
-	}
-	backwards := slices.Clone(forwards)
-	slices.Reverse(backwards)
-	var stable *unstructured.Unstructured
-	if reflect.DeepEqual(s.mutated.object, s.outcomes[0].twice.object) {
-		stable = s.mutated.object
-	}
-	one := out.inOrder(ctx, s.Unstructured, forwards, stable)
-	other := out.inOrder(ctx, s.Unstructured, backwards, stable)
-	if one.once.object == nil || other.once.object == nil || reflect.DeepEqual(one.once.object, other.once.object) {
-		return nil
-	}
-	one.twice = out.send(ctx, one.once.object, asWritten)
-	other.twice = out.send(ctx, other.once.object, asWritten)
-	return []outcome{one, other}
-}
-
-// inOrder applies the policies one at a time, and then reinvokes those that ask for it, as the server would.
-// The second pass stops early at stable, which the policies are known to leave unchanged.
-func (out *sender) inOrder(
-	ctx context.Context, object *unstructured.Unstructured, policies []int, stable *unstructured.Unstructured,
-) outcome {
-	applied := outcome{once: result{object: object}}
-	for _, i := range policies {
-		applied.once = out.send(ctx, applied.once.object, alone(i))
-		applied.order = append(applied.order, out.policies[i].typed.Name)
-	}
-	for _, i := range policies {
-		reinvoked := out.policies[i].typed.Spec.ReinvocationPolicy == admissionv1.IfNeededReinvocationPolicy
-		if reinvoked && !reflect.DeepEqual(applied.once.object, stable) {
-			applied.once = out.send(ctx, applied.once.object, alone(i))
-		}
-	}
-	return applied
+	return e.filter.Message(firstLine(message))
 }

@@ -1,14 +1,25 @@
 package policy
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/session"
@@ -19,72 +30,221 @@ import (
 const (
 	// maxKeptName leaves room for an id within the shortest limit on names, a CronJob's 52 characters.
 	maxKeptName = 44
-	pollEvery   = 100 * time.Millisecond
+	pollEvery   = 50 * time.Millisecond
 	// readyWithin covers the 30 s for which the API server may not know a new kind.
-	readyWithin = 90 * time.Second
+	readyWithin  = 90 * time.Second
+	fieldManager = "haruspex"
 )
 
 // server is an API server that objects are sent through.
-type server struct{ *check.Cluster }
-
-// result is an object after admission, or else why it was refused.
-type result struct {
-	object  *unstructured.Unstructured
-	refusal string
-	// causes has a line for each policy that refused it.
-	causes []string
-	// renamed is set if an object of that name exists, so the dry run used another name.
-	renamed bool
+type server struct {
+	*check.Cluster
+	// self is the user of the kubeconfig. It is needed only to send a call with acting policies.
+	self authenticationv1.UserInfo
 }
 
-// dryRun sends an object as the given field manager. An error means that the server did not judge it.
-func (s *server) dryRun(ctx context.Context, object *unstructured.Unstructured, manager string) (result, error) {
-	sent := asNew(object)
-	resource, err := s.Resource(sent)
+// call is one request. It is a dry run unless persists is set.
+type call struct {
+	verb   admissionv1.OperationType
+	object *unstructured.Unstructured
+	// An UPDATE is a patch of the object, or of its subresource. patchType defaults to a merge patch.
+	subresource string
+	patch       []byte
+	patchType   types.PatchType
+	// user sends it in place of the administrator.
+	user string
+	// acting names the copies of policies that the request passes through. See gate.
+	acting   []string
+	persists bool
+}
+
+func creation(object *unstructured.Unstructured, user string) call {
+	return call{verb: admissionv1.Create, object: asNew(object), user: user}
+}
+
+func (c call) under(acting ...string) call {
+	c.acting = acting
+	return c
+}
+
+// answer is what the server made of a call.
+type answer struct {
+	// object is the result. It is nil after a refusal or a deletion, and may be nil if nameTaken or absent is set.
+	object   *unstructured.Unstructured
+	refusal  *apierrors.StatusError
+	warnings []string
+	// nameTaken is set if a new object passed admission, and one of that name exists.
+	nameTaken bool
+	// absent is set if there is no such object or subresource.
+	absent bool
+}
+
+// do sends a call. An error means that the server did not judge it.
+func (s *server) do(ctx context.Context, c call) (answer, error) {
+	mapping, err := s.mappingOf(c.object)
 	if err != nil {
-		return result{}, err
+		return answer{}, err
 	}
-	options := metav1.CreateOptions{
-		DryRun:          []string{metav1.DryRunAll},
-		FieldManager:    manager,
-		FieldValidation: metav1.FieldValidationStrict,
-	}
-	var admitted *unstructured.Unstructured
-	var renamed bool
-	name := sent.GetName()
+	var got answer
+	var last error
 	err = wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(readyWithin), true,
-		func(ctx context.Context) (_ bool, err error) {
-			admitted, err = resource.Create(ctx, sent, options)
-			switch {
-			case apierrors.IsAlreadyExists(err) && !renamed && name != "":
-				renamed = true
-				sent.SetName(name[:min(len(name), maxKeptName)] + session.NewID())
-				admitted, err = resource.Create(ctx, sent, options)
-			case apierrors.IsServiceUnavailable(err) && !s.UsersOwn: // admission does not know a new kind yet
+		func(ctx context.Context) (bool, error) {
+			request, err := s.request(c, mapping)
+			if err != nil {
+				return false, err
+			}
+			result := request.Do(ctx)
+			if last = result.Error(); !s.UsersOwn && isNotReady(last) {
 				return false, nil
 			}
+			got, err = s.answerTo(c, result)
 			return true, err
 		})
-	// A renamed object passed admission under its own name, so a refusal now says nothing about it.
-	if s.isRefusal(err) && !renamed {
-		return result{refusal: err.Error(), causes: mutation.Causes(err)}, nil
+	if wait.Interrupted(err) && last != nil {
+		return answer{}, last
 	}
-	if err != nil {
-		return result{}, err
+	return got, err
+}
+
+func (s *server) mappingOf(object *unstructured.Unstructured) (*meta.RESTMapping, error) {
+	kind := object.GroupVersionKind()
+	return s.Kinds.RESTMapping(kind.GroupKind(), kind.Version)
+}
+
+// isNotReady is true while admission does not know a new kind, or has not yet listed the parameters.
+func isNotReady(err error) bool {
+	return apierrors.IsServiceUnavailable(err) || err != nil && strings.Contains(err.Error(), "` not yet synced to use")
+}
+
+// request does not use the dynamic client, which can neither impersonate nor return the warnings of one request.
+func (s *server) request(c call, mapping *meta.RESTMapping) (*rest.Request, error) {
+	client := s.Typed.CoreV1().RESTClient()
+	var request *rest.Request
+	switch c.verb {
+	case admissionv1.Create:
+		body, err := c.object.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		request = client.Post().SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
+	case admissionv1.Update:
+		request = client.Patch(cmp.Or(c.patchType, types.MergePatchType)).Name(c.object.GetName()).Body(c.patch)
+	default:
+		request = client.Delete().Name(c.object.GetName()).
+			Param("propagationPolicy", string(metav1.DeletePropagationBackground))
+		if c.persists {
+			request.Param("gracePeriodSeconds", "0")
+		}
 	}
-	admitted, err = normalise(sent, admitted, name)
-	return result{object: admitted, renamed: renamed}, err
+	if c.verb != admissionv1.Delete {
+		request.Param("fieldManager", fieldManager).Param("fieldValidation", metav1.FieldValidationStrict)
+	}
+	if !c.persists {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	resource, root := mapping.Resource, "/apis"
+	if resource.Group == "" {
+		root = "/api"
+	}
+	isNamespaced := mapping.Scope.Name() == meta.RESTScopeNameNamespace
+	request.AbsPath(root, resource.Group, resource.Version).SetHeader("Accept", runtime.ContentTypeJSON).
+		NamespaceIfScoped(cmp.Or(c.object.GetNamespace(), metav1.NamespaceDefault), isNamespaced).Resource(resource.Resource)
+	if c.subresource != "" {
+		request.SubResource(c.subresource)
+	}
+	if c.user != "" || len(c.acting) > 0 {
+		request.SetHeader(authenticationv1.ImpersonateUserHeader, cmp.Or(c.user, s.self.Username))
+		request.SetHeader(authenticationv1.ImpersonateUIDHeader, uidFor(c.acting))
+		if c.user == "" {
+			request.SetHeader(authenticationv1.ImpersonateGroupHeader, s.self.Groups...)
+		}
+	}
+	return request, nil
+}
+
+func (s *server) answerTo(c call, result rest.Result) (answer, error) {
+	var got answer
+	for _, warning := range result.Warnings() {
+		got.warnings = append(got.warnings, warning.Text)
+	}
+	err := result.Error()
+	status, _ := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case err == nil && c.verb != admissionv1.Delete:
+		body, _ := result.Raw()
+		got.object = &unstructured.Unstructured{}
+		return got, got.object.UnmarshalJSON(body)
+	case err == nil:
+	case apierrors.IsAlreadyExists(err):
+		got.nameTaken = true
+	case c.verb != admissionv1.Create && (apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)):
+		got.absent = true
+	case s.isRefusal(err):
+		got.refusal = status
+	default:
+		return got, err
+	}
+	return got, nil
+}
+
+// dryRun sends the creation of an object, and normalises the result.
+// If the name is taken it tries another, since the server then returns no object.
+func (s *server) dryRun(ctx context.Context, c call) (answer, error) {
+	got, err := s.do(ctx, c)
+	name := c.object.GetName()
+	if err == nil && got.nameTaken && name != "" {
+		c.object = renamed(c.object)
+		var again answer
+		again, err = s.do(ctx, c)
+		got.object = again.object // it has passed under its own name, so a refusal now says nothing about it
+	}
+	if err == nil && got.object != nil {
+		got.object, err = normalise(c.object, got.object, name)
+	}
+	return got, err
+}
+
+func renamed(object *unstructured.Unstructured) *unstructured.Unstructured {
+	name := cmp.Or(object.GetName(), object.GetGenerateName())
+	object = object.DeepCopy()
+	object.SetName(name[:min(len(name), maxKeptName)] + session.NewID())
+	return object
 }
 
 // isRefusal separates a verdict on the object from a failure to get one.
 func (s *server) isRefusal(err error) bool {
 	switch {
 	case apierrors.IsBadRequest(err), apierrors.IsInvalid(err), apierrors.IsRequestEntityTooLargeError(err),
-		mutation.DeniedByPolicy(err):
+		isByPolicy(err), isByPodSecurity(err):
 		return true
 	case s.UsersOwn: // there, a 403 may be a missing permission, and a 500 an outage
 		return apierrors.IsForbidden(err) && strings.HasPrefix(err.Error(), "admission webhook ")
 	default: // a 500 comes from a patch that gives a field the wrong name or type
 		return apierrors.IsForbidden(err) || apierrors.IsInternalError(err)
 	}
+}
+
+// policyCause is how the server words a policy's part in a refusal: the policy, the binding if any, and the message.
+var policyCause = regexp.MustCompile(
+	`(?s)^(?:policy|ValidatingAdmissionPolicy) ['"]([^'"]+)['"](?: with binding '([^']+)')? denied request: (.*)`)
+
+func isByPolicy(err error) bool {
+	return mutation.DeniedByPolicy(err) || slices.ContainsFunc(mutation.Causes(err), policyCause.MatchString)
+}
+
+// aboutObject is the start of a refusal, which only repeats the object's name.
+var aboutObject = regexp.MustCompile(`^\S+ (?:"[^"]*" )?is (?:forbidden|invalid): `)
+
+func withoutSubject(err error) string { return aboutObject.ReplaceAllString(err.Error(), "") }
+
+func isByPodSecurity(err error) bool {
+	return apierrors.IsForbidden(err) && strings.HasPrefix(withoutSubject(err), "violates "+podSecurity)
+}
+
+// refusedByPolicy reports whether an admission policy denied the call, or failed on it.
+func (a answer) refusedByPolicy() bool { return a.refusal != nil && isByPolicy(a.refusal) }
+
+// isInvalid reports whether the fault is in the object itself, and not in what admission allows.
+func (a answer) isInvalid() bool {
+	return a.refusal != nil && !a.refusedByPolicy() && a.refusal.ErrStatus.Code != http.StatusForbidden
 }
