@@ -42,8 +42,9 @@ func (m *machine) file(content string) string {
 }
 
 // bound is one of the admission suite's policies with a binding for all namespaces.
+// It matches only CREATE, since a sidecar cannot be added to a pod that exists.
 func (m *machine) bound(name string) string {
-	return m.read(suitePolicies+name+".yaml") + fmt.Sprintf(
+	return strings.Replace(m.read(suitePolicies+name+".yaml"), "[CREATE, UPDATE]", "[CREATE]", 1) + fmt.Sprintf(
 		"---\n{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: %s}, "+
 			"spec: {policyName: %[1]s}}\n---\n", name)
 }
@@ -77,9 +78,9 @@ func testCheckFindsFaults(m *machine, name string) {
 	m.Expect(m.check(name, m.bound("unguarded-sidecar"), onePod, nil, 1, "mutations-are-idempotent")).
 		To(ContainSubstring("+ spec.initContainers[haruspex-sidecar-2]:"))
 	m.Expect(m.check(name, m.bound("two-steps"), onePod, nil, 1, "inputs-are-admitted")).To(
-		ContainSubstring("policy 'two-steps' with binding 'two-steps' denied request"))
+		ContainSubstring("policy two-steps: fails, and so denies it"))
 	ignoring := strings.Replace(m.bound("two-steps"), "spec:\n", "spec:\n  failurePolicy: Ignore\n", 1)
-	m.Expect(m.check(name, ignoring, onePod, nil, 0)).To(ContainSubstring("Ignore hid an error"))
+	m.Expect(m.check(name, ignoring, onePod, nil, 1, "no-error-is-hidden")).To(ContainSubstring("Ignore hides that"))
 
 	wrongPath := strings.Replace(m.bound("sidecar"), `"/spec/initContainers/-"`, `"/spec/sidecar"`, 1)
 	m.Expect(m.check(name, wrongPath, onePod, nil, 1, "inputs-are-admitted")).To(
@@ -98,7 +99,7 @@ func testCheckFindsFaults(m *machine, name string) {
 		To(MatchRegexp(`file.yaml:\d+ \(document 1\).*spec.mutations\[0\].jsonPatch.expression`))
 	m.Expect(m.check(name, m.bound("sidecar"), onePod+fmt.Sprintf(barePod, "Not_A_Name", "default"), nil, 2)).To(
 		MatchRegexp(`file.yaml:3 \(document 2\).*metadata.name`))
-	m.Expect(m.check(name, m.bound("sidecar"), "{apiVersion: a.b/v1, kind: Gadget, metadata: {name: x}}", nil, 2)).
+	m.Expect(m.check(name, m.bound("sidecar"), "{apiVersion: a.b/v1, kind: Gadget, metadata: {name: x}}", nil, 3)).
 		To(ContainSubstring("no kind Gadget"))
 }
 
@@ -118,7 +119,7 @@ func testCheckIgnoresChance(m *machine, name string) {
 	added := regexp.MustCompile(`(?m)^  [-+] .*`).FindAllString(output, -1)
 	m.Expect(added).To(HaveEach(BeElementOf("  + metadata.labels:", "  +   colour: green",
 		"  + metadata.labels.colour: green")))
-	m.Expect(strings.Count(strings.Join(added, ""), "green")).To(Equal(10))
+	m.Expect(strings.Count(strings.Join(added, ""), "green")).To(Equal(11)) // with the pods of the Job
 	m.Expect(output).NotTo(Or(ContainSubstring("hunter2"), ContainSubstring("aHVudGVyMg")))
 
 	wrongField := "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {color: red}}"
@@ -161,7 +162,7 @@ func testCheckAgainstAWebhook(m *machine, name string) {
 	configuration := m.list(append(kubectl, "get", "mutatingwebhookconfigurations", "--output", "name")...)[0]
 	m.list(append(kubectl, "patch", configuration, "--type=json", "--patch",
 		`[{"op": "add", "path": "/webhooks/0/matchConditions", `+
-			`"value": [{"name": "old", "expression": "request.options.fieldManager == 'haruspex'"}]}]`)...)
+			`"value": [{"name": "old", "expression": "!has(request.userInfo.uid)"}]}]`)...)
 
 	kept, err := cluster.Find(name)
 	m.Expect(err).To(Succeed())

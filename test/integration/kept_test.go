@@ -48,6 +48,7 @@ func TestOnAKeptCluster(t *testing.T) {
 		{"check policy finds faults", testCheckFindsFaults},
 		{"check policy reads fresh parameters", testCheckReadsFreshParameters},
 		{"check policy ignores what differs by chance", testCheckIgnoresChance},
+		{"check policy runs no workload", testCheckRunsNoWorkload},
 		{"check policy takes 100 inputs", testCheckTakes100Inputs},
 		{"check policy against a webhook", testCheckAgainstAWebhook},
 		{"check egress", testCheckEgress}, // it expects to have installed the only add-on

@@ -1,0 +1,1 @@
+{apiVersion: v1, kind: Pod, metadata: {name: growing, labels: {tier: gold}}}
