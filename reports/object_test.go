@@ -139,3 +139,8 @@ func BenchmarkWriteAndVerify(b *testing.B) {
 		})
 	}
 }
+
+func TestADiffKeepsItsIndentInTheSummary(t *testing.T) {
+	result := ObjectResult{Object: Object{Name: "Pod a"}, Outcome: ObjectPassed, Diff: []string{"+ spec:", "+   a: <b>"}}
+	NewWithT(t).Expect(objectRow(Claim{}, result)).To(HaveSuffix(`| + spec:<br>+&nbsp;&nbsp;&nbsp;a: \<b\> |`))
+}

@@ -60,10 +60,11 @@ func objectTableOf(r *Report) (table objectTable) {
 
 func objectRow(c Claim, result ObjectResult) string {
 	var seen []string
-	for _, line := range append([]string{result.Message}, result.Diff...) {
-		if line != "" {
-			seen = append(seen, markdownText(line))
-		}
+	if result.Message != "" {
+		seen = append(seen, markdownText(result.Message))
+	}
+	for _, line := range result.Diff {
+		seen = append(seen, markdownDiffLine(line))
 	}
 	outcome := string(result.Outcome)
 	if result.Outcome.IsOpen() {
@@ -71,6 +72,14 @@ func objectRow(c Claim, result ObjectResult) string {
 	}
 	return fmt.Sprintf("| %s | %s | %s | %s | %s |", outcome, markdownText(result.Subject()),
 		markdownText(result.Place()), markdownText(path.Base(c.ID)), strings.Join(seen, "<br>"))
+}
+
+// diffIndent is a line's sign, and the spaces that show how YAML nests.
+var diffIndent = regexp.MustCompile(`^[-+] {2,}`)
+
+func markdownDiffLine(line string) string {
+	indent := diffIndent.FindString(line)
+	return strings.ReplaceAll(indent, " ", "&nbsp;") + markdownText(line[len(indent):])
 }
 
 func renderSummary(r *Report) ([]byte, error) {

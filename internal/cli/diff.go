@@ -4,6 +4,7 @@ import (
 	"crypto/ecdsa"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -110,7 +111,7 @@ func printChanges(cmd *cobra.Command, changes []diff.Change, verified bool) {
 		display.Labelled(color, string(c.Kind), plaintext.Line(fmt.Sprintf("%s: %s -> %s", titleOf(c), c.Old, c.New)))
 		for _, line := range append([]string{c.Detail}, c.Diff...) {
 			if line != "" {
-				display.Printf("%13s%s", "", plaintext.Line(line))
+				display.Printf("%13s%s", "", strings.ReplaceAll(line, "\n", " ")) // a diff's indent stays
 			}
 		}
 	}
