@@ -1,7 +1,10 @@
 package policy
 
 import (
+	"encoding/json"
 	"testing"
+
+	. "github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/claimtest"
@@ -75,4 +78,11 @@ func TestComparisons(t *testing.T) {
 			(*control)[0].Differences = []objectdiff.Change{{Path: "spec"}}
 		})
 	}
+}
+
+func TestAnAdmittedObjectsResultShowsItsMutation(t *testing.T) {
+	var admitted request
+	const evidence = `{"object": "Pod a", "admitted": true, "changes": [{"path": "spec.hostUsers", "after": false}]}`
+	NewWithT(t).Expect(json.Unmarshal([]byte(evidence), &admitted)).To(Succeed())
+	NewWithT(t).Expect(admitted.results()).To(ConsistOf(HaveField("Diff", ConsistOf("+ spec.hostUsers: false"))))
 }

@@ -122,7 +122,9 @@ func (r request) results() []reports.ObjectResult {
 	for _, one := range withEffect(r.Reactions, effect.isObjection) {
 		objections = append(objections, one.Policy.Name+" "+one.summary())
 	}
-	return []reports.ObjectResult{r.result(reports.ObjectPassed, strings.Join(objections, " "))}
+	passed := r.result(reports.ObjectPassed, strings.Join(objections, " "))
+	passed.Diff = diffOf(r.Changes) // so that `diff` of two checks shows a mutation that has changed
+	return []reports.ObjectResult{passed}
 }
 
 func (h hiddenErrors) results() []reports.ObjectResult {
