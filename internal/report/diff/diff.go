@@ -73,7 +73,7 @@ type Change struct {
 	New string `json:"new"`
 	// Detail is the new reason of a claim that is not proven, an object's result, or the name of a measurement.
 	Detail string `json:"detail,omitempty"`
-	// Diff is that of the object's result.
+	// Diff is that of a regression's result or, for Changed, the lines that only one side's has.
 	Diff []string `json:"diff,omitempty"`
 }
 

@@ -105,8 +105,11 @@ func (c *objectComparison) changes(was, is reports.Claim) (changes []Change) {
 		if now != nil && kind != Regression { // the cause may be an old result, whose line has moved
 			change.Object = &now[0].Object
 		}
-		if kind == Regression || kind == Changed {
+		switch kind {
+		case Regression:
 			change.Diff = cause.Diff
+		case Changed:
+			change.Diff = changedLines(diffLines(old, cause.Part), diffLines(now, cause.Part))
 		}
 		changes = append(changes, change)
 	}
@@ -182,6 +185,30 @@ func unmatched(results, others reports.ObjectResults, like func(reports.ObjectRe
 		}
 	}
 	return left
+}
+
+func diffLines(results reports.ObjectResults, part string) (lines []string) {
+	for _, result := range results {
+		if result.Part == part {
+			lines = append(lines, result.Diff...)
+		}
+	}
+	return lines
+}
+
+// changedLines are those that only one side has.
+func changedLines(before, now []string) (lines []string) {
+	for _, line := range before {
+		if !slices.Contains(now, line) {
+			lines = append(lines, "before: "+line)
+		}
+	}
+	for _, line := range now {
+		if !slices.Contains(before, line) {
+			lines = append(lines, "now:    "+line)
+		}
+	}
+	return lines
 }
 
 func worstOf(results reports.ObjectResults) string {

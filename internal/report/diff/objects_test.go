@@ -91,3 +91,13 @@ func TestACheckThatNoLongerJudgesItsObjectsIsARegression(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangedMutationShowsTheLinesThatDiffer(t *testing.T) {
+	mutated := func(image string) *Run {
+		c := checked("c/d", "a:passed")
+		c.Objects[0].Diff = []string{"+ name: proxy", "+ image: " + image}
+		return runOf(t, reports.Report{Claims: []reports.Claim{c}}, nil)
+	}
+	NewWithT(t).Expect(Compare(mutated("v1"), mutated("v2"))).To(ConsistOf(And(
+		HaveField("Kind", Changed), HaveField("Diff", []string{"before: + image: v1", "now:    + image: v2"}))))
+}
