@@ -39,7 +39,8 @@ func TestResultsMustFollowFromTheEvidence(t *testing.T) {
 	reworded, moved, blamed := b, b, b
 	reworded.Message, moved.Line, blamed.Policy = "as an earlier release put it", 8, "other"
 	g.Expect(verify(a, reworded)).To(Succeed())
-	for _, recorded := range [][]ObjectResult{nil, {a}, {a, moved}, {a, blamed}, {a, objectResult("Pod b", ObjectPassed)}} {
+	passed := objectResult("Pod b", ObjectPassed)
+	for _, recorded := range [][]ObjectResult{nil, {a}, {a, moved}, {a, blamed}, {a, passed}} {
 		g.Expect(verify(recorded...)).To(MatchError(ContainSubstring("but its evidence gives")))
 	}
 }

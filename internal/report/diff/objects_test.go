@@ -26,7 +26,8 @@ func checked(id, results string) reports.Claim {
 func objectChanges(t *testing.T, before, after []reports.Claim) string {
 	t.Helper()
 	var lines []string
-	for _, c := range Compare(runOf(t, reports.Report{Claims: before}, nil), runOf(t, reports.Report{Claims: after}, nil)) {
+	was, is := runOf(t, reports.Report{Claims: before}, nil), runOf(t, reports.Report{Claims: after}, nil)
+	for _, c := range Compare(was, is) {
 		if c.Object != nil {
 			lines = append(lines, strings.TrimSpace(fmt.Sprint(c.Kind, " ", c.Name, " ", c.File)))
 		}
