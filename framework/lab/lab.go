@@ -97,7 +97,9 @@ func (l *Lab) NodesProbed() (names []string) {
 }
 
 // Adjusted reports whether the cluster has the adjustment of that name.
-func (l *Lab) Adjusted(name string) bool { return slices.Contains(l.session.Supplies.Adjustments, name) }
+func (l *Lab) Adjusted(name string) bool {
+	return slices.Contains(l.session.Supplies.Adjustments, name)
+}
 
 // OutsideServer is the address of the canary of need.OutsideServer. It answers on the next port too.
 func (l *Lab) OutsideServer() netip.AddrPort {
