@@ -10,7 +10,7 @@ import (
 	"github.com/haruspex/haruspex/internal/manifest"
 )
 
-func (h *harness) addComparisons(found *findings, t *trial) {
+func (h *harness) addComparisons(found *findings, t *testCase) {
 	for _, s := range t.samples {
 		found.again = append(found.again, h.compareAgain(t, s)...)
 		contained := t.input.contained
@@ -61,7 +61,7 @@ func (e *experiment) blame(c comparison, policies []*policy) comparison {
 }
 
 // compareOutcomes returns the first comparison that does not agree, or else the last.
-func (h *harness) compareOutcomes(t *trial, s *sample, want func(got answer) answer) (c comparison) {
+func (h *harness) compareOutcomes(t *testCase, s *sample, want func(got answer) answer) (c comparison) {
 	about := subjectOf(t, s.part)
 	switch {
 	case s.gap != nil:
@@ -82,7 +82,7 @@ func (h *harness) compareOutcomes(t *trial, s *sample, want func(got answer) ans
 	return h.blame(c, s.created.mutators())
 }
 
-func (h *harness) compareExpected(t *trial, s *sample) comparison {
+func (h *harness) compareExpected(t *testCase, s *sample) comparison {
 	isUntouched := s.created == nil && s.gap == nil || s.isAdmitted() && len(s.created.mutators()) == 0
 	if t.input.expected == nil && isUntouched {
 		return comparison{subject: subjectOf(t), Compared: true}
@@ -90,7 +90,7 @@ func (h *harness) compareExpected(t *trial, s *sample) comparison {
 	return h.compareOutcomes(t, s, func(answer) answer { return *cmp.Or(s.expected, &s.plain) })
 }
 
-func (h *harness) compareContained(t *trial, s *sample, expected []manifest.Object) (c comparison) {
+func (h *harness) compareContained(t *testCase, s *sample, expected []manifest.Object) (c comparison) {
 	for _, fields := range expected {
 		c = h.compareOutcomes(t, s, func(got answer) answer {
 			if got.object == nil {
@@ -105,7 +105,7 @@ func (h *harness) compareContained(t *trial, s *sample, expected []manifest.Obje
 	return c
 }
 
-func (h *harness) compareOld(t *trial, s *sample) comparison {
+func (h *harness) compareOld(t *testCase, s *sample) comparison {
 	if s.oldErr != nil {
 		about := subjectOf(t, s.part)
 		about.Gap = &gap{Reason: "the old cluster did not judge it: " + h.filter.Error(s.oldErr).Error()}
@@ -115,7 +115,7 @@ func (h *harness) compareOld(t *trial, s *sample) comparison {
 }
 
 // compareAgain has no comparison for what was denied.
-func (h *harness) compareAgain(t *trial, s *sample) (all []comparison) {
+func (h *harness) compareAgain(t *testCase, s *sample) (all []comparison) {
 	if s.gap != nil || s.created != nil && !s.isAdmitted() {
 		return nil
 	}

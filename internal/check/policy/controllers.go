@@ -27,8 +27,8 @@ const (
 
 const podsPart = "its pods"
 
-// product is an object that a controller creates.
-type product struct {
+// dependent is an object that a controller creates.
+type dependent struct {
 	object *unstructured.Unstructured
 	// part is such as "its pods".
 	part string
@@ -57,8 +57,8 @@ func kindOf(object *unstructured.Unstructured) schema.GroupKind {
 	return object.GroupVersionKind().GroupKind()
 }
 
-// productsOf returns what the object's controller creates directly.
-func productsOf(finder *manifest.PodFinder, owner *unstructured.Unstructured) ([]product, error) {
+// dependentsOf returns what the object's controller creates directly.
+func dependentsOf(finder *manifest.PodFinder, owner *unstructured.Unstructured) ([]dependent, error) {
 	var user string
 	if account := controllerAccounts[kindOf(owner)]; account != "" {
 		user = "system:serviceaccount:" + metav1.NamespaceSystem + ":" + account
@@ -68,12 +68,12 @@ func productsOf(finder *manifest.PodFinder, owner *unstructured.Unstructured) ([
 		return nil, nil
 	case deploymentKind:
 		object, err := replicaSetOf(owner)
-		return []product{{object, "its ReplicaSet", user}}, err
+		return []dependent{{object, "its ReplicaSet", user}}, err
 	case cronJobKind:
 		object, err := jobOf(owner)
-		return []product{{object, "its Job", user}}, err
+		return []dependent{{object, "its Job", user}}, err
 	}
-	var products []product
+	var dependents []dependent
 	templates := finder.Find(manifest.Object{Unstructured: owner}).Templates
 	for _, template := range templates {
 		object, err := toUnstructured(podOf(owner, template.PodTemplateSpec), corev1.SchemeGroupVersion.WithKind("Pod"))
@@ -84,9 +84,9 @@ func productsOf(finder *manifest.PodFinder, owner *unstructured.Unstructured) ([
 		if len(templates) > 1 {
 			part += " at " + template.SpecPath.String()
 		}
-		products = append(products, product{object, part, user})
+		dependents = append(dependents, dependent{object, part, user})
 	}
-	return products, nil
+	return dependents, nil
 }
 
 func toUnstructured(typed runtime.Object, kind schema.GroupVersionKind) (*unstructured.Unstructured, error) {

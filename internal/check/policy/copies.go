@@ -134,8 +134,8 @@ func (c *policyCopy) traceValidations() {
 	c.spec.Validations, c.spec.AuditAnnotations = append(marks, validations...), nil
 }
 
-// sparing keeps a copy from matching the ConfigMaps with these names, even when its parameter is missing.
-func (c policyCopy) sparing(names []string) policyCopy {
+// excluding keeps a copy from matching the ConfigMaps with these names, even when its parameter is missing.
+func (c policyCopy) excluding(names []string) policyCopy {
 	if c.spec.MatchConstraints != nil && len(names) > 0 {
 		constraints := c.spec.MatchConstraints.DeepCopy()
 		constraints.ExcludeResourceRules = append(constraints.ExcludeResourceRules,

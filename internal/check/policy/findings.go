@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haruspex/haruspex/internal/check"
-	"github.com/haruspex/haruspex/internal/manifest"
 )
 
 // findings are one arm of each claim.
@@ -22,15 +21,15 @@ type findings struct {
 	again, expected, contained, old []comparison
 }
 
-func (h *harness) findings(ctx context.Context, trials []*trial) findings {
+func (h *harness) findings(ctx context.Context, cases []*testCase) findings {
 	serverDefaults := &defaults{
 		answers: map[string]bool{},
 		admit: func(ctx context.Context, object *unstructured.Unstructured) (answer, error) {
 			return h.dryRun(ctx, creation(object, ""))
 		},
 	}
-	found := findings{uses: h.uses(trials)}
-	for _, t := range trials {
+	found := findings{uses: h.uses(cases)}
+	for _, t := range cases {
 		var creations, updates []request
 		for _, s := range t.samples {
 			created := h.creationOf(ctx, t, s, serverDefaults)
@@ -53,7 +52,7 @@ func (h *harness) findings(ctx context.Context, trials []*trial) findings {
 	return found
 }
 
-func subjectOf(t *trial, parts ...string) subject {
+func subjectOf(t *testCase, parts ...string) subject {
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 	return subject{Object: check.ObjectOf(t.Object), Part: strings.Join(parts, ", ")}
 }
@@ -73,7 +72,7 @@ func (h *harness) requestOf(about subject, r *ruling) request {
 	return seen
 }
 
-func (h *harness) creationOf(ctx context.Context, t *trial, s *sample, serverDefaults *defaults) request {
+func (h *harness) creationOf(ctx context.Context, t *testCase, s *sample, serverDefaults *defaults) request {
 	about := subjectOf(t, s.part)
 	if s.gap != nil || s.created == nil {
 		about.Gap = s.gap
@@ -93,7 +92,7 @@ func (h *harness) creationOf(ctx context.Context, t *trial, s *sample, serverDef
 	return seen
 }
 
-func (h *harness) updatesOf(t *trial, s *sample, created request) (updates []request) {
+func (h *harness) updatesOf(t *testCase, s *sample, created request) (updates []request) {
 	for _, f := range s.followUps {
 		about := subjectOf(t, s.part, f.part)
 		if about.Gap = f.gap; f.gap != nil {
@@ -114,7 +113,7 @@ func (h *harness) updatesOf(t *trial, s *sample, created request) (updates []req
 }
 
 // errorsIn has an entry for the object itself, and for each other request with an error.
-func errorsIn(t *trial, requests []request) []hiddenErrors {
+func errorsIn(t *testCase, requests []request) []hiddenErrors {
 	var all []hiddenErrors
 	for _, r := range requests {
 		errors := withEffect(r.Reactions, effect.isHiddenError)
@@ -129,7 +128,7 @@ func withEffect(reactions []reaction, test func(effect) bool) []reaction {
 	return slices.DeleteFunc(slices.Clone(reactions), func(r reaction) bool { return !test(r.Effect) })
 }
 
-func (h *harness) denialOf(t *trial, creations, updates []request) denialSeen {
+func (h *harness) denialOf(t *testCase, creations, updates []request) denialSeen {
 	d := t.denial
 	seen := denialSeen{subject: subjectOf(t), By: d.by, NeedsMessage: d.message != "", Requests: creations}
 	if len(updates) > 0 {
@@ -148,85 +147,4 @@ func (h *harness) denialOf(t *trial, creations, updates []request) denialSeen {
 		}
 	}
 	return seen
-}
-
-// uses has a result for every policy, and for whatever else in the files decides admission and was not tested.
-func (h *harness) uses(trials []*trial) (uses []policyUse) {
-	inRules, matched, undecided := h.countUses(trials)
-	for _, p := range h.policies {
-		use := policyUse{
-			subject: subject{Object: check.ObjectOf(p.Object)}, Bindings: len(p.bindings),
-			InputsInRules: inRules[p], InputsMatched: matched[p], Excused: h.excusesPolicy(p.GetName()),
-		}
-		if p.servedAs != "" && p.servedAs != p.GroupVersionKind().Version {
-			use.JudgedAs = p.servedAs
-		}
-		switch unsent := p.unsentResources(); {
-		case p.leftOut != "" && use.Bindings > 0:
-			use.Gap = &gap{"is left out: " + p.leftOut, use.Excused}
-		case len(unsent) > 0:
-			use.Gap = &gap{"has rules for " + strings.Join(unsent, ", ") + ", which cannot be tested from files", use.Excused}
-		case use.InputsMatched == 0 && undecided[p]:
-			use.Gap = &gap{"might match an input that was refused first, or was not sent", use.Excused}
-		}
-		uses = append(uses, use)
-		for _, b := range p.bindings {
-			if b.lacksParameter {
-				uses = append(uses, h.untested(b.Object, use.Excused,
-					"does nothing: its parameter is not in -f, and its parameterNotFoundAction is Allow"))
-			}
-		}
-	}
-	for _, left := range h.omissions {
-		uses = append(uses, h.untested(left.Object, false, "is left out: "+left.reason))
-	}
-	return uses
-}
-
-func (h *harness) untested(object manifest.Object, excused bool, reason string) policyUse {
-	excused = excused || h.excusesPolicy(object.GetName())
-	return policyUse{subject: subject{Object: check.ObjectOf(object), Gap: &gap{reason, excused}}}
-}
-
-// countUses counts inputs, however many requests each one made.
-func (h *harness) countUses(trials []*trial) (inRules, matched map[*policy]int, undecided map[*policy]bool) {
-	inRules, matched, undecided = map[*policy]int{}, map[*policy]int{}, map[*policy]bool{}
-	for _, t := range trials {
-		var rulings []*ruling
-		for _, s := range t.samples {
-			if s.created != nil {
-				rulings = append(rulings, s.created)
-			}
-			for _, f := range s.followUps {
-				if f.ruling != nil {
-					rulings = append(rulings, f.ruling)
-				}
-			}
-		}
-		isCandidate, isMatched := map[*policy]bool{}, map[*policy]bool{}
-		for _, r := range rulings {
-			mark(isCandidate, r.candidates)
-			mark(isMatched, r.matched)
-			mark(undecided, r.unreached)
-		}
-		for p := range isCandidate {
-			inRules[p]++
-		}
-		for p := range isMatched {
-			matched[p]++
-		}
-		if kind := t.GroupVersionKind(); h.unserved[kind] {
-			mark(undecided, having(h.policies, func(p *policy) bool { return p.namesGroup(kind.Group) }))
-		}
-		if t.missingPods != nil {
-			mark(undecided, having(h.policies, (*policy).mayMatchPods))
-		}
-	}
-	return inRules, matched, undecided
-}
-
-func mark(set map[*policy]bool, policies []*policy) {
-	for _, p := range policies {
-		set[p] = true
-	}
 }

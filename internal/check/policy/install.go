@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -20,14 +19,14 @@ import (
 )
 
 // servedKind returns a kind of policy or binding at the version that the server prefers.
-func (s *site) servedKind(kind string) (*meta.RESTMapping, error) {
+func (s *testCluster) servedKind(kind string) (*meta.RESTMapping, error) {
 	return s.Kinds.RESTMapping(schema.GroupKind{Group: admissionv1.GroupName, Kind: kind})
 }
 
-// enrol gives a policy its name and version on the server, or says why it is left out.
-func (s *site) enrol(p *policy) error {
-	p.id = fmt.Sprintf("hx-%s-%d", s.runID, len(s.enrolled))
-	s.enrolled[p.id] = p
+// register gives a policy its name and version on the server, or says why it is left out.
+func (s *testCluster) register(p *policy) error {
+	p.id = fmt.Sprintf("hx-%s-%d", s.runID, len(s.policiesByID))
+	s.policiesByID[p.id] = p
 	served, err := s.servedKind(p.GetKind())
 	if meta.IsNoMatchError(err) {
 		p.leftOut = "this version of Kubernetes does not serve " + p.GetKind() + " by default"
@@ -48,18 +47,18 @@ func (s *site) enrol(p *policy) error {
 	return err
 }
 
-// copies enrols the policies, and returns their copies. Each spares the ConfigMaps with these names.
-func (h *harness) copies(spared []string) (asWritten, traced []policyCopy, err error) {
+// copies registers the policies, and returns their copies. Each excludes the ConfigMaps with these names.
+func (h *harness) copies(excluded []string) (asWritten, traced []policyCopy, err error) {
 	for _, p := range h.policies {
-		if err := h.enrol(p); err != nil {
+		if err := h.register(p); err != nil {
 			return nil, nil, err
 		}
 		if p.servedAs == "" {
 			continue
 		}
-		written := p.asWritten().sparing(spared)
+		written := p.asWritten().excluding(excluded)
 		if p.acts() {
-			traced = append(traced, p.traced().sparing(spared))
+			traced = append(traced, p.traced().excluding(excluded))
 		} else {
 			written.bindings = nil // it is installed only to be validated
 		}
@@ -123,7 +122,7 @@ func (h *harness) blameFile(object manifest.Object, err error) error {
 }
 
 func (h *harness) createPolicy(ctx context.Context, c policyCopy) error {
-	return createWithSpec(ctx, h.site, c.of.GetKind(), c.name, h.labels(), &c.spec)
+	return createWithSpec(ctx, h.testCluster, c.of.GetKind(), c.name, h.labels(), &c.spec)
 }
 
 func (h *harness) createBindings(ctx context.Context, c policyCopy) error {
@@ -136,10 +135,10 @@ func (h *harness) createBindings(ctx context.Context, c policyCopy) error {
 }
 
 func (h *harness) createBinding(ctx context.Context, c policyCopy, i int) error {
-	return createWithSpec(ctx, h.site, c.of.GetKind()+bindingSuffix, bindingName(c.name, i), h.labels(), &c.bindings[i])
+	return createWithSpec(ctx, h.testCluster, c.of.GetKind()+bindingSuffix, bindingName(c.name, i), h.labels(), &c.bindings[i])
 }
 
-func createWithSpec[T any](ctx context.Context, s *site, kind, name string, labels map[string]string, spec *T) error {
+func createWithSpec[T any](ctx context.Context, s *testCluster, kind, name string, labels map[string]string, spec *T) error {
 	served, err := s.servedKind(kind)
 	if err != nil {
 		return err
@@ -158,7 +157,7 @@ func createWithSpec[T any](ctx context.Context, s *site, kind, name string, labe
 }
 
 // removePolicies removes those of any check, including one that was killed.
-func (s *site) removePolicies(ctx context.Context) error {
+func (s *testCluster) removePolicies(ctx context.Context) error {
 	var problems []error
 	for _, kind := range []string{
 		mutatingKind + bindingSuffix, validatingKind + bindingSuffix, mutatingKind, validatingKind,
@@ -173,38 +172,4 @@ func (s *site) removePolicies(ctx context.Context) error {
 		}
 	}
 	return errors.Join(problems...)
-}
-
-// findParameters marks the bindings that would do nothing in silence, for want of a parameter.
-func (h *harness) findParameters(ctx context.Context, p *policy) error {
-	kind := p.parameterKind()
-	if !p.acts() || kind.Empty() {
-		return nil
-	}
-	mapping, err := h.Kinds.RESTMapping(kind.GroupKind(), kind.Version)
-	if err != nil {
-		return err
-	}
-	for i, b := range p.bindings {
-		ref := b.spec.ParamRef
-		if ref == nil || *ref.ParameterNotFoundAction != admissionv1.AllowAction { // the server has required the field
-			continue
-		}
-		options := metav1.ListOptions{Limit: 1}
-		if ref.Name != "" {
-			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, ref.Name).String()
-		} else if selector, err := metav1.LabelSelectorAsSelector(ref.Selector); err == nil {
-			options.LabelSelector = selector.String()
-		}
-		namespace := ref.Namespace
-		if mapping.Scope.Name() == meta.RESTScopeNameRoot {
-			namespace = ""
-		}
-		found, err := h.Dynamic.Resource(mapping.Resource).Namespace(namespace).List(ctx, options)
-		if err != nil {
-			return err
-		}
-		p.bindings[i].lacksParameter = len(found.Items) == 0
-	}
-	return nil
 }

@@ -35,7 +35,7 @@ func (h *harness) markers(ctx context.Context) ([]policyCopy, error) {
 	}
 	var markers []policyCopy
 	for _, marker := range wanted {
-		if err := h.enrol(marker); err != nil {
+		if err := h.register(marker); err != nil {
 			return nil, err
 		}
 		if !marker.acts() {
@@ -77,9 +77,9 @@ func (h *harness) keepWatched(ctx context.Context, marker *policy) error {
 		ResourceRules: []admissionv1.NamedRuleWithOperations{configMapRule(admissionv1.Create, name)},
 	}
 	c.bindings[0].PolicyName = name
-	err := createWithSpec(ctx, h.site, marker.GetKind(), name, nil, &c.spec)
+	err := createWithSpec(ctx, h.testCluster, marker.GetKind(), name, nil, &c.spec)
 	if err == nil || apierrors.IsAlreadyExists(err) {
-		err = createWithSpec(ctx, h.site, marker.GetKind()+bindingSuffix, name, nil, &c.bindings[0])
+		err = createWithSpec(ctx, h.testCluster, marker.GetKind()+bindingSuffix, name, nil, &c.bindings[0])
 	}
 	if apierrors.IsAlreadyExists(err) {
 		return nil

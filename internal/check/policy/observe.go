@@ -12,24 +12,24 @@ import (
 	"github.com/haruspex/haruspex/internal/manifest"
 )
 
-// harness is an experiment on a site. Once its prerequisites are installed, only nameLocks changes.
+// harness is an experiment on a testCluster. Once its prerequisites are installed, only nameLocks changes.
 type harness struct {
-	*site
+	*testCluster
 	*experiment
 	finder *manifest.PodFinder
 	// defined are the custom kinds that the check installed, and unserved those that it has no definition for.
 	defined  map[schema.GroupKind]bool
 	unserved map[schema.GroupVersionKind]bool
-	// installed are the prerequisites that the user defined, and madeUp those that only have a name.
+	// installed are the prerequisites that the user defined, and stubs those that only have a name.
 	installed map[identity]manifest.Object
-	madeUp    []manifest.Object
+	stubs     []manifest.Object
 	// nameLocks has a *sync.Mutex for each identity that is stored.
 	nameLocks sync.Map
 }
 
-func newHarness(s *site, e *experiment) *harness {
+func newHarness(s *testCluster, e *experiment) *harness {
 	return &harness{
-		site: s, experiment: e, finder: manifest.NewPodFinder(nil, nil), defined: map[schema.GroupKind]bool{},
+		testCluster: s, experiment: e, finder: manifest.NewPodFinder(nil, nil), defined: map[schema.GroupKind]bool{},
 		unserved: map[schema.GroupVersionKind]bool{}, installed: map[identity]manifest.Object{},
 	}
 }
@@ -51,7 +51,7 @@ func (e *experiment) Observe(ctx context.Context, run check.Run) error {
 	claims := e.Claims() // before any policy is found to be left out
 	end := run.Start(fmt.Sprintf("check %d policies on %d objects", len(e.policies), len(e.inputs)+len(e.denials)))
 	defer end()
-	s, err := openSite(ctx, cluster, run.ID())
+	s, err := openTestCluster(ctx, cluster, run.ID())
 	if err != nil {
 		return err
 	}
@@ -76,22 +76,22 @@ func (h *harness) observe(ctx context.Context) (found, control findings, err err
 	if h.old != nil { // with no policy acting, this server can play the old cluster
 		planted.old = h.server
 	}
-	controls := newHarness(h.site, planted)
+	controls := newHarness(h.testCluster, planted)
 	if err := h.installPrerequisites(ctx); err != nil {
 		return found, control, err
 	}
 	if err := h.installPolicies(ctx, controls); err != nil {
 		return found, control, err
 	}
-	trials, err := h.sendAll(ctx)
+	cases, err := h.sendAll(ctx)
 	if err != nil {
 		return found, control, err
 	}
-	controlTrials, err := controls.sendAll(ctx)
+	controlCases, err := controls.sendAll(ctx)
 	if err != nil {
 		return found, control, err
 	}
-	return h.findings(ctx, trials), controls.findings(ctx, controlTrials), ctx.Err()
+	return h.findings(ctx, cases), controls.findings(ctx, controlCases), ctx.Err()
 }
 
 // record pairs each claim's trial with its control.

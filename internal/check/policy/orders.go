@@ -29,7 +29,7 @@ func (out *sender) outcomesOf(ctx context.Context, s *sample) []outcome {
 	if forwards := s.created.mutators(); len(forwards) > 1 {
 		outcomes = append(outcomes, out.inBothOrders(ctx, s, forwards, first)...)
 	}
-	out.tidy(s.created)
+	out.sortRuling(s.created)
 	return outcomes
 }
 

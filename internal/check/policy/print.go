@@ -37,7 +37,7 @@ func (h *harness) printSetUp(out check.Printer) {
 
 	var guessed []string
 	readsNamespaces := h.anyPolicy((*policy).readsNamespaceLabels)
-	for _, object := range h.madeUp {
+	for _, object := range h.stubs {
 		if kind := object.GetKind(); kind == "Namespace" && readsNamespaces || strings.HasSuffix(kind, "Class") {
 			guessed = append(guessed, object.Title())
 		}

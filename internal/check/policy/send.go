@@ -3,38 +3,18 @@ package policy
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
 )
 
-const parallelRequests = 4
-
-// inParallel returns the first error in the order of the items.
-func inParallel[T any](items []T, do func(T) error) error {
-	problems := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(parallelRequests)
-	for i, item := range items {
-		group.Go(func() error {
-			problems[i] = do(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // the errors are in problems
-	return cmp.Or(problems...)
-}
-
-// trial is one of the user's objects, and all that was sent for it. It has either an input or a denial.
-type trial struct {
+// testCase is one of the user's objects, and all that was sent for it. It has either an input or a denial.
+type testCase struct {
 	manifest.Object
 	input  *input
 	denial *denial
@@ -46,7 +26,7 @@ type trial struct {
 
 // sample is an object that is created, by the user or by a controller.
 type sample struct {
-	product
+	dependent
 	// old is the object as it would be if no policy had changed its owner.
 	old *unstructured.Unstructured
 	// inheritsChange is set if one has.
@@ -101,19 +81,19 @@ func (out *sender) resultOf(
 }
 
 // sendAll creates every object as a dry run. Only then does it store some, since their names are taken meanwhile.
-func (h *harness) sendAll(ctx context.Context) ([]*trial, error) {
-	var trials []*trial
+func (h *harness) sendAll(ctx context.Context) ([]*testCase, error) {
+	var cases []*testCase
 	for _, in := range h.inputs {
-		trials = append(trials, &trial{Object: in.Object, input: in})
+		cases = append(cases, &testCase{Object: in.Object, input: in})
 	}
 	for _, d := range h.denials {
-		trials = append(trials, &trial{Object: d.Object, denial: d})
+		cases = append(cases, &testCase{Object: d.Object, denial: d})
 	}
-	if err := h.forEach(ctx, trials, (*sender).create); err != nil {
+	if err := h.forEach(ctx, cases, (*sender).create); err != nil {
 		return nil, err
 	}
-	var ordinary, influential []*trial
-	for _, t := range trials {
+	var ordinary, influential []*testCase
+	for _, t := range cases {
 		if h.influencesAdmission(t.Object) {
 			influential = append(influential, t)
 		} else {
@@ -124,17 +104,17 @@ func (h *harness) sendAll(ctx context.Context) ([]*trial, error) {
 		return nil, err
 	}
 	for _, t := range influential {
-		if err := h.forEach(ctx, []*trial{t}, (*sender).update); err != nil {
+		if err := h.forEach(ctx, []*testCase{t}, (*sender).update); err != nil {
 			return nil, err
 		}
 	}
-	return trials, nil
+	return cases, nil
 }
 
 func (h *harness) forEach(
-	ctx context.Context, trials []*trial, step func(*sender, context.Context, *trial) error,
+	ctx context.Context, cases []*testCase, step func(*sender, context.Context, *testCase) error,
 ) error {
-	return inParallel(trials, func(t *trial) error {
+	return inParallel(cases, func(t *testCase) error {
 		out := &sender{harness: h}
 		err := step(out, ctx, t)
 		if out.err != nil {
@@ -144,8 +124,8 @@ func (h *harness) forEach(
 	})
 }
 
-func (out *sender) create(ctx context.Context, t *trial) error {
-	own := &sample{product: product{object: t.Unstructured}, old: t.Unstructured}
+func (out *sender) create(ctx context.Context, t *testCase) error {
+	own := &sample{dependent: dependent{object: t.Unstructured}, old: t.Unstructured}
 	t.samples = []*sample{own}
 	pods := out.finder.Find(t.Object)
 	if out.unserved[t.GroupVersionKind()] {
@@ -166,48 +146,22 @@ func (out *sender) create(ctx context.Context, t *trial) error {
 	if pods.Missing != "" && !out.isParameter(t.Object) && out.podsMatter(t.GetNamespace()) {
 		t.missingPods = &gap{Reason: pods.Missing + ". --excuse-kind " + t.GetKind() + " allows that", Excused: pods.Excused}
 	}
-	out.sendProducts(ctx, t, own)
+	out.sendDependents(ctx, t, own)
 	return nil
 }
 
-// gapOfUnserved is nil for a well-known kind that no policy has a rule for.
-func (h *harness) gapOfUnserved(t *trial, pods manifest.Pods) *gap {
-	kind := t.GroupVersionKind()
-	resource, _ := meta.UnsafeGuessKindToResource(kind)
-	isRuled := h.anyPolicy(func(p *policy) bool {
-		return p.namesGroup(kind.Group) || p.mayMatchResource(resource.GroupResource())
-	})
-	if !isRuled && t.denial == nil && pods.Missing == "" {
-		return nil
-	}
-	return h.gapOf(t.Unstructured, fmt.Sprintf("is not sent: the API server has no kind %s in %s; give its %s with -f",
-		kind.Kind, t.GetAPIVersion(), definitionKind))
-}
-
-func (h *harness) gapOf(object *unstructured.Unstructured, reason string) *gap {
-	return &gap{Reason: reason, Excused: manifest.Object{Unstructured: object}.IsOfKind(h.flags.ExcusedKinds)}
-}
-
-// podsMatter reports whether anything in the files could deny or change a pod in the namespace.
-func (h *harness) podsMatter(namespace string) bool {
-	defined, isDefined := h.installed[h.identityOf(stub("Namespace", "", namespace, ""))]
-	return h.anyPolicy((*policy).mayMatchPods) || isDefined && defined.GetLabels()[enforceLabel] != ""
-}
-
-const enforceLabel = "pod-security.kubernetes.io/enforce"
-
-// sendProducts sends what a controller would make of a sample. A ReplicaSet or a Job is sent only for a policy on it.
-func (out *sender) sendProducts(ctx context.Context, t *trial, owner *sample) {
-	products, err := productsOf(out.finder, cmp.Or(owner.mutated.object, owner.object))
+// sendDependents sends what a controller would make of a sample. A ReplicaSet or a Job is sent only for a policy on it.
+func (out *sender) sendDependents(ctx context.Context, t *testCase, owner *sample) {
+	dependents, err := dependentsOf(out.finder, cmp.Or(owner.mutated.object, owner.object))
 	out.fail(err)
-	olds, err := productsOf(out.finder, owner.old)
+	olds, err := dependentsOf(out.finder, owner.old)
 	out.fail(err)
 	if out.err != nil {
 		return
 	}
-	for _, made := range products {
-		s := &sample{product: made, old: made.object, inheritsChange: owner.inheritsChange || owner.isChanged()}
-		if i := slices.IndexFunc(olds, func(old product) bool { return old.part == made.part }); i >= 0 {
+	for _, made := range dependents {
+		s := &sample{dependent: made, old: made.object, inheritsChange: owner.inheritsChange || owner.isChanged()}
+		if i := slices.IndexFunc(olds, func(old dependent) bool { return old.part == made.part }); i >= 0 {
 			s.old = olds[i].object
 		}
 		if kindOf(made.object) == podKind || len(out.policiesFor(made.object)) > 0 {
@@ -218,7 +172,7 @@ func (out *sender) sendProducts(ctx context.Context, t *trial, owner *sample) {
 			s.gap = out.gapOf(t.Unstructured, "its controller adds to the template, which is not a valid pod by itself: "+
 				out.refusalIn(s.plain))
 		}
-		out.sendProducts(ctx, t, s)
+		out.sendDependents(ctx, t, s)
 	}
 }
 
@@ -232,7 +186,7 @@ func (out *sender) policiesFor(object *unstructured.Unstructured) []*policy {
 }
 
 // sendSample creates one object as a dry run, with the policies and without.
-func (out *sender) sendSample(ctx context.Context, t *trial, s *sample) {
+func (out *sender) sendSample(ctx context.Context, t *testCase, s *sample) {
 	c := creation(s.object, s.user)
 	s.created = out.judge(ctx, c)
 	mutators := s.created.mutators()
@@ -257,7 +211,7 @@ func (out *sender) sendSample(ctx context.Context, t *trial, s *sample) {
 	}
 }
 
-func (out *sender) sendExpected(ctx context.Context, t *trial, s *sample) error {
+func (out *sender) sendExpected(ctx context.Context, t *testCase, s *sample) error {
 	if t.input == nil || t.input.expected == nil {
 		return nil
 	}
@@ -267,16 +221,4 @@ func (out *sender) sendExpected(ctx context.Context, t *trial, s *sample) error 
 	}
 	s.expected = &expected
 	return nil
-}
-
-// refusalIn returns what may be shown of a refusal, or "".
-func (e *experiment) refusalIn(got answer) string {
-	if got.refusal == nil {
-		return ""
-	}
-	message := withoutSubject(got.refusal)
-	if match := policyCause.FindStringSubmatch(message); match != nil && ownCopy.MatchString(match[1]) {
-		message = match[3] // the name of a copy would mean nothing to the user
-	}
-	return e.filter.Message(firstLine(message))
 }

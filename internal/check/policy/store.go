@@ -39,8 +39,8 @@ func (h *harness) isInstalled(content *unstructured.Unstructured) bool {
 	return found && sameContent(installed, object)
 }
 
-// storing says why an object could not be stored. Both fields are empty if it was.
-type storing struct {
+// storeFailure says why an object could not be stored. Both fields are empty if it was.
+type storeFailure struct {
 	obstacle string
 	refused  answer
 }
@@ -48,15 +48,15 @@ type storing struct {
 // whileStored stores an object for as long as use takes.
 func (out *sender) whileStored(
 	ctx context.Context, object *unstructured.Unstructured, use func(stored *unstructured.Unstructured),
-) storing {
+) storeFailure {
 	if out.isInstalled(object) {
 		use(object)
-		return storing{}
+		return storeFailure{}
 	}
 	c := creation(object, "")
 	c.persists = true
-	if obstacle := out.disarm(c.object); obstacle != "" || out.err != nil {
-		return storing{obstacle: obstacle}
+	if obstacle := out.makeInert(c.object); obstacle != "" || out.err != nil {
+		return storeFailure{obstacle: obstacle}
 	}
 	if object.GetName() != "" { // two inputs may have one name
 		lock, _ := out.nameLocks.LoadOrStore(out.identityOf(manifest.Object{Unstructured: object}), new(sync.Mutex))
@@ -71,15 +71,15 @@ func (out *sender) whileStored(
 		got = out.send(steady, c)
 	}
 	if got.object == nil {
-		return storing{obstacle: "it could not be stored first: " + out.refusalIn(got), refused: got}
+		return storeFailure{obstacle: "it could not be stored first: " + out.refusalIn(got), refused: got}
 	}
 	use(got.object)
 	out.fail(out.remove(steady, got.object))
-	return storing{}
+	return storeFailure{}
 }
 
-// disarm keeps a stored object from acting on the cluster. If it cannot, it says why.
-func (h *harness) disarm(object *unstructured.Unstructured) (obstacle string) {
+// makeInert keeps a stored object from acting on the cluster. If it cannot, it says why.
+func (h *harness) makeInert(object *unstructured.Unstructured) (obstacle string) {
 	if object.GetKind() == "APIService" {
 		return "an APIService is not stored, since it would take over its API group"
 	}

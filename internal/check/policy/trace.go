@@ -93,7 +93,7 @@ func (out *sender) judge(ctx context.Context, c call) *ruling {
 	if r.refusal != nil && !r.refusedByPolicy() {
 		out.blameMutators(ctx, c, r)
 	}
-	out.tidy(r)
+	out.sortRuling(r)
 	return r
 }
 
@@ -202,7 +202,7 @@ func (h *harness) parse(form *regexp.Regexp, said string) (p *policy, b binding,
 	if match == nil {
 		return nil, b, ""
 	}
-	p = h.enrolled[strings.TrimSuffix(match[1], tracedSuffix)]
+	p = h.policiesByID[strings.TrimSuffix(match[1], tracedSuffix)]
 	if p == nil {
 		return nil, b, ""
 	}
@@ -273,8 +273,8 @@ func firstLine(message string) string {
 	return line
 }
 
-// tidy gives a ruling the order of the files, since the server's changes from run to run.
-func (h *harness) tidy(r *ruling) {
+// sortRuling gives a ruling the order of the files, since the server's changes from run to run.
+func (h *harness) sortRuling(r *ruling) {
 	r.matched = having(h.policies, func(p *policy) bool { return slices.Contains(r.matched, p) })
 	// A binding that only warns hides nothing if the policy objects to the request anyway.
 	objecting := map[reports.Object]bool{}

@@ -79,7 +79,7 @@ type followUp struct {
 }
 
 // update sends the steps that a policy has a rule for.
-func (out *sender) update(ctx context.Context, t *trial) error {
+func (out *sender) update(ctx context.Context, t *testCase) error {
 	if t.denial != nil {
 		if t.denial.verb != admissionv1.Create && t.samples[0].gap == nil {
 			return out.sendDeniedStep(ctx, t.denial, t.samples[0])
@@ -116,7 +116,7 @@ func (out *sender) giveUpOnSteps(s *sample) {
 
 // sendSteps stores one state of a sample. With mayNotExist, it is no gap if the server would never have admitted that.
 func (out *sender) sendSteps(
-	ctx context.Context, t *trial, s *sample, steps []step,
+	ctx context.Context, t *testCase, s *sample, steps []step,
 	state *unstructured.Unstructured, stateName string, mayNotExist bool,
 ) {
 	stored := out.whileStored(ctx, state, func(stored *unstructured.Unstructured) {

@@ -3,11 +3,8 @@ package policy
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
-	"sync"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,64 +17,7 @@ import (
 	"github.com/haruspex/haruspex/internal/timescale"
 )
 
-// checkLabel separates what a check created from what belongs to a run on the same cluster.
-const checkLabel = "haruspex.dev/check"
-
-// site is Haruspex's cluster while a check has it.
-type site struct {
-	*server
-	runID string
-	// hasNodes is set for a kind cluster, which runs what is stored and may be kept. A bare API server is discarded.
-	hasNodes  bool
-	nodeNames []string
-	// enrolled has every policy by its id.
-	enrolled map[string]*policy
-
-	mu sync.Mutex
-	// undos remove what was created, in reverse order.
-	undos []func(context.Context) error
-}
-
-// openSite also removes any policy that an earlier check left behind.
-func openSite(ctx context.Context, cluster *check.Cluster, runID string) (*site, error) {
-	review, err := cluster.Typed.AuthenticationV1().SelfSubjectReviews().
-		Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
-	if err != nil {
-		return nil, err
-	}
-	nodes, err := cluster.Typed.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	s := &site{
-		server: &server{cluster, review.Status.UserInfo}, runID: runID, hasNodes: len(nodes.Items) > 0,
-		enrolled: map[string]*policy{},
-	}
-	for _, node := range nodes.Items {
-		s.nodeNames = append(s.nodeNames, node.Name)
-	}
-	if s.hasNodes {
-		err = s.removePolicies(ctx)
-	}
-	return s, err
-}
-
-// labels are for cleaning up. Where that is not needed, policies see only the user's own labels.
-func (s *site) labels() map[string]string {
-	if !s.hasNodes {
-		return nil
-	}
-	return map[string]string{session.RunLabel: s.runID, checkLabel: ""}
-}
-
-func (s *site) addLabels(object *unstructured.Unstructured) {
-	if labels := s.labels(); labels != nil {
-		maps.Copy(labels, object.GetLabels())
-		object.SetLabels(labels)
-	}
-}
-
-func (s *site) later(undo func(context.Context) error) {
+func (s *testCluster) addUndo(undo func(context.Context) error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.undos = append(s.undos, undo)
@@ -92,13 +32,13 @@ func (h *harness) tearDown(ctx context.Context) error {
 	defer cancel()
 	problems := []error{h.removePolicies(ctx)}
 	for _, undo := range slices.Backward(h.undos) {
-		problems = append(problems, h.filter.Error(ignoreNotFound(outlastPolicies(ctx, undo))))
+		problems = append(problems, h.filter.Error(ignoreNotFound(retryWhileDenied(ctx, undo))))
 	}
 	return errors.Join(problems...)
 }
 
-// outlastPolicies repeats a request for as long as a deleted policy, whose parameter is missing, still denies it.
-func outlastPolicies(ctx context.Context, attempt func(context.Context) error) error {
+// retryWhileDenied repeats a request for as long as a deleted policy, whose parameter is missing, still denies it.
+func retryWhileDenied(ctx context.Context, attempt func(context.Context) error) error {
 	var last error
 	err := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(check.RequestTimeout), true,
 		func(ctx context.Context) (bool, error) {
@@ -112,7 +52,7 @@ func outlastPolicies(ctx context.Context, attempt func(context.Context) error) e
 }
 
 // overwrite makes an object that exists match its definition until tearDown.
-func (s *site) overwrite(ctx context.Context, definition manifest.Object) error {
+func (s *testCluster) overwrite(ctx context.Context, definition manifest.Object) error {
 	resource, err := s.Resource(definition.DeepCopy())
 	if err != nil {
 		return err
@@ -127,12 +67,12 @@ func (s *site) overwrite(ctx context.Context, definition manifest.Object) error 
 	if err != nil {
 		return err
 	}
-	s.later(replaceWith(original))
-	return outlastPolicies(ctx, replaceWith(definition.Unstructured))
+	s.addUndo(replaceWith(original))
+	return retryWhileDenied(ctx, replaceWith(definition.Unstructured))
 }
 
 // create creates an object until tearDown. It replaces one that an earlier check left behind.
-func (s *site) create(ctx context.Context, source manifest.Object) error {
+func (s *testCluster) create(ctx context.Context, source manifest.Object) error {
 	object := withoutServerFields(source.Unstructured)
 	resource, err := s.Resource(object)
 	if err != nil {
@@ -143,7 +83,7 @@ func (s *site) create(ctx context.Context, source manifest.Object) error {
 	options := metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}
 	return wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(readyWithin), true,
 		func(ctx context.Context) (bool, error) {
-			createErr := outlastPolicies(ctx, func(ctx context.Context) error {
+			createErr := retryWhileDenied(ctx, func(ctx context.Context) error {
 				_, err := resource.Create(ctx, object, options)
 				return err
 			})
@@ -159,8 +99,8 @@ func (s *site) create(ctx context.Context, source manifest.Object) error {
 }
 
 // deleteLater has tearDown delete an object, if this check created it.
-func (s *site) deleteLater(resource dynamic.ResourceInterface, name string) {
-	s.later(func(ctx context.Context) error {
+func (s *testCluster) deleteLater(resource dynamic.ResourceInterface, name string) {
+	s.addUndo(func(ctx context.Context) error {
 		current, err := resource.Get(ctx, name, metav1.GetOptions{})
 		if err != nil || current.GetLabels()[session.RunLabel] != s.runID {
 			return err
@@ -170,7 +110,7 @@ func (s *site) deleteLater(resource dynamic.ResourceInterface, name string) {
 }
 
 // deleteLeftover deletes the object if an earlier check created it. It returns false for any other object.
-func (s *site) deleteLeftover(ctx context.Context, client dynamic.ResourceInterface, name string) (bool, error) {
+func (s *testCluster) deleteLeftover(ctx context.Context, client dynamic.ResourceInterface, name string) (bool, error) {
 	existing, err := client.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return true, ignoreNotFound(err)
