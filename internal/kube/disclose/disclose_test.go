@@ -178,8 +178,16 @@ func TestAnExpressionShowsOnlyTheStringsOfListedFields(t *testing.T) {
 		`'MARK21' in c.args || c.name == "MARKsecret"`:         `(hidden) in c.args || c.name == (hidden)`,
 		`c.image == "https://me:MARK22@example.com"`:           `c.image == (hidden)`,
 		`params.data.name == "MARK24" || spec.key == "MARK25"`: `params.data.name == (hidden) || spec.key == (hidden)`,
-		`a == "MARK23`: `(hidden)`,
+		`a == "MARK23`:                                           `(hidden)`,
+		`env{value: ok ? c.name : "MARK26"}`:                     `env{value: ok ? c.name : (hidden)}`,
+		`JSONPatch{value: httpGet{path: "/MARK27"}, path: "/a"}`: `JSONPatch{value: httpGet{path: (hidden)}, path: "/a"}`,
 	} {
 		g.Expect(filter.Expression(expression)).To(Equal(want))
 	}
+}
+
+func TestAMessageCannotPassOffPartOfAValueAsAName(t *testing.T) {
+	filter := NewFilter(read(t,
+		`{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, args: [--user=MARK30]}]}}`))
+	NewWithT(t).Expect(filter.Message(`User "MARK30" or User "wombat"`)).To(Equal(`User (hidden) or User "wombat"`))
 }

@@ -65,7 +65,8 @@ func (f *Filter) showsTerm(before, term string) bool {
 		return true
 	}
 	isQuoted := term[0] == '"' || term[0] == '\''
-	if beforeName.MatchString(before) && quotedName.MatchString(term) && (isQuoted || before == "quota: ") {
+	isNamed := beforeName.MatchString(before) && quotedName.MatchString(term) && (isQuoted || before == "quota: ")
+	if isNamed && !f.isPartOfValue(bare) { // a policy's own message can start in the same way
 		return true
 	}
 	for _, word := range wordPattern.FindAllString(term, -1) {
@@ -75,6 +76,15 @@ func (f *Filter) showsTerm(before, term string) bool {
 		}
 	}
 	return plainTerm.MatchString(term)
+}
+
+func (f *Filter) isPartOfValue(text string) bool {
+	for value := range f.values {
+		if strings.Contains(value, text) {
+			return true
+		}
+	}
+	return false
 }
 
 // Error applies Message to the part of err that an API server wrote. The exit status stays.
