@@ -174,3 +174,81 @@ func TestNoEnginePolicyNamesEveryDenialOfALibrary(t *testing.T) {
 		"-f", m.file(library.String()), "--input", m.file(fmt.Sprintf(barePod, "web", "default")))
 	m.Expect(notPassed(lines)).To(And(HaveLen(policies), HaveEach(ContainSubstring("long end. See spec.validations[0]"))))
 }
+
+func TestNoEnginePolicyPassesTheCommonKinds(t *testing.T) {
+	m := newBareMachine(t)
+	_, lines := m.policyResults(0, policyFiles("common", "input", "expect-denied")...)
+	m.Expect(notPassed(lines)).To(BeEmpty())
+	m.Expect(lines).To(ContainElement("updates-are-admitted passed Namespace shop, label update of a new object"))
+}
+
+func TestNoEnginePolicyIsJudgedForTheUserThatIsNamed(t *testing.T) {
+	m := newBareMachine(t)
+	const unstated = "every-policy-matches incomplete ValidatingAdmissionPolicy "
+	_, lines := m.policyResults(exit.Refuted, policyFiles("users", "input")...)
+	m.Expect(notPassed(lines)).To(ConsistOf(matching(
+		`inputs-are-admitted failed Pod default/exempting, policy exempting: fails.*no such key: hostPath`,
+		`inputs-are-admitted failed Pod default/permitted, policy permitted: denies it.*--as names another`,
+		unstated+`exempting: reads who sends`, unstated+`stamped: reads who sends`,
+		unstated+`permitted: reads who sends`, unstated+`controllers: reads who sends`,
+	)))
+	asOps := []string{"--as", "ann", "--as-group", "ops", "--excuse-policy", "exempting"}
+	_, lines = m.policyResults(0, append(policyFiles("users", "input"), asOps...)...)
+	m.Expect(notPassed(lines)).To(ConsistOf(matching(`every-policy-matches excused .* exempting: matches no input`)))
+}
+
+func TestNoEnginePolicyDoesNotPassOnWhatItSwapped(t *testing.T) {
+	m := newBareMachine(t)
+	const policy = `every-policy-matches incomplete \w+ `
+	_, lines := m.policyResults(exit.Refuted, policyFiles("swapped", "input")...)
+	m.Expect(notPassed(lines)).To(ConsistOf(matching(
+		policy+`by-tier: depends on what no file defines; add to -f: Namespace .*undefined`,
+		policy+`by-priority: depends on what no file defines; add to -f: PriorityClass urgent`,
+		policy+`restricts: would change what the inputs are judged with.*Namespace restricted`,
+		policy+`keeps-default: might match an input that was refused first, or was not sent`,
+		policy+`kubelets: reads who sends`,
+		`updates-are-admitted incomplete Pod default/kubelets, status update .*is denied by kubelets`,
+		`mutations-are-idempotent incomplete Namespace named: .*the name matters to by-name`,
+		`updates-are-admitted incomplete ConfigMap default/kube-root-ca.crt, .*the name matters to keeps-default`,
+		`updates-are-admitted failed Namespace on-new, label update of a new object, policy on-new: fails`,
+		`inputs-are-admitted failed Pod limited/small, policy small: denies it`,
+	)))
+}
+
+// policyResults fails on any value that starts with MARK.
+func TestNoEnginePolicyShowsNoValueThatAPolicyQuotes(t *testing.T) {
+	m := newBareMachine(t)
+	_, lines := m.policyResults(exit.Refuted, policyFiles("values", "input")...)
+	const failed = "inputs-are-admitted failed Pod default/web, policy "
+	m.Expect(lines).To(ContainElements(matching(
+		failed+`message: denies it: User \(hidden\) has`, failed+`key: fails`, failed+`regexp: fails`, failed+`audit: fails`,
+		`updates-are-admitted failed Pod default/literals, .*request.name : \(hidden\)`,
+	)))
+}
+
+func TestNoEnginePolicyTakesAsManyConditionsAsTheServer(t *testing.T) {
+	m := newBareMachine(t)
+	var conditions strings.Builder
+	for i := range 63 {
+		fmt.Fprintf(&conditions, `{name: c%d, expression: "true"}, `, i)
+	}
+	policy := m.file(fmt.Sprintf(`
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: full}, spec: {
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]},
+  matchConditions: [%s{name: last, expression: "object.metadata.name == 'denied' ||
+    object.metadata.name == 'erring' && object.spec.absent // a comment"}],
+  validations: [{expression: "false"}]}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: full},
+  spec: {policyName: full, validationActions: [Deny]}}
+`, conditions.String()))
+	var pods strings.Builder
+	for _, name := range []string{"denied", "erring", "other"} {
+		fmt.Fprintf(&pods, barePod, name, "default")
+	}
+	_, lines := m.policyResults(exit.Refuted, "-f", policy, "--input", m.file(pods.String()))
+	m.Expect(notPassed(lines)).To(ConsistOf(matching(
+		`inputs-are-admitted failed Pod default/denied, policy full: denies it`,
+		`inputs-are-admitted failed Pod default/erring, policy full: fails.*See spec.matchConditions\[63\]`,
+	)))
+}

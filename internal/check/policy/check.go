@@ -19,6 +19,8 @@ type Check struct {
 	Namespace                            string
 	ExcusedKinds, ExcusedPolicies        []string
 	AgainstKubeconfig, AgainstContext    string
+	As                                   string
+	AsGroups                             []string
 }
 
 // Describe implements check.Check.
@@ -49,6 +51,8 @@ func (c *Check) AddFlags(flags check.Flags) {
 	flags.Paths(&c.ExpectDenied, "expect-denied", "the objects that must be denied")
 	flags.StringVar(&c.DeniedBy, "denied-by", "", "the `policy` that must deny them, or "+podSecurity)
 	flags.StringVar(&c.DeniedMessage, "denied-message", "", "`text` that the message of each denial must contain")
+	flags.StringVar(&c.As, "as", "", "send the inputs as this `user` or service account (default: an ordinary user)")
+	flags.StringArrayVar(&c.AsGroups, "as-group", nil, "a `group` of that user; may be repeated")
 	flags.Namespace(&c.Namespace)
 	flags.ExcusedKinds(&c.ExcusedKinds)
 	flags.StringSliceVar(&c.ExcusedPolicies, "excuse-policy", nil,
@@ -73,6 +77,9 @@ func (c *Check) validate() error {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return fmt.Errorf("--excuse-policy: %q is not a name or a pattern", pattern)
 		}
+	}
+	if err := c.validateUser(); err != nil {
+		return err
 	}
 	return check.ValidateNamespace("--namespace", c.Namespace)
 }

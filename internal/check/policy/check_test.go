@@ -91,6 +91,8 @@ func TestWrongFilesAreRefusedWithNoCluster(t *testing.T) {
 		{Check{ExpectDenied: stdin}, annotatedPod("haruspex.dev/denied-on: PATCH"), "must be CREATE, UPDATE or DELETE"},
 		{Check{Inputs: stdin}, annotatedPod("haruspex.dev/denied-by: a"), "is not in --expect-denied"},
 		{Check{DeniedMessage: "a"}, "", "need --expect-denied"},
+		{Check{AsGroups: []string{"ops"}}, "", "--as-group needs --as"},
+		{Check{As: "a\nb"}, "", "is not a name"},
 		{Check{ExcusedPolicies: []string{"["}}, "", "--excuse-policy"},
 		{Check{AgainstKubeconfig: "absent"}, "", "--against-kubeconfig"},
 		{Check{AgainstKubeconfig: os.DevNull}, "", "no current context"},

@@ -32,18 +32,15 @@ type testCluster struct {
 }
 
 // openTestCluster also removes any policy that an earlier check left behind.
-func openTestCluster(ctx context.Context, cluster *check.Cluster, runID string) (*testCluster, error) {
-	review, err := cluster.Typed.AuthenticationV1().SelfSubjectReviews().
-		Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
-	if err != nil {
-		return nil, err
-	}
+func openTestCluster(
+	ctx context.Context, cluster *check.Cluster, runID string, user authenticationv1.UserInfo,
+) (*testCluster, error) {
 	nodes, err := cluster.Typed.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
 	s := &testCluster{
-		server: &server{cluster, review.Status.UserInfo}, runID: runID, hasNodes: len(nodes.Items) > 0,
+		server: &server{cluster, user}, runID: runID, hasNodes: len(nodes.Items) > 0,
 		policiesByID: map[string]*policy{},
 	}
 	for _, node := range nodes.Items {

@@ -72,6 +72,9 @@ func (h *harness) compareOutcomes(t *testCase, s *sample, want func(got answer) 
 		return comparison{subject: about}
 	case !s.isAdmitted():
 		return comparison{subject: about, Refusal: h.refusalIn(s.created.answer)}
+	case s.nameGap != nil:
+		about.Gap = s.nameGap
+		return comparison{subject: about}
 	}
 	for _, o := range s.outcomes {
 		if c = h.compare(about, want(o.once), o.once); !c.agrees() {
@@ -111,7 +114,12 @@ func (h *harness) compareOld(t *testCase, s *sample) comparison {
 		about.Gap = &gap{Reason: "the old cluster did not judge it: " + h.filter.Error(s.oldErr).Error()}
 		return comparison{subject: about}
 	}
-	return h.compareOutcomes(t, s, func(answer) answer { return s.fromOld })
+	c := h.compareOutcomes(t, s, func(answer) answer { return s.fromOld })
+	if c.agrees() && s.fromOld.nameTaken {
+		c.Gap = h.gapOf(t.Unstructured, "the old cluster has an object of this name. "+
+			"The results agree under another name, which its webhook may not treat in the same way")
+	}
+	return c
 }
 
 // compareAgain has no comparison for what was denied.
@@ -119,7 +127,8 @@ func (h *harness) compareAgain(t *testCase, s *sample) (all []comparison) {
 	if s.gap != nil || s.created != nil && !s.isAdmitted() {
 		return nil
 	}
-	c := comparison{subject: subjectOf(t, s.part), Compared: true}
+	c := comparison{subject: subjectOf(t, s.part), Compared: s.nameGap == nil}
+	c.Gap = s.nameGap
 	for _, o := range s.outcomes {
 		if len(s.created.mutators()) > 0 && c.agrees() {
 			c = h.blame(h.compare(c.subject, o.once, o.twice), o.blamed)

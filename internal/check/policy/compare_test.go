@@ -16,7 +16,7 @@ func harnessWith(t *testing.T, objects string) *harness {
 	t.Helper()
 	c, err := load(t, Check{Files: []string{example + "policies.yaml", "-"}}, withStdin(objects))
 	NewWithT(t).Expect(err).To(Succeed())
-	return newHarness(&site{enrolled: map[string]*policy{}}, c)
+	return newHarness(&testCluster{policiesByID: map[string]*policy{}}, c)
 }
 
 func differences(t *testing.T, h *harness, before, after string) comparison {
@@ -71,7 +71,7 @@ func TestARefusalNamesWhoRefusedAndNoValue(t *testing.T) {
 
 	_, err = oldCluster(t, http.StatusInternalServerError, "failed calling webhook: MARK", new(atomic.Int32)).
 		dryRun(t.Context(), creation(pod.Unstructured, ""))
-	g.Expect(h.compareOld(&trial{Object: pod.Object}, &sample{oldErr: err}).Gap.Reason).
+	g.Expect(h.compareOld(&testCase{Object: pod.Object}, &sample{oldErr: err}).Gap.Reason).
 		To(HaveSuffix("failed calling webhook: (hidden)"))
 }
 

@@ -21,11 +21,11 @@ func workload(apiVersion, kind, spec string) string {
 // lastProduct follows a workload down to its pod.
 func lastProduct(t *testing.T, text string) (pod corev1.Pod, user string) {
 	t.Helper()
-	g, made := NewWithT(t), product{object: object(t, text)}
+	g, made := NewWithT(t), dependent{object: object(t, text)}
 	for kindOf(made.object) != podKind {
-		products, err := productsOf(manifest.NewPodFinder(nil, nil), made.object)
-		g.Expect(products, err).To(HaveLen(1))
-		made = products[0]
+		dependents, err := dependentsOf(manifest.NewPodFinder(nil, nil), made.object)
+		g.Expect(dependents, err).To(HaveLen(1))
+		made = dependents[0]
 	}
 	g.Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(made.object.Object, &pod)).To(Succeed())
 	g.Expect(pod.Namespace).To(Equal("shop"))
@@ -58,7 +58,7 @@ func TestPodsAreMadeAsTheirControllerWould(t *testing.T) {
 func TestWhatIsStoredOnAClusterRunsNothing(t *testing.T) {
 	g, h := NewWithT(t), harnessWith(t, "")
 	onBareServer := object(t, workload("apps/v1", "DaemonSet", template))
-	g.Expect(h.disarm(onBareServer)).To(BeEmpty())
+	g.Expect(h.makeInert(onBareServer)).To(BeEmpty())
 	g.Expect(onBareServer).To(Equal(object(t, workload("apps/v1", "DaemonSet", template))))
 
 	h.hasNodes, h.nodeNames = true, []string{"worker"}
@@ -67,7 +67,7 @@ func TestWhatIsStoredOnAClusterRunsNothing(t *testing.T) {
 		workload("batch/v1", "CronJob", "jobTemplate: {spec: {"+template+"}}"),
 	} {
 		stored := object(t, text)
-		g.Expect(h.disarm(stored)).To(BeEmpty())
+		g.Expect(h.makeInert(stored)).To(BeEmpty())
 		g.Expect(h.finder.Find(manifest.Object{Unstructured: stored}).Templates[0].Spec.SchedulingGates).To(HaveLen(1))
 	}
 	for _, text := range []string{
@@ -75,9 +75,9 @@ func TestWhatIsStoredOnAClusterRunsNothing(t *testing.T) {
 		workload("example.com/v1", "Worker", template),
 		workload("apiregistration.k8s.io/v1", "APIService", ""),
 	} {
-		g.Expect(h.disarm(object(t, text))).To(ContainSubstring("not stored"))
+		g.Expect(h.makeInert(object(t, text))).To(ContainSubstring("not stored"))
 	}
 	hooks := object(t, "{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, webhooks: [{}]}")
-	g.Expect(h.disarm(hooks)).To(BeEmpty())
+	g.Expect(h.makeInert(hooks)).To(BeEmpty())
 	g.Expect(hooks.Object["webhooks"]).To(HaveEach(HaveKeyWithValue("matchConditions", HaveLen(1))))
 }

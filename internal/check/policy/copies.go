@@ -60,6 +60,27 @@ func gate(names ...string) admissionv1.MatchCondition {
 	return admissionv1.MatchCondition{Name: "haruspex.dev/acting", Expression: strings.Join(tests, " || ")}
 }
 
+// maxConditions is the server's limit on match conditions.
+const maxConditions = 64
+
+// gated adds the gate to a policy's conditions. Where there is no room for it, it joins the last of them.
+func gated(conditions []admissionv1.MatchCondition, gate admissionv1.MatchCondition) []admissionv1.MatchCondition {
+	conditions = slices.Clone(conditions)
+	if len(conditions) < maxConditions {
+		return append(conditions, gate)
+	}
+	last := &conditions[len(conditions)-1]
+	last.Expression = "(" + gate.Expression + ")" + afterGate(last.Expression)
+	return conditions
+}
+
+func afterGate(condition string) string { return " && (" + celtext.OneLine(condition) + ")" }
+
+// unbound is the policy exactly as it is written, for the server to validate. With no binding it does nothing.
+func (p *policy) unbound() policyCopy {
+	return policyCopy{of: p, name: p.id + "-unbound", spec: p.spec}
+}
+
 func (p *policy) copyNamed(name string) policyCopy {
 	c := policyCopy{of: p, name: name, spec: p.spec}
 	for _, b := range p.bindings {
@@ -72,7 +93,7 @@ func (p *policy) copyNamed(name string) policyCopy {
 
 func (p *policy) asWritten() policyCopy {
 	c := p.copyNamed(p.id)
-	c.spec.MatchConditions = append(slices.Clone(p.spec.MatchConditions), gate(p.id, p.GetKind()))
+	c.spec.MatchConditions = gated(p.spec.MatchConditions, gate(p.id, p.GetKind()))
 	for i, b := range p.bindings {
 		if b.warns() && !b.denies() { // a response has room for few warnings, and the traced copies need it
 			c.bindings[i].ValidationActions = []admissionv1.ValidationAction{admissionv1.Audit}
@@ -89,7 +110,7 @@ func (p *policy) traced() policyCopy {
 		condition.Expression = celtext.OneLine(condition.Expression) // the server drops a warning with a line break
 		c.spec.MatchConditions = append(c.spec.MatchConditions, condition)
 	}
-	c.spec.MatchConditions = append(c.spec.MatchConditions, gate(c.name))
+	c.spec.MatchConditions = gated(c.spec.MatchConditions, gate(c.name))
 	if p.mutates() {
 		// A refusal lists every mutation that failed, whatever would have become of the object.
 		c.spec.Mutations = append(slices.Clone(p.spec.Mutations), mutation.Failing(matchedMark))

@@ -3,6 +3,9 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/haruspex/haruspex/internal/kube/celtext"
 )
 
 // expression is one of a policy's CEL expressions.
@@ -62,4 +65,13 @@ func (p *policy) anyMutation() expression {
 		return all[0]
 	}
 	return expression{field: "spec.mutations"}
+}
+
+// sourceOf has each expression on a line, with no comments.
+func sourceOf(expressions []expression) string {
+	var source strings.Builder
+	for _, e := range expressions {
+		source.WriteString(celtext.OneLine(e.text) + "\n")
+	}
+	return source.String()
 }

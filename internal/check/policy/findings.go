@@ -62,6 +62,9 @@ func (h *harness) requestOf(about subject, r *ruling) request {
 		subject: about, Admitted: r.refusal == nil, Reactions: r.reactions, Mutators: namesOf(r.mutators()),
 		Validators: namesOf(having(r.matched, func(p *policy) bool { return !p.mutates() })),
 	}
+	if h.flags.As == "" && r.controller == "" && len(r.deniersThatReadUser()) > 0 {
+		seen.Notes = []string{"an ordinary user sent it, and --as names another"}
+	}
 	switch {
 	case r.has(nil, effect.blocks):
 	case r.masked:
@@ -105,7 +108,7 @@ func (h *harness) updatesOf(t *testCase, s *sample, created request) (updates []
 			seen.Changes = h.differences(f.plain.object, f.outcome.once.object)
 		} else if !seen.Admitted && len(seen.Mutators) > 0 && len(created.Changes) > 0 {
 			seen.Changes = created.Changes // a refusal has no result
-			seen.Notes = []string{"the diff is that of its creation"}
+			seen.Notes = append(seen.Notes, "the diff is that of its creation")
 		}
 		updates = append(updates, seen)
 	}

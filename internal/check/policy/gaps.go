@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -29,8 +30,13 @@ func (h *harness) gapOfUnserved(t *testCase, pods manifest.Pods) *gap {
 
 const enforceLabel = "pod-security.kubernetes.io/enforce"
 
-// podsMatter reports whether anything in the files could deny or change a pod in the namespace.
-func (h *harness) podsMatter(namespace string) bool {
-	defined, isDefined := h.installed[h.identityOf(stub("Namespace", "", namespace, ""))]
-	return h.anyPolicy((*policy).mayMatchPods) || isDefined && defined.GetLabels()[enforceLabel] != ""
+// podsMatter reports whether anything could deny or change a pod that cannot be found.
+// Its namespace is not known either: a HelmRelease or a cluster-wide object makes pods in others.
+func (h *harness) podsMatter() bool {
+	restrictsPods := func(object manifest.Object) bool {
+		level := object.GetLabels()[enforceLabel]
+		return object.GetKind() == "LimitRange" || object.GetKind() == "Namespace" && level != "" && level != "privileged"
+	}
+	return h.old != nil || h.anyPolicy((*policy).mayMatchPods) || slices.ContainsFunc(h.prerequisites, restrictsPods) ||
+		slices.ContainsFunc(h.inputs, func(in *input) bool { return restrictsPods(in.Object) })
 }

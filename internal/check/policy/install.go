@@ -56,6 +56,9 @@ func (h *harness) copies(excluded []string) (asWritten, traced []policyCopy, err
 		if p.servedAs == "" {
 			continue
 		}
+		if len(p.spec.MatchConditions) >= maxConditions { // its other copies have a condition that is not as written
+			asWritten = append(asWritten, p.unbound())
+		}
 		written := p.asWritten().excluding(excluded)
 		if p.acts() {
 			traced = append(traced, p.traced().excluding(excluded))
@@ -135,10 +138,13 @@ func (h *harness) createBindings(ctx context.Context, c policyCopy) error {
 }
 
 func (h *harness) createBinding(ctx context.Context, c policyCopy, i int) error {
-	return createWithSpec(ctx, h.testCluster, c.of.GetKind()+bindingSuffix, bindingName(c.name, i), h.labels(), &c.bindings[i])
+	kind := c.of.GetKind() + bindingSuffix
+	return createWithSpec(ctx, h.testCluster, kind, bindingName(c.name, i), h.labels(), &c.bindings[i])
 }
 
-func createWithSpec[T any](ctx context.Context, s *testCluster, kind, name string, labels map[string]string, spec *T) error {
+func createWithSpec[T any](
+	ctx context.Context, s *testCluster, kind, name string, labels map[string]string, spec *T,
+) error {
 	served, err := s.servedKind(kind)
 	if err != nil {
 		return err

@@ -82,7 +82,6 @@ func newExperiment(flags Check, given files) (*experiment, error) {
 		return nil, err
 	}
 	e.noteUnused(installable, slices.Concat(given.inputs, given.denied))
-	e.noteSenders()
 	all := slices.Concat(given.policies, given.inputs, given.expected, given.contained, given.denied)
 	e.filter = disclose.NewFilter(all)
 	return e, nil
@@ -106,6 +105,7 @@ func sameContent(a, b manifest.Object) bool { return reflect.DeepEqual(a.Object,
 // withoutRepeats refuses two different definitions of an object that would be installed.
 func (e *experiment) withoutRepeats(objects []manifest.Object) ([]manifest.Object, error) {
 	parameterKinds := map[schema.GroupVersionKind]bool{}
+	var needsRBAC bool
 	for _, object := range objects {
 		if isPolicy(object) || isBinding(object) {
 			object.SetNamespace("") // kustomize may have given it one
@@ -116,13 +116,14 @@ func (e *experiment) withoutRepeats(objects []manifest.Object) ([]manifest.Objec
 				return nil, err
 			}
 			parameterKinds[p.parameterKind()] = true
+			needsRBAC = needsRBAC || p.readsAuthorizer()
 		}
 	}
 	var distinct []manifest.Object
 	seen := map[identity]manifest.Object{}
 	for _, object := range objects {
 		installed := isPolicy(object) || isBinding(object) || parameterKinds[object.GroupVersionKind()] ||
-			slices.Contains(prerequisiteKinds, object.GetKind())
+			slices.Contains(prerequisiteKinds, object.GetKind()) || needsRBAC && isRBAC(object)
 		earlier, repeated := seen[e.identityOf(object)]
 		if !repeated {
 			seen[e.identityOf(object)], distinct = object, append(distinct, object)
@@ -190,7 +191,8 @@ func (e *experiment) addBinding(object manifest.Object) error {
 }
 
 func (e *experiment) isPrerequisite(object manifest.Object) bool {
-	return slices.Contains(prerequisiteKinds, object.GetKind()) || e.isParameter(object)
+	return slices.Contains(prerequisiteKinds, object.GetKind()) || e.isParameter(object) ||
+		isRBAC(object) && e.anyPolicy((*policy).readsAuthorizer)
 }
 
 func (e *experiment) isParameter(object manifest.Object) bool {
@@ -212,14 +214,6 @@ func (e *experiment) noteUnused(objects, sent []manifest.Object) {
 	}
 	if len(titles) > 0 {
 		e.notes = append(e.notes, "not installed from -f, as no policy, binding or parameter: "+someOf(titles))
-	}
-}
-
-func (e *experiment) noteSenders() {
-	readers := having(e.policies, func(p *policy) bool { return p.acts() && p.reads("userInfo", "authorizer") })
-	if len(readers) > 0 {
-		e.notes = append(e.notes, "inputs are sent by a cluster administrator, and their pods by the built-in "+
-			"controllers; these policies read who sends a request: "+someOf(namesOf(readers)))
 	}
 }
 

@@ -51,7 +51,7 @@ func (e *experiment) Observe(ctx context.Context, run check.Run) error {
 	claims := e.Claims() // before any policy is found to be left out
 	end := run.Start(fmt.Sprintf("check %d policies on %d objects", len(e.policies), len(e.inputs)+len(e.denials)))
 	defer end()
-	s, err := openTestCluster(ctx, cluster, run.ID())
+	s, err := openTestCluster(ctx, cluster, run.ID(), e.flags.user())
 	if err != nil {
 		return err
 	}
@@ -63,6 +63,7 @@ func (e *experiment) Observe(ctx context.Context, run check.Run) error {
 		return e.filter.Error(err)
 	}
 	h.printSetUp(run)
+	h.printUndefinedNamespaces(run, found.uses)
 	printFindings(run, found)
 	record(run, claims, found, control)
 	return nil
@@ -77,10 +78,16 @@ func (h *harness) observe(ctx context.Context) (found, control findings, err err
 		planted.old = h.server
 	}
 	controls := newHarness(h.testCluster, planted)
+	if err := h.authorizeUser(ctx); err != nil {
+		return found, control, err
+	}
 	if err := h.installPrerequisites(ctx); err != nil {
 		return found, control, err
 	}
 	if err := h.installPolicies(ctx, controls); err != nil {
+		return found, control, err
+	}
+	if err := h.findUnmutated(ctx); err != nil {
 		return found, control, err
 	}
 	cases, err := h.sendAll(ctx)

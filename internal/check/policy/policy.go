@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -26,11 +25,15 @@ type policy struct {
 	manifest.Object
 	spec     policySpec
 	bindings []binding
+	// source has the expressions that decide what it does, for finding out what it reads.
+	source string
 
 	// id is its name on the server, and servedAs its version there.
 	id, servedAs string
 	// leftOut says why it cannot be tested on this server.
 	leftOut string
+	// unmutated are the titles of the prerequisites that lack a change that it would make.
+	unmutated []string
 }
 
 // policySpec has the fields of both kinds, which are the same in every version.
@@ -69,7 +72,9 @@ func hasAdmissionKind(object manifest.Object, suffix string) bool {
 
 func newPolicy(object manifest.Object) (*policy, error) {
 	p := &policy{Object: object}
-	return p, decodeSpec(object, &p.spec)
+	err := decodeSpec(object, &p.spec)
+	p.source = sourceOf(slices.Concat(p.conditions(), p.variables(), p.mutations(), p.validations()))
+	return p, err
 }
 
 func newBinding(object manifest.Object) (binding, error) {
@@ -132,11 +137,4 @@ func (p *policy) parameterKind() schema.GroupVersionKind {
 // reference is the policy's name and place.
 func (p *policy) reference() reports.Object {
 	return reports.Object{Name: p.GetName(), File: p.File, Line: p.Line}
-}
-
-// reads reports whether any of its expressions has one of these words.
-func (p *policy) reads(words ...string) bool {
-	return slices.ContainsFunc(p.expressions(), func(e expression) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(e.text, word) })
-	})
 }

@@ -119,8 +119,14 @@ func (h *harness) needed(objects, inFiles []manifest.Object) (needed []manifest.
 }
 
 // lookedUpFor returns stubs of the object's namespace, and of the account and the classes of its pods.
+// A LimitRange among the inputs is looked up too, for any pod beside it.
 func (h *harness) lookedUpFor(object manifest.Object) []manifest.Object {
 	stubs := []manifest.Object{stub("Namespace", "", object.GetNamespace(), object.Source)}
+	if object.GetKind() == "LimitRange" && slices.ContainsFunc(h.inputs, func(in *input) bool {
+		return in.Unstructured == object.Unstructured
+	}) {
+		stubs = append(stubs, object)
+	}
 	for _, template := range h.finder.Find(object).Templates {
 		spec := template.Spec
 		account := cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default")

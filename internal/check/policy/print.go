@@ -5,10 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
@@ -34,35 +30,18 @@ func (h *harness) printSetUp(out check.Printer) {
 	for _, change := range slices.Sorted(maps.Keys(converted)) {
 		out.Labelled(progress.Yellow, "note", change+": "+someOf(converted[change]))
 	}
-
-	var guessed []string
-	readsNamespaces := h.anyPolicy((*policy).readsNamespaceLabels)
-	for _, object := range h.stubs {
-		if kind := object.GetKind(); kind == "Namespace" && readsNamespaces || strings.HasSuffix(kind, "Class") {
-			guessed = append(guessed, object.Title())
-		}
-	}
-	if len(guessed) > 0 {
-		out.Labelled(progress.Yellow, "note", "no file defines these, so they have only a name: "+someOf(guessed))
-	}
 }
 
-func (p *policy) readsNamespaceLabels() bool {
-	byLabel := func(selector *metav1.LabelSelector) bool {
-		if selector == nil {
-			return false
-		}
-		keys := slices.Collect(maps.Keys(selector.MatchLabels))
-		for _, requirement := range selector.MatchExpressions {
-			keys = append(keys, requirement.Key)
-		}
-		return slices.ContainsFunc(keys, func(key string) bool { return key != corev1.LabelMetadataName })
+// printUndefinedNamespaces gives the usual cause when a selector has matched nothing.
+func (h *harness) printUndefinedNamespaces(out check.Printer, uses []policyUse) {
+	selectsNone := func(use policyUse) bool { return use.InputsInRules > 0 && use.InputsMatched == 0 }
+	var titles []string
+	for _, namespace := range ofKind(h.stubs, "Namespace") {
+		titles = append(titles, namespace.Title())
 	}
-	inBinding := func(b binding) bool {
-		return b.spec.MatchResources != nil && byLabel(b.spec.MatchResources.NamespaceSelector)
+	if len(titles) > 0 && slices.ContainsFunc(uses, selectsNone) && h.anyPolicy((*policy).readsNamespaceLabels) {
+		out.Labelled(progress.Yellow, "note", "no file defines these, so they have only a name: "+someOf(titles))
 	}
-	return p.acts() && (byLabel(p.spec.MatchConstraints.NamespaceSelector) || p.reads("namespaceObject") ||
-		slices.ContainsFunc(p.bindings, inBinding))
 }
 
 // printFindings gives each object a line. The runner then explains the results that did not pass.

@@ -107,7 +107,8 @@ func (p *policy) locate(text string) (at expression, cause string) {
 	}
 	cause, _, _ = strings.Cut(cause, ", expression '") // several match conditions failed
 	for _, e := range p.expressions() {
-		if strings.HasSuffix(quoted, "'"+e.text) || strings.HasSuffix(quoted, "'"+celtext.OneLine(e.text)) {
+		forms := []string{"'" + e.text, "'" + celtext.OneLine(e.text), afterGate(e.text)}
+		if slices.ContainsFunc(forms, func(form string) bool { return strings.HasSuffix(quoted, form) }) {
 			at = e
 		}
 	}

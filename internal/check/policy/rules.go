@@ -35,7 +35,8 @@ var unsent = []operation{
 
 // podResources are those through which a controller gets its pods.
 var podResources = []schema.GroupResource{
-	{Resource: "pods"},
+	{Resource: "pods"}, {Resource: "pods/ephemeralcontainers"}, {Resource: "pods/resize"}, {Resource: "pods/status"},
+	{Resource: "replicationcontrollers"},
 	{Group: "apps", Resource: "daemonsets"}, {Group: "apps", Resource: "deployments"},
 	{Group: "apps", Resource: "replicasets"}, {Group: "apps", Resource: "statefulsets"},
 	{Group: "batch", Resource: "cronjobs"}, {Group: "batch", Resource: "jobs"},
@@ -46,6 +47,15 @@ func (p *policy) rules() []admissionv1.NamedRuleWithOperations {
 		return nil
 	}
 	return p.spec.MatchConstraints.ResourceRules
+}
+
+// scopes are the policy's matchConstraints and its bindings' matchResources.
+func (p *policy) scopes() []*admissionv1.MatchResources {
+	scopes := []*admissionv1.MatchResources{p.spec.MatchConstraints}
+	for _, b := range p.bindings {
+		scopes = append(scopes, b.spec.MatchResources)
+	}
+	return slices.DeleteFunc(scopes, func(scope *admissionv1.MatchResources) bool { return scope == nil })
 }
 
 // mayMatch is false only if the policy cannot match the operation.

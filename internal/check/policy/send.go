@@ -37,6 +37,8 @@ type sample struct {
 	gap     *gap
 	// plain is the result with no policy, and mutated that under the mutating policies, even if it is then denied.
 	plain, mutated answer
+	// nameGap is set if its name is taken, and the result under another name may differ.
+	nameGap *gap
 	// outcomes has mutated and then, if the order of the policies matters, the results of two orders.
 	outcomes []outcome
 	// expected is its object of --expect with no policy, or nil. fromOld is from the old cluster.
@@ -48,6 +50,15 @@ type sample struct {
 }
 
 func (s *sample) isAdmitted() bool { return s.created != nil && !s.created.isBlocked() }
+
+// rulings are those of its creation and of its updates.
+func (s *sample) rulings() []*ruling {
+	rulings := []*ruling{s.created}
+	for _, f := range s.followUps {
+		rulings = append(rulings, f.ruling)
+	}
+	return slices.DeleteFunc(rulings, func(r *ruling) bool { return r == nil })
+}
 
 func (s *sample) isChanged() bool { return !reflect.DeepEqual(s.plain.object, s.mutated.object) }
 
@@ -143,7 +154,7 @@ func (out *sender) create(ctx context.Context, t *testCase) error {
 			return err
 		}
 	}
-	if pods.Missing != "" && !out.isParameter(t.Object) && out.podsMatter(t.GetNamespace()) {
+	if pods.Missing != "" && !out.isParameter(t.Object) && out.podsMatter() {
 		t.missingPods = &gap{Reason: pods.Missing + ". --excuse-kind " + t.GetKind() + " allows that", Excused: pods.Excused}
 	}
 	out.sendDependents(ctx, t, own)
@@ -194,6 +205,8 @@ func (out *sender) sendSample(ctx context.Context, t *testCase, s *sample) {
 		normal, err := normalise(c.object, s.mutated.object, c.object.GetName())
 		s.mutated.object = normal
 		out.fail(err)
+	} else if s.created.nameTaken && len(mutators) == 0 { // a policy might match the other name
+		s.mutated = out.resultOf(ctx, s.object, s.user)
 	} else if s.created.nameTaken || s.created.refusedByPolicy() && len(mutators) > 0 {
 		s.mutated = out.resultOf(ctx, s.object, s.user, allMutating)
 	}
@@ -203,7 +216,10 @@ func (out *sender) sendSample(ctx context.Context, t *testCase, s *sample) {
 	if t.input == nil {
 		return
 	}
-	if s.isAdmitted() {
+	if s.created.nameTaken && len(mutators) > 0 {
+		s.nameGap = out.gapOfTakenName(ctx, s)
+	}
+	if s.isAdmitted() && s.nameGap == nil {
 		s.outcomes = out.outcomesOf(ctx, s)
 	}
 	if out.old != nil {

@@ -19,7 +19,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/haruspex/haruspex/internal/check"
-	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
 
@@ -35,8 +34,8 @@ const (
 // server is an API server that objects are sent through.
 type server struct {
 	*check.Cluster
-	// self is the user of the kubeconfig. It is needed only to send a call with acting policies.
-	self authenticationv1.UserInfo
+	// user sends the calls that policies act on. The user of the kubeconfig sends the rest.
+	user authenticationv1.UserInfo
 }
 
 // call is one request. It is a dry run unless persists is set.
@@ -47,7 +46,7 @@ type call struct {
 	subresource string
 	patch       []byte
 	patchType   types.PatchType
-	// user sends it in place of the administrator.
+	// user is set if a controller sends it.
 	user string
 	// acting names the copies of policies that the request passes through. See gate.
 	acting   []string
@@ -149,10 +148,10 @@ func (s *server) request(c call, mapping *meta.RESTMapping) (*rest.Request, erro
 		request.SubResource(c.subresource)
 	}
 	if c.user != "" || len(c.acting) > 0 {
-		request.SetHeader(authenticationv1.ImpersonateUserHeader, cmp.Or(c.user, s.self.Username))
+		request.SetHeader(authenticationv1.ImpersonateUserHeader, cmp.Or(c.user, s.user.Username))
 		request.SetHeader(authenticationv1.ImpersonateUIDHeader, uidFor(c.acting))
 		if c.user == "" {
-			request.SetHeader(authenticationv1.ImpersonateGroupHeader, s.self.Groups...)
+			request.SetHeader(authenticationv1.ImpersonateGroupHeader, s.user.Groups...)
 		}
 	}
 	return request, nil
@@ -198,11 +197,4 @@ func (s *server) dryRun(ctx context.Context, c call) (answer, error) {
 		got.object, err = normalise(c.object, got.object, name)
 	}
 	return got, err
-}
-
-func renamed(object *unstructured.Unstructured) *unstructured.Unstructured {
-	name := cmp.Or(object.GetName(), object.GetGenerateName())
-	object = object.DeepCopy()
-	object.SetName(name[:min(len(name), maxKeptName)] + session.NewID())
-	return object
 }

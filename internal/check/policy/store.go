@@ -25,10 +25,11 @@ const neverRuns = "haruspex.dev/never-runs"
 // influencesAdmission reports whether storing the object could change what happens to another.
 func (h *harness) influencesAdmission(object manifest.Object) bool {
 	kinds := []string{"IngressClass", "LimitRange", "PriorityClass", "ResourceQuota", "StorageClass"}
-	return slices.Contains(kinds, object.GetKind()) || h.isParameter(object)
+	return slices.Contains(kinds, object.GetKind()) || h.isParameter(object) ||
+		isRBAC(object) && h.anyPolicy((*policy).readsAuthorizer)
 }
 
-// staysStored reports whether the object is slow to delete, or is a prerequisite. It then has only one state.
+// staysStored reports whether the object is slow to delete, or is a prerequisite. Its name then stays taken.
 func (h *harness) staysStored(object *unstructured.Unstructured) bool {
 	return object.GetKind() == "Namespace" || object.GetKind() == definitionKind || h.isInstalled(object)
 }
@@ -67,6 +68,12 @@ func (out *sender) whileStored(
 	steady := context.WithoutCancel(ctx)
 	got := out.send(steady, c)
 	if got.nameTaken {
+		byName := having(out.policiesFor(object), func(p *policy) bool {
+			return p.matchesStoredObjects() && p.singlesOut(object)
+		})
+		if len(byName) > 0 {
+			return storeFailure{obstacle: nameMatters(byName)}
+		}
 		c.object = renamed(c.object)
 		got = out.send(steady, c)
 	}

@@ -30,6 +30,8 @@ type ruling struct {
 	unreached []*policy
 	// masked is set if a traced copy refused the call, over an error that its policy would have ignored.
 	masked bool
+	// controller is set if one sent the call.
+	controller string
 }
 
 func (r *ruling) mutators() []*policy { return having(r.matched, (*policy).mutates) }
@@ -79,7 +81,7 @@ func (out *sender) judge(ctx context.Context, c call) *ruling {
 	// Traced validating policies only warn, so the first few can share the request that decides.
 	first := validators[:min(len(validators), tracedAtOnce)]
 	r := &ruling{answer: out.send(ctx, c.under(append(tracedIDs(first), allMutating, allValidating)...))}
-	r.candidates = candidates
+	r.candidates, r.controller = candidates, c.user
 	out.traceMutators(ctx, c, mutators, r)
 	out.readWarningsOrSplit(ctx, c, first, r.warnings, r)
 	if r.refusal == nil || strings.Contains(r.refusal.Error(), validatingKind+" '") {

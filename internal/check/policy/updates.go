@@ -66,7 +66,7 @@ func (s step) on(object *unstructured.Unstructured) call {
 	return call{verb: s.verb, object: object, subresource: s.subresource, patch: []byte(s.patch)}
 }
 
-// followUp is the result of a step. It has either a ruling or a gap.
+// followUp is the result of a step. It has a ruling, a gap or both.
 type followUp struct {
 	// part is such as "label update of an old object".
 	part        string
@@ -100,7 +100,7 @@ func (out *sender) update(ctx context.Context, t *testCase) error {
 		if len(steps) == 0 {
 			continue
 		}
-		hasTwoStates := (s.inheritsChange || s.isChanged()) && s.mutated.object != nil && !out.staysStored(s.old)
+		hasTwoStates := (s.inheritsChange || s.isChanged()) && s.mutated.object != nil
 		out.sendSteps(ctx, t, s, steps, s.old, "an old object", hasTwoStates)
 		if hasTwoStates {
 			out.sendSteps(ctx, t, s, steps, s.mutated.object, "a new object", false)
@@ -155,6 +155,9 @@ func (out *sender) sendStep(
 		return followUp{gap: out.gapOf(stored, "is refused with no policy too: "+out.refusalIn(r.answer))}, true
 	}
 	f.ruling = r
+	if one.subresource == "status" {
+		f.gap = out.gapOfStatusDenial(r)
+	}
 	if isLabelChange && !r.isBlocked() && len(r.mutators()) > 0 {
 		f.plain, f.outcome = out.updateTwice(ctx, one.on(stored), r.mutators())
 	}

@@ -9,22 +9,18 @@ import (
 
 // uses has a result for every policy, and for whatever else in the files decides admission and was not tested.
 func (h *harness) uses(cases []*testCase) (uses []policyUse) {
-	inRules, matched, undecided := h.countUses(cases)
+	usages := h.usages(cases)
 	for _, p := range h.policies {
+		used := usages[p]
 		use := policyUse{
 			subject: subject{Object: check.ObjectOf(p.Object)}, Bindings: len(p.bindings),
-			InputsInRules: inRules[p], InputsMatched: matched[p], Excused: h.excusesPolicy(p.GetName()),
+			InputsInRules: used.inRules, InputsMatched: used.matched, Excused: h.excusesPolicy(p.GetName()),
 		}
 		if p.servedAs != "" && p.servedAs != p.GroupVersionKind().Version {
 			use.JudgedAs = p.servedAs
 		}
-		switch unsent := p.unsentResources(); {
-		case p.leftOut != "" && use.Bindings > 0:
-			use.Gap = &gap{"is left out: " + p.leftOut, use.Excused}
-		case len(unsent) > 0:
-			use.Gap = &gap{"has rules for " + strings.Join(unsent, ", ") + ", which cannot be tested from files", use.Excused}
-		case use.InputsMatched == 0 && undecided[p]:
-			use.Gap = &gap{"might match an input that was refused first, or was not sent", use.Excused}
+		if reasons := h.gapsOfPolicy(p, used); len(reasons) > 0 {
+			use.Gap = &gap{strings.Join(reasons, ". It also "), use.Excused}
 		}
 		uses = append(uses, use)
 		for _, b := range p.bindings {
@@ -45,45 +41,82 @@ func (h *harness) untested(object manifest.Object, excused bool, reason string) 
 	return policyUse{subject: subject{Object: check.ObjectOf(object), Gap: &gap{reason, excused}}}
 }
 
-// countUses counts inputs, however many requests each one made.
-func (h *harness) countUses(cases []*testCase) (inRules, matched map[*policy]int, undecided map[*policy]bool) {
-	inRules, matched, undecided = map[*policy]int{}, map[*policy]int{}, map[*policy]bool{}
-	for _, t := range cases {
-		var rulings []*ruling
-		for _, s := range t.samples {
-			if s.created != nil {
-				rulings = append(rulings, s.created)
-			}
-			for _, f := range s.followUps {
-				if f.ruling != nil {
-					rulings = append(rulings, f.ruling)
-				}
-			}
-		}
-		isCandidate, isMatched := map[*policy]bool{}, map[*policy]bool{}
-		for _, r := range rulings {
-			mark(isCandidate, r.candidates)
-			mark(isMatched, r.matched)
-			mark(undecided, r.unreached)
-		}
-		for p := range isCandidate {
-			inRules[p]++
-		}
-		for p := range isMatched {
-			matched[p]++
-		}
-		if kind := t.GroupVersionKind(); h.unserved[kind] {
-			mark(undecided, having(h.policies, func(p *policy) bool { return p.namesGroup(kind.Group) }))
-		}
-		if t.missingPods != nil {
-			mark(undecided, having(h.policies, (*policy).mayMatchPods))
-		}
+// gapsOfPolicy lists all that keeps a policy from being judged, since one excuse covers it all.
+func (h *harness) gapsOfPolicy(p *policy, used *usage) (reasons []string) {
+	if p.leftOut != "" && len(p.bindings) > 0 {
+		return []string{"is left out: " + p.leftOut}
 	}
-	return inRules, matched, undecided
+	if unsent := p.unsentResources(); len(unsent) > 0 {
+		reasons = append(reasons, "has rules for "+strings.Join(unsent, ", ")+", which cannot be tested from files")
+	} else if used.matched == 0 && used.undecided {
+		reasons = append(reasons, "might match an input that was refused first, or was not sent")
+	}
+	if reason := h.unstatedUser(p, used); reason != "" {
+		reasons = append(reasons, reason)
+	}
+	// One that matches nothing is refuted.
+	if stubs := h.stubsReadBy(p, used); len(stubs) > 0 && used.matched > 0 {
+		reasons = append(reasons, "depends on what no file defines; add to -f: "+someOf(stubs))
+	}
+	if len(p.unmutated) > 0 {
+		reasons = append(reasons, "would change what the inputs are judged with; make that change in the files: "+
+			someOf(p.unmutated))
+	}
+	return reasons
 }
 
-func mark(set map[*policy]bool, policies []*policy) {
-	for _, p := range policies {
-		set[p] = true
+// usage is what one policy had to do with the inputs.
+type usage struct {
+	// These count inputs, however many requests each one made.
+	inRules, matched int
+	// undecided is set if it had no chance to match some request.
+	undecided bool
+	// The rest describes the requests that it has a rule for.
+	byUser, byOperator, onPods bool
+	namespaces                 map[string]bool
+}
+
+func (h *harness) usages(cases []*testCase) map[*policy]*usage {
+	usages := map[*policy]*usage{}
+	for _, p := range h.policies {
+		usages[p] = &usage{namespaces: map[string]bool{}}
+	}
+	for _, t := range cases {
+		addUsage(usages, t)
+		kind := t.GroupVersionKind()
+		for p, used := range usages {
+			if h.unserved[kind] && p.namesGroup(kind.Group) || t.missingPods != nil && p.mayMatchPods() {
+				used.undecided = true
+			}
+		}
+	}
+	return usages
+}
+
+func addUsage(usages map[*policy]*usage, t *testCase) {
+	isCandidate, isMatched := map[*policy]bool{}, map[*policy]bool{}
+	for _, s := range t.samples {
+		for _, r := range s.rulings() {
+			isByController := r == s.created && s.part != ""
+			for _, p := range r.candidates {
+				used := usages[p]
+				isCandidate[p], used.namespaces[s.object.GetNamespace()] = true, true
+				used.byUser = used.byUser || !isByController
+				used.byOperator = used.byOperator || isByController && s.user == ""
+				used.onPods = used.onPods || kindOf(s.object) == podKind
+			}
+			for _, p := range r.matched {
+				isMatched[p] = true
+			}
+			for _, p := range r.unreached {
+				usages[p].undecided = true
+			}
+		}
+	}
+	for p := range isCandidate {
+		usages[p].inRules++
+	}
+	for p := range isMatched {
+		usages[p].matched++
 	}
 }
