@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Result is the outcome of a whole run.
@@ -93,6 +94,9 @@ func (r *Report) Caveats() []string {
 	add(r.SetupError != "", "Set-up failed: "+r.SetupError)
 	add(r.Upstream.caveat() != "", r.Upstream.caveat())
 	add(r.AllowSkips, "--allow-skips was given: required claims that were not checked are excused.")
+	excluded, values := r.setUpValues("--exclude"), r.setUpValues("--values")
+	add(excluded != "", "--exclude left these out of the check: "+excluded+".")
+	add(values != "", "Charts were rendered with the values in "+values+".")
 	if excused := r.excused(); len(excused) > 0 {
 		add(true, excusedCaveat(excused))
 	}
@@ -105,4 +109,15 @@ func (r *Report) Caveats() []string {
 		add(c.CleanupError != "", "The clean-up of "+c.ID+" failed: "+c.CleanupError)
 	}
 	return caveats
+}
+
+// setUpValues lists the values that a flag has in SetUp.
+func (r *Report) setUpValues(flag string) string {
+	var values []string
+	for _, given := range r.SetUp {
+		if value, found := strings.CutPrefix(given, flag+"="); found {
+			values = append(values, value)
+		}
+	}
+	return strings.Join(values, ", ")
 }

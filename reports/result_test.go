@@ -107,3 +107,9 @@ func TestOtherFormatsAreGreenOnlyForAPass(t *testing.T) {
 		g.Expect(signed == "PASSED").To(Equal(report.Result == Passed && proven == len(report.Claims)), "%+v", report)
 	}
 }
+
+func TestCaveatsNameExclusionsAndValues(t *testing.T) {
+	r := &Report{SetUp: []string{"--exclude=test", "--exclude=old.yaml", "--filename=.", "--values=prod.yaml"}}
+	NewWithT(t).Expect(r.Caveats()).To(ContainElements(
+		"--exclude left these out of the check: test, old.yaml.", "Charts were rendered with the values in prod.yaml."))
+}
