@@ -104,6 +104,7 @@ func (n *namedClusters) redact(err error, options run.Options) error {
 	if n.used != nil {
 		n.used.AddSecrets(&redactor)
 	}
+	options.AddSecretsOfSecondCluster(&redactor)
 	return exit.Reworded(err, redactor.Text)
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -174,6 +175,23 @@ func TestRedactCoversAnErrorThatLeavesNoReport(t *testing.T) {
 		{onObserve: func(Run) error { return Invalid(failure) }},
 	} {
 		u.Expect(u.execute(f, oneObject)).To(And(HaveField("Status", exit.Usage), MatchError("198.18.0.1 did not answer")))
+	}
+}
+
+func TestRedactCoversTheSecondCluster(t *testing.T) {
+	failure := errors.New("old.example.com did not answer")
+	for _, f := range []*fakeCheck{
+		{onLoad: func(*Input) error { return failure }},
+		{onObserve: func(Run) error { return failure }},
+	} {
+		u := newUser(t)
+		u.options.Redact, u.options.Flags = true, pflag.NewFlagSet("fake", pflag.ContinueOnError)
+		u.options.Flags.String("against-kubeconfig", u.write("old", `{apiVersion: v1, kind: Config, current-context: a,
+  contexts: [{name: a, context: {cluster: c}}],
+  clusters: [{name: c, cluster: {server: "https://old.example.com"}}]}`), "")
+		err := u.execute(f, oneObject)
+		u.Expect(fmt.Sprint(err, u.output.String())).
+			To(And(ContainSubstring("server-1 did not answer"), Not(ContainSubstring("example.com"))))
 	}
 }
 

@@ -10,10 +10,27 @@ import (
 
 	"github.com/haruspex/haruspex/internal/run/worker"
 	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/internal/text/redact"
 	"github.com/haruspex/haruspex/reports"
 )
+
+// AddSecretsOfSecondCluster tells the redactor of the cluster that --against-kubeconfig names, if there is one.
+func (i Invocation) AddSecretsOfSecondCluster(r *redact.Redactor) {
+	if i.Flags == nil {
+		return
+	}
+	var second target.ExistingOptions
+	second.Kubeconfig, _ = i.Flags.GetString("against-kubeconfig") // most commands have neither flag
+	second.Context, _ = i.Flags.GetString("against-context")
+	if !second.IsNamed() {
+		return
+	}
+	if provider, err := NewProvider(target.Options{Existing: second}); err == nil { // the check reports an error
+		provider.AddSecrets(r)
+	}
+}
 
 // addNodeNames tells the redactor every name of every node.
 func addNodeNames(r *redact.Redactor, nodes []corev1.Node, s session.Session) {

@@ -38,6 +38,7 @@ func Start(ctx context.Context, provider target.Provider, options Options, displ
 	r.Out = cmp.Or(r.Out, defaultFolder(r.id))
 	r.redactor.Places, r.redactor.Paths = r.Redact, r.Paths
 	provider.AddSecrets(&r.redactor)
+	r.AddSecretsOfSecondCluster(&r.redactor)
 	r.tidyDeadRuns() // first, since one of them may hold the folder of --out
 	var err error
 	if r.inputs, err = r.readInputs(ctx); err != nil {
