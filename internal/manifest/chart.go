@@ -86,6 +86,9 @@ func (r *Reader) readIfChart(path string) ([]Object, error) {
 	return r.readArchive(path)
 }
 
+// typeMismatch is where Helm quotes what was given in place of a subchart's values.
+var typeMismatch = regexp.MustCompile(`(?s)type mismatch on ([^:]+): .*`)
+
 // readChart takes the steps of `helm install`, up to where that needs a cluster.
 func (r *Reader) readChart(loaded *chart.Chart, path string, place chartPlace) ([]Object, error) {
 	if loaded.Metadata.Type == "library" {
@@ -97,7 +100,8 @@ func (r *Reader) readChart(loaded *chart.Chart, path string, place chartPlace) (
 	}
 	values, err := callLibrary(func() (chartutil.Values, error) { return r.resolveDependencies(loaded) })
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		cause := typeMismatch.ReplaceAllString(err.Error(), "the values of $1 are not a mapping")
+		return nil, fmt.Errorf("%s: %s", path, cause)
 	}
 	charts := placeCharts(loaded, place, values)
 	if err := r.checkValues(charts); err != nil {

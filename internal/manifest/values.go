@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -144,7 +145,8 @@ func textsIn(value any, texts []string) []string {
 		}
 	case string:
 		if text := strings.TrimSpace(value); len(text) >= 4 {
-			texts = append(texts, text)
+			quoted := strconv.Quote(text) // as %q and the quote function write it
+			texts = append(texts, text, quoted[1:len(quoted)-1])
 		}
 	}
 	return texts

@@ -21,3 +21,20 @@ func TestAnErrorQuotesNoValue(t *testing.T) {
 		NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring(cause), Not(ContainSubstring("MARK")))))
 	}
 }
+
+func TestAnErrorOfHelmQuotesNoValue(t *testing.T) {
+	for cause, changes := range map[string]tree{
+		"the values of db are not a mapping": {
+			"web/values.yaml":          "db: postgres://MARK",
+			"web/charts/db/Chart.yaml": "{apiVersion: v2, name: db, version: 1.0.0}",
+		},
+		"is too weak": {
+			"web/values.yaml":      `password: 'MARK"1'`,
+			"web/templates/a.yaml": `{{ fail (printf "%q is too weak" .Values.password) }}`,
+		},
+	} {
+		enterChart(t, changes)
+		_, err := (&Reader{}).Read([]string{"web"})
+		NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring(cause), Not(ContainSubstring("MARK")))))
+	}
+}
