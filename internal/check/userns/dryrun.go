@@ -93,10 +93,10 @@ func (e *experiment) causesOf(rejection error) (found []finding) {
 	if status, ok := errors.AsType[*apierrors.StatusError](rejection); ok && status.ErrStatus.Details != nil {
 		for _, cause := range status.ErrStatus.Details.Causes {
 			if cause.Field != "" {
-				why := invalidValue.ReplaceAllString(strings.TrimPrefix(cause.Message, "Forbidden: "), "$1 value")
-				field := strings.TrimPrefix(cause.Field, "template.") // a webhook may put anything there too
+				field := asInManifests.Replace(strings.TrimPrefix(cause.Field, "template."))
 				found = append(found, finding{
-					Effect: forbids, Cause: causeOfField(field), Field: e.filter.Message(field), Why: e.filter.Message(why),
+					Effect: forbids, Cause: causeOfField(field), Why: e.whyRefused(cause.Message),
+					Field: e.filter.Message(field), // a webhook may put anything there too
 				})
 			}
 		}
@@ -108,11 +108,28 @@ func (e *experiment) causesOf(rejection error) (found []finding) {
 	return found
 }
 
+// asInManifests respells the fields that the API server names wrongly.
+var asInManifests = strings.NewReplacer("spec.HostPID", "spec.hostPID", "spec.HostIPC", "spec.hostIPC")
+
+// whyRefused makes a sentence of what the API server says about a field.
+func (e *experiment) whyRefused(message string) string {
+	detail, isForbidden := strings.CutPrefix(message, "Forbidden: ")
+	detail = e.filter.Message(invalidValue.ReplaceAllString(detail, "$1 value"))
+	switch {
+	case isForbidden && strings.HasPrefix(detail, "when "):
+		return "it is forbidden " + detail
+	case isForbidden:
+		return "it is forbidden: " + detail
+	default:
+		return "the API server refuses it: " + detail
+	}
+}
+
 func causeOfField(field string) cause {
-	switch field = strings.ToLower(field); { // the API server writes HostPID
-	case field == "spec.hostnetwork", field == "spec.hostpid", field == "spec.hostipc":
+	switch {
+	case field == "spec.hostNetwork", field == "spec.hostPID", field == "spec.hostIPC":
 		return causeHostNamespace
-	case strings.HasSuffix(field, ".volumedevices"):
+	case strings.HasSuffix(field, ".volumeDevices"):
 		return causeBlockDevice
 	default:
 		return causeAdmission

@@ -8,6 +8,9 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/rest"
 
 	"github.com/haruspex/haruspex/internal/check"
@@ -76,4 +79,18 @@ func TestADryRunThatDidNotTellCanBeExcused(t *testing.T) {
 	NewWithT(t).Expect(briefs(e.assessAll(t.Context(), refusing))).To(Equal([]string{
 		"Pod shop/a: excused", "Pod shop/b: not judged", "Pod shop/c: forbids spec.hostIPC; excused",
 	}))
+}
+
+func TestARejectionReadsAsASentence(t *testing.T) {
+	spec := field.NewPath("template", "spec")
+	found := load(t, Check{}, podWith("containers: [{name: c}]")).causesOf(
+		apierrors.NewInvalid(schema.GroupKind{Kind: "PodTemplate"}, "p", field.ErrorList{
+			field.Forbidden(spec.Child("HostPID"), "when `hostUsers` is false"),
+			field.Invalid(spec.Child("hostname"), "MARK", "too long"),
+		}))
+	NewWithT(t).Expect(found).To(HaveExactElements(
+		And(HaveField("String()", "spec.hostPID: it is forbidden when `hostUsers` is false"),
+			HaveField("Cause", causeHostNamespace)),
+		HaveField("String()", "spec.hostname: the API server refuses it: Invalid value"),
+	))
 }

@@ -165,7 +165,7 @@ func nodePrivilege(s *corev1.SecurityContext) string {
 func inspectConflicts(spec *corev1.PodSpec) (found []finding) {
 	conflict := func(present bool, field string, cause cause) {
 		if present {
-			why := "Kubernetes refuses it when `hostUsers` is false"
+			why := "it is forbidden when `hostUsers` is false"
 			found = append(found, finding{Effect: forbids, Cause: cause, Field: field, Why: why})
 		}
 	}
