@@ -60,6 +60,9 @@ func (r *Reader) readOutputs(outputs map[string]string, charts []placedChart) ([
 			if err != nil {
 				return nil, err
 			}
+			if _, isRendered := outputs[name]; isRendered { // a partial is not
+				r.findUnrendered(template, filepath.Join(c.folder, template.Name), found)
+			}
 			objects = append(objects, found...)
 			delete(outputs, name) // charts/ may hold one subchart both packed and unpacked
 		}

@@ -14,6 +14,7 @@ var errNoKind = errors.New("is not a Kubernetes object: it needs an apiVersion a
 
 // objectsOfFile returns the objects of a plain file's documents.
 func (r *Reader) objectsOfFile(name, path string, documents []parsed) ([]Object, error) {
+	r.markReached(path)
 	var objects []Object
 	for _, document := range documents {
 		place := Object{Source: document.source, File: path, Line: document.line}

@@ -19,6 +19,9 @@ func (r *Reader) readFolder(root, builder string) ([]Object, error) {
 		return nil, err
 	}
 	r.PassedOver = append(r.PassedOver, listed.passedOver...)
+	for _, path := range listed.hidden {
+		r.searchHidden(path)
+	}
 	f := folder{reader: r, kustomizations: newKustomizations(r, root), done: realPaths(r.Charts.ValuesFiles)}
 	// Until all are loaded, a base cannot be told from a kustomization to build, nor a patch from an object.
 	if err := f.kustomizations.loadAll(listed); err != nil {
@@ -44,6 +47,9 @@ type folder struct {
 }
 
 func (f *folder) read(file listedFile) ([]Object, error) {
+	if file.builder != "" {
+		f.reader.markReached(file.path)
+	}
 	switch {
 	case file.isChart():
 		return f.reader.readChartFolder(file.path, f.done)
@@ -65,7 +71,7 @@ func (f *folder) read(file listedFile) ([]Object, error) {
 		f.done[file.realPath] = true
 		return f.reader.readIfManifests(file.path)
 	case startsLikeManifest(file.path):
-		f.reader.passOver(file.path, "looks like a manifest, but is not named .yaml, .yml or .json")
+		f.reader.passOverSuspect(file.path, "looks like a manifest, but is not named .yaml, .yml or .json")
 	}
 	return nil, nil
 }
@@ -117,7 +123,7 @@ func (r *Reader) readIfManifests(path string) ([]Object, error) {
 		}
 		return objects, err
 	case len(documents) > 0 && mentionsObject(text):
-		r.passOver(path, notAnObject+", though it may have one inside")
+		r.passOverSuspect(path, notAnObject+", though it may have one inside")
 	case len(documents) > 0 || err != nil:
 		r.passOverHarmless(path, notAnObject)
 	}
@@ -169,13 +175,15 @@ func startsLikeManifest(path string) bool {
 	return bytes.Contains(start, []byte("apiVersion")) && manifestStart.Match(start) && kindKey.Match(start)
 }
 
-// head returns the start of a regular file, or nothing if it cannot be read.
-func head(path string) []byte {
+func head(path string) []byte { return firstBytes(path, 64<<10) }
+
+// firstBytes returns the start of a regular file, or nothing if it cannot be read.
+func firstBytes(path string, most int64) []byte {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 64<<10))
+	start, _ := io.ReadAll(io.LimitReader(file, most))
 	return start
 }

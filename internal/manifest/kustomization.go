@@ -338,6 +338,7 @@ func (ks *kustomizations) readYAML(path string) (*usedFile, error) {
 	if err != nil {
 		return nil, err
 	}
+	ks.reader.markReached(path)
 	var content []byte
 	for i, document := range documents {
 		if i > 0 {

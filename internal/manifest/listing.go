@@ -13,6 +13,8 @@ type listing struct {
 	// files are in the order of their names, except that a builder comes before the rest of its folder.
 	files      []listedFile
 	passedOver []PassedOver
+	// hidden are those of passedOver that are hidden, and in no chart or kustomization.
+	hidden []string
 
 	// oneBuilder is set if the folder itself is a chart or a kustomization. Others below it are then not built.
 	oneBuilder bool
@@ -24,7 +26,11 @@ type listing struct {
 // visit has real paths. A link from a chart to a folder must not keep that folder from being read in its own place.
 type visit struct{ folder, builder string }
 
-const excluded = "named by --exclude"
+const (
+	excluded     = "named by --exclude"
+	hiddenFile   = "hidden, and read only if you name it"
+	dependencies = "node_modules"
+)
 
 type listedFile struct {
 	path, realPath string
@@ -90,13 +96,16 @@ func (l *listing) isExcluded(path, builder string) bool {
 
 func (l *listing) add(path, builder string) error {
 	info, err := os.Stat(path)
-	hidden := strings.HasPrefix(filepath.Base(path), ".") || filepath.Base(path) == "node_modules"
+	hidden := strings.HasPrefix(filepath.Base(path), ".") || filepath.Base(path) == dependencies
 	reason := ""
 	switch {
 	case l.isExcluded(path, builder):
 		reason = excluded
 	case hidden && err == nil && (info.IsDir() || hasManifestName(path)):
-		reason = "hidden, and read only if you name it"
+		reason = hiddenFile
+		if builder == "" {
+			l.hidden = append(l.hidden, path)
+		}
 	case hidden:
 	case err != nil && hasManifestName(path):
 		return err

@@ -31,6 +31,9 @@ const (
 // Stdin is the path that means standard input.
 const Stdin = "-"
 
+// ErrNoObject is the error of a Read whose paths have none.
+var ErrNoObject = errors.New("there is no object")
+
 // Object is an object and the place that it was read from.
 type Object struct {
 	*unstructured.Unstructured
@@ -65,6 +68,10 @@ type Reader struct {
 	Sources    []Source
 	PassedOver []PassedOver
 
+	unjudged []unjudged
+	// reached has the real paths of the files that were read, or that a chart or a kustomization decided on.
+	reached map[string]bool
+
 	bytes, objects int
 	aliases        textfile.Aliases
 	stdinRead      bool
@@ -93,7 +100,7 @@ func (r *Reader) Read(paths []string) ([]Object, error) {
 		objects = append(objects, found...)
 	}
 	if len(paths) > 0 && len(objects) == 0 {
-		return nil, fmt.Errorf("there is no object in %s", strings.Join(paths, ", "))
+		return nil, fmt.Errorf("%w in %s", ErrNoObject, strings.Join(paths, ", "))
 	}
 	return objects, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/manifest"
 )
 
 // readerScale makes room for a whole fleet's manifests: 20,000 objects in 80 MiB.
@@ -102,6 +103,9 @@ func (c *Check) loadFromFiles(in *check.Input) (*experiment, error) {
 	}
 	in.Scale = readerScale
 	objects, err := in.Read(c.Files)
+	if errors.Is(err, manifest.ErrNoObject) && len(in.Sources) > 0 { // a chart or a kustomization may have none
+		return nil, errNothingJudged
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -110,8 +114,9 @@ func (c *Check) loadFromFiles(in *check.Input) (*experiment, error) {
 		return nil, err
 	}
 	if len(e.workloads) == 0 {
-		return nil, errNoWorkload
+		return nil, errNothingJudged
 	}
+	e.unread = passedOver(in.Unjudged())
 	return e, nil
 }
 
@@ -162,7 +167,7 @@ func (c *Check) requireWorkloads(e *experiment) error {
 		}
 	}
 	if len(e.workloads) == 0 {
-		return errNoWorkload
+		return errNothingJudged
 	}
 	return nil
 }

@@ -2,12 +2,16 @@ package userns
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/exit"
+	"github.com/haruspex/haruspex/internal/manifest"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -93,8 +97,32 @@ func TestInputThatWouldLoseAWorkloadIsRefused(t *testing.T) {
 		_, err := Check{}.loadText(podWith("containers: [{name: c}]"), text)
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)))
 	}
-	_, err := Check{}.loadText("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
-	NewWithT(t).Expect(err).To(MatchError(errNoWorkload))
+}
+
+func TestInputWithNoWorkloadIsIncomplete(t *testing.T) {
+	g := NewWithT(t)
+	t.Chdir(t.TempDir())
+	g.Expect(os.CopyFS(".", fstest.MapFS{
+		"chart/Chart.yaml": {Data: []byte("{apiVersion: v2, name: web, version: 1.0.0}")},
+		"config.yaml":      {Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")},
+		"empty.yaml":       {},
+	})).To(Succeed())
+	loadPath := func(path string) (*experiment, error) {
+		return (&Check{Files: []string{path}}).loadFromFiles(check.NewInput(nil))
+	}
+	g.Expect(loadPath("chart")).Error().To(HaveField("Status", exit.Incomplete))
+	g.Expect(loadPath("config.yaml")).Error().To(HaveField("Status", exit.Incomplete))
+	g.Expect(loadPath("empty.yaml")).Error().To(MatchError(manifest.ErrNoObject))
+}
+
+func TestAWorkloadThatWasPassedOverIsIncomplete(t *testing.T) {
+	g, pod := NewWithT(t), "apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec: {containers: [{name: c}]}"
+	t.Chdir(t.TempDir())
+	g.Expect(os.CopyFS(".", fstest.MapFS{"a.yaml": {Data: []byte(pod)}, ".k8s/b.yaml": {Data: []byte(pod)}})).To(Succeed())
+	e, err := (&Check{Files: []string{"."}}).loadFromFiles(check.NewInput(nil))
+	g.Expect(err).To(Succeed())
+	g.Expect(admitted.Objects(e.unread)).To(ConsistOf(And(
+		HaveField("Outcome", reports.ObjectIncomplete), HaveField("Message", ContainSubstring("--exclude .k8s")))))
 }
 
 func TestOnlyRunNeedsNodes(t *testing.T) {

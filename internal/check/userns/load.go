@@ -21,8 +21,9 @@ type experiment struct {
 	devices   deviceClasses
 	idsPerPod int64
 	excuses   excuses
-	// live is set if the workloads were read from a cluster. unread is then what could not be read there.
-	live   bool
+	// live is set if the workloads were read from a cluster.
+	live bool
+	// unread is what may have workloads, and was not read.
 	unread []assessment
 	// source is set if that is the user's own cluster, which then gets the dry runs.
 	source *check.Cluster
@@ -38,7 +39,11 @@ type configObjects struct {
 	Secrets    []corev1.Secret
 }
 
-var errNoWorkload = errors.New("there is no pod or workload")
+var (
+	errNoWorkload = errors.New("there is no pod or workload")
+	// errNothingJudged is for input that is valid, and still cannot pass.
+	errNothingJudged = check.Unavailable(fmt.Errorf("%w, so nothing was judged", errNoWorkload))
+)
 
 func (c *Check) newExperiment(objects []manifest.Object) (*experiment, error) {
 	excused, err := parseExcuses(c.Excuses)

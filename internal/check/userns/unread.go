@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/haruspex/haruspex/internal/host/command"
+	"github.com/haruspex/haruspex/internal/manifest"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -63,4 +65,17 @@ func notRead(why string, unlisted []listedKind) finding {
 		Effect: unjudged, Cause: causeNotRead, Why: why + " " + strings.Join(resources, ", "),
 		Excusable: excuseKinds(kinds...),
 	}
+}
+
+// passedOver is unread for files.
+func passedOver(files []manifest.PassedOver) (all []assessment) {
+	for _, file := range files {
+		f := finding{
+			Effect: unjudged, Cause: causeNotRead, Excusable: command.Quote("--exclude", file.Path),
+			Why: "it seems to hold a workload, and was passed over: " + file.Reason,
+		}
+		object := reports.Object{Name: "Path " + file.Path, File: file.Path}
+		all = append(all, assessment{Object: object, Findings: []finding{f}})
+	}
+	return all
 }
