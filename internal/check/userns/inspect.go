@@ -71,7 +71,9 @@ func (e *experiment) inspectPod(spec *corev1.PodSpec) (found []finding) {
 
 func isForWindows(spec *corev1.PodSpec) bool {
 	const windows = string(corev1.Windows)
-	if spec.OS != nil && spec.OS.Name == corev1.Windows || spec.NodeSelector[corev1.LabelOSStable] == windows {
+	labels := []string{corev1.LabelOSStable, "beta.kubernetes.io/os"} // the kubelet still sets both
+	selectsWindows := func(label string) bool { return spec.NodeSelector[label] == windows }
+	if spec.OS != nil && spec.OS.Name == corev1.Windows || slices.ContainsFunc(labels, selectsWindows) {
 		return true
 	}
 	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
@@ -79,7 +81,7 @@ func isForWindows(spec *corev1.PodSpec) bool {
 	}
 	required := cmp.Or(spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, &corev1.NodeSelector{})
 	asksForWindows := func(r corev1.NodeSelectorRequirement) bool {
-		return r.Key == corev1.LabelOSStable && r.Operator == corev1.NodeSelectorOpIn &&
+		return slices.Contains(labels, r.Key) && r.Operator == corev1.NodeSelectorOpIn &&
 			slices.Equal(r.Values, []string{windows})
 	}
 	for _, term := range required.NodeSelectorTerms {

@@ -87,3 +87,8 @@ func TestHostPaths(t *testing.T) {
 		NewWithT(t).Expect(a.has(weakens)).To(BeTrue(), "%v", test)
 	}
 }
+
+func TestTheOlderLabelSelectsWindowsToo(t *testing.T) {
+	e := load(t, Check{}, podWith("containers: [{name: c}], nodeSelector: {beta.kubernetes.io/os: windows}"))
+	NewWithT(t).Expect(e.assessed()[0].brief()).To(Equal("breaks spec"))
+}
