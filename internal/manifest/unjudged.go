@@ -98,8 +98,11 @@ func (r *Reader) findUnrendered(template *chart.File, path string, rendered []Ob
 		return !slices.ContainsFunc(rendered, func(o Object) bool { return o.GetKind() == kind })
 	}
 	for _, other := range otherRenderings {
-		use := other.use.FindIndex(template.Data)
-		if use == nil || !slices.ContainsFunc(workloadKindsIn(template.Data[use[1]:]), isMissing) {
+		var kinds []string
+		for _, use := range other.use.FindAllIndex(template.Data, -1) {
+			kinds = append(kinds, workloadKindsIn(textDependingOn(template.Data, use[0]))...)
+		}
+		if !slices.ContainsFunc(kinds, isMissing) {
 			continue
 		}
 		if realPaths(r.Excluded)[realPath(path)] {
@@ -109,4 +112,26 @@ func (r *Reader) findUnrendered(template *chart.File, path string, rendered []Ob
 		}
 		return
 	}
+}
+
+var (
+	condition = regexp.MustCompile(`^\{\{-?\s*(else\s+)?(if|with|range)\b`)
+	blockEdge = regexp.MustCompile(`\{\{-?\s*(if|with|range|define|block|end)\b`)
+)
+
+// textDependingOn returns the block whose condition is at that place. Anything else may set a variable for the rest.
+func textDependingOn(template []byte, at int) []byte {
+	action, rest := template[max(0, bytes.LastIndex(template[:at], []byte("{{"))):], template[at:]
+	if !condition.Match(action) {
+		return rest
+	}
+	depth := 1
+	for _, edge := range blockEdge.FindAllSubmatchIndex(rest, -1) {
+		if string(rest[edge[2]:edge[3]]) != "end" {
+			depth++
+		} else if depth--; depth == 0 {
+			return rest[:edge[0]]
+		}
+	}
+	return rest
 }

@@ -46,10 +46,10 @@ func TestAWorkloadThatWasPassedOverIsUnjudged(t *testing.T) {
 func TestAWorkloadOfAnotherRenderingIsUnjudged(t *testing.T) {
 	g := NewWithT(t)
 	enterChart(t, tree{
-		"web/templates/upgrade.yaml": "{{ if .Release.IsUpgrade }}\n" + jobYAML + "{{ end }}",
+		"web/templates/upgrade.yaml": "{{ if .Release.IsUpgrade }}{{ with 1 }}{{ end }}\n" + jobYAML + "{{ end }}",
 		"web/templates/lookup.yaml":  "{{ if lookup \"v1\" \"Secret\" \"a\" \"b\" }}\n" + jobYAML + "{{ end }}",
 		"web/templates/install.yaml": "{{ if .Release.IsInstall }}\n" + jobYAML + "{{ end }}",
-		"web/templates/off.yaml":     "{{ if .Values.migrate }}\n" + jobYAML + "# {{ .Release.IsUpgrade }}\n{{ end }}",
+		"web/templates/off.yaml":     "{{ if .Values.on }}{{ if .Release.IsInstall }}#{{ end }}\n" + jobYAML + "{{ end }}",
 	})
 	g.Expect(unjudgedPaths(g, &Reader{}, "web")).To(ConsistOf("web/templates/upgrade.yaml", "web/templates/lookup.yaml"))
 
