@@ -13,7 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/reports"
-	_ "github.com/haruspex/haruspex/suites" //nolint:depguard // Only a test in here can judge any claim by its id.
+	_ "github.com/haruspex/haruspex/suites" // Only a test in here can judge any claim by its id.
 )
 
 // unrecorded has no evidence from a cluster, since it takes a real GPU. Its suite's test makes some up.

@@ -32,33 +32,33 @@ func Init() {
 // cleanUpWithin is what the command gets before `go test` panics, which would leave it running on the cluster.
 const cleanUpWithin = 30 * time.Second
 
-func beforeTimeout(t testing.TB) (context.Context, context.CancelFunc) {
-	t.Helper()
-	if test, ok := t.(*testing.T); ok {
+func beforeTimeout(tb testing.TB) (context.Context, context.CancelFunc) {
+	tb.Helper()
+	if test, ok := tb.(*testing.T); ok {
 		if deadline, has := test.Deadline(); has {
-			return context.WithDeadline(t.Context(), deadline.Add(-min(cleanUpWithin, time.Until(deadline)/2)))
+			return context.WithDeadline(tb.Context(), deadline.Add(-min(cleanUpWithin, time.Until(deadline)/2)))
 		}
 	}
-	return context.WithCancel(t.Context())
+	return context.WithCancel(tb.Context())
 }
 
 // runCommand returns the report, if one was written, and the command's failure, if it did not exit with 0.
-func runCommand(t testing.TB, id string, flags []string) (*reports.Report, error) {
-	t.Helper()
+func runCommand(tb testing.TB, id string, flags []string) (*reports.Report, error) {
+	tb.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	out, err := os.MkdirTemp(t.ArtifactDir(), "report-")
+	out, err := os.MkdirTemp(tb.ArtifactDir(), "report-")
 	if err != nil {
 		return nil, err
 	}
 	args := slices.Concat([]string{"run", "--focus", "^" + regexp.QuoteMeta(id) + "$", "--out", out}, flags)
-	ctx, cancel := beforeTimeout(t)
+	ctx, cancel := beforeTimeout(tb)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, self, args...)
 	cmd.Env = append(os.Environ(), commandVariable+"=1")
-	cmd.Stdout = t.Output()
+	cmd.Stdout = tb.Output()
 	cmd.Stderr = cmd.Stdout
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // lets it clean up
 	failure := cmd.Run()

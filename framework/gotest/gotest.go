@@ -34,21 +34,21 @@ const (
 //
 // Unless flags name a cluster, it is the kept one in $HARUSPEX_CLUSTER, or your own in the file $HARUSPEX_KUBECONFIG.
 // With none, the test is skipped. $KUBECONFIG is never read. $HARUSPEX_FLAGS has more flags, such as --registry.
-func Run[E any](t testing.TB, c *claim.Claim[E], flags ...string) reports.Claim {
-	t.Helper()
+func Run[E any](tb testing.TB, c *claim.Claim[E], flags ...string) reports.Claim {
+	tb.Helper()
 	if !initialized {
-		t.Fatal("TestMain must call gotest.Init first")
+		tb.Fatal("TestMain must call gotest.Init first")
 	}
 	flags = slices.Concat(strings.Fields(os.Getenv(flagsVariable)), flags)
 	if !slices.ContainsFunc(flags, namesCluster) {
 		cluster := clusterFromEnvironment()
 		if len(cluster) == 0 {
-			t.Skipf("no cluster is named; set %s or %s", clusterVariable, kubeconfigVariable)
+			tb.Skipf("no cluster is named; set %s or %s", clusterVariable, kubeconfigVariable)
 		}
 		flags = append(flags, cluster...)
 	}
-	report, err := runCommand(t, c.ID, flags)
-	return conclude(t, c.ID, report, err)
+	report, err := runCommand(tb, c.ID, flags)
+	return conclude(tb, c.ID, report, err)
 }
 
 // Step is Run as a step of a feature, on the cluster of the environment's kubeconfig and context. That counts as your
@@ -61,16 +61,16 @@ func Step[E any](c *claim.Claim[E], flags ...string) features.Func {
 	}
 }
 
-func runStep[E any](t testing.TB, config *envconf.Config, c *claim.Claim[E], flags []string) {
-	t.Helper()
+func runStep[E any](tb testing.TB, config *envconf.Config, c *claim.Claim[E], flags []string) {
+	tb.Helper()
 	if config.KubeconfigFile() == "" { // e2e-framework would fall back to the current one
-		t.Skip("the environment names no kubeconfig file")
+		tb.Skip("the environment names no kubeconfig file")
 	}
 	cluster := []string{"--kubeconfig", config.KubeconfigFile()}
 	if config.KubeContext() != "" {
 		cluster = append(cluster, "--context", config.KubeContext())
 	}
-	Run(t, c, slices.Concat(cluster, flags)...)
+	Run(tb, c, slices.Concat(cluster, flags)...)
 }
 
 func namesCluster(flag string) bool {

@@ -10,25 +10,25 @@ import (
 )
 
 // conclude ends the test unless the claim was decided in its favour, and the command succeeded too.
-func conclude(t testing.TB, id string, report *reports.Report, failure error) reports.Claim {
-	t.Helper()
+func conclude(tb testing.TB, id string, report *reports.Report, failure error) reports.Claim {
+	tb.Helper()
 	if report == nil {
-		t.Fatalf("%s: haruspex run wrote no report: %v", id, failure)
+		tb.Fatalf("%s: haruspex run wrote no report: %v", id, failure)
 	}
 	at := slices.IndexFunc(report.Claims, func(entry reports.Claim) bool { return entry.ID == id })
 	if at < 0 {
-		t.Fatalf("%s is not in the report", id)
+		tb.Fatalf("%s is not in the report", id)
 	}
 	entry := report.Claims[at]
 	switch {
 	case entry.Verdict == reports.Skipped && (failure == nil || doesNotApply(entry)):
-		t.Skip(describe(entry))
+		tb.Skip(describe(entry))
 	case entry.Outcome().IsOpen():
-		t.Fatal(describe(entry))
+		tb.Fatal(describe(entry))
 	case failure != nil:
-		t.Fatalf("%s\nbut haruspex run ended with %v", describe(entry), failure)
+		tb.Fatalf("%s\nbut haruspex run ended with %v", describe(entry), failure)
 	}
-	t.Log(describe(entry))
+	tb.Log(describe(entry))
 	return entry
 }
 

@@ -151,6 +151,7 @@ type fileReferences struct {
 	others  []string
 }
 
+//nolint:staticcheck // kustomize still applies the deprecated kinds of patch.
 func (k *kustomization) fileReferences() fileReferences {
 	files := fileReferences{others: slices.Concat(k.Crds, k.Configurations, []string{k.OpenAPI["path"]})}
 	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {

@@ -2,6 +2,7 @@ package userns
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -81,7 +82,7 @@ func TestAClaimIsFollowedToWhatBacksIt(t *testing.T) {
 			[]string{classOf("a", "ebs.csi.aws.com", ""), classOf("a", "efs.csi.aws.com", "")}, blocked,
 		},
 	} {
-		documents := append(test.others,
+		documents := append(slices.Clone(test.others),
 			podMounting("persistentVolumeClaim: {claimName: data}"), claimWith("data", test.claim), defaultDisks)
 		NewWithT(t).Expect(load(t, Check{}, documents...).assessed()[0].status()).To(Equal(test.want), test.what)
 	}
@@ -116,7 +117,7 @@ func TestTheClaimsOfAStatefulSet(t *testing.T) {
 		set := fmt.Sprintf(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {%s
   template: {spec: {containers: [{name: c, volumeMounts: [{name: data, mountPath: /v}]}]}},
   volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: %s}}]}}`, test.spec, test.class)
-		documents := append(test.others,
+		documents := append(slices.Clone(test.others),
 			set, defaultDisks, classOf("files", "nfs.csi.k8s.io", ""), volumeWith("disk", onDisk))
 		NewWithT(t).Expect(load(t, Check{}, documents...).assessed()[0].status()).To(Equal(test.want), test.what)
 	}

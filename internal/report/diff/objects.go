@@ -92,14 +92,15 @@ func (c *objectComparison) changes(was, is reports.Claim) (changes []Change) {
 			continue
 		}
 		change := Change{Kind: kind, Subject: is.ID, Object: &cause.Object, Old: worstOf(old), New: worstOf(now)}
-		if kind == Added || kind == Removed {
+		switch kind {
+		case Added, Removed:
 			if c.listed[key] {
 				continue
 			}
 			c.listed[key] = true
-		} else if kind == Fix {
+		case Fix:
 			change.Detail = "before: " + cause.Summary()
-		} else {
+		default:
 			change.Detail = cause.Summary()
 		}
 		if now != nil && kind != Regression { // the cause may be an old result, whose line has moved
