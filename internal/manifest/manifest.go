@@ -63,6 +63,8 @@ type Reader struct {
 	Charts ChartOptions
 	// Excluded are files and folders that the search of a folder leaves out.
 	Excluded []string
+	// WantedKinds are, like workloads, Unjudged when a file that mentions them is passed over.
+	WantedKinds []string
 
 	// Sources and PassedOver account for the files of every Read so far.
 	Sources    []Source

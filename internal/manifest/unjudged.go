@@ -16,7 +16,7 @@ type unjudged struct {
 	files []string
 }
 
-// Unjudged returns what was passed over although it seems to hold a workload that could be deployed.
+// Unjudged returns what was passed over although it seems to hold a workload or one of WantedKinds.
 // It leaves out what Excluded names, and what any Read has reached in another way.
 func (r *Reader) Unjudged() (all []PassedOver) {
 	isUnread := func(file string) bool { return !r.reached[file] }
@@ -42,7 +42,7 @@ func (r *Reader) addUnjudged(path, reason string, files ...string) {
 // passOverSuspect is passOver for a file that mentions an object.
 func (r *Reader) passOverSuspect(path, reason string) {
 	r.passOver(path, reason)
-	if !backupName.MatchString(path) && mentionsWorkload(firstBytes(path, MaxBytes)) {
+	if !backupName.MatchString(path) && r.mentionsWanted(firstBytes(path, MaxBytes)) {
 		r.addUnjudged(path, reason, realPath(path))
 	}
 }
@@ -63,7 +63,7 @@ func (r *Reader) searchHidden(root string) {
 		case hasManifestName(path) && isRegular(path):
 			// A workflow only quotes a manifest, and so indents it.
 			text := firstBytes(path, MaxBytes)
-			if (manifestStart.Match(text) || bytes.HasPrefix(text, []byte("{"))) && mentionsWorkload(text) {
+			if (manifestStart.Match(text) || bytes.HasPrefix(text, []byte("{"))) && r.mentionsWanted(text) {
 				files = append(files, realPath(path))
 			}
 		}
@@ -77,15 +77,15 @@ var (
 	someContainer = regexp.MustCompile(`\bcontainers["']?\s*:\s*(-|\[\s*\{)`)
 )
 
-// mentionsWorkload is for text that cannot be parsed, or need not be.
-func mentionsWorkload(text []byte) bool {
+// mentionsWanted is for text that cannot be parsed, or need not be.
+func (r *Reader) mentionsWanted(text []byte) bool {
 	text = commentLine.ReplaceAll(text, nil)
-	return mentionsObject(text) && (someContainer.Match(text) || len(workloadKindsIn(text)) > 0)
+	return mentionsObject(text) && (someContainer.Match(text) || len(r.wantedKindsIn(text)) > 0)
 }
 
-func workloadKindsIn(text []byte) (kinds []string) {
+func (r *Reader) wantedKindsIn(text []byte) (kinds []string) {
 	for kind := range newKindLines(text) {
-		if isBuiltInWorkload(kind) {
+		if isBuiltInWorkload(kind) || slices.Contains(r.WantedKinds, kind) {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -100,7 +100,7 @@ func (r *Reader) findUnrendered(template *chart.File, path string, rendered []Ob
 	for _, other := range otherRenderings {
 		var kinds []string
 		for _, use := range other.use.FindAllIndex(template.Data, -1) {
-			kinds = append(kinds, workloadKindsIn(textDependingOn(template.Data, use[0]))...)
+			kinds = append(kinds, r.wantedKindsIn(textDependingOn(template.Data, use[0]))...)
 		}
 		if !slices.ContainsFunc(kinds, isMissing) {
 			continue

@@ -89,6 +89,7 @@ func (c *Check) Load(ctx context.Context, in *check.Input) (check.Experiment, er
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
+	in.WantedKinds = []string{mutatingKind, mutatingKind + bindingSuffix, validatingKind, validatingKind + bindingSuffix}
 	var given files
 	for _, flag := range []struct {
 		paths   []string
@@ -107,6 +108,7 @@ func (c *Check) Load(ctx context.Context, in *check.Input) (check.Experiment, er
 	if err != nil {
 		return nil, err
 	}
+	e.unread = in.Unjudged()
 	for _, note := range e.notes {
 		in.Note(note)
 	}

@@ -12,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/reports"
 )
 
 const example = "../../../examples/policy/"
@@ -146,4 +147,25 @@ func TestRulesThatCannotBeTestedAreFound(t *testing.T) {
 		NewWithT(t).Expect(err).To(Succeed())
 		NewWithT(t).Expect(c.policies[0].unsentResources()).To(Equal(want), rule)
 	}
+}
+
+func TestAPolicyThatIsPassedOverIsNotPartOfAPass(t *testing.T) {
+	g, folder := NewWithT(t), t.TempDir()
+	policies, err := os.ReadFile(example + "policies.yaml")
+	g.Expect(err).To(Succeed())
+	template := filepath.Join(folder, "more.yaml.j2")
+	g.Expect(os.WriteFile(filepath.Join(folder, "policies.yaml"), policies, 0o600)).To(Succeed())
+	g.Expect(os.WriteFile(template, policies, 0o600)).To(Succeed())
+
+	c, err := load(t, Check{Files: []string{folder}}, withStdin(""))
+	g.Expect(err).To(Succeed())
+	g.Expect(c.unread).To(HaveExactElements(HaveField("Path", template)))
+	g.Expect(useResults([]policyUse{unreadUse(c.unread[0])})).
+		To(HaveExactElements(HaveField("Outcome", reports.ObjectIncomplete)))
+
+	in := withStdin("")
+	in.Excluded = []string{template}
+	c, err = load(t, Check{Files: []string{folder}}, in)
+	g.Expect(err).To(Succeed())
+	g.Expect(c.unread).To(BeEmpty())
 }

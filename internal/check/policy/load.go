@@ -25,6 +25,8 @@ type experiment struct {
 	policies []*policy
 	// omissions decide what a cluster admits, and are not installed.
 	omissions []omission
+	// unread was passed over, and seems to hold a policy or a workload.
+	unread []manifest.PassedOver
 	// prerequisites must exist for the policies and the inputs: parameters, namespaces, CustomResourceDefinitions.
 	prerequisites []manifest.Object
 	// inputs must be admitted, and denials denied.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/reports"
 )
 
 // uses has a result for every policy, and for whatever else in the files decides admission and was not tested.
@@ -33,7 +34,17 @@ func (h *harness) uses(cases []*testCase) (uses []policyUse) {
 	for _, left := range h.omissions {
 		uses = append(uses, h.untested(left.Object, false, "is left out: "+left.reason))
 	}
+	for _, path := range h.unread {
+		uses = append(uses, unreadUse(path))
+	}
 	return uses
+}
+
+func unreadUse(unread manifest.PassedOver) policyUse {
+	reason := "seems to hold a policy or a workload, and was passed over: " + unread.Reason +
+		". Have it read, or give it to --exclude"
+	object := reports.Object{Name: "Path " + unread.Path, File: unread.Path}
+	return policyUse{subject: subject{Object: object, Gap: &gap{reason, false}}}
 }
 
 func (h *harness) untested(object manifest.Object, excused bool, reason string) policyUse {
