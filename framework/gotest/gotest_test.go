@@ -47,7 +47,7 @@ type recorder struct {
 	output strings.Builder
 }
 
-func record(t *testing.T, test func(testing.TB)) *recorder {
+func record(t *testing.T, test func(*recorder)) *recorder {
 	t.Helper()
 	r, done := &recorder{TB: t, ending: "passed"}, make(chan struct{})
 	go func() {
@@ -97,8 +97,8 @@ func TestTheCurrentKubeconfigIsNotUsed(t *testing.T) {
 	g := NewWithT(t)
 	_, requests := refusingCluster(t)
 	t.Setenv(flagsVariable, "--allow intrusive --cluster-name mine")
-	g.Expect(record(t, func(tb testing.TB) { Run(tb, subject) }).ending).To(HavePrefix("skipped: no cluster is named"))
-	g.Expect(record(t, func(tb testing.TB) { runStep(tb, envconf.New(), subject, nil) }).ending).To(HavePrefix("skipped"))
+	g.Expect(record(t, func(r *recorder) { Run(r, subject) }).ending).To(HavePrefix("skipped: no cluster is named"))
+	g.Expect(record(t, func(r *recorder) { runStep(r, envconf.New(), subject, nil) }).ending).To(HavePrefix("skipped"))
 	g.Expect(requests.Load()).To(BeZero())
 }
 
@@ -107,13 +107,13 @@ func TestANamedClusterThatCannotBeUsedFailsTheTest(t *testing.T) {
 	kubeconfig, requests := refusingCluster(t)
 
 	t.Setenv(clusterVariable, "absent")
-	kept := record(t, func(tb testing.TB) { Run(tb, subject) })
+	kept := record(t, func(r *recorder) { Run(r, subject) })
 	g.Expect(kept.ending).To(HavePrefix("failed: "))
 	g.Expect(kept.output.String()).To(ContainSubstring("absent"))
 	g.Expect(requests.Load()).To(BeZero())
 
 	// The flag wins over the variable.
-	own := record(t, func(tb testing.TB) { Run(tb, subject, "--kubeconfig="+kubeconfig) })
+	own := record(t, func(r *recorder) { Run(r, subject, "--kubeconfig="+kubeconfig) })
 	g.Expect(own.ending).To(HavePrefix("failed: "))
 	g.Expect(requests.Load()).NotTo(BeZero(), own.output.String())
 }
@@ -124,7 +124,7 @@ func TestAStepUsesTheClusterOfItsEnvironment(t *testing.T) {
 	t.Setenv(clusterVariable, "absent")
 	stepIn := func(kubeContext string) *recorder {
 		config := envconf.NewWithKubeConfig(kubeconfig).WithKubeContext(kubeContext)
-		return record(t, func(tb testing.TB) { runStep(tb, config, subject, nil) })
+		return record(t, func(r *recorder) { runStep(r, config, subject, nil) })
 	}
 	g.Expect(stepIn("other").output.String()).To(ContainSubstring(`context "other"`))
 	g.Expect(requests.Load()).To(BeZero())
@@ -137,7 +137,7 @@ func TestYourOwnClusterHasTheLimitsOfTheCommand(t *testing.T) {
 	kubeconfig, requests := refusingCluster(t)
 	t.Setenv(kubeconfigVariable, kubeconfig)
 	t.Setenv(flagsVariable, "--under pod-kill")
-	r := record(t, func(tb testing.TB) { Run(tb, subject) })
+	r := record(t, func(r *recorder) { Run(r, subject) })
 	g.Expect(r.ending).To(HavePrefix("failed: "))
 	g.Expect(r.output.String()).To(ContainSubstring("--allow disruptive"))
 	g.Expect(requests.Load()).To(BeZero())
@@ -146,7 +146,7 @@ func TestYourOwnClusterHasTheLimitsOfTheCommand(t *testing.T) {
 func TestRunFailsWithoutInit(t *testing.T) {
 	initialized = false
 	defer Init()
-	NewWithT(t).Expect(record(t, func(tb testing.TB) { Run(tb, subject) }).ending).To(ContainSubstring("gotest.Init"))
+	NewWithT(t).Expect(record(t, func(r *recorder) { Run(r, subject) }).ending).To(ContainSubstring("gotest.Init"))
 }
 
 func TestEachVerdictEndsTheTest(t *testing.T) {
@@ -173,13 +173,13 @@ func TestEachVerdictEndsTheTest(t *testing.T) {
 	} {
 		c.entry.ID, c.entry.Reason = subject.ID, "the reason"
 		report := &reports.Report{Claims: []reports.Claim{c.entry}}
-		r := record(t, func(tb testing.TB) { conclude(tb, subject.ID, report, c.failure) })
+		r := record(t, func(r *recorder) { conclude(r, subject.ID, report, c.failure) })
 		NewWithT(t).Expect(r.ending).To(MatchRegexp(c.ending), name)
 	}
 }
 
 func TestAnotherClaimsVerdictDoesNotPass(t *testing.T) {
 	report := &reports.Report{Claims: []reports.Claim{{ID: "gotest/other", Verdict: reports.Proven}}}
-	r := record(t, func(tb testing.TB) { conclude(tb, subject.ID, report, nil) })
+	r := record(t, func(r *recorder) { conclude(r, subject.ID, report, nil) })
 	NewWithT(t).Expect(r.ending).To(HavePrefix("failed: "))
 }

@@ -58,6 +58,7 @@ func (r *Reader) searchHidden(root string) {
 			files = append(files, path) // the rest may hold anything
 			return fs.SkipAll
 		case err != nil:
+			return nil //nolint:nilerr // What cannot be read cannot be deployed either.
 		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == dependencies):
 			return fs.SkipDir
 		case hasManifestName(path) && isRegular(path):

@@ -186,8 +186,8 @@ func addClaimedVolumes(pod *corev1.Pod, ownerSpec map[string]any) {
 	for _, claim := range objectsIn(ownerSpec, "volumeClaimTemplates") {
 		name, _, _ := unstructured.NestedString(claim, "metadata", "name")
 		source := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name + "-" + pod.GenerateName + "0"}
-		others := slices.DeleteFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == name })
-		pod.Spec.Volumes = append(others,
+		pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
+		pod.Spec.Volumes = append(pod.Spec.Volumes,
 			corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: source}})
 	}
 }

@@ -152,7 +152,7 @@ func (c *policyCopy) traceValidations() {
 		failsWithAny := fmt.Sprintf("size([%s]) < 0", strings.Join(results, ", "))
 		marks = append(marks, admissionv1.Validation{Expression: failsWithAny, Message: soundMark})
 	}
-	c.spec.Validations, c.spec.AuditAnnotations = append(marks, validations...), nil
+	c.spec.Validations, c.spec.AuditAnnotations = slices.Concat(marks, validations), nil
 }
 
 // excluding keeps a copy from matching the ConfigMaps with these names, even when its parameter is missing.

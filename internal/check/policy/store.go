@@ -150,7 +150,7 @@ func (h *harness) remove(ctx context.Context, stored *unstructured.Unstructured)
 			}
 			if got.refusal != nil { // by a policy whose parameter is missing, which the dry runs have reported
 				h.deleteLater(resource, stored.GetName())
-				return true, nil
+				return true, err
 			}
 			if err != nil || got.absent || !h.hasNodes && len(stored.GetFinalizers()) == 0 {
 				return true, err
