@@ -145,7 +145,7 @@ func (p *process) pressCtrlC() error { return syscall.Kill(-p.Process.Pid, sysca
 // report waits for a run to exit with status, and returns its report, which must verify with the same status.
 func (m *machine) report(p *process, status int) *reports.Report {
 	m.t.Helper()
-	m.Expect(p.status()).To(Equal(status))
+	m.Expect(p.status()).To(Equal(status), p.printed) // the log has only the first lines
 	_, public := keystore.Paths(m.keyDir)
 	m.Expect(m.start("verify", p.out, "--key", public).status()).To(Equal(status))
 	content, err := os.ReadFile(filepath.Join(p.out, reports.ReportFile))
