@@ -8,9 +8,6 @@ import (
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
-// mostListed is how many paths a line shows of those that need no attention.
-const mostListed = 5
-
 // printAccount says what was read and what was passed over.
 func (in *Input) printAccount(out Printer) {
 	var files []string
@@ -26,7 +23,7 @@ func (in *Input) printAccount(out Printer) {
 		}
 	}
 	if len(files) > 0 {
-		printRead(out, inFiles, someOf(files))
+		printRead(out, inFiles, SomeOf(files))
 	}
 	in.printPassedOver(out)
 }
@@ -47,17 +44,19 @@ func (in *Input) printPassedOver(out Printer) {
 	for _, first := range reasons {
 		listed := strings.Join(paths[first.Reason], ", ")
 		if first.Harmless {
-			listed = someOf(paths[first.Reason])
+			listed = SomeOf(paths[first.Reason])
 		}
 		out.Labelled(progress.Yellow, "passed over", first.Reason+": "+listed)
 	}
 }
 
-func someOf(paths []string) string {
-	if len(paths) <= mostListed {
-		return strings.Join(paths, ", ")
+// SomeOf lists the first few names, and counts the rest.
+func SomeOf(names []string) string {
+	const mostListed = 5
+	if len(names) <= mostListed {
+		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(paths[:mostListed], ", "), len(paths)-mostListed)
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:mostListed], ", "), len(names)-mostListed)
 }
 
 func printRead(out Printer, objects int, from string) {

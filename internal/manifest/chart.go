@@ -14,7 +14,6 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haruspex/haruspex/internal/text/textfile"
 )
@@ -206,14 +205,9 @@ func (o ChartOptions) capabilities(definitions []Object) (*chartutil.Capabilitie
 		}
 	}
 	for _, definition := range definitions {
-		group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
-		kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
-		value, _, _ := unstructured.NestedFieldNoCopy(definition.Object, "spec", "versions")
-		versions, _ := value.([]any)
-		for _, version := range versions {
-			if fields, _ := version.(map[string]any); fields["served"] == true {
-				serve(fmt.Sprint(group, "/", fields["name"]), kind)
-			}
+		_, kinds := definition.DefinedKinds()
+		for _, kind := range kinds {
+			serve(kind.ToAPIVersionAndKind())
 		}
 	}
 	capabilities.APIVersions = served

@@ -23,6 +23,14 @@ type Pods struct {
 	Excused bool
 }
 
+const unknownKind = "may make pods: Haruspex does not know its kind, and it has no pod template"
+
+// MayExist reports whether the object makes pods, or may.
+func (p *Pods) MayExist() bool { return len(p.Templates) > 0 || p.Missing != "" }
+
+// AreInDoubt reports whether nothing but the object's unknown kind suggests that it makes pods.
+func (p *Pods) AreInDoubt() bool { return p.Missing == unknownKind }
+
 // PodTemplate is one kind of pod that an object makes. The template of a Pod is the pod itself.
 type PodTemplate struct {
 	corev1.PodTemplateSpec
@@ -86,8 +94,8 @@ func (f *PodFinder) find(object Object) Pods {
 	}
 	var pods Pods
 	pods.search(object.Object, nil, nil)
-	if len(pods.Templates) == 0 && pods.Missing == "" {
-		pods.Missing = "may make pods: Haruspex does not know its kind, and it has no pod template"
+	if !pods.MayExist() {
+		pods.Missing = unknownKind
 	}
 	return pods
 }

@@ -105,7 +105,7 @@ func kindAndName(object manifest.Object) string { return object.GetKind() + "/" 
 func podMakers(objects []manifest.Object) (makers []manifest.Object) {
 	finder := manifest.NewPodFinder(objects, nil)
 	for _, object := range objects {
-		if pods := finder.Find(object); len(pods.Templates) > 0 || pods.Missing != "" {
+		if pods := finder.Find(object); pods.MayExist() {
 			makers = append(makers, object)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -13,19 +12,6 @@ import (
 	"github.com/haruspex/haruspex/internal/manifest"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
-
-// definedKinds returns the kind that a CustomResourceDefinition defines, at each version that it serves.
-func definedKinds(definition manifest.Object) (kind schema.GroupKind, served []schema.GroupVersionKind) {
-	spec, _ := definition.Object["spec"].(map[string]any)
-	kind.Group, _, _ = unstructured.NestedString(spec, "group")
-	kind.Kind, _, _ = unstructured.NestedString(spec, "names", "kind")
-	for _, version := range objectsIn(spec, "versions") {
-		if version["served"] == true {
-			served = append(served, kind.WithVersion(fmt.Sprint(version["name"])))
-		}
-	}
-	return kind, served
-}
 
 // installDefinitions creates those that the objects or the policies' parameters need, and waits until they are served.
 func (h *harness) installDefinitions(ctx context.Context, objects []manifest.Object) error {
@@ -39,7 +25,7 @@ func (h *harness) installDefinitions(ctx context.Context, objects []manifest.Obj
 	var needed []manifest.Object
 	var awaited []schema.GroupVersionKind
 	for _, definition := range ofKind(h.prerequisites, definitionKind) {
-		if kind, served := definedKinds(definition); used[kind] {
+		if kind, served := definition.DefinedKinds(); used[kind] {
 			needed, awaited = append(needed, definition), append(awaited, served...)
 			h.defined[kind] = true
 			if err := h.setNamespace(definition); err != nil {

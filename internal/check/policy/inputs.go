@@ -9,8 +9,8 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
 )
 
@@ -120,7 +120,8 @@ func (e *experiment) addInputs(objects, installed []manifest.Object) error {
 		}
 	}
 	if len(notSent) > 0 {
-		e.notes = append(e.notes, "not sent as inputs, since no policy has a rule for a "+definitionKind+": "+someOf(notSent))
+		e.notes = append(e.notes,
+			"not sent as inputs, since no policy has a rule for a "+definitionKind+": "+check.SomeOf(notSent))
 	}
 	if len(e.inputs)+len(e.denials) == 0 {
 		return errors.New("--input holds only policies, bindings and CustomResourceDefinitions")
@@ -183,7 +184,7 @@ func (e *experiment) addContained(objects []manifest.Object) error {
 	for _, in := range e.inputs {
 		if len(finder.Find(in.Object).Templates) > 0 {
 			asPod := e.identityOf(in.Object)
-			asPod.GroupKind = schema.GroupKind{Kind: "Pod"}
+			asPod.GroupKind = podKind
 			workloads[asPod] = append(workloads[asPod], in)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/kube/disclose"
 	"github.com/haruspex/haruspex/internal/manifest"
 )
@@ -215,7 +216,7 @@ func (e *experiment) noteUnused(objects, sent []manifest.Object) {
 		}
 	}
 	if len(titles) > 0 {
-		e.notes = append(e.notes, "not installed from -f, as no policy, binding or parameter: "+someOf(titles))
+		e.notes = append(e.notes, "not installed from -f, as no policy, binding or parameter: "+check.SomeOf(titles))
 	}
 }
 
@@ -232,12 +233,4 @@ func (e *experiment) anyPolicy(test func(*policy) bool) bool {
 
 func ofKind(objects []manifest.Object, kind string) []manifest.Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(o manifest.Object) bool { return o.GetKind() != kind })
-}
-
-func someOf(names []string) string {
-	const mostListed = 5
-	if len(names) <= mostListed {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:mostListed], ", "), len(names)-mostListed)
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/session"
 )
 
@@ -85,7 +86,7 @@ func (out *sender) gapOfTakenName(ctx context.Context, s *sample) *gap {
 
 func nameMatters(policies []*policy) string {
 	return "the API server has an object of this name, so it gets another, and the name matters to " +
-		someOf(namesOf(policies))
+		check.SomeOf(namesOf(policies))
 }
 
 func renamed(object *unstructured.Unstructured) *unstructured.Unstructured {

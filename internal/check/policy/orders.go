@@ -7,6 +7,8 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haruspex/haruspex/internal/check"
 )
 
 // outcome is one result that the mutating policies can give, and what happens when that result is sent again.
@@ -116,4 +118,6 @@ func addInOrder(s *sample, inOrder *ruling, order []*policy) {
 	}
 }
 
-func whenInOrder(names []string) string { return "when the policies run in the order " + someOf(names) }
+func whenInOrder(names []string) string {
+	return "when the policies run in the order " + check.SomeOf(names)
+}

@@ -28,7 +28,7 @@ func (h *harness) printSetUp(out check.Printer) {
 		}
 	}
 	for _, change := range slices.Sorted(maps.Keys(converted)) {
-		out.Labelled(progress.Yellow, "note", change+": "+someOf(converted[change]))
+		out.Labelled(progress.Yellow, "note", change+": "+check.SomeOf(converted[change]))
 	}
 }
 
@@ -40,7 +40,7 @@ func (h *harness) printUndefinedNamespaces(out check.Printer, uses []policyUse) 
 		titles = append(titles, namespace.Title())
 	}
 	if len(titles) > 0 && slices.ContainsFunc(uses, selectsNone) && h.anyPolicy((*policy).readsNamespaceLabels) {
-		out.Labelled(progress.Yellow, "note", "no file defines these, so they have only a name: "+someOf(titles))
+		out.Labelled(progress.Yellow, "note", "no file defines these, so they have only a name: "+check.SomeOf(titles))
 	}
 }
 
@@ -91,7 +91,7 @@ func (said printedObjections) add(r request) (lines []string) {
 }
 
 func printRequest(out check.Printer, r request, objections []string) {
-	matchedBy := "; matched by " + cmp.Or(someOf(slices.Concat(r.Mutators, r.Validators)), "no policy")
+	matchedBy := "; matched by " + cmp.Or(check.SomeOf(slices.Concat(r.Mutators, r.Validators)), "no policy")
 	switch {
 	case r.Gap != nil:
 		out.Labelled(progress.Yellow, "not judged", r.title())

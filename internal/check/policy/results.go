@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/kube/objectdiff"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -109,7 +110,7 @@ func (r request) results() []reports.ObjectResult {
 	for i := range results {
 		results[i].Diff = diffOf(r.Changes)
 		if len(r.Changes) > 0 && !slices.Equal(r.Mutators, []string{results[i].Policy}) {
-			results[i].Message += " It is first changed by " + someOf(r.Mutators) + "."
+			results[i].Message += " It is first changed by " + check.SomeOf(r.Mutators) + "."
 		}
 		if len(r.Notes) > 0 {
 			results[i].Message += " Note: " + strings.Join(r.Notes, "; ") + "."
@@ -200,7 +201,8 @@ func (d denialSeen) whyNotDenied() (message string, diff []string) {
 	if len(matched) == 0 {
 		return "is admitted, and no policy matches it", nil
 	}
-	return "is admitted, although it is matched by " + someOf(slices.Compact(slices.Sorted(slices.Values(matched)))), diff
+	slices.Sort(matched)
+	return "is admitted, although it is matched by " + check.SomeOf(slices.Compact(matched)), diff
 }
 
 func (u policyUse) judge() reports.ObjectResult {

@@ -107,7 +107,7 @@ func (h *harness) makeInert(object *unstructured.Unstructured) (obstacle string)
 
 	pods := h.finder.Find(manifest.Object{Unstructured: object})
 	if !isBuiltIn(object.GroupVersionKind()) {
-		if hasController := !h.defined[kindOf(object)]; hasController && (len(pods.Templates) > 0 || pods.Missing != "") {
+		if hasController := !h.defined[kindOf(object)]; hasController && pods.MayExist() {
 			return "it is not stored on a cluster that would run its pods; leave out --cluster"
 		}
 		return ""

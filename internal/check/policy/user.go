@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
 )
 
@@ -130,7 +131,8 @@ func (e *experiment) gapOfStatusDenial(r *ruling) *gap {
 		return nil
 	}
 	return &gap{
-		Reason:  "is denied by " + someOf(deniers) + ", which may let through the controller or kubelet that would send it",
+		Reason: "is denied by " + check.SomeOf(deniers) +
+			", which may let through the controller or kubelet that would send it",
 		Excused: !slices.ContainsFunc(deniers, func(name string) bool { return !e.excusesPolicy(name) }),
 	}
 }

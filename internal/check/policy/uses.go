@@ -67,11 +67,11 @@ func (h *harness) gapsOfPolicy(p *policy, used *usage) (reasons []string) {
 	}
 	// One that matches nothing is refuted.
 	if stubs := h.stubsReadBy(p, used); len(stubs) > 0 && used.matched > 0 {
-		reasons = append(reasons, "depends on what no file defines; add to -f: "+someOf(stubs))
+		reasons = append(reasons, "depends on what no file defines; add to -f: "+check.SomeOf(stubs))
 	}
 	if len(p.unmutated) > 0 {
 		reasons = append(reasons, "would change what the inputs are judged with; make that change in the files: "+
-			someOf(p.unmutated))
+			check.SomeOf(p.unmutated))
 	}
 	return reasons
 }

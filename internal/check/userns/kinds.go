@@ -104,5 +104,5 @@ func (k listedKind) emptyObject() manifest.Object {
 
 func (k listedKind) mayMakePods() bool {
 	pods := manifest.NewPodFinder(nil, nil).Find(k.emptyObject())
-	return (pods.Missing != "" || len(pods.Templates) > 0) && !slices.Contains(installers, k.groupKind().String())
+	return pods.MayExist() && !slices.Contains(installers, k.groupKind().String())
 }

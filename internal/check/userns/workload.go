@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -84,7 +83,7 @@ func findMakers(objects []manifest.Object) (makers []*maker) {
 		_, isWellKnown := object.PodPath()
 		m := &maker{Object: object, Pods: finder.Find(object)}
 		m.covers = isWellKnown && m.Missing == ""
-		if m.covers || m.Missing != "" || len(m.Templates) > 0 {
+		if m.covers || m.MayExist() {
 			makers = append(makers, m)
 		}
 	}
@@ -94,7 +93,7 @@ func findMakers(objects []manifest.Object) (makers []*maker) {
 // hasUnseenPods lets the objects that a maker controls stand for the template that it lacks.
 func (m *maker) hasUnseenPods(live bool) bool {
 	// In a cluster, an object of an unknown kind that has no template and controls no pod is taken to make none.
-	isIdle := live && strings.HasPrefix(m.Missing, "may make pods")
+	isIdle := live && m.AreInDoubt()
 	return m.Missing != "" && !m.hasPodsBelow && !isIdle
 }
 
