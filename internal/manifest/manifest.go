@@ -65,6 +65,8 @@ type Reader struct {
 	Excluded []string
 	// WantedKinds are, like workloads, Unjudged when a file that mentions them is passed over.
 	WantedKinds []string
+	// WorkloadsAreUnwanted leaves only WantedKinds to be Unjudged.
+	WorkloadsAreUnwanted bool
 
 	// Sources and PassedOver account for the files of every Read so far.
 	Sources    []Source

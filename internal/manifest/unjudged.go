@@ -81,12 +81,13 @@ var (
 // mentionsWanted is for text that cannot be parsed, or need not be.
 func (r *Reader) mentionsWanted(text []byte) bool {
 	text = commentLine.ReplaceAll(text, nil)
-	return mentionsObject(text) && (someContainer.Match(text) || len(r.wantedKindsIn(text)) > 0)
+	hasPods := !r.WorkloadsAreUnwanted && someContainer.Match(text)
+	return mentionsObject(text) && (hasPods || len(r.wantedKindsIn(text)) > 0)
 }
 
 func (r *Reader) wantedKindsIn(text []byte) (kinds []string) {
 	for kind := range newKindLines(text) {
-		if isBuiltInWorkload(kind) || slices.Contains(r.WantedKinds, kind) {
+		if !r.WorkloadsAreUnwanted && isBuiltInWorkload(kind) || slices.Contains(r.WantedKinds, kind) {
 			kinds = append(kinds, kind)
 		}
 	}
