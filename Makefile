@@ -37,8 +37,9 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on all code
 e2e: setup ## Run the core profile on a real cluster, verify its report, and run the examples in the docs
 	hack/e2e.sh $(HARUSPEX) --profile=core docs/check-policy.md docs/check-userns.md docs/egress.md
 
-e2e-serving: setup ## The same for the autoscale and gateway claims
-	hack/e2e.sh $(HARUSPEX) --focus='^(autoscale|gateway)/' docs/serving.md
+e2e-serving: setup ## The same for the autoscale and gateway claims; then check routes
+	hack/e2e.sh $(HARUSPEX) --focus='^(autoscale|gateway)/' docs/check-routes.md
+	go test -tags integration -count=1 -timeout 30m -v -run '^TestRoutes' ./test/integration
 
 e2e-chaos: setup ## The same for the chaos profile; then every fault, and killed runs
 	hack/e2e.sh $(HARUSPEX) --profile=chaos
@@ -54,7 +55,7 @@ selftest: setup ## Break a cluster on purpose and check that the claims notice
 	$(HARUSPEX) selftest $(value ARGS)
 
 integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
-	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Foreign)' ./test/integration
+	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Foreign|Routes)' ./test/integration
 
 # The checks are measured with no engine, so nothing is installed for them alone.
 bench: $(if $(filter-out checks,$(or $(value ARGS),all)),setup,build) ## Measure the product against its targets, or some of them: make bench ARGS='core ready'

@@ -44,6 +44,9 @@ type Experiment interface {
 	Observe(ctx context.Context, run Run) error
 }
 
+// Clusterless is an Experiment that does not even need an API server.
+type Clusterless interface{ NeedsNoCluster() }
+
 // Claims looks up registered claims by id.
 func Claims(ids ...string) []*catalog.Claim {
 	var claims []*catalog.Claim

@@ -39,6 +39,7 @@ func Execute(ctx context.Context, c Check, options run.Options, in *Input, displ
 	}
 
 	options.Cluster.APIServerIsEnough = !experiment.NeedsNodes()
+	_, options.Cluster.NoCluster = experiment.(Clusterless)
 	provider, err := options.Provider()
 	if err != nil {
 		return Invalid(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/haruspex/haruspex/internal/target/apiserver"
 	"github.com/haruspex/haruspex/internal/target/existing"
 	"github.com/haruspex/haruspex/internal/target/kind"
+	"github.com/haruspex/haruspex/internal/target/none"
 	"github.com/haruspex/haruspex/internal/testbed/fault"
 	"github.com/haruspex/haruspex/internal/text/redact"
 	"github.com/haruspex/haruspex/reports"
@@ -74,8 +75,11 @@ func (o Options) Provider() (target.Provider, error) {
 	return provider, nil
 }
 
-// NewProvider chooses among the three kinds of target.
+// NewProvider chooses among the kinds of target.
 func NewProvider(options target.Options) (target.Provider, error) {
+	if options.NoCluster {
+		return none.NewProvider(options)
+	}
 	if options.Existing.IsNamed() {
 		return existing.NewProvider(options)
 	}

@@ -26,6 +26,8 @@ type Options struct {
 	Keep bool
 	// APIServerIsEnough is set by a check that starts no pods.
 	APIServerIsEnough bool
+	// NoCluster is set by a check that only sends requests from this host.
+	NoCluster bool
 
 	// Images and Registry say where images come from.
 	Images, Registry string

@@ -6,7 +6,6 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/internal/protocol/traffic"
-	"github.com/haruspex/haruspex/internal/testbed/routes"
 )
 
 func answers(counts map[string]int) func(*split) {
@@ -56,18 +55,18 @@ func TestCrossNamespaceNeedsGrant(t *testing.T) {
 
 func TestMigrationIsEquivalent(t *testing.T) {
 	r := claimtest.Recorded(t, migrationIsEquivalent)
-	r.RefutedWhen("another backend answers", func(e *routes.Comparison) { e.Pairs[0].Gateway[0].Backend = "other" })
-	r.RefutedWhen("the path is rewritten", func(e *routes.Comparison) { e.Pairs[0].Gateway[0].Saw += "/" })
-	r.RefutedWhen("some requests go elsewhere", func(e *routes.Comparison) {
+	r.RefutedWhen("another backend answers", func(e *comparison) { e.Pairs[0].Gateway[0].Backend = "other" })
+	r.RefutedWhen("the path is rewritten", func(e *comparison) { e.Pairs[0].Gateway[0].Saw += "/" })
+	r.RefutedWhen("some requests go elsewhere", func(e *comparison) {
 		e.Pairs[0].Gateway = append(e.Pairs[0].Gateway, traffic.Reply{Status: http.StatusOK})
 	})
-	r.InconclusiveWhen("neither side serves anything", func(trial, _ *routes.Comparison) {
+	r.InconclusiveWhen("neither side serves anything", func(trial, _ *comparison) {
 		for i := range trial.Pairs {
 			trial.Pairs[i].Ingress = []traffic.Reply{{Status: http.StatusNotFound}}
 			trial.Pairs[i].Gateway = trial.Pairs[i].Ingress
 		}
 	})
-	r.InconclusiveWhen("a side does not answer", func(trial, _ *routes.Comparison) {
+	r.InconclusiveWhen("a side does not answer", func(trial, _ *comparison) {
 		trial.Pairs[1].Gateway[0] = traffic.Reply{}
 	})
 }

@@ -52,7 +52,7 @@ var grpcRouting = claim.Describe(claim.Claim[[]traffic.Called]{
 	Profile: claim.Full,
 	Needs:   slices.Concat(needsGateway, []need.Need{need.Rights(need.ToMake("grpcroutes.gateway.networking.k8s.io"))}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]traffic.Called] {
-		yard, door := yardOf(ctx, l, true, "embedder", "unary", "stream", "any")
+		yard, door := yardOf(ctx, l, routes.H2C, "embedder", "unary", "stream", "any")
 		trial, control := routes.Host(), routes.Host()
 		yard.Route(ctx, "GRPCRoute", trial, `[
 			{matches: [{method: {service: models.Embedder}}], backendRefs: [{name: embedder, port: 80}]},

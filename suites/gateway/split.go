@@ -22,10 +22,10 @@ import (
 var needsGateway = []need.Need{need.Gateway}
 
 // yardOf has a Service on port 80 for each name.
-func yardOf(ctx context.Context, l *lab.Lab, grpc bool, names ...string) (*routes.Yard, routes.Door) {
+func yardOf(ctx context.Context, l *lab.Lab, appProtocol string, names ...string) (*routes.Yard, routes.Door) {
 	yard := routes.NewYard(ctx, l, names...)
 	for _, name := range names {
-		yard.Service(ctx, l.Namespace, name, routes.Port{Number: 80, Backend: name, GRPC: grpc})
+		yard.Service(ctx, l.Namespace, name, routes.Port{Number: 80, Backend: name, AppProtocol: appProtocol})
 	}
 	return yard, yard.Gateway(ctx)
 }
@@ -94,7 +94,7 @@ var weightedSplit = claim.Describe(claim.Claim[split]{
 	Needs:   needsGateway,
 	Timeout: 10 * time.Minute, // the requests go one at a time
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[split] {
-		yard, door := yardOf(ctx, l, false, "stable", "canary", "retired")
+		yard, door := yardOf(ctx, l, "", "stable", "canary", "retired")
 		route := func(stable, canary, retired int) traffic.Request {
 			request := traffic.Request{Host: routes.Host(), Path: "/"}
 			yard.Route(ctx, "HTTPRoute", request.Host, fmt.Sprintf(

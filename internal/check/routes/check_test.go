@@ -2,7 +2,6 @@ package routes
 
 import (
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,13 +11,11 @@ import (
 
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
-	"github.com/haruspex/haruspex/internal/protocol/traffic"
-	testbed "github.com/haruspex/haruspex/internal/testbed/routes"
 )
 
 const examples = "../../../examples/routes/"
 
-func load(t *testing.T, edit func(ingress, gateway string) (string, string)) (*experiment, error) {
+func load(t *testing.T, edit func(ingress, gateway string) (string, string)) (*standInExperiment, error) {
 	t.Helper()
 	read := func(name string) string {
 		content, err := os.ReadFile(examples + name)
@@ -26,14 +23,12 @@ func load(t *testing.T, edit func(ingress, gateway string) (string, string)) (*e
 		return string(content)
 	}
 	ingress, gateway := edit(read("ingress.yaml"), read("gateway.yaml"))
-	path := filepath.Join(t.TempDir(), "gateway.yaml")
-	NewWithT(t).Expect(os.WriteFile(path, []byte(gateway), 0o600)).To(Succeed())
-	c := &Check{Ingresses: []string{manifest.Stdin}, Translation: []string{path}, Namespace: "default"}
+	c := &Check{Ingresses: []string{manifest.Stdin}, Translation: []string{fileOf(t, gateway)}, Namespace: "default"}
 	loaded, err := c.Load(t.Context(), check.NewInput(strings.NewReader(ingress)))
 	if err != nil {
 		return nil, err
 	}
-	return loaded.(*experiment), nil
+	return loaded.(*standInExperiment), nil
 }
 
 func replacing(old, replacement string) func(ingress, gateway string) (string, string) {
@@ -42,69 +37,46 @@ func replacing(old, replacement string) func(ingress, gateway string) (string, s
 	}
 }
 
-func addresses(c *experiment) (all []string) {
-	for _, request := range c.plan.Requests {
-		all = append(all, request.Host+request.Path)
-	}
-	return all
-}
-
-func TestRequestsComeFromRulesAndTheirNearMisses(t *testing.T) {
-	g := NewWithT(t)
-	c, err := load(t, replacing("", ""))
-	g.Expect(err).To(Succeed())
-	g.Expect(addresses(c)).To(ContainElements(
-		"shop.example.com/api",
-		"shop.example.com/api/",
-		"shop.example.com/apix",
-		"shop.example.com/API",
-		"shop.example.com/status/below",
-		"sub.shop.example.com/api",
-		"unlisted.haruspex.invalid/",
-	))
-	g.Expect(c.plan.Services["shop/api"]).To(ConsistOf(testbed.Port{Name: "http", Number: 8080, Backend: "shop/api:8080"}))
-	g.Expect(c.plan.NotCompared).
-		To(ConsistOf("Ingress shop/shop: the annotation nginx.ingress.kubernetes.io/proxy-body-size"))
-	g.Expect(c.plan.Ingresses[0].Annotations).To(BeEmpty())
-
-	c, err = load(t, replacing("host: shop.example.com", `host: "*.example.com"`))
-	g.Expect(err).To(Succeed())
-	g.Expect(addresses(c)).To(ContainElements("any.example.com/api", "two.labels.example.com/api", "example.com/api"))
-
-	c, err = load(t, replacing("{path: {value: /api}}",
-		`{path: {type: RegularExpression, value: "(?i)/only here(/|$).*"}, `+
-			`method: PUT, headers: [{name: x-canary, value: "yes"}]}`))
-	g.Expect(err).To(Succeed())
-	g.Expect(c.plan.Requests).To(ContainElement(traffic.Request{
-		Method: http.MethodPut,
-		Host:   "shop.example.com",
-		Path:   "/only%20here",
-		Header: http.Header{"X-Canary": {"yes"}},
-	}))
+func fileOf(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "gateway.yaml")
+	NewWithT(t).Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed())
+	return path
 }
 
 func TestAPortNameThatCannotBeLookedUpIsNotCompared(t *testing.T) {
 	g := NewWithT(t)
-	c, err := load(t, replacing("[{name: http, port: 8080}]", "[]"))
+	e, err := load(t, replacing("[{name: http, port: 8080}]", "[]"))
 	g.Expect(err).To(Succeed())
-	g.Expect(c.plan.Services["shop/api"]).To(And(HaveLen(2), HaveEach(HaveField("Backend", "shop/api"))))
-	g.Expect(c.plan.NotCompared).To(ContainElement(HavePrefix("Service shop/api: which of its ports")))
+	g.Expect(e.plan.Backends()).To(ContainElement("shop/api"))
+	g.Expect(e.scope.Gaps).To(ContainElement(HaveField("Excuse", "service=shop/api")))
+}
+
+func TestRoutesInAFileThatWasPassedOverAreNotCompared(t *testing.T) {
+	g, dir := NewWithT(t), filepath.Dir(fileOf(t, "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"))
+	for name, kind := range map[string]string{".routes.yaml": "HTTPRoute", ".pods.yaml": "Deployment"} {
+		g.Expect(os.WriteFile(filepath.Join(dir, name), []byte("apiVersion: v1\nkind: "+kind+"\n"), 0o600)).To(Succeed())
+	}
+	c := &Check{Ingresses: []string{examples}, Translation: []string{dir}, Namespace: "default"}
+	loaded, err := c.Load(t.Context(), check.NewInput(nil))
+	g.Expect(err).To(Succeed())
+	g.Expect(loaded.(*standInExperiment).scope.Gaps[1:]).To(ConsistOf(HaveField("File", HaveSuffix(".routes.yaml"))))
 }
 
 func TestWrongInputNamesItsCause(t *testing.T) {
 	var many strings.Builder
-	for i := range 1000 {
+	for i := range 1500 {
 		fmt.Fprintf(&many,
 			"\n          - {path: /p%d, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}", i)
 	}
 	for want, edit := range map[string][2]string{
 		"must be networking.k8s.io/v1": {"networking.k8s.io/v1\nkind: Ingress",
 			"networking.k8s.io/v1beta9\nkind: Ingress"},
-		"Gateway infra/other, which is not":    {"[{name: edge,", "[{name: other,"},
-		"HTTPRoute shop/shop: spec.hostnames":  {"[shop.example.com]", "shop.example.com"},
-		"has no HTTPRoute":                     {"kind: HTTPRoute", "kind: GRPCRoute"},
-		`"Web" is not the name of a Service`:   {"name: web", "name: Web"},
-		"more than the limit of 5000 requests": {"paths:", "paths:" + many.String()},
+		"Gateway infra/other, which is not":     {"[{name: edge,", "[{name: other,"},
+		"HTTPRoute shop/shop: spec.hostnames":   {"[shop.example.com]", "shop.example.com"},
+		"has no HTTPRoute":                      {"kind: HTTPRoute", "kind: GRPCRoute"},
+		`"Web" is not the name of a Service`:    {"name: web", "name: Web"},
+		"more than the limit of 10000 requests": {"paths:", "paths:" + many.String()},
 		"it is also at standard input": {"---",
 			"---\n{apiVersion: v1, kind: Service, metadata: {name: api, namespace: shop}}\n---"},
 	} {
@@ -124,9 +96,15 @@ func TestWithNoTranslationIngress2gatewayIsRun(t *testing.T) {
 			To(Succeed())
 	}
 	script(`[ "$KUBECONFIG" = /dev/null ] && grep -q shop.example.com "${4#--input-file=}" && cat ` +
-		examples + "gateway.yaml")
+		examples + `gateway.yaml
+printf '\033[90m┌─ WARN ──\n│  Invalid nginx.ingress.kubernetes.io/proxy-body-size "8m": no 8M\n' >&2
+printf '│  source: NGINX\n│  object: Ingress: shop/shop\n└─\n┌─ INFO\n│  A hint\n└─\n' >&2`)
 	g.Expect(c.Load(t.Context(), in)).Error().To(Succeed())
-	g.Expect(in.Notes).To(ConsistOf(ContainSubstring("ingress2gateway --providers=ingress-nginx")))
+	g.Expect(in.Notes).To(HaveExactElements(
+		ContainSubstring("ingress2gateway --providers=ingress-nginx"),
+		"ingress2gateway: Ingress shop/shop: Invalid nginx.ingress.kubernetes.io/proxy-body-size (hidden) no (hidden)",
+		ContainSubstring("as ingress-nginx reads them"),
+	))
 	script("echo No resources found")
 	g.Expect(c.Load(t.Context(), in)).Error().To(MatchError(ContainSubstring("made no HTTPRoute")))
 	script("echo no such provider >&2; exit 1")

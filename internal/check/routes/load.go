@@ -2,64 +2,104 @@ package routes
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/haruspex/haruspex/internal/check"
-	"github.com/haruspex/haruspex/internal/kube/disclose"
+	"github.com/haruspex/haruspex/internal/check/routes/plan"
 	"github.com/haruspex/haruspex/internal/manifest"
-	testbed "github.com/haruspex/haruspex/internal/testbed/routes"
+	"github.com/haruspex/haruspex/reports"
 )
 
-// experiment is the user's files, validated as far as is possible without a cluster.
-type experiment struct {
-	plan *testbed.Plan
-	// objects is all that was read, and used has those that are in the plan.
+// input is the user's files, validated as far as is possible without a cluster.
+type input struct {
 	objects []manifest.Object
-	used    map[identity]manifest.Object
-	// routing is what goes to the API server. It is kept so that an error can name the file and line.
-	routing []manifest.Object
-	// filter hides the objects' values in messages from a server or a worker.
-	filter *disclose.Filter
+	plan    *plan.Plan
+	excuses []string
 }
 
-// identity has the group, since Istio has a Gateway too, and Knative a Service.
-type identity struct{ group, title string }
+// read runs ingress2gateway if a translation is needed and none is given.
+func (c *Check) read(ctx context.Context, in *check.Input, needsTranslation bool) (input, error) {
+	in.WantedKinds = []string{"Ingress", "Gateway", "HTTPRoute", "GRPCRoute", "TLSRoute", "ReferenceGrant"}
+	in.WorkloadsAreUnwanted = true
+	objects, err := in.Read(slices.Concat(c.Ingresses, c.Translation))
+	if err != nil {
+		return input{}, err
+	}
+	loaded := input{excuses: c.Excuses}
+	options := plan.Options{Controller: plan.Controller(c.Controller), Paths: c.Paths}
+	if err := loaded.add(objects, c.Namespace, options); err != nil {
+		return input{}, err
+	}
+	noteUnused(in, loaded.objects)
+	if needsTranslation && len(c.Translation) == 0 {
+		translation, err := translate(ctx, in, loaded, c.Providers)
+		if err != nil {
+			return input{}, err
+		}
+		if err := loaded.add(translation, c.Namespace, options); err != nil {
+			return input{}, err
+		}
+	}
+	isRoute := func(o manifest.Object) bool { return o.GetKind() == "HTTPRoute" && plan.IsRouting(o) }
+	if needsTranslation && !slices.ContainsFunc(loaded.objects, isRoute) {
+		return input{}, errors.New("the translation has no HTTPRoute")
+	}
+	return loaded, nil
+}
 
-var routingKinds = []string{"Ingress", "Gateway", "HTTPRoute", "ReferenceGrant"}
-
-// add puts objects into the plan, and notes the kinds that it does not use.
-func (e *experiment) add(in *check.Input, objects []manifest.Object, namespace string) error {
-	var unused []string
+// add makes the plan anew, with these objects too.
+func (i *input) add(objects []manifest.Object, namespace string, options plan.Options) (err error) {
 	for _, object := range objects {
-		if object.GetKind() != "Namespace" {
+		if kind := object.GetKind(); kind != "Namespace" && !strings.HasSuffix(kind, "Class") {
 			object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
 		}
-		e.objects = append(e.objects, object)
-		id := identity{object.GroupVersionKind().Group, object.Title()}
-		if earlier, repeated := e.used[id]; repeated {
-			if reflect.DeepEqual(earlier.Object, object.Object) {
-				continue // both flags may name the same folder
-			}
-			return object.Errorf("it is also at %s, with different content", earlier.Source)
+		// The group counts, since Istio has a Gateway too, and Knative a Service.
+		at := slices.IndexFunc(i.objects, func(earlier manifest.Object) bool {
+			return earlier.GetName() == object.GetName() && earlier.GetNamespace() == object.GetNamespace() &&
+				earlier.GroupVersionKind().GroupKind() == object.GroupVersionKind().GroupKind()
+		})
+		switch {
+		case at < 0 || !plan.Uses(object): // two overlays may each have it, and a chart may give it random values
+			i.objects = append(i.objects, object)
+		case !reflect.DeepEqual(i.objects[at].Object, object.Object): // both flags may name the same folder
+			return object.Errorf("it is also at %s, with different content", i.objects[at].Source)
 		}
-		used, err := e.plan.Add(object.Unstructured)
-		if err != nil {
-			return object.Errorf("%w", err)
-		}
-		if !used { // two overlays may each have it, and a chart may give it random values
+	}
+	i.plan, err = plan.New(i.objects, options)
+	return err
+}
+
+func noteUnused(in *check.Input, objects []manifest.Object) {
+	var unused []string
+	for _, object := range objects {
+		if !plan.Uses(object) && object.GetKind() != "ConfigMap" {
 			unused = append(unused, object.GetKind())
-			continue
-		}
-		e.used[id] = object
-		if slices.Contains(routingKinds, object.GetKind()) {
-			e.routing = append(e.routing, object)
 		}
 	}
 	if len(unused) > 0 {
 		slices.Sort(unused)
 		in.Note("these kinds are not used: " + strings.Join(slices.Compact(unused), ", "))
 	}
-	return nil
+}
+
+// scopeOf has the gaps of one way of comparing, and of the files that were passed over. It notes each idle excuse.
+func (i input) scopeOf(in *check.Input, gaps []plan.Gap) scope {
+	for _, file := range in.Unjudged() {
+		gaps = append(gaps, plan.Gap{
+			Object: reports.Object{Name: "Path " + file.Path, File: file.Path},
+			Why:    "it seems to hold routes, and was passed over: " + file.Reason,
+		})
+	}
+	for _, excuse := range i.excuses {
+		kind, _, _ := strings.Cut(excuse, "=")
+		isKnownLater := slices.Contains([]string{"stand-in", "response", "endpoints", "certificate", "rule"}, kind)
+		if !isKnownLater && !slices.ContainsFunc(gaps, func(gap plan.Gap) bool { return covers(excuse, gap) }) {
+			in.Note("--excuse " + excuse + " excuses nothing")
+		}
+	}
+	return scope{Controller: i.plan.Controller, Owners: i.plan.Owners, Gaps: gaps, Excuses: i.excuses}
 }

@@ -9,18 +9,40 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/check/routes/plan"
+	"github.com/haruspex/haruspex/internal/check/routes/standin"
+	"github.com/haruspex/haruspex/internal/kube/disclose"
 	"github.com/haruspex/haruspex/internal/manifest"
-	testbed "github.com/haruspex/haruspex/internal/testbed/routes"
-	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
+// standInExperiment compares the two sides on Traefik.
+type standInExperiment struct {
+	input
+	scope scope
+}
+
+func newStandInExperiment(in *check.Input, loaded input) *standInExperiment {
+	in.Note(readings[loaded.plan.Controller])
+	return &standInExperiment{loaded, loaded.scopeOf(in, loaded.plan.GapsOf(plan.StandIn))}
+}
+
+var readings = map[plan.Controller]string{
+	plan.Nginx:   "the Ingresses are read as ingress-nginx reads them, with its default settings",
+	plan.Traefik: "the Ingresses are read as Traefik reads them",
+	plan.Generic: "the Ingresses are read as the Ingress API defines them; --ingress-controller names a controller",
+}
+
+func (*standInExperiment) Claims() []*catalog.Claim { return check.Claims(answersAlike.ID) }
+func (*standInExperiment) NeedsNodes() bool         { return true }
+
 // Observe sends the requests through both sides, and prints every difference.
-func (e *experiment) Observe(ctx context.Context, run check.Run) error {
+func (e *standInExperiment) Observe(ctx context.Context, run check.Run) error {
 	if err := run.AddOnError(need.Gateway); err != nil {
 		return fmt.Errorf("the gateway could not be installed: %w", err)
 	}
-	// Two checks of the same hosts would answer each other's requests.
+	// Two checks of the same hosts would serve each other's certificates.
 	unlock, err := run.Lock(ctx)
 	if err != nil {
 		return err
@@ -30,18 +52,22 @@ func (e *experiment) Observe(ctx context.Context, run check.Run) error {
 	if err != nil {
 		return err
 	}
-	for _, object := range e.routing {
+	filter := disclose.NewFilter(e.objects)
+	for _, object := range e.objects {
+		if !plan.IsRouting(object) {
+			continue
+		}
 		if err := dryRun(ctx, cluster, object); err != nil {
-			return e.filter.Error(err)
+			return filter.Error(err)
 		}
 	}
 
-	end := run.Start(fmt.Sprintf("send %d requests through both", len(e.plan.Requests)))
-	observation := run.InWorker(ctx, answersAlike.ID, workerInput{Plan: e.plan, Owners: e.owners()})
+	end := run.Start(fmt.Sprintf("send %d requests through both", len(e.plan.Cases)))
+	observation := run.InWorker(ctx, answersAlike.ID, standInInput{standin.NewSetup(e.plan), e.scope})
 	end()
-	observation.FilterMessages(e.filter.Message) // the error of an exec quotes its requests
-	if arms, ok := check.ArmsOf[evidence](observation); ok {
-		printComparison(run, arms.Trial.Comparison)
+	observation.FilterMessages(filter.Message) // the error of an exec quotes its requests
+	if arms, ok := check.ArmsOf[standInEvidence](observation); ok {
+		arms.Trial.print(run, arms.Trial.outcomes())
 	}
 	run.Record(answersAlike.ID, observation)
 	return nil
@@ -68,14 +94,5 @@ func dryRun(ctx context.Context, cluster *check.Cluster, object manifest.Object)
 		return nil
 	default:
 		return err
-	}
-}
-
-func printComparison(out check.Printer, comparison testbed.Comparison) {
-	for _, line := range comparison.Differences() {
-		out.Labelled(progress.Red, "differs", line)
-	}
-	for _, part := range comparison.NotCompared {
-		out.Labelled(progress.Yellow, "not compared", part)
 	}
 }

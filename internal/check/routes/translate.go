@@ -11,15 +11,16 @@ import (
 
 	sigsyaml "sigs.k8s.io/yaml"
 
+	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/check/routes/plan"
 	"github.com/haruspex/haruspex/internal/host/command"
-	"github.com/haruspex/haruspex/internal/kube/disclose"
 	"github.com/haruspex/haruspex/internal/manifest"
 )
 
 const translator = "ingress2gateway"
 
 // translate runs ingress2gateway on a file of the objects, with no cluster to fall back on.
-func translate(ctx context.Context, objects []manifest.Object, providers string) ([]manifest.Object, error) {
+func translate(ctx context.Context, in *check.Input, loaded input, providers string) ([]manifest.Object, error) {
 	if _, err := exec.LookPath(translator); err != nil {
 		return nil, errors.New("--gateway is required, since " + translator + " is not on the PATH")
 	}
@@ -28,19 +29,30 @@ func translate(ctx context.Context, objects []manifest.Object, providers string)
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	if err := errors.Join(writeIngressesAndServices(file, objects), file.Close()); err != nil {
+	if err := errors.Join(writeIngressesAndServices(file, loaded.objects), file.Close()); err != nil {
 		return nil, err
 	}
 	run := command.New(translator, "print", "--all-namespaces", "--providers="+providers, "--input-file="+file.Name())
+	if class := loaded.plan.Class(); class != "nginx" && providers == string(plan.Nginx) {
+		run.Args = append(run.Args, "--ingress-nginx-ingress-class="+class) // it would skip every other class
+	}
+	var messages []string
 	run.Env = []string{"KUBECONFIG=" + os.DevNull}
+	run.OnStderr = func(line string) { messages = append(messages, line) }
 	printed, err := run.Run(ctx)
+	warnings := warningsIn(messages, loaded.objects)
 	if err != nil {
-		failure, output, _ := strings.Cut(err.Error(), "\n") // the output may quote an annotation
-		return nil, errors.New(strings.TrimSpace(failure + "\n" + disclose.NewFilter(objects).Message(output)))
+		failure, _, _ := strings.Cut(err.Error(), "\n") // the rest may quote an annotation
+		return nil, errors.New(strings.Join(append([]string{failure}, warnings...), "\n"))
 	}
 	if !strings.Contains(printed, "kind: HTTPRoute") {
-		return nil, fmt.Errorf("%s made no HTTPRoute; --providers is %s, and must match the Ingresses' class",
+		failure := fmt.Sprintf("%s made no HTTPRoute; --providers is %s, and must match the Ingresses' class",
 			translator, providers)
+		return nil, errors.New(strings.Join(append([]string{failure}, warnings...), "\n"))
+	}
+	in.Note("the translation comes from " + translator + " --providers=" + providers)
+	for _, warning := range warnings {
+		in.Note(translator + ": " + warning)
 	}
 	translated, err := (&manifest.Reader{Stdin: strings.NewReader(printed)}).Read([]string{manifest.Stdin})
 	for i := range translated {

@@ -3,7 +3,6 @@
 package traffic
 
 import (
-	"net/http"
 	"time"
 
 	"github.com/haruspex/haruspex/framework/probe"
@@ -44,14 +43,12 @@ type Server struct {
 	// Workers requests are served at once and Queue more may wait. The rest get 503.
 	Workers int `json:"workers,omitempty"`
 	Queue   int `json:"queue,omitempty"`
+	// KeyPair, if set, lets each port speak TLS too. It is a throwaway certificate and its key, in PEM.
+	KeyPair []byte `json:"keyPair,omitempty"`
 }
 
-// The headers of a server's reply.
-const (
-	BackendHeader = "Haruspex-Backend"
-	// SawHeader has the host and path as they arrived.
-	SawHeader = "Haruspex-Saw"
-)
+// Nobody is the name of a server that answers 404, as a controller's own default backend does.
+const Nobody = "nobody"
 
 // Offer changes the load on each of the targets, at once. The most is 200 a second, for ten minutes.
 type Offer struct {
@@ -72,37 +69,6 @@ type Sent struct {
 	// At is counted from the first Offer.
 	At, Took time.Duration
 	Answered bool
-}
-
-// Request is one HTTP request. It is fit to be evidence.
-type Request struct {
-	TLS    bool   `json:"tls,omitempty"`
-	Method string `json:"method,omitempty"`
-	Host   string `json:"host"`
-	// Path may have a query.
-	Path   string      `json:"path"`
-	Header http.Header `json:"header,omitempty"`
-}
-
-// Reply is one way in which a request was answered. It is fit to be evidence.
-type Reply struct {
-	Status int `json:"status"`
-	// Backend and Saw are set if a server of ours answered.
-	Backend  string `json:"backend,omitempty"`
-	Saw      string `json:"saw,omitempty"`
-	Location string `json:"location,omitempty"`
-	Count    int    `json:"count"`
-	// Error says why the first of these got no answer.
-	Error string `json:"error,omitempty"`
-}
-
-// Fetch has vegeta send each request Repeat times, and follow no redirect. It returns the different replies to each.
-// A request that gets no answer has status 0. The most is 20,000 in all, at 500 a second.
-type Fetch struct {
-	// Address has no port: that is 80 or 443.
-	Address  string
-	Requests []Request
-	Repeat   int
 }
 
 // Call is a gRPC call. With Messages above 1 it is a stream, in which each message waits for the answer to the last.
@@ -131,13 +97,4 @@ func (ReadTimeline) Op() probe.Op[[]Sent] { return "read-timeline" }
 func (Peek) Op() probe.Op[[]Sent] { return "peek" }
 
 // Op implements probe.Request.
-func (Fetch) Op() probe.Op[[][]Reply] { return "fetch" }
-
-// Op implements probe.Request.
 func (Call) Op() probe.Op[Called] { return "call" }
-
-// IsLike reports whether two replies differ in nothing but their counts and errors.
-func (r Reply) IsLike(other Reply) bool {
-	r.Count, r.Error = other.Count, other.Error
-	return r == other
-}

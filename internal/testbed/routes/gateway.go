@@ -1,5 +1,4 @@
-// Package routes sends requests through a gateway to servers that say who they are, and compares Ingresses with their
-// translations. docs/serving.md gives the method.
+// Package routes sends requests through a gateway to servers that say who they are.
 package routes
 
 import (
@@ -35,19 +34,26 @@ type Yard struct {
 	lab      *lab.Lab
 	pod      *lab.Pod
 	backends []string
+	// address is the pod's, once it is ready.
+	address string
 }
 
 // NewYard starts a server for each name.
 func NewYard(ctx context.Context, l *lab.Lab, backends ...string) *Yard {
-	return &Yard{l, l.Pod(ctx, echoing(backends)), backends}
+	return NewYardOf(ctx, l, traffic.Server{Names: backends})
+}
+
+// NewYardOf is NewYard with all of a server's settings.
+func NewYardOf(ctx context.Context, l *lab.Lab, server traffic.Server) *Yard {
+	return &Yard{lab: l, pod: l.Pod(ctx, echoing(server)), backends: server.Names}
 }
 
 // echoing makes a pod a server that answers at once, under each name on a port of its own.
-func echoing(names []string) pod.Option {
+func echoing(server traffic.Server) pod.Option {
 	return func(p *corev1.Pod) {
 		container := &p.Spec.Containers[0]
 		container.Command = []string{traffic.Program}
-		container.Args = []string{traffic.Serve, string(lab.JSON(traffic.Server{Names: names}))}
+		container.Args = []string{traffic.Serve, string(lab.JSON(server))}
 		// With no request, a busy node would starve it first.
 		container.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m")}
 		pod.ReadyWhenListening(traffic.Port)(p)
@@ -59,18 +65,33 @@ type Port struct {
 	Name    string `json:"name"`
 	Number  int32  `json:"number"`
 	Backend string `json:"backend"`
-	// GRPC asks the gateway to speak HTTP/2 to it.
-	GRPC bool `json:"grpc,omitempty"`
+	// AppProtocol, if set, tells the gateway how to speak to it.
+	AppProtocol string `json:"appProtocol,omitempty"`
 }
+
+// H2C is the AppProtocol of HTTP/2 without TLS.
+const H2C = "kubernetes.io/h2c"
 
 // Service makes one, in any namespace of the lab's.
 func (y *Yard) Service(ctx context.Context, namespace, name string, ports ...Port) {
+	service, endpoints := y.ServiceSpec(ctx, name, ports...)
+	lab.Create(ctx, y.lab, y.lab.Client.CoreV1().Services(namespace), service)
+	lab.Create(ctx, y.lab, y.lab.Client.DiscoveryV1().EndpointSlices(namespace), endpoints)
+}
+
+// ServiceSpec returns one and its endpoints, without creating them.
+func (y *Yard) ServiceSpec(
+	ctx context.Context, name string, ports ...Port,
+) (*corev1.Service, *discoveryv1.EndpointSlice) {
+	if y.address == "" {
+		y.address = y.pod.Ready(ctx).Status.PodIP
+	}
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	endpoints := &discoveryv1.EndpointSlice{
 		ObjectMeta:  metav1.ObjectMeta{Name: name, Labels: map[string]string{discoveryv1.LabelServiceName: name}},
 		AddressType: discoveryv1.AddressTypeIPv4,
 		Endpoints: []discoveryv1.Endpoint{{
-			Addresses:  []string{y.pod.Ready(ctx).Status.PodIP},
+			Addresses:  []string{y.address},
 			Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true)},
 		}},
 	}
@@ -78,8 +99,8 @@ func (y *Yard) Service(ctx context.Context, namespace, name string, ports ...Por
 		own := corev1.ServicePort{Name: cmp.Or(p.Name, fmt.Sprint("port-", p.Number)), Port: p.Number}
 		target := int32(traffic.Port + slices.Index(y.backends, p.Backend))
 		own.TargetPort = intstr.FromInt32(target)
-		if p.GRPC {
-			own.AppProtocol = new("kubernetes.io/h2c")
+		if p.AppProtocol != "" {
+			own.AppProtocol = &p.AppProtocol
 		}
 		service.Spec.Ports = append(service.Spec.Ports, own)
 		endpoints.Ports = append(endpoints.Ports, discoveryv1.EndpointPort{
@@ -88,15 +109,19 @@ func (y *Yard) Service(ctx context.Context, namespace, name string, ports ...Por
 			AppProtocol: own.AppProtocol,
 		})
 	}
-	lab.Create(ctx, y.lab, y.lab.Client.CoreV1().Services(namespace), service)
-	lab.Create(ctx, y.lab, y.lab.Client.DiscoveryV1().EndpointSlices(namespace), endpoints)
+	return service, endpoints
 }
 
 // Door is an address at which a controller takes requests.
 type Door struct {
 	yard    *Yard
 	address string
+	// Detail, if set, goes with each Fetch.
+	Detail *traffic.Detail
 }
+
+// Door returns the one at an address.
+func (y *Yard) Door(address string) Door { return Door{yard: y, address: address} }
 
 // GatewayName is that of the Gateway that Gateway makes.
 const GatewayName = "haruspex"
@@ -104,15 +129,19 @@ const GatewayName = "haruspex"
 // Gateway makes one of the chosen class in the lab's namespace, with HTTP on port 80.
 // Other claims' Gateways may have the same address, so give every route a Host.
 func (y *Yard) Gateway(ctx context.Context) Door {
-	gateway := y.lab.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: %s, kind: Gateway, metadata: {name: %s},
+	return y.DoorOf(ctx, y.lab.CreateYAML(ctx, fmt.Sprintf(`{apiVersion: %s, kind: Gateway, metadata: {name: %s},
 spec: {gatewayClassName: %q, listeners: [{name: http, protocol: HTTP, port: 80}]}}`,
-		APIVersion, GatewayName, need.GatewayClass()))
+		APIVersion, GatewayName, need.GatewayClass())))
+}
+
+// DoorOf waits for a Gateway to get an address.
+func (y *Yard) DoorOf(ctx context.Context, gateway lab.Object) Door {
 	var status struct{ Addresses []struct{ Value string } }
 	lab.Await(ctx, "the Gateway to get an address", func(ctx context.Context) (bool, error) {
 		status = lab.StatusOf[struct{ Addresses []struct{ Value string } }](ctx, gateway)
 		return len(status.Addresses) > 0, nil
 	})
-	return Door{y, status.Addresses[0].Value}
+	return y.Door(status.Addresses[0].Value)
 }
 
 // Host returns a name that no other claim uses, and that resolves nowhere.
@@ -131,6 +160,7 @@ func (d Door) Fetch(ctx context.Context, repeat int, requests ...traffic.Request
 		Address:  d.address,
 		Requests: requests,
 		Repeat:   repeat,
+		Detail:   d.Detail,
 	})
 }
 
