@@ -67,6 +67,7 @@ func (e *standInExperiment) Observe(ctx context.Context, run check.Run) error {
 	end()
 	observation.FilterMessages(filter.Message) // the error of an exec quotes its requests
 	if arms, ok := check.ArmsOf[standInEvidence](observation); ok {
+		observation.Events = nil // they are about Haruspex's own pods, which did their job
 		arms.Trial.print(run, arms.Trial.outcomes())
 	}
 	run.Record(answersAlike.ID, observation)

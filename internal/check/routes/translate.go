@@ -33,7 +33,7 @@ func translate(ctx context.Context, in *check.Input, loaded input, providers str
 		return nil, err
 	}
 	run := command.New(translator, "print", "--all-namespaces", "--providers="+providers, "--input-file="+file.Name())
-	if class := loaded.plan.Class(); class != "nginx" && providers == string(plan.Nginx) {
+	if class := loaded.plan.Class(); class != "" && class != "nginx" && providers == string(plan.Nginx) {
 		run.Args = append(run.Args, "--ingress-nginx-ingress-class="+class) // it would skip every other class
 	}
 	var messages []string

@@ -32,6 +32,8 @@ func warningsIn(lines []string, objects []manifest.Object) (warnings []string) {
 		line = strings.TrimSpace(colour.ReplaceAllString(line, ""))
 		text := strings.TrimSpace(strings.TrimPrefix(line, "│"))
 		switch {
+		case line == "Usage:": // its help follows every error
+			return warnings
 		case strings.HasPrefix(line, "┌"):
 			box, object, isHint = nil, "", strings.Contains(line, "INFO")
 		case strings.HasPrefix(line, "└"):
