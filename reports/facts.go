@@ -21,6 +21,7 @@ func (r *Report) Facts() (facts []Fact) {
 	add("Kubernetes", e.Kubernetes)
 	add("Engine", e.Engine)
 	add("Cgroups", e.CgroupMode)
+	add("Pod network", e.Network)
 	add("Identity", r.Target.Identity)
 	add("Fault", r.Under)
 	add("Sabotage", r.Sabotage)

@@ -95,6 +95,7 @@ type Environment struct {
 	Kubernetes  string       `json:"kubernetes,omitempty"`
 	Engine      string       `json:"engine,omitempty"`
 	CgroupMode  string       `json:"cgroupMode,omitempty"`
+	Network     string       `json:"network,omitempty"`
 	Nodes       []Node       `json:"nodes,omitempty"`
 	Images      []Image      `json:"images,omitempty"`
 	AddOns      []Component  `json:"addOns,omitempty"`

@@ -8,10 +8,11 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon/addons"
 	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/cluster"
 )
 
 func TestEveryAddOnThatANeedNamesExistsAndEveryAddOnIsNeeded(t *testing.T) {
-	named := map[string]bool{}
+	named := map[string]bool{cluster.Cilium: true} // by --network
 	for _, needed := range catalog.Needs(catalog.Claims()) {
 		if needed.AddOn != "" {
 			named[needed.AddOn] = true

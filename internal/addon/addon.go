@@ -7,6 +7,8 @@ import (
 	"context"
 	"io/fs"
 
+	"helm.sh/helm/v3/pkg/chartutil"
+
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/reports"
@@ -22,7 +24,8 @@ type AddOn struct {
 	Files fs.FS
 
 	// Module is the Go module that Files pins.
-	Module string
+	Module  string
+	Compile images.Compile
 	// HostPatch returns the change that Module's source needs to work on this host, or nil.
 	HostPatch func() *images.Patch
 	// Programs are those of Module that run in pods. Each has an image of its own.
@@ -32,6 +35,8 @@ type AddOn struct {
 	// Upstream are the project's own manifests, which the kustomization finds in upstream.yaml.
 	// Of two objects with the same kind and name, the later one counts.
 	Upstream []images.Manifests
+	// Values are for a chart among them. It is rendered as a release in kube-system.
+	Values func(context.Context, *cluster.Cluster) (chartutil.Values, error)
 	// Images are those that do not come from Module, by the names that the manifests use.
 	Images map[string]images.Source
 
@@ -47,5 +52,5 @@ type AddOn struct {
 
 // component is the add-on's pinned module, with no patch.
 func (a AddOn) component() images.Component {
-	return images.Component{Name: a.Name, Module: a.Module, Pin: a.Files}
+	return images.Component{Name: a.Name, Module: a.Module, Pin: a.Files, Compile: a.Compile}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/manifest"
@@ -47,7 +49,11 @@ func (i Installer) Fetch(ctx context.Context, name string) (install func() error
 	if err != nil {
 		return nil, err
 	}
-	objects, err := a.Render(fetched.upstream, fetched.images)
+	charts, err := i.chartOptions(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := a.render(fetched.upstream, fetched.images, charts)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +66,23 @@ func (i Installer) Fetch(ctx context.Context, name string) (install func() error
 			return installed, err
 		})
 	}, nil
+}
+
+func (i Installer) chartOptions(ctx context.Context, a AddOn) (options manifest.ChartOptions, err error) {
+	if a.Values == nil {
+		return options, nil
+	}
+	client, err := i.Cluster.Client()
+	if err != nil {
+		return options, err
+	}
+	server, err := client.Discovery().ServerVersion()
+	if err != nil {
+		return options, err
+	}
+	options.Namespace, options.KubernetesVersion = metav1.NamespaceSystem, server.GitVersion
+	options.Values, err = a.Values(ctx, i.Cluster)
+	return options, err
 }
 
 // install returns what the report must say of the add-on.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/images"
 )
 
@@ -44,6 +45,17 @@ func (l List) Cache(ctx context.Context, store *images.Store, name string) error
 	}
 	_, err := a.fetch(ctx, store, a.component())
 	return err
+}
+
+// PodNetwork returns the add-on of this name as the pod network of a cluster that is to be created.
+func (l List) PodNetwork(store *images.Store, name string) *cluster.PodNetwork {
+	return &cluster.PodNetwork{Name: name, Install: func(ctx context.Context, c *cluster.Cluster) error {
+		install, err := Installer{AddOns: l, Cluster: c, Store: store}.Fetch(ctx, name)
+		if err != nil {
+			return err
+		}
+		return install()
+	}}
 }
 
 // Kit fetches the add-ons' manifests, and returns all that a release must carry for them.

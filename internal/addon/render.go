@@ -28,6 +28,12 @@ const (
 // Render runs the add-on's kustomization, if it has one, and returns its objects in the order in which to apply them.
 // upstream are the folders with the project's manifests. loaded are the images, by the names that the manifests use.
 func (a AddOn) Render(upstream []string, loaded map[string]images.Image) ([]manifest.Object, error) {
+	return a.render(upstream, loaded, manifest.ChartOptions{})
+}
+
+func (a AddOn) render(
+	upstream []string, loaded map[string]images.Image, charts manifest.ChartOptions,
+) ([]manifest.Object, error) {
 	folder, err := inMemory(a.Files)
 	if err != nil {
 		return nil, err
@@ -38,7 +44,7 @@ func (a AddOn) Render(upstream []string, loaded map[string]images.Image) ([]mani
 	if err := addImages(folder, loaded); err != nil {
 		return nil, err
 	}
-	if err := writeUpstream(folder, upstream); err != nil {
+	if err := writeUpstream(folder, upstream, charts); err != nil {
 		return nil, err
 	}
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(folder, filesys.Separator)
@@ -95,8 +101,8 @@ func addImages(folder filesys.FileSystem, loaded map[string]images.Image) error 
 }
 
 // writeUpstream drops an object that a later manifest replaces, since kustomize refuses duplicates.
-func writeUpstream(folder filesys.FileSystem, upstream []string) error {
-	objects, err := new(manifest.Reader).Read(upstream)
+func writeUpstream(folder filesys.FileSystem, upstream []string, charts manifest.ChartOptions) error {
+	objects, err := (&manifest.Reader{Charts: charts}).Read(upstream)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func doctorCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	options := describingFlags(cmd, "k8s-version", "images", "registry", "node-image",
-		"kind-config", "kubeconfig", "context", "namespace", "allow", "node-selector", "toleration")
+		"kind-config", "network", "kubeconfig", "context", "namespace", "allow", "node-selector", "toleration")
 	format := formatFlag(cmd)
 	cmd.Flags().BoolVar(&setupCommands, "setup-commands", false,
 		"print only the commands that install what is missing, and exit 0")

@@ -61,7 +61,10 @@ func newClusterFlags(cmd *cobra.Command, options *target.Options) {
 	flags.StringVar(&options.NodeImage, "node-image", "", "a kind node `image` of your own")
 	flags.StringVar(&options.KindConfig, "kind-config", "",
 		"a kind configuration `file` (default: one control plane, one worker)")
+	flags.StringVar(&options.Network, "network", "",
+		"the pod `network`: default, which has kube-network-policies, or cilium")
 	timeoutScaleFlag(cmd)
+	complete(cmd, "network", oneOf(cluster.PodNetworks...))
 	complete(cmd, "images", oneOf(string(images.Auto), string(images.Pull), string(images.Build)))
 	complete(cmd, "k8s-version", images.Minors)
 }

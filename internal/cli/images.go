@@ -167,7 +167,7 @@ On Linux, it also gets the etcd and kube-apiserver that check policy and check u
 With FOLDER, it also copies them there. Set HARUSPEX_CACHE_DIR to that folder on another host, and the run
 needs neither Go nor a network there.`,
 	}
-	options := describingFlags(cmd, "k8s-version", "images", "registry", "under", "upstream")
+	options := describingFlags(cmd, "k8s-version", "images", "registry", "network", "under", "upstream")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
 		chosen, err := options.footprint()
 		if err != nil {

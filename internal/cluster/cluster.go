@@ -40,6 +40,8 @@ type Cluster struct {
 	Name       string   `json:"name"`
 	EngineName string   `json:"engine"`
 	Nodes      []string `json:"nodes"`
+	// PodNetwork is one of PodNetworks.
+	PodNetwork string `json:"podNetwork"`
 	// CreatedBy is that run's id in the ledger.
 	CreatedBy string `json:"createdBy,omitempty"`
 	// Ready is set once creation has finished.
@@ -87,7 +89,7 @@ func Find(name string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster := &Cluster{Name: name, dir: filepath.Join(dir, name)}
+	cluster := &Cluster{Name: name, PodNetwork: DefaultNetwork, dir: filepath.Join(dir, name)}
 	if _, err := os.Stat(cluster.dir); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w: Haruspex did not create %q; it has %v", ErrNotFound, name, Names())
 	}

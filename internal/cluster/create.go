@@ -29,6 +29,8 @@ type Spec struct {
 	Shape     *Shape
 	Engine    *engine.Engine
 	NodeImage images.Image
+	// Network, if set, takes the place of the default pod network.
+	Network *PodNetwork
 	// Preload goes into the nodes while they wait for the controllers.
 	Preload []images.Image
 	// OnlyKind stops where `kind create cluster` does, with no pod network and no wait. It is the benchmark's baseline.
@@ -63,6 +65,7 @@ func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
 		Engine:      spec.Engine,
 		EngineName:  spec.Engine.Name,
 		dir:         filepath.Join(parent, spec.Name),
+		PodNetwork:  spec.networkName(),
 		CreatedBy:   ledger.Current(),
 		Nodes:       spec.Shape.nodeNames(spec.Name),
 		NodeImage:   spec.NodeImage.Image,
@@ -85,7 +88,7 @@ func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
 }
 
 func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) error {
-	config, err := c.adjust(spec.Shape, adjustmentsFor(c.Engine.CgroupMode, host.Inspect()))
+	config, err := c.adjust(spec.Shape, withNetwork(spec.Network, adjustmentsFor(c.Engine.CgroupMode, host.Inspect())))
 	if err != nil {
 		return err
 	}
@@ -102,7 +105,9 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 		{"starting the nodes", func(ctx context.Context) error { return c.runKind(ctx, config, spec.NodeImage.Tag, task) }},
 	}
 	if !spec.OnlyKind {
-		connect := func(ctx context.Context) error { return c.loadDuring(ctx, spec.Preload, c.connectPods) }
+		connect := func(ctx context.Context) error {
+			return c.loadDuring(ctx, spec.Preload, func(ctx context.Context) error { return c.connectPods(ctx, spec) })
+		}
 		steps = append(steps,
 			step{"connecting the pods", connect},
 			step{"waiting for the nodes and DNS", c.waitUntilReady})

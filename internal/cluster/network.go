@@ -64,7 +64,7 @@ func (c *Cluster) awaitBoot(ctx context.Context, node string) error {
 
 // connectPods sets up the pod network last. CoreDNS cannot start without it, so
 // it never sees an upstream, and never backs off from a Service that is not there yet.
-func (c *Cluster) connectPods(ctx context.Context) error {
+func (c *Cluster) connectPods(ctx context.Context, spec Spec) error {
 	client, err := c.Client()
 	if err != nil {
 		return err
@@ -86,7 +86,7 @@ func (c *Cluster) connectPods(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("waiting for each node's pod range: %w", err)
 	}
-	return c.onEachNode(ctx, func(ctx context.Context, name string) error {
+	err = c.onEachNode(ctx, func(ctx context.Context, name string) error {
 		var routes, config string
 		for _, node := range nodes {
 			if node.Name == name {
@@ -95,15 +95,29 @@ func (c *Cluster) connectPods(ctx context.Context) error {
 				routes += fmt.Sprintf("ip route replace %s via %s\n", node.Spec.PodCIDR, address(node))
 			}
 		}
-		// The file is written in place: containerd ignores one that is moved in.
-		const script = remember + `remember routes "$1"
-			until iptables --wait -t nat -S KUBE-SERVICES 2>/dev/null | grep -q kubernetes:https ||
-				nft list table ip kube-proxy >/dev/null 2>&1; do sleep 0.2; done
-			mkdir -p /etc/cni/net.d; cat >/etc/cni/net.d/10-haruspex.conflist`
+		script := remember + `remember routes "$1"` + "\n"
+		if spec.Shape.HasKubeProxy() {
+			script += awaitKubeProxy
+		}
+		if spec.Network == nil {
+			script += writeCNIConfig
+		}
 		_, err := c.exec(ctx, name, strings.NewReader(config), "sh", "-ec", script, "connect", routes)
 		return err
 	})
+	if err != nil || spec.Network == nil {
+		return err
+	}
+	return spec.Network.Install(ctx, c)
 }
+
+const (
+	awaitKubeProxy = `until iptables --wait -t nat -S KUBE-SERVICES 2>/dev/null | grep -q kubernetes:https ||
+		nft list table ip kube-proxy >/dev/null 2>&1; do sleep 0.2; done
+`
+	// The file is written in place: containerd ignores one that is moved in.
+	writeCNIConfig = "mkdir -p /etc/cni/net.d; cat >/etc/cni/net.d/10-haruspex.conflist\n"
+)
 
 func address(node corev1.Node) string {
 	for _, address := range node.Status.Addresses {

@@ -112,9 +112,6 @@ func (s *Shape) validate() error {
 		return fmt.Errorf("networking.podSubnet is %q, not an IPv4 range such as %s",
 			config.Networking.PodSubnet, defaultPodSubnet)
 	}
-	if config.Networking.KubeProxyMode == "none" {
-		return errors.New("networking.kubeProxyMode is none, and Services must work")
-	}
 	if len(config.Nodes) > maxNodes {
 		return fmt.Errorf("has %d nodes, and the limit is %d", len(config.Nodes), maxNodes)
 	}
@@ -137,6 +134,9 @@ func (s *Shape) validate() error {
 	}
 	return nil
 }
+
+// HasKubeProxy is false for a shape whose pod network must implement Services.
+func (s *Shape) HasKubeProxy() bool { return s.config.Networking.KubeProxyMode != "none" }
 
 // NodeCount is the number of nodes.
 func (s *Shape) NodeCount() int { return len(s.config.Nodes) }

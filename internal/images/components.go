@@ -29,30 +29,43 @@ type Component struct {
 	// Pin has go.mod.pin and go.sum.pin. Only its files that end in .pin count towards the cache key.
 	Pin   fs.FS
 	Patch *Patch
+	Compile
 
 	note string
-	tags string
 	cgo  bool
-	// stamp returns the variables that the project's own build sets with -X.
-	stamp func(version string) []string
+}
+
+// Compile is how a component's programs are built, where that is not `go build tool`.
+type Compile struct {
+	// Packages, if set, are the only ones of the pin's tools to build.
+	Packages []string
+	Tags     string
+	// Stamp returns the variables that the project's own build sets with -X.
+	Stamp func(version string) []string
+}
+
+func (c Compile) packages() []string {
+	if len(c.Packages) == 0 {
+		return []string{"tool"}
+	}
+	return c.Packages
 }
 
 // The components of a node image. Each Release has its own pin of Kubernetes.
 var (
 	kubernetes = Component{
-		Name:   "kubernetes",
-		Module: "k8s.io/kubernetes",
-		tags:   "selinux notest grpcnotrace",
-		stamp:  kubernetesStamp,
+		Name:    "kubernetes",
+		Module:  "k8s.io/kubernetes",
+		Compile: Compile{Tags: "selinux notest grpcnotrace", Stamp: kubernetesStamp},
 	}
 	etcd = Component{Name: "etcd", Module: "go.etcd.io/etcd/server/v3", Pin: nodePin("etcd")}
 	cni  = Component{Name: "cni", Module: "github.com/containernetworking/plugins", Pin: nodePin("cni")}
 	runc = Component{
-		Name:   "runc",
-		Module: "github.com/opencontainers/runc",
-		Pin:    nodePin("runc"),
-		tags:   "seccomp netgo osusergo",
-		cgo:    true,
+		Name:    "runc",
+		Module:  "github.com/opencontainers/runc",
+		Pin:     nodePin("runc"),
+		Compile: Compile{Tags: "seccomp netgo osusergo"},
+		cgo:     true,
 	}
 	coreDNS = Component{
 		Name:   "coredns",
@@ -64,9 +77,9 @@ var (
 		Name:   "containerd",
 		Module: "github.com/containerd/containerd/v2",
 		Pin:    nodePin("containerd"),
-		stamp: func(version string) []string {
+		Compile: Compile{Stamp: func(version string) []string {
 			return []string{"github.com/containerd/containerd/v2/version.Version=" + version}
-		},
+		}},
 	}
 )
 
@@ -115,11 +128,11 @@ func (c Component) pin(arch string) (pinned, error) {
 	if c.cgo {
 		ldflags += " -linkmode external -extldflags -static" // the node's C library is not this machine's
 	}
-	if c.stamp != nil {
-		ldflags += " -X " + strings.Join(c.stamp(version), " -X ")
+	if c.Stamp != nil {
+		ldflags += " -X " + strings.Join(c.Stamp(version), " -X ")
 	}
-	flags := []string{"-tags", c.tags, "-ldflags", ldflags}
-	key := cache.NewKey(c.Name, slices.Concat(inputs, flags, []string{"tool", arch})...)
+	flags := []string{"-tags", c.Tags, "-ldflags", ldflags}
+	key := cache.NewKey(c.Name, slices.Concat(inputs, flags, c.packages(), []string{arch})...)
 	return pinned{Component: c, version: version, flags: flags, key: key}, nil
 }
 
@@ -170,7 +183,7 @@ func (s *Store) Programs(ctx context.Context, c Component) (string, error) {
 				return err
 			}
 		}
-		return s.goBuild(ctx, scratch, dir, p.cgo, task, append(p.flags, "tool")...)
+		return s.goBuild(ctx, scratch, dir, p.cgo, task, slices.Concat(p.flags, p.packages())...)
 	})
 }
 

@@ -2,6 +2,7 @@ package images
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"path/filepath"
 	"strconv"
@@ -29,6 +30,8 @@ type Program struct {
 	// the manifests repeat its path.
 	AsCommand bool
 	User      string
+	// System is set if the program cannot run alone in its image.
+	System *System
 }
 
 // ProgramImage pulls or builds the image of a component's program, as the mode says.
@@ -41,7 +44,11 @@ func (s *Store) ProgramImage(ctx context.Context, c Component, p Program) (Image
 	if p.Tag != nil {
 		tag = p.Tag(tag)
 	}
-	key := cache.NewKey(c.Name+"-image", pin.key.Digest, p.Inside, strconv.FormatBool(p.AsCommand), p.User)
+	inputs := []string{pin.key.Digest, p.Inside, strconv.FormatBool(p.AsCommand), p.User}
+	if p.System != nil {
+		inputs = append(inputs, p.System.rootfs(c).key(s.Arch).Digest, fmt.Sprint(*p.System))
+	}
+	key := cache.NewKey(c.Name+"-image", inputs...)
 	image, err := s.pulledOrBuilt(ctx, p.Repository+":"+tag, recipe{
 		key:   key,
 		title: "build the image of " + path.Base(p.Repository),
@@ -55,7 +62,13 @@ func (s *Store) ProgramImage(ctx context.Context, c Component, p Program) (Image
 			if p.AsCommand {
 				config.Cmd, config.Entrypoint = config.Entrypoint, nil
 			}
-			return s.pack(blueprint{entries: entries, config: config}, key, archive, scratch)
+			plan := blueprint{entries: entries, config: config}
+			if p.System != nil {
+				if err := p.System.addTo(ctx, &plan, s, c, scratch); err != nil {
+					return Image{}, err
+				}
+			}
+			return s.pack(plan, key, archive, scratch)
 		},
 	})
 	image.Components = []reports.Component{pin.record()}

@@ -22,6 +22,8 @@ import (
 type ChartOptions struct {
 	// ValuesFiles are merged in order, and the last one wins.
 	ValuesFiles []string
+	// Values are a program's own. The files are merged over them.
+	Values chartutil.Values
 	// ReleaseName is by default the chart's name.
 	ReleaseName string
 	Namespace   string

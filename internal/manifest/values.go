@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -22,6 +23,7 @@ func (r *Reader) readValues() error {
 		return nil
 	}
 	merged := map[string]any{}
+	maps.Copy(merged, r.Charts.Values)
 	for _, path := range r.Charts.ValuesFiles {
 		name, text, err := r.readText(path)
 		if err != nil {

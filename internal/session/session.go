@@ -40,6 +40,8 @@ type Kind struct {
 	// Engine and EngineEnv say how to reach its nodes.
 	Engine    string
 	EngineEnv []string
+	// PodNetwork is what --network was when it was created.
+	PodNetwork string
 	// Disposable is set if the cluster is deleted when the session ends.
 	Disposable bool
 }

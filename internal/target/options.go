@@ -20,7 +20,7 @@ type Options struct {
 	Kept     string
 
 	// These describe a cluster to create.
-	Version, NodeImage, KindConfig string
+	Version, NodeImage, KindConfig, Network string
 	// Name, if set, takes the place of one that is made from the run's id.
 	Name string
 	Keep bool
@@ -53,7 +53,7 @@ func typed(flags ...flag) (words []string) {
 // Flags returns those that describe a new cluster and its images.
 func (o Options) Flags() []string {
 	return typed(flag{"--k8s-version", o.Version}, flag{"--images", o.Images}, flag{"--registry", o.Registry},
-		flag{"--node-image", o.NodeImage}, flag{"--kind-config", o.KindConfig})
+		flag{"--node-image", o.NodeImage}, flag{"--kind-config", o.KindConfig}, flag{"--network", o.Network})
 }
 
 // ShapeFlags is Flags without those that only say where images come from.

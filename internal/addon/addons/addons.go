@@ -4,6 +4,7 @@ package addons
 import (
 	"github.com/haruspex/haruspex/internal/addon"
 	"github.com/haruspex/haruspex/internal/addon/agentsandbox"
+	"github.com/haruspex/haruspex/internal/addon/cilium"
 	"github.com/haruspex/haruspex/internal/addon/emulateddra"
 	"github.com/haruspex/haruspex/internal/addon/emulatedgpus"
 	"github.com/haruspex/haruspex/internal/addon/gatewayapi"
@@ -16,9 +17,10 @@ import (
 	"github.com/haruspex/haruspex/internal/addon/prometheus"
 )
 
-// All is every add-on that a need can name.
+// All is every add-on that a need or --network can name.
 var All = addon.List{
 	agentsandbox.AddOn,
+	cilium.AddOn,
 	emulateddra.AddOn,
 	emulatedgpus.AddOn,
 	gatewayapi.AddOn,

@@ -22,7 +22,8 @@ import (
 // Suits reports whether an API server can take the place of the kind cluster that the options would get.
 // Kubernetes publishes and supports kube-apiserver only for Linux.
 func Suits(options target.Options) bool {
-	asksForKind := options.Kept != "" || options.Keep || options.KindConfig != "" || options.NodeImage != ""
+	asksForKind := options.Kept != "" || options.Keep || options.KindConfig != "" || options.NodeImage != "" ||
+		options.Network != ""
 	return options.APIServerIsEnough && !asksForKind && runtime.GOOS == "linux"
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon"
 	"github.com/haruspex/haruspex/internal/addon/addons"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/protocol/canary"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
@@ -81,6 +82,9 @@ func (t *Target) missingAddOns(ctx context.Context, needs []need.Need, failed *f
 }
 
 func (t *Target) hasItsOwn(ctx context.Context, needed need.Need) (bool, error) {
+	if needed.AddOn == need.NetworkPolicies.AddOn && t.Cluster.PodNetwork != cluster.DefaultNetwork {
+		return true, nil
+	}
 	if needed.Present == nil || t.Cluster.HasBegun(needed.AddOn) {
 		return false, nil
 	}

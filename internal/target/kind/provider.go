@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/haruspex/haruspex/internal/addon/addons"
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host/engine"
 	"github.com/haruspex/haruspex/internal/images"
@@ -51,6 +53,9 @@ func NewProvider(options target.Options) (*Provider, error) {
 	if err := options.Existing.CheckUnused(); err != nil {
 		return nil, err
 	}
+	if options.Network != "" && !slices.Contains(cluster.PodNetworks, options.Network) {
+		return nil, fmt.Errorf("--network is %q; it must be %s", options.Network, strings.Join(cluster.PodNetworks, " or "))
+	}
 	if options.Kept != "" {
 		return p, p.findKept()
 	}
@@ -59,7 +64,8 @@ func NewProvider(options target.Options) (*Provider, error) {
 
 func (p *Provider) findKept() (err error) {
 	describing := p.options
-	describing.Images = "" // add-ons are still to be had
+	describing.Images = ""  // add-ons are still to be had
+	describing.Network = "" // it may repeat the cluster's
 	if flags := describing.Flags(); len(flags) > 0 {
 		return fmt.Errorf("%s describes a new cluster, and --cluster names one that exists", flags[0])
 	}
@@ -68,6 +74,10 @@ func (p *Provider) findKept() (err error) {
 	}
 	if !p.kept.Ready {
 		return fmt.Errorf("the cluster %s was never finished; `haruspex cluster down %[1]s` removes it", p.kept.Name)
+	}
+	if wanted := p.options.Network; wanted != "" && wanted != p.kept.PodNetwork {
+		return fmt.Errorf("--network is %s, and the cluster %s was created with --network %s",
+			wanted, p.kept.Name, p.kept.PodNetwork)
 	}
 	p.engineName = p.kept.EngineName
 	return nil
@@ -84,6 +94,10 @@ func (p *Provider) planNew() (err error) {
 	if p.shape, err = cluster.LoadShape(options.KindConfig); err != nil {
 		return fmt.Errorf("--kind-config: %w", err)
 	}
+	if !p.shape.HasKubeProxy() && !p.installsNetwork() {
+		return fmt.Errorf("--kind-config: %s: networking.kubeProxyMode is none, so Services work only with --network %s",
+			options.KindConfig, cluster.Cilium)
+	}
 	if options.NodeImage == "" {
 		return nil
 	}
@@ -95,6 +109,11 @@ func (p *Provider) planNew() (err error) {
 		return fmt.Errorf("--node-image: %w", err)
 	}
 	return nil
+}
+
+// installsNetwork is true for a new cluster whose pod network is an add-on.
+func (p *Provider) installsNetwork() bool {
+	return p.kept == nil && p.options.Network != "" && p.options.Network != cluster.DefaultNetwork
 }
 
 // Requested leaves out where the images come from, which does not make it another cluster.
@@ -163,8 +182,11 @@ func (p *Provider) images(ctx context.Context) (probe, node images.Image, err er
 	if err != nil || p.kept != nil {
 		return probe, node, err
 	}
-	node, err = p.nodeImage(ctx)
-	return probe, node, err
+	if node, err = p.nodeImage(ctx); err != nil || !p.installsNetwork() {
+		return probe, node, err
+	}
+	// A build would not fit in the time that a cluster gets to be created.
+	return probe, node, addons.All.Cache(ctx, p.store, p.options.Network)
 }
 
 func (p *Provider) nodeImage(ctx context.Context) (images.Image, error) {
@@ -183,6 +205,9 @@ func (p *Provider) nodeImage(ctx context.Context) (images.Image, error) {
 
 func (p *Provider) create(ctx context.Context, t *Target, name string, node images.Image) error {
 	spec := cluster.Spec{Name: name, Shape: p.shape, Engine: p.engine, NodeImage: node, Preload: []images.Image{t.probe}}
+	if p.installsNetwork() {
+		spec.Network = addons.All.PodNetwork(p.store, p.options.Network)
+	}
 	return p.store.Display.Step("create the cluster "+name, func(task *progress.Task) (err error) {
 		if t.Cluster, err = cluster.Create(ctx, spec, task); err != nil {
 			return err

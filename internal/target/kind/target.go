@@ -54,6 +54,7 @@ func (t *Target) NewSession(seed int64) session.Session {
 			Kubeconfig: t.Cluster.Kubeconfig(),
 			Engine:     t.Cluster.Engine.Name,
 			EngineEnv:  t.Cluster.Engine.Env,
+			PodNetwork: t.Cluster.PodNetwork,
 			Disposable: t.isDisposable(),
 		},
 		Nodes: session.Nodes{Placement: t.placement},
@@ -83,6 +84,7 @@ func (t *Target) Describe([]string) (reports.Target, reports.Environment) {
 		Kubernetes:  t.facts.Kubernetes,
 		Engine:      c.Engine.String(),
 		CgroupMode:  c.Engine.CgroupMode,
+		Network:     c.PodNetwork,
 		Adjustments: t.adjustments(),
 	}
 	used := append([]reports.Image{c.NodeImage, t.probe.Image}, t.podImages...)
