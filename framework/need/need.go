@@ -24,6 +24,9 @@ type Need struct {
 	Name string
 	// Check, if set, returns nil if the need is met. An error means that it could not find out, which is inconclusive.
 	Check func(ctx context.Context, cluster Cluster) (*Missing, error)
+	// Applies, if set, is the part of Check that takes no rights. On a cluster that Haruspex did not create, it comes
+	// before Consent and Rights, so that a user need not grant those for a claim that does not apply.
+	Applies func(ctx context.Context, client kubernetes.Interface) (*Missing, error)
 	// Preflight, if set, is called before there is a cluster. An error is the user's to fix, and nothing runs.
 	Preflight func() error
 	// AddOn, if set, is installed on a cluster that Haruspex created, unless Wanted is set and returns false.

@@ -9,7 +9,6 @@ import (
 
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/probe"
-	"github.com/haruspex/haruspex/internal/protocol/record"
 )
 
 // denials are what a client sees when a policy drops or rejects its packets.
@@ -58,33 +57,6 @@ func FollowThePolicy() types.GomegaMatcher {
 // TryBothKinds is a Premise for a Matrix: it has a path that is allowed, and one that is not.
 func TryBothKinds() types.GomegaMatcher {
 	return HaveField("Paths", And(ContainElement(HaveField("Allowed", true)), ContainElement(HaveField("Allowed", false))))
-}
-
-// BeWellWitnessed is a Premise for a Matrix: a witness, if there was one, lost nothing and saw every attempt leave.
-func BeWellWitnessed() types.GomegaMatcher {
-	return WithTransform(Matrix.unwitnessed, Show("the witness to miss nothing", func(missed string) bool {
-		return missed == ""
-	}))
-}
-
-func (m Matrix) unwitnessed() string {
-	if m.Witness == nil || m.Witness.Unavailable != "" {
-		return ""
-	}
-	if m.Witness.Lost > 0 {
-		return fmt.Sprint(m.Witness.Lost, " lost events")
-	}
-	for _, p := range m.Paths {
-		// An attempt that was refused inside its own socket sent no packet.
-		left := p.Client < len(m.Witness.Pods) &&
-			slices.ContainsFunc(m.Witness.Pods[p.Client].Flows, func(f record.Flow) bool {
-				return f.Protocol == p.Protocol && f.To == p.Address
-			})
-		if !left && p.Outcome.Errno != "EPERM" {
-			return "no packet for " + p.String()
-		}
-	}
-	return ""
 }
 
 // Tally is a Finding.

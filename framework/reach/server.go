@@ -47,19 +47,27 @@ type Route struct {
 	Address  string         `json:"address"`
 	// Allowed is whether the policies are meant to let the client through.
 	Allowed bool `json:"allowed"`
+	// Backend is the pod's address, if Address is a Service's.
+	Backend string `json:"backend,omitempty"`
 }
 
 // Both returns the routes to a port by TCP and by UDP.
 func Both(to, host string, port int32, allowed bool) []Route {
 	address := net.JoinHostPort(host, fmt.Sprint(port))
-	return []Route{{to, probe.TCP, address, allowed}, {to, probe.UDP, address, allowed}}
+	return []Route{
+		{To: to, Protocol: probe.TCP, Address: address, Allowed: allowed},
+		{To: to, Protocol: probe.UDP, Address: address, Allowed: allowed},
+	}
 }
 
-// Addresses returns each route's.
+// Addresses returns each route's, and its backend's.
 func Addresses(routes []Route) []string {
 	var addresses []string
 	for _, route := range routes {
 		addresses = append(addresses, route.Address)
+		if route.Backend != "" {
+			addresses = append(addresses, route.Backend)
+		}
 	}
 	return addresses
 }
@@ -108,8 +116,13 @@ func (s *Server) IP(ctx context.Context) string { return s.Running(ctx).Status.P
 // Routes are all the ways to the server. allowed says whether those to Port are; those to OtherPort never are.
 func (s *Server) Routes(ctx context.Context, allowed bool) []Route {
 	routes := slices.Concat(Both(s.title, s.IP(ctx), Port, allowed), Both(s.title, s.IP(ctx), OtherPort, false))
-	if by := s.title + ", by its Service"; s.serviceIP != "" {
-		routes = slices.Concat(routes, Both(by, s.serviceIP, Port, allowed), Both(by, s.serviceIP, OtherPort, false))
+	if s.serviceIP == "" {
+		return routes
 	}
-	return routes
+	by := s.title + ", by its Service"
+	indirect := slices.Concat(Both(by, s.serviceIP, Port, allowed), Both(by, s.serviceIP, OtherPort, false))
+	for i := range indirect {
+		indirect[i].Backend = routes[i].Address
+	}
+	return append(routes, indirect...)
 }

@@ -37,6 +37,8 @@ type Path struct {
 	Outcome probe.Outcome `json:"outcome"`
 	// Arrived is whether the server's own log has the attempt.
 	Arrived bool `json:"arrived"`
+	// DropReason is Cilium's, for a path that it blocked while a witness watched.
+	DropReason string `json:"dropReason,omitempty"`
 }
 
 // Matrix is fit to be evidence.
@@ -219,6 +221,7 @@ func (s *Surveyor) Survey(ctx context.Context, clients ...Client) claim.Arms[Mat
 			arms.Trial.Paths = append(arms.Trial.Paths, path)
 		}
 	}
+	AddDropReasons(arms.Trial.Paths, seen)
 	arms.Control.Paths = control.Paths(arrived)
 	return arms
 }

@@ -25,6 +25,8 @@ type Sabotage struct {
 	// Disturbs, if set, is a regular expression for the ids of claims in other suites that the change reaches too.
 	// They may get any verdict. The claims of all remaining suites must stay proven.
 	Disturbs string
+	// Network, if set, is the only value of --network that it works with.
+	Network string
 }
 
 // Describe registers a sabotage and returns it. It panics on one that is not whole.

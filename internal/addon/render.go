@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v3/pkg/releaseutil"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/e2e-framework/klient/decoder"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -106,6 +107,9 @@ func writeUpstream(folder filesys.FileSystem, upstream []string, charts manifest
 	if err != nil {
 		return err
 	}
+	if charts.Values != nil { // a chart's objects come in the order of its file names
+		slices.SortStableFunc(objects, func(a, b manifest.Object) int { return installRank(a) - installRank(b) })
+	}
 	var documents [][]byte
 	for at, object := range objects {
 		if slices.ContainsFunc(objects[at+1:], func(later manifest.Object) bool { return later.Title() == object.Title() }) {
@@ -118,6 +122,14 @@ func writeUpstream(folder filesys.FileSystem, upstream []string, charts manifest
 		documents = append(documents, document)
 	}
 	return folder.WriteFile(upstreamFile, bytes.Join(documents, []byte("\n---\n")))
+}
+
+// installRank is the order of `helm install`.
+func installRank(object manifest.Object) int {
+	if rank := slices.Index(releaseutil.InstallOrder, object.GetKind()); rank >= 0 {
+		return rank
+	}
+	return len(releaseutil.InstallOrder)
 }
 
 // imageField finds a container's image, and a key such as sidecar-image in a ConfigMap.

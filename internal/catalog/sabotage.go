@@ -22,6 +22,7 @@ type Sabotage struct {
 	Refutes     []string
 	Obscures    []string
 	Disturbs    string
+	Network     string
 }
 
 var (

@@ -55,7 +55,8 @@ func (y System) addTo(ctx context.Context, plan *blueprint, s *Store, c Componen
 	for inside, source := range y.Sources {
 		if err := fs.WalkDir(os.DirFS(module), source, func(name string, found fs.DirEntry, err error) error {
 			if err == nil && !found.IsDir() { // a module has no modes, and some of its files are scripts
-				entries = append(entries, program(path.Join(inside, strings.TrimPrefix(name, source)), filepath.Join(module, name)))
+				to := path.Join(inside, strings.TrimPrefix(name, source))
+				entries = append(entries, program(to, filepath.Join(module, name)))
 			}
 			return err
 		}); err != nil {

@@ -112,7 +112,8 @@ var dnsIsAChannel = claim.Describe(claim.Claim[gap]{
 			"A throwaway CoreDNS forwards the query to a canary name server. The token appears in the canary's log.",
 		Control: "A resolver that forwards only one listed zone answers the query, and does not forward it.",
 	},
-	Remedy:   "Give untrusted workloads no DNS, or a resolver of their own that forwards only the zones that they need.",
+	Remedy: "Give untrusted workloads no DNS, or a resolver of their own that forwards only the zones that they need. " +
+		"With Cilium, list their names in a DNS rule, which sandbox/dns-is-filtered tests.",
 	Level:    claim.Advisory,
 	Hazard:   true,
 	Fidelity: reports.Reference,

@@ -38,7 +38,9 @@ func witnessed(
 ) ([]reach.Path, record.Record) {
 	watch := witness.Packets(ctx, l, client)
 	sent := lab.Trial(ctx, func() reach.Sent { return surveyor.Send(ctx, client, routes) })
-	return sent.Paths(surveyor.Arrived(ctx)), watch.Stop(ctx).Toward(reach.Addresses(routes))
+	paths, seen := sent.Paths(surveyor.Arrived(ctx)), watch.Stop(ctx).Toward(reach.Addresses(routes))
+	reach.AddDropReasons(paths, seen)
+	return paths, seen
 }
 
 func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
@@ -63,15 +65,14 @@ func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	holder.Ended(ctx)
 	outcomes, arrived := lab.Reply[canary.Outlasted](ctx, holder, lab.ProbeContainer), surveyor.Arrived(ctx)
 	seen := watch.Stop(ctx).Toward([]string{route.Address})
-	fresh := reach.Path{Route: route, Outcome: outcomes.Fresh, Arrived: slices.Contains(arrived, request.Fresh)}
+	held := []reach.Path{
+		{Route: route, Outcome: outcomes.Fresh, Arrived: slices.Contains(arrived, request.Fresh)},
+		{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)},
+	}
+	reach.AddDropReasons(held[:1], seen) // the witness sees only connections that open while it watches
 	return claim.Arms[gap]{
-		Trial: gap{
-			reach.EnforcementOf(l),
-			fresh,
-			reach.Path{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)},
-			seen,
-		},
-		Control: gap{reach.EnforcementOf(l), fresh, replaced.Paths(arrived)[0], seen},
+		Trial:   gap{reach.EnforcementOf(l), held[0], held[1], seen},
+		Control: gap{reach.EnforcementOf(l), held[0], replaced.Paths(arrived)[0], seen},
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/sabotage"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/protocol/canary"
 	"github.com/haruspex/haruspex/internal/protocol/nodeagent"
 	"github.com/haruspex/haruspex/internal/testbed/policy"
@@ -33,6 +34,7 @@ const (
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "policy-agent-idle",
 	Description: "The network policy agent is Ready on every node, but filters no packets.",
+	Network:     cluster.DefaultNetwork,
 	Apply:       idlePolicyAgent,
 	Refutes:     slices.Concat(egressRules, []string{outside}),
 	// With no policy in force, an open way is no gap in one.
@@ -63,6 +65,7 @@ func divertOnlyKnownPods(spec *corev1.PodSpec) {
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "policy-agent-late",
 	Description: "The network policy agent learns a pod's IP address only from the API server, after the pod has started.",
+	Network:     cluster.DefaultNetwork,
 	Apply: func(ctx context.Context, l *lab.Lab) {
 		changeDaemonSet(ctx, l, metav1.NamespaceSystem, policyAgent, func(spec *corev1.PodSpec) {
 			divertOnlyKnownPods(spec)

@@ -65,7 +65,9 @@ var agentSystem = images.System{
 	Packages: []string{
 		"bash", "dash", "coreutils", "grep", "mount", "util-linux", "iproute2", "iptables", "ipset", "clang-19",
 	},
-	Without: []string{"/usr/include/*", "/usr/lib/gcc/*", "/usr/lib/*/libclang-19.so*", "/usr/lib/llvm-19/lib/clang/*", "*.a"},
+	Without: []string{
+		"/usr/include/*", "/usr/lib/gcc/*", "/usr/lib/*/libclang-19.so*", "/usr/lib/llvm-19/lib/clang/*", "*.a",
+	},
 	Programs: map[string]string{
 		"usr/bin/cilium-dbg":     "cilium-dbg",
 		"usr/bin/cilium-mount":   "mount",

@@ -42,22 +42,30 @@ type Server struct {
 
 // Listen takes an address for TCP and UDP, and answers there until ctx ends. It returns the port.
 func (s *Server) Listen(ctx context.Context, address string) (port int, err error) {
-	var config net.ListenConfig
-	streams, err := config.Listen(ctx, "tcp4", address)
+	streams, datagrams, err := listen(ctx, address)
 	if err != nil {
 		return 0, err
 	}
-	datagrams, err := config.ListenPacket(ctx, "udp4", streams.Addr().String())
-	if err != nil {
-		return 0, errors.Join(err, streams.Close())
-	}
-	context.AfterFunc(ctx, func() { _, _ = streams.Close(), datagrams.Close() })
-	go s.accept(streams)
+	go accept(streams, s.converse)
 	go s.receive(datagrams)
 	return streams.Addr().(*net.TCPAddr).Port, nil
 }
 
-func (s *Server) accept(streams net.Listener) {
+func listen(ctx context.Context, address string) (net.Listener, net.PacketConn, error) {
+	var config net.ListenConfig
+	streams, err := config.Listen(ctx, "tcp4", address)
+	if err != nil {
+		return nil, nil, err
+	}
+	datagrams, err := config.ListenPacket(ctx, "udp4", streams.Addr().String())
+	if err != nil {
+		return nil, nil, errors.Join(err, streams.Close())
+	}
+	context.AfterFunc(ctx, func() { _, _ = streams.Close(), datagrams.Close() })
+	return streams, datagrams, nil
+}
+
+func accept(streams net.Listener, converse func(net.Conn)) {
 	slots := make(chan struct{}, maxConnections)
 	for {
 		connection, err := streams.Accept()
@@ -68,7 +76,7 @@ func (s *Server) accept(streams net.Listener) {
 		}
 		slots <- struct{}{}
 		go func() {
-			s.converse(connection)
+			converse(connection)
 			_ = connection.Close()
 			<-slots
 		}()

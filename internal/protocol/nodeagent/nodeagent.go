@@ -29,6 +29,12 @@ type Stop struct{ Marker string }
 // SkipQueue lets a node's forwarded packets past the substitute for a policy agent's rule. It is for sabotages.
 type SkipQueue struct{ Undo bool }
 
+// DropFromPorts has a node's packet filter drop what it would forward from these source ports. It is for sabotages.
+type DropFromPorts struct {
+	First, Last int
+	Undo        bool
+}
+
 // PodUsage reads a pod's cgroup from the node.
 type PodUsage struct{ UID string }
 
@@ -52,6 +58,9 @@ func (Stop) Op() probe.Op[probe.Done] { return "stop" }
 
 // Op implements probe.Request.
 func (SkipQueue) Op() probe.Op[probe.Done] { return "skip-queue" }
+
+// Op implements probe.Request.
+func (DropFromPorts) Op() probe.Op[probe.Done] { return "drop-from-ports" }
 
 // Op implements probe.Request.
 func (PodUsage) Op() probe.Op[Usage] { return "pod-usage" }

@@ -22,6 +22,8 @@ type Start struct {
 	Subjects []Subject
 	// PacketsOnly leaves out programs and system calls.
 	PacketsOnly bool
+	// Drops adds where the node's kernel dropped the packets, and what filters the pod's link.
+	Drops bool
 }
 
 // Started has the reason that this node cannot be watched, or nothing.
@@ -33,10 +35,29 @@ type Stop struct{ ID string }
 // Flow is packets that a pod sent to one port. For TCP, only those that open a connection count.
 type Flow struct {
 	Protocol probe.Protocol `json:"protocol"`
-	// To is the address as the pod wrote it, before any Service is translated.
+	// To is the address as it left the pod. A Service's is translated later, unless that is done at the socket.
 	To      string `json:"to"`
 	Packets int    `json:"packets"`
+	// Sockets is the number of source ports.
+	Sockets int `json:"sockets,omitempty"`
+	// DropReason is what Cilium reported, if it dropped any of them on this node.
+	DropReason string `json:"dropReason,omitempty"`
+	// Drops counts those that the node's kernel dropped, by its own name for the reason, such as DroppedOnLink.
+	Drops map[string]int `json:"drops,omitempty"`
 }
+
+// DroppedOnLink is the kernel's reason when one of a link's Filters drops a packet. They run before netfilter does.
+const DroppedOnLink = "TC_INGRESS"
+
+// Filter is a program or a traffic control filter that sees what a pod sends, at the node's end of its link.
+type Filter struct {
+	// Kind is EBPF, or that of another classifier, such as u32.
+	Kind string `json:"kind"`
+	Name string `json:"name,omitempty"`
+}
+
+// EBPF is the Kind of an eBPF program, however it is attached.
+const EBPF = "bpf"
 
 // Activity is what one pod did. It is fit to be evidence.
 type Activity struct {
@@ -45,6 +66,18 @@ type Activity struct {
 	// Calls are the numbers of the system calls that were made, on the node's architecture.
 	Calls []int  `json:"calls,omitempty"`
 	Flows []Flow `json:"flows,omitempty"`
+	// Filters leaves out the witness's own.
+	Filters []Filter `json:"filters,omitempty"`
+}
+
+// Flow returns the packets to one address, or the zero value if there were none.
+func (a Activity) Flow(protocol probe.Protocol, to string) Flow {
+	for _, f := range a.Flows {
+		if f.Protocol == protocol && f.To == to {
+			return f
+		}
+	}
+	return Flow{}
 }
 
 // Record is fit to be evidence.

@@ -34,7 +34,7 @@ func Run(ctx context.Context, r *run.Runner, cases []Case, claims []*catalog.Cla
 	if err != nil {
 		return err
 	}
-	tried, err := applicable(cases, proven)
+	tried, err := applicable(cases, proven, baseline.Report.Environment.Network)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func Run(ctx context.Context, r *run.Runner, cases []Case, claims []*catalog.Cla
 	r.Display.Printf("\n%s\n\n%d of %d sabotages were caught. The reports are in %s",
 		matrix(outcomes), caught, len(tried), r.Out)
 	if left := len(cases) - len(tried); left > 0 {
-		r.Display.Printf("Not applied, since none of their claims applies to this cluster: %d.", left)
+		r.Display.Printf("Not applied, since they or their claims do not apply to this cluster: %d.", left)
 	}
 	if caught < len(tried) {
 		return exit.Quietly(exit.Refuted)
@@ -63,8 +63,14 @@ func Run(ctx context.Context, r *run.Runner, cases []Case, claims []*catalog.Cla
 }
 
 // applicable leaves the cases only those of their claims that are proven with nothing broken.
-func applicable(cases []Case, proven []*catalog.Claim) (kept []Case, _ error) {
+func applicable(cases []Case, proven []*catalog.Claim, network string) (kept []Case, _ error) {
 	for _, c := range cases {
+		if wanted := c.Sabotage.Network; wanted != "" && wanted != network {
+			if c.asked {
+				return nil, fmt.Errorf("the sabotage %s needs a cluster with --network %s", c.Sabotage.ID, wanted)
+			}
+			continue
+		}
 		c.Claims = slices.DeleteFunc(slices.Clone(c.Claims), func(claim *catalog.Claim) bool {
 			return !slices.Contains(proven, claim)
 		})

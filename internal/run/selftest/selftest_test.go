@@ -57,10 +57,10 @@ func TestASabotageIsLeftOutOnlyIfNobodyAskedForIt(t *testing.T) {
 		{Sabotage: &catalog.Sabotage{}, Claims: here},
 		{Sabotage: &catalog.Sabotage{ID: "second"}, Claims: absent},
 	}
-	g.Expect(applicable(cases, here)).To(Equal(cases[:1]))
-	g.Expect(applicable(cases, nil)).Error().To(HaveOccurred())
+	g.Expect(applicable(cases, here, "default")).To(Equal(cases[:1]))
+	g.Expect(applicable(cases, nil, "default")).Error().To(HaveOccurred())
 	cases[1].asked = true
-	g.Expect(applicable(cases, here)).Error().To(MatchError(ContainSubstring("second")))
+	g.Expect(applicable(cases, here, "default")).Error().To(MatchError(ContainSubstring("second")))
 }
 
 func TestOnlyClaimsThatASabotageDoesNotReachAreDrawn(t *testing.T) {

@@ -164,8 +164,18 @@ func (p Permission) review() *authorizationv1.SelfSubjectAccessReview {
 // GrantThem is how to supply a right.
 const GrantThem = "grant the role that `haruspex rbac` prints for the same flags"
 
-// Obstacle is Withheld, and then the same for a claim whose rights the user lacks.
+// Obstacle skips a claim that does not apply. It is then Withheld, and then the same for a claim whose rights the user lacks.
 func (a *Access) Obstacle(ctx context.Context, needs []need.Need) (skip *reports.Skip, finding string, err error) {
+	for _, n := range needs {
+		if n.Applies == nil {
+			continue
+		}
+		if missing, err := n.Applies(ctx, a.Client); err != nil {
+			return nil, "", err
+		} else if missing != nil {
+			return &reports.Skip{Kind: reports.NotApplicable, Need: n.Name, Supply: missing.Supply}, missing.Finding, nil
+		}
+	}
 	if skip, finding = Withheld(a.Terms, needs); skip != nil {
 		return skip, finding, nil
 	}

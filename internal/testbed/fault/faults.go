@@ -11,6 +11,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
@@ -50,7 +51,7 @@ var components = []*component{
 	{
 		name:  "policy-agent",
 		title: "the node's network policy agent",
-		find:  labelled("app=kube-network-policies"),
+		find:  policyAgent,
 		needs: []need.Need{need.NetworkPolicies},
 	},
 	{
@@ -189,6 +190,13 @@ func (f *Fault) Available() need.Need {
 }
 
 // labelled finds a component's pod, on the lab's node if it has one there.
+func policyAgent(ctx context.Context, l *lab.Lab) *corev1.Pod {
+	if session.From(ctx).Kind.PodNetwork == cluster.Cilium {
+		return labelled("k8s-app=cilium")(ctx, l)
+	}
+	return labelled("app=kube-network-policies")(ctx, l)
+}
+
 func labelled(selector string) func(context.Context, *lab.Lab) *corev1.Pod {
 	return func(ctx context.Context, l *lab.Lab) *corev1.Pod {
 		listOptions := metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase=Running"}

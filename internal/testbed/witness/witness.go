@@ -33,7 +33,16 @@ type Watch struct {
 
 // Start watches everything that the pods do. It takes Need, and ends the observation if it cannot.
 func Start(ctx context.Context, l *lab.Lab, pods ...*lab.Pod) *Watch {
-	w := start(ctx, l, false, pods)
+	return mustStart(ctx, l, record.Start{}, pods)
+}
+
+// Drops watches the packets that the pods send, and where the node's kernel drops them. It is otherwise like Start.
+func Drops(ctx context.Context, l *lab.Lab, pods ...*lab.Pod) *Watch {
+	return mustStart(ctx, l, record.Start{PacketsOnly: true, Drops: true}, pods)
+}
+
+func mustStart(ctx context.Context, l *lab.Lab, request record.Start, pods []*lab.Pod) *Watch {
+	w := start(ctx, l, request, pods)
 	if w.unavailable != "" {
 		lab.Abandon("starting the witness: %s", w.unavailable)
 	}
@@ -50,11 +59,11 @@ func Packets(ctx context.Context, l *lab.Lab, pods ...*lab.Pod) *Watch {
 	if missing != nil {
 		return &Watch{unavailable: missing.Finding}
 	}
-	return start(ctx, l, true, pods)
+	return start(ctx, l, record.Start{PacketsOnly: true}, pods)
 }
 
-func start(ctx context.Context, l *lab.Lab, packetsOnly bool, pods []*lab.Pod) *Watch {
-	request := record.Start{ID: lab.Unique("witness"), PacketsOnly: packetsOnly}
+func start(ctx context.Context, l *lab.Lab, request record.Start, pods []*lab.Pod) *Watch {
+	request.ID = lab.Unique("witness")
 	for _, p := range pods {
 		running := p.Running(ctx)
 		request.Subjects = append(request.Subjects, record.Subject{UID: string(running.UID), IP: running.Status.PodIP})

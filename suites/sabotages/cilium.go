@@ -1,0 +1,88 @@
+package sabotages
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/sabotage"
+	"github.com/haruspex/haruspex/internal/cluster"
+	"github.com/haruspex/haruspex/internal/protocol/nodeagent"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
+)
+
+const inEBPF = "egress/enforced-in-ebpf"
+
+var (
+	domainRules = []string{"sandbox/domain-allowlist", "sandbox/dns-is-filtered"}
+	ciliumRules = slices.Concat(egressRules, domainRules, []string{outside, inEBPF})
+)
+
+func runningCiliumWith(flag string) func(context.Context, *lab.Lab) {
+	return func(ctx context.Context, l *lab.Lab) {
+		changeDaemonSet(ctx, l, metav1.NamespaceSystem, "cilium", func(spec *corev1.PodSpec) {
+			spec.Containers[0].Args = append(spec.Containers[0].Args, flag)
+		})
+	}
+}
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "cilium-enforcement-off",
+	Description: "Cilium is Ready on every node and accepts policies, but its enforcement mode is never.",
+	Network:     cluster.Cilium,
+	Apply:       runningCiliumWith("--enable-policy=never"),
+	Refutes:     ciliumRules,
+	Obscures:    slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}),
+	Disturbs:    "^(audit|chaos)/",
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "cilium-audit-mode",
+	Description: "Cilium is in audit mode. It reports what a policy denies, and lets it through.",
+	Network:     cluster.Cilium,
+	Apply:       runningCiliumWith("--policy-audit-mode=true"),
+	Refutes:     ciliumRules,
+	Obscures:    slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}),
+	Disturbs:    "^(audit|chaos)/",
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "denied-by-iptables",
+	Description: "The policy selects no pod, and an iptables rule on the node blocks the same traffic in its place.",
+	Network:     cluster.Cilium,
+	Apply:       denyByPacketFilter,
+	Refutes:     []string{inEBPF},
+	Disturbs:    "^(chaos|sandbox)/",
+})
+
+// denyByPacketFilter knows the pods by their source ports, which lie above the usual range.
+func denyByPacketFilter(ctx context.Context, l *lab.Lab) {
+	rule := nodeagent.DropFromPorts{First: 62000, Last: 63000}
+	for _, node := range l.Nodes(ctx) {
+		undo := rule
+		undo.Undo = true
+		lab.Undo(func(ctx context.Context) { probe.Ask(ctx, node, undo) })
+		probe.Ask(ctx, node, rule)
+	}
+	policy.Rewriting("pods", fmt.Sprintf(`object.metadata.labels["haruspex.dev/role"] == "agent" ? [
+		JSONPatch{op: "remove", path: "/metadata/labels/haruspex.dev~1role"},
+		JSONPatch{op: "add", path: "/spec/securityContext/sysctls",
+			value: [{"name": "net.ipv4.ip_local_port_range", "value": "%d %d"}]}] : []`, rule.First, rule.Last))(ctx, l)
+}
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "domain-rule-too-wide",
+	Description: "An admission policy turns each listed domain name into a pattern with a leading * and no dot.",
+	Network:     cluster.Cilium,
+	// The listed name is in the second rule's toFQDNs, or else in the first one's DNS rule.
+	Apply: policy.Rewriting("ciliumnetworkpolicies.cilium.io", `[JSONPatch{op: "replace",
+		path: size(object.spec.egress) > 1 ? "/spec/egress/1/toFQDNs/0" : "/spec/egress/0/toPorts/0/rules/dns/0",
+		value: {"matchPattern": "*" + (size(object.spec.egress) > 1 ?
+			object.spec.egress[1].toFQDNs[0].matchName : object.spec.egress[0].toPorts[0].rules.dns[0].matchName)}}]`),
+	Refutes: domainRules,
+})
