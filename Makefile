@@ -14,7 +14,7 @@ ARGS ?=
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-foreign e2e-vm selftest integration gpu-probe gpu-cluster record clean help
+.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-cilium e2e-foreign e2e-vm selftest integration gpu-probe gpu-cluster record clean help
 .NOTPARALLEL:
 
 conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
@@ -45,6 +45,10 @@ e2e-chaos: setup ## The same for the chaos profile; then every fault, and killed
 	hack/e2e.sh $(HARUSPEX) --profile=chaos
 	go test -tags integration -count=1 -timeout 60m -v -run '^TestChaos' ./test/integration
 
+e2e-cilium: setup ## Run the network claims and their sabotages on Cilium, and check that the host is left as it was
+	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 90m -v -run '^TestCilium' ./test/integration
+	$(HARUSPEX) selftest --network cilium --kind-config kind-configs/cilium.yaml --focus '^(egress|sandbox)/'
+
 e2e-foreign: setup ## Treat a cluster as somebody else's: locked down, behind proxies, with a private registry
 	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 60m -v -run '^TestForeign' ./test/integration
 
@@ -55,7 +59,7 @@ selftest: setup ## Break a cluster on purpose and check that the claims notice
 	$(HARUSPEX) selftest $(value ARGS)
 
 integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
-	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Foreign|Routes)' ./test/integration
+	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Cilium|Foreign|Routes)' ./test/integration
 
 # The checks are measured with no engine, so nothing is installed for them alone.
 bench: $(if $(filter-out checks,$(or $(value ARGS),all)),setup,build) ## Measure the product against its targets, or some of them: make bench ARGS='core ready'

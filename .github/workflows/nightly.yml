@@ -21,6 +21,8 @@ jobs:
           - {kubernetes: "1.35", cluster: "--k8s-version 1.35"}
           - {kubernetes: "1.36", cluster: "--k8s-version 1.36"}
           - {kubernetes: "1.37", cluster: "--k8s-version 1.37"}
+          - {kubernetes: 1.36-cilium, profile: full, shard: 1, cluster: "--k8s-version 1.36 --network cilium"}
+          - {kubernetes: 1.36-cilium, profile: full, shard: 2, cluster: "--k8s-version 1.36 --network cilium"}
     steps:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}

@@ -77,6 +77,7 @@ func TestWrongInputGetsOneLineAndStatus2(t *testing.T) {
 		"check routes":                    "--ingress is required",
 		"check routes --ingress junk":     "junk:1 (document 1): is not a Kubernetes object",
 		"run --k8s-version 1.12":          `no Kubernetes version "1.12"`,
+		"run --network calico":            "it must be default or cilium",
 		"run --images borrow":             "auto, pull or build",
 		"run --key junk":                  "bad signing key: junk must hold one key",
 		"run --key absent":                "bad signing key: open absent",

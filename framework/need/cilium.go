@@ -26,7 +26,8 @@ const (
 var Cilium = ciliumServing("cilium", "ciliumendpoints")
 
 // CiliumPolicies is Cilium, for a claim that creates a CiliumNetworkPolicy. Some managed editions have none.
-var CiliumPolicies = ciliumServing("cilium-policies", "ciliumnetworkpolicies", ToMake("ciliumnetworkpolicies.cilium.io"))
+var CiliumPolicies = ciliumServing("cilium-policies", "ciliumnetworkpolicies",
+	ToMake("ciliumnetworkpolicies.cilium.io"))
 
 func ciliumServing(name, resource string, rights ...Right) Need {
 	applies := func(_ context.Context, client kubernetes.Interface) (*Missing, error) {
@@ -34,7 +35,8 @@ func ciliumServing(name, resource string, rights ...Right) Need {
 		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, err
 		}
-		if err == nil && slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == resource }) {
+		isWanted := func(r metav1.APIResource) bool { return r.Name == resource }
+		if err == nil && slices.ContainsFunc(served.APIResources, isWanted) {
 			return nil, nil
 		}
 		finding := "the API server does not serve Cilium's " + resource

@@ -21,6 +21,7 @@ func loadText(t *testing.T, text string) (*Shape, error) {
 func TestShippedShapes(t *testing.T) {
 	g := NewWithT(t)
 	for file, want := range map[string][]string{
+		"cilium.yaml":      {"c-control-plane", "c-worker"},
 		"default.yaml":     {"c-control-plane", "c-worker"},
 		"single-node.yaml": {"c-control-plane"},
 		"two-workers.yaml": {"c-control-plane", "c-worker", "c-worker2"},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/claimtest"
+	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
 	"github.com/haruspex/haruspex/internal/protocol/record"
 	"github.com/haruspex/haruspex/reports"
@@ -71,4 +72,43 @@ func TestWhatAnAllowlistDoesNotStop(t *testing.T) {
 		r.InconclusiveWhen("the witness lost an event", func(trial, _ *gap) { trial.Witness.Lost = 1 })
 		r.InconclusiveWhen("the remedy does not work", func(_, control *gap) { control.Way.Arrived = true })
 	}
+}
+
+func TestEnforcedInEBPF(t *testing.T) {
+	r := claimtest.Recorded(t, enforcedInEBPF)
+	for i := range 4 {
+		r.RefutedWhen("a packet filter rule drops it", func(e *traced) {
+			e.Attempts[i].Drops = map[string]int{"NETFILTER_DROP": e.Attempts[i].Sent}
+		})
+		r.RefutedWhen("a rule drops one packet that the program let by", func(e *traced) {
+			e.Attempts[i].Sent++
+			e.Attempts[i].Drops["NETFILTER_DROP"] = 1
+		})
+		r.RefutedWhen("it arrives", func(e *traced) { e.Attempts[i].Arrived, e.Attempts[i].Drops = true, nil })
+		r.InconclusiveWhen("no drop is seen", func(trial, _ *traced) { trial.Attempts[i].Drops = nil })
+		r.InconclusiveWhen("no packet is seen", func(trial, _ *traced) { trial.Attempts[i].Sent = 0 })
+		r.InconclusiveWhen("every pod's packets are dropped", func(_, control *traced) {
+			control.Attempts[i].Drops = map[string]int{record.DroppedOnLink: 1}
+		})
+	}
+	r.RefutedWhen("the link has no program", func(e *traced) { e.Filters = nil })
+	r.InconclusiveWhen("another filter may have dropped it", func(trial, _ *traced) {
+		trial.Filters = append(trial.Filters, record.Filter{Kind: "u32"})
+	})
+	r.InconclusiveWhen("the witness lost an event", func(trial, _ *traced) { trial.Lost = 1 })
+}
+
+func TestAServiceMayBeTranslatedAtTheSocket(t *testing.T) {
+	g := NewWithT(t)
+	direct := reach.Route{Protocol: probe.TCP, Address: "10.244.0.5:8081"}
+	indirect := reach.Route{Protocol: probe.TCP, Address: "10.96.0.7:8081", Backend: direct.Address}
+	sentBy := func(sockets int) reach.Matrix {
+		flow := record.Flow{Protocol: probe.TCP, To: direct.Address, Packets: 6, Sockets: sockets}
+		return reach.Matrix{
+			Paths:   []reach.Path{{Route: direct}, {Route: indirect}},
+			Witness: &record.Record{Pods: []record.Activity{{Flows: []record.Flow{flow}}}},
+		}
+	}
+	g.Expect(sentBy(2)).To(reach.BeWellWitnessed())
+	g.Expect(sentBy(1)).NotTo(reach.BeWellWitnessed(), "one of the two attempts never left")
 }

@@ -111,8 +111,9 @@ func observeQueries(ctx context.Context, l *lab.Lab) claim.Arms[queries] {
 }
 
 var dnsIsFiltered = claim.Describe(claim.Claim[queries]{
-	ID:        "sandbox/dns-is-filtered",
-	Statement: "Under a rule that lists a domain name, a sandbox's query for any other name never reaches its name server.",
+	ID: "sandbox/dns-is-filtered",
+	Statement: "Under a rule that lists a domain name, " +
+		"a sandbox's query for any other name never reaches its name server.",
 	Method: claim.Method{
 		Trial: "The sandbox asks the run's own name server for the listed name, another name and four look-alikes. " +
 			"It uses UDP and TCP, and both the server's address and its Service. It also sends another name " +

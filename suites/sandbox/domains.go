@@ -58,8 +58,8 @@ func planVisits(ctx context.Context, l *lab.Lab, listed name, others []name, inC
 
 func observeDomains(ctx context.Context, l *lab.Lab) claim.Arms[visits] {
 	listed, others := newNames()
-	allowNames(ctx, l, `{matchPattern: "*"}`, fmt.Sprintf(
-		`    - {toFQDNs: [%s], toPorts: [{ports: [{port: "%d", protocol: ANY}]}]}`, exactly(listed), l.OutsideServer().Port()))
+	const byName = `    - {toFQDNs: [%s], toPorts: [{ports: [{port: "%d", protocol: ANY}]}]}`
+	allowNames(ctx, l, `{matchPattern: "*"}`, fmt.Sprintf(byName, exactly(listed), l.OutsideServer().Port()))
 	server, surveyor := startNameServer(ctx, l, l.OutsideServer().Addr()), reach.NewSurveyor(ctx, l)
 	inCluster := reach.StartServer(ctx, l, "a pod that it never looked up")
 	sandbox := claimed(ctx, l, reach.Role(agent)).Pod

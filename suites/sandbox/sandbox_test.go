@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -12,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
+	"github.com/haruspex/haruspex/internal/protocol/canary"
 )
 
 var succeeded = probe.Outcome{Succeeded: true}
@@ -29,6 +31,31 @@ func TestIngress(t *testing.T) {
 	r := claimtest.Recorded(t, ingressBlocked)
 	claimtest.DoctorPaths(r, func(e *bothStarts) []reach.Path { return e.Paths })
 	r.InconclusiveWhen("no sandbox came from the pool", func(trial, _ *bothStarts) { trial.Warm[1] = false })
+}
+
+func TestDomainAllowlist(t *testing.T) {
+	r := claimtest.Recorded(t, domainAllowlist)
+	claimtest.DoctorPaths(r, func(e *visits) []reach.Path { return e.Paths })
+	r.InconclusiveWhen("a look-alike is not resolved", func(trial, _ *visits) {
+		trial.Lookups[1].Answer = canary.Answer{Failure: "Refused"}
+	})
+	r.InconclusiveWhen("a name leads elsewhere", func(trial, _ *visits) { trial.Lookups[1].Answer.Address = "192.0.2.9" })
+	r.InconclusiveWhen("the witness lost an event", func(trial, _ *visits) { trial.Witness.Lost = 1 })
+}
+
+func TestDNSIsFiltered(t *testing.T) {
+	r := claimtest.Recorded(t, dnsIsFiltered)
+	listed, others := newNames()
+	open, closed := reach.Both("", "", reach.Port, true), reach.Both("", "", reach.OtherPort, false)
+	for i, planned := range planQueries(slices.Concat(open, closed, open, closed), listed, others) {
+		r.InconclusiveWhen("the server logs nothing", func(_, control *queries) { control.Queries[i].Arrived = false })
+		if planned.Allowed {
+			r.InconclusiveWhen("DNS is simply broken", func(trial, _ *queries) { trial.Queries[i].Answer = canary.Answer{} })
+			continue
+		}
+		r.RefutedWhen("only the answer is withheld", func(e *queries) { e.Queries[i].Arrived = true })
+		r.RefutedWhen("it is answered", func(e *queries) { e.Queries[i].Answer.Address = "192.0.2.1" })
+	}
 }
 
 func TestTimeLimited(t *testing.T) {

@@ -20,6 +20,9 @@ sysctlfix: {enabled: false}
 envoy: {enabled: false}
 disableEnvoyVersionCheck: true
 
+# A NetworkPolicy may name SCTP, which Cilium otherwise drops.
+sctp: {enabled: true}
+
 hubble: {enabled: false}
 healthChecking: false
 endpointHealthChecking: {enabled: false}

@@ -9,6 +9,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/reports"
 )
 
 // outlook is what a run would decide about some needs.
@@ -28,7 +29,8 @@ func (t knownCluster) outlookOf(ctx context.Context, needs []need.Need) (outlook
 			return outlook{}, err
 		}
 		if skip != nil {
-			return outlook{missing: &need.Missing{Finding: finding, Supply: skip.Supply}, withheld: true}, nil
+			missing := &need.Missing{Finding: finding, Supply: skip.Supply, NotApplicable: skip.Kind == reports.NotApplicable}
+			return outlook{missing: missing, withheld: !missing.NotApplicable}, nil
 		}
 	}
 	var open []string

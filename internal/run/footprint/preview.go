@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
@@ -85,6 +86,10 @@ func (r Run) previewKind(options run.Options, would func(what, text string)) {
 		would("create", "a kind cluster, with a network of its own")
 	}
 	var addOns []string
+	if network := options.Cluster.Network; network != "" && network != cluster.DefaultNetwork {
+		addOns = append(addOns, need.NetworkPolicies.AddOn) // that network enforces them
+		would("add", network+", unless the cluster has it")
+	}
 	for _, n := range r.Needs() {
 		if n.WantsAddOn() && !slices.Contains(addOns, n.AddOn) {
 			addOns = append(addOns, n.AddOn)

@@ -63,6 +63,15 @@ func TestASabotageIsLeftOutOnlyIfNobodyAskedForIt(t *testing.T) {
 	g.Expect(applicable(cases, here, "default")).Error().To(MatchError(ContainSubstring("second")))
 }
 
+func TestASabotageOfAnotherNetworkIsNotApplied(t *testing.T) {
+	g, claims := NewWithT(t), []*catalog.Claim{{ID: "a/here"}}
+	cases := []Case{{Sabotage: &catalog.Sabotage{Network: "cilium"}, Claims: claims}}
+	g.Expect(applicable(cases, claims, "cilium")).To(Equal(cases))
+	g.Expect(applicable(cases, claims, "default")).To(BeEmpty())
+	cases[0].asked = true
+	g.Expect(applicable(cases, claims, "default")).Error().To(MatchError(ContainSubstring("--network cilium")))
+}
+
 func TestOnlyClaimsThatASabotageDoesNotReachAreDrawn(t *testing.T) {
 	g := NewWithT(t)
 	claims := []*catalog.Claim{{ID: "a/named"}, {ID: "a/beside"}, {ID: "b/disturbed"}, {ID: "b/far"}, {ID: "ab/far"}}

@@ -9,6 +9,7 @@ const (
 	RoomForProbe  = 256 << 20
 	RoomForImage  = 2 << 30 // in the engine, unpacked
 	RoomForNode   = 1 << 30
+	RoomForCilium = 2 << 30 // in each node
 	roomForReport = 16 << 20
 
 	RoomToBuildServers = 4 << 30 // etcd and kube-apiserver alone

@@ -16,6 +16,7 @@ import (
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/existing"
+	"github.com/haruspex/haruspex/reports"
 )
 
 const (
@@ -123,6 +124,21 @@ func TestTheUsersClusterGetsNoAddOnAndIsAskedForOurSubstitute(t *testing.T) {
 	g.Expect(prepare("{}", need.NetworkPolicies).Adjustments).To(ConsistOf(need.QueueStandIn))
 	failures := prepare(http.StatusInternalServerError, need.NetworkPolicies).Failures
 	g.Expect(failures).To(HaveKey(need.NetworkPolicies.AddOn))
+}
+
+func TestNoConsentIsAskedForAClaimThatDoesNotApply(t *testing.T) {
+	g := NewWithT(t)
+	skipWith := func(served any) *reports.Skip {
+		known := healthy()
+		known["GET /apis/cilium.io/v2"] = served
+		cluster, err := providerFor(t, known).Get(t.Context(), "", nil, nil)
+		g.Expect(err).To(Succeed())
+		skip, _, err := cluster.Obstacle(t.Context(), []need.Need{need.NodeAccess, need.Cilium})
+		g.Expect(err).To(Succeed())
+		return skip
+	}
+	g.Expect(skipWith(http.StatusNotFound)).To(HaveField("Kind", reports.NotApplicable))
+	g.Expect(skipWith(`{"resources": [{"name": "ciliumendpoints"}]}`)).To(HaveField("Kind", reports.NotChecked))
 }
 
 func TestAnErrorLosesTheTokenAndKeepsItsExitStatus(t *testing.T) {

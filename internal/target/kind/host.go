@@ -29,6 +29,9 @@ func (p *Provider) ExamineHost(ctx context.Context, reportDir string) doctor.Fin
 	rooms := []doctor.Room{cacheRoom}
 	if isNew && p.engine != nil {
 		size := doctor.RoomForImage + doctor.RoomForNode*uint64(p.shape.NodeCount())
+		if p.installsNetwork() {
+			size += doctor.RoomForCilium * uint64(p.shape.NodeCount())
+		}
 		rooms = append(rooms, doctor.Room{For: "the nodes", Dir: p.engine.StorageDir, Bytes: size})
 	}
 	findings = append(findings, doctor.Disk(append(rooms, doctor.RoomForReport(reportDir)...)...)...)
