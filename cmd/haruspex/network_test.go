@@ -11,9 +11,10 @@ import (
 func TestANetworkThatDisagreesWithTheClusterIsRefused(t *testing.T) {
 	u := newUser(t)
 	state := t.TempDir()
-	t.Setenv("HARUSPEX_STATE_DIR", state)
+	u.env = append(u.env, "HARUSPEX_STATE_DIR="+state)
 	// The record of an earlier release names no network.
-	for name, record := range map[string]string{"old": `{"ready": true}`, "new": `{"ready": true, "podNetwork": "cilium"}`} {
+	records := map[string]string{"old": `{"ready": true}`, "new": `{"ready": true, "podNetwork": "cilium"}`}
+	for name, record := range records {
 		dir := filepath.Join(state, "clusters", name)
 		NewWithT(t).Expect(os.MkdirAll(dir, 0o700)).To(Succeed())
 		NewWithT(t).Expect(os.WriteFile(filepath.Join(dir, "cluster.json"), []byte(record), 0o600)).To(Succeed())
