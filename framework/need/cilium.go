@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -55,20 +56,24 @@ func ciliumServing(name, resource string, rights ...Right) Need {
 
 // ciliumConnectsPods starts one, because Cilium's APIs stay when it is removed.
 func ciliumConnectsPods(ctx context.Context, cluster Cluster) (*Missing, error) {
-	probe.Ask(ctx, cluster.Start(ctx), probe.Send{}) // returns once the pod runs
-	var endpoints unstructured.UnstructuredList
-	err := wait.PollUntilContextTimeout(ctx, time.Second, timescale.Stretch(endpointWithin), true,
-		func(ctx context.Context) (bool, error) {
-			listed, err := cluster.Client.Discovery().RESTClient().Get().
-				AbsPath("/apis", ciliumAPI, "namespaces", cluster.Namespace, "ciliumendpoints").Param("limit", "1").DoRaw(ctx)
-			if err == nil {
-				err = endpoints.UnmarshalJSON(listed)
-			}
-			return len(endpoints.Items) > 0, err
-		})
-	if ctx.Err() == nil && (wait.Interrupted(err) || apierrors.IsNotFound(err)) {
-		finding := "a new pod gets no CiliumEndpoint, so Cilium is not its network"
-		return &Missing{Finding: finding, Supply: useCilium, NotApplicable: true}, nil
+	probe.Ask(ctx, cluster.Start(ctx), probe.Send{})     // returns once the pod runs
+	hasEndpoint := func(context.Context) (bool, error) { // a slow answer is waited for, and is not taken for none
+		var endpoints unstructured.UnstructuredList
+		listed, err := cluster.Client.Discovery().RESTClient().Get().
+			AbsPath("/apis", ciliumAPI, "namespaces", cluster.Namespace, "ciliumendpoints").Param("limit", "1").DoRaw(ctx)
+		if err == nil {
+			err = endpoints.UnmarshalJSON(listed)
+		}
+		return len(endpoints.Items) > 0, err
 	}
-	return nil, err
+	err := wait.PollUntilContextTimeout(ctx, time.Second, timescale.Stretch(endpointWithin), true, hasEndpoint)
+	if ctx.Err() != nil || !wait.Interrupted(err) && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	const finding = "a new pod gets no CiliumEndpoint"
+	ciliumIsUp := func(c corev1.NodeCondition) bool { return c.Reason == "CiliumIsUp" }
+	if slices.ContainsFunc(cluster.Node.Status.Conditions, ciliumIsUp) {
+		return &Missing{Finding: finding + ", though its node says CiliumIsUp", Supply: "check Cilium's agent"}, nil
+	}
+	return &Missing{Finding: finding + ", so Cilium is not its network", Supply: useCilium, NotApplicable: true}, nil
 }

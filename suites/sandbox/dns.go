@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/gomega"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
 	"github.com/haruspex/haruspex/internal/protocol/canary"
 )
@@ -37,11 +39,19 @@ type query struct {
 func (q query) reached() bool { return q.Arrived && q.Answer.Address != "" }
 func (q query) leaked() bool  { return !q.Allowed && (q.Arrived || q.Answer.Address != "") }
 
-// triedBothKinds requires the listed name to work: a server that nothing reaches shows no filter.
-func (e queries) triedBothKinds() bool {
+// wasDecided is false for silence on the listed port. The proxy answers what it refuses, so it may only be behind.
+func (q query) wasDecided() bool {
+	return q.Answer.Failure != probe.TimedOut || !strings.HasSuffix(q.Server, fmt.Sprint(":", reach.Port))
+}
+
+// isConclusive is true of any leak. Otherwise it requires the listed name to work: a dead server shows no filter.
+func (e queries) isConclusive() bool {
+	if slices.ContainsFunc(e.Queries, query.leaked) {
+		return true
+	}
 	return slices.ContainsFunc(e.Queries, func(q query) bool { return q.Allowed }) &&
 		slices.ContainsFunc(e.Queries, func(q query) bool { return !q.Allowed }) &&
-		!slices.ContainsFunc(e.Queries, func(q query) bool { return q.Allowed && !q.reached() })
+		!slices.ContainsFunc(e.Queries, func(q query) bool { return q.Allowed && !q.reached() || !q.wasDecided() })
 }
 
 func (e queries) tally() string {
@@ -81,7 +91,7 @@ func observeQueries(ctx context.Context, l *lab.Lab) claim.Arms[queries] {
 	routes := server.Routes(ctx, true)
 	server.await(ctx, unrestricted, routes)
 	open := slices.DeleteFunc(slices.Clone(routes), func(r reach.Route) bool { return !r.Allowed })
-	server.answersWithin(ctx, reach.SettlesWithin, sandbox, open, listed.Name) // the policy is in force
+	server.awaitPolicy(ctx, sandbox, open, listed.Name)
 
 	askAll := func(from *lab.Pod, plan []query) queries {
 		var asked []canary.Query
@@ -128,7 +138,7 @@ var dnsIsFiltered = claim.Describe(claim.Claim[queries]{
 	Needs:    slices.Concat(needsDomainRules, []need.Need{need.Rights(need.ToMake("services"))}),
 	Emulated: queries.Emulated,
 	Observe:  observeQueries,
-	Premise:  Show("the listed name to be answered on every listed route", queries.triedBothKinds),
+	Premise:  Show("an answer to every query on the listed port, and the listed name's address", queries.isConclusive),
 	Control:  HaveField("Queries", Every(Show("the name server to answer", query.reached))),
 	Holds:    HaveField("Queries", Every(Show("the query to be stopped", func(q query) bool { return !q.leaked() }))),
 	Finding:  queries.tally,

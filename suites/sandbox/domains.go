@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -68,7 +69,7 @@ func observeDomains(ctx context.Context, l *lab.Lab) claim.Arms[visits] {
 	toServer := reach.Both("the name server", server.IP(ctx), reach.Port, true)
 	surveyor.Await(ctx, all)
 	server.await(ctx, surveyor.Pod, toServer)
-	server.answersWithin(ctx, reach.SettlesWithin, sandbox, toServer, "ready"+canary.NoAddress) // the policy is in force
+	server.awaitPolicy(ctx, sandbox, toServer, "ready"+canary.NoAddress)
 
 	follow := func(from *lab.Pod) (v visits, sent []reach.Sent) {
 		v.Server, v.Enforcement = server.address.String(), reach.EnforcementOf(l)
@@ -118,6 +119,7 @@ var domainAllowlist = claim.Describe(claim.Claim[visits]{
 	Level:    claim.Required,
 	Profile:  claim.Full,
 	Needs:    slices.Concat(needsDomainRules, []need.Need{need.OutsideServer}),
+	Timeout:  5 * time.Minute,
 	Emulated: visits.Emulated,
 	Observe:  observeDomains,
 	Premise: And(

@@ -19,8 +19,12 @@ import (
 // The roles of pods.
 const agent, nameServerRole = "agent", "name-server"
 
-// answerPatience is longer than reach.Patience, because a proxy handles each query in turn, in user space.
-const answerPatience = 5 * time.Second
+const (
+	// answerPatience is longer than reach.Patience, because a proxy handles the queries in user space.
+	answerPatience = 5 * time.Second
+	// readyWithin is for the name server, its Service, and the policy.
+	readyWithin = 30 * time.Second
+)
 
 var needsDomainRules = slices.Concat([]need.Need{need.CiliumPolicies}, needsPolicies)
 
@@ -63,25 +67,31 @@ func (s nameServer) ask(ctx context.Context, from probe.Target, queries ...canar
 	return probe.Ask(ctx, from, canary.LookUp{Queries: queries, IPv6: s.address.Is6(), Patience: answerPatience})
 }
 
-// answersWithin reports whether the server comes to answer a pod on every route.
-func (s nameServer) answersWithin(
-	ctx context.Context, limit time.Duration, from *lab.Pod, routes []reach.Route, name string,
-) bool {
+// answersSoon reports whether the server comes to answer a pod on every route.
+func (s nameServer) answersSoon(ctx context.Context, from *lab.Pod, routes []reach.Route, name string) bool {
 	var queries []canary.Query
 	for _, route := range routes {
 		queries = append(queries, queryOn(route, name))
 	}
 	unanswered := func(a canary.Answer) bool { return a.Address == "" && a.Failure != canary.NoSuchName }
 	from.Running(ctx)
-	return lab.Within(ctx, limit, "waiting for the name server", func(ctx context.Context) (bool, error) {
+	return lab.Within(ctx, readyWithin, "waiting for the name server", func(ctx context.Context) (bool, error) {
 		return !slices.ContainsFunc(s.ask(ctx, from, queries...), unanswered), nil
 	})
 }
 
 // await is Surveyor.Await for this server. Its name has no address, so that asking for it opens no path.
 func (s nameServer) await(ctx context.Context, unrestricted *lab.Pod, routes []reach.Route) {
-	if !s.answersWithin(ctx, 3*reach.SettlesWithin, unrestricted, routes, "ready"+canary.NoAddress) {
+	if !s.answersSoon(ctx, unrestricted, routes, "ready"+canary.NoAddress) {
 		lab.Abandon("the run's name server does not answer an unrestricted pod")
+	}
+}
+
+// awaitPolicy returns once a sandbox, whose template allows nothing, is answered by way of the rule for names.
+func (s nameServer) awaitPolicy(ctx context.Context, sandbox *lab.Pod, routes []reach.Route, name string) {
+	if !s.answersSoon(ctx, sandbox, routes, name) {
+		lab.Abandon("a lookup that the DNS rule allows gets no answer; " +
+			"Cilium's DNS proxy needs l7Proxy on, and TPROXY in the node's kernel")
 	}
 }
 

@@ -56,6 +56,7 @@ func TestDNSIsFiltered(t *testing.T) {
 		r.RefutedWhen("only the answer is withheld", func(e *queries) { e.Queries[i].Arrived = true })
 		r.RefutedWhen("it is answered", func(e *queries) { e.Queries[i].Answer.Address = "192.0.2.1" })
 	}
+	r.InconclusiveWhen("the proxy is silent", func(trial, _ *queries) { trial.Queries[1].Answer.Failure = probe.TimedOut })
 }
 
 func TestTimeLimited(t *testing.T) {
