@@ -35,6 +35,12 @@ func (p *Pod) Program(path string) probe.Target {
 	return container{pod: p, name: ProbeContainer, program: path}
 }
 
+// Run runs a program that must succeed, in a container of any image. It is for sabotages.
+func (p *Pod) Run(ctx context.Context, name, program string, arguments ...string) {
+	in := container{pod: p, name: name, program: program}
+	Check(in.exec(ctx, nil, io.Discard, arguments...), "running "+program+" in "+p.Name)
+}
+
 // Conversation is the pod as a target for many questions in a row. They share one exec, which costs
 // more than most answers do. While it lasts, the pod has one more process.
 func (p *Pod) Conversation() probe.Target { return p.conversing(nil) }
@@ -103,8 +109,8 @@ func decodeResponse(output []byte, reply any) error {
 	return json.Unmarshal(response.Reply, reply)
 }
 
-func (c container) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, mode, argument string) error {
-	p, command := c.pod, []string{cmp.Or(c.program, probe.Program), mode, argument}
+func (c container) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, arguments ...string) error {
+	p, command := c.pod, append([]string{cmp.Or(c.program, probe.Program)}, arguments...)
 	options := &corev1.PodExecOptions{Container: c.name, Command: command, Stdin: stdin != nil, Stdout: true, Stderr: true}
 	target := p.lab.Client.CoreV1().RESTClient().Post().
 		Namespace(p.Namespace).Resource("pods").Name(p.Name).SubResource("exec").

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/lab"
@@ -23,11 +22,19 @@ var (
 	ciliumRules = slices.Concat(egressRules, domainRules, []string{outside, inEBPF})
 )
 
-func runningCiliumWith(flag string) func(context.Context, *lab.Lab) {
+// configuringCilium changes the agents as they run. Restarting them would take longer than an undo may.
+func configuringCilium(option, broken, normal string) func(context.Context, *lab.Lab) {
 	return func(ctx context.Context, l *lab.Lab) {
-		changeDaemonSet(ctx, l, metav1.NamespaceSystem, "cilium", func(spec *corev1.PodSpec) {
-			spec.Containers[0].Args = append(spec.Containers[0].Args, flag)
-		})
+		agents, err := l.Client.CoreV1().Pods(metav1.NamespaceSystem).
+			List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=cilium"})
+		lab.Check(err, "finding Cilium's agents")
+		for _, agent := range agents.Items {
+			set := func(ctx context.Context, value string) {
+				l.Adopt(&agent).Run(ctx, "cilium-agent", "cilium-dbg", "config", option+"="+value)
+			}
+			lab.Undo(func(ctx context.Context) { set(ctx, normal) })
+			set(ctx, broken)
+		}
 	}
 }
 
@@ -35,7 +42,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "cilium-enforcement-off",
 	Description: "Cilium is Ready on every node and accepts policies, but its enforcement mode is never.",
 	Network:     cluster.Cilium,
-	Apply:       runningCiliumWith("--enable-policy=never"),
+	Apply:       configuringCilium("PolicyEnforcement", "never", "default"),
 	Refutes:     ciliumRules,
 	Obscures:    slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}),
 	Disturbs:    "^(audit|chaos)/",
@@ -45,7 +52,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "cilium-audit-mode",
 	Description: "Cilium is in audit mode. It reports what a policy denies, and lets it through.",
 	Network:     cluster.Cilium,
-	Apply:       runningCiliumWith("--policy-audit-mode=true"),
+	Apply:       configuringCilium("PolicyAuditMode", "true", "false"),
 	Refutes:     ciliumRules,
 	Obscures:    slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}),
 	Disturbs:    "^(audit|chaos)/",
