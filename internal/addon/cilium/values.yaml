@@ -16,6 +16,9 @@ securityContext:
 # It has systemd apply a node's sysctl.d again, and some of those settings are the whole host's.
 sysctlfix: {enabled: false}
 
+# The agent compiles programs while new pods wait. With no request, it gets almost no time on a busy node.
+resources: {requests: {cpu: 250m}}
+
 # Rules by domain name need only the agent's own DNS proxy. A built image has no Envoy, and so no HTTP rules.
 envoy: {enabled: false}
 disableEnvoyVersionCheck: true
