@@ -72,6 +72,9 @@ func (r *Reader) unpack(object Object, path FieldPath, lines lineFinder) ([]Obje
 		r.passOverHarmless(object.Source, "the settings of a tool, and not for an API server")
 		return nil, nil
 	}
+	if lines != nil {
+		object.written = &written{lines, path}
+	}
 	return []Object{object}, object.validate(path, lines)
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -43,6 +44,23 @@ type Object struct {
 	// or a cluster. For an object that a chart or a kustomization built, they are the nearest that can be had.
 	File string
 	Line int
+
+	// written is nil for an object whose fields have no lines in File.
+	written *written
+}
+
+// written is the document that an object was read from, and its place in that.
+type written struct {
+	lines lineFinder
+	path  FieldPath
+}
+
+// LineOf returns the line of one of the object's fields, or else Line.
+func (o Object) LineOf(field ...string) int {
+	if o.written == nil {
+		return o.Line
+	}
+	return o.written.lines(slices.Concat(o.written.path, field))
 }
 
 // Title is such as "Pod shop/web".
