@@ -30,6 +30,7 @@ type htmlReport struct {
 	*Report
 	Entries, NotProven []htmlClaim
 	Suites             []string
+	Flows              *htmlFlows
 }
 
 type htmlClaim struct {
@@ -82,7 +83,7 @@ func (c htmlClaim) Filters() string {
 func (c htmlClaim) IsBrief() bool { return len(c.Rows) <= briefRows }
 
 func renderHTML(r *Report, files Files) ([]byte, error) {
-	view := htmlReport{Report: r}
+	view := htmlReport{Report: r, Flows: htmlFlowsOf(r, files)}
 	for _, c := range r.Claims {
 		entry := htmlClaim{Claim: c, Suite: path.Dir(c.ID), Waiver: r.WaiverOf(c.ID), Results: tableOf(c.Objects)}
 		arms := evidence.Arms(files[c.Evidence])

@@ -32,6 +32,7 @@ const maxSummaryRows, maxSummaryTableSize = 1000, 512 << 10
 
 type summary struct {
 	*Report
+	Flows   *flowTable
 	Objects objectTable
 }
 
@@ -82,12 +83,12 @@ func markdownDiffLine(line string) string {
 	return strings.ReplaceAll(indent, " ", "&nbsp;") + markdownText(line[len(indent):])
 }
 
-func renderSummary(r *Report) ([]byte, error) {
+func renderSummary(r *Report, files Files) ([]byte, error) {
 	page, err := template.New("summary").Funcs(template.FuncMap{"text": markdownText}).Parse(summaryTemplate)
 	if err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
-	err = page.Execute(&out, summary{Report: r, Objects: objectTableOf(r)})
+	err = page.Execute(&out, summary{Report: r, Flows: flowTableOf(r, files), Objects: objectTableOf(r)})
 	return out.Bytes(), err
 }

@@ -42,8 +42,9 @@ func Write(dir string, report *Report, evidence Files, key *ecdsa.PrivateKey) er
 	files := Files{SignerFile: public}
 	maps.Copy(files, evidence)
 	for name, render := range map[string]func(*Report) ([]byte, error){
-		ReportFile: renderJSON, JUnitFile: renderJUnit, SummaryFile: renderSummary,
-		HTMLFile: func(r *Report) ([]byte, error) { return renderHTML(r, evidence) },
+		ReportFile: renderJSON, JUnitFile: renderJUnit,
+		SummaryFile: func(r *Report) ([]byte, error) { return renderSummary(r, evidence) },
+		HTMLFile:    func(r *Report) ([]byte, error) { return renderHTML(r, evidence) },
 	} {
 		if files[name], err = render(report); err != nil {
 			return fmt.Errorf("rendering %s: %w", name, err)

@@ -24,7 +24,8 @@ func diffCommand() *cobra.Command {
 Each side is a report, or a folder with the shards of one run. Exits 1 on a regression: a claim that
 was proven and is now anything else, missing or only emulated, or a required one that is newly refuted.
 A hazard that closes is a fix, and one that was absent and is now anything else is a regression.
-For two checks, it also lists objects that were added, removed or changed. One that newly fails is a regression.`,
+For two checks, it also lists objects that were added, removed or changed. One that newly fails is a regression.
+For two runs of check egress, it lists the flows that opened and closed. Exits 1 if one opened.`,
 		Args: cobra.ExactArgs(2),
 	}
 	keyPaths := cmd.Flags().StringArray("key", nil,
@@ -47,7 +48,7 @@ For two checks, it also lists objects that were added, removed or changed. One t
 		} else {
 			printChanges(cmd, changes, len(keys) > 0)
 		}
-		if err == nil && slices.ContainsFunc(changes, func(c diff.Change) bool { return c.Kind == diff.Regression }) {
+		if err == nil && slices.ContainsFunc(changes, func(c diff.Change) bool { return c.Kind.Fails() }) {
 			return exit.Quietly(exit.Refuted)
 		}
 		return err
@@ -99,6 +100,7 @@ func printChanges(cmd *cobra.Command, changes []diff.Change, verified bool) {
 	defer display.Close()
 	colors := map[diff.Kind]progress.Color{
 		diff.Regression:  progress.Red,
+		diff.Opened:      progress.Red,
 		diff.Fix:         progress.Green,
 		diff.Environment: progress.Gray,
 	}
@@ -115,8 +117,12 @@ func printChanges(cmd *cobra.Command, changes []diff.Change, verified bool) {
 			}
 		}
 	}
+	flows := counts[diff.Opened] + counts[diff.Closed]
+	if flows > 0 {
+		display.Printf("Sources with flows opened: %d. With flows closed: %d.", counts[diff.Opened], counts[diff.Closed])
+	}
 	display.Printf("Regressions: %d. Fixes: %d. Other changes: %d.",
-		counts[diff.Regression], counts[diff.Fix], len(changes)-counts[diff.Regression]-counts[diff.Fix])
+		counts[diff.Regression], counts[diff.Fix], len(changes)-flows-counts[diff.Regression]-counts[diff.Fix])
 	if !verified {
 		display.Printf("Neither side was verified; --key does that.")
 	}

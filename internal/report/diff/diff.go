@@ -17,13 +17,15 @@ type Run struct {
 	claims   map[string]reports.Claim
 	evidence map[string][]byte
 	facts    map[string][]string
+	redacted bool
 }
 
 // Add takes in a report. It refuses one that has a claim of an earlier one's.
 func (r *Run) Add(report *reports.Report, files reports.Files) error {
 	if r.claims == nil {
-		*r = Run{map[string]reports.Claim{}, map[string][]byte{}, map[string][]string{}}
+		*r = Run{claims: map[string]reports.Claim{}, evidence: map[string][]byte{}, facts: map[string][]string{}}
 	}
+	r.redacted = r.redacted || report.Redacted
 	for _, c := range report.Claims {
 		if _, known := r.claims[c.ID]; known {
 			return fmt.Errorf("%s appears twice, so these are not the shards of one run", c.ID)
@@ -47,7 +49,10 @@ const (
 	// A hazard that is no longer looked for is a Regression too, and so is an object with a new failure,
 	// and a claim whose objects are no longer judged.
 	Regression Kind = "regression"
-	Fix        Kind = "fix"
+	// Opened and Closed are the flows from one source of `check egress`. One that opened fails a diff too.
+	Opened Kind = "opened"
+	Closed Kind = "closed"
+	Fix    Kind = "fix"
 	// NewlySkipped is for a claim that was not proven before. Any other is a Regression.
 	NewlySkipped Kind = "skipped"
 	// Changed is any other change of a claim, or of an object's results.
@@ -60,12 +65,15 @@ const (
 	Environment Kind = "environment"
 )
 
-var order = []Kind{Regression, Fix, NewlySkipped, Changed, Added, Removed, Moved, Environment}
+var order = []Kind{Regression, Opened, Closed, Fix, NewlySkipped, Changed, Added, Removed, Moved, Environment}
+
+// Fails reports whether a change of this kind gives `diff` the exit status 1.
+func (k Kind) Fails() bool { return k == Regression || k == Opened }
 
 // Change is one difference.
 type Change struct {
 	Kind Kind `json:"kind"`
-	// Subject is a claim's id, or the name of a fact of the environment.
+	// Subject is a claim's id, the source of flows, or the name of a fact of the environment.
 	Subject string `json:"subject"`
 	// Object is set if the change is that of one object under the claim.
 	*reports.Object
@@ -74,6 +82,7 @@ type Change struct {
 	// Detail is the new reason of a claim that is not proven, an object's result, or the name of a measurement.
 	Detail string `json:"detail,omitempty"`
 	// Diff is that of a regression's result or, for Changed, the lines that only one side's has.
+	// For flows, it has a line for each set of ports, with its destinations.
 	Diff []string `json:"diff,omitempty"`
 }
 
@@ -107,6 +116,7 @@ func Compare(before, after *Run) []Change {
 			})
 		} else {
 			changes = append(changes, moves(id, before.evidence[id], after.evidence[id])...)
+			changes = append(changes, flowChanges(id, before, after)...)
 		}
 	}
 	for _, name := range keysOf(before.facts, after.facts) {

@@ -1,0 +1,30 @@
+package diff
+
+import (
+	"strings"
+
+	"github.com/haruspex/haruspex/internal/report/flows"
+)
+
+// flowChanges compares the matrices of a claim that has one on both sides.
+func flowChanges(id string, before, after *Run) (changes []Change) {
+	was, is := flows.Of(before.evidence[id]), flows.Of(after.evidence[id])
+	if was == nil || is == nil {
+		return nil
+	}
+	opened, closed := flows.Compare(was, is, before.redacted || after.redacted)
+	for _, c := range opened {
+		changes = append(changes, Change{Kind: Opened, Subject: c.From, Old: "closed", New: "open", Diff: linesOf(c)})
+	}
+	for _, c := range closed {
+		changes = append(changes, Change{Kind: Closed, Subject: c.From, Old: "open", New: "closed", Diff: linesOf(c)})
+	}
+	return changes
+}
+
+func linesOf(c flows.Change) (lines []string) {
+	for _, line := range c.Lines {
+		lines = append(lines, line.Answer+" to "+strings.Join(line.To, "; "))
+	}
+	return lines
+}

@@ -1,0 +1,129 @@
+package flows
+
+import (
+	"net/netip"
+	"slices"
+)
+
+// Change is the flows from one source that opened, or that closed.
+type Change struct {
+	From  string
+	Lines []Line
+}
+
+// Compare returns the flows that opened, and those that closed. A flow that was not tried counts as closed.
+// The address ranges of a redacted report are placeholders, so they are matched only by their names.
+func Compare(before, after *Matrix, redacted bool) (opened, closed []Change) {
+	matches := match(before, after, redacted)
+	was, is := before.bySource(), after.bySource()
+	for _, from := range matches {
+		var gained, lost lines
+		for _, to := range matches {
+			old, now := was[from.before][to.before], is[from.after][to.after]
+			gained.addWidening(old, now, to.title)
+			lost.addWidening(now, old, to.title)
+		}
+		if gained != nil {
+			opened = append(opened, Change{from.title, gained})
+		}
+		if lost != nil {
+			closed = append(closed, Change{from.title, lost})
+		}
+	}
+	return opened, closed
+}
+
+func (all *lines) addWidening(narrow, wide Flow, to string) {
+	all.add("", wide.surelyOpen().Minus(narrow.surelyOpen()), to)
+	all.add("perhaps ", wide.Undecided.Minus(narrow.possiblyOpen()), to)
+}
+
+// counterparts are the names that one thing has in two matrices. One is empty if that matrix has nothing for it.
+type counterparts struct{ title, before, after string }
+
+func match(before, after *Matrix, redacted bool) (matches []counterparts) {
+	if !redacted {
+		matches = matchAddresses(before, after)
+	}
+	inBefore, inAfter := before.byName(), after.byName()
+	seen := map[string]bool{}
+	for _, e := range slices.Concat(after.Endpoints, before.Endpoints) {
+		if seen[e.Name] || e.Kind == Addresses && !redacted {
+			continue
+		}
+		seen[e.Name] = true
+		c := counterparts{Brief(e.Name), nearest(e, inBefore, inAfter), nearest(e, inAfter, inBefore)}
+		if e.Kind != Service || c.before != "" && c.after != "" { // a new Service opens nothing that its pods do not show
+			matches = append(matches, c)
+		}
+	}
+	return matches
+}
+
+func (m *Matrix) byName() map[string]Endpoint {
+	all := map[string]Endpoint{}
+	for _, e := range m.Endpoints {
+		all[e.Name] = e
+	}
+	return all
+}
+
+// nearest returns the name of the endpoint in one matrix or, from the other, of the nearest group that it is within.
+func nearest(e Endpoint, wanted, other map[string]Endpoint) string {
+	const mostGroups = 3
+	name := e.Name
+	for range mostGroups {
+		if _, found := wanted[name]; found {
+			return name
+		}
+		name = other[name].Within
+	}
+	return ""
+}
+
+type addressRange struct {
+	start netip.Addr
+	Endpoint
+}
+
+func (m *Matrix) addressRanges() (ranges []addressRange) {
+	for _, e := range m.Endpoints {
+		for _, text := range e.Starts {
+			if start, err := netip.ParseAddr(text); err == nil && len(ranges) < 4*MaxEndpoints {
+				ranges = append(ranges, addressRange{start, e})
+			}
+		}
+	}
+	slices.SortFunc(ranges, func(a, b addressRange) int { return a.start.Compare(b.start) })
+	return ranges
+}
+
+func rangeAt(ranges []addressRange, address netip.Addr) (found addressRange) {
+	for _, r := range ranges {
+		if r.start.Compare(address) <= 0 {
+			found = r
+		}
+	}
+	return found
+}
+
+// matchAddresses cuts the addresses wherever either matrix does. Each piece is named after the narrower of its ranges.
+func matchAddresses(before, after *Matrix) (matches []counterparts) {
+	old, now := before.addressRanges(), after.addressRanges()
+	for _, e := range slices.Concat(after.Endpoints, before.Endpoints) {
+		for _, r := range slices.Concat(now, old) {
+			if r.Name != e.Name {
+				continue
+			}
+			was, is := rangeAt(old, r.start), rangeAt(now, r.start)
+			c := counterparts{Brief(is.Name), was.Name, is.Name}
+			if was.Bits > is.Bits {
+				c.title = Brief(was.Name)
+			}
+			if was.Kind == Addresses && is.Kind == Addresses && !slices.Contains(matches, c) {
+				matches = append(matches, c)
+			}
+		}
+	}
+	return matches
+}
