@@ -14,7 +14,7 @@ ARGS ?=
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-cilium e2e-foreign e2e-vm selftest integration gpu-probe gpu-cluster record clean help
+.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-vm selftest integration gpu-probe gpu-cluster record clean help
 .NOTPARALLEL:
 
 conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
@@ -35,7 +35,7 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on all code
 	go mod tidy -diff
 
 e2e: setup ## Run the core profile on a real cluster, verify its report, and run the examples in the docs
-	hack/e2e.sh $(HARUSPEX) --profile=core docs/check-policy.md docs/check-userns.md docs/egress.md
+	hack/e2e.sh $(HARUSPEX) --profile=core docs/check-policy.md docs/check-userns.md docs/check-egress.md
 
 e2e-serving: setup ## The same for the autoscale and gateway claims; then check routes
 	hack/e2e.sh $(HARUSPEX) --focus='^(autoscale|gateway)/' docs/check-routes.md
@@ -49,6 +49,9 @@ e2e-cilium: setup ## Run the network claims and their sabotages on Cilium, and c
 	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 90m -v -run '^TestCilium' ./test/integration
 	$(HARUSPEX) selftest --network cilium --kind-config kind-configs/cilium.yaml --focus '^(egress|sandbox)/'
 
+e2e-egress: setup ## Break a right set of network policies in many ways, and see that check egress catches each
+	go test -tags integration -count=1 -timeout 30m -v -run '^TestEgress' ./test/integration
+
 e2e-foreign: setup ## Treat a cluster as somebody else's: locked down, behind proxies, with a private registry
 	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 60m -v -run '^TestForeign' ./test/integration
 
@@ -59,7 +62,7 @@ selftest: setup ## Break a cluster on purpose and check that the claims notice
 	$(HARUSPEX) selftest $(value ARGS)
 
 integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
-	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Cilium|Foreign|Routes)' ./test/integration
+	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Cilium|Egress|Foreign|Routes)' ./test/integration
 
 # The checks are measured with no engine, so nothing is installed for them alone.
 bench: $(if $(filter-out checks,$(or $(value ARGS),all)),setup,build) ## Measure the product against its targets, or some of them: make bench ARGS='core ready'

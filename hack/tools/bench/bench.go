@@ -54,12 +54,17 @@ func (b *bench) newReport() string {
 
 func (b *bench) lastReport() string { return filepath.Join(b.dir, fmt.Sprint("report-", b.reports)) }
 
-// runKept runs on a cluster that stays for the next measure.
-func (b *bench) runKept(ctx context.Context, flags ...string) (float64, *reports.Report, error) {
+// keep makes a cluster that stays for the next measure.
+func (b *bench) keep(ctx context.Context) (err error) {
 	if !slices.Contains(cluster.Names(), b.cluster) {
-		if _, err := b.haruspex(ctx, "cluster", "up", b.cluster); err != nil {
-			return 0, nil, err
-		}
+		_, err = b.haruspex(ctx, "cluster", "up", b.cluster)
+	}
+	return err
+}
+
+func (b *bench) runKept(ctx context.Context, flags ...string) (float64, *reports.Report, error) {
+	if err := b.keep(ctx); err != nil {
+		return 0, nil, err
 	}
 	took, err := b.haruspex(ctx, append([]string{"run", "--cluster", b.cluster, "--out", b.newReport()}, flags...)...)
 	if err != nil {

@@ -30,7 +30,8 @@ type measure struct {
 
 var measures = []measure{
 	{"core", (*bench).core}, {"ready", (*bench).ready}, {"features", (*bench).features}, {"again", (*bench).again},
-	{"commands", (*bench).commands}, {"checks", (*bench).checks}, {"full", (*bench).full}, {"cold", (*bench).cold},
+	{"commands", (*bench).commands}, {"checks", (*bench).checks}, {"egress", (*bench).egress},
+	{"full", (*bench).full}, {"cold", (*bench).cold},
 }
 
 // longMeasures take hours, so they are taken only when named.

@@ -1,95 +1,95 @@
 package egress
 
 import (
-	"slices"
-	"strings"
+	"fmt"
 	"time"
 
-	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 
 	"github.com/haruspex/haruspex/framework/claim"
+	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/reach"
 	"github.com/haruspex/haruspex/internal/catalog"
-	"github.com/haruspex/haruspex/internal/check"
-	"github.com/haruspex/haruspex/reports"
 )
 
-// evidence is one arm of the check.
-type evidence struct {
-	reach.Matrix
-	// Checked names what was read from the user's files. The control has none.
-	Checked *subject `json:"checked,omitempty"`
-	// Ports head the matrix's columns. Paths has a row for each test server, and in it TCP and UDP for each port.
-	// After them come the two paths to the server outside the cluster, unless an ipBlock names it.
-	Ports        []string `json:"ports"`
-	NotExercised []string `json:"notExercised,omitempty"`
+// arm is what the evidence of all four claims starts with.
+type arm struct {
+	Attempts int `json:"attempts"`
+	Arrived  int `json:"arrived"`
+	// Missed is the first attempt of the control that did not arrive.
+	Missed string `json:"missed,omitempty"`
+	reach.Enforcement
 }
 
-const outsideTitle = "a server outside the cluster"
+func (a arm) allArrived() bool { return a.Attempts > 0 && a.Arrived == a.Attempts }
 
-const control = "An unrestricted pod reaches every test server on every port, just before and just after."
-
-func (e evidence) finding() string {
-	if len(e.NotExercised) == 0 {
-		return e.Tally()
+func (a arm) String() string {
+	if a.Missed != "" {
+		return fmt.Sprintf("%d of %d attempts arrived, but not %s", a.Arrived, a.Attempts, a.Missed)
 	}
-	return e.Tally() + "; not exercised: " + strings.Join(e.NotExercised, "; ")
+	return fmt.Sprintf("%d of %d attempts arrived", a.Arrived, a.Attempts)
 }
 
-// Both claims judge the same matrix.
+func arrive[E interface{ allArrived() bool }]() types.GomegaMatcher {
+	return Show("every attempt to arrive", func(e E) bool { return e.allArrived() })
+}
+
+const control = "Before any policy exists, every one of the same attempts arrives."
+
+var needs = []need.Need{need.NetworkPolicies, need.NodeAccess}
+
 var (
-	followsRules = claim.Describe(claim.Claim[evidence]{
+	followsRules = claim.Describe(claim.Claim[matrixEvidence]{
 		ID:        "check-egress/matrix-follows-rules",
-		Revision:  3,
-		Statement: "Among the test servers, the workload reaches exactly what its rules allow.",
+		Revision:  4,
+		Statement: "Every rule is exercised, and each flow is open exactly where the rules of both its ends allow.",
 		Method: claim.Method{
-			Trial: "A probe with the workload's labels tries, by TCP and UDP, " +
-				"test servers that each rule selects and others that it should not.",
+			Trial: "Test pods have the workloads' labels, and stand-ins have the place of outside addresses. " +
+				"Each flow is tried by TCP, UDP and SCTP, on every class of ports that the rules tell apart.",
 			Control: control,
 		},
-		Level: claim.Required, Profile: catalog.Check,
-		Needs:    []need.Need{need.NetworkPolicies, need.OutsideServer},
-		Timeout:  8 * time.Minute,
-		Observe:  observeMatrix,
-		Premise:  HaveField("Matrix", reach.BeWellWitnessed()),
-		Control:  reach.GetEverywhere(),
-		Emulated: evidence.Emulated,
-		Holds:    reach.FollowThePolicy(),
-		Objects:  evidence.destinationResults,
-		Finding:  evidence.finding,
+		Level: claim.Required, Profile: catalog.Check, Needs: needs,
+		Timeout:  15 * time.Minute,
+		Observe:  observeCopy,
+		Control:  arrive[matrixEvidence](),
+		Emulated: matrixEvidence.Emulated,
+		Objects:  matrixEvidence.results,
+		Finding:  matrixEvidence.String,
 	})
 
-	isRestricted = claim.Describe(claim.Claim[evidence]{
+	isRestricted = claim.Describe(claim.Claim[restrictionEvidence]{
 		ID:        "check-egress/workload-is-restricted",
-		Revision:  3,
-		Statement: "The policies block the workload from at least one test server or port.",
-		Method:    claim.Method{Trial: "The same matrix has a path that is meant to be blocked, and is.", Control: control},
-		Remedy: "Check that a policy is in the workload's namespace, " +
-			"selects its pods' labels and has Egress among its policyTypes, and that no rule allows everything.",
-		Level: claim.Required, Profile: catalog.Check,
-		Needs:    []need.Need{need.NetworkPolicies, need.OutsideServer},
-		Premise:  HaveField("Matrix", reach.BeWellWitnessed()),
-		Control:  reach.GetEverywhere(),
-		Emulated: evidence.Emulated,
-		Objects:  evidence.restrictionResult,
-		Finding: func(e evidence) string {
-			if len(e.NotExercised) > 0 {
-				return "it may also reach whatever the rules that were not exercised allow"
-			}
-			return reports.AsStated
-		},
+		Revision:  4,
+		Statement: "No workload reaches the internet on every port.",
+		Method:    claim.Method{Trial: "Each workload has a TCP port that is closed to the internet.", Control: control},
+		Remedy: "Check that a policy is in the workload's namespace, selects its pods' labels and has Egress among its " +
+			"policyTypes, and that no rule allows everything. If that is meant, say so with --expect.",
+		Level: claim.Required, Profile: catalog.Check, Needs: needs,
+		Control:  arrive[restrictionEvidence](),
+		Emulated: restrictionEvidence.Emulated,
+		Objects:  restrictionEvidence.results,
+	})
+
+	asExpected = claim.Describe(claim.Claim[expectedEvidence]{
+		ID:        "check-egress/flows-are-as-expected",
+		Statement: "Each flow in the file of --expect is open or closed as that file says.",
+		Method:    claim.Method{Trial: "Each expectation is compared with all the flows that it covers.", Control: control},
+		Remedy:    "Change the rule that is named or, if the flow is meant to be as it is, the expectation.",
+		Level:     claim.Required, Profile: catalog.Check, Needs: needs,
+		Control:  arrive[expectedEvidence](),
+		Emulated: expectedEvidence.Emulated,
+		Objects:  expectedEvidence.results,
+	})
+
+	noMistakes = claim.Describe(claim.Claim[mistakeEvidence]{
+		ID:        "check-egress/no-common-mistakes",
+		Statement: "Each workload has a policy and reaches DNS but not the internet, and each rule opens a served port.",
+		Method:    claim.Method{Trial: "The matrix and the rules are searched for each of those mistakes.", Control: control},
+		Remedy:    "These findings do not affect the result. To make a flow do so, list it in the file of --expect.",
+		Level:     claim.Advisory, Profile: catalog.Check, Needs: needs,
+		Control:  arrive[mistakeEvidence](),
+		Emulated: mistakeEvidence.Emulated,
+		Objects:  mistakeEvidence.results,
 	})
 )
-
-func (e *experiment) Claims() []*catalog.Claim {
-	claims := check.Claims(followsRules.ID, isRestricted.ID)
-	if e.plan.Template != nil {
-		withController := *claims[0]
-		withController.Needs = append(slices.Clone(withController.Needs), need.AgentSandbox)
-		claims[0] = &withController
-	}
-	return claims
-}
-
-func (*experiment) NeedsNodes() bool { return true }

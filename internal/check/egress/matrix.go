@@ -1,203 +1,175 @@
 package egress
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"github.com/haruspex/haruspex/internal/report/flows"
+	"github.com/haruspex/haruspex/reports"
 )
 
-// The limits on one matrix. Every test server is a pod, and is tried on every port by TCP and UDP.
-const maxServers, maxPaths = 40, 800
-
-// firstSparePort is where the search starts for numbers that no rule names.
-const firstSparePort = 20000
-
-// namespace is a namespace as the user's selectors see it.
-type namespace struct {
-	Title  string     `json:"title"`
-	Labels labels.Set `json:"labels"`
+// matrixEvidence has names, labels, ports and the addresses that the user wrote. It has no address of the copy.
+type matrixEvidence struct {
+	arm
+	// Arrivals is how the worker answers, with one for each attempt of the plan. It is not in a report.
+	Arrivals      []bool           `json:"arrivals,omitempty"`
+	Workloads     []reports.Object `json:"workloads,omitempty"`
+	Gaps          []gap            `json:"gaps,omitempty"`
+	Disagreements []disagreement   `json:"disagreements,omitempty"`
+	Matrix        *flows.Matrix    `json:"matrix,omitempty"`
 }
 
-func namedNamespace(name string, known labels.Set) namespace {
-	return namespace{name, labels.Merge(known, labels.Set{corev1.LabelMetadataName: name})}
+// disagreement is a flow on which the cluster did not do what the rules say. Its object is the source.
+type disagreement struct {
+	reports.Object
+	To      string      `json:"to"`
+	Open    flows.Ports `json:"open"`
+	Allowed flows.Ports `json:"allowed"`
+	Why     reasons     `json:"why"`
 }
 
-var otherNamespace = namespace{"another namespace", labels.Set{corev1.LabelMetadataName: "haruspex-elsewhere"}}
-
-// testServer is a pod with a destination's labels.
-type testServer struct {
-	namespace namespace
-	// inHome is set if it shares the workload's namespace.
-	inHome bool
-	labels labels.Set
+func (e matrixEvidence) results() (results []reports.ObjectResult) {
+	for _, d := range e.Disagreements {
+		message := fmt.Sprintf("it is open on %s, which the rules do not allow", d.Open.Minus(d.Allowed))
+		if d.Allowed.Covers(d.Open) {
+			message = fmt.Sprintf("it is closed on %s, which the rules allow", d.Allowed.Minus(d.Open))
+		}
+		results = append(results, reports.ObjectResult{
+			Object: d.Object, Part: "to " + d.To, Outcome: reports.ObjectFailed, Message: message + ": " + d.Why.String(),
+		})
+	}
+	for _, g := range e.Gaps {
+		results = append(results, g.result())
+	}
+	return withOthersPassed(results, e.Workloads)
 }
 
-func (s testServer) String() string {
-	return cmp.Or(s.labels.String(), "no labels") + " in " + s.namespace.Title
-}
-
-// port is one that every test server listens on. A name is declared for one protocol.
-type port struct {
-	number   int32
-	name     string
-	namedFor corev1.Protocol
-}
-
-func (p port) String() string { return cmp.Or(p.name, fmt.Sprint(p.number)) }
-
-// matrix is what the probe tries: every port of every test server.
-type matrix struct {
-	servers []testServer
-	ports   []port
-}
-
-// designMatrix has, for each peer of each rule, a test server that the peer selects and others that just miss it.
-func (p plan) designMatrix(set ruleSet) (matrix, error) {
-	var m matrix
-	add := func(n namespace, podLabels labels.Set) {
-		s := testServer{n, n.Title == p.Home.Title, podLabels}
-		if !slices.ContainsFunc(m.servers, func(o testServer) bool { return o.String() == s.String() }) {
-			m.servers = append(m.servers, s)
+// withOthersPassed adds a result for each object that has none.
+func withOthersPassed(results []reports.ObjectResult, objects []reports.Object) []reports.ObjectResult {
+	for _, object := range objects {
+		if !slices.ContainsFunc(results, func(r reports.ObjectResult) bool { return r.Name == object.Name }) {
+			results = append(results, reports.ObjectResult{Object: object, Outcome: reports.ObjectPassed})
 		}
 	}
-	for _, r := range set.rules {
-		for _, peer := range r.To {
-			if peer.IPBlock != nil {
-				continue
-			}
-			selected, podLabels := p.namespaceFor(peer.NamespaceSelector), satisfying(peer.PodSelector)
-			add(selected, podLabels)
-			add(selected, nil)
-			add(p.Home, podLabels)
-			add(otherNamespace, podLabels)
-			for _, other := range variations(peer.PodSelector, podLabels) {
-				add(selected, other)
-			}
-			for _, other := range variations(peer.NamespaceSelector, satisfying(peer.NamespaceSelector)) {
-				add(p.namespaceFor(&metav1.LabelSelector{MatchLabels: other}), podLabels)
-			}
-			if len(m.servers) > maxServers {
-				return m, fmt.Errorf("the rules need more than the limit of %d test servers; check fewer policies at a time",
-					maxServers)
-			}
-		}
-	}
-	add(p.Home, nil)
-	add(otherNamespace, nil)
-	m.ports = portsOf(set)
-	if 2*len(m.servers)*len(m.ports) > maxPaths {
-		return m, fmt.Errorf("the rules need more than the limit of %d paths; check fewer policies at a time", maxPaths)
-	}
-	return m, nil
+	return results
 }
 
-// namespaceFor prefers a namespace of the user's to one that is made up.
-func (p plan) namespaceFor(selector *metav1.LabelSelector) namespace {
-	if selector == nil {
-		return p.Home
+func (e *experiment) matrixEvidence(trial arm) matrixEvidence {
+	evidence := matrixEvidence{arm: trial, Gaps: e.gaps, Matrix: e.matrix()}
+	for _, subject := range e.endpointsWhere((*endpoint).isSubject) {
+		evidence.Workloads = append(evidence.Workloads, subject.object())
 	}
-	wanted, known := satisfying(selector), append(slices.Clone(p.Namespaces), p.Home)
-	if len(wanted) == 0 {
-		return otherNamespace
-	}
-	name := wanted[corev1.LabelMetadataName]
-	at := slices.IndexFunc(known, func(n namespace) bool { return n.Title == name || selects(selector, n.Labels) })
-	if at >= 0 {
-		return known[at]
-	}
-	if name != "" {
-		return namespace{name, wanted}
-	}
-	return namespace{"a namespace with " + wanted.String(), labels.Merge(otherNamespace.Labels, wanted)}
-}
-
-// satisfying returns labels that the selector selects, if any do.
-func satisfying(selector *metav1.LabelSelector) labels.Set {
-	if selector == nil {
-		return nil
-	}
-	set := labels.Merge(selector.MatchLabels, nil)
-	for _, needed := range selector.MatchExpressions {
-		needsKey := needed.Operator == metav1.LabelSelectorOpIn || needed.Operator == metav1.LabelSelectorOpExists
-		if !needsKey || set.Has(needed.Key) {
+	for _, f := range e.flows {
+		if f.open.Equal(f.allowed) {
 			continue
 		}
-		onThisKey := &metav1.LabelSelector{}
-		values := []string{"any"}
-		for _, other := range selector.MatchExpressions {
-			if other.Key == needed.Key {
-				onThisKey.MatchExpressions = append(onThisKey.MatchExpressions, other)
-				values = append(values, other.Values...)
-			}
+		why := f.whyClosed(f.open.Minus(f.allowed))
+		if f.allowed.Covers(f.open) {
+			why = f.whyOpen(f.allowed.Minus(f.open))
 		}
-		selected := func(value string) bool { return selects(onThisKey, labels.Set{needed.Key: value}) }
-		if at := slices.IndexFunc(values, selected); at >= 0 {
-			set[needed.Key] = values[at]
-		}
+		evidence.Disagreements = append(evidence.Disagreements,
+			disagreement{f.from.object(), f.to.object().Name, f.open, f.allowed, why})
 	}
-	return set
+	return evidence
 }
 
-// variations returns base with each value that the selector lists or excludes.
-// It stops just past maxServers, which is enough for the matrix to be rejected.
-func variations(selector *metav1.LabelSelector, base labels.Set) (sets []labels.Set) {
-	for _, expression := range cmp.Or(selector, &metav1.LabelSelector{}).MatchExpressions {
-		values := expression.Values
-		if expression.Operator == metav1.LabelSelectorOpDoesNotExist {
-			values = []string{"any"}
-		}
-		for _, value := range values {
-			if len(sets) <= maxServers {
-				sets = append(sets, labels.Merge(base, labels.Set{expression.Key: value}))
-			}
-		}
+// shown returns the flow between two endpoints if it is in the matrix, or nil.
+func (e *experiment) shown(from, to *endpoint) *flow {
+	if f := e.byEnds[ends{from, to}]; f != nil && !f.isExtra {
+		return f
 	}
-	return sets
+	return nil
 }
 
-// portsOf has each port that a rule names, both ends of a range and the ports beside them, and one that none names.
-func portsOf(set ruleSet) []port {
-	var numbers []int32
-	var named []port
-	var all []networkingv1.NetworkPolicyPort
-	for _, r := range set.rules {
-		all = append(all, r.Ports...)
+func (f *flow) surelyOpen() flows.Ports { return f.open.Minus(f.undecided) }
+
+func (e *experiment) matrix() *flows.Matrix {
+	m := &flows.Matrix{}
+	for _, end := range e.endpoints {
+		m.Endpoints = append(m.Endpoints, end.inMatrix())
 	}
-	all = slices.DeleteFunc(all, func(p networkingv1.NetworkPolicyPort) bool {
-		return p.Port == nil || protocolOf(p) == corev1.ProtocolSCTP
+	services := slices.DeleteFunc(slices.Clone(e.services), func(s *service) bool { return s.unknown != "" })
+	for _, s := range services {
+		m.Endpoints = append(m.Endpoints, flows.Endpoint{Name: s.Name, Kind: flows.Service, Note: s.translations()})
+	}
+	slices.SortStableFunc(m.Endpoints, func(a, b flows.Endpoint) int {
+		return slices.Index(flows.Kinds, a.Kind) - slices.Index(flows.Kinds, b.Kind)
 	})
-	for _, p := range all {
-		switch {
-		case len(numbers)+len(named) > maxPaths*3: // enough to be refused
-		case p.Port.Type == intstr.Int && p.EndPort != nil:
-			numbers = append(numbers, max(p.Port.IntVal-1, 1), p.Port.IntVal, *p.EndPort, min(*p.EndPort+1, math.MaxUint16))
-		case p.Port.Type == intstr.Int:
-			numbers = append(numbers, p.Port.IntVal)
-		case !slices.ContainsFunc(named, func(n port) bool { return n.name == p.Port.StrVal }):
-			named = append(named, port{name: p.Port.StrVal, namedFor: protocolOf(p)})
+	for _, from := range e.endpoints {
+		for _, to := range e.endpoints {
+			if f := e.shown(from, to); f != nil {
+				m.Flows = append(m.Flows, flows.Flow{
+					From: from.name, To: to.name, Open: f.open, Undecided: f.undecided,
+					Unexpected: f.open.Plus(f.allowed).Minus(f.open.Among(f.allowed)),
+				})
+			}
 		}
-		slices.Sort(numbers)
-		numbers = slices.Compact(numbers)
-	}
-	var ports []port
-	for _, number := range numbers {
-		ports = append(ports, port{number: number})
-	}
-	spare := int32(firstSparePort)
-	for _, p := range append(named, port{}) {
-		for slices.Contains(numbers, spare) {
-			spare++
+		for _, s := range services {
+			if f, isTried := e.flowToService(from, s); isTried {
+				m.Flows = append(m.Flows, f)
+			}
 		}
-		p.number = spare
-		ports = append(ports, p)
-		spare++
 	}
-	return ports
+	m.Notes = e.matrixNotes()
+	return m
+}
+
+func (e *endpoint) inMatrix() flows.Endpoint {
+	shown := flows.Endpoint{Name: e.name, Kind: e.kind}
+	if e.within != nil {
+		shown.Within = e.within.name
+	}
+	if e.addresses != nil {
+		shown.Bits = e.addresses.prefix.Bits()
+		for _, start := range e.addresses.starts {
+			shown.Starts = append(shown.Starts, start.String())
+		}
+	}
+	return shown
+}
+
+// flowToService has the Service's own ports. One that is open to only some of its pods is undecided.
+func (e *experiment) flowToService(from *endpoint, s *service) (result flows.Flow, isTried bool) {
+	result = flows.Flow{From: from.name, To: s.Name}
+	for _, p := range s.ports {
+		toAll, toSome := true, false
+		for _, d := range p.leadsTo {
+			f := e.shown(from, d.endpoint)
+			if f == nil {
+				return result, false
+			}
+			isTried = true
+			toAll, toSome = toAll && f.surelyOpen().Covers(d.ports), toSome || f.open.Plus(f.undecided).Overlaps(d.ports)
+		}
+		if toSome && toAll {
+			result.Open = result.Open.Plus(p.own)
+		} else if toSome {
+			result.Undecided = result.Undecided.Plus(p.own)
+		}
+	}
+	return result, isTried
+}
+
+func (e *experiment) matrixNotes() (notes []string) {
+	add := func(note string) {
+		if !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	named := e.madeUpPorts()
+	for _, f := range e.flows {
+		if f.isExtra {
+			continue
+		}
+		for _, d := range f.doubtsOn(flows.All) {
+			add("Some flows are undecided: " + d.why + ".")
+		}
+		for _, p := range named {
+			port := onePort(p.Protocol, p.ContainerPort)
+			if f.to.kind == flows.OtherPods && slices.Contains(f.open.Words(), port.String()) {
+				add(fmt.Sprintf("On other pods, %s stands for the port that is named %s.", port, p.Name))
+			}
+		}
+	}
+	return notes
 }

@@ -2,121 +2,185 @@ package egress
 
 import (
 	"context"
-	"fmt"
 	"net/netip"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	ktypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/reach"
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/protocol/sweep"
 	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
 )
 
-// observeMatrix runs in a worker.
-func observeMatrix(ctx context.Context, l *lab.Lab) claim.Arms[evidence] {
-	p := check.WorkerInput[plan](ctx)
-	// The user's policies may select every pod in the workload's namespace, so the surveyor gets its own.
-	surveyor := reach.NewSurveyor(ctx, l, pod.InNamespace(l.NewNamespace(ctx, nil)))
-	workload, set := p.startWorkload(ctx, l)
-	m, err := p.designMatrix(set)
-	lab.Check(err, "designing the matrix")
-	servers := m.startServers(ctx, l)
-	arms := surveyor.Survey(ctx, reach.Client{Pod: workload, Routes: m.routes(ctx, l, servers, set)})
-	var ports []string
-	for _, port := range m.ports {
-		ports = append(ports, port.String())
+// settlesWithin is how long new pods get to be reachable, and new policies to be enforced.
+const settlesWithin = 30 * time.Second
+
+const markerRole = "marker"
+
+// copied is a plan on a cluster.
+type copied struct {
+	plan
+	lab        *lab.Lab
+	namespaces []string
+	// request has all but the attempts.
+	request sweep.Sweep
+}
+
+// observeCopy runs in a worker. It makes every attempt before there is any policy, and again under the policies.
+func observeCopy(ctx context.Context, l *lab.Lab) claim.Arms[matrixEvidence] {
+	c := &copied{plan: check.WorkerInput[plan](ctx), lab: l}
+	if c.UsesDefaultPolicy {
+		confirmDefaultPolicy(ctx, l)
 	}
-	return claim.Arms[evidence]{
-		Trial:   evidence{Matrix: arms.Trial, Checked: p.subject(), Ports: ports, NotExercised: set.notExercised()},
-		Control: evidence{Matrix: arms.Control, Ports: ports},
+	c.startStations(ctx)
+	control := make([]bool, len(c.Attempts))
+	lab.Within(ctx, settlesWithin, "trying the flows with no policy", func(ctx context.Context) (bool, error) {
+		c.retry(ctx, control)
+		return !slices.Contains(control, false), nil
+	})
+	var trial []bool
+	if !slices.Contains(control, false) {
+		c.applyPolicies(ctx)
+		trial = c.tryUnderPolicies(ctx)
+	}
+	return claim.Arms[matrixEvidence]{
+		Trial:   matrixEvidence{arm: arm{Enforcement: reach.EnforcementOf(l)}, Arrivals: trial},
+		Control: matrixEvidence{Arrivals: control},
 	}
 }
 
-func labelled(set labels.Set) pod.Option {
-	return func(p *corev1.Pod) { p.Labels = labels.Merge(set, p.Labels) }
+func confirmDefaultPolicy(ctx context.Context, l *lab.Lab) {
+	made := agentsandbox.TemplateOf(ctx, l, agentsandbox.Spec(l)).Policy.Spec
+	if !equality.Semantic.DeepEqual(agentsandbox.Network{Ingress: made.Ingress, Egress: made.Egress}, defaultNetwork) {
+		lab.Abandon("this cluster's agent-sandbox gives a template another default policy than Haruspex expects")
+	}
 }
 
-// startWorkload installs the policies in the lab's namespace, and returns the probe with all the
-// rules that apply to it.
-func (p plan) startWorkload(ctx context.Context, l *lab.Lab) (*lab.Pod, ruleSet) {
-	patch := fmt.Appendf(nil, `{"metadata": {"labels": %s}}`, lab.JSON(renamedLabels(p.Home.Labels)))
-	_, err := l.Client.CoreV1().Namespaces().Patch(ctx, l.Namespace, ktypes.MergePatchType, patch, metav1.PatchOptions{})
-	lab.Check(err, "labelling the namespace")
-	policies := l.Client.NetworkingV1().NetworkPolicies(l.Namespace)
-	for _, policy := range p.Policies {
-		policy.Spec.Egress = renamedRules(policy.Spec.Egress)
-		lab.Create(ctx, l, policies, &networkingv1.NetworkPolicy{
-			ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("policy")},
-			Spec:       policy.Spec,
-		})
+func (c *copied) startStations(ctx context.Context) {
+	l := c.lab
+	outside, marker := l.Pod(ctx), l.Pod(ctx, reach.Role(markerRole))
+	for _, set := range c.Namespaces {
+		c.namespaces = append(c.namespaces, l.NewNamespace(ctx, set))
 	}
-	if p.Template == nil {
-		return l.Pod(ctx, labelled(p.Labels)), p.rules()
+	var pods []*lab.Pod
+	for _, planned := range c.Pods {
+		pods = append(pods, l.Pod(ctx, pod.InNamespace(c.namespaces[planned.Namespace]), func(p *corev1.Pod) {
+			p.Labels, p.Spec.Containers[0].Ports = labels.Merge(planned.Labels, p.Labels), planned.Ports
+		}))
 	}
-	spec := agentsandbox.Spec(l, labelled(p.Labels))
-	spec.Management = p.Template.Management
-	if p.Template.Network != nil {
-		spec.Network = &agentsandbox.Network{Egress: renamedRules(p.Template.Network.Egress)}
+	link := offset(c.Area.Addr(), areaSize)
+	plug := sweep.Plug{Process: outside.Process(ctx).Marked, Area: c.Area, NodeEnd: link.Next(), PodEnd: offset(link, 2)}
+	probe.Ask(ctx, l.Node, plug)
+	for _, p := range pods { // so that the questions to the node, below, come in one conversation
+		p.Running(ctx)
 	}
-	template := agentsandbox.TemplateOf(ctx, l, spec)
-	sandbox := template.Pool(ctx, 0).Claim(ctx)
-	p.Labels = sandbox.Get(ctx).Labels // the controller adds some
-	set := p.rules()
-	if spec.Network == nil && template.Policy != nil {
-		set.add("the default policy of "+p.Workload.Name, template.Policy.Spec.Egress)
+	var stations []sweep.Station
+	for _, s := range c.Stations {
+		if s.StandIn.IsValid() {
+			stations = append(stations, sweep.Station{Process: plug.Process, Address: s.StandIn})
+		} else {
+			stations = append(stations, stationOf(ctx, pods[s.Pod]))
+		}
 	}
-	return sandbox.Pod, set
+	c.request.Marker = sweep.Attempt{From: len(stations), To: len(stations) + 1, Protocol: "TCP", Port: reach.Port}
+	c.request.Stations = append(stations, sweep.Station{Process: plug.Process, Address: plug.PodEnd}, stationOf(ctx, marker))
 }
 
-func (m matrix) startServers(ctx context.Context, l *lab.Lab) (servers []*lab.Pod) {
-	var numbers []int32
-	var declared []corev1.ContainerPort
-	for _, p := range m.ports {
-		numbers = append(numbers, p.number)
-		if p.name != "" {
-			declared = append(declared, corev1.ContainerPort{Name: p.name, ContainerPort: p.number, Protocol: p.namedFor})
-		}
-	}
-	namespaces := map[string]string{} // the real name for each title
-	for _, s := range m.servers {
-		if s.inHome {
-			namespaces[s.namespace.Title] = l.Namespace
-		} else if namespaces[s.namespace.Title] == "" {
-			namespaces[s.namespace.Title] = l.NewNamespace(ctx, renamedLabels(s.namespace.Labels))
-		}
-		declaring := func(p *corev1.Pod) { p.Spec.Containers[0].Ports = declared }
-		servers = append(servers, l.Pod(ctx, pod.InNamespace(namespaces[s.namespace.Title]), labelled(s.labels),
-			reach.Listening(numbers...), declaring))
-	}
-	return servers
+func stationOf(ctx context.Context, p *lab.Pod) sweep.Station {
+	address, err := netip.ParseAddr(p.Running(ctx).Status.PodIP)
+	lab.Check(err, "reading a test pod's address")
+	return sweep.Station{Process: p.Process(ctx).Marked, Address: address}
 }
 
-// routes lists the paths to try, each with what the rules say of it.
-func (m matrix) routes(ctx context.Context, l *lab.Lab, servers []*lab.Pod, set ruleSet) []reach.Route {
-	var routes []reach.Route
-	add := func(title string, t target) {
-		for _, route := range reach.Both(title, t.ip.String(), t.port.number, false) {
-			t.protocol = corev1.Protocol(route.Protocol)
-			route.Allowed = set.allows(t)
-			routes = append(routes, route)
+// applyPolicies ends with one of its own, and gives that time to take effect. An agent takes them in their order.
+func (c *copied) applyPolicies(ctx context.Context) {
+	l := c.lab
+	for _, p := range c.Policies {
+		p.Object.SetName(lab.Unique("policy"))
+		p.Object.SetNamespace(c.namespaces[p.Namespace])
+		l.CreateObject(ctx, p.Object)
+	}
+	lab.Create(ctx, l, l.Client.NetworkingV1().NetworkPolicies(l.Namespace), &networkingv1.NetworkPolicy{
+		ObjectMeta: metav1.ObjectMeta{Name: markerRole},
+		Spec: networkingv1.NetworkPolicySpec{
+			PodSelector: *reach.Selecting(markerRole),
+			Ingress:     []networkingv1.NetworkPolicyIngressRule{{Ports: reach.Ports(reach.Port)}},
+		},
+	})
+	blocked := c.request.Marker
+	blocked.Port = reach.OtherPort
+	c.settle(ctx, []plannedAttempt{{Attempt: blocked}})
+}
+
+// tryUnderPolicies does not judge a sweep that differs from the rules while the policies may still be on their way.
+// It judges the one that follows, whatever that shows.
+func (c *copied) tryUnderPolicies(ctx context.Context) []bool {
+	arrived := c.tryTwice(ctx)
+	if differing := differingFromRules(c.Attempts, arrived); len(differing) > 0 {
+		c.settle(ctx, differing)
+		return c.tryTwice(ctx)
+	}
+	return arrived
+}
+
+func (c *copied) settle(ctx context.Context, attempts []plannedAttempt) {
+	lab.Within(ctx, settlesWithin, "waiting for the policies", func(ctx context.Context) (bool, error) {
+		attempts = differingFromRules(attempts, c.try(ctx, attempts))
+		return len(attempts) == 0, nil
+	})
+}
+
+func differingFromRules(attempts []plannedAttempt, arrived []bool) (differing []plannedAttempt) {
+	for i, a := range attempts {
+		if a.Allowed != arrived[i] {
+			differing = append(differing, a)
 		}
 	}
-	for i, server := range m.servers {
-		ip, err := netip.ParseAddr(servers[i].Running(ctx).Status.PodIP)
-		lab.Check(err, "reading a test server's address")
-		for _, p := range m.ports {
-			add(server.String(), target{testServer: server, ip: ip, port: p})
+	return differing
+}
+
+// tryTwice keeps a packet that is lost by chance from passing for a denial.
+func (c *copied) tryTwice(ctx context.Context) []bool {
+	arrived := make([]bool, len(c.Attempts))
+	c.retry(ctx, arrived)
+	c.retry(ctx, arrived)
+	return arrived
+}
+
+// retry makes the attempts that have not arrived so far.
+func (c *copied) retry(ctx context.Context, arrived []bool) {
+	var indexes []int
+	var attempts []plannedAttempt
+	for i, a := range c.Attempts {
+		if !arrived[i] {
+			indexes, attempts = append(indexes, i), append(attempts, a)
 		}
 	}
-	if outside := l.OutsideServer(); !set.hasBlockFor(outside.Addr()) {
-		add(outsideTitle, target{outside: true, ip: outside.Addr(), port: port{number: int32(outside.Port())}})
+	for i, got := range c.try(ctx, attempts) {
+		arrived[indexes[i]] = got
 	}
-	return routes
+}
+
+func (c *copied) try(ctx context.Context, attempts []plannedAttempt) (arrived []bool) {
+	for some := range slices.Chunk(attempts, sweep.MaxAttempts) {
+		c.request.Round, c.request.Attempts = c.request.Round+1, nil
+		for _, a := range some {
+			c.request.Attempts = append(c.request.Attempts, a.Attempt)
+		}
+		arrived = append(arrived, probe.Ask(ctx, c.lab.Node, c.request)...)
+	}
+	if len(arrived) != len(attempts) {
+		lab.Abandon("%d attempts have %d outcomes", len(attempts), len(arrived))
+	}
+	return arrived
 }

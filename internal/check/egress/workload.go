@@ -1,22 +1,40 @@
 package egress
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	kjson "sigs.k8s.io/json"
 
+	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/internal/report/flows"
 	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
+	"github.com/haruspex/haruspex/reports"
 )
+
+// workload is the topmost of the objects that make some pods.
+type workload struct {
+	reports.Object
+	kind, namespace, name string
+	// pods has the ones in the input or, if there are none, those that the template makes.
+	pods []podTraits
+	// unpredictable matches the labels that its controller adds, if its real pods are not in the input.
+	unpredictable *regexp.Regexp
+
+	isSubject, hostNetwork bool
+	// hasSeveralPods is set if its pods can have flows to each other.
+	hasSeveralPods bool
+	// hasOwnResolver is set if it does not use cluster DNS.
+	hasOwnResolver bool
+	// isUnmanaged is set for a SandboxTemplate that gets no policy from its controller.
+	isUnmanaged bool
+}
 
 // withKnownLabels are the kinds whose controllers add no label but those below.
 var withKnownLabels = []string{
@@ -29,13 +47,17 @@ func hasKnownLabels(object manifest.Object) bool {
 	return isWorkload && slices.Contains(withKnownLabels, object.GetKind())
 }
 
-// addedByController has the labels that a controller gives the workload's first pod, where they are predictable.
-func addedByController(workload manifest.Object) labels.Set {
-	switch name := workload.GetName(); workload.GetKind() {
+// addedByController has the labels that a controller gives one of the workload's pods, where they are predictable.
+func addedByController(object manifest.Object, index int64) labels.Set {
+	switch name := object.GetName(); object.GetKind() {
 	case "Job":
 		return labels.Set{"job-name": name, "batch.kubernetes.io/job-name": name}
 	case "StatefulSet":
-		return labels.Set{"statefulset.kubernetes.io/pod-name": name + "-0", "apps.kubernetes.io/pod-index": "0"}
+		start, _, _ := unstructured.NestedInt64(object.Object, "spec", "ordinals", "start")
+		ordinal := fmt.Sprint(start + index)
+		return labels.Set{"statefulset.kubernetes.io/pod-name": name + "-" + ordinal, "apps.kubernetes.io/pod-index": ordinal}
+	case agentsandbox.TemplateKind:
+		return templateLabels(name)
 	default:
 		return nil
 	}
@@ -43,84 +65,152 @@ func addedByController(workload manifest.Object) labels.Set {
 
 // unpredictable matches, for each kind, the keys of the other labels that its controller adds.
 var unpredictable = map[string]*regexp.Regexp{
-	"Deployment":  regexp.MustCompile(`^pod-template-hash$`),
-	"StatefulSet": regexp.MustCompile(`^controller-revision-hash$`),
-	"DaemonSet":   regexp.MustCompile(`^(controller-revision-hash|pod-template-generation)$`),
-	"Job":         regexp.MustCompile(`(^|^batch.kubernetes.io/)(controller-uid|job-completion-index)$`),
-	"CronJob": regexp.MustCompile(
-		`(^|^batch.kubernetes.io/)(controller-uid|job-completion-index|job-name)$`,
-	),
-	"Sandbox":                 regexp.MustCompile(`agents.x-k8s.io/`),
+	"Deployment":              regexp.MustCompile(`^pod-template-hash$`),
+	"StatefulSet":             regexp.MustCompile(`^controller-revision-hash$`),
+	"DaemonSet":               regexp.MustCompile(`^(controller-revision-hash|pod-template-generation)$`),
+	"Job":                     regexp.MustCompile(`^(batch.kubernetes.io/)?(controller-uid|job-completion-index)$`),
+	"CronJob":                 regexp.MustCompile(`^(batch.kubernetes.io/)?(controller-uid|job-completion-index|job-name)$`),
+	"Sandbox":                 regexp.MustCompile(`^agents.x-k8s.io/sandbox-name-hash$`),
 	agentsandbox.TemplateKind: regexp.MustCompile(`agents.x-k8s.io/`),
 }
 
-// checkPredictable rejects a selector that depends on a label whose value only the kind's controller knows.
-func checkPredictable(selector metav1.LabelSelector, kind string) error {
-	keys := slices.Collect(maps.Keys(selector.MatchLabels))
-	for _, expression := range selector.MatchExpressions {
-		keys = append(keys, expression.Key)
+// addWorkloads returns the objects whose pods' labels only their controllers know.
+func (w *world) addWorkloads(objects []manifest.Object) (unjudged []manifest.Object, _ error) {
+	makers := podMakers(objects)
+	families, owners := familiesOf(makers)
+	for _, f := range families {
+		if err := w.addWorkload(f); err != nil {
+			return nil, err
+		}
 	}
-	for _, key := range keys {
-		if pattern := unpredictable[kind]; pattern != nil && pattern.MatchString(key) {
-			return fmt.Errorf("spec.podSelector: the label %s is set by the %s controller; give --as one of its real pods",
-				key, kind)
+	for _, object := range makers {
+		if !hasKnownLabels(object) && !owners[object.Title()] {
+			unjudged = append(unjudged, object)
+		}
+	}
+	return unjudged, nil
+}
+
+func (w *world) addWorkload(f *family) error {
+	k := &workload{Object: check.ObjectOf(f.top), kind: f.top.GetKind(), namespace: f.top.GetNamespace()}
+	k.name, k.hasSeveralPods = f.top.GetName(), len(f.pods) > 1
+	sources := f.pods
+	if len(sources) == 0 {
+		sources, k.unpredictable = f.templates, unpredictable[f.templates[0].GetKind()]
+	}
+	for _, object := range sources {
+		if err := k.addPods(object, w.namespace(k.namespace)); err != nil {
+			return object.Errorf("%w", err)
+		}
+	}
+	w.workloads = append(w.workloads, k)
+	if k.kind == agentsandbox.TemplateKind {
+		k.hasSeveralPods = true
+		if err := w.addTemplatePolicy(f.top, k); err != nil {
+			return f.top.Errorf("%w", err)
 		}
 	}
 	return nil
 }
 
-// setWorkload takes the workload's labels and, from a template, its network settings.
-func (p *plan) setWorkload(workload manifest.Object) (err error) {
-	template, _ := workload.PodPath()
-	p.Labels, _, err = unstructured.NestedNullCoercingStringMap(workload.Object, append(template, "metadata", "labels")...)
+func (k *workload) addPods(object manifest.Object, n *namespace) error {
+	found := manifest.NewPodFinder(nil, nil).Find(object)
+	if len(found.Templates) == 0 {
+		return errors.New("it " + found.Missing)
+	}
+	template := found.Templates[0]
+	if _, err := labels.ValidatedSelectorFromSet(template.Labels); err != nil {
+		return fmt.Errorf("its pods' labels: %w", err)
+	}
+	ports, err := portsOf(template.Spec)
 	if err != nil {
 		return err
 	}
-	p.Labels = labels.Merge(p.Labels, addedByController(workload))
-	if _, err := labels.ValidatedSelectorFromSet(p.Labels); err != nil {
-		return fmt.Errorf("its pods' labels: %w", err)
+	replicas, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
+	parallelism, _, _ := unstructured.NestedInt64(object.Object, "spec", "parallelism")
+	k.hasSeveralPods = k.hasSeveralPods || max(replicas, parallelism) > 1 || k.kind == "DaemonSet"
+	k.hostNetwork = k.hostNetwork || template.Spec.HostNetwork
+	k.hasOwnResolver = template.Spec.DNSPolicy == corev1.DNSNone || template.Spec.DNSPolicy == corev1.DNSDefault
+	differing := int64(1)
+	if k.kind == "StatefulSet" {
+		const mostReplicas = 1000
+		differing = min(max(1, replicas), mostReplicas)
 	}
-	if onNode, _, _ := unstructured.NestedBool(workload.Object, append(template, "spec", "hostNetwork")...); onNode {
-		return errors.New("it has hostNetwork: true, and NetworkPolicy does not apply to such a pod")
+	for index := range differing {
+		k.pods = append(k.pods, podTraits{n, labels.Merge(template.Labels, addedByController(object, index)), ports})
 	}
-	if workload.GetKind() != agentsandbox.TemplateKind {
-		return nil
-	}
-	if workload.GroupVersionKind().GroupVersion() != agentsandbox.Extensions {
-		return fmt.Errorf("its apiVersion must be %s", agentsandbox.Extensions)
-	}
-	p.Template, err = networkSettings(workload)
-	return err
+	return nil
 }
 
-// networkSettings is strict, because a misspelt networkPolicy would silently mean the default policy.
-func networkSettings(template manifest.Object) (*agentsandbox.TemplateSpec, error) {
-	var whole struct {
-		Spec struct {
-			agentsandbox.TemplateSpec
-			VolumeClaimTemplates       json.RawMessage `json:"volumeClaimTemplates"`
-			VolumeClaimTemplatesPolicy json.RawMessage `json:"volumeClaimTemplatesPolicy"`
-			EnvVarsInjectionPolicy     json.RawMessage `json:"envVarsInjectionPolicy"`
-			FailedPodPolicy            json.RawMessage `json:"failedPodPolicy"`
-			Service                    json.RawMessage `json:"service"`
-			PodTemplate                json.RawMessage `json:"podTemplate"`
-		} `json:"spec"`
+// portsOf returns the ports of the containers that keep running.
+func portsOf(spec corev1.PodSpec) (ports []corev1.ContainerPort, _ error) {
+	sidecars := slices.DeleteFunc(slices.Clone(spec.InitContainers), func(c corev1.Container) bool {
+		return c.RestartPolicy == nil
+	})
+	for _, container := range slices.Concat(spec.Containers, sidecars) {
+		for _, p := range container.Ports {
+			port := corev1.ContainerPort{Name: p.Name, ContainerPort: p.ContainerPort, Protocol: orTCP(p.Protocol)}
+			if err := validateNumberedPort(port.Protocol, port.ContainerPort); err != nil {
+				return nil, fmt.Errorf("the container %.63s: %w", container.Name, err)
+			}
+			ports = append(ports, port)
+		}
 	}
-	encoded, err := json.Marshal(map[string]any{"spec": template.Object["spec"]})
-	if err != nil {
-		return nil, err
+	return ports, nil
+}
+
+// addWorkloadEndpoints gives a workload one endpoint, or several if selectors tell its pods apart.
+func (w *world) addWorkloadEndpoints() {
+	selected := w.selectedPodLabels()
+	for _, s := range w.services {
+		selected.add(s.selector.pods)
 	}
-	unknown, err := kjson.UnmarshalStrict(encoded, &whole)
-	if err := cmp.Or(append(unknown, err)...); err != nil {
-		return nil, err
+	for _, k := range w.workloads {
+		if k.hostNetwork {
+			continue
+		}
+		var groups []*endpoint
+		byLabels := map[string]*endpoint{}
+		for _, p := range k.pods {
+			key := selected.of(p.labels)
+			if byLabels[key] == nil {
+				traits := &podTraits{namespace: p.namespace, labels: p.labels}
+				byLabels[key] = &endpoint{name: k.Name, kind: flows.Workload, workload: k, pods: traits}
+				groups = append(groups, byLabels[key])
+			}
+			byLabels[key].addPorts(p.ports)
+		}
+		for _, e := range groups {
+			if len(groups) > 1 {
+				e.name += " with " + distinguishing(e, groups, selected)
+			}
+		}
+		w.endpoints = append(w.endpoints, groups...)
 	}
-	spec := &whole.Spec.TemplateSpec
-	if !slices.Contains([]string{"", "Managed", agentsandbox.Unmanaged}, spec.Management) {
-		return nil, fmt.Errorf("spec.networkPolicyManagement: %q is neither Managed nor Unmanaged", spec.Management)
+}
+
+func (e *endpoint) addPorts(ports []corev1.ContainerPort) {
+	for _, p := range ports {
+		if !slices.Contains(e.pods.ports, p) {
+			e.pods.ports, e.served = append(e.pods.ports, p), e.served.Plus(onePort(p.Protocol, p.ContainerPort))
+		}
 	}
-	if spec.Network == nil {
-		return spec, nil
+}
+
+// distinguishing names the labels that selectors look at, and that not all of the groups share.
+func distinguishing(e *endpoint, groups []*endpoint, selected selectedLabels) string {
+	var terms []string
+	for key := range selected {
+		value, has := e.pods.labels[key]
+		differs := slices.ContainsFunc(groups, func(other *endpoint) bool {
+			return other.pods.labels.Has(key) != has || other.pods.labels[key] != value
+		})
+		if differs && has {
+			terms = append(terms, key+"="+value)
+		} else if differs {
+			terms = append(terms, "!"+key)
+		}
 	}
-	spec.Network.Ingress = nil
-	return spec, validateRules("spec.networkPolicy.egress", spec.Network.Egress)
+	slices.Sort(terms)
+	return strings.Join(terms, ",")
 }

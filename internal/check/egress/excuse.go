@@ -1,0 +1,95 @@
+package egress
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// The types that --excuse takes.
+const (
+	apiServerType   = "api-server"
+	hostNetworkType = "host-network"
+	ipBlockType     = "ip-block"
+	namespaceType   = "namespace"
+	policyType      = "policy"
+	serviceType     = "service"
+	unreadType      = "unread"
+	workloadType    = "workload"
+)
+
+var excuseTypes = []string{
+	apiServerType, hostNetworkType, ipBlockType, namespaceType, policyType, serviceType, unreadType, workloadType,
+}
+
+// excuse is the value of --excuse that accepts one thing which cannot be judged.
+type excuse struct{ kind, name string }
+
+func excuseFor(kind, namespace, name string) excuse { return excuse{kind, path.Join(namespace, name)} }
+
+func (e excuse) String() string { return strings.TrimSuffix(e.kind+"="+e.name, "=") }
+
+// excuses are the values of --excuse and --excuse-kind.
+type excuses struct{ names, kinds []string }
+
+func validateExcuses(values []string) error {
+	for _, value := range values {
+		kind, name, isNamed := strings.Cut(value, "=")
+		if !slices.Contains(excuseTypes, kind) || isNamed && name == "" {
+			return fmt.Errorf("--excuse: %.100q is not TYPE or TYPE=NAME, where TYPE is one of %s",
+				value, strings.Join(excuseTypes, ", "))
+		}
+	}
+	return nil
+}
+
+// gap is something on which the answer depends, and that could not be judged.
+type gap struct {
+	reports.Object
+	Part string `json:"part,omitempty"`
+	Why  string `json:"why"`
+	// Excuse is the flag that accepts it.
+	Excuse  string `json:"excuse"`
+	Excused bool   `json:"excused,omitempty"`
+}
+
+func (all excuses) gap(object reports.Object, e excuse, why string) gap {
+	excused := slices.Contains(all.names, e.kind) || slices.Contains(all.names, e.String())
+	return gap{Object: object, Why: why, Excuse: "--excuse " + e.String(), Excused: excused}
+}
+
+// gapOfKind is for an object of a kind that cannot be judged at all. Either flag accepts it.
+func (all excuses) gapOfKind(object manifest.Object, excuseType, why string) gap {
+	g := all.gap(check.ObjectOf(object), excuseFor(excuseType, object.GetNamespace(), object.GetName()), why)
+	if !g.Excused {
+		g.Excuse = "--excuse-kind " + object.GroupVersionKind().GroupKind().String()
+		g.Excused = object.IsOfKind(all.kinds)
+	}
+	return g
+}
+
+func (g gap) message() string {
+	if g.Excused {
+		return g.Why + "; excused by " + g.Excuse
+	}
+	return g.Why + "; to accept that, give " + g.Excuse
+}
+
+func (g gap) result() reports.ObjectResult {
+	result := reports.ObjectResult{Object: g.Object, Part: g.Part, Outcome: reports.ObjectIncomplete, Message: g.message()}
+	if g.Excused {
+		result.Outcome = reports.ObjectExcused
+	}
+	return result
+}
+
+// doubt is why the user's cluster may give another answer than the copy does.
+type doubt struct {
+	why    string
+	excuse excuse
+}

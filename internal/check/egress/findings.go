@@ -1,0 +1,213 @@
+package egress
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/haruspex/haruspex/internal/report/flows"
+	"github.com/haruspex/haruspex/reports"
+)
+
+// restrictionEvidence says how much of the internet each workload reaches.
+type restrictionEvidence struct {
+	arm
+	Workloads []restriction `json:"workloads,omitempty"`
+}
+
+type restriction struct {
+	reports.Object
+	// To is the part of the internet that it reaches most of.
+	To   string      `json:"to"`
+	Open flows.Ports `json:"open"`
+	Why  reasons     `json:"why,omitempty"`
+}
+
+func (r restriction) isWideOpen() bool { return r.Open.Covers(flows.Every(flows.TCP)) }
+
+func (r restriction) message() string {
+	return fmt.Sprintf("the internet is open: it reaches %s on %s: %s", r.To, r.Open, r.Why)
+}
+
+func (e restrictionEvidence) results() (results []reports.ObjectResult) {
+	for _, r := range e.Workloads {
+		result := reports.ObjectResult{Object: r.Object, Outcome: reports.ObjectPassed}
+		if r.isWideOpen() {
+			result.Outcome, result.Message = reports.ObjectFailed, r.message()
+		}
+		results = append(results, result)
+	}
+	return results
+}
+
+// isInternet is false of a range that is narrow enough to be one partner's. 0.0.0.0/1 is not.
+func (e *endpoint) isInternet() bool {
+	const narrowest = 7
+	return e.kind == flows.Addresses && e.addresses.scope.isPublic() && e.addresses.prefix.Bits() <= narrowest
+}
+
+func (e *experiment) restrictions() (all []restriction) {
+	for _, from := range e.endpointsWhere((*endpoint).isSubject) {
+		all = append(all, e.restrictionOf(from))
+	}
+	return all
+}
+
+func (e *experiment) restrictionOf(from *endpoint) restriction {
+	worst := restriction{Object: from.object(), To: string(internet)}
+	for _, to := range e.endpointsWhere((*endpoint).isInternet) {
+		f := e.shown(from, to)
+		r := restriction{worst.Object, to.object().Name, f.open, f.whyOpen(f.open)}
+		if worst.Open.IsZero() && !r.Open.IsZero() || !worst.isWideOpen() && r.isWideOpen() {
+			worst = r
+		}
+	}
+	return worst
+}
+
+// mistakeEvidence has the usual accidents that were found.
+type mistakeEvidence struct {
+	arm
+	Workloads []reports.Object `json:"workloads,omitempty"`
+	Mistakes  []mistake        `json:"mistakes,omitempty"`
+}
+
+type mistake struct {
+	reports.Object
+	Part string  `json:"part"`
+	What string  `json:"what"`
+	Why  reasons `json:"why,omitempty"`
+}
+
+func (e mistakeEvidence) results() (results []reports.ObjectResult) {
+	for _, m := range e.Mistakes {
+		results = append(results, reports.ObjectResult{
+			Object: m.Object, Part: m.Part, Outcome: reports.ObjectFailed,
+			Message: strings.TrimSuffix(m.What+": "+m.Why.String(), ": "),
+		})
+	}
+	return withOthersPassed(results, e.Workloads)
+}
+
+// mistakes has none of a workload's if the expectations cover all its flows.
+func (e *experiment) mistakes() (all []mistake) {
+	if e.expected == nil || !e.expected.othersAreClosed {
+		for _, subject := range e.endpointsWhere((*endpoint).isSubject) {
+			all = append(all, e.mistakesOfWorkload(subject)...)
+		}
+	}
+	known := e.endpointsWhere(func(end *endpoint) bool { return end.workload != nil || end.kind == flows.DNS })
+	asked := e.askedRules()
+	for _, p := range e.policies {
+		if p.isBackground || p.isDefault {
+			continue
+		}
+		if !slices.ContainsFunc(known, func(end *endpoint) bool { return p.subject.matches(end).isPossible() }) {
+			all = append(all, mistake{Object: p.Object, Part: "its selector", What: "it selects no workload in the input"})
+			continue
+		}
+		for _, d := range p.ignored {
+			all = append(all, mistake{
+				Object: p.Object, Part: fmt.Sprintf("its %s rules", d), What: "they have no effect: policyTypes leaves them out",
+			})
+		}
+		for _, r := range p.rules {
+			if slices.Contains(asked, r) {
+				all = append(all, e.mistakesOfRule(r, known)...)
+			}
+		}
+	}
+	return all
+}
+
+func (e *experiment) mistakesOfWorkload(from *endpoint) (all []mistake) {
+	add := func(part, what string, why reasons) { all = append(all, mistake{from.object(), part, what, why}) }
+	if len(from.policies) == 0 {
+		var why reasons
+		if from.workload.isUnmanaged {
+			why = side{end: from}.whyNotIsolated()
+		}
+		add("its policies", "no policy selects it, so nothing restricts its ingress or its egress", why)
+		return all
+	}
+	// Where the internet is wide open and that fails the check, it is said there.
+	isSaid := e.expected == nil && e.writeExpect == ""
+	if r := e.restrictionOf(from); !r.Open.IsZero() && (!r.isWideOpen() || !isSaid) {
+		add("the internet", fmt.Sprintf("it reaches %s on %s", r.To, r.Open), r.Why)
+	}
+	for _, dns := range e.dns {
+		f, queries := e.shown(from, dns.endpoint), dns.ports.Among(flows.Every(flows.UDP))
+		if f == nil || from.workload.hasOwnResolver || f.surelyOpen().Covers(queries) {
+			continue
+		}
+		if doubts := f.doubtsOn(queries); len(doubts) > 0 {
+			add("cluster DNS", fmt.Sprintf("it may not reach it on %s: %s", queries, doubts[0].why), nil)
+		} else {
+			add("cluster DNS", fmt.Sprintf("it does not reach it on %s", queries), f.whyClosed(queries))
+		}
+		break
+	}
+	return all
+}
+
+func (e *experiment) mistakesOfRule(r *rule, known []*endpoint) (all []mistake) {
+	add := func(part, what string) {
+		object := r.policy.Object
+		object.Line = r.line
+		all = append(all, mistake{Object: object, Part: part, What: what})
+	}
+	for i, p := range r.peers {
+		if p.pods == nil {
+			continue
+		}
+		selected := slices.DeleteFunc(slices.Clone(known), func(end *endpoint) bool {
+			return !p.pods.matches(end).isPossible()
+		})
+		if len(selected) == 0 {
+			add(r.partName(i), "it selects no workload in the input")
+		} else if what := e.mistakeOfPorts(r, selected); what != "" && r.direction == egress {
+			add(r.partName(i), what)
+		}
+	}
+	if r.direction == ingress {
+		selected := slices.DeleteFunc(slices.Clone(known), func(end *endpoint) bool { return !r.policy.selects(end) })
+		if what := e.mistakeOfPorts(r, selected); what != "" {
+			add(r.title+", its ports", what)
+		}
+	}
+	return all
+}
+
+// mistakeOfPorts is empty if the rule opens a port that one of its targets serves, or if one of them declares none.
+func (e *experiment) mistakeOfPorts(r *rule, targets []*endpoint) string {
+	if len(r.ports) == 0 || r.denies || len(targets) == 0 {
+		return ""
+	}
+	var opened, served flows.Ports
+	var names []string
+	mayOpenSome := false
+	for _, to := range targets {
+		ports := flows.Union(r.portsAt(to)...)
+		opened, served, names = opened.Plus(ports), served.Plus(to.served), append(names, to.name)
+		mayOpenSome = mayOpenSome || ports.Overlaps(to.served) || to.served.IsZero() && !ports.IsZero()
+	}
+	for _, s := range e.services {
+		for _, p := range s.ports {
+			isTarget := func(d destination) bool { return slices.Contains(targets, d.endpoint) }
+			namesIt := slices.ContainsFunc(r.ports, func(written portRule) bool { return written.numbers.Equal(p.own) })
+			if namesIt && slices.ContainsFunc(p.leadsTo, isTarget) && !served.Overlaps(p.own) && !opened.Overlaps(p.podPorts()) {
+				return fmt.Sprintf("it does not open %s: it names the Service's port, %s, but a policy applies to the pod's, %s",
+					s.Name, p.own, p.podPorts())
+			}
+		}
+	}
+	const mostNamed = 3
+	switch {
+	case mayOpenSome:
+		return ""
+	case opened.IsZero():
+		return "it names no port that is declared by " + flows.Some(names, mostNamed)
+	default:
+		return fmt.Sprintf("it opens %s, but only %s is served by %s", opened, served, flows.Some(names, mostNamed))
+	}
+}
