@@ -133,6 +133,13 @@ func (w *world) addAddressEndpoints(named []netip.Prefix) error {
 			&endpoint{name: apiServerName, kind: flows.APIServer, addresses: unknown, served: usual})
 	}
 	w.addresses = s
+	for _, r := range w.allRules() {
+		for _, p := range r.peers {
+			if p.block != nil {
+				p.block.doubtAboutPods = w.doubtAboutPods(p.block, r.policy)
+			}
+		}
+	}
 	return s.layOut()
 }
 

@@ -56,6 +56,8 @@ type gap struct {
 	// Excuse is the flag that accepts it.
 	Excuse  string `json:"excuse"`
 	Excused bool   `json:"excused,omitempty"`
+	// mayDecide is set if it is a policy that the copy lacks, or may be one.
+	mayDecide bool
 }
 
 func (all excuses) gap(object reports.Object, e excuse, why string) gap {
@@ -71,6 +73,30 @@ func (all excuses) gapOfKind(object manifest.Object, excuseType, why string) gap
 		g.Excused = object.IsOfKind(all.kinds)
 	}
 	return g
+}
+
+func (g gap) thatMayDecide() gap {
+	g.mayDecide = true
+	return g
+}
+
+// missingPolicy names a gap that could change any flow, and is not excused. It is empty if there is none.
+func (w *world) missingPolicy() string {
+	if at := slices.IndexFunc(w.gaps, func(g gap) bool { return g.mayDecide && !g.Excused }); at >= 0 {
+		return w.gaps[at].Name
+	}
+	return ""
+}
+
+// unlessMissing makes failures incomplete while a policy is missing, since that might set them right.
+func unlessMissing(results []reports.ObjectResult, missingPolicy string) []reports.ObjectResult {
+	for i, result := range results {
+		if missingPolicy != "" && result.Outcome == reports.ObjectFailed {
+			results[i].Outcome = reports.ObjectIncomplete
+			results[i].Message = missingPolicy + " could not be judged, and apart from that " + result.Message
+		}
+	}
+	return results
 }
 
 func (g gap) message() string {

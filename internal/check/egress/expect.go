@@ -76,7 +76,8 @@ func (e *experiment) resolveItem(item *expectation) error {
 	if err != nil {
 		return err
 	}
-	if s := to.service; s != nil && (len(destinations) == 0 || len(item.ports) == 0 && item.want == open && s.hasDeadPort()) {
+	needsEveryPort := len(item.ports) == 0 && item.want == open
+	if s := to.service; s != nil && (len(destinations) == 0 || needsEveryPort && s.hasDeadPort()) {
 		item.gap = new(e.serviceGap(s, "it has a targetPort that none of its pods declares"))
 		return nil
 	}
@@ -142,7 +143,8 @@ func (all *expectations) letNarrowerNamesWin() {
 // expectedEvidence has each expectation beside the flows that it covers.
 type expectedEvidence struct {
 	arm
-	Comparisons []comparison `json:"comparisons,omitempty"`
+	Comparisons   []comparison `json:"comparisons,omitempty"`
+	MissingPolicy string       `json:"missingPolicy,omitempty"`
 }
 
 // comparison has the source for its object, at the line of the expectation.
@@ -245,7 +247,7 @@ func (e expectedEvidence) results() (results []reports.ObjectResult) {
 	for _, c := range e.Comparisons {
 		results = append(results, c.results()...)
 	}
-	return results
+	return unlessMissing(results, e.MissingPolicy)
 }
 
 // results has one for each way in which flows are not as expected, or else one that passed.
@@ -306,7 +308,8 @@ func (f seenFlow) judge(want state) judgement {
 	if !isExcused || want == undecided {
 		wrong = wrong.Minus(f.Undecided)
 	}
-	inDoubt := judgement{reports.ObjectIncomplete, "it is undecided on " + f.Undecided.String(), strings.Join(doubts, "; ")}
+	inDoubt := judgement{outcome: reports.ObjectIncomplete, why: strings.Join(doubts, "; ")}
+	inDoubt.seen = "it is undecided on " + f.Undecided.String()
 	switch {
 	case !wrong.IsZero() && want == open:
 		return judgement{reports.ObjectFailed, "it is closed on " + wrong.String(), f.Why.String()}

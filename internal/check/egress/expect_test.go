@@ -39,7 +39,9 @@ func TestEveryBreakOfARightSetIsCaught(t *testing.T) {
 
 func TestExpectations(t *testing.T) {
 	const toPrivate, toData = "{to: [{ipBlock: {cidr: 10.0.0.0/8}}]}", "{to: [{namespaceSelector: {matchLabels: {a: b}}}]}"
-	const closedToDB, closedToInternet = "closed: [{from: Pod/agent, to: Pod/db}]", "closed: [{from: Pod/agent, to: internet}]"
+	const closedToDB, openToDB = "closed: [{from: Pod/agent, to: Pod/db}]", "open: [{from: Pod/agent, to: Pod/db}]"
+	const closedToInternet = "closed: [{from: Pod/agent, to: internet}]"
+	const openToAPI = "open: [{from: Pod/agent, to: api-server}]"
 	services := serviceOf("db", "{selector: {app: db}, ports: [{name: main, port: 80, targetPort: 5432}]}") +
 		serviceOf("far", "{type: ExternalName, externalName: example.com}") + serviceOf("bare", "{ports: [{port: 1}]}") +
 		serviceOf("dead", "{selector: {app: db}, ports: [{port: 1, targetPort: absent}]}")
@@ -51,7 +53,7 @@ func TestExpectations(t *testing.T) {
 		{rules: "{to: [" + toDB + "], ports: [{port: 9, protocol: SCTP}]}", expect: closedToDB, status: 1},
 		{rules: "{ports: [{port: 53, protocol: UDP}]}", expect: "closed: [{from: Pod/agent, to: dns, ports: 53}]", status: 1},
 		{rules: "{ports: [{port: 53}]}", expect: "open: [{from: Pod/agent, to: dns, ports: 53}]", status: 1},
-		{rules: "{ports: [{port: 80, endPort: 89}]}", expect: "open: [{from: Pod/agent, to: Pod/db, ports: 80-90}]", status: 1},
+		{rules: "{ports: [{port: 1, endPort: 8}]}", expect: "open: [{from: Pod/agent, to: Pod/db, ports: 1-9}]", status: 1},
 		{rules: "{ports: [{port: sql}]}", expect: "open: [{from: Pod/agent, to: Service/db, ports: [main, 80]}]"},
 		{rules: "{ports: [{port: 80}]}", expect: "open: [{from: Pod/agent, to: Service/db}]", status: 1},
 		{rules: "{ports: [{port: 22}]}", expect: "closed: [{from: Pod/agent, to: Service/db}]", status: 1},
@@ -72,18 +74,18 @@ func TestExpectations(t *testing.T) {
 
 		// Nothing passes on a guess.
 		{rules: toPrivate, expect: closedToDB, status: 3},
-		{rules: toPrivate, expect: "open: [{from: Pod/agent, to: Pod/db}]", status: 3},
+		{rules: toPrivate, expect: openToDB, status: 3},
 		{check: Check{PodCIDRs: []string{"10.244.0.0/16"}}, rules: toPrivate, expect: closedToDB, status: 3},
 		{check: Check{PodCIDRs: []string{"192.168.0.0/16"}}, rules: toPrivate, expect: closedToDB},
 		{check: Check{Excuses: []string{"ip-block"}}, rules: toPrivate, expect: closedToDB},
-		{check: Check{Excuses: []string{"ip-block"}}, rules: toPrivate, expect: "open: [{from: Pod/agent, to: Pod/db}]", status: 1},
+		{check: Check{Excuses: []string{"ip-block"}}, rules: toPrivate, expect: openToDB, status: 1},
 		{rules: toData, expect: closedToDB, status: 3},
 		{check: Check{Excuses: []string{"namespace=shop"}}, rules: toData, expect: closedToDB},
 		{rules: toPrivate, expect: "closed: [{from: Pod/agent, to: api-server}]", status: 3},
 		{check: withAddresses, rules: toPrivate, expect: "closed: [{from: Pod/agent, to: api-server}]"},
-		{rules: "{ports: [{port: 443}]}", expect: "open: [{from: Pod/agent, to: api-server}]", status: 3},
-		{check: withAddresses, rules: "{ports: [{port: 443}]}", expect: "open: [{from: Pod/agent, to: api-server}]", status: 1},
-		{rules: "{}", expect: "{undecided: [{from: Pod/agent, to: Pod/db}], closed: [{from: Pod/db, to: Pod/agent}]}", status: 1},
+		{rules: "{ports: [{port: 443}]}", expect: openToAPI, status: 3},
+		{check: withAddresses, rules: "{ports: [{port: 443}]}", expect: openToAPI, status: 1},
+		{rules: "{}", expect: "undecided: [{from: Pod/agent, to: dns}]\nclosed: [{from: Pod/db, to: dns}]", status: 1},
 	} {
 		in := networkPolicy("in", "{podSelector: {matchLabels: {app: db}}, policyTypes: [Egress]}")
 		c := run(t, test.check, agent+db+services+in+agentMay(test.rules), test.expect)
@@ -161,7 +163,8 @@ func randomPolicy(random *rand.Rand, name string) string {
 			"{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: lake}}}", "",
 			"{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8]}}", "{ipBlock: {cidr: 10.1.0.0/16}}",
 			"{ipBlock: {cidr: 128.0.0.0/1, except: [192.0.2.0/24]}}", "{ipBlock: {cidr: '::/0'}}")
-		port := one("", "{port: 80}", "{port: sql}", "{port: 70, endPort: 6000}", "{protocol: UDP}", "{port: 9, protocol: SCTP}")
+		port := one("", "{port: 80}", "{port: sql}", "{port: 70, endPort: 6000}", "{protocol: UDP}",
+			"{port: 9, protocol: SCTP}")
 		return fmt.Sprintf("{%s: [%s], ports: [%s]}", field, peer, port)
 	}
 	return networkPolicy(name, fmt.Sprintf("{podSelector: %s, policyTypes: [%s], egress: [%s, %s], ingress: [%s]}",
@@ -171,6 +174,9 @@ func randomPolicy(random *rand.Rand, name string) string {
 func TestARecordedMatrixPassesUntilAFlowChanges(t *testing.T) {
 	g, random := NewWithT(t), rand.New(rand.NewPCG(1, 2))
 	base := agent + db + serviceOf("db", "{selector: {app: db}, ports: [{port: 80, targetPort: sql}]}")
+	isInEveryRun := func(e *endpoint) bool {
+		return e.workload != nil || e.name == dnsName || e.name == "other pods in shop"
+	}
 	surelyOpen := func(c checked) map[string]string {
 		open := map[string]string{}
 		for _, f := range c.experiment.flows {

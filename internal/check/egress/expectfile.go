@@ -126,7 +126,8 @@ func (f *expectFile) readRoot(root *yaml.Node) error {
 		return err
 	}
 	if version := fields["version"]; version != nil && version.Value != expectVersion {
-		return f.errorAt(version.Line, "its version is %.20q, and this release reads version %s", version.Value, expectVersion)
+		return f.errorAt(version.Line, "its version is %.20q, and this release reads version %s",
+			version.Value, expectVersion)
 	}
 	if others := fields["others"]; others != nil {
 		if others.Value != string(closed) {

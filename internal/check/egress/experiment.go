@@ -68,7 +68,7 @@ func (w *world) applyPolicies() {
 			if m.doubt != nil && e.kind != flows.OtherPods {
 				g := w.excuses.gap(e.object(), m.doubt.excuse, p.Name+" may select it: "+m.doubt.why)
 				g.Part = p.Name
-				w.gaps = append(w.gaps, g)
+				w.gaps = append(w.gaps, g.thatMayDecide())
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func (r *rule) partName(peer int) string {
 
 func (e *experiment) exercise(r *rule, p peer) bool {
 	var candidates []ends
-	others := e.endpointsWhere(func(other *endpoint) bool { return e.peerMatches(r, p, other).holds })
+	others := e.endpointsWhere(func(other *endpoint) bool { return e.peerMatches(p, other).holds })
 	for _, end := range e.endpointsWhere(r.policy.selects) {
 		for _, other := range others {
 			pair := ends{end, other}

@@ -12,7 +12,8 @@ import (
 // restrictionEvidence says how much of the internet each workload reaches.
 type restrictionEvidence struct {
 	arm
-	Workloads []restriction `json:"workloads,omitempty"`
+	Workloads     []restriction `json:"workloads,omitempty"`
+	MissingPolicy string        `json:"missingPolicy,omitempty"`
 }
 
 type restriction struct {
@@ -37,7 +38,7 @@ func (e restrictionEvidence) results() (results []reports.ObjectResult) {
 		}
 		results = append(results, result)
 	}
-	return results
+	return unlessMissing(results, e.MissingPolicy)
 }
 
 // isInternet is false of a range that is narrow enough to be one partner's. 0.0.0.0/1 is not.
@@ -97,6 +98,11 @@ func (e *experiment) mistakes() (all []mistake) {
 		}
 	}
 	known := e.endpointsWhere(func(end *endpoint) bool { return end.workload != nil || end.kind == flows.DNS })
+	for _, k := range e.workloads {
+		if k.hostNetwork {
+			known = append(known, &endpoint{name: k.Name, workload: k, pods: &k.pods[0]})
+		}
+	}
 	asked := e.askedRules()
 	for _, p := range e.policies {
 		if p.isBackground || p.isDefault {

@@ -171,7 +171,7 @@ func (inv *inventory) listOrExplain(ctx context.Context, kind listedKind, namesp
 		name = namespace
 	}
 	inv.gaps = append(inv.gaps, inv.excuses.gap(object, excuse{unreadType, name},
-		fmt.Sprintf("they could not be listed: the API server answers %d", answer.Status().Code)))
+		fmt.Sprintf("they could not be listed: the API server answers %d", answer.Status().Code)).thatMayDecide())
 	return nil
 }
 

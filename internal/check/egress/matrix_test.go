@@ -22,7 +22,9 @@ func TestWhatRulesOpen(t *testing.T) {
 		"{to: [{podSelector: {matchLabels: {app: db}}, " + data + "}], ports: [{port: 80}]}": {
 			"other pods with app=db in lake": "80/TCP",
 		},
-		"{to: [" + toDB + ", {" + data + "}], ports: [{port: 80}]}": {"Pod shop/db": "80/TCP", "other pods in lake": "80/TCP"},
+		"{to: [" + toDB + ", {" + data + "}], ports: [{port: 80}]}": {
+			"Pod shop/db": "80/TCP", "other pods in lake": "80/TCP",
+		},
 		"{to: [{podSelector: {matchExpressions: [{key: app, operator: In, values: [db, x]}]}}]}": {
 			"Pod shop/db": "all ports", "other pods with app=x in shop": "all ports",
 		},
@@ -57,7 +59,7 @@ func TestARuleThatNamesTheServicesPort(t *testing.T) {
 	c := run(t, Check{As: "Pod/agent"}, agent+db+service+agentMay("{to: ["+toDB+"], ports: [{port: 80}]}"), "")
 	g.Expect(c.reached(fromAgent)).NotTo(HaveKey("Service shop/db"))
 	g.Expect(matrixText(c.flows())).To(ContainSubstring("Service shop/db (80/TCP is its pods' 5432/TCP)"))
-	g.Expect(c.said).To(ContainSubstring("it names the Service's port, 80/TCP, but a policy applies to the pod's, 5432/TCP"))
+	g.Expect(c.said).To(ContainSubstring("the Service's port, 80/TCP, but a policy applies to the pod's, 5432/TCP"))
 }
 
 func TestFindingsWithNoExpectations(t *testing.T) {
@@ -72,7 +74,7 @@ func TestFindingsWithNoExpectations(t *testing.T) {
 		{agent + agentMay(allButPrivate+"}"), 1, "the internet is open: it reaches internet on all ports"},
 		{agent + agentMay("{to: [{ipBlock: {cidr: 0.0.0.0/1}}, {ipBlock: {cidr: 128.0.0.0/1}}]}"), 1, "the internet is open"},
 		{agent + agentMay(allButPrivate+", ports: [{port: 443}]}"), 0, "it reaches internet on 443/TCP"},
-		{agent + networkPolicy("p", "{podSelector: {}, policyTypes: [Ingress], egress: [{}]}"), 1, "policyTypes leave them out"},
+		{agent + networkPolicy("p", "{podSelector: {}, policyTypes: [Ingress], egress: [{}]}"), 1, "leave them out"},
 		{agent + agentMay(""), 0, "cluster DNS: it does not reach it on 53/UDP"},
 		{agent + agentMay("{to: [{namespaceSelector: {matchLabels: {name: kube-system}}}]}"), 0, "no Namespace kube-system"},
 		{agent + agentMay("{to: ["+toDB+"]}"), 0, "egress rule 1: it selects no workload"},
@@ -91,10 +93,11 @@ func TestFindingsWithNoExpectations(t *testing.T) {
 func TestWhatCannotBeJudgedIsIncompleteUnlessExcused(t *testing.T) {
 	const deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {}}}\n---\n"
 	const contradiction = "{matchExpressions: [{key: a, operator: Exists}, {key: a, operator: DoesNotExist}]}"
+	byHash := networkPolicy("p", "{podSelector: {matchLabels: {pod-template-hash: a}}}")
 	denyAll := agent + networkPolicy("deny", "{podSelector: {}, policyTypes: [Egress]}")
 	for flag, manifests := range map[string]string{
 		"--excuse host-network=shop/proxy": podOf("proxy", "hostNetwork: true"),
-		"--excuse workload=shop/web":       deployment + networkPolicy("p", "{podSelector: {matchLabels: {pod-template-hash: a}}}"),
+		"--excuse workload=shop/web":       deployment + byHash,
 		"--excuse policy=shop/out":         agentMay("{to: [{podSelector: " + contradiction + "}]}"),
 
 		"--excuse-kind Prometheus.monitoring.coreos.com": "{apiVersion: monitoring.coreos.com/v1, kind: Prometheus, " +
@@ -114,6 +117,27 @@ func TestWhatCannotBeJudgedIsIncompleteUnlessExcused(t *testing.T) {
 		g.Expect(c.status).To(BeZero(), flag)
 		g.Expect(c.said).To(ContainSubstring("excused by " + flag))
 	}
+}
+
+func TestAPolicyThatIsLeftOutKeepsAFailureFromBeingCertain(t *testing.T) {
+	const admin = "{apiVersion: policy.networking.k8s.io/v1alpha1, kind: AdminNetworkPolicy, metadata: {name: a}}"
+	for _, expect := range []string{"", "others: closed"} {
+		NewWithT(t).Expect(run(t, Check{}, agent+admin, expect).status).To(Equal(3))
+		NewWithT(t).Expect(run(t, Check{Excuses: []string{"policy=a"}}, agent+admin, expect).status).To(Equal(1))
+	}
+}
+
+func TestARealPodSettlesItsWorkloadsLabels(t *testing.T) {
+	const manifests = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: web-a-b, labels: {pod-template-hash: a},
+  ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-a, uid: a, controller: true}]}}
+---
+`
+	byHash := networkPolicy("p", "{podSelector: {matchLabels: {pod-template-hash: a}}, policyTypes: [Egress]}")
+	g, c := NewWithT(t), run(t, Check{As: "Pod/web-a-b"}, manifests+byHash, "")
+	g.Expect(c.status).To(BeZero(), c.said)
+	g.Expect(c.outcome.matrix.Workloads).To(HaveExactElements(HaveField("Name", "Deployment shop/web")))
 }
 
 func TestPodsThatASelectorTellsApartGetRowsOfTheirOwn(t *testing.T) {
@@ -197,19 +221,20 @@ func TestWrongInput(t *testing.T) {
 	}
 	for manifests, want := range map[string]string{
 		agentMay("{}"): "no pod, workload or SandboxTemplate",
-		agent + agentMay("{}") + agentMay("{to: []}"):                          "it is also at",
-		agent + agentMay("{too: []}"):                                          "spec.egress[0].too: is not a field",
-		agent + agentMay("{to: [{}]}"):                                         "spec.egress[0].to[0]: it must have either",
-		agent + networkPolicy("p", "{ingress: [{from: [{}]}]}"):                "spec.ingress[0].from[0]: it must have either",
-		agent + agentMay("{to: [{ipBlock: {cidr: 10.0.0.1}}]}"):                "is not a CIDR",
-		agent + agentMay(`{ports: [{port: "80"}]}`):                            "write a number without quotes",
-		agent + agentMay("{ports: [{port: 80, protocol: tcp}]}"):               "not TCP, UDP or SCTP",
-		agent + agentMay("{ports: [{port: 80, endPort: 79}]}"):                 "endPort",
-		agent + agentMay("{to: ["+strings.Join(peers, ",")+"]}"):               "limit of 300",
-		agent + agentMay("{to: ["+strings.Join(peers[:100], ",")+"]}"):         "limit of 90 test pods",
-		agent + agentMay("{to: ["+strings.Join(nested, ",")+"]}"):              "nested too deeply",
-		podOf("agent", "hostNetwork: true"):                                    "hostNetwork",
-		template("v1beta1", "networkPolicies: {}"):                             `unknown field "spec.networkPolicies"`,
+		agent + agentMay("{}") + agentMay("{to: []}"):                  "it is also at",
+		agent + agentMay("{too: []}"):                                  "spec.egress[0].too: is not a field",
+		agent + agentMay("{to: [{}]}"):                                 "spec.egress[0].to[0]: it must have either",
+		agent + networkPolicy("p", "{ingress: [{from: [{}]}]}"):        "spec.ingress[0].from[0]: it must have either",
+		agent + agentMay("{to: [{ipBlock: {cidr: 10.0.0.1}}]}"):        "is not a CIDR",
+		agent + agentMay(`{ports: [{port: "80"}]}`):                    "write a number without quotes",
+		agent + agentMay("{ports: [{port: 80, protocol: tcp}]}"):       "not TCP, UDP or SCTP",
+		agent + agentMay("{ports: [{port: 80, endPort: 79}]}"):         "endPort",
+		agent + agentMay("{to: ["+strings.Join(peers, ",")+"]}"):       "limit of 300",
+		agent + agentMay("{to: ["+strings.Join(peers[:100], ",")+"]}"): "limit of 90 test pods",
+		agent + agentMay("{to: ["+strings.Join(nested, ",")+"]}"):      "nested too deeply",
+		podOf("agent", "hostNetwork: true"):                            "hostNetwork",
+		template("v1beta1", "networkPolicies: {}"):                     `unknown field "spec.networkPolicies"`,
+
 		template("v1beta1", "networkPolicy: {egress: [{ports: [{port: 0}]}]}"): "spec.networkPolicy.egress[0].ports[0]",
 	} {
 		NewWithT(t).Expect(load(t, Check{}, manifests, "")).Error().To(MatchError(ContainSubstring(want)))

@@ -92,7 +92,7 @@ func (s side) leaves(allows, denies func(match) bool) flows.Ports {
 
 func (w *world) ruleMatches(r *rule, e *endpoint) (found match) {
 	for _, p := range r.peers {
-		m := w.peerMatches(r, p, e)
+		m := w.peerMatches(p, e)
 		if m.isSure() {
 			return m
 		}
@@ -103,14 +103,14 @@ func (w *world) ruleMatches(r *rule, e *endpoint) (found match) {
 	return found
 }
 
-func (w *world) peerMatches(r *rule, p peer, e *endpoint) match {
+func (w *world) peerMatches(p peer, e *endpoint) match {
 	switch {
 	case p.pods != nil:
 		return p.pods.matches(e)
 	case p.block == nil:
 		return match{holds: true}
 	case e.pods != nil:
-		return match{doubt: w.doubtAboutPods(p.block, r.policy)}
+		return match{doubt: p.block.doubtAboutPods}
 	case len(e.addresses.starts) == 0:
 		return match{p.block.covers(e.addresses), doubtAboutAPIServer(p.block)}
 	default:
@@ -118,7 +118,6 @@ func (w *world) peerMatches(r *rule, p peer, e *endpoint) match {
 	}
 }
 
-// doubtAboutPods is set if pods may have addresses in the block. In the copy, none has.
 func (w *world) doubtAboutPods(b *block, of *policy) *doubt {
 	if !slices.ContainsFunc(w.addresses.classes, func(c *addressClass) bool { return c.mayHavePods && b.covers(c) }) {
 		return nil

@@ -163,7 +163,9 @@ func (w *world) lookUp(name string, want state) (found named, err error) {
 		found = membersOf(w.endpointsWhere(func(e *endpoint) bool { return e.kind == flows.APIServer }))
 	case looksLikeAddresses.MatchString(name):
 		set, _ := parseAddressSet(name) // madeUpEndpoints has checked it
-		found = membersOf(w.endpointsWhere(func(e *endpoint) bool { return e.addresses != nil && set.has(e.addresses, want) }))
+		found = membersOf(w.endpointsWhere(func(e *endpoint) bool {
+			return e.addresses != nil && set.has(e.addresses, want)
+		}))
 	case strings.HasPrefix(name, otherPods):
 		pods, _ := w.parseOtherPods(name, want) // the same
 		found = w.otherPodsWithin(otherPodsName(pods.namespace, pods.labels))

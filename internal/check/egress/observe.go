@@ -100,10 +100,10 @@ func (e *experiment) conclude(raw claim.Arms[matrixEvidence]) outcome {
 	trial := e.armOf(raw.Trial.Arrivals)
 	trial.Enforcement = raw.Trial.Enforcement
 	o.matrix = e.matrixEvidence(trial)
-	o.restriction = restrictionEvidence{trial, e.restrictions()}
+	o.restriction = restrictionEvidence{trial, e.restrictions(), e.missingPolicy()}
 	o.mistakes = mistakeEvidence{trial, o.matrix.Workloads, e.mistakes()}
 	if e.expected != nil {
-		o.expected = expectedEvidence{trial, e.compare()}
+		o.expected = expectedEvidence{trial, e.compare(), e.missingPolicy()}
 	}
 	return o
 }

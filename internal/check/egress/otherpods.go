@@ -100,8 +100,8 @@ func (w *world) addOtherPods(named []podTraits) error {
 	return nil
 }
 
-var errTooManyEndpoints = fmt.Errorf("the matrix has more than the limit of %d workloads, test pods and address ranges; "+
-	"check fewer namespaces at a time", flows.MaxEndpoints)
+var errTooManyEndpoints = fmt.Errorf("the matrix has more than the limit of %d workloads, groups of other pods "+
+	"and address ranges; check fewer namespaces at a time", flows.MaxEndpoints)
 
 // madeUpPorts gives a number to each port that a rule names. It is the same in every run.
 func (w *world) madeUpPorts() (ports []corev1.ContainerPort) {

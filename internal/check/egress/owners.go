@@ -81,6 +81,11 @@ func topOf(object manifest.Object, known map[string]manifest.Object) manifest.Ob
 		if !isOwned {
 			return top
 		}
+		// The ReplicaSet of a Deployment's pod need not be in the input.
+		deployment, isHashed := strings.CutSuffix(owner.GetName(), "-"+top.GetLabels()["pod-template-hash"])
+		if _, isKnown := known[owner.Title()]; !isKnown && isHashed && owner.GetKind() == "ReplicaSet" {
+			owner = renamed(top, "Deployment", deployment)
+		}
 		switch next, isKnown := known[owner.Title()]; {
 		case owner.GetKind() == "Pod": // its labels say nothing of the pods that it starts
 			return top

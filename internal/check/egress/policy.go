@@ -70,6 +70,8 @@ type peer struct {
 type block struct {
 	cidr   netip.Prefix
 	except []netip.Prefix
+	// doubtAboutPods is set if pods may have addresses in it. In the copy, none has.
+	doubtAboutPods *doubt
 }
 
 // portRule has numbers, or a name that the destination's pod gives a number.

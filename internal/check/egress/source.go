@@ -67,7 +67,7 @@ func (c *Check) withAs(in *check.Input, s source) (source, error) {
 			Object: reports.Object{Name: "Path " + file.Path, File: file.Path},
 			Why:    "it seems to hold a workload, a Service or a policy, and was passed over: " + file.Reason,
 			Excuse: "--exclude with that path",
-		})
+		}.thatMayDecide())
 	}
 	return s, nil
 }

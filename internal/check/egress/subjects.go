@@ -16,32 +16,34 @@ func isCalled(text, kind, namespace, name string) bool {
 	return strings.EqualFold(asked, kind) && (rest == name || rest == namespace+"/"+name)
 }
 
+func (s source) chooses(object manifest.Object) bool {
+	switch {
+	case len(s.namespaces) > 0 && !slices.Contains(s.namespaces, object.GetNamespace()):
+		return false
+	case s.asObjects != nil:
+		return slices.ContainsFunc(s.asObjects, func(o manifest.Object) bool { return o.Title() == object.Title() })
+	default:
+		name := object.GetName()
+		return s.as == "" || s.as == name || isCalled(s.as, object.GetKind(), object.GetNamespace(), name)
+	}
+}
+
 // chooseSubjects marks the workloads that the check is about, and records those of them that it cannot judge.
 func (w *world) chooseSubjects(s source, unjudged []manifest.Object) error {
-	isChosen := func(title, kind, namespace, name string) bool {
-		switch {
-		case len(s.namespaces) > 0 && !slices.Contains(s.namespaces, namespace):
-			return false
-		case s.asObjects != nil:
-			return slices.ContainsFunc(s.asObjects, func(o manifest.Object) bool { return o.Title() == title })
-		default:
-			return s.as == "" || s.as == name || isCalled(s.as, kind, namespace, name)
-		}
-	}
 	var others []string
 	var chosenUnjudged []manifest.Object
 	for _, object := range unjudged {
-		if isChosen(object.Title(), object.GetKind(), object.GetNamespace(), object.GetName()) {
+		if s.chooses(object) {
 			chosenUnjudged = append(chosenUnjudged, object)
 			w.gaps = append(w.gaps, w.excuses.gapOfKind(object, workloadType,
-				"it may make pods, and only its controller knows their labels; add one of its real pods to the input"))
+				"it may make pods, and only its controller knows their labels"))
 		} else {
 			others = append(others, object.Title())
 		}
 	}
 	var chosen []string
 	for _, k := range w.workloads {
-		if k.isSubject = isChosen(k.Name, k.kind, k.namespace, k.name); !k.isSubject {
+		if k.isSubject = slices.ContainsFunc(k.members, s.chooses); !k.isSubject {
 			others = append(others, k.Name)
 			continue
 		}

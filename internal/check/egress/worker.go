@@ -93,7 +93,8 @@ func (c *copied) startStations(ctx context.Context) {
 		}
 	}
 	c.request.Marker = sweep.Attempt{From: len(stations), To: len(stations) + 1, Protocol: "TCP", Port: reach.Port}
-	c.request.Stations = append(stations, sweep.Station{Process: plug.Process, Address: plug.PodEnd}, stationOf(ctx, marker))
+	stations = append(stations, sweep.Station{Process: plug.Process, Address: plug.PodEnd}, stationOf(ctx, marker))
+	c.request.Stations = stations
 }
 
 func stationOf(ctx context.Context, p *lab.Pod) sweep.Station {

@@ -22,6 +22,8 @@ import (
 type workload struct {
 	reports.Object
 	kind, namespace, name string
+	// members are all the objects that it stands for.
+	members []manifest.Object
 	// pods has the ones in the input or, if there are none, those that the template makes.
 	pods []podTraits
 	// unpredictable matches the labels that its controller adds, if its real pods are not in the input.
@@ -69,7 +71,7 @@ var unpredictable = map[string]*regexp.Regexp{
 	"StatefulSet":             regexp.MustCompile(`^controller-revision-hash$`),
 	"DaemonSet":               regexp.MustCompile(`^(controller-revision-hash|pod-template-generation)$`),
 	"Job":                     regexp.MustCompile(`^(batch.kubernetes.io/)?(controller-uid|job-completion-index)$`),
-	"CronJob":                 regexp.MustCompile(`^(batch.kubernetes.io/)?(controller-uid|job-completion-index|job-name)$`),
+	"CronJob":                 regexp.MustCompile(`^(batch.kubernetes.io/)?(controller-uid|job-(completion-index|name))$`),
 	"Sandbox":                 regexp.MustCompile(`^agents.x-k8s.io/sandbox-name-hash$`),
 	agentsandbox.TemplateKind: regexp.MustCompile(`agents.x-k8s.io/`),
 }
@@ -94,6 +96,7 @@ func (w *world) addWorkloads(objects []manifest.Object) (unjudged []manifest.Obj
 func (w *world) addWorkload(f *family) error {
 	k := &workload{Object: check.ObjectOf(f.top), kind: f.top.GetKind(), namespace: f.top.GetNamespace()}
 	k.name, k.hasSeveralPods = f.top.GetName(), len(f.pods) > 1
+	k.members = slices.Concat([]manifest.Object{f.top}, f.pods, f.templates)
 	sources := f.pods
 	if len(sources) == 0 {
 		sources, k.unpredictable = f.templates, unpredictable[f.templates[0].GetKind()]

@@ -183,8 +183,8 @@ func (w *world) add(object manifest.Object) error {
 	case kind == networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"):
 		return w.addNetworkPolicy(object)
 	case isPolicyKind(kind.Kind):
-		w.gaps = append(w.gaps, w.excuses.gapOfKind(object, policyType,
-			fmt.Sprintf("a policy of %s cannot be tried, so the matrix is that of the other policies", kind.GroupVersion())))
+		why := fmt.Sprintf("a policy of %s cannot be tried, so the matrix is that of the other policies", kind.GroupVersion())
+		w.gaps = append(w.gaps, w.excuses.gapOfKind(object, policyType, why).thatMayDecide())
 	}
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/haruspex/haruspex/internal/report/flows"
 )
 
-const expectHeader = `# The flows that haruspex check egress saw. Remove those that should not be open, and give this file to --expect.
-`
+const expectHeader = "# The flows that haruspex check egress saw.\n" +
+	"# Remove those that should not be open, and give this file to --expect.\n"
 
 // writtenEntry is an entry as --write-expect has it.
 type writtenEntry struct {

@@ -47,7 +47,8 @@ func TestWordsForPorts(t *testing.T) {
 func TestRowsAndPicture(t *testing.T) {
 	g := NewWithT(t)
 	m := Of([]byte(`{"trial": {"matrix": {
-		"endpoints": [{"name": "internet", "kind": "addresses"}, {"name": "a", "kind": "workload"}, {"name": "b", "kind": "workload"}],
+		"endpoints": [{"name": "internet", "kind": "addresses"}, {"name": "a", "kind": "workload"},
+			{"name": "b", "kind": "workload"}],
 		"flows": [{"from": "a", "to": "internet", "open": "443/TCP", "undecided": "53/UDP"}, {"from": "a", "to": "b"},
 			{"from": "internet", "to": "a"}]}}}`))
 	g.Expect(m.Rows()).To(Equal([]Row{

@@ -68,7 +68,8 @@ func Breaks(seed uint64) (breaks []Break) {
 	for _, m := range mistakes {
 		parts := strings.Split(Manifests, m.right)
 		at := 1 + random.IntN(len(parts)-1)
-		breaks = append(breaks, Break{m.name, strings.Join(parts[:at], m.right) + m.wrong + strings.Join(parts[at:], m.right)})
+		before, after := strings.Join(parts[:at], m.right), strings.Join(parts[at:], m.right)
+		breaks = append(breaks, Break{m.name, before + m.wrong + after})
 	}
 	return breaks
 }
