@@ -9,4 +9,4 @@ closed:
   - from: workloads
     to: [internet except 203.0.113.0/24, 169.254.169.254]
   - from: StatefulSet/db
-    to: [Deployment/agent, api-server]
+    to: [Deployment/agent, dns, api-server]

@@ -84,10 +84,14 @@ var (
 
 	noMistakes = claim.Describe(claim.Claim[mistakeEvidence]{
 		ID:        "check-egress/no-common-mistakes",
-		Statement: "Each workload has a policy and reaches DNS but not the internet, and each rule opens a served port.",
-		Method:    claim.Method{Trial: "The matrix and the rules are searched for each of those mistakes.", Control: control},
-		Remedy:    "These findings do not affect the result. To make a flow do so, list it in the file of --expect.",
-		Level:     claim.Advisory, Profile: catalog.Check, Needs: needs,
+		Statement: "The policies have none of the common mistakes, apart from any that the other claims judge.",
+		Method: claim.Method{
+			Trial: "It looks for workloads with no policy, with no DNS or with the internet open, " +
+				"and for rules that select nothing or open no port that is served.",
+			Control: control,
+		},
+		Remedy: "These findings do not affect the result. To make a flow do so, list it in the file of --expect.",
+		Level:  claim.Advisory, Profile: catalog.Check, Needs: needs,
 		Control:  arrive[mistakeEvidence](),
 		Emulated: mistakeEvidence.Emulated,
 		Objects:  mistakeEvidence.results,

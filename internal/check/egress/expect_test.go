@@ -180,9 +180,6 @@ func TestARecordedMatrixPassesUntilAFlowChanges(t *testing.T) {
 	surelyOpen := func(c checked) map[string]string {
 		open := map[string]string{}
 		for _, f := range c.experiment.flows {
-			isInEveryRun := func(e *endpoint) bool {
-				return e.workload != nil || e.name == dnsName || e.name == "other pods in shop"
-			}
 			if c.shown(f.from, f.to) != nil && isInEveryRun(f.from) && isInEveryRun(f.to) {
 				open[f.from.name+" "+f.to.name] = f.surelyOpen().String()
 			}

@@ -143,7 +143,8 @@ func (e *experiment) mistakesOfWorkload(from *endpoint) (all []mistake) {
 	}
 	for _, dns := range e.dns {
 		f, queries := e.shown(from, dns.endpoint), dns.ports.Among(flows.Every(flows.UDP))
-		if f == nil || from.workload.hasOwnResolver || f.surelyOpen().Covers(queries) {
+		isListed := e.expected != nil && len(e.expected.byFlow[f]) > 0
+		if f == nil || isListed || from.workload.hasOwnResolver || f.surelyOpen().Covers(queries) {
 			continue
 		}
 		if doubts := f.doubtsOn(queries); len(doubts) > 0 {

@@ -71,7 +71,7 @@ func readLive(t *testing.T, c Check, forbidden string) (*experiment, error) {
 	for _, object := range objects {
 		stored = append(stored, object.Unstructured)
 	}
-	lists := map[schema.GroupVersionResource]string{}
+	lists := map[schema.GroupVersionResource]string{{Version: "v1", Resource: "namespaces"}: "NamespaceList"}
 	for _, kind := range builtInKinds {
 		lists[kind.resource] = kind.resource.Resource + "List"
 	}

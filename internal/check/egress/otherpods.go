@@ -17,7 +17,7 @@ import (
 const otherPods, otherNamespaces = "other pods", "other namespaces"
 
 // maxLookAlikes is how many are kept although the rules treat them as they do any other pod.
-const maxLookAlikes = 3
+const maxLookAlikes = 2
 
 // madeUpName is the name label of a namespace that is made up.
 var madeUpName = labels.Set{corev1.LabelMetadataName: "haruspex-elsewhere"}
