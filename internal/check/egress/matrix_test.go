@@ -200,6 +200,10 @@ func TestDiffShowsFlowsThatOpened(t *testing.T) {
 	opened, closed := flows.Compare(tight, matrixOf("{to: ["+toDB+", {ipBlock: {cidr: 10.0.0.0/8}}]}"), false)
 	g.Expect(append(opened, closed...)).To(BeEmpty(), "the same addresses, written in another way")
 
+	one, both := run(t, Check{As: "agent"}, agent+db, ""), run(t, Check{}, agent+db, "")
+	opened, _ = flows.Compare(one.flows(), both.flows(), false)
+	g.Expect(opened).To(BeEmpty(), "a source that was not tried before has not changed")
+
 	wide := matrixOf("{}")
 	opened, closed = flows.Compare(tight, wide, false)
 	g.Expect(closed).To(BeEmpty())

@@ -11,12 +11,16 @@ type Change struct {
 	Lines []Line
 }
 
-// Compare returns the flows that opened, and those that closed. A flow that was not tried counts as closed.
+// Compare returns the flows that opened, and those that closed. It leaves out a source that either run has and
+// did not try, as with --as. Any other flow that was not tried counts as closed.
 // The address ranges of a redacted report are placeholders, so they are matched only by their names.
 func Compare(before, after *Matrix, redacted bool) (opened, closed []Change) {
 	matches := match(before, after, redacted)
 	was, is := before.bySource(), after.bySource()
 	for _, from := range matches {
+		if from.before != "" && was[from.before] == nil || from.after != "" && is[from.after] == nil {
+			continue
+		}
 		var gained, lost lines
 		for _, to := range matches {
 			old, now := was[from.before][to.before], is[from.after][to.after]

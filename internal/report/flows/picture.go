@@ -22,6 +22,9 @@ type Picture struct {
 	Cells  []Cell
 }
 
+// MayShrink reports whether it can still be read if it is made to fit a page.
+func (p Picture) MayShrink() bool { return p.Width <= 1800 }
+
 // Label is the name of a row, which ends at its place, or of a column, which starts there.
 type Label struct {
 	X, Y int
