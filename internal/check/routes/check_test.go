@@ -95,7 +95,7 @@ func TestWithNoTranslationIngress2gatewayIsRun(t *testing.T) {
 		g.Expect(os.WriteFile(filepath.Join(dir, translator), []byte("#!/bin/sh\nPATH=/usr/bin:/bin\n"+body), 0o755)).
 			To(Succeed())
 	}
-	script(`[ "$KUBECONFIG" = /dev/null ] && grep -q shop.example.com "${4#--input-file=}" && cat ` +
+	script(`[ "$KUBECONFIG" = /dev/null ] && grep -q "number: 8080" "${4#--input-file=}" && cat ` +
 		examples + `gateway.yaml
 printf '\033[90m┌─ WARN ──\n│  Invalid nginx.ingress.kubernetes.io/proxy-body-size "8m": no 8M\n' >&2
 printf '│  source: NGINX\n│  object: Ingress: shop/shop\n└─\n┌─ INFO\n│  A hint\n└─\n' >&2`)

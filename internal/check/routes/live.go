@@ -82,7 +82,7 @@ func (e *liveExperiment) Observe(ctx context.Context, run check.Run) error {
 	}
 	if err != nil {
 		run.Record(endpointsAnswerAlike.ID, check.Inconclusive(err.Error()))
-		return nil //nolint:nilerr // It is the claim's reason.
+		return nil
 	}
 	trial := liveEvidence{e.scope, pairs}
 	if areAlike {

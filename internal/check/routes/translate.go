@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"strings"
 
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/haruspex/haruspex/internal/check"
@@ -29,7 +31,7 @@ func translate(ctx context.Context, in *check.Input, loaded input, providers str
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	if err := errors.Join(writeIngressesAndServices(file, loaded.objects), file.Close()); err != nil {
+	if err := errors.Join(writeIngressesAndServices(file, loaded), file.Close()); err != nil {
 		return nil, err
 	}
 	run := command.New(translator, "print", "--all-namespaces", "--providers="+providers, "--input-file="+file.Name())
@@ -61,12 +63,16 @@ func translate(ctx context.Context, in *check.Input, loaded input, providers str
 	return translated, err
 }
 
-func writeIngressesAndServices(w io.Writer, objects []manifest.Object) error {
-	for _, object := range objects {
+func writeIngressesAndServices(w io.Writer, loaded input) error {
+	for _, object := range loaded.objects {
 		if kind := object.GetKind(); kind != "Ingress" && kind != "Service" {
 			continue
 		}
-		text, err := sigsyaml.Marshal(object.Object)
+		content := object.DeepCopy().Object
+		numberPorts(content, func(service, port string) int32 {
+			return loaded.plan.PortNumber(object.GetNamespace()+"/"+service, port)
+		})
+		text, err := sigsyaml.Marshal(content)
 		if err != nil {
 			return err
 		}
@@ -75,4 +81,25 @@ func writeIngressesAndServices(w io.Writer, objects []manifest.Object) error {
 		}
 	}
 	return nil
+}
+
+// numberPorts replaces the name of each backend's port, because ingress2gateway v1.1 finds no Service in a file.
+func numberPorts(value any, numberOf func(service, port string) int32) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			numberPorts(item, numberOf)
+		}
+	case map[string]any:
+		service, _, _ := unstructured.NestedString(value, "service", "name")
+		port, _, _ := unstructured.NestedString(value, "service", "port", "name")
+		if port != "" && numberOf(service, port) != 0 {
+			value["service"] = networkingv1.IngressServiceBackend{
+				Name: service, Port: networkingv1.ServiceBackendPort{Number: numberOf(service, port)},
+			}
+		}
+		for _, field := range value {
+			numberPorts(field, numberOf)
+		}
+	}
 }

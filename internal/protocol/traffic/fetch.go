@@ -22,7 +22,7 @@ const (
 	ProtocolHeader = "Haruspex-Protocol"
 )
 
-// ReturnHeader, in a request, names a header that the server then sets in its reply. It may be repeated.
+// ReturnHeader is sent to name a header that the server then sets in its reply. It may be repeated.
 const ReturnHeader = "Haruspex-Return"
 
 // The protocols by which a request may reach a server, besides plain HTTP/1.

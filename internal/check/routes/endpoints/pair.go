@@ -139,7 +139,7 @@ func (p Pair) whyUndecided() (excuse, why string) {
 	before, after := p.Old[0], p.New[0]
 	// Two controllers do not write the same page, so one that both return is the backend's.
 	isFromABackend := before.Status < http.StatusInternalServerError && before.Body == after.Body &&
-		!(before.IsOwnPage && after.IsOwnPage) && p.isSteady(body) && before.Status != http.StatusTooManyRequests
+		(!before.IsOwnPage || !after.IsOwnPage) && p.isSteady(body) && before.Status != http.StatusTooManyRequests
 	switch {
 	case len(p.differences()) > 0, !p.isSteady(status), !p.isSteady(location), before.Status/100 == 2 && !p.isSteady(body):
 		return "response=varies", "an endpoint's responses to one request differ among themselves"

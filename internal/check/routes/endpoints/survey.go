@@ -19,9 +19,10 @@ import (
 
 // The limits on what each endpoint gets.
 const (
-	DefaultRate, MaxRate = 10, 100
-	maxSent              = 30_000
-	maxTimeouts          = 10
+	DefaultRate = 10
+	MaxRate     = 100
+	maxSent     = 30_000
+	maxTimeouts = 10
 )
 
 // Each request is sent usualRounds times to each side, and confirmingRounds times if they seem to differ.

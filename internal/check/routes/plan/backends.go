@@ -50,6 +50,12 @@ func (p *Plan) declared(port servicePort) (declared corev1.ServicePort, found bo
 	return corev1.ServicePort{Name: port.name, Port: port.number}, false
 }
 
+// PortNumber looks up a named port of a Service, given as "namespace/name". It is 0 if the files lack it.
+func (p *Plan) PortNumber(service, name string) int32 {
+	declared, _ := p.declared(servicePort{service: service, name: name})
+	return declared.Port
+}
+
 // A controller reads some annotations from the Service.
 var forAController = regexp.MustCompile(`ingress|konghq|projectcontour|haproxy|backend-config|app-protocols`)
 

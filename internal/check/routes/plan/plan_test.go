@@ -150,6 +150,14 @@ func TestTheTranslationFollowsTheGatewayAPI(t *testing.T) {
 	})
 }
 
+func TestAnExpressionMatchesTheWholePathExceptOnTraefik(t *testing.T) {
+	for class, wanted := range map[string]string{"any": "404", "traefik": "v"} {
+		p := planOf(t, Options{}, ingressOf("a", "", "", "a.test Prefix /v v"), gatewayOf(class, plain),
+			routeOf("r", "a.test", ruleOf("path: {type: RegularExpression, value: /v}", "v")))
+		expectAnswers(t, answers(p, func(c Case) Meant { return c.Gateway }), map[string]string{"a.test/v/below": wanted})
+	}
+}
+
 func TestTheControllerComesFromTheIngresses(t *testing.T) {
 	const class = "apiVersion: networking.k8s.io/v1\nkind: IngressClass\nmetadata: {name: %s}\nspec: {controller: %s}"
 	of := func(annotations, more string, others ...string) Controller {
