@@ -80,7 +80,9 @@ func Compare(ctx context.Context, l *lab.Lab, s Setup) claim.Arms[[]Pair] {
 	}
 	control[0].IsContested, control[1].IsContested = true, true
 	for _, door := range []*routes.Door{&ingress, &gateway} {
-		door.Await(ctx, control[0].Request, planted)
+		lab.Await(ctx, "Traefik to serve the control's route", func(ctx context.Context) (bool, error) {
+			return door.Fetch(ctx, 1, control[0].Request)[0][0].Backend == planted, nil
+		})
 		door.Detail = &traffic.Detail{Headers: s.Headers}
 	}
 	pairs := s.through(ctx, ingress, gateway, slices.Concat(s.Cases, control))
