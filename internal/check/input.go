@@ -25,6 +25,8 @@ type Input struct {
 	manifest.Reader
 	// Clusters is for a check that reads its objects from a running cluster.
 	Clusters Clusters
+	// PodNetwork returns that of the cluster which the check will run on. If no flag decides, it is the one wanted.
+	PodNetwork func(wanted string) (string, error)
 	// Notes are printed once the check has loaded. They name input that has no effect.
 	Notes []string
 
@@ -33,7 +35,10 @@ type Input struct {
 }
 
 // NewInput returns an Input that reads only files and stdin. Package interrupt ends such a read at Ctrl-C.
-func NewInput(stdin io.Reader) *Input { return &Input{Reader: manifest.Reader{Stdin: stdin}} }
+func NewInput(stdin io.Reader) *Input {
+	asWanted := func(wanted string) (string, error) { return wanted, nil }
+	return &Input{Reader: manifest.Reader{Stdin: stdin}, PodNetwork: asWanted}
+}
 
 // AddFlags declares the flags for folders and charts. Call it after the check has declared its own.
 func (in *Input) AddFlags(flags Flags) {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/run/worker"
@@ -29,7 +31,7 @@ import (
 func Execute(ctx context.Context, c Check, options run.Options, in *Input, display *progress.Display) error {
 	options.Cluster.Existing.ReadOnly = true
 	clusters := &namedClusters{options: &options.Cluster}
-	in.Clusters = clusters
+	in.Clusters, in.PodNetwork = clusters, clusters.podNetwork
 	if err := in.setRelease(options.Cluster.Version); err != nil {
 		return Invalid(err)
 	}
@@ -83,6 +85,18 @@ func (n *namedClusters) Source() (*Cluster, error) {
 	source := target.Options{Existing: n.options.Existing}
 	n.options.Existing = target.ExistingOptions{}
 	return n.connect(source)
+}
+
+func (n *namedClusters) podNetwork(wanted string) (string, error) {
+	if n.options.Kept == "" {
+		n.options.Network = cmp.Or(n.options.Network, wanted)
+		return n.options.Network, nil
+	}
+	kept, err := cluster.Find(n.options.Kept)
+	if err != nil {
+		return "", err
+	}
+	return kept.PodNetwork, nil
 }
 
 func (n *namedClusters) connect(options target.Options) (*Cluster, error) {

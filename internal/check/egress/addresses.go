@@ -76,6 +76,7 @@ type addressClass struct {
 	// starts has the first address of each of its ranges. It is empty for an API server whose address is not known.
 	starts      []netip.Addr
 	mayHavePods bool
+	isAPIServer bool
 	standIn     netip.Addr
 }
 
@@ -126,7 +127,7 @@ func (w *world) addAddressEndpoints(named []netip.Prefix) error {
 		w.endpoints = append(w.endpoints, w.endpointOf(c, s))
 	}
 	if len(w.apiServers) == 0 {
-		unknown := &addressClass{prefix: everyAddress[0]}
+		unknown := &addressClass{prefix: everyAddress[0], isAPIServer: true}
 		s.classes = append(s.classes, unknown)
 		usual := flows.One(flows.TCP, 443).Plus(flows.One(flows.TCP, 6443))
 		w.endpoints = append(w.endpoints,
@@ -216,6 +217,7 @@ func (w *world) endpointOf(c *addressClass, s *addressSpace) *endpoint {
 	e := &endpoint{name: c.prefix.String(), kind: flows.Addresses, addresses: c}
 	for _, server := range w.apiServers {
 		if c.prefix.IsSingleIP() && server.Addr() == c.prefix.Addr() {
+			c.isAPIServer = true
 			e.kind, e.served = flows.APIServer, e.served.Plus(flows.One(flows.TCP, int(server.Port())))
 		}
 	}

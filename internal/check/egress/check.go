@@ -88,6 +88,9 @@ func (c *Check) Load(ctx context.Context, in *check.Input) (check.Experiment, er
 	if err != nil {
 		return nil, err
 	}
+	if err := w.chooseNetwork(in, source.objects); err != nil {
+		return nil, err
+	}
 	if err := w.load(source); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package egress
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/haruspex/haruspex/internal/report/flows"
 )
@@ -114,15 +115,18 @@ func (e *experiment) flow(from, to *endpoint) *flow {
 // exerciseRules sees to it that some flow meets each peer of each rule. A peer that none can meet is a gap.
 func (e *experiment) exerciseRules() {
 	for _, r := range e.askedRules() {
-		for i, p := range r.peers {
-			if e.exercise(r, p) {
-				continue
-			}
-			object := r.policy.Object
-			object.Line = r.line
-			g := e.excuses.gap(object, r.policy.excuse(), "it was not exercised: no pod or address can be made to meet it")
-			g.Part = r.partName(i)
+		addGap := func(part, why string) {
+			g := e.excuses.gap(r.policy.Object, r.policy.excuse(), why)
+			g.Part, g.Line = part, r.line
 			e.gaps = append(e.gaps, g)
+		}
+		if len(r.unexercised) > 0 {
+			addGap(r.title, "this was not exercised: "+strings.Join(slices.Compact(r.unexercised), "; "))
+		}
+		for i, p := range r.peers {
+			if p.unknown == nil && !e.exercise(r, p) {
+				addGap(r.partName(i), "it was not exercised: no pod or address can be made to meet it")
+			}
 		}
 	}
 }

@@ -107,10 +107,18 @@ func (w *world) peerMatches(p peer, e *endpoint) match {
 	switch {
 	case p.pods != nil:
 		return p.pods.matches(e)
+	case p.isAPIServer:
+		return match{holds: e.kind == flows.APIServer}
+	case p.unknown != nil && slices.Contains(p.unknown.kinds, e.kind):
+		return match{doubt: &p.unknown.doubt}
+	case p.unknown != nil:
+		return match{}
 	case p.block == nil:
 		return match{holds: true}
 	case e.pods != nil:
 		return match{doubt: p.block.doubtAboutPods}
+	case w.isCilium && e.kind == flows.APIServer && p.block.covers(e.addresses):
+		return match{true, apiServerOnANode}
 	case len(e.addresses.starts) == 0:
 		return match{p.block.covers(e.addresses), doubtAboutAPIServer(p.block)}
 	default:
@@ -119,7 +127,8 @@ func (w *world) peerMatches(p peer, e *endpoint) match {
 }
 
 func (w *world) doubtAboutPods(b *block, of *policy) *doubt {
-	if !slices.ContainsFunc(w.addresses.classes, func(c *addressClass) bool { return c.mayHavePods && b.covers(c) }) {
+	mayCoverPods := func(c *addressClass) bool { return c.mayHavePods && b.covers(c) }
+	if w.isCilium || !slices.ContainsFunc(w.addresses.classes, mayCoverPods) { // Cilium never matches a pod by address
 		return nil
 	}
 	why := "an ipBlock of %s covers addresses of pods, and only some network plugins match pods by address"

@@ -3,6 +3,7 @@ package egress
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -104,15 +105,15 @@ func (e *experiment) makePlan() error {
 		}
 	}
 	for _, policy := range e.policies {
-		index, hasPods := p.namespaces[e.findNamespace(policy.namespace)]
-		if !hasPods && policy.namespace != "" {
-			continue
-		}
 		copied, err := policy.copyFor(e.addresses)
 		if err != nil {
 			return fmt.Errorf("%s: %w", policy.Name, err)
 		}
-		p.Policies = append(p.Policies, plannedPolicy{index, copied})
+		for _, n := range e.namespaces {
+			if index, hasPods := p.namespaces[n]; hasPods && (policy.namespace == n.title || policy.namespace == "") {
+				p.Policies = append(p.Policies, plannedPolicy{index, copied})
+			}
+		}
 	}
 	return nil
 }
@@ -207,8 +208,21 @@ func (p *planner) station(e *endpoint, prefix string) int {
 		p.namespaces[n], p.Namespaces = len(p.Namespaces), append(p.Namespaces, renamedLabels(n.labels))
 	}
 	p.Stations = append(p.Stations, station{Pod: len(p.Pods)})
-	p.Pods = append(p.Pods, plannedPod{p.namespaces[n], e.pods.labels, p.portsOf(e)})
+	p.Pods = append(p.Pods, plannedPod{p.namespaces[n], p.labelsOf(e), p.portsOf(e)})
 	return p.stations[key]
+}
+
+// labelsOf renames the label of the ServiceAccount, since Cilium would set that from the test pod's own.
+func (p *planner) labelsOf(e *endpoint) labels.Set {
+	set := maps.Clone(e.pods.labels)
+	if account, has := set[serviceAccountLabel]; has {
+		delete(set, serviceAccountLabel)
+		if !slices.Contains(p.podLabels[serviceAccountLabel], account) { // it may be too long for a label
+			account = anyValue
+		}
+		set[renamedKey(serviceAccountLabel)] = account
+	}
+	return set
 }
 
 // portsOf returns the endpoint's ports that a rule names.

@@ -58,12 +58,22 @@ type rule struct {
 	peers  []peer
 	// ports is empty if it is about all of them.
 	ports []portRule
+	// unexercised names its parts that the copy lacks.
+	unexercised []string
 }
 
 // peer has one field set. The zero value stands for everything.
 type peer struct {
-	pods  *podSelector
-	block *block
+	pods        *podSelector
+	block       *block
+	isAPIServer bool
+	unknown     *unknownPeer
+}
+
+// unknownPeer is left out of the copy. It may be any endpoint of some kinds.
+type unknownPeer struct {
+	doubt
+	kinds []flows.Kind
 }
 
 // block is a range of addresses, less some.

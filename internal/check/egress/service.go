@@ -34,6 +34,7 @@ var dnsServices = []ktypes.NamespacedName{
 type service struct {
 	reports.Object
 	namespace, name string
+	labels          labels.Set
 	spec            corev1.ServiceSpec
 	selector        podSelector
 	ports           []servicePort
@@ -63,6 +64,7 @@ func (w *world) addService(object manifest.Object) error {
 		}
 	}
 	s := &service{Object: check.ObjectOf(object), namespace: typed.Namespace, name: typed.Name, spec: typed.Spec}
+	s.labels = typed.Labels
 	if s.selector, err = newPodSelector(s.namespace, nil, metav1.SetAsLabelSelector(s.spec.Selector)); err != nil {
 		return fmt.Errorf("spec.selector: %w", err)
 	}
@@ -155,7 +157,8 @@ var dnsPorts = flows.One(flows.TCP, 53).Plus(flows.One(flows.UDP, 53))
 
 // findDNS takes the pods of cluster DNS from the input, or else assumes the usual ones.
 func (w *world) findDNS() {
-	usual := &podTraits{w.namespace(metav1.NamespaceSystem), labels.Set{"k8s-app": "kube-dns"}, []corev1.ContainerPort{
+	usualLabels := labels.Set{"k8s-app": "kube-dns", serviceAccountLabel: "coredns"}
+	usual := &podTraits{w.namespace(metav1.NamespaceSystem), usualLabels, []corev1.ContainerPort{
 		{Name: "dns", ContainerPort: 53, Protocol: corev1.ProtocolUDP},
 		{Name: "dns-tcp", ContainerPort: 53, Protocol: corev1.ProtocolTCP},
 	}}

@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -139,6 +140,8 @@ func (k *workload) addPods(object manifest.Object, n *namespace) error {
 		const mostReplicas = 1000
 		differing = min(max(1, replicas), mostReplicas)
 	}
+	account := cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount, "default")
+	template.Labels = labels.Merge(template.Labels, labels.Set{serviceAccountLabel: account})
 	for index := range differing {
 		k.pods = append(k.pods, podTraits{n, labels.Merge(template.Labels, addedByController(object, index)), ports})
 	}

@@ -23,6 +23,8 @@ type world struct {
 	excuses    excuses
 	podRanges  []netip.Prefix
 	apiServers []netip.AddrPort
+	// isCilium is set if the copy will be on a cluster with that pod network.
+	isCilium bool
 
 	namespaces []*namespace
 	workloads  []*workload
@@ -131,6 +133,13 @@ func (w *world) load(s source) error {
 			return object.Errorf("%w", err)
 		}
 	}
+	for _, object := range objects {
+		if w.isCilium && isCiliumPolicy(object) {
+			if err := w.addCiliumPolicy(object); err != nil {
+				return object.Errorf("%w", err)
+			}
+		}
+	}
 	unjudged, err := w.addWorkloads(objects)
 	if err != nil {
 		return err
@@ -182,7 +191,7 @@ func (w *world) add(object manifest.Object) error {
 		return w.addEndpointSlice(object)
 	case kind == networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"):
 		return w.addNetworkPolicy(object)
-	case isPolicyKind(kind.Kind):
+	case isPolicyKind(kind.Kind) && (!w.isCilium || !isCiliumPolicy(object)):
 		why := fmt.Sprintf("a policy of %s cannot be tried, so the matrix is that of the other policies", kind.GroupVersion())
 		w.gaps = append(w.gaps, w.excuses.gapOfKind(object, policyType, why).thatMayDecide())
 	}
