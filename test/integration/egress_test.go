@@ -61,3 +61,10 @@ func TestEgressBreaksAreCaught(t *testing.T) {
 		})
 	}
 }
+
+func TestCiliumPoliciesGetAClusterThatFollowsThem(t *testing.T) {
+	m := newMachine(t)
+	p := m.start("check", "egress", "-f", "testdata/cilium-policies.yaml")
+	m.Expect(m.report(p, 0).Environment.Network).To(Equal("cilium"))
+	m.Expect(p.printed()).To(MatchRegexp(`all ports but 22/TCP +to Pod lake/db`))
+}
