@@ -201,7 +201,8 @@ func (inv *inventory) getIfAllowed(
 
 func (inv *inventory) keep(object *unstructured.Unstructured) {
 	phase, _, _ := unstructured.NestedString(object.Object, "status", "phase")
-	if object.GetKind() == "Pod" && (phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed)) {
+	hasEnded := phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed)
+	if object.GetKind() == "Pod" && (hasEnded || object.GetDeletionTimestamp() != nil) {
 		return
 	}
 	object.SetManagedFields(nil)

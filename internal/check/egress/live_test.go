@@ -32,6 +32,8 @@ const liveObjects = `
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: done, namespace: shop}, status: {phase: Succeeded}}
 ---
+{apiVersion: v1, kind: Pod, metadata: {name: going, namespace: shop, deletionTimestamp: "2026-01-01T00:00:00Z"}}
+---
 {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: p, namespace: shop},
   spec: {podSelector: {matchLabels: {injected: "yes"}}, egress: [{to: [{ipBlock: {cidr: 192.0.2.1/32}},
     {namespaceSelector: {}, podSelector: {matchLabels: {app: coredns}}}]}]}}
