@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -28,79 +27,7 @@ func isCiliumPolicy(object manifest.Object) bool {
 	return object.GetAPIVersion() == ciliumAPI && (kind == ciliumKind || kind == "CiliumClusterwideNetworkPolicy")
 }
 
-// These types are Cilium's API. Its own module would bring much of the agent with it.
-type (
-	ciliumSpec struct {
-		EndpointSelector  *metav1.LabelSelector `json:"endpointSelector,omitempty"`
-		NodeSelector      *metav1.LabelSelector `json:"nodeSelector,omitempty"`
-		Ingress           []ciliumIngress       `json:"ingress,omitempty"`
-		IngressDeny       []ciliumIngress       `json:"ingressDeny,omitempty"`
-		Egress            []ciliumRule          `json:"egress,omitempty"`
-		EgressDeny        []ciliumRule          `json:"egressDeny,omitempty"`
-		EnableDefaultDeny map[direction]bool    `json:"enableDefaultDeny,omitempty"`
-		Description       string                `json:"description,omitempty"`
-		Labels            json.RawMessage       `json:"labels,omitempty"`
-		Log               json.RawMessage       `json:"log,omitempty"`
-	}
-	// ciliumRule is an egress rule. An ingress rule converts to one.
-	ciliumRule struct {
-		Endpoints      []metav1.LabelSelector `json:"toEndpoints,omitempty"`
-		CIDR           []string               `json:"toCIDR,omitempty"`
-		CIDRSet        []ciliumCIDR           `json:"toCIDRSet,omitempty"`
-		Entities       []string               `json:"toEntities,omitempty"`
-		Services       []ciliumService        `json:"toServices,omitempty"`
-		FQDNs          []json.RawMessage      `json:"toFQDNs,omitempty"`
-		Groups         []json.RawMessage      `json:"toGroups,omitempty"`
-		Nodes          []json.RawMessage      `json:"toNodes,omitempty"`
-		Ports          []ciliumPorts          `json:"toPorts,omitempty"`
-		ICMPs          []json.RawMessage      `json:"icmps,omitempty"`
-		Authentication json.RawMessage        `json:"authentication,omitempty"`
-	}
-	ciliumIngress struct {
-		Endpoints      []metav1.LabelSelector `json:"fromEndpoints,omitempty"`
-		CIDR           []string               `json:"fromCIDR,omitempty"`
-		CIDRSet        []ciliumCIDR           `json:"fromCIDRSet,omitempty"`
-		Entities       []string               `json:"fromEntities,omitempty"`
-		Services       []ciliumService        `json:"-"`
-		FQDNs          []json.RawMessage      `json:"-"`
-		Groups         []json.RawMessage      `json:"fromGroups,omitempty"`
-		Nodes          []json.RawMessage      `json:"fromNodes,omitempty"`
-		Ports          []ciliumPorts          `json:"toPorts,omitempty"`
-		ICMPs          []json.RawMessage      `json:"icmps,omitempty"`
-		Authentication json.RawMessage        `json:"authentication,omitempty"`
-	}
-	ciliumCIDR struct {
-		CIDR          string          `json:"cidr,omitempty"`
-		Except        []string        `json:"except,omitempty"`
-		GroupRef      string          `json:"cidrGroupRef,omitempty"`
-		GroupSelector json.RawMessage `json:"cidrGroupSelector,omitempty"`
-	}
-	ciliumService struct {
-		ByName *struct {
-			Name      string `json:"serviceName"`
-			Namespace string `json:"namespace"`
-		} `json:"k8sService"`
-		ByLabels *struct {
-			Selector  metav1.LabelSelector `json:"selector"`
-			Namespace string               `json:"namespace"`
-		} `json:"k8sServiceSelector"`
-	}
-	ciliumPorts struct {
-		Ports          []ciliumPort    `json:"ports,omitempty"`
-		Rules          json.RawMessage `json:"rules,omitempty"`
-		TerminatingTLS json.RawMessage `json:"terminatingTLS,omitempty"`
-		OriginatingTLS json.RawMessage `json:"originatingTLS,omitempty"`
-		ServerNames    json.RawMessage `json:"serverNames,omitempty"`
-		Listener       json.RawMessage `json:"listener,omitempty"`
-	}
-	ciliumPort struct {
-		Port     string `json:"port"`
-		EndPort  int32  `json:"endPort,omitempty"`
-		Protocol string `json:"protocol,omitempty"`
-	}
-)
-
-// chooseNetwork asks for Cilium if a policy needs it, unless the user has excused that policy.
+// chooseNetwork asks for Cilium if a policy needs it, unless the user has excused that policy's kind.
 func (w *world) chooseNetwork(in *check.Input, objects []manifest.Object) error {
 	needsCilium := func(o manifest.Object) bool { return isCiliumPolicy(o) && !o.IsOfKind(w.excuses.kinds) }
 	at, wanted := slices.IndexFunc(objects, needsCilium), ""
@@ -112,8 +39,9 @@ func (w *world) chooseNetwork(in *check.Input, objects []manifest.Object) error 
 		return err
 	}
 	if w.isCilium = network == ciliumNetwork; at >= 0 && !w.isCilium {
-		return objects[at].Errorf("it takes a cluster whose pod network is Cilium; leave out --cluster and --network, " +
-			"or name a cluster from `haruspex cluster up --network cilium`")
+		return objects[at].Errorf("it takes a cluster whose pod network is Cilium; leave out --cluster and --network, "+
+			"or name a cluster from `haruspex cluster up --network cilium`, "+
+			"or give --excuse-kind %s", objects[at].GetKind())
 	}
 	return nil
 }
@@ -295,72 +223,4 @@ func (r *rule) readCiliumPorts(written ciliumPorts) error {
 		}
 	}
 	return nil
-}
-
-// ciliumCopy is the part of a rule that can be exercised.
-type ciliumCopy struct {
-	endpoints []metav1.LabelSelector
-	entities  []string
-	// cidrs has the user's ranges.
-	cidrs                    []ciliumCIDR
-	apiServer, isForEveryone bool
-	ports                    []ciliumPort
-}
-
-// rules has one for each kind of peer. An empty rule allows nothing, and still turns on the default denial.
-func (c ciliumCopy) rules(addresses *addressSpace) (rules []ciliumRule) {
-	var ports []ciliumPorts
-	if len(c.ports) > 0 {
-		ports = []ciliumPorts{{Ports: c.ports}}
-	}
-	var cidrs []ciliumCIDR
-	for _, written := range c.cidrs {
-		written.CIDR, written.Except = addresses.standInFor(written.CIDR), addresses.standInsFor(written.Except)
-		cidrs = append(cidrs, written)
-	}
-	for _, class := range addresses.classes {
-		if c.apiServer && class.isAPIServer {
-			cidrs = append(cidrs, ciliumCIDR{CIDR: class.standIn.String() + "/32"})
-		}
-	}
-	for _, r := range []ciliumRule{{Endpoints: c.endpoints}, {Entities: c.entities}, {CIDRSet: cidrs}} {
-		if kinds, _ := r.kindsOfPeer(); kinds > 0 {
-			r.Ports = ports
-			rules = append(rules, r)
-		}
-	}
-	switch {
-	case c.isForEveryone:
-		return []ciliumRule{{Ports: ports}}
-	case rules == nil:
-		return []ciliumRule{{}}
-	default:
-		return rules
-	}
-}
-
-// copyCiliumPolicy makes a namespaced policy even of a cluster-wide one. The plan has it in each namespace.
-func copyCiliumPolicy(
-	spec ciliumSpec, copies map[string][]ciliumCopy, addresses *addressSpace,
-) (*unstructured.Unstructured, error) {
-	outgoing := func(list string) (rules []ciliumRule) {
-		for _, c := range copies[list] {
-			rules = append(rules, c.rules(addresses)...)
-		}
-		return rules
-	}
-	incoming := func(list string) (rules []ciliumIngress) {
-		for _, r := range outgoing(list) {
-			rules = append(rules, ciliumIngress(r))
-		}
-		return rules
-	}
-	spec.Egress, spec.EgressDeny = outgoing("egress"), outgoing("egressDeny")
-	spec.Ingress, spec.IngressDeny = incoming("ingress"), incoming("ingressDeny")
-	encoded, err := json.Marshal(map[string]any{"apiVersion": ciliumAPI, "kind": ciliumKind, "spec": spec})
-	if err != nil {
-		return nil, err
-	}
-	copied := &unstructured.Unstructured{}
-	return copied, copied.UnmarshalJSON(encoded)
 }

@@ -70,6 +70,12 @@ func TestCiliumsRulesThatCannotBeExercisedAreIncomplete(t *testing.T) {
 	}
 }
 
+func TestTheDestinationsUnexercisedRuleCountsWithAs(t *testing.T) {
+	manifests := agent + db + agentMay("{to: ["+toDB+"]}") + ciliumPolicy(ciliumKind,
+		"spec: {endpointSelector: {}, ingress: [{fromEndpoints: [{}], authentication: {mode: required}}]}")
+	NewWithT(t).Expect(runByModel(t, Check{As: "agent"}, manifests, "").status).To(Equal(3))
+}
+
 func TestAClusterWidePolicyStaysInTheRunsNamespaces(t *testing.T) {
 	g := NewWithT(t)
 	c := runByModel(t, Check{}, agent+ciliumPolicy("CiliumClusterwideNetworkPolicy",

@@ -93,6 +93,51 @@ func TestExpectations(t *testing.T) {
 	}
 }
 
+func TestANameCoversAllThatItSays(t *testing.T) {
+	from := func(want state, to string) string { return fmt.Sprintf("%s: [{from: Pod/agent, to: %s}]", want, to) }
+	on := func(port string) string { return agentMay("{ports: [{port: " + port + "}]}") }
+	to := func(peer string) string { return agentMay("{to: [" + peer + "]}") }
+	const api, proxy = "Service/kubernetes, ports: 443", "podSelector: {matchLabels: {app: proxy}}"
+	const lake = "{apiVersion: v1, kind: Namespace, metadata: {name: lake, labels: {team: data}}}\n---\n"
+	const rollout = "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: {template: {}}}\n---\n"
+	const brokers = "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: kafka}, spec: {replicas: 3}}\n---\n"
+	billing := strings.Replace(db, "name: db", "name: db, namespace: billing", 1)
+	dns := strings.Replace(serviceOf("kube-dns", "{selector: {a: b}, ports: [{port: 53, targetPort: 1053}]}"),
+		"name: kube-dns", "name: kube-dns, namespace: kube-system", 1)
+	onlyAgent := networkPolicy("in", "{podSelector: {}, ingress: [{from: [{podSelector: {matchLabels: {app: agent}}}]}]}")
+	for _, test := range []struct {
+		check             Check
+		manifests, expect string
+		status            int
+	}{
+		{withAddresses, on("443"), from(open, api), 1},
+		{withAddresses, on("6443"), from(open, api), 0},
+		{withAddresses, on("6443"), from(closed, api), 1},
+		{Check{}, on("443"), from(open, api), 3},
+		{Check{}, dns + on("1053"), from(closed, "dns, ports: 53"), 1},
+		{Check{}, dns + on("1053"), from(open, "dns, ports: 53"), 0},
+		{Check{}, dns + to("{namespaceSelector: {}, podSelector: {matchLabels: {k8s-app: kube-dns}}}"), from(open, "dns"), 1},
+		{Check{}, billing + to("{namespaceSelector: {}, "+proxy+"}"), from(closed, "other pods in billing"), 1},
+		{Check{}, to("{podSelector: {matchLabels: {a: b, c: d}}}"), from(closed, "other pods with a=b in shop"), 1},
+		{Check{}, to("{" + proxy + "}"), from(closed, "other pods with a=b in shop"), 1},
+		{Check{}, to("{" + proxy + "}"), from(closed, "other pods with app=x in shop"), 0},
+		{
+			Check{}, lake + to("{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: lake}}}"),
+			from(closed, "other pods in other namespaces with team=data"), 1,
+		},
+		{Check{}, on("web"), from(closed, "other pods in shop, ports: 8000"), 3},
+		{Check{}, on("web"), from(open, "other pods in shop, ports: web"), 0},
+		{Check{As: "agent"}, db + rollout + agentMay(""), from(closed, "workloads"), 3},
+		{Check{As: "agent"}, rollout + agentMay(""), from(closed, "Rollout/web"), 3},
+		{Check{}, brokers + onlyAgent, "open: [{from: workloads, to: StatefulSet/kafka, ports: 1}]", 1},
+	} {
+		c := run(t, test.check, agent+test.manifests, test.expect)
+		NewWithT(t).Expect(c.status).To(Equal(test.status), "%s\n%s\n%s", test.manifests, test.expect, c.said)
+	}
+	NewWithT(t).Expect(load(t, Check{As: "agent"}, agent+db, "closed: [{from: workloads, to: dns}]")).Error().
+		To(MatchError(ContainSubstring("--as")))
+}
+
 func TestWrongExpectations(t *testing.T) {
 	manifests := agent + db + strings.Replace(db, "name: db", "name: db, namespace: lake", 1) +
 		serviceOf("s", "{selector: {app: agent}, ports: [{port: 80}]}")

@@ -23,14 +23,14 @@ type experiment struct {
 type ends struct{ from, to *endpoint }
 
 func newExperiment(w *world, file *expectFile, writeExpect string) (*experiment, error) {
-	ranges, pods, err := file.madeUpEndpoints(w)
+	wanted, err := file.madeUpEndpoints(w)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.addAddressEndpoints(ranges); err != nil {
+	if err := w.addAddressEndpoints(wanted.ranges); err != nil {
 		return nil, err
 	}
-	if err := w.addOtherPods(pods); err != nil {
+	if err := w.addOtherPods(wanted.pods, wanted.closedGroups); err != nil {
 		return nil, err
 	}
 	if len(w.endpoints) > flows.MaxEndpoints {
@@ -114,17 +114,24 @@ func (e *experiment) flow(from, to *endpoint) *flow {
 
 // exerciseRules sees to it that some flow meets each peer of each rule. A peer that none can meet is a gap.
 func (e *experiment) exerciseRules() {
-	for _, r := range e.askedRules() {
+	asked, deciding := e.askedRules(), map[*rule]bool{}
+	for _, f := range e.byEnds {
+		for _, effect := range slices.Concat(f.sides[0].effects, f.sides[1].effects) {
+			deciding[effect.rule] = true
+		}
+	}
+	for _, r := range e.allRules() {
+		isAsked := slices.Contains(asked, r)
 		addGap := func(part, why string) {
 			g := e.excuses.gap(r.policy.Object, r.policy.excuse(), why)
 			g.Part, g.Line = part, r.line
 			e.gaps = append(e.gaps, g)
 		}
-		if len(r.unexercised) > 0 {
+		if len(r.unexercised) > 0 && (isAsked || deciding[r]) {
 			addGap(r.title, "this was not exercised: "+strings.Join(slices.Compact(r.unexercised), "; "))
 		}
 		for i, p := range r.peers {
-			if p.unknown == nil && !e.exercise(r, p) {
+			if isAsked && p.unknown == nil && !e.exercise(r, p) {
 				addGap(r.partName(i), "it was not exercised: no pod or address can be made to meet it")
 			}
 		}

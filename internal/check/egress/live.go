@@ -27,6 +27,9 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
+// fromCluster is the Source of the objects.
+const fromCluster = "the cluster"
+
 // listedKind is a kind that is read from a cluster.
 type listedKind struct {
 	resource    schema.GroupVersionResource
@@ -65,6 +68,7 @@ func (c *Check) readCluster(ctx context.Context, in *check.Input) (source, error
 		return source{}, errors.New("-A or --from-namespace takes --kubeconfig or --cluster")
 	}
 	inv := &inventory{cluster: cluster, excuses: excuses{names: c.Excuses}}
+	inv.isLive = true
 	inv.namespaces = slices.Compact(slices.Sorted(slices.Values(c.FromNamespaces)))
 	if err := inv.read(ctx); err != nil {
 		return source{}, check.Unavailable(disclose.NewFilter(nil, inv.namespaces...).Error(err))
@@ -207,5 +211,5 @@ func (inv *inventory) keep(object *unstructured.Unstructured) {
 	}
 	object.SetManagedFields(nil)
 	delete(object.Object, "status")
-	inv.objects = append(inv.objects, manifest.Object{Unstructured: object, Source: "the cluster"})
+	inv.objects = append(inv.objects, manifest.Object{Unstructured: object, Source: fromCluster})
 }

@@ -2,6 +2,8 @@ package egress
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -103,7 +105,19 @@ func TestALiveCluster(t *testing.T) {
 	g.Expect(c.status).To(BeZero(), c.said)
 	g.Expect(c.outcome.matrix.Workloads).To(HaveExactElements(HaveField("Name", "Deployment shop/web")))
 	g.Expect(c.reached("Deployment shop/web")).To(
-		And(HaveKeyWithValue("dns", "1053/UDP"), HaveKeyWithValue("api-server", "all ports")))
+		And(HaveKeyWithValue("dns pods", "1053/UDP"), HaveKeyWithValue("api-server", "all ports")))
+
+	file := func(text string) string {
+		path := filepath.Join(t.TempDir(), "file.yaml")
+		g.Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
+		return path
+	}
+	edited, expecting := shop, shop
+	edited.As = file("{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {}}}")
+	g.Expect(runLive(edited, "none").status).To(Equal(1), "the running pods have labels that the file's lack")
+	expecting.Expect = file(
+		"open: [{from: Deployment/web, to: other pods with app=coredns in kube-system, ports: 1053/UDP}]")
+	g.Expect(runLive(expecting, "none").said).To(ContainSubstring("the namespace kube-system was not read"))
 
 	c = runLive(Check{AllNamespaces: true}, "none")
 	g.Expect(c.status).To(Equal(3))

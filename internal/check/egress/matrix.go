@@ -84,7 +84,7 @@ func (e *experiment) shown(from, to *endpoint) *flow {
 func (f *flow) surelyOpen() flows.Ports { return f.open.Minus(f.undecided) }
 
 func (e *experiment) matrix() *flows.Matrix {
-	m := &flows.Matrix{}
+	m, hasUndecidedService := &flows.Matrix{}, false
 	for _, end := range e.endpoints {
 		m.Endpoints = append(m.Endpoints, end.inMatrix())
 	}
@@ -107,18 +107,19 @@ func (e *experiment) matrix() *flows.Matrix {
 		for _, s := range services {
 			if f, isTried := e.flowToService(from, s); isTried {
 				m.Flows = append(m.Flows, f)
+				hasUndecidedService = hasUndecidedService || !f.Undecided.IsZero()
 			}
 		}
 	}
 	m.Notes = e.matrixNotes()
+	if hasUndecidedService {
+		m.Notes = append(m.Notes, "A Service is also shown as undecided if only some of its pods are reached.")
+	}
 	return m
 }
 
 func (e *endpoint) inMatrix() flows.Endpoint {
-	shown := flows.Endpoint{Name: e.name, Kind: e.kind}
-	if e.within != nil {
-		shown.Within = e.within.name
-	}
+	shown := flows.Endpoint{Name: e.name, Kind: e.kind, Group: e.group}
 	if e.addresses != nil {
 		shown.Bits = e.addresses.prefix.Bits()
 		for _, start := range e.addresses.starts {

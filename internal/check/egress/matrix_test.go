@@ -140,6 +140,25 @@ func TestARealPodSettlesItsWorkloadsLabels(t *testing.T) {
 	g.Expect(c.outcome.matrix.Workloads).To(HaveExactElements(HaveField("Name", "Deployment shop/web")))
 }
 
+func TestOneRealPodDoesNotHideTheOtherReplicas(t *testing.T) {
+	const manifests = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: 3}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: db-0, labels: {statefulset.kubernetes.io/pod-name: db-0},
+  ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: a, controller: true}]}}
+---
+`
+	first := networkPolicy("p", "{podSelector: {matchLabels: {"+podNameLabel+": db-0}}, policyTypes: [Egress]}")
+	NewWithT(t).Expect(run(t, Check{}, manifests+first, "").said).To(
+		ContainSubstring("StatefulSet shop/db with another " + podNameLabel + ": the internet is open"))
+}
+
+func TestAnEditedTemplateOutdatesThePolicyThatItControls(t *testing.T) {
+	const old = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: t-network-policy,
+  ownerReferences: [{apiVersion: a/v1, kind: SandboxTemplate, name: t, uid: a, controller: true}]},
+  spec: {podSelector: {}, policyTypes: [Egress]}}`
+	NewWithT(t).Expect(run(t, Check{}, template("v1beta1", "service: true")+old, "").status).To(Equal(1))
+}
+
 func TestPodsThatASelectorTellsApartGetRowsOfTheirOwn(t *testing.T) {
 	const set = "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, " +
 		"spec: {replicas: 3, template: {metadata: {labels: {app: db}}}}}\n---\n"
@@ -210,6 +229,19 @@ func TestDiffShowsFlowsThatOpened(t *testing.T) {
 	g.Expect(opened).To(HaveExactElements(HaveField("Lines", HaveExactElements(HaveField("To", And(
 		ContainElements("internet", "dns", "other pods with app=db in other namespaces"),
 		Not(ContainElement("Pod shop/db")), Not(ContainElement("10.0.0.0/9"))))))))
+	inLake := "{matchLabels: {kubernetes.io/metadata.name: lake}}"
+	for _, narrow := range []string{
+		inLake + ", podSelector: {matchLabels: {app: x}}", "{}, podSelector: {matchLabels: {app: x, a: b}}",
+	} {
+		anywhere := matrixOf("{to: [{namespaceSelector: {}, podSelector: {matchLabels: {app: x}}}]}")
+		opened, _ = flows.Compare(anywhere, matrixOf("{to: [{namespaceSelector: "+narrow+"}]}"), false)
+		g.Expect(opened).To(BeEmpty(), narrow)
+	}
+	withAPI := func(second string) *flows.Matrix {
+		return run(t, Check{APIServers: []string{"10.0.0.1:1", second}}, agent+agentMay("{ports: [{port: 1}]}"), "").flows()
+	}
+	opened, closed = flows.Compare(withAPI("10.0.0.2:1"), withAPI("10.0.0.3:1"), false)
+	g.Expect(append(opened, closed...)).To(BeEmpty(), "an API server has moved")
 	for _, redacted := range []bool{false, true} {
 		opened, closed = flows.Compare(wide, tight, redacted)
 		g.Expect(closed).To(HaveLen(1))

@@ -36,6 +36,8 @@ type side struct {
 	effects []effect
 	// allowed is for the copy. The user's cluster allows all of sure, and nothing beyond possible.
 	allowed, sure, possible flows.Ports
+	// unread is set if the end may have policies that were not read.
+	unread *doubt
 }
 
 type effect struct {
@@ -68,14 +70,19 @@ func (w *world) newSide(d direction, end, other, to *endpoint) side {
 		}
 	}
 	holds := func(m match) bool { return m.holds }
-	s.allowed = s.leaves(holds, holds)
-	s.sure = s.leaves(match.isSure, match.isPossible)
-	s.possible = s.leaves(match.isPossible, match.isSure)
+	s.allowed = s.openPorts(holds, holds)
+	s.sure = s.openPorts(match.isSure, match.isPossible)
+	s.possible = s.openPorts(match.isPossible, match.isSure)
+	if end.kind == flows.OtherPods && w.isUnread(end.pods.namespace) && !end.pods.namespace.isMadeUp() {
+		name := end.pods.namespace.title
+		s.sure = flows.Ports{}
+		s.unread = &doubt{"the namespace " + name + " was not read; give it to --from-namespace", excuse{unreadType, name}}
+	}
 	return s
 }
 
-// leaves returns the ports that are open if only some of the rules that allow, and of those that deny, apply.
-func (s side) leaves(allows, denies func(match) bool) flows.Ports {
+// openPorts are those that are open if only some of the rules that allow, and of those that deny, apply.
+func (s side) openPorts(allows, denies func(match) bool) flows.Ports {
 	var allowed, denied flows.Ports
 	if len(s.isolating) == 0 {
 		allowed = flows.All
@@ -96,7 +103,8 @@ func (w *world) ruleMatches(r *rule, e *endpoint) (found match) {
 		if m.isSure() {
 			return m
 		}
-		if found.holds = found.holds || m.holds; found.doubt == nil {
+		found.holds = found.holds || m.holds
+		if found.doubt == nil {
 			found.doubt = m.doubt
 		}
 	}
@@ -154,6 +162,9 @@ func doubtAboutAPIServer(b *block) *doubt {
 func (f *flow) doubtsOn(ports flows.Ports) (doubts []doubt) {
 	for _, s := range f.sides {
 		inQuestion := ports.Among(f.undecided).Minus(s.sure)
+		if s.unread != nil && !inQuestion.IsZero() {
+			doubts = append(doubts, *s.unread)
+		}
 		for _, e := range s.effects {
 			if e.doubt != nil && e.ports.Overlaps(inQuestion) && !slices.Contains(doubts, *e.doubt) {
 				doubts = append(doubts, *e.doubt)

@@ -81,7 +81,7 @@ func (w *world) parseOtherPods(text string, want state) (pods podTraits, err err
 	}
 	if name := parts[2]; name != "" {
 		// A misspelt namespace would be closed, and pass.
-		if len(validation.IsDNS1123Label(name)) > 0 || want == closed && !w.knowsOfNamespace(name) {
+		if len(validation.IsDNS1123Label(name)) > 0 || (want == closed || w.isLive) && !w.knowsOfNamespace(name) {
 			return pods, errors.New("nothing in the input names that namespace")
 		}
 		pods.namespace = w.namespace(name)
@@ -101,9 +101,9 @@ func (w *world) knowsOfNamespace(name string) bool {
 }
 
 // madeUpEndpoints returns the address ranges and the other pods that the file names. The file may be nil.
-func (f *expectFile) madeUpEndpoints(w *world) (ranges []netip.Prefix, pods []podTraits, _ error) {
+func (f *expectFile) madeUpEndpoints(w *world) (all madeUp, _ error) {
 	if f == nil {
-		return nil, nil, nil
+		return all, nil
 	}
 	for _, e := range f.entries {
 		for _, name := range slices.Concat(e.from, e.to) {
@@ -111,20 +111,29 @@ func (f *expectFile) madeUpEndpoints(w *world) (ranges []netip.Prefix, pods []po
 			if looksLikeAddresses.MatchString(name) {
 				var set addressSet
 				set, err = parseAddressSet(name)
-				if ranges = append(ranges, set.except...); set.within.IsValid() {
-					ranges = append(ranges, set.within)
+				all.ranges = append(all.ranges, set.except...)
+				if set.within.IsValid() {
+					all.ranges = append(all.ranges, set.within)
 				}
 			} else if strings.HasPrefix(name, otherPods) {
 				var traits podTraits
 				traits, err = w.parseOtherPods(name, e.want)
-				pods = append(pods, traits)
+				all.pods = append(all.pods, traits)
+				if e.want == closed && f.othersLine == 0 { // with that line, whatever a rule opens must be listed anyway
+					all.closedGroups = append(all.closedGroups, traits)
+				}
 			}
 			if err != nil {
-				return nil, nil, f.errorAt(e.line, "%.100q: %w", name, err)
+				return all, f.errorAt(e.line, "%.100q: %w", name, err)
 			}
 		}
 	}
-	return ranges, pods, nil
+	return all, nil
+}
+
+type madeUp struct {
+	ranges             []netip.Prefix
+	pods, closedGroups []podTraits
 }
 
 // named is what a name stands for.
@@ -132,8 +141,10 @@ type named struct {
 	members []member
 	// service is set if ports are those of a Service.
 	service *service
-	// isGroup is set if it stands for several workloads, whose flows to themselves are not meant.
+	// isGroup is set if it stands for several workloads, each of which may have only one pod.
 	isGroup bool
+	// translate is set if it is a Service that the input need not have. It gives a member's ports for its own.
+	translate func(m member, own flows.Ports) flows.Ports
 	// gap is set if it exists, and cannot be judged.
 	gap *gap
 }
@@ -141,7 +152,7 @@ type named struct {
 // member has the ports that the endpoint serves under that name.
 type member struct {
 	destination
-	// distance is above 0 for other pods that are within the group that was named.
+	// distance is above 0 for other pods that are only part of the group that was named. The wider that is, the higher.
 	distance int
 }
 
@@ -154,13 +165,20 @@ func membersOf(endpoints []*endpoint) (all named) {
 
 func (w *world) lookUp(name string, want state) (found named, err error) {
 	inNamespace, isGroup := strings.CutPrefix(name, allWorkloads+" in ")
+	if !isGroup {
+		inNamespace = ""
+	}
 	switch {
 	case strings.EqualFold(name, dnsName):
 		for _, d := range w.dns {
 			found.members = append(found.members, member{destination: d})
 		}
-	case strings.EqualFold(name, apiServerName), isCalled(name, "Service", metav1.NamespaceDefault, apiServiceName):
+		found.translate = translateDNS
+	case strings.EqualFold(name, apiServerName), isAPIService(name):
 		found = membersOf(w.endpointsWhere(func(e *endpoint) bool { return e.kind == flows.APIServer }))
+		if isAPIService(name) {
+			found.translate = translateAPI
+		}
 	case looksLikeAddresses.MatchString(name):
 		set, _ := parseAddressSet(name) // madeUpEndpoints has checked it
 		found = membersOf(w.endpointsWhere(func(e *endpoint) bool {
@@ -174,6 +192,7 @@ func (w *world) lookUp(name string, want state) (found named, err error) {
 			return e.workload != nil && (!isGroup || e.workload.namespace == inNamespace)
 		}))
 		found.isGroup = true
+		w.addGapsOfGroup(inNamespace)
 	default:
 		return w.lookUpObject(name)
 	}
@@ -184,11 +203,13 @@ func (w *world) lookUp(name string, want state) (found named, err error) {
 }
 
 func (w *world) otherPodsWithin(name string) (found named) {
+	group := w.endpointsWhere(func(e *endpoint) bool { return e.name == name })[0] // addOtherPods has added it
 	for _, e := range w.endpoints {
-		for group, distance := e, 0; group != nil; group, distance = group.within, distance+1 {
-			if group.name == name {
-				found.members = append(found.members, member{destination{endpoint: e}, distance})
-			}
+		if e == group {
+			found.members = append(found.members, member{destination{endpoint: e}, 0})
+		} else if e.kind == flows.OtherPods && group.group.Includes(e.group) {
+			distance := max(1, len(e.group.Terms)+len(e.group.Implied)-len(group.group.Terms))
+			found.members = append(found.members, member{destination{endpoint: e}, distance})
 		}
 	}
 	return found
@@ -203,7 +224,8 @@ func (w *world) lookUpObject(name string) (named, error) {
 	for _, k := range w.workloads {
 		if isCalled(name, k.kind, k.namespace, k.name) {
 			titles = append(titles, k.Name)
-			if found = membersOf(w.endpointsWhere(func(e *endpoint) bool { return e.workload == k })); k.hostNetwork {
+			found = membersOf(w.endpointsWhere(func(e *endpoint) bool { return e.workload == k }))
+			if k.hostNetwork {
 				found.gap = new(w.hostNetworkGap(k))
 			}
 		}
@@ -211,9 +233,15 @@ func (w *world) lookUpObject(name string) (named, error) {
 	for _, s := range w.services {
 		if isCalled(name, "Service", s.namespace, s.name) {
 			titles, found = append(titles, s.Name), membersOf(s.backends)
-			if found.service = s; s.unknown != "" {
+			found.service = s
+			if s.unknown != "" {
 				found.gap = new(w.serviceGap(s, s.unknown))
 			}
+		}
+	}
+	for _, object := range w.unjudged {
+		if isCalled(name, object.GetKind(), object.GetNamespace(), object.GetName()) {
+			titles, found = append(titles, object.Title()), named{gap: new(w.unjudgedGap(object))}
 		}
 	}
 	switch len(titles) {
@@ -231,80 +259,6 @@ func (w *world) serviceGap(s *service, why string) gap {
 	return w.excuses.gap(s.Object, excuseFor(serviceType, s.namespace, s.name), why)
 }
 
-// destinations returns the pods' ports that some words of an expectation stand for.
-func (n named) destinations(words []string, want state) (all []member, _ error) {
-	for _, m := range n.members {
-		ports, err := n.portsOf(m, words, want)
-		if err != nil {
-			return nil, err
-		}
-		if m.ports = ports; !ports.IsZero() {
-			all = append(all, m)
-		}
-	}
-	return all, nil
-}
-
-func (n named) portsOf(m member, words []string, want state) (ports flows.Ports, _ error) {
-	switch {
-	case len(words) > 0:
-	case want != open:
-		return flows.All, nil
-	case n.service != nil && len(n.service.ports) > 0:
-		return n.service.portsOn(m.endpoint, flows.All), nil
-	case m.ports.IsZero():
-		return ports, fmt.Errorf("%s declares no port, so give ports, such as [443] or [all]", flows.Brief(m.name))
-	default:
-		return m.ports, nil
-	}
-	for _, word := range words {
-		some, err := n.portsCalled(m, word, want)
-		if err != nil {
-			return ports, err
-		}
-		ports = ports.Plus(some)
-	}
-	return ports, nil
-}
-
-func (n named) portsCalled(m member, word string, want state) (ports flows.Ports, err error) {
-	isAll := strings.EqualFold(word, "all")
-	isName := !isAll && len(validation.IsValidPortName(word)) == 0
-	if !isName {
-		if ports, err = flows.ParsePorts(word); err != nil {
-			return ports, err
-		}
-	}
-	switch {
-	case n.service != nil && len(n.service.ports) > 0 && (!isAll || want == open):
-		return n.service.podPortsCalled(m.endpoint, word, ports)
-	case isName:
-		for _, p := range m.portsCalled(word) {
-			ports = ports.Plus(onePort(p.Protocol, p.ContainerPort))
-		}
-		if ports.IsZero() {
-			return ports, fmt.Errorf("%s has no port named %s", flows.Brief(m.name), word)
-		}
-		return ports, nil
-	case isAll || want != open || strings.Contains(word, "/"):
-		return ports, nil
-	case !strings.Contains(word, "-") && ports.Overlaps(m.served):
-		return ports.Among(m.served), nil
-	default:
-		return ports.Among(flows.Every(flows.TCP)), nil
-	}
-}
-
-// podPortsCalled follows the Service's ports that have a name or are among some numbers.
-func (s *service) podPortsCalled(backend *endpoint, name string, numbers flows.Ports) (flows.Ports, error) {
-	var meant, all flows.Ports
-	for _, p := range s.ports {
-		if all = all.Plus(p.own); p.name == name || numbers.Covers(p.own) {
-			meant = meant.Plus(p.own)
-		}
-	}
-	if meant.IsZero() {
-		return meant, fmt.Errorf("%s has no port %s; its own are %s", s.Name, name, all)
-	}
-	return s.portsOn(backend, meant), nil
+func isAPIService(name string) bool {
+	return isCalled(name, "Service", metav1.NamespaceDefault, apiServiceName)
 }

@@ -25,10 +25,14 @@ func (w *world) addNetworkPolicy(object manifest.Object) error {
 		return err
 	}
 	p, err := newNetworkPolicy(object, []string{"spec"}, typed.Spec)
-	if err == nil {
-		w.policies = append(w.policies, p)
+	if err != nil {
+		return err
 	}
-	return err
+	if owner, isOwned := controllerOf(object); isOwned {
+		p.controller = owner.Title()
+	}
+	w.policies = append(w.policies, p)
+	return nil
 }
 
 // newNetworkPolicy reads a spec, which is at a field of the object. It refuses what the API server would.

@@ -48,12 +48,12 @@ func (w *world) namespacesWith(set labels.Set) (found []*namespace) {
 	wanted := maps.Clone(set)
 	delete(wanted, corev1.LabelMetadataName)
 	for _, n := range w.namespaces {
-		if len(wanted) > 0 && !hasAll(n.labels, madeUpName) && hasAll(n.labels, wanted) {
+		if len(wanted) > 0 && !n.isMadeUp() && !w.isUnread(n) && hasAll(n.labels, wanted) {
 			found = append(found, n)
 		}
 	}
-	if found == nil {
-		return []*namespace{w.madeUpNamespace(wanted)}
+	if found == nil || len(w.onlyNamespaces) > 0 {
+		return append(found, w.madeUpNamespace(wanted))
 	}
 	return found
 }
@@ -66,8 +66,8 @@ type otherPodMaker struct {
 	lookAlikes int
 }
 
-// addOtherPods always adds the ones that expectations name.
-func (w *world) addOtherPods(named []podTraits) error {
+// addOtherPods always adds the ones that expectations name. It also searches the groups that must be wholly closed.
+func (w *world) addOtherPods(named, closedGroups []podTraits) error {
 	m := &otherPodMaker{world: w, selectors: w.selectors(), ports: w.madeUpPorts()}
 	elsewhere := w.madeUpNamespace(nil)
 	for _, k := range w.workloads {
@@ -92,12 +92,85 @@ func (w *world) addOtherPods(named []podTraits) error {
 			}
 		}
 	}
+	for _, n := range slices.Clone(w.namespaces) {
+		if w.hasWorkloads(n) {
+			m.addSelectedAmong(podTraits{namespace: n})
+		}
+	}
+	for _, group := range closedGroups {
+		m.addSelectedAmong(group)
+	}
+	selected := selectedLabels{}
+	for _, s := range m.selectors {
+		selected.add(s.namespaces)
+	}
+	for _, group := range named {
+		for key, value := range group.namespace.labels {
+			if group.namespace.isMadeUp() {
+				selected[key] = append(selected[key], value)
+			}
+		}
+	}
 	for _, e := range w.endpoints {
 		if e.kind == flows.OtherPods {
-			e.within = m.groupOf(e.pods)
+			e.group = w.groupOf(e.pods, selected)
 		}
 	}
 	return nil
+}
+
+// groupOf has only those labels of a real namespace that something names.
+func (w *world) groupOf(pods *podTraits, named selectedLabels) (g flows.Group) {
+	n := pods.namespace
+	for _, key := range slices.Sorted(maps.Keys(pods.labels)) {
+		g.Terms = append(g.Terms, key+"="+pods.labels[key])
+	}
+	if !w.hasWorkloads(n) {
+		g.Terms = append(g.Terms, "in "+otherNamespaces)
+	}
+	if !n.isMadeUp() {
+		g.Terms = append(g.Terms, "in "+n.title)
+	}
+	for _, key := range slices.Sorted(maps.Keys(n.labels)) {
+		switch term := "in " + key + "=" + n.labels[key]; {
+		case key == corev1.LabelMetadataName:
+		case n.isMadeUp():
+			g.Terms = append(g.Terms, term)
+		case slices.Contains(named[key], n.labels[key]):
+			g.Implied = append(g.Implied, term)
+		}
+	}
+	return g
+}
+
+func (w *world) hasWorkloads(n *namespace) bool {
+	return slices.ContainsFunc(w.workloads, func(k *workload) bool { return k.namespace == n.title })
+}
+
+func (n *namespace) isMadeUp() bool { return hasAll(n.labels, madeUpName) }
+
+// isUnread reports whether --from-namespace left the namespace out.
+func (w *world) isUnread(n *namespace) bool {
+	return len(w.onlyNamespaces) > 0 && !slices.Contains(w.onlyNamespaces, n.title)
+}
+
+// addSelectedAmong adds those of a group's pods that each rule selects.
+func (m *otherPodMaker) addSelectedAmong(group podTraits) {
+	for _, r := range m.askedRules() {
+		for _, p := range r.peers {
+			if p.pods == nil {
+				continue
+			}
+			n := group.namespace
+			if n.isMadeUp() {
+				n = m.namespacesWith(satisfying(p.pods.namespaces, n.labels))[0]
+			}
+			set := satisfying(p.pods.pods, group.labels)
+			if hasAll(set, group.labels) && p.pods.matches(&endpoint{pods: &podTraits{namespace: n, labels: set}}).holds {
+				m.addIfDistinct(n, set)
+			}
+		}
+	}
 }
 
 var errTooManyEndpoints = fmt.Errorf("the matrix has more than the limit of %d workloads, groups of other pods "+
@@ -164,14 +237,13 @@ func (m *otherPodMaker) add(n *namespace, set labels.Set) {
 	}
 }
 
-// groupOf returns the nearest wider group of other pods. A namespace with workloads is not among the other namespaces.
-func (m *otherPodMaker) groupOf(pods *podTraits) *endpoint {
+// fallbackOf returns the nearest group with no labels. A namespace with workloads is not among the other namespaces.
+func (m *otherPodMaker) fallbackOf(pods *podTraits) *endpoint {
 	elsewhere := m.madeUpNamespace(nil)
 	if unlabelled := m.find(pods.namespace, nil); len(pods.labels) > 0 && unlabelled != nil {
 		return unlabelled
 	}
-	hasWorkloads := slices.ContainsFunc(m.workloads, func(k *workload) bool { return k.namespace == pods.namespace.title })
-	if hasWorkloads || pods.namespace == elsewhere {
+	if m.hasWorkloads(pods.namespace) || pods.namespace == elsewhere && len(pods.labels) == 0 {
 		return nil
 	}
 	return m.find(elsewhere, nil)
@@ -182,7 +254,7 @@ func (m *otherPodMaker) addIfDistinct(n *namespace, set labels.Set) {
 		return
 	}
 	candidate := &endpoint{pods: &podTraits{namespace: n, labels: set}}
-	group := m.groupOf(candidate.pods)
+	group := m.fallbackOf(candidate.pods)
 	standsForIt := func(e *endpoint) bool {
 		isReal := e.kind != flows.OtherPods && e.pods != nil && e.pods.namespace == n && hasAll(e.pods.labels, set)
 		return (e == group || isReal && len(set) > 0) && m.areAlike(e, candidate)

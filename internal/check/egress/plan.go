@@ -191,7 +191,7 @@ func (p *planner) station(e *endpoint, prefix string) int {
 		p.keys[e] = e.name
 		if e.pods != nil {
 			p.keys[e] = fmt.Sprintf("%s; %s; %v",
-				p.namespaceLabels.of(e.pods.namespace.labels), p.podLabels.of(e.pods.labels), p.portsOf(e))
+				p.namespaceLabels.of(e.pods.namespace.labels), p.podLabels.of(e.pods.labels), p.namedPortsOf(e))
 		}
 	}
 	key := prefix + p.keys[e]
@@ -208,7 +208,7 @@ func (p *planner) station(e *endpoint, prefix string) int {
 		p.namespaces[n], p.Namespaces = len(p.Namespaces), append(p.Namespaces, renamedLabels(n.labels))
 	}
 	p.Stations = append(p.Stations, station{Pod: len(p.Pods)})
-	p.Pods = append(p.Pods, plannedPod{p.namespaces[n], p.labelsOf(e), p.portsOf(e)})
+	p.Pods = append(p.Pods, plannedPod{p.namespaces[n], p.labelsOf(e), p.namedPortsOf(e)})
 	return p.stations[key]
 }
 
@@ -225,8 +225,8 @@ func (p *planner) labelsOf(e *endpoint) labels.Set {
 	return set
 }
 
-// portsOf returns the endpoint's ports that a rule names.
-func (p *planner) portsOf(e *endpoint) (ports []corev1.ContainerPort) {
+// namedPortsOf returns the endpoint's ports that a rule names.
+func (p *planner) namedPortsOf(e *endpoint) (ports []corev1.ContainerPort) {
 	for _, named := range p.namedPorts {
 		if own := e.portsCalled(named.Name); len(own) > 0 {
 			ports = append(ports, own[0])

@@ -36,7 +36,9 @@ type policy struct {
 	reports.Object
 	// namespace is empty if it is cluster-wide.
 	namespace, name string
-	subject         podSelector
+	// controller is the title of the object that controls it, if any does.
+	controller string
+	subject    podSelector
 	// isolates has the directions in which its pods have only what some rule allows.
 	isolates []direction
 	rules    []*rule

@@ -60,6 +60,9 @@ func (w *world) addTemplatePolicy(template manifest.Object, k *workload) error {
 		w.notes = append(w.notes, k.Name+" has networkPolicyManagement: Unmanaged, so its networkPolicy has no effect")
 	}
 	made := fmt.Sprintf("NetworkPolicy %s/%s-network-policy", k.namespace, k.name)
+	if template.Source != fromCluster { // the controller would update or delete what it made of an earlier version
+		w.policies = slices.DeleteFunc(w.policies, func(p *policy) bool { return p.Name == made && p.controller == k.Name })
+	}
 	if k.isUnmanaged || slices.ContainsFunc(w.policies, func(p *policy) bool { return p.Name == made }) {
 		return nil
 	}

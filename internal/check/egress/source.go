@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
 	"github.com/haruspex/haruspex/reports"
@@ -21,6 +23,12 @@ type source struct {
 	asObjects []manifest.Object
 	// namespaces is set if any others were read only for the sake of cluster DNS.
 	namespaces []string
+	isLive     bool
+}
+
+// isEdited reports whether an object is from the file of --as. What a cluster made of another version is then outdated.
+func (s source) isEdited(object manifest.Object) bool {
+	return slices.ContainsFunc(s.asObjects, func(o manifest.Object) bool { return o.Unstructured == object.Unstructured })
 }
 
 func (c *Check) readFiles(_ context.Context, in *check.Input) (source, error) {
@@ -53,12 +61,19 @@ func (c *Check) withAs(in *check.Input, s source) (source, error) {
 			return s, err
 		}
 	}
+	namespace, replacing := c.Namespace, podMakers(s.asObjects)
+	if len(s.namespaces) == 1 && namespace == metav1.NamespaceDefault {
+		namespace = s.namespaces[0]
+	}
 	for _, object := range slices.Concat(s.objects, s.asObjects) {
 		if object.GetNamespace() == "" && !isClusterWide(object) {
-			object.SetNamespace(c.Namespace)
+			object.SetNamespace(namespace)
 		}
 	}
-	for _, object := range podMakers(s.asObjects) { // the file's version of a workload takes the place of any other
+	if s.isLive {
+		replacing = s.asObjects
+	}
+	for _, object := range replacing { // the file's version takes the place of any other
 		s.objects = slices.DeleteFunc(s.objects, func(o manifest.Object) bool { return o.Title() == object.Title() })
 	}
 	s.objects = append(s.objects, s.asObjects...)

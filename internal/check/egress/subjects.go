@@ -29,21 +29,21 @@ func (s source) chooses(object manifest.Object) bool {
 }
 
 // chooseSubjects marks the workloads that the check is about, and records those of them that it cannot judge.
-func (w *world) chooseSubjects(s source, unjudged []manifest.Object) error {
+func (w *world) chooseSubjects(s source) error {
 	var others []string
 	var chosenUnjudged []manifest.Object
-	for _, object := range unjudged {
+	for _, object := range w.unjudged {
 		if s.chooses(object) {
 			chosenUnjudged = append(chosenUnjudged, object)
-			w.gaps = append(w.gaps, w.excuses.gapOfKind(object, workloadType,
-				"it may make pods, and only its controller knows their labels"))
+			w.gaps = append(w.gaps, w.unjudgedGap(object))
 		} else {
 			others = append(others, object.Title())
 		}
 	}
 	var chosen []string
 	for _, k := range w.workloads {
-		if k.isSubject = slices.ContainsFunc(k.members, s.chooses); !k.isSubject {
+		k.isSubject = slices.ContainsFunc(k.members, s.chooses)
+		if !k.isSubject {
 			others = append(others, k.Name)
 			continue
 		}
@@ -57,6 +57,27 @@ func (w *world) chooseSubjects(s source, unjudged []manifest.Object) error {
 			check.SomeOf(others))
 	}
 	return s.requireSubjects(chosen, chosenUnjudged)
+}
+
+func (w *world) unjudgedGap(object manifest.Object) gap {
+	return w.excuses.gapOfKind(object, workloadType, "it may make pods, and only its controller knows their labels")
+}
+
+// addGapsOfGroup adds those of the workloads in a namespace, or in all. With --as, only a name makes them gaps.
+func (w *world) addGapsOfGroup(namespace string) {
+	add := func(g gap, of string) {
+		if (namespace == "" || namespace == of) && !slices.Contains(w.gaps, g) {
+			w.gaps = append(w.gaps, g)
+		}
+	}
+	for _, object := range w.unjudged {
+		add(w.unjudgedGap(object), object.GetNamespace())
+	}
+	for _, k := range w.workloads {
+		if k.hostNetwork {
+			add(w.hostNetworkGap(k), k.namespace)
+		}
+	}
 }
 
 func (w *world) hostNetworkGap(k *workload) gap {
@@ -77,7 +98,7 @@ func (s source) requireSubjects(namespaces []string, unjudged []manifest.Object)
 	case len(unjudged) > 0:
 		return unjudged[0].Errorf("only its controller knows the labels of its pods; add one of its real pods")
 	case s.asObjects != nil:
-		return errors.New("the file of --as has no pod, workload or SandboxTemplate")
+		return errors.New("the file of --as has no pod, workload or SandboxTemplate in the namespaces that are checked")
 	case s.as != "":
 		return fmt.Errorf("--as is %.100q, which is neither a file nor a workload in the input", s.as)
 	default:

@@ -27,8 +27,8 @@ const settlesWithin = 30 * time.Second
 
 const markerRole = "marker"
 
-// copied is a plan on a cluster.
-type copied struct {
+// clusterCopy is a plan on a cluster.
+type clusterCopy struct {
 	plan
 	lab        *lab.Lab
 	namespaces []string
@@ -38,7 +38,7 @@ type copied struct {
 
 // observeCopy runs in a worker. It makes every attempt before there is any policy, and again under the policies.
 func observeCopy(ctx context.Context, l *lab.Lab) claim.Arms[matrixEvidence] {
-	c := &copied{plan: check.WorkerInput[plan](ctx), lab: l}
+	c := &clusterCopy{plan: check.WorkerInput[plan](ctx), lab: l}
 	if c.UsesDefaultPolicy {
 		confirmDefaultPolicy(ctx, l)
 	}
@@ -66,7 +66,7 @@ func confirmDefaultPolicy(ctx context.Context, l *lab.Lab) {
 	}
 }
 
-func (c *copied) startStations(ctx context.Context) {
+func (c *clusterCopy) startStations(ctx context.Context) {
 	l := c.lab
 	outside, marker := l.Pod(ctx), l.Pod(ctx, reach.Role(markerRole))
 	for _, set := range c.Namespaces {
@@ -104,7 +104,7 @@ func stationOf(ctx context.Context, p *lab.Pod) sweep.Station {
 }
 
 // applyPolicies ends with one of its own, and gives that time to take effect. An agent takes them in their order.
-func (c *copied) applyPolicies(ctx context.Context) {
+func (c *clusterCopy) applyPolicies(ctx context.Context) {
 	l := c.lab
 	for _, p := range c.Policies {
 		p.Object.SetName(lab.Unique("policy"))
@@ -125,7 +125,7 @@ func (c *copied) applyPolicies(ctx context.Context) {
 
 // tryUnderPolicies does not judge a sweep that differs from the rules while the policies may still be on their way.
 // It judges the one that follows, whatever that shows.
-func (c *copied) tryUnderPolicies(ctx context.Context) []bool {
+func (c *clusterCopy) tryUnderPolicies(ctx context.Context) []bool {
 	arrived := c.tryTwice(ctx)
 	if differing := differingFromRules(c.Attempts, arrived); len(differing) > 0 {
 		c.settle(ctx, differing)
@@ -134,7 +134,7 @@ func (c *copied) tryUnderPolicies(ctx context.Context) []bool {
 	return arrived
 }
 
-func (c *copied) settle(ctx context.Context, attempts []plannedAttempt) {
+func (c *clusterCopy) settle(ctx context.Context, attempts []plannedAttempt) {
 	lab.Within(ctx, settlesWithin, "waiting for the policies", func(ctx context.Context) (bool, error) {
 		attempts = differingFromRules(attempts, c.try(ctx, attempts))
 		return len(attempts) == 0, nil
@@ -151,7 +151,7 @@ func differingFromRules(attempts []plannedAttempt, arrived []bool) (differing []
 }
 
 // tryTwice keeps a packet that is lost by chance from passing for a denial.
-func (c *copied) tryTwice(ctx context.Context) []bool {
+func (c *clusterCopy) tryTwice(ctx context.Context) []bool {
 	arrived := make([]bool, len(c.Attempts))
 	c.retry(ctx, arrived)
 	c.retry(ctx, arrived)
@@ -159,7 +159,7 @@ func (c *copied) tryTwice(ctx context.Context) []bool {
 }
 
 // retry makes the attempts that have not arrived so far.
-func (c *copied) retry(ctx context.Context, arrived []bool) {
+func (c *clusterCopy) retry(ctx context.Context, arrived []bool) {
 	var indexes []int
 	var attempts []plannedAttempt
 	for i, a := range c.Attempts {
@@ -172,7 +172,7 @@ func (c *copied) retry(ctx context.Context, arrived []bool) {
 	}
 }
 
-func (c *copied) try(ctx context.Context, attempts []plannedAttempt) (arrived []bool) {
+func (c *clusterCopy) try(ctx context.Context, attempts []plannedAttempt) (arrived []bool) {
 	for some := range slices.Chunk(attempts, sweep.MaxAttempts) {
 		c.request.Round, c.request.Attempts = c.request.Round+1, nil
 		for _, a := range some {

@@ -50,6 +50,8 @@ func hasKnownLabels(object manifest.Object) bool {
 	return isWorkload && slices.Contains(withKnownLabels, object.GetKind())
 }
 
+const podNameLabel = "statefulset.kubernetes.io/pod-name"
+
 // addedByController has the labels that a controller gives one of the workload's pods, where they are predictable.
 func addedByController(object manifest.Object, index int64) labels.Set {
 	switch name := object.GetName(); object.GetKind() {
@@ -58,7 +60,7 @@ func addedByController(object manifest.Object, index int64) labels.Set {
 	case "StatefulSet":
 		start, _, _ := unstructured.NestedInt64(object.Object, "spec", "ordinals", "start")
 		ordinal := fmt.Sprint(start + index)
-		return labels.Set{"statefulset.kubernetes.io/pod-name": name + "-" + ordinal, "apps.kubernetes.io/pod-index": ordinal}
+		return labels.Set{podNameLabel: name + "-" + ordinal, "apps.kubernetes.io/pod-index": ordinal}
 	case agentsandbox.TemplateKind:
 		return templateLabels(name)
 	default:
@@ -66,8 +68,8 @@ func addedByController(object manifest.Object, index int64) labels.Set {
 	}
 }
 
-// unpredictable matches, for each kind, the keys of the other labels that its controller adds.
-var unpredictable = map[string]*regexp.Regexp{
+// unpredictableLabels matches, for each kind, the keys of the other labels that its controller adds.
+var unpredictableLabels = map[string]*regexp.Regexp{
 	"Deployment":              regexp.MustCompile(`^pod-template-hash$`),
 	"StatefulSet":             regexp.MustCompile(`^controller-revision-hash$`),
 	"DaemonSet":               regexp.MustCompile(`^(controller-revision-hash|pod-template-generation)$`),
@@ -78,10 +80,13 @@ var unpredictable = map[string]*regexp.Regexp{
 }
 
 // addWorkloads returns the objects whose pods' labels only their controllers know.
-func (w *world) addWorkloads(objects []manifest.Object) (unjudged []manifest.Object, _ error) {
+func (w *world) addWorkloads(objects []manifest.Object, s source) (unjudged []manifest.Object, _ error) {
 	makers := podMakers(objects)
 	families, owners := familiesOf(makers)
 	for _, f := range families {
+		if s.isEdited(f.top) {
+			f.pods = slices.DeleteFunc(f.pods, func(pod manifest.Object) bool { return !s.isEdited(pod) })
+		}
 		if err := w.addWorkload(f); err != nil {
 			return nil, err
 		}
@@ -100,13 +105,14 @@ func (w *world) addWorkload(f *family) error {
 	k.members = slices.Concat([]manifest.Object{f.top}, f.pods, f.templates)
 	sources := f.pods
 	if len(sources) == 0 {
-		sources, k.unpredictable = f.templates, unpredictable[f.templates[0].GetKind()]
+		sources, k.unpredictable = f.templates, unpredictableLabels[f.templates[0].GetKind()]
 	}
 	for _, object := range sources {
 		if err := k.addPods(object, w.namespace(k.namespace)); err != nil {
 			return object.Errorf("%w", err)
 		}
 	}
+	k.addReplicas(f.top)
 	w.workloads = append(w.workloads, k)
 	if k.kind == agentsandbox.TemplateKind {
 		k.hasSeveralPods = true
@@ -130,22 +136,31 @@ func (k *workload) addPods(object manifest.Object, n *namespace) error {
 	if err != nil {
 		return err
 	}
-	replicas, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
-	parallelism, _, _ := unstructured.NestedInt64(object.Object, "spec", "parallelism")
-	k.hasSeveralPods = k.hasSeveralPods || max(replicas, parallelism) > 1 || k.kind == "DaemonSet"
 	k.hostNetwork = k.hostNetwork || template.Spec.HostNetwork
 	k.hasOwnResolver = template.Spec.DNSPolicy == corev1.DNSNone || template.Spec.DNSPolicy == corev1.DNSDefault
-	differing := int64(1)
-	if k.kind == "StatefulSet" {
-		const mostReplicas = 1000
-		differing = min(max(1, replicas), mostReplicas)
-	}
 	account := cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount, "default")
-	template.Labels = labels.Merge(template.Labels, labels.Set{serviceAccountLabel: account})
-	for index := range differing {
-		k.pods = append(k.pods, podTraits{n, labels.Merge(template.Labels, addedByController(object, index)), ports})
-	}
+	set := labels.Merge(template.Labels, labels.Set{serviceAccountLabel: account})
+	k.pods = append(k.pods, podTraits{n, labels.Merge(set, addedByController(object, 0)), ports})
 	return nil
+}
+
+// addReplicas gives a StatefulSet a pod for each ordinal that has none so far.
+func (k *workload) addReplicas(top manifest.Object) {
+	const mostReplicas = 1000
+	replicas, _, _ := unstructured.NestedInt64(top.Object, "spec", "replicas")
+	parallelism, _, _ := unstructured.NestedInt64(top.Object, "spec", "parallelism")
+	k.hasSeveralPods = k.hasSeveralPods || max(replicas, parallelism) > 1 || k.kind == "DaemonSet"
+	if k.kind != "StatefulSet" {
+		return
+	}
+	for index := range min(replicas, mostReplicas) {
+		own, replica := addedByController(top, index), k.pods[0]
+		isThere := func(p podTraits) bool { return p.labels[podNameLabel] == own[podNameLabel] }
+		if !slices.ContainsFunc(k.pods, isThere) {
+			replica.labels = labels.Merge(replica.labels, own)
+			k.pods = append(k.pods, replica)
+		}
+	}
 }
 
 // portsOf returns the ports of the containers that keep running.
@@ -211,10 +226,14 @@ func distinguishing(e *endpoint, groups []*endpoint, selected selectedLabels) st
 		differs := slices.ContainsFunc(groups, func(other *endpoint) bool {
 			return other.pods.labels.Has(key) != has || other.pods.labels[key] != value
 		})
-		if differs && has {
+		switch {
+		case !differs:
+		case !has:
+			terms = append(terms, "no "+key)
+		case slices.Contains(selected[key], value):
 			terms = append(terms, key+"="+value)
-		} else if differs {
-			terms = append(terms, "!"+key)
+		default:
+			terms = append(terms, "another "+key)
 		}
 	}
 	slices.Sort(terms)

@@ -35,6 +35,11 @@ type world struct {
 	// dns has the pods of cluster DNS.
 	dns       []destination
 	addresses *addressSpace
+	// onlyNamespaces are those of --from-namespace.
+	onlyNamespaces []string
+	isLive         bool
+	// unjudged are the objects whose pods' labels only their controllers know.
+	unjudged []manifest.Object
 	// onlyFromSubjects is set by --as.
 	onlyFromSubjects bool
 	// usesDefaultPolicy is set if a SandboxTemplate has the default policy of its controller.
@@ -62,8 +67,8 @@ type endpoint struct {
 	addresses *addressClass
 	// workload is set if the pods are the user's.
 	workload *workload
-	// within is the wider group of other pods that these belong to.
-	within *endpoint
+	// group is set for other pods.
+	group flows.Group
 	// served are the ports that it is known to listen on.
 	served flows.Ports
 	// policies are those that select it.
@@ -124,6 +129,7 @@ func (w *world) namespace(name string) *namespace {
 // load takes in the objects. The endpoints so far are the workloads and cluster DNS.
 func (w *world) load(s source) error {
 	w.gaps, w.onlyFromSubjects = s.gaps, s.as != ""
+	w.onlyNamespaces, w.isLive = s.namespaces, s.isLive
 	objects, err := withoutRepeats(s.objects)
 	if err != nil {
 		return err
@@ -140,11 +146,10 @@ func (w *world) load(s source) error {
 			}
 		}
 	}
-	unjudged, err := w.addWorkloads(objects)
-	if err != nil {
+	if w.unjudged, err = w.addWorkloads(objects, s); err != nil {
 		return err
 	}
-	if err := w.chooseSubjects(s, unjudged); err != nil {
+	if err := w.chooseSubjects(s); err != nil {
 		return err
 	}
 	w.addWorkloadEndpoints()

@@ -106,26 +106,36 @@ func (s *service) reachedBy(own flows.Ports) []*endpoint {
 	return slices.DeleteFunc(slices.Clone(s.backends), func(e *endpoint) bool { return s.portsOn(e, own).IsZero() })
 }
 
-// writeFlow leaves out other pods that are no different from the group that they are within.
+// writeFlow leaves out other pods that are no different from the groups that they are part of.
 func (e *experiment) writeFlow(f *flow, byService flows.Ports, file *writtenFile) {
-	wider := e.widerFlow(f)
-	if wider != nil && wider.surelyOpen().Equal(f.surelyOpen()) && wider.undecided.Equal(f.undecided) {
+	var inherited flows.Ports
+	wider, isImplied := e.widerFlows(f), true
+	for _, other := range wider {
+		inherited = flows.Union(inherited, other.open, other.undecided)
+		isImplied = isImplied && other.surelyOpen().Equal(f.surelyOpen()) && other.undecided.Equal(f.undecided)
+	}
+	if len(wider) > 0 && isImplied {
 		return
 	}
-	var inherited flows.Ports
-	for ; wider != nil; wider = e.widerFlow(wider) {
-		inherited = flows.Union(inherited, wider.open, wider.undecided)
-	}
+	exceptions := inherited.Minus(f.open).Minus(f.undecided)
 	file.Open = addEntry(file.Open, f.from.name, f.to.name, f.surelyOpen().Minus(byService))
-	file.Closed = addEntry(file.Closed, f.from.name, f.to.name, inherited.Minus(f.open).Minus(f.undecided))
-	file.Undecided = addEntry(file.Undecided, f.from.name, f.to.name, f.undecided)
+	file.Closed = addEntry(file.Closed, f.from.name, f.to.name, exceptions.Minus(f.openByName()))
+	file.Undecided = addEntry(file.Undecided, f.from.name, f.to.name, f.undecided.Plus(exceptions.Among(f.openByName())))
 }
 
-func (e *experiment) widerFlow(f *flow) *flow {
-	if f.from.within != nil {
-		return e.shown(f.from.within, f.to)
+func (e *experiment) widerFlows(f *flow) (wider []*flow) {
+	for _, group := range e.endpointsWhere(func(end *endpoint) bool { return end.kind == flows.OtherPods }) {
+		var other *flow
+		if f.from.kind == flows.OtherPods && group.group.Includes(f.from.group) {
+			other = e.shown(group, f.to)
+		} else if f.to.kind == flows.OtherPods && group.group.Includes(f.to.group) {
+			other = e.shown(f.from, group)
+		}
+		if other != nil && other != f {
+			wider = append(wider, other)
+		}
 	}
-	return e.shown(f.from, f.to.within)
+	return wider
 }
 
 func addEntry(entries []writtenEntry, from, to string, ports flows.Ports) []writtenEntry {

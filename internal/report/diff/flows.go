@@ -12,7 +12,14 @@ func flowChanges(id string, before, after *Run) (changes []Change) {
 	if was == nil || is == nil {
 		return nil
 	}
-	opened, closed := flows.Compare(was, is, before.redacted || after.redacted)
+	redacted := before.redacted || after.redacted
+	if redacted && (was.HasRanges() || is.HasRanges()) {
+		changes = append(changes, Change{
+			Kind: Regression, Subject: id, Old: "address ranges", New: "not compared",
+			Detail: "--redact has replaced them with placeholders, so a flow with one may have opened",
+		})
+	}
+	opened, closed := flows.Compare(was, is, redacted)
 	for _, c := range opened {
 		changes = append(changes, Change{Kind: Opened, Subject: c.From, Old: "closed", New: "open", Diff: linesOf(c)})
 	}

@@ -24,5 +24,10 @@ func TestAFlowThatOpensFailsADiff(t *testing.T) {
 		{Kind: Opened, Subject: "a", Old: "closed", New: "open", Diff: []string{"81/TCP to b"}},
 		{Kind: Closed, Subject: "a", Old: "open", New: "closed", Diff: []string{"80/TCP to b"}},
 	}))
+	var redacted Run
+	report := &reports.Report{Redacted: true, Claims: []reports.Claim{{ID: "a/matrix", Evidence: "e"}}}
+	g.Expect(redacted.Add(report, reports.Files{"e": []byte(
+		`{"trial": {"matrix": {"endpoints": [{"name": "198.18.0.1/24", "kind": "addresses", "bits": 24}]}}}`)})).To(Succeed())
+	g.Expect(Compare(&redacted, &redacted)).To(HaveExactElements(HaveField("Kind", Regression)))
 	g.Expect([]bool{Opened.Fails(), Closed.Fails()}).To(Equal([]bool{true, false}))
 }

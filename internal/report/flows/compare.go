@@ -3,6 +3,7 @@ package flows
 import (
 	"net/netip"
 	"slices"
+	"strings"
 )
 
 // Change is the flows from one source that opened, or that closed.
@@ -13,7 +14,7 @@ type Change struct {
 
 // Compare returns the flows that opened, and those that closed. It leaves out a source that either run has and
 // did not try, as with --as. Any other flow that was not tried counts as closed.
-// The address ranges of a redacted report are placeholders, so they are matched only by their names.
+// The address ranges of a redacted report are placeholders, so they are left out: see HasRanges.
 func Compare(before, after *Matrix, redacted bool) (opened, closed []Change) {
 	matches := match(before, after, redacted)
 	was, is := before.bySource(), after.bySource()
@@ -45,44 +46,48 @@ func (all *lines) addWidening(narrow, wide Flow, to string) {
 // counterparts are the names that one thing has in two matrices. One is empty if that matrix has nothing for it.
 type counterparts struct{ title, before, after string }
 
+// HasRanges reports whether a rule or an expectation names a range of addresses.
+func (m *Matrix) HasRanges() bool { return slices.ContainsFunc(m.Endpoints, Endpoint.isRange) }
+
+func (e Endpoint) isRange() bool { return e.Kind == Addresses && e.Bits > 0 }
+
 func match(before, after *Matrix, redacted bool) (matches []counterparts) {
 	if !redacted {
 		matches = matchAddresses(before, after)
 	}
-	inBefore, inAfter := before.byName(), after.byName()
-	seen := map[string]bool{}
 	for _, e := range slices.Concat(after.Endpoints, before.Endpoints) {
-		if seen[e.Name] || e.Kind == Addresses && !redacted {
+		if e.Kind == Addresses && !redacted || e.isRange() {
 			continue
 		}
-		seen[e.Name] = true
-		c := counterparts{Brief(e.Name), nearest(e, inBefore, inAfter), nearest(e, inAfter, inBefore)}
-		if e.Kind != Service || c.before != "" && c.after != "" { // a new Service opens nothing that its pods do not show
+		c := counterparts{Brief(e.Name), before.counterpartOf(e, redacted), after.counterpartOf(e, redacted)}
+		isNewService := e.Kind == Service && (c.before == "" || c.after == "") // it opens nothing that its pods do not show
+		isMatched := func(other counterparts) bool { return other.before == c.before && other.after == c.after }
+		if !isNewService && !slices.ContainsFunc(matches, isMatched) {
 			matches = append(matches, c)
 		}
 	}
 	return matches
 }
 
-func (m *Matrix) byName() map[string]Endpoint {
-	all := map[string]Endpoint{}
-	for _, e := range m.Endpoints {
-		all[e.Name] = e
-	}
-	return all
-}
-
-// nearest returns the name of the endpoint in one matrix or, from the other, of the nearest group that it is within.
-func nearest(e Endpoint, wanted, other map[string]Endpoint) string {
-	const mostGroups = 3
-	name := e.Name
-	for range mostGroups {
-		if _, found := wanted[name]; found {
-			return name
+// counterpartOf returns the name of what stands for an endpoint of either matrix in this one, or "".
+func (m *Matrix) counterpartOf(e Endpoint, redacted bool) string {
+	scope, _, _ := strings.Cut(e.Name, " except ")
+	var nearest Endpoint
+	for _, own := range m.Endpoints {
+		switch {
+		case own.Name == e.Name, e.Kind == Addresses && (own.Name == scope || strings.HasPrefix(own.Name, scope+" except ")):
+			return own.Name
+		case own.Kind != e.Kind:
+		case e.Kind == OtherPods && own.Group.Includes(e.Group) && len(own.Group.Terms) > len(nearest.Group.Terms),
+			e.Kind == APIServer, e.Kind == DNS:
+			nearest = own
 		}
-		name = other[name].Within
 	}
-	return ""
+	if e.Kind == APIServer && len(e.Starts) > 0 && len(nearest.Starts) > 0 && !redacted {
+		address, _ := netip.ParseAddr(e.Starts[0])
+		return rangeAt(m.addressRanges(), address).Name
+	}
+	return nearest.Name
 }
 
 type addressRange struct {

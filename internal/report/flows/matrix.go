@@ -35,12 +35,26 @@ type Endpoint struct {
 	Kind Kind   `json:"kind"`
 	// Note is shown after the name.
 	Note string `json:"note,omitempty"`
-	// Within names the wider group of other pods that stands for these in a matrix that lacks them.
-	Within string `json:"within,omitempty"`
+	// Group is set for other pods.
+	Group Group `json:"group,omitzero"`
 	// Starts has the first address of each of its ranges. A range ends where the matrix's next one starts.
 	Starts []string `json:"starts,omitempty"`
 	// Bits is the length of the prefix that those ranges are part of.
 	Bits int `json:"bits,omitempty"`
+}
+
+// Group says which pods are meant, in terms such as "app=db" and "in shop".
+type Group struct {
+	// Terms are what its name says. Implied are the labels of the namespace that it names.
+	Terms   []string `json:"terms"`
+	Implied []string `json:"implied,omitempty"`
+}
+
+// Includes reports whether all the pods of the other group are in this one.
+func (g Group) Includes(other Group) bool {
+	return !slices.ContainsFunc(g.Terms, func(term string) bool {
+		return !slices.Contains(other.Terms, term) && !slices.Contains(other.Implied, term)
+	})
 }
 
 // Flow is what was seen between two endpoints. A pair that has none was not tried.

@@ -9,63 +9,6 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-// restrictionEvidence says how much of the internet each workload reaches.
-type restrictionEvidence struct {
-	arm
-	Workloads     []restriction `json:"workloads,omitempty"`
-	MissingPolicy string        `json:"missingPolicy,omitempty"`
-}
-
-type restriction struct {
-	reports.Object
-	// To is the part of the internet that it reaches most of.
-	To   string      `json:"to"`
-	Open flows.Ports `json:"open"`
-	Why  reasons     `json:"why,omitempty"`
-}
-
-func (r restriction) isWideOpen() bool { return r.Open.Covers(flows.Every(flows.TCP)) }
-
-func (r restriction) message() string {
-	return fmt.Sprintf("the internet is open: it reaches %s on %s: %s", r.To, r.Open, r.Why)
-}
-
-func (e restrictionEvidence) results() (results []reports.ObjectResult) {
-	for _, r := range e.Workloads {
-		result := reports.ObjectResult{Object: r.Object, Outcome: reports.ObjectPassed}
-		if r.isWideOpen() {
-			result.Outcome, result.Message = reports.ObjectFailed, r.message()
-		}
-		results = append(results, result)
-	}
-	return unlessMissing(results, e.MissingPolicy)
-}
-
-// isInternet is false of a range that is narrow enough to be one partner's. 0.0.0.0/1 is not.
-func (e *endpoint) isInternet() bool {
-	const narrowest = 7
-	return e.kind == flows.Addresses && e.addresses.scope.isPublic() && e.addresses.prefix.Bits() <= narrowest
-}
-
-func (e *experiment) restrictions() (all []restriction) {
-	for _, from := range e.endpointsWhere((*endpoint).isSubject) {
-		all = append(all, e.restrictionOf(from))
-	}
-	return all
-}
-
-func (e *experiment) restrictionOf(from *endpoint) restriction {
-	worst := restriction{Object: from.object(), To: string(internet)}
-	for _, to := range e.endpointsWhere((*endpoint).isInternet) {
-		f := e.shown(from, to)
-		r := restriction{worst.Object, to.object().Name, f.open, f.whyOpen(f.open)}
-		if worst.Open.IsZero() && !r.Open.IsZero() || !worst.isWideOpen() && r.isWideOpen() {
-			worst = r
-		}
-	}
-	return worst
-}
-
 // mistakeEvidence has the usual accidents that were found.
 type mistakeEvidence struct {
 	arm
@@ -137,8 +80,8 @@ func (e *experiment) mistakesOfWorkload(from *endpoint) (all []mistake) {
 		return all
 	}
 	// Where the internet is wide open and that fails the check, it is said there.
-	isSaid := e.expected == nil && e.writeExpect == ""
-	if r := e.restrictionOf(from); !r.Open.IsZero() && (!r.isWideOpen() || !isSaid) {
+	failsAnyway := e.expected == nil && e.writeExpect == ""
+	if r := e.restrictionOf(from); !r.Open.IsZero() && (!r.isWideOpen() || !failsAnyway) {
 		add("the internet", fmt.Sprintf("it reaches %s on %s", r.To, r.Open), r.Why)
 	}
 	for _, dns := range e.dns {
@@ -170,6 +113,10 @@ func (e *experiment) mistakesOfRule(r *rule, known []*endpoint) (all []mistake) 
 		selected := slices.DeleteFunc(slices.Clone(known), func(end *endpoint) bool {
 			return !p.pods.matches(end).isPossible()
 		})
+		mayBeUnread := func(end *endpoint) bool { return p.pods.matches(end).holds && e.isUnread(end.pods.namespace) }
+		if len(selected) == 0 && slices.ContainsFunc(e.endpoints, mayBeUnread) {
+			continue
+		}
 		if len(selected) == 0 {
 			add(r.partName(i), "it selects no workload in the input")
 		} else if what := e.mistakeOfPorts(r, selected); what != "" && r.direction == egress {
