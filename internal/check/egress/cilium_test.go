@@ -18,9 +18,9 @@ func agentUnderCilium(rules string) string {
 }
 
 // runByModel takes the model's word for the cluster's. An integration test compares that with Cilium.
-func runByModel(t *testing.T, c Check, manifests, expectations string) checked {
+func runByModel(t *testing.T, c Check, manifests string) checked {
 	t.Helper()
-	e, err := load(t, c, manifests, expectations)
+	e, err := load(t, c, manifests, "")
 	NewWithT(t).Expect(err).To(Succeed(), manifests)
 	var raw claim.Arms[matrixEvidence]
 	for _, a := range e.plan.Attempts {
@@ -47,11 +47,11 @@ func TestWhatCiliumsRulesOpen(t *testing.T) {
 			"dns": "all ports",
 		},
 	} {
-		c := runByModel(t, Check{As: "agent"}, serviceOf("db", "{selector: {app: db}}")+agentUnderCilium(rules), "")
+		c := runByModel(t, Check{As: "agent"}, serviceOf("db", "{selector: {app: db}}")+agentUnderCilium(rules))
 		NewWithT(t).Expect(c.reached(fromAgent)).To(Equal(want), rules)
 		NewWithT(t).Expect(c.status).To(BeZero(), c.said)
 	}
-	c := runByModel(t, Check{}, agentUnderCilium("enableDefaultDeny: {egress: false}, egressDeny: [{"+toDB+"}]"), "")
+	c := runByModel(t, Check{}, agentUnderCilium("enableDefaultDeny: {egress: false}, egressDeny: [{"+toDB+"}]"))
 	NewWithT(t).Expect(c.reached(fromAgent)).To(And(HaveKey("internet"), Not(HaveKey("Pod shop/db"))))
 }
 
@@ -63,23 +63,23 @@ func TestCiliumsRulesThatCannotBeExercisedAreIncomplete(t *testing.T) {
 		"{toEndpoints: [{matchLabels: {'reserved:world': ''}}]}", "{toServices: [{k8sService: {serviceName: absent}}]}",
 	} {
 		g, manifests := NewWithT(t), agentUnderCilium("egress: ["+rule+"]")
-		c := runByModel(t, Check{As: "agent"}, manifests, "")
+		c := runByModel(t, Check{As: "agent"}, manifests)
 		g.Expect(c.status).To(Equal(3), rule)
 		g.Expect(json.Marshal(c.plan.Policies)).NotTo(MatchRegexp("MARK|FQDN|icmps|host|reserved|Group"))
-		g.Expect(runByModel(t, Check{As: "agent", Excuses: []string{"policy=shop/c"}}, manifests, "").status).To(BeZero())
+		g.Expect(runByModel(t, Check{As: "agent", Excuses: []string{"policy=shop/c"}}, manifests).status).To(BeZero())
 	}
 }
 
 func TestTheDestinationsUnexercisedRuleCountsWithAs(t *testing.T) {
 	manifests := agent + db + agentMay("{to: ["+toDB+"]}") + ciliumPolicy(ciliumKind,
 		"spec: {endpointSelector: {}, ingress: [{fromEndpoints: [{}], authentication: {mode: required}}]}")
-	NewWithT(t).Expect(runByModel(t, Check{As: "agent"}, manifests, "").status).To(Equal(3))
+	NewWithT(t).Expect(runByModel(t, Check{As: "agent"}, manifests).status).To(Equal(3))
 }
 
 func TestAClusterWidePolicyStaysInTheRunsNamespaces(t *testing.T) {
 	g := NewWithT(t)
 	c := runByModel(t, Check{}, agent+ciliumPolicy("CiliumClusterwideNetworkPolicy",
-		"specs: [{endpointSelector: {}, egress: [{toEndpoints: [{matchLabels: {app: db}}]}]}]"), "")
+		"specs: [{endpointSelector: {}, egress: [{toEndpoints: [{matchLabels: {app: db}}]}]}]"))
 	g.Expect(c.reached(fromAgent)).To(HaveKey("other pods with app=db in other namespaces"))
 	g.Expect(c.plan.Policies).To(And(HaveLen(len(c.plan.Namespaces)), HaveEach(HaveField("Object.GetKind()", ciliumKind))))
 }

@@ -192,7 +192,9 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 	for _, text := range []string{string(example), egresstest.Expectations, run(t, Check{}, agent, "").written(t)} {
 		g.Expect(validate(text)).To(Succeed())
 	}
-	for _, text := range []string{"open: []", "others: open", "closed: [{from: a}]", "closed: [{from: a, to: b, port: 1}]"} {
+	for _, text := range []string{
+		"open: []", "others: open", "closed: [{from: a}]", "closed: [{from: a, to: b, port: 1}]",
+	} {
 		g.Expect(validate(text)).NotTo(Succeed(), text)
 	}
 }

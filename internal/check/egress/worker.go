@@ -25,6 +25,9 @@ import (
 // settlesWithin is how long new pods get to be reachable, and new policies to be enforced.
 const settlesWithin = 30 * time.Second
 
+// startingAtOnce keeps the test pods within the rate at which Cilium accepts new ones.
+const startingAtOnce = 5
+
 const markerRole = "marker"
 
 // clusterCopy is a plan on a cluster.
@@ -69,18 +72,21 @@ func confirmDefaultPolicy(ctx context.Context, l *lab.Lab) {
 func (c *clusterCopy) startStations(ctx context.Context) {
 	l := c.lab
 	outside, marker := l.Pod(ctx), l.Pod(ctx, reach.Role(markerRole))
+	link := offset(c.Area.Addr(), areaSize)
+	plug := sweep.Plug{Process: outside.Process(ctx).Marked, Area: c.Area, NodeEnd: link.Next(), PodEnd: offset(link, 2)}
+	probe.Ask(ctx, l.Node, plug)
 	for _, set := range c.Namespaces {
 		c.namespaces = append(c.namespaces, l.NewNamespace(ctx, set))
 	}
 	var pods []*lab.Pod
-	for _, planned := range c.Pods {
+	for i, planned := range c.Pods {
+		if i >= startingAtOnce {
+			pods[i-startingAtOnce].Running(ctx)
+		}
 		pods = append(pods, l.Pod(ctx, pod.InNamespace(c.namespaces[planned.Namespace]), func(p *corev1.Pod) {
 			p.Labels, p.Spec.Containers[0].Ports = labels.Merge(planned.Labels, p.Labels), planned.Ports
 		}))
 	}
-	link := offset(c.Area.Addr(), areaSize)
-	plug := sweep.Plug{Process: outside.Process(ctx).Marked, Area: c.Area, NodeEnd: link.Next(), PodEnd: offset(link, 2)}
-	probe.Ask(ctx, l.Node, plug)
 	for _, p := range pods { // so that the questions to the node, below, come in one conversation
 		p.Running(ctx)
 	}
