@@ -117,9 +117,12 @@ func (e *experiment) mistakesOfRule(r *rule, known []*endpoint) (all []mistake) 
 		if len(selected) == 0 && slices.ContainsFunc(e.endpoints, mayBeUnread) {
 			continue
 		}
+		surely := slices.DeleteFunc(slices.Clone(selected), func(end *endpoint) bool {
+			return !p.pods.matches(end).isSure()
+		})
 		if len(selected) == 0 {
 			add(r.partName(i), "it selects no workload in the input")
-		} else if what := e.mistakeOfPorts(r, selected); what != "" && r.direction == egress {
+		} else if what := e.mistakeOfPorts(r, surely); what != "" && r.direction == egress {
 			add(r.partName(i), what)
 		}
 	}
