@@ -40,18 +40,18 @@ func (m *machine) checkRoutes(cluster, ingress, gateway string, flags ...string)
 func TestRoutes(t *testing.T) {
 	outer, name := routesCluster(t)
 	ingress, gateway := outer.read("testdata/routes/ingress.yaml"), outer.read("testdata/routes/gateway.yaml")
-	const policy = "--excuse=kind=BackendTLSPolicy"
+	excuses := []string{"--excuse=kind=BackendTLSPolicy", "--excuse=default=redirect-query"}
 	t.Run("the path examples of the Ingress documentation", func(t *testing.T) { testPathExamples(outer.in(t), name) })
 	t.Run("a right translation passes", func(t *testing.T) {
 		m := outer.in(t)
-		m.report(m.checkRoutes(name, ingress, gateway, policy), 0)
+		m.report(m.checkRoutes(name, ingress, gateway, excuses...), 0)
 	})
 	for _, b := range breaksOfRoutes(rand.New(rand.NewPCG(23, 0))) {
 		t.Run(b.name, func(t *testing.T) {
 			m := outer.in(t)
 			own := objectsOf(b.app, gateway)
 			m.Expect(own).To(ContainSubstring(b.old))
-			p := m.checkRoutes(name, objectsOf(b.app, ingress), strings.Replace(own, b.old, b.new, 1), policy)
+			p := m.checkRoutes(name, objectsOf(b.app, ingress), strings.Replace(own, b.old, b.new, 1), excuses...)
 			m.Expect(p.status()).To(Equal(b.status), p.printed)
 			m.Expect(p.printed()).To(And(MatchRegexp(b.shows), Not(ContainSubstring("stand-in="))))
 		})
@@ -99,7 +99,7 @@ func breaksOfRoutes(random *rand.Rand) []routeBreak {
 			1, `returning \[X-Frame`},
 		{"another redirect", "safe", "{scheme: https, statusCode: 308}", "{scheme: https, statusCode: 301}",
 			1, `308 .*gateway 301`},
-		{"another certificate", "shop", "{name: shop-tls}", "{name: " + word() + "}", 1, `with the certificate default/w\d`},
+		{"another certificate", "shop", "{name: shop-tls}", "{name: " + word() + "}", 3, `certificate=default/w\d`},
 		{"an alias is lost", "docs", ", manual.example.com]", "]", 1, `manual.example.com/\S*: .*gateway 404`},
 		{"a backend has no grant", "shop", "{name: me,", "{name: me, namespace: " + word() + ",", 1, `gateway 500`},
 		{"a backend loses TLS", "safe", "kind: Service, name: safe", "kind: Service, name: " + word(),

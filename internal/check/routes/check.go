@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -50,12 +51,13 @@ two controllers, and no cluster is needed.`,
 func (c *Check) AddFlags(flags check.Flags) {
 	flags.Paths(&c.Ingresses, "ingress", "the Ingresses, and of the Services and ConfigMaps that they name")
 	flags.Paths(&c.Translation, "gateway", "the Gateways, HTTPRoutes and ReferenceGrants (default: run ingress2gateway)")
-	flags.StringVar(&c.Providers, "providers", "ingress-nginx", "ingress2gateway's `providers`, if it is run")
+	flags.StringVar(&c.Providers, "providers", "",
+		"ingress2gateway's `providers`, if it is run (default: traefik for its Ingresses, or else ingress-nginx)")
 	flags.StringVar(&c.Controller, "ingress-controller", "",
 		"read the Ingresses as this `controller` does: ingress-nginx, traefik or generic (default: by their class)")
 	flags.StringArrayVar(&c.Paths, "request-path", nil, "also request this `URL-path` on every host; may be repeated")
 	flags.StringArrayVar(&c.Excuses, "excuse", nil,
-		"pass although this `TYPE=NAME` is not compared; NAME may end in *; may be repeated")
+		"pass despite this `TYPE=NAME`, which differs or is not compared; NAME may end in *; may be repeated")
 	flags.StringSliceVar(&c.OldEndpoint, "old-endpoint", nil,
 		"the `address` of your running Ingress controller: HOST, or http://HOST:PORT,https://HOST:PORT")
 	flags.StringSliceVar(&c.NewEndpoint, "new-endpoint", nil, "the `address` of your running gateway, in the same form")
@@ -92,15 +94,27 @@ func (c *Check) validate() error {
 	if c.Controller != "" && !slices.Contains(plan.Controllers, plan.Controller(c.Controller)) {
 		return fmt.Errorf("--ingress-controller is %q; it takes ingress-nginx, traefik or generic", c.Controller)
 	}
-	for _, path := range c.Paths {
-		if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "?#") {
-			return errors.New("--request-path starts with a slash, and has no query")
-		}
-	}
 	for _, excuse := range c.Excuses {
 		if kind, name, _ := strings.Cut(excuse, "="); !slices.Contains(plan.GapTypes, kind) || name == "" {
 			return fmt.Errorf("--excuse %s: write TYPE=NAME, where TYPE is one of %s", kind, strings.Join(plan.GapTypes, ", "))
 		}
 	}
 	return check.ValidateNamespace("--namespace", c.Namespace)
+}
+
+// requestPaths returns them as rules see them, with no escapes.
+func (c *Check) requestPaths() (paths []string, err error) {
+	for _, escaped := range c.Paths {
+		path, err := url.PathUnescape(escaped)
+		switch {
+		case !strings.HasPrefix(escaped, "/") || strings.ContainsAny(escaped, "?#"):
+			return nil, errors.New("--request-path starts with a slash, and has no query")
+		case err != nil:
+			return nil, errors.New("--request-path has a % that starts no escape; write it as %25")
+		case strings.Count(path, "/") != strings.Count(escaped, "/"):
+			return nil, errors.New("--request-path cannot have an escaped slash")
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
 }

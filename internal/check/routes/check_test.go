@@ -74,7 +74,7 @@ func TestWrongInputNamesItsCause(t *testing.T) {
 			"networking.k8s.io/v1beta9\nkind: Ingress"},
 		"Gateway infra/other, which is not":     {"[{name: edge,", "[{name: other,"},
 		"HTTPRoute shop/shop: spec.hostnames":   {"[shop.example.com]", "shop.example.com"},
-		"has no HTTPRoute":                      {"kind: HTTPRoute", "kind: GRPCRoute"},
+		"has no HTTPRoute":                      {"kind: HTTPRoute", "kind: TCPRoute"},
 		`"Web" is not the name of a Service`:    {"name: web", "name: Web"},
 		"more than the limit of 10000 requests": {"paths:", "paths:" + many.String()},
 		"it is also at standard input": {"---",
@@ -86,7 +86,7 @@ func TestWrongInputNamesItsCause(t *testing.T) {
 
 func TestWithNoTranslationIngress2gatewayIsRun(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
-	c := &Check{Ingresses: []string{examples + "ingress.yaml"}, Namespace: "default", Providers: "ingress-nginx"}
+	c := &Check{Ingresses: []string{examples + "ingress.yaml"}, Namespace: "default"}
 	in := check.NewInput(nil)
 	t.Setenv("PATH", dir)
 	g.Expect(c.Load(t.Context(), in)).Error().To(MatchError(ContainSubstring("--gateway is required")))
@@ -105,6 +105,14 @@ printf '│  source: NGINX\n│  object: Ingress: shop/shop\n└─\n┌─ INFO
 		"ingress2gateway: Ingress shop/shop: Invalid nginx.ingress.kubernetes.io/proxy-body-size (hidden) no (hidden)",
 		ContainSubstring("as ingress-nginx reads them"),
 	))
+	for class, provider := range map[string]string{"": "nginx", "ingressClassName: traefik-2": "traefik"} {
+		script(`grep -q "ingressClassName: ` + provider + `$" "${4#--input-file=}" && [ "${3%` + provider +
+			`}" != "$3" ] && cat ` + examples + "gateway.yaml")
+		own := &Check{Ingresses: []string{fileOf(t, liveIngress+"  "+class)}, Namespace: "default"}
+		loaded, err := own.Load(t.Context(), check.NewInput(nil))
+		g.Expect(err).To(Succeed())
+		g.Expect(string(loaded.(*standInExperiment).plan.Controller)).To(HaveSuffix(provider))
+	}
 	script("echo No resources found")
 	g.Expect(c.Load(t.Context(), in)).Error().To(MatchError(ContainSubstring("made no HTTPRoute")))
 	script("echo no such provider >&2; exit 1")
@@ -118,4 +126,27 @@ func TestObjectsThatDoNotRouteMayShareAName(t *testing.T) {
 		return ingress + fmt.Sprintf(others, "one", "v1"), gateway + fmt.Sprintf(others, "two", "serving.knative.dev/v1")
 	})
 	NewWithT(t).Expect(err).To(Succeed())
+}
+
+func TestAGRPCRouteAloneIsNotCompared(t *testing.T) {
+	e, err := load(t, replacing("kind: HTTPRoute", "kind: GRPCRoute"))
+	NewWithT(t).Expect(err).To(Succeed())
+	NewWithT(t).Expect(e.scope.Gaps).To(ContainElement(HaveField("Excuse", "kind=GRPCRoute")))
+}
+
+func TestTheTranslationsCopyOfAServiceMayAddAnAppProtocol(t *testing.T) {
+	e, err := load(t, func(ingress, gateway string) (string, string) {
+		return ingress, gateway + "\n---\n{apiVersion: v1, kind: Service, metadata: {name: api, namespace: shop}, " +
+			"spec: {ports: [{name: http, port: 8080, appProtocol: kubernetes.io/h2c}]}}"
+	})
+	NewWithT(t).Expect(err).To(Succeed())
+	NewWithT(t).Expect(e.plan.Ports["shop/api"][8080].Protocol).NotTo(BeEmpty())
+}
+
+func TestARequestPathIsEscapedOnce(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect((&Check{Paths: []string{"/a%20b", "/c d"}}).requestPaths()).To(HaveExactElements("/a b", "/c d"))
+	for _, path := range []string{"a", "/a?b", "/100%", "/a%2Fb"} {
+		g.Expect((&Check{Paths: []string{path}}).requestPaths()).Error().To(HaveOccurred(), path)
+	}
 }

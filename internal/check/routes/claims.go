@@ -19,8 +19,8 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-const remedy = "Fix the translation, or review and accept each difference. Check by other means what was not " +
-	"compared, and excuse it. The evidence has every request and both answers."
+const remedy = "Fix the translation, or review each difference and accept it with --excuse. Check by other means " +
+	"what was not compared, and excuse it. The evidence has every request and both answers."
 
 type standInInput struct {
 	Setup standin.Setup
@@ -37,8 +37,8 @@ func (e standInEvidence) outcomes() []plan.Outcome { return outcomesOf(e.Pairs) 
 var answersAlike = claim.Describe(claim.Claim[standInEvidence]{
 	ID:       "check-routes/translation-is-equivalent",
 	Revision: 3,
-	Statement: "The Ingresses and their translation give the generated requests the same backends, weights, URLs, " +
-		"redirects, certificates and changes of headers.",
+	Statement: "The Ingresses and their translation give the generated requests, which have no body and are not " +
+		"slow, the same backends, weights, URLs, redirects, certificates and changes of headers.",
 	Method: claim.Method{
 		Trial: "Traefik stands in for both controllers, with an echo server behind every Service. " +
 			"Requests that match or just miss each rule of either side are sent through both.",
@@ -55,7 +55,9 @@ var answersAlike = claim.Describe(claim.Claim[standInEvidence]{
 			Trial: standInEvidence{input.Scope, arms.Trial}, Control: standInEvidence{Pairs: arms.Control},
 		}
 	},
-	Control: WithTransform(standInEvidence.outcomes, InOrder(HaveField("IsServed", true), HaveField("Differs", true))),
+	Control: WithTransform(standInEvidence.outcomes, InOrder(
+		And(HaveField("IsServed", true), HaveField("Differences", BeEmpty())), HaveField("Differences", Not(BeEmpty())),
+	)),
 	Holds:   WithTransform(standInEvidence.outcomes, Decide("a request that both sides serve", servesSome)),
 	Objects: func(e standInEvidence) []reports.ObjectResult { return e.results(e.outcomes()) },
 	Finding: func(e standInEvidence) string { return tally(e.outcomes()) },
@@ -71,7 +73,8 @@ func (e liveEvidence) outcomes() []plan.Outcome {
 	outcomes := outcomesOf(e.Pairs)
 	isSettled := map[string]bool{"": true}
 	for i, pair := range e.Pairs {
-		isSettled[pair.Rule] = isSettled[pair.Rule] || outcomes[i].IsServed || outcomes[i].Differs
+		differs := slices.ContainsFunc(outcomes[i].Differences, func(d plan.Difference) bool { return d.Doubt == "" })
+		isSettled[pair.Rule] = isSettled[pair.Rule] || outcomes[i].IsServed || differs
 	}
 	for i, pair := range e.Pairs {
 		if !isSettled[pair.Rule] {
@@ -86,7 +89,7 @@ func (e liveEvidence) outcomes() []plan.Outcome {
 
 var endpointsAnswerAlike = claim.Describe(claim.Claim[liveEvidence]{
 	ID:        "check-routes/endpoints-answer-alike",
-	Statement: "The old and the new endpoint give the same responses to the generated requests.",
+	Statement: "The old and the new endpoint give the same responses to the generated requests, which have no body.",
 	Method: claim.Method{
 		Trial: "Safe requests that match or just miss each rule are sent to both, at least twice. " +
 			"What differs between one endpoint's own responses is not held against the other.",

@@ -60,13 +60,13 @@ func readRoots(path string) (*x509.CertPool, error) {
 // liveExperiment compares the user's own two controllers.
 type liveExperiment struct {
 	survey *endpoints.Survey
-	cases  []plan.Case
+	plan   *plan.Plan
 	scope  scope
 }
 
 func newLiveExperiment(in *check.Input, loaded input, survey *endpoints.Survey) *liveExperiment {
-	cases, gaps := survey.Cases(loaded.plan)
-	return &liveExperiment{survey, cases, loaded.scopeOf(in, append(loaded.plan.GapsOf(plan.Endpoints), gaps...))}
+	survey.IsNginx = loaded.plan.Controller == plan.Nginx
+	return &liveExperiment{survey, loaded.plan, loaded.scopeOf(in, loaded.plan.GapsOf(plan.Endpoints))}
 }
 
 func (*liveExperiment) Claims() []*catalog.Claim { return check.Claims(endpointsAnswerAlike.ID) }
@@ -74,8 +74,9 @@ func (*liveExperiment) NeedsNodes() bool         { return false }
 func (*liveExperiment) NeedsNoCluster()          {}
 
 func (e *liveExperiment) Observe(ctx context.Context, run check.Run) error {
-	end := run.Start(fmt.Sprintf("send %d requests to both endpoints, twice each", len(e.cases)))
-	pairs, areAlike, err := e.survey.Run(ctx, e.cases)
+	cases, gaps := e.survey.Cases(ctx, e.plan)
+	end := run.Start(fmt.Sprintf("send %d requests to both endpoints, twice each", len(cases)))
+	pairs, areAlike, err := e.survey.Run(ctx, cases)
 	end()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -85,8 +86,11 @@ func (e *liveExperiment) Observe(ctx context.Context, run check.Run) error {
 		return nil
 	}
 	trial := liveEvidence{e.scope, pairs}
+	for _, gap := range gaps {
+		trial.addGap(gap)
+	}
 	if areAlike {
-		trial.Gaps = append(trial.Gaps, plan.Gap{
+		trial.addGap(plan.Gap{
 			Object: trial.Owners[0], Excuse: "endpoints=same",
 			Why: "both endpoints answer an unknown host with the same page and Server header, so they may be one controller",
 		})

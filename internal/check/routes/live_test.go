@@ -168,10 +168,46 @@ func TestCertificatesAreVerifiedForTheHost(t *testing.T) {
 	g.Expect(run.judgement.Verdict).To(Equal(reports.Proven), run.judgement.Reason)
 	g.Expect(run.said).To(ContainSubstring("isTrusted"))
 
+	lost := c
+	lost.NewEndpoint = []string{c.NewEndpoint[0], strings.Replace(serve(t, answering(200, ""))[0], "http", "https", 1)}
+	g.Expect(compareLive(t, lost, liveIngress).said).To(ContainSubstring("https://example.com/api: old 200; new a broken"),
+		"HTTPS is compared although the Ingress has no tls")
+
 	c.EndpointCA = ""
 	g.Expect(compareLive(t, c, secured).said).NotTo(ContainSubstring("isTrusted"))
 	c.NewEndpoint = c.NewEndpoint[:1]
 	g.Expect(compareLive(t, c, secured).judgement.Reason).To(ContainSubstring("endpoints=https"))
+}
+
+func TestNginxsDefaultsHaveTheirExcusesBetweenEndpoints(t *testing.T) {
+	g, c := NewWithT(t), Check{Controller: "ingress-nginx"}
+	for name, endpoint := range map[string]*[]string{"old": &c.OldEndpoint, "new": &c.NewEndpoint} {
+		routed := controller(name, answering(200, "ok"))
+		server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if name == "old" {
+				w.Header().Set("Strict-Transport-Security", "max-age=1")
+			}
+			routed(w, r)
+		}))
+		t.Cleanup(server.Close)
+		*endpoint = append(serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			target := "https://" + r.Host + r.RequestURI
+			if name == "old" {
+				target = strings.TrimSuffix(target, "/")
+			}
+			if strings.EqualFold(r.Host, "example.com") {
+				http.Redirect(w, r, target, http.StatusPermanentRedirect)
+			} else {
+				routed(w, r)
+			}
+		})), server.URL)
+	}
+	secured := liveIngress + "  tls: [{hosts: [example.com], secretName: a}]"
+	run := compareLive(t, c, secured)
+	g.Expect(run.judgement.Verdict).To(Equal(reports.Inconclusive), run.judgement.Reason)
+	g.Expect(run.said).To(And(ContainSubstring("default=hsts"), ContainSubstring("default=redirect-drops-slash")))
+	c.Excuses = []string{"default=*"}
+	g.Expect(compareLive(t, c, secured).judgement).To(HaveField("Verdict", reports.Proven))
 }
 
 func TestWrongEndpointsNameTheirCause(t *testing.T) {

@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/check/routes/plan"
@@ -21,8 +24,15 @@ type input struct {
 	excuses []string
 }
 
+// routeKind matches those that an Ingress may become. Only HTTPRoutes are compared.
+var routeKind = regexp.MustCompile(`\b(HTTP|GRPC|TLS)Route\b`)
+
 // read runs ingress2gateway if a translation is needed and none is given.
 func (c *Check) read(ctx context.Context, in *check.Input, needsTranslation bool) (input, error) {
+	paths, err := c.requestPaths()
+	if err != nil {
+		return input{}, err
+	}
 	in.WantedKinds = []string{"Ingress", "Gateway", "HTTPRoute", "GRPCRoute", "TLSRoute", "ReferenceGrant"}
 	in.WorkloadsAreUnwanted = true
 	objects, err := in.Read(slices.Concat(c.Ingresses, c.Translation))
@@ -30,13 +40,20 @@ func (c *Check) read(ctx context.Context, in *check.Input, needsTranslation bool
 		return input{}, err
 	}
 	loaded := input{excuses: c.Excuses}
-	options := plan.Options{Controller: plan.Controller(c.Controller), Paths: c.Paths}
+	options := plan.Options{Controller: plan.Controller(c.Controller), Paths: paths, ForEndpoints: !needsTranslation}
 	if err := loaded.add(objects, c.Namespace, options); err != nil {
 		return input{}, err
 	}
-	noteUnused(in, loaded.objects)
+	noteUnused(in, loaded)
 	if needsTranslation && len(c.Translation) == 0 {
-		translation, err := translate(ctx, in, loaded, c.Providers)
+		providers := cmp.Or(c.Providers, string(plan.Nginx))
+		if c.Providers == "" && loaded.plan.Controller == plan.Traefik {
+			providers = string(plan.Traefik)
+		}
+		if slices.Contains(plan.Controllers, plan.Controller(providers)) { // read them as it does
+			options.Assumed = plan.Controller(providers)
+		}
+		translation, err := translate(ctx, in, loaded, providers)
 		if err != nil {
 			return input{}, err
 		}
@@ -44,7 +61,7 @@ func (c *Check) read(ctx context.Context, in *check.Input, needsTranslation bool
 			return input{}, err
 		}
 	}
-	isRoute := func(o manifest.Object) bool { return o.GetKind() == "HTTPRoute" && plan.IsRouting(o) }
+	isRoute := func(o manifest.Object) bool { return routeKind.MatchString(o.GetKind()) && plan.Uses(o) }
 	if needsTranslation && !slices.ContainsFunc(loaded.objects, isRoute) {
 		return input{}, errors.New("the translation has no HTTPRoute")
 	}
@@ -65,7 +82,10 @@ func (i *input) add(objects []manifest.Object, namespace string, options plan.Op
 		switch {
 		case at < 0 || !plan.Uses(object): // two overlays may each have it, and a chart may give it random values
 			i.objects = append(i.objects, object)
-		case !reflect.DeepEqual(i.objects[at].Object, object.Object): // both flags may name the same folder
+		case reflect.DeepEqual(i.objects[at].Object, object.Object): // both flags may name the same folder
+		case object.GetKind() == "Service" && differOnlyInAppProtocol(i.objects[at], object):
+			i.objects = append(i.objects, object) // a migration adds them
+		default:
 			return object.Errorf("it is also at %s, with different content", i.objects[at].Source)
 		}
 	}
@@ -73,9 +93,26 @@ func (i *input) add(objects []manifest.Object, namespace string, options plan.Op
 	return err
 }
 
-func noteUnused(in *check.Input, objects []manifest.Object) {
+func differOnlyInAppProtocol(service, other manifest.Object) bool {
+	without := func(o manifest.Object) map[string]any {
+		content := o.DeepCopy().Object
+		field, _, _ := unstructured.NestedFieldNoCopy(content, "spec", "ports")
+		ports, _ := field.([]any)
+		for _, port := range ports {
+			fields, _ := port.(map[string]any)
+			delete(fields, "appProtocol")
+		}
+		return content
+	}
+	return reflect.DeepEqual(without(service), without(other))
+}
+
+func noteUnused(in *check.Input, loaded input) {
+	if names := loaded.plan.UnusedConfigMaps(); len(names) > 0 {
+		in.Note("these ConfigMaps are not used: " + strings.Join(names, ", "))
+	}
 	var unused []string
-	for _, object := range objects {
+	for _, object := range loaded.objects {
 		if !plan.Uses(object) && object.GetKind() != "ConfigMap" {
 			unused = append(unused, object.GetKind())
 		}
@@ -85,6 +122,9 @@ func noteUnused(in *check.Input, objects []manifest.Object) {
 		in.Note("these kinds are not used: " + strings.Join(slices.Compact(unused), ", "))
 	}
 }
+
+// knownLater are the types of excuse that may turn out to be needed only once the requests are sent.
+var knownLater = []string{"certificate", "difference", "endpoints", "method", "response", "rule", "stand-in"}
 
 // scopeOf has the gaps of one way of comparing, and of the files that were passed over. It notes each idle excuse.
 func (i input) scopeOf(in *check.Input, gaps []plan.Gap) scope {
@@ -96,8 +136,8 @@ func (i input) scopeOf(in *check.Input, gaps []plan.Gap) scope {
 	}
 	for _, excuse := range i.excuses {
 		kind, _, _ := strings.Cut(excuse, "=")
-		isKnownLater := slices.Contains([]string{"stand-in", "response", "endpoints", "certificate", "rule"}, kind)
-		if !isKnownLater && !slices.ContainsFunc(gaps, func(gap plan.Gap) bool { return covers(excuse, gap) }) {
+		isKnownLater := slices.Contains(knownLater, kind) || excuse == plan.DefaultHSTS || excuse == plan.DefaultSlash
+		if !isKnownLater && !slices.ContainsFunc(gaps, func(gap plan.Gap) bool { return covers(excuse, gap.Excuse) }) {
 			in.Note("--excuse " + excuse + " excuses nothing")
 		}
 	}

@@ -22,54 +22,43 @@ type scope struct {
 	Excuses []string   `json:"excuses,omitempty"`
 }
 
-func covers(excuse string, gap plan.Gap) bool {
+func covers(excuse, name string) bool {
 	prefix, isOpen := strings.CutSuffix(excuse, "*")
-	return excuse == gap.Excuse || isOpen && strings.HasPrefix(gap.Excuse, prefix)
+	return excuse == name || isOpen && strings.HasPrefix(name, prefix)
 }
 
-// results has one for each object that owns a request, and one for each gap.
-// A difference that a gap may explain is listed under that gap.
+func (s scope) isExcused(name string) bool {
+	return slices.ContainsFunc(s.Excuses, func(excuse string) bool { return covers(excuse, name) })
+}
+
+// addGap leaves the gaps of a copy as they are.
+func (s *scope) addGap(gap plan.Gap) {
+	if !slices.ContainsFunc(s.Gaps, func(g plan.Gap) bool { return g.ID() == gap.ID() }) {
+		s.Gaps = append(slices.Clip(s.Gaps), gap)
+	}
+}
+
+// results has those of each object that owns a request, and one for each gap.
 func (s scope) results(outcomes []plan.Outcome) (results []reports.ObjectResult) {
-	requests, differences := make([]int, len(s.Owners)), make([][]string, len(s.Owners))
-	gaps, linesOf := slices.Clone(s.Gaps), map[string][]string{}
+	owned, undecided := make([][]plan.Outcome, len(s.Owners)), map[string][]string{}
 	for _, o := range outcomes {
-		switch {
-		case o.Undecided != nil:
+		if o.Undecided != nil {
 			gap := *o.Undecided
 			gap.Object = s.Owners[o.Owner]
-			if !slices.ContainsFunc(gaps, func(g plan.Gap) bool { return g.ID() == gap.ID() }) {
-				gaps = append(gaps, gap)
-			}
-			linesOf[gap.ID()] = append(linesOf[gap.ID()], o.Line)
-		case s.isHeldAgainst(o):
-			requests[o.Owner]++
-			differences[o.Owner] = append(differences[o.Owner], o.Line)
-		case o.Differs:
-			linesOf[o.Doubt] = append(linesOf[o.Doubt], o.Line)
-		default:
-			requests[o.Owner]++
+			s.addGap(gap)
+			undecided[gap.ID()] = append(undecided[gap.ID()], o.Line)
+		}
+		if o.Undecided == nil || o.Differs() {
+			owned[o.Owner] = append(owned[o.Owner], o)
 		}
 	}
 	for i, owner := range s.Owners {
-		if own := differences[i]; own != nil {
-			results = append(results, reports.ObjectResult{
-				Object: owner, Outcome: reports.ObjectFailed, Diff: own,
-				Message: fmt.Sprintf("the two sides differ on %d of its %d requests", len(own), requests[i]),
-			})
-		} else if requests[i] > 0 {
-			results = append(results, reports.ObjectResult{
-				Object: owner, Outcome: reports.ObjectPassed, Message: "the requests that were compared are answered alike",
-			})
-		}
+		results = append(results, s.resultsOfRequests(owner, owned[i])...)
 	}
-	for _, gap := range gaps {
-		results = append(results, s.resultOf(gap, linesOf[gap.ID()]))
+	for _, gap := range s.Gaps {
+		results = append(results, s.resultOf(gap, undecided[gap.ID()]))
 	}
 	return results
-}
-
-func (s scope) isHeldAgainst(o plan.Outcome) bool {
-	return o.Differs && (o.Doubt == "" || !slices.ContainsFunc(s.Gaps, func(g plan.Gap) bool { return g.ID() == o.Doubt }))
 }
 
 func (s scope) resultOf(gap plan.Gap, lines []string) reports.ObjectResult {
@@ -77,7 +66,7 @@ func (s scope) resultOf(gap plan.Gap, lines []string) reports.ObjectResult {
 	switch {
 	case gap.Excuse == "":
 		result.Message = gap.Why + "; to accept that, add " + command.Quote("--exclude", gap.File)
-	case slices.ContainsFunc(s.Excuses, func(excuse string) bool { return covers(excuse, gap) }):
+	case s.isExcused(gap.Excuse):
 		result.Outcome, result.Message = reports.ObjectExcused, gap.Why
 	default:
 		result.Message = gap.Why + "; to accept that, add " + command.Quote("--excuse", gap.Excuse)
@@ -103,7 +92,7 @@ func servesSome(outcomes []plan.Outcome) (bool, error) {
 }
 
 func tally(outcomes []plan.Outcome) string {
-	isOpen := func(o plan.Outcome) bool { return o.Differs || o.Undecided != nil }
+	isOpen := func(o plan.Outcome) bool { return o.Differs() || o.Undecided != nil }
 	alike := slices.DeleteFunc(slices.Clone(outcomes), isOpen)
 	return fmt.Sprintf("%d requests were answered alike, %d of them by a backend or a redirect", len(alike), served(alike))
 }
@@ -111,12 +100,14 @@ func tally(outcomes []plan.Outcome) string {
 // print lists every difference. The results that follow have only the first few of each object.
 func (s scope) print(out check.Printer, outcomes []plan.Outcome) {
 	for _, o := range outcomes {
-		if s.isHeldAgainst(o) {
+		if _, fails := s.first(o, reports.ObjectFailed); fails {
 			out.Labelled(progress.Red, "differs", o.Line)
+		} else if _, isInDoubt := s.first(o, reports.ObjectIncomplete); isInDoubt {
+			out.Labelled(progress.Yellow, "may differ", o.Line)
 		}
 	}
 	for _, result := range s.results(outcomes) {
-		if result.Outcome == reports.ObjectIncomplete {
+		if result.Outcome == reports.ObjectIncomplete && !strings.HasPrefix(result.Part, "difference=") {
 			out.Labelled(progress.Yellow, "not compared", strings.TrimSuffix(result.Name+": "+result.Part, ": "))
 		}
 	}

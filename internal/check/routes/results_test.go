@@ -1,6 +1,8 @@
 package routes
 
 import (
+	"regexp"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -12,23 +14,24 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-func asMeant(meant plan.Meant) standin.Side {
+func asExpected(meant plan.Expected) standin.Side {
 	reply := traffic.Reply{Status: meant.Status, Count: 1}
 	if meant.Shares != nil {
 		reply.Backend = meant.Shares[0].Name
 	}
-	return standin.Side{Meant: meant, Replies: []traffic.Reply{reply}}
+	return standin.Side{Expected: meant, Replies: []traffic.Reply{reply}}
 }
 
 // judge has both sides answer as their rules say, before edit.
 func judge(e *standInExperiment, edit func(*standin.Pair), excuses ...string) claim.Judgement {
 	arms := claim.Arms[standInEvidence]{Trial: standInEvidence{scope: e.scope}}
 	arms.Trial.Excuses = excuses
-	web := asMeant(plan.Meant{Status: 200, Shares: []plan.Share{{Backend: plan.Backend{Name: "web"}, Fraction: 1}}})
-	lost := asMeant(plan.Meant{Status: 404})
+	web := asExpected(plan.Expected{Status: 200, Shares: []plan.Share{{Backend: plan.Backend{Name: "web"}, Fraction: 1}}})
+	lost := asExpected(plan.Expected{Status: 404})
 	arms.Control.Pairs = []standin.Pair{{Ingress: web, Gateway: web}, {Ingress: web, Gateway: lost}}
 	for _, c := range e.plan.Cases {
-		pair := standin.Pair{Request: c.Request, Owner: c.Owner, Ingress: asMeant(c.Ingress), Gateway: asMeant(c.Gateway)}
+		pair := standin.Pair{Request: c.Request, Owner: c.Owner, Ingress: asExpected(c.Ingress), Gateway: asExpected(c.Gateway)}
+		pair.Doubts = c.Doubts
 		edit(&pair)
 		arms.Trial.Pairs = append(arms.Trial.Pairs, pair)
 	}
@@ -44,9 +47,15 @@ func TestTheVerdictFollowsFromDifferencesGapsAndExcuses(t *testing.T) {
 		And(HaveField("Name", "Ingress shop/shop"), HaveField("Diff", ContainElement(ContainSubstring("/status/below")))),
 		And(HaveField("Part", bodySize), HaveField("Outcome", reports.ObjectIncomplete)),
 	))
-	g.Expect(judge(wrong, unchanged, "annotation=*").Verdict).To(Equal(reports.Refuted), "a difference has no excuse")
-	explained := func(p *standin.Pair) { p.Doubt = wrong.scope.Gaps[0].ID() }
-	g.Expect(judge(wrong, explained).Verdict).To(Equal(reports.Inconclusive))
+	g.Expect(judge(wrong, unchanged, "annotation=*").Verdict).To(Equal(reports.Refuted), "that excuses no difference")
+	const accepted = "difference=backend:http://shop.example.com/status/*"
+	explained := func(p *standin.Pair) { p.Doubts = map[plan.Aspect]string{plan.InBackend: bodySize} }
+	g.Expect(judge(wrong, explained, bodySize)).To(And(
+		HaveField("Verdict", reports.Inconclusive), HaveField("Reason", ContainSubstring(accepted))))
+	g.Expect(judge(wrong, unchanged, bodySize, "difference=headers:*").Verdict).To(Equal(reports.Refuted))
+	g.Expect(judge(wrong, unchanged, bodySize, accepted)).To(And(
+		HaveField("Verdict", reports.Proven),
+		HaveField("Objects", ContainElement(And(HaveField("Part", accepted), HaveField("Outcome", reports.ObjectExcused))))))
 
 	right, err := load(t, replacing("{value: /status}", "{type: Exact, value: /status}"))
 	g.Expect(err).To(Succeed())
@@ -62,4 +71,43 @@ func TestTheVerdictFollowsFromDifferencesGapsAndExcuses(t *testing.T) {
 	}
 	g.Expect(judge(right, down, bodySize).Reason).To(ContainSubstring("stand-in="))
 	g.Expect(judge(right, down, bodySize, "stand-in=*").Reason).To(ContainSubstring("no request was served"))
+}
+
+func TestNoBreakPassesBesideAnExcusedAnnotation(t *testing.T) {
+	var allGaps []string
+	for _, kind := range plan.GapTypes {
+		if kind != "difference" {
+			allGaps = append(allGaps, kind+"=*")
+		}
+	}
+	for _, annotation := range []string{
+		`server-snippet: "return 403;"`, `server-alias: "~.*"`, `ssl-passthrough: "true"`, `rewrite-target: /$host`,
+	} {
+		for _, change := range [][2]string{
+			{"", ""}, {"{value: /status}", "{value: /state}"}, {"{value: /api}", "{value: /api}, method: GET"},
+			{"{name: web,", "{name: other,"}, {"{name: web,", "{name: web, namespace: other,"}, {"port: 8080", "port: 1"},
+		} {
+			e, err := load(t, func(ingress, gateway string) (string, string) {
+				gateway = strings.Replace(gateway, change[0], change[1], 1)
+				return strings.Replace(ingress, "proxy-body-size: 8m", annotation, 1),
+					strings.Replace(gateway, "{value: /status}", "{type: Exact, value: /status}", 1)
+			})
+			NewWithT(t).Expect(err).To(Succeed())
+			passes := judge(e, func(*standin.Pair) {}, allGaps...).Verdict == reports.Proven
+			// A rewrite makes every path an expression, so even the unchanged translation differs.
+			isRight := change[0] == "" && !strings.HasPrefix(annotation, "rewrite")
+			NewWithT(t).Expect(passes).To(Equal(isRight), "%s, %s", annotation, change)
+		}
+	}
+}
+
+func TestARightTranslationOfAPlainIngressPassesInEveryClass(t *testing.T) {
+	for _, class := range []string{"", "ingressClassName: nginx", "ingressClassName: traefik"} {
+		e, err := load(t, func(ingress, gateway string) (string, string) {
+			plain := regexp.MustCompile(`.*proxy-body-size.*`).ReplaceAllString(ingress, "")
+			return strings.NewReplacer("ingressClassName: nginx", class, "Exact", "Prefix").Replace(plain), gateway
+		})
+		NewWithT(t).Expect(err).To(Succeed())
+		NewWithT(t).Expect(judge(e, func(*standin.Pair) {})).To(HaveField("Verdict", reports.Proven), class)
+	}
 }

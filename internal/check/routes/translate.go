@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ func translate(ctx context.Context, in *check.Input, loaded input, providers str
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	if err := errors.Join(writeIngressesAndServices(file, loaded), file.Close()); err != nil {
+	if err := errors.Join(writeIngressesAndServices(file, loaded, providers), file.Close()); err != nil {
 		return nil, err
 	}
 	run := command.New(translator, "print", "--all-namespaces", "--providers="+providers, "--input-file="+file.Name())
@@ -47,7 +48,7 @@ func translate(ctx context.Context, in *check.Input, loaded input, providers str
 		failure, _, _ := strings.Cut(err.Error(), "\n") // the rest may quote an annotation
 		return nil, errors.New(strings.Join(append([]string{failure}, warnings...), "\n"))
 	}
-	if !strings.Contains(printed, "kind: HTTPRoute") {
+	if !routeKind.MatchString(printed) {
 		failure := fmt.Sprintf("%s made no HTTPRoute; --providers is %s, and must match the Ingresses' class",
 			translator, providers)
 		return nil, errors.New(strings.Join(append([]string{failure}, warnings...), "\n"))
@@ -63,12 +64,17 @@ func translate(ctx context.Context, in *check.Input, loaded input, providers str
 	return translated, err
 }
 
-func writeIngressesAndServices(w io.Writer, loaded input) error {
+func writeIngressesAndServices(w io.Writer, loaded input, providers string) error {
 	for _, object := range loaded.objects {
 		if kind := object.GetKind(); kind != "Ingress" && kind != "Service" {
 			continue
 		}
 		content := object.DeepCopy().Object
+		if class := classFor(object, loaded.plan, providers); class != "" {
+			if err := unstructured.SetNestedField(content, class, "spec", "ingressClassName"); err != nil {
+				return object.Errorf("%w", err)
+			}
+		}
 		numberPorts(content, func(service, port string) int32 {
 			return loaded.plan.PortNumber(object.GetNamespace()+"/"+service, port)
 		})
@@ -81,6 +87,23 @@ func writeIngressesAndServices(w io.Writer, loaded input) error {
 		}
 	}
 	return nil
+}
+
+// classFor returns the class that an Ingress needs if ingress2gateway is not to skip it, or "".
+func classFor(object manifest.Object, p *plan.Plan, providers string) string {
+	class, _, _ := unstructured.NestedString(object.Object, "spec", "ingressClassName")
+	switch {
+	case object.GetKind() != "Ingress":
+		return ""
+	case providers == string(plan.Traefik):
+		return "traefik"
+	case class != "" || object.GetAnnotations()["kubernetes.io/ingress.class"] != "":
+		return ""
+	case providers == string(plan.Nginx):
+		return cmp.Or(p.Class(), "nginx")
+	default:
+		return p.Class()
+	}
 }
 
 // numberPorts replaces the name of each backend's port, because ingress2gateway v1.1 finds no Service in a file.

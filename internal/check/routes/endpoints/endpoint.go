@@ -141,6 +141,7 @@ func (e Endpoint) ask(ctx context.Context, request traffic.Request, roots *x509.
 		}
 		_, err := chain[0].Verify(options)
 		response.Certificate, response.IsTrusted = digest(chain[0].Raw), err == nil
+		response.namesHost = chain[0].VerifyHostname(request.Host) == nil
 	}
 	return response
 }

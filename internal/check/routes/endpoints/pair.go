@@ -27,6 +27,8 @@ type Response struct {
 	IsTrusted   bool   `json:"isTrusted,omitempty"`
 
 	server string
+	// namesHost is set if the certificate is for the request's host, whoever signed it.
+	namesHost bool
 }
 
 func (r Response) isLike(other Response) bool {
@@ -35,17 +37,17 @@ func (r Response) isLike(other Response) bool {
 }
 
 var (
-	// aboutTheHop are headers of the connection, the moment or the proxy's own make.
-	aboutTheHop = regexp.MustCompile(`^(Date|Age|Server|Via|Connection|Keep-Alive|Alt-Svc|Content-Length|Location|` +
+	// proxyHeaders are headers of the connection, the moment or the proxy's own make.
+	proxyHeaders = regexp.MustCompile(`^(Date|Age|Server|Via|Connection|Keep-Alive|Alt-Svc|Content-Length|Location|` +
 		`(X-)?(Request|Correlation)-Id|Traceparent|X-(Envoy|Kong|B3|Amzn)-.*)$`)
 	// A controller writes its own redirects and errors, so of their headers only these are about the route.
-	aboutTheRoute = regexp.MustCompile(`^(Strict-Transport-Security|Www-Authenticate|Set-Cookie|Access-Control-.*)$`)
+	routeHeaders = regexp.MustCompile(`^(Strict-Transport-Security|Www-Authenticate|Set-Cookie|Access-Control-.*)$`)
 )
 
 func comparedHeaders(answer *http.Response) map[string]string {
 	headers := map[string]string{}
 	for name, values := range answer.Header {
-		if !aboutTheHop.MatchString(name) && (answer.StatusCode/100 == 2 || aboutTheRoute.MatchString(name)) {
+		if !proxyHeaders.MatchString(name) && (answer.StatusCode/100 == 2 || routeHeaders.MatchString(name)) {
 			headers[name] = strings.Join(values, ",")
 		}
 	}
@@ -55,10 +57,12 @@ func comparedHeaders(answer *http.Response) map[string]string {
 // Pair is one request, and the different responses of each endpoint. It is fit to be evidence.
 type Pair struct {
 	Request traffic.Request `json:"request"`
-	// Owner and Rule are as in plan.Case. Meant is the status that the Ingresses' rules give.
-	Owner int    `json:"owner"`
-	Rule  string `json:"rule,omitempty"`
-	Meant int    `json:"meant"`
+	// Owner and Rule are as in plan.Case. Expected is the status that the Ingresses' rules give.
+	Owner    int    `json:"owner"`
+	Rule     string `json:"rule,omitempty"`
+	Expected int    `json:"expected"`
+	// IsNginx is set if the old endpoint is taken for ingress-nginx.
+	IsNginx bool `json:"isNginx,omitempty"`
 	// Rounds is how often each endpoint was asked.
 	Rounds int        `json:"rounds"`
 	Old    []Response `json:"old"`
@@ -87,24 +91,29 @@ func (p Pair) isSteady(a aspect) bool { return a.isSteadyIn(p.Old) && a.isSteady
 // differsIn is false for what varies by itself. Each endpoint's repeats are the control for that.
 func (p Pair) differsIn(a aspect) bool { return p.isSteady(a) && a(p.Old[0]) != a(p.New[0]) }
 
-// differences names them.
-func (p Pair) differences() (names []string) {
+// difference has a name for the reader. That of a header is the header's.
+type difference struct {
+	aspect plan.Aspect
+	name   string
+}
+
+func (p Pair) differences() (found []difference) {
 	before, after := p.Old[0], p.New[0]
 	switch {
 	case !p.isSteady(status), before.Error == timedOut, after.Error == timedOut, before.Status+after.Status == 0,
 		before.Status == http.StatusTooManyRequests, after.Status == http.StatusTooManyRequests:
 		return nil
 	case p.differsIn(status):
-		return []string{"the status"}
+		return []difference{{plan.InStatus, "the status"}}
 	}
 	if p.differsIn(location) {
-		names = append(names, "the redirect")
+		found = append(found, difference{plan.InRedirect, "the redirect"})
 	}
 	if p.differsIn(func(r Response) string { return strconv.FormatBool(r.IsTrusted) }) {
-		names = append(names, "whether the certificate is valid")
+		found = append(found, difference{plan.InCertificate, "whether the certificate is valid"})
 	}
 	if p.differsIn(body) && (before.Status/100 == 2 || before.IsOwnPage != after.IsOwnPage) {
-		names = append(names, "the body")
+		found = append(found, difference{plan.InBody, "the body"})
 	}
 	all := map[string]string{}
 	maps.Copy(all, before.Headers)
@@ -112,10 +121,27 @@ func (p Pair) differences() (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		isPresent := func(r Response) string { _, has := r.Headers[name]; return strconv.FormatBool(has) }
 		if p.differsIn(isPresent) || p.differsIn(func(r Response) string { return r.Headers[name] }) {
-			names = append(names, name)
+			found = append(found, difference{plan.InHeaders, name})
 		}
 	}
-	return names
+	return found
+}
+
+const hstsHeader = "Strict-Transport-Security"
+
+// named gives two of ingress-nginx's defaults the excuses that they have on the stand-in.
+func (p Pair) named(d difference) plan.Difference {
+	const doubt = "a default of ingress-nginx"
+	before, after := p.Old[0], p.New[0]
+	switch {
+	case p.IsNginx && d.name == hstsHeader && after.Headers[hstsHeader] == "":
+		return plan.Difference{Excuse: plan.DefaultHSTS, Doubt: doubt}
+	case p.IsNginx && d.aspect == plan.InRedirect && !p.Request.TLS && p.Expected == http.StatusPermanentRedirect &&
+		before.Location+"/" == after.Location:
+		return plan.Difference{Excuse: plan.DefaultSlash, Doubt: doubt}
+	default:
+		return plan.DifferenceIn(d.aspect, p.Request, "")
+	}
 }
 
 // Outcome needs responses from both.
@@ -123,15 +149,21 @@ func (p Pair) Outcome() plan.Outcome {
 	outcome := plan.Outcome{Owner: p.Owner}
 	outcome.Line = fmt.Sprintf("%s: old %s; new %s", p.Request, summary(p.Old), summary(p.New))
 	if differences := p.differences(); len(differences) > 0 && p.Rounds >= confirmingRounds {
-		outcome.Differs, outcome.Line = true, outcome.Line+"; they differ in "+strings.Join(differences, ", ")
-		return outcome
+		var names []string
+		for _, d := range differences {
+			names, outcome.Differences = append(names, d.name), append(outcome.Differences, p.named(d))
+		}
+		outcome.Line += "; they differ in " + strings.Join(names, ", ")
+		if differences[0].aspect == plan.InStatus {
+			return outcome
+		}
 	}
 	if excuse, why := p.whyUndecided(); excuse != "" {
 		outcome.Undecided = &plan.Gap{Excuse: excuse, Why: why}
 		return outcome
 	}
 	class := p.Old[0].Status / 100
-	outcome.IsServed = class == 2 || class == 3 && p.Meant/100 == 3
+	outcome.IsServed = class == 2 || class == 3 && p.Expected/100 == 3
 	return outcome
 }
 
@@ -141,18 +173,19 @@ func (p Pair) whyUndecided() (excuse, why string) {
 	isFromABackend := before.Status < http.StatusInternalServerError && before.Body == after.Body &&
 		(!before.IsOwnPage || !after.IsOwnPage) && p.isSteady(body) && before.Status != http.StatusTooManyRequests
 	switch {
-	case len(p.differences()) > 0, !p.isSteady(status), !p.isSteady(location), before.Status/100 == 2 && !p.isSteady(body):
+	case len(p.differences()) > 0 && p.Rounds < confirmingRounds,
+		!p.isSteady(status), !p.isSteady(location), before.Status/100 == 2 && !p.isSteady(body):
 		return "response=varies", "an endpoint's responses to one request differ among themselves"
 	case before.Status == 0 || after.Status == 0:
-		if before.Error == broken && after.Error == broken && p.Meant == http.StatusNotFound {
+		if before.Error == broken && after.Error == broken && p.Expected == http.StatusNotFound {
 			return "", ""
 		}
 		return "response=none", "an endpoint did not answer"
 	case before.Status != after.Status:
 		return "response=429", "an endpoint limited the rate; lower --rate"
-	case before.Status >= http.StatusBadRequest && before.Status != p.Meant && !isFromABackend:
+	case before.Status >= http.StatusBadRequest && before.Status != p.Expected && !isFromABackend:
 		return "response=" + status(before), "both endpoints fail, which does not show that they route alike"
-	case !before.IsTrusted && before.Certificate != after.Certificate && p.Meant != 0:
+	case !before.IsTrusted && !after.IsTrusted && before.Certificate != after.Certificate && p.Expected != 0:
 		return "certificate=untrusted", "the endpoints have different certificates, and neither is valid; see --endpoint-ca"
 	default:
 		return "", ""

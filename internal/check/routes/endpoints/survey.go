@@ -35,20 +35,34 @@ type Survey struct {
 	Roots *x509.CertPool
 	// Rate is in requests a second.
 	Rate int
+	// IsNginx is as in Pair.
+	IsNginx bool
 
-	pace           *time.Ticker
+	pace           <-chan time.Time
 	sent, timeouts int
 	// notFound has each side's answer to a host that it does not know.
 	notFound [2]Response
 }
 
 // Cases returns those that may be sent, and a gap for the rest.
-func (s *Survey) Cases(p *plan.Plan) (cases []plan.Case, gaps []plan.Gap) {
+// It asks the old endpoint whether it serves HTTPS on the hosts that the objects give none.
+func (s *Survey) Cases(ctx context.Context, p *plan.Plan) (cases []plan.Case, gaps []plan.Gap) {
+	s.pace = time.Tick(time.Second / time.Duration(s.Rate))
+	overHTTPS := map[string]Response{}
 	for _, c := range p.Cases {
 		leaveOut := func(excuse, why string) {
 			gap := plan.Gap{Object: p.Owners[c.Owner], Excuse: excuse, Why: why}
 			if !slices.Contains(gaps, gap) {
 				gaps = append(gaps, gap)
+			}
+		}
+		if c.MayLackHTTPS {
+			response := s.tryHTTPS(ctx, strings.ToLower(c.Request.Host), overHTTPS)
+			if response.Error == timedOut {
+				leaveOut("endpoints=https", "the old endpoint gave "+timedOut+" over HTTPS")
+			}
+			if !response.namesHost { // a controller has a certificate of its own for all other hosts
+				continue
 			}
 		}
 		isSafe := slices.Contains([]string{"", http.MethodHead, http.MethodOptions}, c.Request.Method)
@@ -59,7 +73,7 @@ func (s *Survey) Cases(p *plan.Plan) (cases []plan.Case, gaps []plan.Gap) {
 			leaveOut("endpoints="+scheme, "both endpoints need an address for "+scheme)
 		default:
 			if len(c.Ingress.Shares) > 1 || len(c.Gateway.Shares) > 1 {
-				leaveOut("response=weights", "real backends do not say who they are, so weights are not compared")
+				leaveOut("response=weights", plan.WhyNoWeights)
 			}
 			c.Request.Header = c.Request.Header.Clone()
 			delete(c.Request.Header, traffic.ReturnHeader)
@@ -69,18 +83,34 @@ func (s *Survey) Cases(p *plan.Plan) (cases []plan.Case, gaps []plan.Gap) {
 	return cases, gaps
 }
 
-// Run returns only what may be shown. areAlike is set if nothing shows the endpoints to be two controllers.
+// tryHTTPS asks the old endpoint once for each host, and not at all after a time-out.
+func (s *Survey) tryHTTPS(ctx context.Context, host string, known map[string]Response) Response {
+	if response, isKnown := known[host]; isKnown || s.Old.TLS == "" {
+		return response
+	}
+	if s.timeouts > 0 || ctx.Err() != nil {
+		return Response{Error: timedOut}
+	}
+	<-s.pace
+	s.sent++
+	known[host] = s.Old.ask(ctx, traffic.Request{TLS: true, Host: host, Path: "/"}, s.Roots)
+	if known[host].Error == timedOut {
+		s.timeouts++
+	}
+	return known[host]
+}
+
+// Run takes what Cases returned, and returns only what may be shown.
+// areAlike is set if nothing shows the endpoints to be two controllers.
 func (s *Survey) Run(ctx context.Context, cases []plan.Case) (pairs []Pair, areAlike bool, err error) {
-	s.pace = time.NewTicker(time.Second / time.Duration(s.Rate))
-	defer s.pace.Stop()
 	if len(cases) == 0 {
 		return nil, false, errors.New("no request can be sent to both endpoints")
 	}
-	if err := s.greet(ctx, cases); err != nil {
+	if err := s.learnNotFoundPages(ctx, cases); err != nil {
 		return nil, false, err
 	}
 	for _, c := range cases {
-		pair := Pair{Request: c.Request, Owner: c.Owner, Rule: c.Rule, Meant: c.Ingress.Status}
+		pair := Pair{Request: c.Request, Owner: c.Owner, Rule: c.Rule, Expected: c.Ingress.Status, IsNginx: s.IsNginx}
 		for pair.Rounds < usualRounds || pair.Rounds < confirmingRounds && len(pair.differences()) > 0 {
 			responses, err := s.round(ctx, c.Request)
 			if err != nil {
@@ -93,8 +123,8 @@ func (s *Survey) Run(ctx context.Context, cases []plan.Case) (pairs []Pair, areA
 	return shown(pairs), s.notFound[0].isLike(s.notFound[1]) && s.notFound[0].server == s.notFound[1].server, nil
 }
 
-// greet learns each controller's own page for "not found", over the first scheme on which both answer.
-func (s *Survey) greet(ctx context.Context, cases []plan.Case) (err error) {
+// learnNotFoundPages learns each controller's own page for "not found", over the first scheme on which both answer.
+func (s *Survey) learnNotFoundPages(ctx context.Context, cases []plan.Case) (err error) {
 	for _, tls := range []bool{false, true} {
 		if !slices.ContainsFunc(cases, func(c plan.Case) bool { return c.Request.TLS == tls }) {
 			continue
@@ -120,11 +150,14 @@ func (s *Survey) round(ctx context.Context, request traffic.Request) (responses 
 	}
 	select {
 	case <-ctx.Done():
-	case <-s.pace.C:
+	case <-s.pace:
 	}
 	for i, endpoint := range []Endpoint{s.Old, s.New} {
 		r := endpoint.ask(ctx, request, s.Roots)
 		r.IsOwnPage = r.Status == http.StatusNotFound && s.notFound[i].Status == r.Status && s.notFound[i].Body == r.Body
+		if r.IsOwnPage { // a gateway sets it on a rule, and no rule serves this
+			delete(r.Headers, hstsHeader)
+		}
 		if responses[i] = r; r.Error == timedOut {
 			s.timeouts++
 		}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -42,7 +43,11 @@ func checkServiceName(name string) error {
 }
 
 func (p *Plan) declared(port servicePort) (declared corev1.ServicePort, found bool) {
-	for _, own := range p.services[port.service].Ports {
+	return p.services[port.service].find(port)
+}
+
+func (s service) find(port servicePort) (declared corev1.ServicePort, found bool) {
+	for _, own := range s.Ports {
 		if own.Port == port.number || port.number == 0 && own.Name == port.name {
 			return own, true
 		}
@@ -74,7 +79,35 @@ func (p *Plan) backendAt(owner reports.Object, port servicePort) Backend {
 	return Backend{Name: fmt.Sprint(port.service, " port ", declared.Port)}
 }
 
-// noteNamedPort must be called for every port of the Ingresses before backendAt is.
+// resolvePorts must be called before backendAt is.
+func (p *Plan) resolvePorts() {
+	for _, in := range p.ingresses {
+		for _, path := range append([]ingressPath{{port: in.fallback}}, in.paths...) {
+			if path.port == nil {
+				continue
+			}
+			if p.Controller == Nginx {
+				*path.port = p.byTargetPort(*path.port)
+			}
+			p.noteNamedPort(in.object, *path.port)
+		}
+	}
+}
+
+// byTargetPort follows ingress-nginx, which takes the first port with this number, name or targetPort.
+func (p *Plan) byTargetPort(port servicePort) servicePort {
+	wanted := cmp.Or(port.name, fmt.Sprint(port.number))
+	for _, own := range p.services[port.service].Ports {
+		if fmt.Sprint(own.Port) == wanted || own.Name == wanted {
+			break
+		}
+		if own.TargetPort.String() == wanted {
+			return servicePort{service: port.service, number: own.Port}
+		}
+	}
+	return port
+}
+
 func (p *Plan) noteNamedPort(owner reports.Object, port servicePort) {
 	if _, found := p.declared(port); port.number == 0 && !found {
 		p.unknownPorts[port.service] = true
@@ -84,8 +117,7 @@ func (p *Plan) noteNamedPort(owner reports.Object, port servicePort) {
 }
 
 // protocolOf goes by the Service's appProtocol. Without one, Traefik guesses from the port.
-func (p *Plan) protocolOf(port servicePort, onTraefik bool) (protocol string, isStandard bool) {
-	declared, _ := p.declared(port)
+func protocolOf(declared corev1.ServicePort, onTraefik bool) (protocol string, isStandard bool) {
 	if declared.AppProtocol == nil {
 		if onTraefik && (declared.Port == 443 || strings.HasPrefix(declared.Name, "https")) {
 			return traffic.HTTPS, true
@@ -115,16 +147,21 @@ func (p *Plan) addBackendTLS(object manifest.Object) error {
 	return err
 }
 
-// gatewayBackend is backendAt for the translation.
+// gatewayBackend is backendAt for the translation. It is zero for a port that is known not to exist.
 func (p *Plan) gatewayBackend(owner reports.Object, port servicePort, onTraefik bool) Backend {
+	given, isGiven := p.newServices[port.service]
+	declared, found := given.find(port)
+	isInDoubt := slices.ContainsFunc(p.Gaps, func(g Gap) bool { return g.Excuse == "service="+port.service })
+	if isGiven && !found && !isInDoubt && given.Type != corev1.ServiceTypeExternalName {
+		return Backend{}
+	}
 	backend, isStandard := p.backendAt(owner, port), true
-	declared, _ := p.declared(port)
 	if slices.ContainsFunc(p.backendTLS, func(target servicePort) bool {
 		return target.service == port.service && (target.name == "" || declared.Name == "" || target.name == declared.Name)
 	}) {
 		backend.Protocol = traffic.HTTPS
 	} else {
-		backend.Protocol, isStandard = p.protocolOf(port, onTraefik)
+		backend.Protocol, isStandard = protocolOf(declared, onTraefik)
 	}
 	if !isStandard {
 		p.gap(StandIn, owner, "service="+port.service, "the Gateway API does not define this Service's appProtocol")

@@ -33,29 +33,32 @@ func (p *Plan) pairCanaries(canaries []nginxIngress, servers map[string][]nginxP
 			if path.port == nil {
 				continue
 			}
-			doubt := func(why string) {
-				p.blind(p.gap(StandIn, in.object, "rule="+path.host+path.path, why), path.host)
+			giveUp := func(why string) {
+				gap := p.gap(Always, in.object, "rule="+path.host+path.path, why)
+				p.addDoubt(mayChange(gap, InBackend).on([]string{path.host}, ""))
 			}
 			at := slices.IndexFunc(servers[path.host], func(primary nginxPath) bool {
 				return primary.port != nil && primary.path == path.path &&
 					primary.isPrefix(path.path) == nginxPath{ingressPath: path}.isPrefix(path.path)
 			})
 			if at < 0 {
-				doubt("no other Ingress has this canary's host and path")
+				giveUp("no other Ingress has this canary's host and path")
 				continue
 			}
 			primary, canary := *servers[path.host][at].port, p.newCanary(in, *path.port)
 			switch earlier := canaryOf[primary]; {
 			case primary == *path.port:
 			case isPrimary(servers, *path.port):
-				doubt("this canary's backend is also that of another path, which ingress-nginx may then drop")
+				giveUp("this canary's backend is also that of another path, which ingress-nginx may then drop")
 			case earlier == nil:
 				canaryOf[primary] = canary
 			case earlier.Backend != canary.Backend || !maps.Equal(earlier.Annotations, canary.Annotations):
-				doubt("this path's backend has another canary, and ingress-nginx uses only one")
+				giveUp("this path's backend has another canary, and ingress-nginx uses only one")
 			}
-			if in.doubts.anything != "" {
-				p.blind(in.doubts.anything, path.host)
+			for _, d := range in.doubts {
+				if slices.Contains(d.aspects, InBackend) {
+					p.addDoubt(mayChange(d.gap, InBackend).on([]string{path.host}, ""))
+				}
 			}
 		}
 	}
@@ -86,12 +89,12 @@ func (p *Plan) newCanary(in nginxIngress, port servicePort) *Canary {
 	return c
 }
 
-func (c *Canary) weights(primary Backend, r asked) map[Backend]int {
+func (c *Canary) weights(primary Backend, r incoming) map[Backend]int {
 	weight := c.weightFor(r)
 	return map[Backend]int{primary: c.total - weight, {c.Backend.Name, primary.Protocol}: weight}
 }
 
-func (c *Canary) weightFor(r asked) int {
+func (c *Canary) weightFor(r incoming) int {
 	var choice string
 	switch value := r.header.Get(c.header); {
 	case value == "":
@@ -125,9 +128,9 @@ func (c *Canary) variants() (variants []variant) {
 	if c.header != "" {
 		headers = append(headers, "always", "never", otherValue)
 		if c.value != "" {
-			headers = append(headers, c.value, c.value+"x")
+			headers = append(headers, withNearValues(c.value)...)
 		} else if c.pattern != nil {
-			headers = append(headers, valueSamples(c.pattern)...)
+			headers = append(headers, withNearValues(valueSamples(c.pattern)...)...)
 		}
 	}
 	if c.cookie != "" {
@@ -138,6 +141,27 @@ func (c *Canary) variants() (variants []variant) {
 		for _, cookie := range cookies {
 			variants = append(variants, variant{}.withHeader(c.header, header).withHeader("Cookie", cookie))
 		}
+	}
+	return variants
+}
+
+// steering has one variant for each way of choosing a backend: by the header or the cookie, for or against the canary.
+func (c *Canary) steering() (variants []variant) {
+	choosing := []string{"always", "never"}
+	if c.value != "" {
+		choosing = []string{c.value}
+	} else if c.pattern != nil {
+		choosing = valueSamples(c.pattern)
+		choosing = choosing[:min(len(choosing), 1)]
+	}
+	if c.header != "" {
+		for _, value := range choosing {
+			variants = append(variants, variant{}.withHeader(c.header, value))
+		}
+	}
+	if c.cookie != "" {
+		variants = append(variants,
+			variant{}.withHeader("Cookie", c.cookie+"=always"), variant{}.withHeader("Cookie", c.cookie+"=never"))
 	}
 	return variants
 }

@@ -15,7 +15,7 @@ import (
 // Case is a request, and what the rules of each side say of it.
 type Case struct {
 	Request          traffic.Request
-	Ingress, Gateway Meant
+	Ingress, Gateway Expected
 	// Owner is an index into Plan.Owners.
 	Owner int
 	// Rule is the title of the Ingress's rule that the request exercises, or "".
@@ -28,12 +28,14 @@ type Case struct {
 	IsFirst, IsProbe bool
 	// SameCertificate is set if the two sides' certificates are not to be told apart. A gap then says why.
 	SameCertificate bool
-	// Doubt is the ID of a gap that may explain any difference. HeaderDoubt may explain only other headers.
-	Doubt, HeaderDoubt string
+	// Doubts has, for an aspect, the gap that may explain a difference in it.
+	Doubts map[Aspect]string
+	// MayLackHTTPS is set if the objects give the host no HTTPS. A running controller may still serve it.
+	MayLackHTTPS bool
 }
 
-// Meant is the kind of answer that a side's rules give. It is fit to be evidence.
-type Meant struct {
+// Expected is the kind of answer that a side's rules give. It is fit to be evidence.
+type Expected struct {
 	// Status is 200 if there are Shares, and 0 if the host has no certificate.
 	Status int     `json:"status"`
 	Shares []Share `json:"shares,omitempty"`
@@ -48,15 +50,15 @@ type Share struct {
 }
 
 // sharing gives equal ratios exactly equal fractions.
-func sharing(weights map[Backend]int) Meant {
+func sharing(weights map[Backend]int) Expected {
 	total := 0
 	for _, weight := range weights {
 		total += weight
 	}
 	if total == weights[Backend{}] {
-		return Meant{Status: http.StatusInternalServerError}
+		return Expected{Status: http.StatusInternalServerError}
 	}
-	meant := Meant{Status: http.StatusOK}
+	meant := Expected{Status: http.StatusOK}
 	for backend, weight := range weights {
 		if weight > 0 {
 			meant.Shares = append(meant.Shares, Share{backend, float64(weight) / float64(total)})
@@ -74,12 +76,21 @@ type sides struct {
 	match    *routeMatch
 }
 
-func (p *Plan) addCases(extraPaths []string) {
+// redirectToFixedPath is true if either side does. The stand-in cannot show what then becomes of a query.
+func (s sides) redirectToFixedPath() bool {
+	addsSlash := s.location != nil && s.location.title == "" && s.location.redirect == http.StatusMovedPermanently
+	return addsSlash || s.match != nil && s.match.redirect() != nil && s.match.redirect().Path.ReplaceFullPath != nil
+}
+
+func (p *Plan) addCases() {
 	requested, paired := map[string]bool{}, map[string]bool{}
-	p.eachRequest(extraPaths, func(host, path string, v variant) bool {
+	p.eachRequest(func(host, path string, v variant) bool {
 		v.method = cmp.Or(v.method, http.MethodGet)
 		for _, tls := range []bool{false, true} {
-			r := asked{variant: v, tls: tls, host: strings.ToLower(host), path: path}
+			r := incoming{variant: v, tls: tls, host: strings.ToLower(host), path: path}
+			if v.isHTTPSOnly && !tls {
+				r.variant = variant{method: v.method}
+			}
 			key := r.request(host).String()
 			if requested[key] {
 				continue
@@ -99,28 +110,27 @@ func (p *Plan) addCases(extraPaths []string) {
 		return len(p.Cases) <= MaxRequests
 	})
 	p.noteUnreached()
-	if p.Controller == Nginx && !slices.ContainsFunc(p.Locations, (*Location).setsHSTS) {
+	if p.Controller == Nginx && !p.hstsIsOff && !slices.ContainsFunc(p.Locations, (*Location).setsHSTS) {
 		p.Headers = slices.DeleteFunc(p.Headers, func(name string) bool { return name == hstsHeader })
 	}
 }
 
-func (p *Plan) addProbe(r asked, host string, rules sides) {
+func (p *Plan) addProbe(r incoming, host string, rules sides) {
 	var request, response []string
 	if rules.location == nil && rules.match == nil {
 		return
 	}
-	if rules.location != nil {
-		// The stand-in would put the slash after the query.
-		if rules.location.title == "" && rules.location.redirect == http.StatusMovedPermanently {
-			return
+	if !p.options.ForEndpoints && rules.redirectToFixedPath() {
+		if rules.location != nil && rules.match != nil && rules.match.redirect() != nil {
+			p.gap(StandIn, p.Owners[rules.location.owner], "default=redirect-query",
+				"the Gateway API does not say whether a redirect to a fixed path keeps the query")
 		}
+		return
+	}
+	if rules.location != nil {
 		response = slices.Sorted(maps.Keys(rules.location.ResponseHeaders))
 	}
 	if rules.match != nil {
-		// The Gateway API does not say what becomes of the query then.
-		if redirect := rules.match.redirect(); redirect != nil && redirect.Path.ReplaceFullPath != nil {
-			return
-		}
 		var more []string
 		request, more = rules.match.touchedHeaders()
 		response = append(response, more...)
@@ -131,42 +141,43 @@ func (p *Plan) addProbe(r asked, host string, rules sides) {
 	p.Cases = append(p.Cases, probe)
 }
 
-func (p *Plan) caseOf(r asked, host string) (Case, sides) {
+func (p *Plan) caseOf(r incoming, host string) (Case, sides) {
 	c := Case{Request: r.request(host)}
 	var location *Location
-	var doubt string
-	chosen, secret := p.throughGateway(r), p.ingressCertificate(r.host)
+	var open doubts
+	chosen, secret := p.routeOnGateway(r), p.ingressCertificate(r.host)
 	// Without a certificate for the host, a client gets no answer that it would accept. A listener for many hosts
 	// still offers it the certificate of another.
 	if r.tls && secret == "" {
-		if chosen.winner == nil {
+		switch {
+		case chosen.winner == nil && !p.options.ForEndpoints:
 			return c, sides{}
-		}
-		if slices.Contains(slices.Collect(maps.Values(p.certificates)), chosen.secrets[0]) {
+		case chosen.winner == nil:
+			secret, c.MayLackHTTPS = UnknownCertificate, true
+		case p.isOnIngress(chosen.secrets[0]):
 			secret = UnknownCertificate
 		}
 	}
 	if !r.tls || secret != "" {
-		location, doubt = p.throughIngress(r)
-		c.Ingress = location.meantFor(r)
+		location, open = p.routeOnIngress(r)
+		c.Ingress = location.expectedFor(r)
 		if r.tls {
 			c.Ingress.Certificate = secret
 		}
 	}
 	if !r.tls || chosen.secrets != nil {
-		c.Gateway, c.IsContested = chosen.winner.meant(), chosen.isContested
+		c.Gateway, c.IsContested = chosen.winner.expected(), chosen.isContested
 		if r.tls {
 			p.chooseCertificate(&c, chosen)
 		}
 	}
 
-	var own doubts
 	if match := chosen.winner; match != nil {
-		match.reached, own = true, match.doubts
+		match.reached, open = true, open.and(match.doubts...)
 		c.Owner, c.Match = match.owner, match.ID
 	}
 	if location != nil {
-		c.Owner, own = location.owner, own.or(location.doubts)
+		c.Owner, open = location.owner, open.and(location.doubts...)
 		if location.Canary != nil && len(c.Ingress.Shares) > 0 && location.Canary.weightFor(r) > 0 {
 			c.Owner = location.Canary.owner
 		}
@@ -174,59 +185,65 @@ func (p *Plan) caseOf(r asked, host string) (Case, sides) {
 			location.reached, c.Rule = true, location.title
 		}
 		if chosen.winner != nil && p.Controller == Nginx {
-			doubt = cmp.Or(doubt, p.noteNginxDefaults(r, c, location, chosen.winner))
+			open = open.and(p.noteNginxDefaults(r, c, location, chosen.winner)...)
 		}
 	}
-	if chosen.winner == nil && c.Ingress.Shares != nil || c.haveOtherBackends() {
-		own.handling = "" // no way of handling a request explains a lost rule, or another backend
-	}
-	c.Doubt = cmp.Or(p.blindSpotAt(r.host), doubt, chosen.doubt, own.anything, own.handling)
-	c.HeaderDoubt = own.headers
+	c.Doubts = slices.Concat(open, chosen.doubts, p.doubts).about(r)
 	return c, sides{location, chosen.winner}
 }
 
-func (c Case) haveOtherBackends() bool {
-	return c.Ingress.Shares != nil && c.Gateway.Shares != nil &&
-		!slices.EqualFunc(c.Ingress.Shares, c.Gateway.Shares, func(a, b Share) bool {
-			return a.Name == b.Name && a.Fraction == b.Fraction
-		})
+func (p *Plan) isOnIngress(secret string) bool {
+	return slices.Contains(slices.Collect(maps.Values(p.certificates)), secret)
 }
 
 // chooseCertificate takes the Ingress's if the listener has it, since that one is known to be for the host.
+// One that the Ingresses give only to other hosts is a difference. Of any other, the contents are not known.
 func (p *Plan) chooseCertificate(c *Case, chosen choice) {
-	before, secrets := c.Ingress.Certificate, chosen.secrets
-	if c.Gateway.Certificate = before; slices.Contains(secrets, before) {
+	before, secrets, l := c.Ingress.Certificate, chosen.secrets, chosen.listeners[0]
+	at := slices.Index(secrets, before)
+	if at < 0 {
+		at = slices.IndexFunc(secrets, func(secret string) bool { return path.Base(secret) == path.Base(before) })
+	}
+	if at < 0 {
+		at = slices.IndexFunc(secrets, func(secret string) bool { return !p.isOnIngress(secret) })
+	}
+	after := secrets[max(at, 0)]
+	c.Gateway.Certificate, c.SameCertificate = after, after != before && (at >= 0 || before == UnknownCertificate)
+	if before == "" || before == UnknownCertificate {
 		return
 	}
-	c.Gateway.Certificate = secrets[0]
-	copied := slices.IndexFunc(secrets, func(secret string) bool { return path.Base(secret) == path.Base(before) })
-	if copied >= 0 {
-		c.Gateway.Certificate = secrets[copied]
-		p.gap(StandIn, chosen.gateway, "certificate="+secrets[copied],
+	if at > 0 && at < len(l.secrets) {
+		p.gap(StandIn, l.gateway, "listener="+l.Name, "a gateway need only serve the first of its certificates")
+	}
+	if c.SameCertificate && path.Base(after) != PlaceholderSecret {
+		p.gap(StandIn, l.gateway, "certificate="+after,
 			"the translation has this Secret in place of "+before+", and their contents are not compared")
 	}
-	c.SameCertificate = copied >= 0 || before == UnknownCertificate || path.Base(secrets[0]) == PlaceholderSecret
 }
+
+// The excuses for two of ingress-nginx's defaults.
+const DefaultHSTS, DefaultSlash = "default=hsts", "default=redirect-drops-slash"
 
 const hstsHeader, nginxHSTS = "Strict-Transport-Security", "max-age=31536000; includeSubDomains"
 
 func (l *Location) setsHSTS() bool { return l.ResponseHeaders[hstsHeader] != "" }
 
-// noteNginxDefaults is for two things that ingress-nginx does and the stand-in does not. It returns any doubt.
-func (p *Plan) noteNginxDefaults(r asked, c Case, location *Location, match *routeMatch) string {
+// noteNginxDefaults is for two things that ingress-nginx does and the stand-in does not.
+func (p *Plan) noteNginxDefaults(r incoming, c Case, location *Location, match *routeMatch) doubts {
 	owner := p.Owners[location.owner]
 	plain := func(value string) string { return strings.ToLower(strings.ReplaceAll(value, " ", "")) }
 	if r.tls && c.Ingress.Shares != nil && p.ingressCertificate(r.host) != "" && !location.setsHSTS() &&
-		plain(match.hstsOf()) != plain(nginxHSTS) {
-		p.gap(StandIn, owner, "default=hsts",
-			"over HTTPS, ingress-nginx adds "+hstsHeader+": "+nginxHSTS+", and the translation does not")
+		!p.hstsIsOff && plain(match.hstsOf()) != plain(nginxHSTS) {
+		p.gap(StandIn, owner, DefaultHSTS,
+			"over HTTPS, ingress-nginx adds "+hstsHeader+" (by default "+nginxHSTS+"), and the translation does not")
 	}
 	if location.sendsToHTTPS(r) && !location.keepsSlash && match.redirect() != nil &&
 		r.path != "/" && strings.HasSuffix(r.path, "/") && len(r.query) == 0 {
-		return p.gap(StandIn, owner, "default=redirect-drops-slash",
+		gap := p.gap(StandIn, owner, DefaultSlash,
 			"when ingress-nginx redirects to HTTPS it drops a trailing slash, and a gateway keeps it")
+		return doubts{mayChange(gap, InRedirect)}
 	}
-	return ""
+	return nil
 }
 
 func (p *Plan) noteUnreached() {
@@ -237,7 +254,7 @@ func (p *Plan) noteUnreached() {
 		}
 	}
 	for _, match := range p.matches {
-		if !match.reached {
+		if !match.reached && !match.lacksGateway {
 			p.gap(Always, p.Owners[match.owner], "rule="+match.title, why+", or no listener may take its route")
 		}
 	}

@@ -31,19 +31,39 @@ func (p *Plan) Class() string {
 }
 
 // chooseController also notes the Ingresses that belong to another one.
-func (p *Plan) chooseController(chosen Controller) {
-	var meant []Controller
+func (p *Plan) chooseController() {
+	var named []Controller
 	for _, in := range p.ingresses {
-		meant = append(meant, p.controllerOf(in))
+		named = append(named, p.controllerOf(in))
 		if in.class != "" && in.class != p.Class() {
-			in.doubts.anything = p.gap(StandIn, in.object, "class="+in.class,
+			gap := p.gap(StandIn, in.object, "class="+in.class,
 				"it is served together with the Ingresses of class "+p.Class()+"; check each class by itself")
+			in.doubts = in.doubts.and(mayChange(gap, anything...))
 		}
 	}
-	first := slices.IndexFunc(Controllers, func(c Controller) bool { return slices.Contains(meant, c) })
-	p.Controller = cmp.Or(chosen, Controllers[first])
+	first := slices.IndexFunc(Controllers, func(c Controller) bool { return slices.Contains(named, c) })
+	switch {
+	case p.options.Controller != "":
+		p.Controller = p.options.Controller
+	case first >= 0:
+		p.Controller = Controllers[first]
+	default:
+		p.Controller, p.isGuess = cmp.Or(p.options.Assumed, Generic), true
+	}
 }
 
+// noteGuess is for hosts with TLS, where controllers differ most.
+func (p *Plan) noteGuess() {
+	for _, in := range p.ingresses {
+		if p.isGuess && len(in.spec.TLS) > 0 {
+			gap := p.gap(StandIn, in.object, "class="+cmp.Or(in.class, "none"),
+				"its controller is not known, and only some redirect to HTTPS; name it with --ingress-controller")
+			p.addDoubt(mayChange(gap, InRedirect, InHeaders).on(in.hosts(), ""))
+		}
+	}
+}
+
+// controllerOf returns "" if nothing says.
 func (p *Plan) controllerOf(in *ingress) Controller {
 	hasAnnotation := func(prefix string) bool {
 		for key := range in.source.GetAnnotations() {
@@ -69,6 +89,6 @@ func (p *Plan) controllerOf(in *ingress) Controller {
 	case hasAnnotation(traefikPrefix):
 		return Traefik
 	default:
-		return Generic
+		return ""
 	}
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -24,7 +23,7 @@ type Scope int
 // The scopes.
 const (
 	Always Scope = iota
-	// StandIn is for what the answers of real controllers do show.
+	// StandIn is for what real controllers do show, in their answers to the requests that are sent.
 	StandIn
 	// Endpoints is for what only an echo server shows.
 	Endpoints
@@ -32,24 +31,29 @@ const (
 
 // GapTypes are the words before the equals sign of an Excuse.
 var GapTypes = []string{
-	"annotation", "backend", "certificate", "class", "default", "endpoints", "field", "filter", "host", "kind",
-	"listener", "match", "method", "namespace", "response", "rule", "service", "setting", "stand-in", "tie",
+	"annotation", "backend", "certificate", "class", "default", "difference", "endpoints", "field", "filter", "host",
+	"kind", "listener", "match", "method", "namespace", "response", "rule", "service", "setting", "stand-in", "tie",
 }
 
 // ID is unique in a Plan.
 func (g Gap) ID() string { return g.Name + ": " + g.Excuse }
 
-// gap adds one, unless it is there, and returns its ID. A controller's default is named once, not for each object.
+// gap adds one, unless it is there, and returns its Excuse.
+// A controller's default is named once, not for each object.
 func (p *Plan) gap(scope Scope, owner reports.Object, excuse, why string) string {
 	gap := Gap{Object: owner, Excuse: excuse, Why: why, Scope: scope}
 	at := slices.IndexFunc(p.Gaps, func(g Gap) bool {
 		return g.Excuse == excuse && (g.Name == owner.Name || strings.HasPrefix(excuse, "default="))
 	})
-	if at >= 0 {
-		return p.Gaps[at].ID()
+	if at < 0 {
+		p.Gaps = append(p.Gaps, gap)
+	} else if earlier := &p.Gaps[at]; !strings.Contains(earlier.Why, why) { // one excuse accepts both reasons
+		earlier.Why += "; " + why
+		if earlier.Scope != scope {
+			earlier.Scope = Always
+		}
 	}
-	p.Gaps = append(p.Gaps, gap)
-	return gap.ID()
+	return excuse
 }
 
 // GapsOf returns those that one way of comparing has.
@@ -57,28 +61,5 @@ func (p *Plan) GapsOf(scope Scope) []Gap {
 	return slices.DeleteFunc(slices.Clone(p.Gaps), func(g Gap) bool { return g.Scope != Always && g.Scope != scope })
 }
 
-// doubts are the gaps of a rule that may explain a difference, which is then not held against the translation.
-type doubts struct {
-	// headers may explain other headers, and handling all but another backend.
-	headers, handling, anything string
-}
-
-func (d doubts) or(other doubts) doubts {
-	return doubts{cmp.Or(d.headers, other.headers), cmp.Or(d.handling, other.handling), cmp.Or(d.anything, other.anything)}
-}
-
-// blind lets a gap explain any difference on these hosts, or on all if there are none.
-func (p *Plan) blind(gap string, hosts ...string) {
-	for _, host := range orAnyHost(hosts) {
-		p.blindSpots[host] = cmp.Or(p.blindSpots[host], gap)
-	}
-}
-
-func (p *Plan) blindSpotAt(host string) string {
-	for _, pattern := range patternsOver(host) {
-		if gap := p.blindSpots[pattern]; gap != "" {
-			return gap
-		}
-	}
-	return ""
-}
+// WhyNoWeights is the reason for the gap "response=weights".
+const WhyNoWeights = "real backends do not say who they are, so weights are not compared"

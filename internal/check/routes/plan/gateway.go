@@ -96,7 +96,10 @@ func (p *Plan) takeListener(g *gateway, spec *Listener, all []Listener) bool {
 	alike := slices.DeleteFunc(slices.Clone(all), func(l Listener) bool { return l.Protocol != spec.Protocol })
 	hasUsual := slices.ContainsFunc(alike, func(l Listener) bool { return l.Port == usual })
 	if usual == 0 || hasUsual || alike[0].Port != spec.Port {
-		p.gap(Always, g.object, "listener="+spec.Name, "an Ingress has only HTTP on port 80 and HTTPS on port 443")
+		gap := p.gap(Always, g.object, "listener="+spec.Name, "an Ingress has only HTTP on port 80 and HTTPS on port 443")
+		if spec.Port == usualPorts["HTTPS"] { // a load balancer or the backend may end TLS
+			p.addDoubt(mayChange(gap, InCertificate).on([]string{spec.Hostname}, ""))
+		}
 		return false
 	}
 	p.gap(StandIn, g.object, "listener="+spec.Name, fmt.Sprintf("its port %d was taken for port %d", spec.Port, usual))
@@ -140,17 +143,21 @@ func (p *Plan) grants(fromKind, fromNamespace, kind, namespace, name string) boo
 }
 
 // parentsOf returns the Gateway of each of a route's parents, and removes the parents of other kinds.
-func (p *Plan) parentsOf(route *Named[RouteSpec], owner reports.Object) (parents []*gateway, err error) {
-	given := route.Spec.ParentRefs
+func (p *Plan) parentsOf(route *Named[RouteSpec], common *routeMatch) (parents []*gateway, err error) {
+	owner, given := p.Owners[common.owner], route.Spec.ParentRefs
 	route.Spec.ParentRefs = nil
 	for _, parent := range given {
 		if !parent.is(Group, "Gateway") {
 			gap := p.gap(StandIn, owner, "kind="+cmp.Or(parent.Kind, "Gateway"), "a parent of this kind is not compared")
-			p.blind(gap, route.Spec.Hostnames...)
+			p.addDoubt(mayChange(gap, anything...).on(route.Spec.Hostnames, ""))
 			continue
 		}
 		key := cmp.Or(parent.Namespace, route.Namespace) + "/" + parent.Name
 		at := slices.IndexFunc(p.gateways, func(g *gateway) bool { return g.key == key })
+		if at < 0 && p.options.ForEndpoints {
+			common.lacksGateway = true
+			continue
+		}
 		if at < 0 {
 			return nil, fmt.Errorf(
 				"it names the Gateway %s, which is not in the files; its listeners decide what is served, so add it", key)
@@ -176,6 +183,8 @@ func (p *Plan) attach(route Named[RouteSpec], parents []*gateway, matches []*rou
 				}
 				for _, match := range matches {
 					l.attached = append(l.attached, attachment{match, host})
+					match.isOnHTTP = match.isOnHTTP || l.Protocol == "HTTP"
+					match.isOnHTTPS = match.isOnHTTPS || l.Protocol == "HTTPS"
 				}
 			}
 		}
@@ -206,8 +215,9 @@ func (p *Plan) allows(g *gateway, l *listener, route Named[RouteSpec]) bool {
 		if !isGiven && slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
 			return r.Key() != corev1.LabelMetadataName
 		}) {
-			p.blind(p.gap(StandIn, g.object, "namespace="+route.Namespace,
-				"a listener selects by labels, and this Namespace is not in the files"), route.Spec.Hostnames...)
+			gap := p.gap(StandIn, g.object, "namespace="+route.Namespace,
+				"a listener selects by labels, and this Namespace is not in the files")
+			p.addDoubt(mayChange(gap, anything...).on(route.Spec.Hostnames, ""))
 		}
 		return selector.Matches(labels.Merge(own, labels.Set{corev1.LabelMetadataName: route.Namespace}))
 	default:

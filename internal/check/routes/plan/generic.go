@@ -48,21 +48,22 @@ func (p *Plan) locateByTheAPI() {
 		}
 		if port != nil {
 			one.Backend = p.backendAt(in.object, *port)
-			one.Backend.Protocol, _ = p.protocolOf(*port, p.Controller == Traefik)
+			declared, _ := p.declared(*port)
+			one.Backend.Protocol, _ = protocolOf(declared, p.Controller == Traefik)
 		}
 		all = append(all, one)
 	}
 	for _, in := range p.ingresses {
-		in.doubts = in.doubts.or(p.noteAnnotations(in.source, p.comparedOnTraefik))
+		in.doubts = in.doubts.and(p.noteAnnotations(in.source, p.comparedOnTraefik)...)
 		for _, host := range in.hosts() {
 			if secret, isListed := in.secretFor(host); isListed {
-				p.secure(in, host, secret)
+				p.setCertificate(in, host, secret)
 			}
 		}
 		for _, entry := range in.spec.TLS {
 			for _, host := range entry.Hosts {
 				secret, _ := in.secretFor(host)
-				p.secure(in, host, secret)
+				p.setCertificate(in, host, secret)
 			}
 		}
 		for _, path := range in.paths {
@@ -87,16 +88,17 @@ func (p *Plan) rankByTheAPI(in *ingress, path ingressPath) ranked {
 	if path.pathType == networkingv1.PathTypeExact {
 		return ranked{in.location(path, exactPattern(path.path)), []int{specificity(path.host), len(path.path), 1}}
 	}
-	var doubt string
-	if path.pathType != networkingv1.PathTypePrefix {
+	isOpen := path.pathType != networkingv1.PathTypePrefix
+	if isOpen {
 		path.path = strings.TrimSuffix(path.path, "*")
-		if path.path != "/" {
-			doubt = p.gap(StandIn, in.object, "match=ImplementationSpecific",
-				"the controller decides what such a path matches; it was taken for a Prefix")
-		}
 	}
 	location := in.location(path, prefixPattern(path.path))
-	location.doubts.anything = cmp.Or(location.doubts.anything, doubt)
+	if isOpen && path.path != "/" {
+		gap := p.gap(StandIn, in.object, "match=ImplementationSpecific",
+			"the controller decides what such a path matches; it was taken for a Prefix")
+		isBelow := func(r incoming) bool { return r.path != path.path } // every controller matches the path itself
+		location.doubts = location.doubts.and(mayChange(gap, InBackend).where(isBelow))
+	}
 	return ranked{location, []int{specificity(path.host), len(strings.TrimRight(path.path, "/")), 0}}
 }
 
@@ -115,26 +117,26 @@ func (p *Plan) rankAsTraefik(in *ingress, path ingressPath) ranked {
 	} else if path.pathType != networkingv1.PathTypePrefix {
 		matcher = cmp.Or(annotations[traefikMatcher], matcher)
 	}
-	switch {
+	rule := fmt.Sprintf("%s(%q)", matcher, path.path)
+	strictRule := rule
+	switch bare := strings.TrimSuffix(path.path, "/"); {
 	case matcher == "Path":
 		pattern = exactPattern(path.path)
 	case matcher == "PathRegexp":
 		pattern = path.path
-	case path.path != "/":
-		p.gap(StandIn, in.object, "default=strict-prefix-matching",
-			"without strictPrefixMatching, Traefik takes /api for a prefix of /apiary; that setting was assumed")
+	case bare != "":
+		strictRule = fmt.Sprintf("(Path(%q) || PathPrefix(%q))", bare, bare+"/")
 	}
-	if !p.compiles(in.object, pattern, path.host) {
+	if !p.compiles(in.object, pattern, path.path, path.host) {
 		return ranked{}
 	}
-	rule := fmt.Sprintf("%s(%q)", matcher, path.path)
+	var hostRule string
 	if path.host != "" {
-		rule = fmt.Sprintf("Host(%q) && %s", path.host, rule)
+		hostRule = fmt.Sprintf("Host(%q) && ", path.host)
 	}
-	priority, _ := strconv.Atoi(annotations[traefikPriority])
-	priority = cmp.Or(priority, len(rule))
-	location := in.location(path, pattern)
-	location.tie = strconv.Itoa(priority)
+	given, _ := strconv.Atoi(annotations[traefikPriority])
+	priority, location := cmp.Or(given, len(hostRule+rule)), in.location(path, pattern)
+	location.tie, location.strictPriority = strconv.Itoa(priority), cmp.Or(given, len(hostRule+strictRule))
 	if matcher == "PathRegexp" {
 		location.samples = pathSamples(regexp.MustCompile(pattern))
 	}

@@ -50,9 +50,11 @@ type Location struct {
 	// samples are paths that it is meant for.
 	samples []string
 	// tie is the same for locations whose order the objects do not decide.
-	tie     string
-	doubts  doubts
-	reached bool
+	tie string
+	// strictPriority is the one that Traefik gives it with strictPrefixMatching.
+	strictPriority int
+	doubts         doubts
+	reached        bool
 }
 
 // Action is what a Location does.
@@ -76,6 +78,9 @@ func (p *Plan) addIngress(object manifest.Object) error {
 		return errors.New("its apiVersion must be networking.k8s.io/v1")
 	}
 	named, _, err := specOf[networkingv1.IngressSpec](object)
+	if err != nil {
+		return err
+	}
 	in := &ingress{source: object, owner: p.addOwner(object), spec: named.Spec}
 	in.object, in.class = p.Owners[in.owner], object.GetAnnotations()["kubernetes.io/ingress.class"]
 	if in.spec.IngressClassName != nil {
@@ -84,13 +89,14 @@ func (p *Plan) addIngress(object manifest.Object) error {
 	portOf := func(backend networkingv1.IngressBackend) *servicePort {
 		service := backend.Service
 		if service == nil {
-			in.doubts.anything = p.gap(StandIn, in.object, "backend=resource", "a backend is not a Service")
+			gap := p.gap(Always, in.object, "backend=resource", "a backend is not a Service")
+			in.doubts = in.doubts.and(mayChange(gap, InBackend))
 			return nil
 		}
-		err = cmp.Or(err, checkServiceName(service.Name))
-		port := servicePort{named.Namespace + "/" + service.Name, service.Port.Name, service.Port.Number}
-		p.noteNamedPort(in.object, port)
-		return &port
+		if err == nil {
+			err = checkServiceName(service.Name)
+		}
+		return &servicePort{named.Namespace + "/" + service.Name, service.Port.Name, service.Port.Number}
 	}
 	if in.spec.DefaultBackend != nil {
 		in.fallback = portOf(*in.spec.DefaultBackend)
@@ -129,10 +135,11 @@ func prefixPattern(path string) string {
 	return "^" + regexp.QuoteMeta(strings.TrimRight(path, "/")) + "(?:/|$)"
 }
 
-// compiles makes a gap of a path that Go cannot read as a regular expression, such as one that looks ahead.
-func (p *Plan) compiles(owner reports.Object, pattern string, hosts ...string) bool {
+// compiles makes a gap of an expression that Go cannot read, such as one that looks ahead. path is its rule's.
+func (p *Plan) compiles(owner reports.Object, pattern, path string, hosts ...string) bool {
 	if _, err := regexp.Compile(pattern); err != nil {
-		p.blind(p.gap(StandIn, owner, "match=not-RE2", "a regular expression is not in RE2's syntax"), hosts...)
+		gap := p.gap(Always, owner, "match=not-RE2", "a regular expression is not in RE2's syntax")
+		p.addDoubt(mayChange(gap, anything...).on(hosts, literalStart(path)))
 		return false
 	}
 	return true
@@ -162,15 +169,15 @@ func (in *ingress) secretFor(host string) (secret string, isListed bool) {
 	return UnknownCertificate, false
 }
 
-// secure gives a host its certificate, unless it has one.
-func (p *Plan) secure(in *ingress, host, secret string) {
+// setCertificate gives a host its certificate, unless it has one.
+func (p *Plan) setCertificate(in *ingress, host, secret string) {
 	earlier := p.certificates[host]
 	switch {
 	case earlier == "" && secret == UnknownCertificate:
 		p.gap(StandIn, in.object, "default=certificate",
 			"a host is served over HTTPS, and the Ingress names no Secret for it")
 	case earlier != "" && earlier != secret:
-		p.gap(StandIn, in.object, "tie="+host, "Ingresses give this host different certificates")
+		p.gap(StandIn, in.object, tieOn(host), "Ingresses give this host different certificates")
 		secret = UnknownCertificate
 	}
 	p.certificates[host] = secret
@@ -180,36 +187,46 @@ func (p *Plan) ingressCertificate(host string) string {
 	return cmp.Or(p.certificates[host], p.certificates[wildcardOver(host)], p.certificates[""])
 }
 
-// throughIngress returns the location that serves a request, which may be nil, and any doubt about that.
-func (p *Plan) throughIngress(r asked) (winner *Location, doubt string) {
+func tieOn(host string) string { return "tie=" + cmp.Or(host, "any-host") }
+
+// routeOnIngress returns the location that serves a request, or nil. It adds a gap if another one might.
+func (p *Plan) routeOnIngress(r incoming) (winner *Location, open doubts) {
 	for _, location := range p.Locations {
 		if !ingressCovers(location.Host, r.host) || !location.Path.MatchString(r.path) {
 			continue
 		}
 		if winner == nil {
 			winner = location
-		} else if location.tie != "" && location.tie == winner.tie {
-			location.reached = true
-			if !reflect.DeepEqual(location.Action, winner.Action) {
-				doubt = p.gap(StandIn, p.Owners[winner.owner], "tie="+cmp.Or(winner.Host, "*"),
-					"two rules match the same requests, and the files do not say which one wins")
-			}
+			continue
 		}
+		isTie := location.tie != "" && location.tie == winner.tie
+		if !isTie && (location.strictPriority == 0 || location.strictPriority <= winner.strictPriority) {
+			continue
+		}
+		location.reached = true
+		if reflect.DeepEqual(location.Action, winner.Action) {
+			continue
+		}
+		excuse, why := "default=strict-prefix-matching", "with strictPrefixMatching, Traefik prefers another rule"
+		if isTie {
+			excuse, why = tieOn(winner.Host), "two rules match the same requests, and the files do not say which one wins"
+		}
+		open = open.and(mayChange(p.gap(StandIn, p.Owners[winner.owner], excuse, why), anything...))
 	}
-	return winner, doubt
+	return winner, open
 }
 
-// meantFor returns the answer that a location is meant to give. It may be nil.
-func (l *Location) meantFor(r asked) Meant {
+// expectedFor returns the answer that a location is meant to give. It may be nil.
+func (l *Location) expectedFor(r incoming) Expected {
 	switch {
 	case l == nil:
-		return Meant{Status: http.StatusNotFound}
+		return Expected{Status: http.StatusNotFound}
 	case l.redirect != 0:
-		return Meant{Status: l.redirect}
+		return Expected{Status: l.redirect}
 	case l.sendsToHTTPS(r):
-		return Meant{Status: http.StatusPermanentRedirect}
+		return Expected{Status: http.StatusPermanentRedirect}
 	case l.Backend.Name == "":
-		return Meant{Status: http.StatusNotFound}
+		return Expected{Status: http.StatusNotFound}
 	case l.Canary != nil:
 		return sharing(l.Canary.weights(l.Backend, r))
 	default:
@@ -217,4 +234,4 @@ func (l *Location) meantFor(r asked) Meant {
 	}
 }
 
-func (l *Location) sendsToHTTPS(r asked) bool { return l.ToHTTPS && !r.tls }
+func (l *Location) sendsToHTTPS(r incoming) bool { return l.ToHTTPS && !r.tls }

@@ -59,7 +59,7 @@ func (p *Plan) locateAsNginx() {
 	for _, in := range primaries {
 		for _, host := range in.hosts() {
 			if in.isSet("force-ssl-redirect") && p.ingressCertificate(host) == "" {
-				p.secure(in.ingress, host, UnknownCertificate)
+				p.setCertificate(in.ingress, host, UnknownCertificate)
 			}
 		}
 	}
@@ -84,7 +84,7 @@ func (p *Plan) nginxServers(ingresses []nginxIngress) (hosts []string, servers m
 				servers[host] = append(servers[host], nginxPath{in, root, true})
 			}
 			if secret, _ := in.secretFor(host); host != "" && len(in.spec.TLS) > 0 {
-				p.secure(in.ingress, host, secret)
+				p.setCertificate(in.ingress, host, secret)
 			}
 		}
 	}
@@ -94,7 +94,7 @@ func (p *Plan) nginxServers(ingresses []nginxIngress) (hosts []string, servers m
 				if !slices.Contains(hosts, alias) {
 					hosts, servers[alias] = append(hosts, alias), servers[host]
 					if secret, isListed := in.secretFor(alias); isListed {
-						p.secure(in.ingress, alias, secret)
+						p.setCertificate(in.ingress, alias, secret)
 					}
 				}
 			}
@@ -122,7 +122,7 @@ func (p *Plan) nginxLocations(host string, paths []nginxPath, canaryOf map[servi
 	for _, path := range paths {
 		path.host = host
 		pattern, tier := path.pattern(asRegex)
-		if !p.compiles(path.object, pattern, host) {
+		if !p.compiles(path.object, pattern, path.path, host) {
 			continue
 		}
 		location := path.location(path.ingressPath, pattern)
@@ -136,7 +136,7 @@ func (p *Plan) nginxLocations(host string, paths []nginxPath, canaryOf map[servi
 		if !path.source.GetCreationTimestamp().Time.IsZero() { // the oldest wins
 			location.tie = ""
 		}
-		location.doubts.anything = cmp.Or(location.doubts.anything, p.grpcDoubt(path))
+		location.doubts = location.doubts.and(p.noteGRPC(path)...)
 		add(location, tier, len(path.path))
 
 		if bare := strings.TrimSuffix(path.path, "/"); !asRegex && bare != path.path && bare != "" &&
@@ -180,6 +180,9 @@ func (path nginxPath) redirecting(from string, status int, annotation, value str
 func (p *Plan) nginxAction(path nginxPath, canaryOf map[servicePort]*Canary) Action {
 	action := path.actionAt(path.path, path.port != nil)
 	isSecured := path.host != "" && cmp.Or(p.certificates[path.host], p.certificates[wildcardOver(path.host)]) != ""
+	if action.redirect != 0 && len(path.headers) > 0 {
+		p.gap(Always, path.object, "response=redirect-headers", "the custom-headers of a redirect are not compared")
+	}
 	// Any other redirect comes first.
 	if action.redirect == 0 && !strings.HasPrefix(path.path, "/.well-known/acme-challenge") {
 		action.ToHTTPS = path.isSet("force-ssl-redirect") || isSecured && path.values["ssl-redirect"] != "false"
@@ -198,14 +201,18 @@ var nginxProtocols = map[string]string{
 	"HTTP": "", "HTTPS": traffic.HTTPS, "GRPC": traffic.H2C, "GRPCS": traffic.HTTPS,
 }
 
-// grpcDoubt is set if the translation may carry a gRPC backend in a way that the plan cannot see.
-func (p *Plan) grpcDoubt(path nginxPath) string {
+// noteGRPC is for a gRPC backend, which the translation may carry in a way that the plan cannot see.
+func (p *Plan) noteGRPC(path nginxPath) doubts {
 	if path.port == nil || !strings.HasPrefix(strings.ToUpper(path.values["backend-protocol"]), "GRPC") {
-		return ""
+		return nil
 	}
-	if _, isGiven := p.services[path.port.service]; !isGiven && p.grpcRoute == "" {
-		return p.gap(StandIn, path.object, "service="+path.port.service,
-			"a gateway takes the protocol from the Service, which is not in the files")
+	if p.grpcRoute != "" {
+		return doubts{mayChange(p.grpcRoute, anything...)}
 	}
-	return p.grpcRoute
+	if _, isGiven := p.services[path.port.service]; isGiven {
+		return nil
+	}
+	gap := p.gap(StandIn, path.object, "service="+path.port.service,
+		"a gateway takes the protocol from the Service, which is not in the files")
+	return doubts{mayChange(gap, InProtocol)}
 }

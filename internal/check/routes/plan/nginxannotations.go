@@ -42,6 +42,9 @@ var nginxForms = map[string]*regexp.Regexp{
 
 var nginxSwitches = []string{"use-regex", "ssl-redirect", "force-ssl-redirect", "preserve-trailing-slash", "canary"}
 
+// The controller applies only some of these to the default backend of all hosts.
+var notOnCatchAll = anyOf(`rewrite`, `redirect`, `vhost`, `app-root`, `prefix`, `backend-protocol`)
+
 type nginxAnnotations struct {
 	// values has those that are compared, without their prefix. A switch is "true" or "false".
 	values map[string]string
@@ -53,34 +56,15 @@ type nginxAnnotations struct {
 func (p *Plan) readNginxAnnotations(in *ingress) nginxIngress {
 	all := in.source.GetAnnotations()
 	own := nginxAnnotations{values: map[string]string{}, target: all[nginxPrefix+"rewrite-target"]}
-	in.doubts = in.doubts.or(p.noteAnnotations(in.source, func(key, value string) bool {
+	in.doubts = in.doubts.and(p.noteAnnotations(in.source, func(key, value string) bool {
 		name, isOwn := strings.CutPrefix(key, nginxPrefix)
-		// The controller applies only some of these to the default backend of all hosts.
-		if len(in.spec.Rules) == 0 && changesURL.MatchString(name) {
+		if len(in.spec.Rules) == 0 && notOnCatchAll.MatchString(name) {
 			return false
 		}
 		return isOwn && own.take(name, strings.TrimSpace(value), p.configMaps)
-	}))
-
-	// These reach beyond the Ingress's own paths.
-	blind := func(name string, hosts []string) {
-		p.blind(p.gap(StandIn, in.object, "annotation="+nginxPrefix+name, "this annotation is not compared"), hosts...)
-	}
-	if routesInNginx.MatchString(all[nginxPrefix+"server-snippet"]) {
-		blind("server-snippet", in.hosts())
-	}
-	if all[nginxPrefix+"server-alias"] != "" && own.values["server-alias"] == "" {
-		blind("server-alias", nil)
-	}
-	if all[nginxPrefix+"from-to-www-redirect"] != "" {
-		for _, host := range in.hosts() {
-			other, hasWWW := strings.CutPrefix(host, "www.")
-			if !hasWWW {
-				other = "www." + host
-			}
-			blind("from-to-www-redirect", []string{other})
-		}
-	}
+	})...)
+	p.usedConfigMaps[own.values["custom-headers"]] = true
+	p.doubtBeyondPaths(in, own)
 	if own.values["x-forwarded-prefix"] != "" {
 		p.Headers = append(p.Headers, "X-Forwarded-Prefix")
 	}
@@ -88,6 +72,38 @@ func (p *Plan) readNginxAnnotations(in *ingress) nginxIngress {
 		p.noteRequestHeaders(in.object)
 	}
 	return nginxIngress{in, own}
+}
+
+// doubtBeyondPaths is for the annotations that are not compared, and reach beyond the Ingress's own paths.
+func (p *Plan) doubtBeyondPaths(in *ingress, own nginxAnnotations) {
+	valueOf := func(name string) string { return in.source.GetAnnotations()[nginxPrefix+name] }
+	doubtOn := func(name string, hosts []string, pathStart string) {
+		p.addDoubt(mayChange("annotation="+nginxPrefix+name, anything...).on(hosts, pathStart))
+	}
+	snippet := valueOf("server-snippet")
+	for _, block := range locationBlock.FindAllStringSubmatch(snippet, -1) {
+		doubtOn("server-snippet", in.hosts(), block[1])
+	}
+	if routesOutsideLocations(snippet) {
+		doubtOn("server-snippet", in.hosts(), "")
+	}
+	if own.values["server-alias"] == "" {
+		for _, alias := range strings.Fields(strings.ReplaceAll(valueOf("server-alias"), ",", " ")) {
+			if strings.HasPrefix(alias, "~") || strings.HasSuffix(alias, "*") {
+				alias = "" // it may match any host
+			}
+			doubtOn("server-alias", []string{alias}, "")
+		}
+	}
+	if valueOf("from-to-www-redirect") != "" {
+		for _, host := range in.hosts() {
+			other, hasWWW := strings.CutPrefix(host, "www.")
+			if !hasWWW {
+				other = "www." + host
+			}
+			doubtOn("from-to-www-redirect", []string{other}, "")
+		}
+	}
 }
 
 // take reports whether an annotation is compared.

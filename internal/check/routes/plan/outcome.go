@@ -13,14 +13,44 @@ import (
 type Outcome struct {
 	Owner int
 	// Line gives the request and both answers.
-	Line    string
-	Differs bool
-	// Doubt is the ID of a gap that may explain the difference.
-	Doubt string
-	// Undecided is set, without its object, if the answers show neither a difference nor that there is none.
+	Line        string
+	Differences []Difference
+	// Undecided is set, without its object, if the answers leave open whether they are alike.
 	Undecided *Gap
-	// IsServed is set if both sides gave the same answer, and it is no failure.
+	// IsServed is set if each side gave an answer that is no failure.
 	IsServed bool
+}
+
+// Differs reports whether there is any difference.
+func (o Outcome) Differs() bool { return len(o.Differences) > 0 }
+
+// Aspect is a way in which two answers can differ.
+type Aspect string
+
+// The aspects. Only two running controllers show the last two.
+const (
+	InBackend     Aspect = "backend"
+	InProtocol    Aspect = "protocol"
+	InRedirect    Aspect = "redirect"
+	InURL         Aspect = "url"
+	InHeaders     Aspect = "headers"
+	InCertificate Aspect = "certificate"
+	InStatus      Aspect = "status"
+	InBody        Aspect = "body"
+)
+
+// Difference is one that was seen. Only its own Excuse accepts it, never that of a gap.
+type Difference struct {
+	// Excuse is such as "difference=headers:https://shop.example.com/api".
+	Excuse string
+	// Doubt names what was not compared and may explain it, or is "".
+	Doubt string
+}
+
+// DifferenceIn names one by its aspect and the request's URL, without the query.
+func DifferenceIn(aspect Aspect, r traffic.Request, doubt string) Difference {
+	r.Host, r.Path = strings.ToLower(r.Host), queryStart.Split(r.Path, 2)[0]
+	return Difference{"difference=" + string(aspect) + ":" + r.URL(), doubt}
 }
 
 // Shown returns a request with a placeholder for the value of every header and query parameter, since routes match on

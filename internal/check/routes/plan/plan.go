@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/haruspex/haruspex/internal/check"
@@ -29,6 +30,10 @@ const (
 type Options struct {
 	// Controller is one of Controllers, or "" to go by the Ingresses.
 	Controller Controller
+	// Assumed is for Ingresses that do not say whose they are. The default is Generic.
+	Assumed Controller
+	// ForEndpoints is set if the requests go to running controllers.
+	ForEndpoints bool
 	// Paths are tried on every host, besides those that come from the rules.
 	Paths []string
 }
@@ -57,22 +62,29 @@ type Plan struct {
 	Gaps   []Gap
 
 	given
+	options Options
+	// isGuess is set if nothing says which Controller is meant.
+	isGuess bool
+	// hstsIsOff is set by ingress-nginx's ConfigMap.
+	hstsIsOff bool
 	ingresses []*ingress
 	// certificates has the Ingress side's Secret for each host, which may be a wildcard or "" for any.
 	certificates map[string]string
 	gateways     []*gateway
 	matches      []*routeMatch
-	// blindSpots has, for a host, the gap that may explain any difference on it.
-	blindSpots map[string]string
+	// doubts are those that belong to no rule.
+	doubts doubts
 	// grpcRoute is the gap of a GRPCRoute, which may serve what an Ingress sends to a gRPC backend.
 	grpcRoute string
 }
 
 // given is what the routes refer to, by "namespace/name" or by name.
 type given struct {
-	services   map[string]service
-	configMaps map[string]map[string]string
-	labels     map[string]labels.Set
+	// A Service may be given twice, with other appProtocols. newServices then has the second, for the translation.
+	services, newServices map[string]service
+	configMaps            map[string]map[string]string
+	usedConfigMaps        map[string]bool
+	labels                map[string]labels.Set
 	// controllers has that of each "IngressClass NAME" and "GatewayClass NAME".
 	controllers map[string]string
 	// backendTLS has the targets of BackendTLSPolicies.
@@ -102,9 +114,10 @@ func IsRouting(object manifest.Object) bool {
 func New(objects []manifest.Object, options Options) (*Plan, error) {
 	p := &Plan{
 		Namespaces: map[string]labels.Set{}, Ports: map[string]map[int32]Backend{},
-		certificates: map[string]string{}, blindSpots: map[string]string{},
+		certificates: map[string]string{}, options: options,
 		given: given{
-			services: map[string]service{}, configMaps: map[string]map[string]string{},
+			services: map[string]service{}, newServices: map[string]service{},
+			configMaps: map[string]map[string]string{}, usedConfigMaps: map[string]bool{},
 			labels: map[string]labels.Set{}, controllers: map[string]string{}, unknownPorts: map[string]bool{},
 		},
 	}
@@ -117,11 +130,13 @@ func New(objects []manifest.Object, options Options) (*Plan, error) {
 	if len(p.ingresses) == 0 {
 		return nil, errors.New("there is no Ingress")
 	}
-	p.chooseController(options.Controller)
+	p.chooseController()
+	p.resolvePorts()
 	for _, object := range objects {
 		p.noteOtherKind(object)
 	}
 	p.locate()
+	p.noteGuess()
 	if err := each(ofKind(objects, "Gateway"), p.addGateway); err != nil {
 		return nil, err
 	}
@@ -131,7 +146,7 @@ func New(objects []manifest.Object, options Options) (*Plan, error) {
 	slices.Sort(p.Headers)
 	slices.Sort(p.Secrets)
 	p.Headers, p.Secrets = slices.Compact(p.Headers), slices.Compact(p.Secrets)
-	p.addCases(options.Paths)
+	p.addCases()
 	return p, p.checkLimits()
 }
 
@@ -156,7 +171,11 @@ func (p *Plan) addReferent(object manifest.Object) error {
 	switch object.GroupVersionKind().GroupKind().String() {
 	case "Service":
 		declared, _, err := specOf[corev1.ServiceSpec](object)
-		p.services[keyOf(object)] = service{object: object, ServiceSpec: declared.Spec}
+		key, own := keyOf(object), service{object: object, ServiceSpec: declared.Spec}
+		if _, isGiven := p.services[key]; !isGiven {
+			p.services[key] = own
+		}
+		p.newServices[key] = own
 		return err
 	case "Namespace":
 		p.labels[object.GetName()] = labels.Merge(nil, object.GetLabels())
@@ -164,6 +183,9 @@ func (p *Plan) addReferent(object manifest.Object) error {
 		p.configMaps[keyOf(object)] = dataOf(object)
 	case "IngressClass.networking.k8s.io":
 		p.controllers["IngressClass "+object.GetName()] = textAt(object, "spec", "controller")
+		if object.GetAnnotations()[networkingv1.AnnotationIsDefaultIngressClass] == "true" {
+			p.controllers["IngressClass "] = textAt(object, "spec", "controller")
+		}
 	case "GatewayClass." + Group:
 		p.controllers["GatewayClass "+object.GetName()] = textAt(object, "spec", "controllerName")
 	case "BackendTLSPolicy." + Group:
@@ -184,6 +206,11 @@ func (p *Plan) addOwner(object manifest.Object) int {
 }
 
 func (p *Plan) useNamespace(name string) { p.Namespaces[name] = labels.Merge(p.labels[name], nil) }
+
+// UnusedConfigMaps has those that neither hold the controller's settings nor are named by an annotation.
+func (p *Plan) UnusedConfigMaps() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.configMaps)), func(key string) bool { return p.usedConfigMaps[key] })
+}
 
 // Backends has the name of every backend of either side, in order.
 func (p *Plan) Backends() []string {

@@ -62,7 +62,7 @@ func planOf(t *testing.T, options Options, documents ...string) *Plan {
 }
 
 // answers has, for each request, a side's backends or else its status.
-func answers(p *Plan, side func(Case) Meant) map[string]string {
+func answers(p *Plan, side func(Case) Expected) map[string]string {
 	all := map[string]string{}
 	for _, c := range p.Cases {
 		var names []string
@@ -130,7 +130,7 @@ func TestTheIngressSideFollowsItsController(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := planOf(t, Options{Controller: test.controller}, test.ingresses...)
-			expectAnswers(t, answers(p, func(c Case) Meant { return c.Ingress }), test.wanted)
+			expectAnswers(t, answers(p, func(c Case) Expected { return c.Ingress }), test.wanted)
 		})
 	}
 }
@@ -143,7 +143,7 @@ func TestTheTranslationFollowsTheGatewayAPI(t *testing.T) {
 			"{matches: [{path: {value: /far}}], backendRefs: [{name: far, namespace: other, port: 80}]}",
 		}, ", ")),
 		routeOf("wild", `"*.x.test"`, ruleOf("path: {type: Exact, value: /w/x}", "wild")))
-	expectAnswers(t, answers(p, func(c Case) Meant { return c.Gateway }), map[string]string{
+	expectAnswers(t, answers(p, func(c Case) Expected { return c.Gateway }), map[string]string{
 		"POST http://a.x.test/a": "post", "POST http://a.x.test/a/b": "long", "PUT http://a.x.test/a": "404",
 		"a.x.test/a?q=v": "query", "a.x.test/a?q=vx": "404", "a.x.test/far": "500",
 		"a.x.test/w/x": "own", "two.labels.x.test/w/x": "wild", "x.test/w/x": "404",
@@ -154,7 +154,7 @@ func TestAnExpressionMatchesTheWholePathExceptOnTraefik(t *testing.T) {
 	for class, wanted := range map[string]string{"any": "404", "traefik": "v"} {
 		p := planOf(t, Options{}, ingressOf("a", "", "", "a.test Prefix /v v"), gatewayOf(class, plain),
 			routeOf("r", "a.test", ruleOf("path: {type: RegularExpression, value: /v}", "v")))
-		expectAnswers(t, answers(p, func(c Case) Meant { return c.Gateway }), map[string]string{"a.test/v/below": wanted})
+		expectAnswers(t, answers(p, func(c Case) Expected { return c.Gateway }), map[string]string{"a.test/v/below": wanted})
 	}
 }
 
@@ -190,6 +190,15 @@ func TestWhatIsNotComparedIsNamed(t *testing.T) {
 		"annotation=" + nginxPrefix + "custom-headers": annotated("custom-headers: n/absent"),
 		"setting=ssl-redirect": append(annotated(`use-regex: "false"`),
 			fmt.Sprintf(core, "ConfigMap", "ingress-nginx-controller", "data: {ssl-redirect: x, log-format-upstream: x}")),
+		"setting=global-auth-url": append(annotated(`use-regex: "false"`),
+			fmt.Sprintf(core, "ConfigMap", "any-name", `data: {global-auth-url: x, hsts: "false"}`)),
+		"response=redirect-headers": {ingressOf("a", "custom-headers: n/h, permanent-redirect: http://b.test", "",
+			"a.test Prefix / a"), fmt.Sprintf(core, "ConfigMap", "h", "data: {A: b}")},
+		"default=redirect-query": {ingressOf("a", "permanent-redirect: http://a.test/b", "", "a.test Prefix / a"), gateway,
+			routeOf("r", "a.test", "{filters: [{type: RequestRedirect, requestRedirect: {path: {replaceFullPath: /b}}}]}")},
+		"default=strict-prefix-matching": {
+			ingressOf("a", "", "ingressClassName: traefik", "a.test Prefix /api a", "a.test Exact /api/longer/name b")},
+		"class=none":           {ingressOf("a", "", tlsOn, "a.test Prefix / a"), secured, route},
 		"default=hsts":         {ingressOf("a", `ssl-redirect: "false"`, tlsOn, "a.test Prefix / a"), secured, route},
 		"default=certificate":  annotated(`force-ssl-redirect: "true"`)[:1],
 		"filter=CORS":          ruled("{filters: [{type: CORS, cors: {}}], backendRefs: [{name: a, port: 80}]}"),
@@ -199,6 +208,7 @@ func TestWhatIsNotComparedIsNamed(t *testing.T) {
 		"match=unanchored":     ruled(root + ", " + ruleOf(fmt.Sprintf(expression, "^/v[0-9]"), "v")),
 		"match=order": ruled(ruleOf("path: {value: /abcdef}", "a") + ", " +
 			ruleOf(fmt.Sprintf(expression, "^/a.*"), "b")),
+		"tie=any-host":  {ingressOf("a", "", "", " Prefix / a"), ingressOf("b", "", "", " Prefix / b")},
 		"match=not-RE2": ruled(root + ", " + ruleOf(fmt.Sprintf(expression, "/(?!a)"), "b")),
 		"tie=a.test":    beside(ingressOf("b", "", "", "a.test Prefix / b")),
 		"kind=TCPRoute": beside(objectOf("TCPRoute", "t", "")),
@@ -222,23 +232,16 @@ func TestWhatIsNotComparedIsNamed(t *testing.T) {
 	}
 }
 
-func TestAGapExplainsOnlyWhatItCouldCause(t *testing.T) {
-	g := NewWithT(t)
-	p := planOf(t, Options{}, gatewayOf("any", plain),
-		ingressOf("a", "configuration-snippet: rewrite a b;", "",
-			"a.test Prefix /a a", "a.test Prefix /b b", "a.test Prefix /c c"),
-		routeOf("r", "a.test", ruleOf("path: {value: /a}", "a")+", "+ruleOf("path: {value: /b}", "other")))
-	doubts := map[string]bool{}
-	for _, c := range p.Cases {
-		doubts[c.Request.Host+c.Request.Path] = c.Doubt != ""
-	}
-	g.Expect([]bool{doubts["a.test/a"], doubts["a.test/b"], doubts["a.test/c"]}).To(HaveExactElements(true, false, false))
-}
-
 func TestEveryExpressionGetsPathsThatMatchIt(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(pathSamples(regexp.MustCompile(`^/(api|rpc)/v[1-4]{1,2}(/.*)?$`))).
 		To(ContainElements(HavePrefix("/api/v1"), HavePrefix("/rpc/"), ContainSubstring("v4"), HaveSuffix("/x/x")))
+	g.Expect(pathSamples(regexp.MustCompile(`^/u/[a-zA-Z0-9_-]+$`))).To(ContainElements("/u/Z", "/u/-", "/u/_"))
+	var names []string
+	for i := range 100 {
+		names = append(names, fmt.Sprint("n", i*i, "z"))
+	}
+	g.Expect(valueSamples(regexp.MustCompile("^(" + strings.Join(names, "|") + ")$"))).To(ContainElements(names))
 	pieces := []string{`/a`, `/(b|cd)`, `/[0-9]+`, `/[^/]+`, `/\w{2,3}`, `(/e)?`,
 		`/f.*g`, `\.(js|css)`, `/(?i:H)`, `/(i|j)+`}
 	random := rand.New(rand.NewPCG(1, 2))

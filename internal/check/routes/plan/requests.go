@@ -21,6 +21,8 @@ type variant struct {
 	method string
 	header http.Header
 	query  url.Values
+	// isHTTPSOnly keeps the header and the query, which may hold tokens, off plain HTTP.
+	isHTTPSOnly bool
 }
 
 // withHeader does nothing for an empty value.
@@ -49,15 +51,15 @@ func with(all map[string][]string, name, value string) map[string][]string {
 	return more
 }
 
-// asked is a request as rules see it.
-type asked struct {
+// incoming is a request as rules see it.
+type incoming struct {
 	variant
 	tls bool
 	// host is in lower case, and path is not escaped.
 	host, path string
 }
 
-func (r asked) request(host string) traffic.Request {
+func (r incoming) request(host string) traffic.Request {
 	request := traffic.Request{TLS: r.tls, Host: host, Path: (&url.URL{Path: r.path}).EscapedPath(), Header: r.header}
 	if r.method != http.MethodGet {
 		request.Method = r.method
@@ -75,20 +77,27 @@ type target struct {
 	paths []string
 	// variants match it, and just miss it. The first is the one that it is meant for.
 	variants []variant
+	// steering are those of them that are tried on every one of its paths.
+	steering []variant
+	// isHTTPSOnly is set if it serves nothing over plain HTTP.
+	isHTTPSOnly bool
 	// reaches is set if its variants are also to be tried on the other paths that it matches.
 	reaches func(path string) bool
 }
 
 func (p *Plan) targets() (targets []target) {
 	for _, location := range p.Locations {
-		own := target{host: location.Host, paths: location.samples, variants: []variant{{}}}
+		own := target{host: location.Host, paths: location.samples, variants: []variant{{}}, isHTTPSOnly: location.ToHTTPS}
 		if location.Canary != nil {
-			own.variants = location.Canary.variants()
+			own.variants, own.steering = location.Canary.variants(), location.Canary.steering()
 		}
 		targets = append(targets, own)
 	}
 	for _, m := range p.matches {
 		hosts := slices.Clone(m.hosts)
+		if m.lacksGateway {
+			hosts = orAnyHost(hosts)
+		}
 		for _, g := range p.gateways {
 			for _, l := range g.listeners {
 				if len(m.hosts) == 0 || m.covers(l.Hostname) {
@@ -98,9 +107,11 @@ func (p *Plan) targets() (targets []target) {
 		}
 		slices.Sort(hosts)
 		for _, host := range slices.Compact(hosts) {
-			targets = append(targets, target{host, m.paths(), m.variants(), func(path string) bool {
-				return m.meets(m.Path, []string{path}, true)
-			}})
+			targets = append(targets, target{
+				host: host, paths: m.paths(), variants: m.variants(),
+				isHTTPSOnly: !m.isOnHTTP && (m.isOnHTTPS || p.ingressCertificate(host) != ""),
+				reaches:     func(path string) bool { return m.meets(m.Path, []string{path}, anyPart) },
+			})
 		}
 	}
 	return append(targets, target{paths: []string{"/"}, variants: []variant{{}}})
@@ -121,17 +132,21 @@ func (m *routeMatch) paths() []string {
 func (m *routeMatch) variants() []variant {
 	valuesOf := func(c Condition) []string {
 		if c.Type != RegularExpression {
-			return []string{c.Value, "", c.Value + "x"}
+			return append(withNearValues(c.Value), "")
 		}
-		return append(valueSamples(m.expressions[c.Value].anywhere), "", otherValue)
+		return append(withNearValues(valueSamples(m.expressions[c.Value].anywhere)...), "", otherValue)
 	}
 	conditions := slices.Concat(m.Headers, m.QueryParams)
+	var values [][]string
+	for _, c := range conditions {
+		values = append(values, valuesOf(c))
+	}
 	build := func(changed int, value string) variant {
 		v := variant{method: m.Method}
 		for i, c := range conditions {
 			own := value
 			if i != changed {
-				own = valuesOf(c)[0]
+				own = values[i][0]
 			}
 			if i < len(m.Headers) {
 				v = v.withHeader(c.Name, own)
@@ -142,14 +157,14 @@ func (m *routeMatch) variants() []variant {
 		return v
 	}
 	variants := []variant{build(-1, "")}
-	for i, c := range conditions {
-		for _, value := range valuesOf(c)[1:] {
+	for i := range conditions {
+		for _, value := range values[i][1:] {
 			variants = append(variants, build(i, value))
 		}
 	}
 	if m.Method != "" {
 		for _, method := range []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"} {
-			variants = append(variants, variant{method, variants[0].header, variants[0].query})
+			variants = append(variants, variant{method: method, header: variants[0].header, query: variants[0].query})
 		}
 	}
 	return variants
@@ -164,13 +179,13 @@ func nearMisses(meant string) []string {
 }
 
 // eachRequest calls try until it returns false. It may repeat a request.
-func (p *Plan) eachRequest(extraPaths []string, try func(host, path string, v variant) bool) {
+func (p *Plan) eachRequest(try func(host, path string, v variant) bool) {
 	const samplesWithNearMisses = 3
 	targets := p.targets()
 	pathsOn := map[string][]string{}
 	for _, t := range targets {
 		host, _ := hostsFor(t.host)
-		pathsOn[host] = append(pathsOn[host], t.paths[:min(len(t.paths), 1)]...)
+		pathsOn[host] = append(pathsOn[host], t.paths...)
 	}
 	hosts := slices.Sorted(maps.Keys(pathsOn))
 	goesOn := true
@@ -187,6 +202,11 @@ func (p *Plan) eachRequest(extraPaths []string, try func(host, path string, v va
 		if len(t.paths) == 0 || !goesOn {
 			continue
 		}
+		for _, variants := range [][]variant{t.variants, t.steering} {
+			for i := range variants {
+				variants[i].isHTTPSOnly = t.isHTTPSOnly
+			}
+		}
 		host, nearHosts := hostsFor(t.host)
 		own, meant := []string{host}, t.variants[0]
 		tryAll(own, t.paths, meant)
@@ -194,6 +214,7 @@ func (p *Plan) eachRequest(extraPaths []string, try func(host, path string, v va
 			tryAll(own, nearMisses(sample), meant, variant{})
 		}
 		tryAll(own, t.paths[:1], t.variants...)
+		tryAll(own, t.paths, t.steering...)
 		if t.reaches != nil && len(t.variants) > 1 {
 			reached := slices.DeleteFunc(slices.Clone(pathsOn[host]), func(other string) bool { return !t.reaches(other) })
 			tryAll(own, reached, meant)
@@ -202,7 +223,7 @@ func (p *Plan) eachRequest(extraPaths []string, try func(host, path string, v va
 		covered := slices.DeleteFunc(slices.Clone(hosts), func(other string) bool { return !gatewayCovers(t.host, other) })
 		tryAll(slices.Concat(nearHosts, covered), t.paths[:1], meant)
 	}
-	tryAll(hosts, extraPaths, variant{})
+	tryAll(hosts, p.options.Paths, variant{})
 }
 
 // probing adds a query, and every header that the rules change, so that setting, adding and removing it all show.

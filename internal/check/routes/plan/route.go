@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/haruspex/haruspex/internal/manifest"
-	"github.com/haruspex/haruspex/reports"
 )
 
 // This file reads HTTPRoutes, and leaves in them only what is compared.
@@ -29,6 +28,10 @@ type routeMatch struct {
 	expressions map[string]expression
 	doubts      doubts
 	reached     bool
+	// isOnHTTP and isOnHTTPS say which listeners it is attached to.
+	isOnHTTP, isOnHTTPS bool
+	// lacksGateway is set if a parent is not in the files. Running controllers need only its requests.
+	lacksGateway bool
 }
 
 type routeAction struct {
@@ -49,15 +52,14 @@ func (p *Plan) addRoute(object manifest.Object) error {
 		owner: p.addOwner(object), hosts: route.Spec.Hostnames, created: object.GetCreationTimestamp().Time,
 		doubts: p.noteAnnotations(object, noAnnotation),
 	}
-	owner := p.Owners[common.owner]
 	p.noteFields(object, unknown)
 	p.useNamespace(route.Namespace)
-	parents, err := p.parentsOf(&route, owner)
+	parents, err := p.parentsOf(&route, &common)
 	if err != nil {
 		return err
 	}
 	if len(parents) > 0 {
-		common.controller, common.doubts = parents[0].controller, common.doubts.or(parents[0].doubts)
+		common.controller, common.doubts = parents[0].controller, common.doubts.and(parents[0].doubts...)
 	}
 	rules := route.Spec.Rules
 	if rules == nil {
@@ -72,7 +74,8 @@ func (p *Plan) addRoute(object manifest.Object) error {
 		if err := p.readBackends(&rule, &own, route.Namespace); err != nil {
 			return err
 		}
-		if p.readMatches(&rule, own); len(rule.Matches) > 0 {
+		p.readMatches(&rule, own)
+		if len(rule.Matches) > 0 {
 			route.Spec.Rules = append(route.Spec.Rules, rule)
 		}
 	}
@@ -83,90 +86,13 @@ func (p *Plan) addRoute(object manifest.Object) error {
 	return nil
 }
 
-func (p *Plan) readFilters(rule *Rule, m *routeMatch) {
-	owner, given := p.Owners[m.owner], rule.Filters
-	notCompared := func(filter Filter, why string) {
-		gap := p.gap(Always, owner, "filter="+filter.Type, why)
-		switch filter.Type {
-		case "RequestMirror":
-		case "CORS", "RequestHeaderModifier", "ResponseHeaderModifier":
-			m.doubts.headers = gap
-		default:
-			m.doubts.handling = gap
-		}
-	}
-	for i, backend := range rule.BackendRefs {
-		rule.BackendRefs[i].Filters = nil
-		for _, filter := range backend.Filters {
-			isRepeated := slices.ContainsFunc(given, func(f Filter) bool { return f.Type == filter.Type })
-			if len(rule.BackendRefs) == 1 && !isRepeated && filter.RequestRedirect == nil {
-				given = append(given, filter)
-			} else {
-				notCompared(filter, "this filter of a backend is not compared")
-			}
-		}
-	}
-	rule.Filters = nil
-	redirects := slices.ContainsFunc(given, func(f Filter) bool { return f.RequestRedirect != nil })
-	for _, filter := range given {
-		switch {
-		case filter == Filter{Type: filter.Type}:
-			notCompared(filter, "this filter is not compared")
-		case redirects && filter.ResponseHeaderModifier != nil:
-			notCompared(filter, "the headers of a redirect are not compared")
-		case slices.ContainsFunc(filter.RequestHeaderModifier.names(), isManaged),
-			slices.ContainsFunc(filter.ResponseHeaderModifier.names(), isManaged):
-			notCompared(filter, "it changes a header that the proxy itself manages")
-			m.doubts.handling = m.doubts.headers
-		default:
-			rule.Filters = append(rule.Filters, filter)
-		}
-		if filter.RequestHeaderModifier != nil || filter.URLRewrite != nil && filter.URLRewrite.Hostname != "" {
-			p.noteRequestHeaders(owner)
-		}
-	}
-	m.filters = rule.Filters
-	request, response := m.touchedHeaders()
-	p.Headers = slices.Concat(p.Headers, request, response)
-}
-
-func isManaged(header string) bool {
-	return slices.Contains([]string{
-		"Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade", "Te", "Expect", "X-Forwarded-For",
-	}, header)
-}
-
-func (p *Plan) noteRequestHeaders(owner reports.Object) {
-	p.gap(Endpoints, owner, "response=request-headers", "real backends do not show the headers that they get")
-}
-
-func (a routeAction) touchedHeaders() (request, response []string) {
-	for _, filter := range a.filters {
-		request = append(request, filter.RequestHeaderModifier.names()...)
-		response = append(response, filter.ResponseHeaderModifier.names()...)
-	}
-	return request, response
-}
-
-func (h *headerModifier) names() (names []string) {
-	if h == nil {
-		return nil
-	}
-	for _, header := range slices.Concat(h.Set, h.Add) {
-		names = append(names, http.CanonicalHeaderKey(header.Name))
-	}
-	for _, name := range h.Remove {
-		names = append(names, http.CanonicalHeaderKey(name))
-	}
-	return names
-}
-
 func (p *Plan) readBackends(rule *Rule, m *routeMatch, namespace string) error {
 	owner, given := p.Owners[m.owner], rule.BackendRefs
 	m.weights, rule.BackendRefs = map[Backend]int{}, nil
 	for _, reference := range given {
 		if !reference.is("", "Service") {
-			m.doubts.anything = p.gap(StandIn, owner, "backend="+cmp.Or(reference.Kind, "Service"), "a backend is not a Service")
+			gap := p.gap(StandIn, owner, "backend="+cmp.Or(reference.Kind, "Service"), "a backend is not a Service")
+			m.doubts = m.doubts.and(mayChange(gap, InBackend, InProtocol))
 			continue
 		}
 		if err := checkServiceName(reference.Name); err != nil {
@@ -181,6 +107,9 @@ func (p *Plan) readBackends(rule *Rule, m *routeMatch, namespace string) error {
 		}
 		m.weights[backend] += int(*cmp.Or(reference.Weight, new(int32(1))))
 		rule.BackendRefs = append(rule.BackendRefs, reference)
+	}
+	if m.lacksGateway && len(m.weights) > 1 {
+		p.gap(Endpoints, owner, "response=weights", WhyNoWeights)
 	}
 	return nil
 }
@@ -207,8 +136,11 @@ func (p *Plan) readMatches(rule *Rule, common routeMatch) {
 				if !own.onTraefik() {
 					conditions[i].Value = "^(?:" + c.Value + ")$"
 				}
-				if isReadable = isReadable && p.compiles(p.Owners[own.owner], c.Value, own.hosts...) &&
-					p.compiles(p.Owners[own.owner], conditions[i].Value, own.hosts...); isReadable {
+				compiles := func(pattern string) bool {
+					return p.compiles(p.Owners[own.owner], pattern, own.Path.Value, own.hosts...)
+				}
+				isReadable = isReadable && compiles(c.Value) && compiles(conditions[i].Value)
+				if isReadable {
 					own.expressions[c.Value] = expression{regexp.MustCompile(conditions[i].Value), regexp.MustCompile(c.Value)}
 				}
 			}
@@ -224,6 +156,11 @@ func (p *Plan) readMatches(rule *Rule, common routeMatch) {
 
 func (m *routeMatch) onTraefik() bool { return strings.Contains(m.controller, "traefik") }
 
+// isKnownToMatchWhole is true of the gateways that are built on Envoy.
+func (m *routeMatch) isKnownToMatchWhole() bool {
+	return strings.Contains(m.controller, "envoy") || strings.Contains(m.controller, "istio")
+}
+
 func (a routeAction) redirect() *URLChange {
 	for _, filter := range a.filters {
 		if filter.RequestRedirect != nil {
@@ -233,13 +170,13 @@ func (a routeAction) redirect() *URLChange {
 	return nil
 }
 
-// meant is the answer that a match is meant to give. It may be nil.
-func (m *routeMatch) meant() Meant {
+// expected is the answer that a match is meant to give. It may be nil.
+func (m *routeMatch) expected() Expected {
 	if m == nil {
-		return Meant{Status: http.StatusNotFound}
+		return Expected{Status: http.StatusNotFound}
 	}
 	if redirect := m.redirect(); redirect != nil {
-		return Meant{Status: cmp.Or(redirect.StatusCode, http.StatusFound)}
+		return Expected{Status: cmp.Or(redirect.StatusCode, http.StatusFound)}
 	}
 	return sharing(m.weights)
 }

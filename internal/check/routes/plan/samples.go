@@ -11,11 +11,10 @@ import (
 // This file makes up texts that match a regular expression.
 
 const (
-	maxSamples = 24
 	// maxSampleLength keeps nested repeats, such as (a{100}){10}, small.
 	maxSampleLength = 500
 	// usable are the characters of a class that a sample may have, the preferred first.
-	usable = "xaz109XAZ-_./~bcdefghijklmnopqrstuvwy2345678BCDEFGHIJKLMNOPQRSTUVWY=;:@, "
+	usable = "xaz109XAZ-_./~bcdefghijklmnopqrstuvwy2345678BCDEFGHIJKLMNOPQRSTUVWY=;:@,+$& "
 )
 
 // A controller may normalise such a path before it matches it.
@@ -34,12 +33,19 @@ func pathSamples(expression *regexp.Regexp) (paths []string) {
 
 // valueSamples is pathSamples for a header or a query parameter.
 func valueSamples(expression *regexp.Regexp) []string {
-	const most = 6
-	values := slices.DeleteFunc(samples(expression), func(value string) bool {
+	return slices.DeleteFunc(samples(expression), func(value string) bool {
 		return value == "" || value != strings.TrimSpace(value) || strings.ContainsFunc(value, unicode.IsControl) ||
 			!expression.MatchString(value)
 	})
-	return values[:min(len(values), most)]
+}
+
+// withNearValues adds, for each value, two that have it only as a part.
+func withNearValues(values ...string) []string {
+	all := slices.Clone(values)
+	for _, value := range values {
+		all = append(all, value+"x", "x"+value)
+	}
+	return all
 }
 
 func samples(expression *regexp.Regexp) []string {
@@ -47,7 +53,7 @@ func samples(expression *regexp.Regexp) []string {
 	return samplesOf(tree)
 }
 
-// samplesOf always returns at least one.
+// samplesOf returns at least one. Their number grows only with the length of the expression, so none is cut off.
 func samplesOf(node *syntax.Regexp) (texts []string) {
 	switch node.Op {
 	case syntax.OpLiteral:
@@ -60,7 +66,7 @@ func samplesOf(node *syntax.Regexp) (texts []string) {
 	case syntax.OpCharClass:
 		texts = classSamples(node.Rune)
 	case syntax.OpCapture, syntax.OpAlternate:
-		texts = takingTurns(node.Sub)
+		texts = slices.Concat(samplesOfEach(node.Sub)...)
 	case syntax.OpConcat:
 		texts = concatenated(node.Sub)
 	case syntax.OpQuest:
@@ -73,9 +79,10 @@ func samplesOf(node *syntax.Regexp) (texts []string) {
 		texts = repeated(node.Sub[0], node.Min, node.Max)
 	}
 	var distinct []string
+	isTaken := map[string]bool{}
 	for _, text := range texts {
-		if len(text) <= maxSampleLength && len(distinct) < maxSamples && !slices.Contains(distinct, text) {
-			distinct = append(distinct, text)
+		if len(text) <= maxSampleLength && !isTaken[text] {
+			distinct, isTaken[text] = append(distinct, text), true
 		}
 	}
 	if distinct == nil {
@@ -86,7 +93,6 @@ func samplesOf(node *syntax.Regexp) (texts []string) {
 
 // classSamples takes pairs of bounds.
 func classSamples(bounds []rune) (texts []string) {
-	const most = 6
 	for _, character := range usable {
 		for pair := range slices.Chunk(bounds, 2) {
 			isEdge := character == pair[0] || character == pair[1]
@@ -99,19 +105,6 @@ func classSamples(bounds []rune) (texts []string) {
 	if texts == nil && len(bounds) > 0 {
 		return []string{string(bounds[0])}
 	}
-	return texts[:min(len(texts), most)]
-}
-
-// takingTurns has the first sample of each node, then the second of each, and so on.
-func takingTurns(nodes []*syntax.Regexp) (texts []string) {
-	all := samplesOfEach(nodes)
-	for i := range maxSamples {
-		for _, own := range all {
-			if i < len(own) {
-				texts = append(texts, own[i])
-			}
-		}
-	}
 	return texts
 }
 
@@ -122,7 +115,7 @@ func samplesOfEach(nodes []*syntax.Regexp) (all [][]string) {
 	return all
 }
 
-// concatenated varies all the parts together, which reaches each one's samples soonest, and then one at a time.
+// concatenated varies all the parts together a few times, and then one at a time.
 func concatenated(nodes []*syntax.Regexp) (texts []string) {
 	parts := samplesOfEach(nodes)
 	join := func(choose func(part int) int) {
@@ -132,7 +125,8 @@ func concatenated(nodes []*syntax.Regexp) (texts []string) {
 		}
 		texts = append(texts, text.String())
 	}
-	for turn := range len(slices.MaxFunc(parts, func(a, b []string) int { return len(a) - len(b) })) {
+	const timesTogether = 4
+	for turn := range timesTogether {
 		join(func(int) int { return turn })
 	}
 	for varied, own := range parts {

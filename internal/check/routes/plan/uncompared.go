@@ -25,22 +25,46 @@ var Bookkeeping = anyOf(
 	`^nginx\.ingress\.kubernetes\.io/(enable-(access-log|rewrite-log|opentelemetry|opentracing)|open(telemetry|tracing)-)`,
 )
 
-// What an annotation or a setting may explain is guessed from its name. A wrong guess gives no pass.
+func wholeName(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile(`(^|/)(` + strings.Join(patterns, "|") + `)$`)
+}
+
+// effects has what the annotations and settings that are not compared may change. Others explain no difference.
+var effects = []struct {
+	names *regexp.Regexp
+	doubt
+}{
+	{wholeName(`ssl-passthrough`), doubt{aspects: anything}},
+	{wholeName(`(actions|conditions)\..*`), doubt{aspects: []Aspect{InBackend, InRedirect}}},
+	{wholeName(`canary(-.*)?`, `use-regex`, `path-type`, `router\.pathmatcher`), doubt{aspects: []Aspect{InBackend}}},
+	{wholeName(`router\.entrypoints`, `(ingress\.)?allow-http`),
+		doubt{aspects: []Aspect{InBackend, InRedirect}, appliesTo: func(r incoming) bool { return !r.tls }}},
+	{wholeName(`router\.middlewares`, `plugins`), doubt{aspects: handling}},
+	{wholeName(`rewrite-target`, `(path-)?rewrites?`, `strip-path`, `upstream-vhost`, `preserve-host`),
+		doubt{aspects: []Aspect{InURL}}},
+	{wholeName(`(force-)?ssl-redirect`, `(permanent|temporal|http)-redirect(-code)?`, `app-root`, `redirect-to-https`,
+		`no-tls-redirect-locations`), doubt{aspects: []Aspect{InRedirect}}},
+	{wholeName(`backend-protocol`, `(ssl|grpc)-services`), doubt{aspects: []Aspect{InProtocol}}},
+	{wholeName(`router\.tls(\..*)?`), doubt{aspects: []Aspect{InCertificate}}},
+	{wholeName(`.*-snippets?`, `enable-cors`, `hsts(-.*)?`, `x-forwarded-prefix`, `(custom|add|hide|.*-set)-headers?`),
+		doubt{aspects: []Aspect{InHeaders}}},
+}
+
 var (
-	choosesBackend = anyOf(`passthrough`, `canary`, `regex`, `/actions\.`, `/conditions\.`, `path-?(type|matcher)`)
-	changesURL     = anyOf(`rewrite`, `redirect`, `strip`, `vhost`, `app-root`, `prefix`, `backend-protocol`,
-		`entrypoints`, `router\.tls`, `allow-http`, `ssl-services`, `grpc-services`)
-	doesAnything   = anyOf(`middlewares`, `plugins`)
-	changesHeaders = anyOf(`snippet`, `cors`, `headers?$`, `hsts`)
-	routesInNginx  = regexp.MustCompile(`\b(rewrite|return|location|proxy_pass|try_files|error_page)\b`)
+	locationBlock = regexp.MustCompile(`\blocation\s+(?:=|\^~)?\s*"?(/[^\s"{]*)"?\s*\{[^{}]*\}`)
+	routesInNginx = regexp.MustCompile(`\b(rewrite|return|location|proxy_pass|try_files|error_page)\b`)
 )
+
+func routesOutsideLocations(snippet string) bool {
+	return routesInNginx.MatchString(locationBlock.ReplaceAllString(snippet, ""))
+}
 
 // noteAnnotations makes a gap of each annotation that compared rejects. A value is never shown: it may be a secret.
 func (p *Plan) noteAnnotations(object manifest.Object, compared func(key, value string) bool) (all doubts) {
 	annotations := object.GetAnnotations()
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if !Bookkeeping.MatchString(key) && !compared(key, annotations[key]) {
-			all = all.or(p.noteNamed(object, "annotation", key, annotations[key]))
+			all = all.and(p.noteNamed(object, "annotation", key, annotations[key])...)
 		}
 	}
 	return all
@@ -49,22 +73,20 @@ func (p *Plan) noteAnnotations(object manifest.Object, compared func(key, value 
 func noAnnotation(string, string) bool { return false }
 
 func (p *Plan) noteNamed(object manifest.Object, what, key, value string) doubts {
-	gap := func(scope Scope) string {
-		return p.gap(scope, check.ObjectOf(object), what+"="+key, "this "+what+" is not compared")
-	}
+	gap := p.gap(Always, check.ObjectOf(object), what+"="+key, "this "+what+" is not compared")
 	switch {
-	case choosesBackend.MatchString(key):
-		return doubts{anything: gap(StandIn)}
-	case changesURL.MatchString(key):
-		return doubts{handling: gap(StandIn)}
-	case doesAnything.MatchString(key), strings.Contains(key, "snippet") && routesInNginx.MatchString(value):
-		return doubts{handling: gap(Always)}
-	case changesHeaders.MatchString(key):
-		return doubts{headers: gap(Always)}
-	default:
-		gap(Always)
-		return doubts{}
+	case strings.HasSuffix(key, "ssl-passthrough") && value == "false":
+		return nil
+	case strings.Contains(key, "snippet") && routesOutsideLocations(value),
+		strings.HasSuffix(key, "rewrite-target") && strings.HasPrefix(value, "http"):
+		return doubts{mayChange(gap, handling...)}
 	}
+	for _, effect := range effects {
+		if effect.names.MatchString(key) {
+			return doubts{mayChange(gap, effect.aspects...).where(effect.appliesTo)}
+		}
+	}
+	return nil
 }
 
 var (
@@ -86,6 +108,12 @@ var (
 		`projectcontour\.io$`, `konghq\.com$`, `nginx\.org$`, `getambassador\.io$`, `^route\.openshift\.io$`,
 		`^apisix\.apache\.org$`, `^elbv2\.k8s\.aws$`, `haproxy\.org$`)
 	nginxConfigMap = regexp.MustCompile(`ingress-nginx|nginx-ingress|^nginx-configuration$|^(tcp|udp)-services$`)
+	// A ConfigMap with one of these keys is ingress-nginx's, whatever its name.
+	nginxSetting = wholeName(`global-auth-.*`, `use-(forwarded-headers|proxy-protocol|gzip|http2)`, `hsts(-.*)?`,
+		`(main|http|server|location)-snippet`, `proxy-(body-size|real-ip-cidr|buffer.*|.*-timeout)`,
+		`(force-)?ssl-(redirect|protocols|ciphers)`, `(add|hide|proxy-set)-headers`, `(white|deny)list-source-range`,
+		`block-(cidrs|user-agents|referers)`, `enable-(real-ip|modsecurity|underscores-in-headers)`,
+		`allow-snippet-annotations`, `custom-http-errors`, `http-redirect-code`, `no-tls-redirect-locations`)
 	// These settings only permit what annotations ask for, or concern logs and metrics.
 	harmlessSetting = anyOf(`^allow-(snippet-annotations|cross-namespace-resources)$`, `^annotations-risk-level$`,
 		`^global-allowed-response-headers$`, `^strict-validate-path-type$`, `(^|-)(log|syslog)(-|$)`,
@@ -123,17 +151,25 @@ func (p *Plan) noteOtherKind(object manifest.Object) {
 // noteSettings is for ingress-nginx's own ConfigMap. The plan follows the controller's defaults.
 func (p *Plan) noteSettings(object manifest.Object) {
 	name := object.GetName() + " " + object.GetLabels()["app.kubernetes.io/name"]
-	if p.Controller != Nginx || !slices.ContainsFunc(strings.Fields(name), nginxConfigMap.MatchString) {
+	data := dataOf(object)
+	keys := slices.Sorted(maps.Keys(data))
+	isOwn := slices.ContainsFunc(strings.Fields(name), nginxConfigMap.MatchString) ||
+		slices.ContainsFunc(keys, nginxSetting.MatchString)
+	if p.Controller != Nginx || !isOwn {
 		return
 	}
-	data := dataOf(object)
-	for _, key := range slices.Sorted(maps.Keys(data)) {
+	p.usedConfigMaps[keyOf(object)] = true
+	for _, key := range keys {
+		if key == "hsts" && data[key] == "false" {
+			p.hstsIsOff = true
+			continue
+		}
 		if harmlessSetting.MatchString(key) {
 			continue
 		}
 		everywhere := p.noteNamed(object, "setting", key, data[key])
 		for _, in := range p.ingresses {
-			in.doubts = in.doubts.or(everywhere)
+			in.doubts = in.doubts.and(everywhere...)
 		}
 	}
 }

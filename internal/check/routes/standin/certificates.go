@@ -44,7 +44,7 @@ func newKeyPair(secret string, hosts ...string) keyPair {
 
 // hostsBySecret returns the hosts for which one side is meant to serve each Secret.
 // Traefik chooses a certificate by its names alone, so each gets exactly these.
-func (s Setup) hostsBySecret(side func(plan.Case) plan.Meant) map[string][]string {
+func (s Setup) hostsBySecret(side func(plan.Case) plan.Expected) map[string][]string {
 	hosts := map[string][]string{}
 	for _, c := range s.Cases {
 		secret, host := side(c).Certificate, strings.ToLower(c.Request.Host)

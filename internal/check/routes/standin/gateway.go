@@ -118,7 +118,7 @@ func (s Setup) installTranslation(ctx context.Context, l *lab.Lab, yard *routes.
 		}
 		b.service(ctx, own[namespace], name, ports...)
 	}
-	hosts := s.hostsBySecret(func(c plan.Case) plan.Meant { return c.Gateway })
+	hosts := s.hostsBySecret(func(c plan.Case) plan.Expected { return c.Gateway })
 	for _, secret := range s.Secrets {
 		namespace, name, _ := strings.Cut(secret, "/")
 		create(ctx, b, l.Client.CoreV1().Secrets(own[namespace]), newSecret(name, secret, hosts[secret]))

@@ -72,7 +72,7 @@ func (s Setup) installIngresses(ctx context.Context, l *lab.Lab, yard *routes.Ya
 		b.service(ctx, l.Namespace, name, routes.Port{Number: 80, Backend: name})
 	}
 	var certificates []networkingv1.IngressTLS
-	for secret, hosts := range s.hostsBySecret(func(c plan.Case) plan.Meant { return c.Ingress }) {
+	for secret, hosts := range s.hostsBySecret(func(c plan.Case) plan.Expected { return c.Ingress }) {
 		name := fmt.Sprint("certificate-", len(certificates))
 		create(ctx, b, l.Client.CoreV1().Secrets(l.Namespace), newSecret(name, secret, hosts))
 		certificates = append(certificates, networkingv1.IngressTLS{SecretName: name})

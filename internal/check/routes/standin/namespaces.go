@@ -2,8 +2,6 @@ package standin
 
 import (
 	"bytes"
-	"fmt"
-	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,17 +16,31 @@ const nameLabel = "haruspex.dev/namespace"
 // The user's Pod Security labels are set and selected under another prefix, so that they act on no pod of ours.
 const podSecurityPrefix, ownPodSecurityPrefix = "pod-security.kubernetes.io/", "pod-security.haruspex.dev/"
 
-var namespaceField = regexp.MustCompile(`"namespace":"[^"]*"`)
-
 // retarget decodes an object of the translation, with each namespace that it names renamed.
 func retarget(encoded []byte, rename func(namespace string) string) (*unstructured.Unstructured, error) {
 	encoded = bytes.ReplaceAll(encoded, []byte(`"`+podSecurityPrefix), []byte(`"`+ownPodSecurityPrefix))
 	encoded = bytes.ReplaceAll(encoded, []byte(`"`+corev1.LabelMetadataName+`"`), []byte(`"`+nameLabel+`"`))
-	encoded = namespaceField.ReplaceAllFunc(encoded, func(field []byte) []byte {
-		return fmt.Appendf(nil, `"namespace":%q`, rename(strings.Split(string(field), `"`)[3]))
-	})
 	own := &unstructured.Unstructured{}
-	return own, own.UnmarshalJSON(encoded)
+	err := own.UnmarshalJSON(encoded)
+	renameNamespaces(own.Object, rename)
+	return own, err
+}
+
+func renameNamespaces(value any, rename func(namespace string) string) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			renameNamespaces(item, rename)
+		}
+	case map[string]any:
+		for key, field := range value {
+			if name, isText := field.(string); isText && key == "namespace" {
+				value[key] = rename(name)
+			} else if key != "matchLabels" { // a label may be called "namespace" too
+				renameNamespaces(field, rename)
+			}
+		}
+	}
 }
 
 // namespaceLabels are those of the namespace that takes the place of one of the user's.

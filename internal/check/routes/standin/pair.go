@@ -20,22 +20,21 @@ const splitRequests = 200
 
 // Pair is one request, and how each side answered it. It is fit to be evidence. See plan.Case for its fields.
 type Pair struct {
-	Request         traffic.Request `json:"request"`
-	Owner           int             `json:"owner"`
-	Ingress         Side            `json:"ingress"`
-	Gateway         Side            `json:"gateway"`
-	SameCertificate bool            `json:"sameCertificate,omitempty"`
-	Doubt           string          `json:"doubt,omitempty"`
-	HeaderDoubt     string          `json:"headerDoubt,omitempty"`
+	Request         traffic.Request        `json:"request"`
+	Owner           int                    `json:"owner"`
+	Ingress         Side                   `json:"ingress"`
+	Gateway         Side                   `json:"gateway"`
+	SameCertificate bool                   `json:"sameCertificate,omitempty"`
+	Doubts          map[plan.Aspect]string `json:"doubts,omitempty"`
 }
 
 // Side is what its rules mean it to answer, and the different replies that it gave.
 type Side struct {
-	plan.Meant `json:"meant"`
-	Replies    []traffic.Reply `json:"replies"`
+	plan.Expected `json:"expected"`
+	Replies       []traffic.Reply `json:"replies"`
 }
 
-func (s Side) isAsMeant() bool {
+func (s Side) isAsExpected() bool {
 	total, counts := 0, map[plan.Backend]int{}
 	for _, reply := range s.Replies {
 		backend := plan.Backend{Name: reply.Backend, Protocol: reply.Protocol}
@@ -68,21 +67,21 @@ func (s Side) allows(reply traffic.Reply, backend plan.Backend) bool {
 // Outcome holds no answer against the translation, or for it, that is not of the kind that its side's rules give.
 func (p Pair) Outcome() plan.Outcome {
 	outcome := plan.Outcome{Owner: p.Owner, Line: p.String()}
-	switch {
-	case !p.Ingress.isAsMeant() || !p.Gateway.isAsMeant():
+	if !p.Ingress.isAsExpected() || !p.Gateway.isAsExpected() {
 		outcome.Undecided = &plan.Gap{
 			Excuse: "stand-in=" + strings.ToLower(p.Request.Host),
 			Why:    "Traefik did not answer these requests as the rules say, so they were not compared",
 		}
-	case p.goElsewhere():
-		outcome.Differs, outcome.Doubt = true, p.Doubt
-	case p.differInHeaders():
-		outcome.Differs, outcome.Doubt = true, cmp.Or(p.HeaderDoubt, p.Doubt)
-	default:
-		outcome.IsServed = p.Ingress.Status < http.StatusBadRequest
+		return outcome
 	}
+	for _, aspect := range p.differences() {
+		outcome.Differences = append(outcome.Differences, plan.DifferenceIn(aspect, p.Request, p.Doubts[aspect]))
+	}
+	outcome.IsServed = p.Ingress.serves() && p.Gateway.serves()
 	return outcome
 }
+
+func (s Side) serves() bool { return s.Status != 0 && s.Status < http.StatusBadRequest }
 
 func (p Pair) anyReplies(differ func(before, after traffic.Reply) bool) bool {
 	return slices.ContainsFunc(p.Ingress.Replies, func(before traffic.Reply) bool {
@@ -94,16 +93,34 @@ func (p Pair) haveOtherCertificates() bool {
 	return p.Ingress.Certificate != p.Gateway.Certificate && !p.SameCertificate
 }
 
-func (p Pair) goElsewhere() bool {
-	return p.Ingress.Status != p.Gateway.Status || !slices.Equal(p.Ingress.Shares, p.Gateway.Shares) ||
-		p.haveOtherCertificates() ||
-		p.anyReplies(func(a, b traffic.Reply) bool { return a.Saw != b.Saw || a.Location != b.Location })
-}
-
-func (p Pair) differInHeaders() bool {
-	return p.anyReplies(func(a, b traffic.Reply) bool {
-		return !maps.Equal(a.Received, b.Received) || !maps.Equal(a.Returned, b.Returned)
+func (p Pair) differences() (aspects []plan.Aspect) {
+	before, after := p.Ingress, p.Gateway
+	if (before.Status == 0) != (after.Status == 0) {
+		return []plan.Aspect{plan.InCertificate}
+	}
+	addIf := func(differs bool, aspect plan.Aspect) {
+		if differs {
+			aspects = append(aspects, aspect)
+		}
+	}
+	addIf(p.haveOtherCertificates(), plan.InCertificate)
+	if before.Status != after.Status {
+		if before.Status/100 == 3 || after.Status/100 == 3 {
+			return append(aspects, plan.InRedirect)
+		}
+		return append(aspects, plan.InBackend)
+	}
+	haveSameBackends := slices.EqualFunc(before.Shares, after.Shares, func(a, b plan.Share) bool {
+		return a.Name == b.Name && a.Fraction == b.Fraction
 	})
+	addIf(!haveSameBackends, plan.InBackend)
+	addIf(haveSameBackends && !slices.Equal(before.Shares, after.Shares), plan.InProtocol)
+	addIf(p.anyReplies(func(a, b traffic.Reply) bool { return a.Location != b.Location }), plan.InRedirect)
+	addIf(p.anyReplies(func(a, b traffic.Reply) bool { return a.Saw != b.Saw }), plan.InURL)
+	addIf(p.anyReplies(func(a, b traffic.Reply) bool {
+		return !maps.Equal(a.Received, b.Received) || !maps.Equal(a.Returned, b.Returned)
+	}), plan.InHeaders)
+	return aspects
 }
 
 func (p Pair) String() string {
@@ -113,7 +130,7 @@ func (p Pair) String() string {
 
 // describe leaves out the details in which a side is like the other.
 func (p Pair) describe(s, other Side) string {
-	if !s.isAsMeant() {
+	if !s.isAsExpected() {
 		var replies []string
 		for _, r := range s.Replies {
 			replies = append(replies, strings.TrimSpace(fmt.Sprint(r.Status, " ", r.Backend, r.Location, r.Error)))

@@ -2,6 +2,7 @@ package standin
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"regexp"
 	"testing"
@@ -17,7 +18,7 @@ import (
 
 // split is a side whose canary is meant to get some requests of 200, and got some.
 func split(meant, got int) Side {
-	side := Side{Meant: plan.Meant{Status: 200}}
+	side := Side{Expected: plan.Expected{Status: 200}}
 	for _, share := range []struct {
 		name       string
 		meant, got int
@@ -40,13 +41,16 @@ func web(edit func(*Side, *traffic.Reply)) Side {
 }
 
 func failing(meant, got int) Side {
-	return Side{plan.Meant{Status: meant}, []traffic.Reply{{Status: got, Count: 1}}}
+	return Side{plan.Expected{Status: meant}, []traffic.Reply{{Status: got, Count: 1}}}
 }
 
 func TestOnlyAnswersAsMeantAreCompared(t *testing.T) {
-	served, alike := HaveField("IsServed", true), HaveField("Differs", false)
-	differs, undecided := HaveField("Differs", true), And(alike, HaveField("Undecided", Not(BeNil())))
-	down := Side{split(0, 0).Meant, failing(0, 500).Replies}
+	served, alike := And(HaveField("IsServed", true), HaveField("Differs()", false)), HaveField("Differs()", false)
+	differsIn := func(aspect string) OmegaMatcher {
+		return HaveField("Differences", ConsistOf(HaveField("Excuse", HavePrefix("difference="+aspect+":"))))
+	}
+	differs, undecided := differsIn("backend"), And(alike, HaveField("Undecided", Not(BeNil())))
+	down := Side{split(0, 0).Expected, failing(0, 500).Replies}
 	for name, test := range map[string]struct {
 		ingress, gateway Side
 		wanted           OmegaMatcher
@@ -59,14 +63,15 @@ func TestOnlyAnswersAsMeantAreCompared(t *testing.T) {
 		"two backends that are down": {down, down, undecided},
 		"two silences":               {failing(404, 0), failing(404, 0), undecided},
 		"two intended 404s":          {failing(404, 404), failing(404, 404), And(alike, Not(served), Not(undecided))},
-		"an unintended 404":          {split(0, 0), Side{split(0, 0).Meant, failing(0, 404).Replies}, undecided},
+		"an unintended 404":          {split(0, 0), Side{split(0, 0).Expected, failing(0, 404).Replies}, undecided},
 		"an intended 404":            {split(0, 0), failing(404, 404), differs},
-		"another path":               {split(0, 0), web(func(_ *Side, r *traffic.Reply) { r.Saw = "/" }), differs},
+		"a lost redirect":            {failing(308, 308), split(0, 0), differsIn("redirect")},
+		"another path":               {split(0, 0), web(func(_ *Side, r *traffic.Reply) { r.Saw = "/" }), differsIn("url")},
 		"an unintended protocol":     {split(0, 0), web(func(_ *Side, r *traffic.Reply) { r.Protocol = "h2c" }), undecided},
 		"another header": {split(0, 0),
-			web(func(_ *Side, r *traffic.Reply) { r.Returned = map[string]string{"A": ""} }), differs},
+			web(func(_ *Side, r *traffic.Reply) { r.Returned = map[string]string{"A": ""} }), differsIn("headers")},
 		"another certificate": {split(0, 0),
-			web(func(s *Side, r *traffic.Reply) { s.Certificate, r.Certificate = "b", "b" }), differs},
+			web(func(s *Side, r *traffic.Reply) { s.Certificate, r.Certificate = "b", "b" }), differsIn("certificate")},
 	} {
 		NewWithT(t).Expect(Pair{Ingress: test.ingress, Gateway: test.gateway}.Outcome()).To(test.wanted, name)
 	}
@@ -85,12 +90,12 @@ func TestValuesAreComparedAndNeverShown(t *testing.T) {
 	}
 	sideOf := func(reply traffic.Reply) Side {
 		reply.Status, reply.Backend, reply.Count, reply.Error = 200, "web", 200, `Get "http://shop/?token=MARK1": EOF`
-		return Side{split(0, 0).Meant, []traffic.Reply{reply}}
+		return Side{split(0, 0).Expected, []traffic.Reply{reply}}
 	}
 	for i, before := range replies {
 		for j, after := range replies {
 			shown := Pair{Request: request, Ingress: sideOf(before), Gateway: sideOf(after)}.shown(disclose.NewFilter(nil))
-			g.Expect(shown.Outcome().Differs).To(Equal(i != j), shown.String())
+			g.Expect(shown.Outcome().Differs()).To(Equal(i != j), shown.String())
 			g.Expect(json.Marshal(shown)).NotTo(ContainSubstring("MARK"))
 		}
 	}
@@ -125,4 +130,11 @@ func TestPodSecurityLabelsAreSelectedAndDoNotAct(t *testing.T) {
 	selector, _, _ := unstructured.NestedStringMap(retargeted.Object, "spec", "matchLabels")
 	g.Expect(selector).To(HaveLen(1))
 	g.Expect(labels.SelectorFromSet(selector).Matches(own)).To(BeTrue())
+}
+
+func TestALabelCalledNamespaceKeepsItsValue(t *testing.T) {
+	const gateway = `{"kind":"Gateway","metadata":{"namespace":"%s"},"spec":[{"matchLabels":{"namespace":"shop"}}]}`
+	retargeted, err := retarget(fmt.Appendf(nil, gateway, "shop"), func(string) string { return "own" })
+	NewWithT(t).Expect(err).To(Succeed())
+	NewWithT(t).Expect(json.Marshal(retargeted)).To(MatchJSON(fmt.Sprintf(gateway, "own")))
 }

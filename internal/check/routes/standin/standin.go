@@ -73,10 +73,10 @@ func Compare(ctx context.Context, l *lab.Lab, s Setup) claim.Arms[[]Pair] {
 		fmt.Sprintf(`[{matches: [{path: {value: %s}}], backendRefs: [{name: %s, port: 80}]}]`, kept, planted))
 	ingress := yard.Door(controller.Ready(ctx).Status.PodIP)
 
-	served := plan.Meant{Status: http.StatusOK, Shares: []plan.Share{{Backend: plan.Backend{Name: planted}, Fraction: 1}}}
+	served := plan.Expected{Status: http.StatusOK, Shares: []plan.Share{{Backend: plan.Backend{Name: planted}, Fraction: 1}}}
 	control := []plan.Case{
 		{Request: traffic.Request{Host: controlHost, Path: kept}, Ingress: served, Gateway: served},
-		{Request: traffic.Request{Host: controlHost, Path: dropped}, Ingress: served, Gateway: plan.Meant{Status: 404}},
+		{Request: traffic.Request{Host: controlHost, Path: dropped}, Ingress: served, Gateway: plan.Expected{Status: 404}},
 	}
 	control[0].IsContested, control[1].IsContested = true, true
 	for _, door := range []*routes.Door{&ingress, &gateway} {
@@ -89,8 +89,8 @@ func Compare(ctx context.Context, l *lab.Lab, s Setup) claim.Arms[[]Pair] {
 	return claim.Arms[[]Pair]{Trial: pairs[:len(s.Cases)], Control: pairs[len(s.Cases):]}
 }
 
-// errand is a request to one side, which is done once that side has answered as its rules mean it to.
-type errand struct {
+// exchange is a request to one side, which is done once that side has answered as its rules mean it to.
+type exchange struct {
 	request traffic.Request
 	repeat  int
 	side    *Side
@@ -98,14 +98,14 @@ type errand struct {
 
 func (s Setup) through(ctx context.Context, ingress, gateway routes.Door, cases []plan.Case) []Pair {
 	pairs := make([]Pair, len(cases))
-	var toIngress, toGateway []errand
+	var toIngress, toGateway []exchange
 	for i, c := range cases {
 		pairs[i] = Pair{
-			Request: c.Request, Owner: c.Owner, Ingress: Side{Meant: c.Ingress}, Gateway: Side{Meant: c.Gateway},
-			SameCertificate: c.SameCertificate, Doubt: c.Doubt, HeaderDoubt: c.HeaderDoubt,
+			Request: c.Request, Owner: c.Owner, Ingress: Side{Expected: c.Ingress}, Gateway: Side{Expected: c.Gateway},
+			SameCertificate: c.SameCertificate, Doubts: c.Doubts,
 		}
-		toIngress = append(toIngress, errand{c.Request, repeatsFor(c, c.Ingress), &pairs[i].Ingress})
-		toGateway = append(toGateway, errand{s.steered(c), repeatsFor(c, c.Gateway), &pairs[i].Gateway})
+		toIngress = append(toIngress, exchange{c.Request, repeatsFor(c, c.Ingress), &pairs[i].Ingress})
+		toGateway = append(toGateway, exchange{s.steered(c), repeatsFor(c, c.Gateway), &pairs[i].Gateway})
 	}
 	settle(ctx, ingress, toIngress, nil)
 	settle(ctx, gateway, toGateway, restoreStatus)
@@ -116,7 +116,7 @@ func (s Setup) through(ctx context.Context, ingress, gateway routes.Door, cases 
 	return pairs
 }
 
-func repeatsFor(c plan.Case, meant plan.Meant) int {
+func repeatsFor(c plan.Case, meant plan.Expected) int {
 	if c.IsFirst && len(meant.Shares) > 1 {
 		return splitRequests
 	}
@@ -136,12 +136,12 @@ func (s Setup) steered(c plan.Case) traffic.Request {
 
 // settle sends again what was not answered as meant, since a controller may not yet have seen a Service or a Secret.
 // It never looks at the other side, so trying again cannot make the two agree.
-func settle(ctx context.Context, door routes.Door, errands []errand, correct func(*Side)) {
+func settle(ctx context.Context, door routes.Door, exchanges []exchange, correct func(*Side)) {
 	const settlesWithin = 20 * time.Second
 	const mostAtOnce = 200 // they travel in the URL of an exec
 	send := func(ctx context.Context) (bool, error) {
 		for _, repeat := range []int{1, splitRequests} {
-			alike := slices.DeleteFunc(slices.Clone(errands), func(e errand) bool { return e.repeat != repeat })
+			alike := slices.DeleteFunc(slices.Clone(exchanges), func(e exchange) bool { return e.repeat != repeat })
 			for some := range slices.Chunk(alike, min(mostAtOnce, traffic.MaxFetched/repeat)) {
 				var requests []traffic.Request
 				for _, e := range some {
@@ -154,8 +154,8 @@ func settle(ctx context.Context, door routes.Door, errands []errand, correct fun
 				}
 			}
 		}
-		errands = slices.DeleteFunc(errands, func(e errand) bool { return e.side.isAsMeant() })
-		return len(errands) == 0, nil
+		exchanges = slices.DeleteFunc(exchanges, func(e exchange) bool { return e.side.isAsExpected() })
+		return len(exchanges) == 0, nil
 	}
 	if done, _ := send(ctx); !done {
 		lab.Within(ctx, settlesWithin, "waiting for the routes", send)
