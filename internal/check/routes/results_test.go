@@ -30,8 +30,8 @@ func judge(e *standInExperiment, edit func(*standin.Pair), excuses ...string) cl
 	lost := asExpected(plan.Expected{Status: 404})
 	arms.Control.Pairs = []standin.Pair{{Ingress: web, Gateway: web}, {Ingress: web, Gateway: lost}}
 	for _, c := range e.plan.Cases {
-		pair := standin.Pair{Request: c.Request, Owner: c.Owner, Ingress: asExpected(c.Ingress), Gateway: asExpected(c.Gateway)}
-		pair.Doubts = c.Doubts
+		pair := standin.Pair{Request: c.Request, Owner: c.Owner, Doubts: c.Doubts}
+		pair.Ingress, pair.Gateway = asExpected(c.Ingress), asExpected(c.Gateway)
 		edit(&pair)
 		arms.Trial.Pairs = append(arms.Trial.Pairs, pair)
 	}

@@ -209,7 +209,8 @@ func (p *Plan) useNamespace(name string) { p.Namespaces[name] = labels.Merge(p.l
 
 // UnusedConfigMaps has those that neither hold the controller's settings nor are named by an annotation.
 func (p *Plan) UnusedConfigMaps() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.configMaps)), func(key string) bool { return p.usedConfigMaps[key] })
+	isUsed := func(key string) bool { return p.usedConfigMaps[key] }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.configMaps)), isUsed)
 }
 
 // Backends has the name of every backend of either side, in order.

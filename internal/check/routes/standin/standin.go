@@ -73,7 +73,8 @@ func Compare(ctx context.Context, l *lab.Lab, s Setup) claim.Arms[[]Pair] {
 		fmt.Sprintf(`[{matches: [{path: {value: %s}}], backendRefs: [{name: %s, port: 80}]}]`, kept, planted))
 	ingress := yard.Door(controller.Ready(ctx).Status.PodIP)
 
-	served := plan.Expected{Status: http.StatusOK, Shares: []plan.Share{{Backend: plan.Backend{Name: planted}, Fraction: 1}}}
+	whole := plan.Share{Backend: plan.Backend{Name: planted}, Fraction: 1}
+	served := plan.Expected{Status: http.StatusOK, Shares: []plan.Share{whole}}
 	control := []plan.Case{
 		{Request: traffic.Request{Host: controlHost, Path: kept}, Ingress: served, Gateway: served},
 		{Request: traffic.Request{Host: controlHost, Path: dropped}, Ingress: served, Gateway: plan.Expected{Status: 404}},
