@@ -222,7 +222,10 @@ func (p *Plan) chooseCertificate(c *Case, chosen choice) {
 }
 
 // The excuses for two of ingress-nginx's defaults.
-const DefaultHSTS, DefaultSlash = "default=hsts", "default=redirect-drops-slash"
+const (
+	DefaultHSTS  = "default=hsts"
+	DefaultSlash = "default=redirect-drops-slash"
+)
 
 const hstsHeader, nginxHSTS = "Strict-Transport-Security", "max-age=31536000; includeSubDomains"
 

@@ -29,15 +29,6 @@ func gatewayCovers(pattern, host string) bool {
 	return pattern == "" || pattern == host || strings.HasPrefix(pattern, "*.") && strings.HasSuffix(host, pattern[1:])
 }
 
-// patternsOver returns all that cover a host in either API, the most specific first.
-func patternsOver(host string) []string {
-	patterns := []string{host}
-	for _, domain, found := strings.Cut(host, "."); found; _, domain, found = strings.Cut(domain, ".") {
-		patterns = append(patterns, "*."+domain)
-	}
-	return append(patterns, "")
-}
-
 // specificity ranks the patterns that cover one host.
 func specificity(pattern string) int {
 	const longerThanAnyHost = 256
