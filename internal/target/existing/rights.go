@@ -164,7 +164,7 @@ func (p Permission) review() *authorizationv1.SelfSubjectAccessReview {
 // GrantThem is how to supply a right.
 const GrantThem = "grant the role that `haruspex rbac` prints for the same flags"
 
-// Obstacle skips a claim that does not apply. It is then Withheld, and then the same for a claim whose rights the user lacks.
+// Obstacle returns the skip of a claim that does not apply, that is Withheld, or whose rights the user lacks.
 func (a *Access) Obstacle(ctx context.Context, needs []need.Need) (skip *reports.Skip, finding string, err error) {
 	for _, n := range needs {
 		if n.Applies == nil {
