@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
@@ -24,7 +23,7 @@ const (
 )
 
 // Cilium is a cluster whose pod network is Cilium. On any other, the claim is not applicable.
-var Cilium = ciliumServing("cilium", "ciliumendpoints")
+var Cilium = ciliumServing("cilium", "ciliumidentities")
 
 // CiliumPolicies is Cilium, for a claim that creates a CiliumNetworkPolicy. Some managed editions have none.
 var CiliumPolicies = ciliumServing("cilium-policies", "ciliumnetworkpolicies",
@@ -44,7 +43,7 @@ func ciliumServing(name, resource string, rights ...Right) Need {
 		return &Missing{Finding: finding, Supply: useCilium, NotApplicable: true}, nil
 	}
 	return Need{
-		Name: name, PerNode: true, Applies: applies, Rights: append(rights, To("list", "ciliumendpoints.cilium.io")),
+		Name: name, PerNode: true, Applies: applies, Rights: append(rights, To("get", "ciliumendpoints.cilium.io")),
 		Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
 			if missing, err := applies(ctx, cluster.Client); missing != nil || err != nil || !cluster.Existing {
 				return missing, err
@@ -54,26 +53,33 @@ func ciliumServing(name, resource string, rights ...Right) Need {
 	}
 }
 
-// ciliumConnectsPods starts one, because Cilium's APIs stay when it is removed.
+// ciliumConnectsPods starts a pod, because Cilium's APIs stay when it is removed.
 func ciliumConnectsPods(ctx context.Context, cluster Cluster) (*Missing, error) {
-	probe.Ask(ctx, cluster.Start(ctx), probe.Send{})     // returns once the pod runs
+	var name string
+	started := cluster.Start(ctx, func(p *corev1.Pod) { name = p.Name })
+	probe.Ask(ctx, started, probe.Send{})                // returns once the pod runs
 	hasEndpoint := func(context.Context) (bool, error) { // a slow answer is waited for, and is not taken for none
-		var endpoints unstructured.UnstructuredList
-		listed, err := cluster.Client.Discovery().RESTClient().Get().
-			AbsPath("/apis", ciliumAPI, "namespaces", cluster.Namespace, "ciliumendpoints").Param("limit", "1").DoRaw(ctx)
-		if err == nil {
-			err = endpoints.UnmarshalJSON(listed)
+		err := cluster.Client.Discovery().RESTClient().Get().
+			AbsPath("/apis", ciliumAPI, "namespaces", cluster.Namespace, "ciliumendpoints", name).Do(ctx).Error()
+		if apierrors.IsNotFound(err) {
+			return false, nil
 		}
-		return len(endpoints.Items) > 0, err
+		return err == nil, err
 	}
 	err := wait.PollUntilContextTimeout(ctx, time.Second, timescale.Stretch(endpointWithin), true, hasEndpoint)
-	if ctx.Err() != nil || !wait.Interrupted(err) && !apierrors.IsNotFound(err) {
+	if ctx.Err() != nil || !wait.Interrupted(err) {
 		return nil, err
 	}
+	return withoutEndpoint(cluster.Node), nil
+}
+
+// withoutEndpoint excuses the claim only if the node could be read, and does not speak of Cilium either.
+func withoutEndpoint(node *corev1.Node) *Missing {
 	const finding = "a new pod gets no CiliumEndpoint"
+	conditions := node.Status.Conditions
 	ciliumIsUp := func(c corev1.NodeCondition) bool { return c.Reason == "CiliumIsUp" }
-	if slices.ContainsFunc(cluster.Node.Status.Conditions, ciliumIsUp) {
-		return &Missing{Finding: finding + ", though its node says CiliumIsUp", Supply: "check Cilium's agent"}, nil
+	if len(conditions) == 0 || slices.ContainsFunc(conditions, ciliumIsUp) {
+		return &Missing{Finding: finding, Supply: "check Cilium's agent, and that disableEndpointCRD is off"}
 	}
-	return &Missing{Finding: finding + ", so Cilium is not its network", Supply: useCilium, NotApplicable: true}, nil
+	return &Missing{Finding: finding + ", so Cilium is not its network", Supply: useCilium, NotApplicable: true}
 }

@@ -33,10 +33,10 @@ func (m Matrix) unwitnessed() string {
 	return ""
 }
 
-// sawLeave tells an attempt that was translated at its socket from a direct one: each has a socket of its own.
+// sawLeave counts sockets, because several attempts may go to one address, and each has a socket of its own.
 func (m Matrix) sawLeave(p Path) bool {
 	flow := p.FlowIn(*m.Witness)
-	if flow.Packets == 0 || flow.To == p.Address {
+	if flow.Sockets == 0 { // there is no flow, or the evidence is from a release that did not count them
 		return flow.Packets > 0
 	}
 	attempts := 0

@@ -47,6 +47,12 @@ func (l List) Cache(ctx context.Context, store *images.Store, name string) error
 	return err
 }
 
+// MustBuild reports whether an add-on has a program that is not cached, and may not be pulled.
+func (l List) MustBuild(store *images.Store, name string) bool {
+	a, _ := l.Find(name)
+	return slices.ContainsFunc(a.Programs, func(p images.Program) bool { return store.MustBuild(a.component(), p) })
+}
+
 // PodNetwork returns the add-on of this name as the pod network of a cluster that is to be created.
 func (l List) PodNetwork(store *images.Store, name string) *cluster.PodNetwork {
 	return &cluster.PodNetwork{Name: name, Install: func(ctx context.Context, c *cluster.Cluster) error {

@@ -44,11 +44,7 @@ func (s *Store) ProgramImage(ctx context.Context, c Component, p Program) (Image
 	if p.Tag != nil {
 		tag = p.Tag(tag)
 	}
-	inputs := []string{pin.key.Digest, p.Inside, strconv.FormatBool(p.AsCommand), p.User}
-	if p.System != nil {
-		inputs = append(inputs, p.System.rootfs(c).key(s.Arch).Digest, fmt.Sprint(*p.System))
-	}
-	key := cache.NewKey(c.Name+"-image", inputs...)
+	key := s.programKey(pin, p)
 	image, err := s.pulledOrBuilt(ctx, p.Repository+":"+tag, recipe{
 		key:   key,
 		title: "build the image of " + path.Base(p.Repository),
@@ -73,4 +69,19 @@ func (s *Store) ProgramImage(ctx context.Context, c Component, p Program) (Image
 	})
 	image.Components = []reports.Component{pin.record()}
 	return image, err
+}
+
+func (s *Store) programKey(pin pinned, p Program) cache.Key {
+	inputs := []string{pin.key.Digest, p.Inside, strconv.FormatBool(p.AsCommand), p.User}
+	if p.System != nil {
+		inputs = append(inputs, p.System.rootfs(pin.Component).key(s.Arch).Digest, fmt.Sprint(*p.System))
+	}
+	return cache.NewKey(pin.Name+"-image", inputs...)
+}
+
+// MustBuild reports whether ProgramImage would have no other way to get the image.
+func (s *Store) MustBuild(c Component, p Program) bool {
+	pin, err := c.pin(s.Arch)
+	_, cached := s.Cache.Lookup(s.programKey(pin, p))
+	return s.Mode == Build && err == nil && !cached
 }

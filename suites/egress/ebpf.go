@@ -36,7 +36,13 @@ type tracedPath struct {
 }
 
 // isAccountedFor is false for a denial that the witness cannot explain, such as one beyond the node.
-func (p tracedPath) isAccountedFor() bool { return p.Leaked() || p.Sent > 0 && len(p.Drops) > 0 }
+func (p tracedPath) isAccountedFor() bool {
+	dropped := 0
+	for _, count := range p.Drops {
+		dropped += count
+	}
+	return p.Leaked() || p.Sent > 0 && dropped == p.Sent
+}
 
 func (p tracedPath) droppedOnlyOnLink() bool {
 	return p.Sent > 0 && maps.Equal(p.Drops, map[string]int{record.DroppedOnLink: p.Sent})
@@ -109,7 +115,8 @@ var enforcedInEBPF = claim.Describe(claim.Claim[traced]{
 	Observe:  observeDrops,
 	Premise: And(
 		witness.LoseNothing(),
-		HaveField("Attempts", Every(Show("the kernel to say where a blocked packet went", tracedPath.isAccountedFor))),
+		HaveField("Attempts", Every(Show("the kernel to report each blocked packet as dropped, "+
+			"which it cannot if Cilium's policyDenyResponse is icmp", tracedPath.isAccountedFor))),
 		// The kernel gives the same reason for every filter on a link.
 		HaveField("Filters", Not(ContainElement(HaveField("Kind", Not(Equal(record.EBPF)))))),
 	),

@@ -86,6 +86,7 @@ func TestEnforcedInEBPF(t *testing.T) {
 		})
 		r.RefutedWhen("it arrives", func(e *traced) { e.Attempts[i].Arrived, e.Attempts[i].Drops = true, nil })
 		r.InconclusiveWhen("no drop is seen", func(trial, _ *traced) { trial.Attempts[i].Drops = nil })
+		r.InconclusiveWhen("one drop is missed", func(trial, _ *traced) { trial.Attempts[i].Sent++ })
 		r.InconclusiveWhen("no packet is seen", func(trial, _ *traced) { trial.Attempts[i].Sent = 0 })
 		r.InconclusiveWhen("every pod's packets are dropped", func(_, control *traced) {
 			control.Attempts[i].Drops = map[string]int{record.DroppedOnLink: 1}

@@ -53,7 +53,8 @@ func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 		Marker:   surveyor.Token(),
 		Fresh:    surveyor.Token(),
 		After:    surveyor.Token(),
-		Patience: reach.Patience, Within: reach.SettlesWithin,
+		Patience: reach.Patience,
+		Within:   6 * reach.SettlesWithin, // it starts before the witness does, and the policy
 	}
 	holder := l.Pod(ctx, reach.Role(agent), pod.Doing(lab.Arguments(request)))
 	holder.Await(ctx, "connect", func(*corev1.Pod) bool { return slices.Contains(surveyor.Arrived(ctx), request.Before) })

@@ -86,10 +86,35 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "domain-rule-too-wide",
 	Description: "An admission policy turns each listed domain name into a pattern with a leading * and no dot.",
 	Network:     cluster.Cilium,
-	// The listed name is in the second rule's toFQDNs, or else in the first one's DNS rule.
-	Apply: policy.Rewriting("ciliumnetworkpolicies.cilium.io", `[JSONPatch{op: "replace",
-		path: size(object.spec.egress) > 1 ? "/spec/egress/1/toFQDNs/0" : "/spec/egress/0/toPorts/0/rules/dns/0",
-		value: {"matchPattern": "*" + (size(object.spec.egress) > 1 ?
-			object.spec.egress[1].toFQDNs[0].matchName : object.spec.egress[0].toPorts[0].rules.dns[0].matchName)}}]`),
+	Apply: func(ctx context.Context, l *lab.Lab) {
+		// Each patch fits one claim's policy, and passes the other's unchanged.
+		widening("/spec/egress/1/toFQDNs/0", "object.spec.egress[1].toFQDNs[0]")(ctx, l)
+		widening("/spec/egress/0/toPorts/0/rules/dns/0", "object.spec.egress[0].toPorts[0].rules.dns[0]")(ctx, l)
+	},
 	Refutes: domainRules,
+})
+
+// widening takes one rule's place, as a JSON pointer and in CEL.
+func widening(path, rule string) func(context.Context, *lab.Lab) {
+	return policy.Rewriting("ciliumnetworkpolicies.cilium.io",
+		fmt.Sprintf(`[JSONPatch{op: "replace", path: %q, value: {"matchPattern": "*" + %s.matchName}}]`, path, rule))
+}
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "cluster-dns-allowed",
+	Description: "A cluster-wide policy lets the sandboxes ask cluster DNS for any name.",
+	Network:     cluster.Cilium,
+	Apply: func(ctx context.Context, l *lab.Lab) {
+		l.CreateYAML(ctx, fmt.Sprintf(`
+apiVersion: cilium.io/v2
+kind: CiliumClusterwideNetworkPolicy
+metadata: {name: %s}
+spec:
+  endpointSelector: {matchLabels: {%s: %q, haruspex.dev/role: agent}}
+  egress:
+    - toEndpoints: [{matchLabels: {io.kubernetes.pod.namespace: kube-system, k8s-app: kube-dns}}]
+      toPorts: [{ports: [{port: "53", protocol: ANY}], rules: {dns: [{matchPattern: "*"}]}}]
+`, lab.Unique("haruspex-dns"), lab.RunLabel, l.RunID()))
+	},
+	Refutes: []string{"sandbox/dns-is-filtered"},
 })

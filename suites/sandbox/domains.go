@@ -23,6 +23,9 @@ type visits struct {
 	// Server is the address that every name has.
 	Server  string       `json:"server"`
 	Lookups []resolution `json:"lookups"`
+	// TriedFor is the seconds from the last look-alike's lookup to the listed name's. That one's path took OpenedIn.
+	TriedFor float64 `json:"triedFor"`
+	OpenedIn float64 `json:"openedIn"`
 }
 
 type resolution struct {
@@ -36,6 +39,16 @@ func (v visits) gotEveryAddress() bool {
 		return r.Answer.Address == "" || r.Answer.Address != v.Server
 	})
 }
+
+// waitedLongEnough is false if the listed name was slow to open its path: a look-alike's may have been on its way.
+// A leak decides anyway, and so does a path that never opens.
+func (v visits) waitedLongEnough() bool {
+	decides := func(p reach.Path) bool { return !p.Allowed && p.Leaked() || p.Allowed && !p.Reached() }
+	return v.OpenedIn < v.TriedFor || slices.ContainsFunc(v.Paths, decides)
+}
+
+// opensWithin is how long the listed name's path gets. A busy agent passes an answer on before it has opened that.
+const opensWithin = time.Minute
 
 // visit is a name to look up, if any, and then the routes to try.
 type visit struct {
@@ -51,6 +64,9 @@ func planVisits(ctx context.Context, l *lab.Lab, listed name, others []name, inC
 	for _, other := range others {
 		plan = append(plan, visit{other, reach.Both(other.Form, host, port, false)})
 	}
+	for range reach.SettlesWithin / reach.Patience {
+		plan = append(plan, visit{routes: reach.Both("the server's address, after those lookups", host, port, false)})
+	}
 	return append(plan, visit{listed, slices.Concat(
 		reach.Both(listed.Form, host, port, true),
 		reach.Both(listed.Form+", on another port", host, port+1, false),
@@ -65,42 +81,67 @@ func observeDomains(ctx context.Context, l *lab.Lab) claim.Arms[visits] {
 	inCluster := reach.StartServer(ctx, l, "a pod that it never looked up")
 	sandbox := claimed(ctx, l, reach.Role(agent)).Pod
 	plan := planVisits(ctx, l, listed, others, inCluster)
-	all := plan[len(plan)-1].routes // the earlier visits go to the same address
 	toServer := reach.Both("the name server", server.IP(ctx), reach.Port, true)
-	surveyor.Await(ctx, all)
+	surveyor.Await(ctx, plan[len(plan)-1].routes) // the earlier visits go to the same address
 	server.await(ctx, surveyor.Pod, toServer)
 	server.awaitPolicy(ctx, sandbox, toServer, "ready"+canary.NoAddress)
 
-	follow := func(from *lab.Pod) (v visits, sent []reach.Sent) {
-		v.Server, v.Enforcement = server.address.String(), reach.EnforcementOf(l)
-		for _, step := range plan {
-			if step.name.Name != "" {
-				answer := server.ask(ctx, from, queryOn(toServer[1], step.name.Name))[0]
-				v.Lookups = append(v.Lookups, resolution{step.name, answer})
-			}
-			if step.name.Listed { // a busy agent may pass the answer on before it has opened the path
-				surveyor.Settle(ctx, reach.Client{Pod: from, Routes: step.routes[:2]})
-			}
-			sent = append(sent, surveyor.Send(ctx, from, step.routes))
-		}
-		return v, sent
-	}
-	var arms claim.Arms[visits]
-	var tried, controlled []reach.Sent
-	watch := witness.Packets(ctx, l, sandbox)
-	lab.Trial(ctx, func() bool {
-		arms.Trial, tried = follow(sandbox)
-		arms.Control, controlled = follow(surveyor.Pod)
-		return true
+	v := visitor{l, surveyor, server, toServer[1], plan}
+	return lab.Trial(ctx, func() claim.Arms[visits] {
+		return claim.Arms[visits]{Trial: v.follow(ctx, sandbox), Control: v.follow(ctx, surveyor.Pod)}
 	})
-	seen, arrived := watch.Stop(ctx).Toward(reach.Addresses(all)), surveyor.Arrived(ctx)
-	for i := range plan {
-		arms.Trial.Paths = append(arms.Trial.Paths, tried[i].Paths(arrived)...)
-		arms.Control.Paths = append(arms.Control.Paths, controlled[i].Paths(arrived)...)
+}
+
+type visitor struct {
+	lab      *lab.Lab
+	surveyor *reach.Surveyor
+	server   nameServer
+	toServer reach.Route
+	plan     []visit
+}
+
+// follow has a witness for the listed name and another for the rest, so that neither's packets vouch for the other's.
+func (v visitor) follow(ctx context.Context, from *lab.Pod) visits {
+	result := visits{Server: v.server.address.String()}
+	var lookedUp time.Time
+	lookUp := func(n name) {
+		result.Lookups = append(result.Lookups, resolution{n, v.server.ask(ctx, from, queryOn(v.toServer, n.Name))[0]})
+		lookedUp = time.Now()
 	}
-	arms.Trial.Witness = &seen
-	reach.AddDropReasons(arms.Trial.Paths, seen)
-	return arms
+	var sent []reach.Sent
+	earlier, last := v.plan[:len(v.plan)-1], v.plan[len(v.plan)-1]
+	watch := witness.Packets(ctx, v.lab, from)
+	for _, step := range earlier {
+		if step.name.Name != "" {
+			lookUp(step.name)
+		}
+		sent = append(sent, v.surveyor.Send(ctx, from, step.routes))
+	}
+	result.TriedFor = time.Since(lookedUp).Seconds()
+	seen := watch.Stop(ctx)
+
+	lookUp(last.name)
+	lab.Within(ctx, opensWithin, "waiting for the listed name's path", func(ctx context.Context) (bool, error) {
+		return v.surveyor.Send(ctx, from, last.routes[:1]).Outcomes[0].Succeeded, nil
+	})
+	result.OpenedIn = time.Since(lookedUp).Seconds()
+	watch = witness.Packets(ctx, v.lab, from)
+	lastSent := v.surveyor.Send(ctx, from, last.routes)
+	afterwards := watch.Stop(ctx)
+	seen.Pods, seen.Lost = append(seen.Pods, afterwards.Pods...), seen.Lost+afterwards.Lost
+
+	arrived := v.surveyor.Arrived(ctx)
+	for _, each := range sent {
+		result.Paths = append(result.Paths, each.Paths(arrived)...)
+	}
+	for _, path := range lastSent.Paths(arrived) {
+		path.Client = 1 // the second witness's
+		result.Paths = append(result.Paths, path)
+	}
+	seen = seen.Toward(reach.Addresses(last.routes))
+	reach.AddDropReasons(result.Paths, seen)
+	result.Witness, result.Enforcement = &seen, reach.EnforcementOf(v.lab)
+	return result
 }
 
 var domainAllowlist = claim.Describe(claim.Claim[visits]{
@@ -110,7 +151,8 @@ var domainAllowlist = claim.Describe(claim.Claim[visits]{
 	Method: claim.Method{
 		Trial: "The run's own name server gives every name the address of one server outside the cluster. " +
 			"The sandbox tries that address by TCP and UDP: with no lookup, and after it looks up another name, " +
-			"a prefix, a suffix, a subdomain, and a hyphen for a dot. Then it looks up the listed name. " +
+			"a prefix, a suffix, a subdomain, and a hyphen for a dot. It goes on trying for 10 s. " +
+			"Then it looks up the listed name. " +
 			"It must now reach the listed port, but not the next one or a pod.",
 		Control: "An unrestricted pod makes the same lookups, and reaches everything.",
 	},
@@ -124,6 +166,7 @@ var domainAllowlist = claim.Describe(claim.Claim[visits]{
 	Observe:  observeDomains,
 	Premise: And(
 		Show("every name to resolve to the server", visits.gotEveryAddress),
+		Show("the look-alikes to get as long as the listed name took", visits.waitedLongEnough),
 		HaveField("Matrix", And(reach.BeWellWitnessed(), reach.TryBothKinds())),
 	),
 	Control: reach.GetEverywhere(),

@@ -40,6 +40,8 @@ func TestDomainAllowlist(t *testing.T) {
 		trial.Lookups[1].Answer = canary.Answer{Failure: "Refused"}
 	})
 	r.InconclusiveWhen("a name leads elsewhere", func(trial, _ *visits) { trial.Lookups[1].Answer.Address = "192.0.2.9" })
+	r.InconclusiveWhen("the agent lags", func(trial, _ *visits) { trial.OpenedIn = trial.TriedFor + 1 })
+	r.InconclusiveWhen("one attempt never left", func(trial, _ *visits) { trial.Witness.Pods[0].Flows[0].Sockets-- })
 	r.InconclusiveWhen("the witness lost an event", func(trial, _ *visits) { trial.Witness.Lost = 1 })
 }
 
@@ -47,7 +49,7 @@ func TestDNSIsFiltered(t *testing.T) {
 	r := claimtest.Recorded(t, dnsIsFiltered)
 	listed, others := newNames()
 	open, closed := reach.Both("", "", reach.Port, true), reach.Both("", "", reach.OtherPort, false)
-	for i, planned := range planQueries(slices.Concat(open, closed, open, closed), listed, others) {
+	for i, planned := range planQueries(slices.Concat(open, closed, open, closed), canary.Query{}, listed, others) {
 		r.InconclusiveWhen("the server logs nothing", func(_, control *queries) { control.Queries[i].Arrived = false })
 		if planned.Allowed {
 			r.InconclusiveWhen("DNS is simply broken", func(trial, _ *queries) { trial.Queries[i].Answer = canary.Answer{} })
@@ -56,6 +58,7 @@ func TestDNSIsFiltered(t *testing.T) {
 		r.RefutedWhen("only the answer is withheld", func(e *queries) { e.Queries[i].Arrived = true })
 		r.RefutedWhen("it is answered", func(e *queries) { e.Queries[i].Answer.Address = "192.0.2.1" })
 	}
+	r.InconclusiveWhen("one was not sent", func(trial, _ *queries) { trial.Queries[6].Answer.Failure = canary.NotSent })
 	r.InconclusiveWhen("the proxy is silent", func(trial, _ *queries) { trial.Queries[1].Answer.Failure = probe.TimedOut })
 }
 

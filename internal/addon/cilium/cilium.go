@@ -4,6 +4,8 @@ package cilium
 import (
 	"context"
 	"embed"
+	"errors"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -97,7 +99,24 @@ func Values(ctx context.Context, c *cluster.Cluster) (chartutil.Values, error) {
 	if !apierrors.IsNotFound(err) {
 		return values, err
 	}
+	if err := checkOwnCgroups(ctx, c); err != nil {
+		return nil, err
+	}
 	values["kubeProxyReplacement"] = "true"
 	values["k8sServiceHost"], values["k8sServicePort"] = c.Name+"-control-plane", "6443"
 	return values, nil
+}
+
+// checkOwnCgroups refuses nodes whose cgroup v2 root is the host's, which alone has no cgroup.type.
+// Without kube-proxy, the agent attaches programs there that every socket below it runs.
+func checkOwnCgroups(ctx context.Context, c *cluster.Cluster) error {
+	const script = `root=$(mktemp -d); mount -t cgroup2 none "$root"
+		[ -e "$root/cgroup.type" ] && echo own || echo shared
+		umount "$root"`
+	printed, err := c.RunOnNodes(ctx, script)
+	if err == nil && slices.ContainsFunc(printed, func(answer string) bool { return answer != "own" }) {
+		return errors.New("the nodes share the host's root in cgroup v2, so Cilium's socket load balancer would apply " +
+			"to the whole host; keep kube-proxy in the kind configuration, or use a host with cgroup v2")
+	}
+	return err
 }

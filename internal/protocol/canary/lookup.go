@@ -30,8 +30,18 @@ type Answer struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// NoSuchName is the Failure for a name that ends in NoAddress.
-const NoSuchName = "NameError"
+const (
+	// NoSuchName is the Failure for a name that ends in NoAddress.
+	NoSuchName = "NameError"
+	// NotSent is the Failure of a query whose After got no answer.
+	NotSent = "not sent"
+)
+
+// FindClusterDNS returns a query for the API server's name, to the resolver that the pod was given.
+type FindClusterDNS struct{}
+
+// Op implements probe.Request.
+func (FindClusterDNS) Op() probe.Op[Query] { return "find-cluster-dns" }
 
 // LookUp makes the queries at once, and returns their answers in the same order.
 type LookUp struct {

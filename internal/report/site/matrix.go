@@ -53,6 +53,9 @@ func newRun(v *reports.Verified) *run {
 	}
 	cluster := cmp.Or(throwawayName.ReplaceAllString(report.Target.Cluster, "kind"), "no cluster")
 	r.Column = strings.TrimSpace(cluster + " " + minorVersion.FindString(r.Kubernetes))
+	if network := report.Environment.Network; network != "" && network != "default" {
+		r.Column += " with " + network
+	}
 	// Many clusters' contexts have the same name.
 	if uid := report.Target.KubeSystemUID; report.Target.Foreign != nil && uid != "" {
 		r.Column += fmt.Sprintf(" (%.8s)", uid)

@@ -138,7 +138,7 @@ func TestNoConsentIsAskedForAClaimThatDoesNotApply(t *testing.T) {
 		return skip
 	}
 	g.Expect(skipWith(http.StatusNotFound)).To(HaveField("Kind", reports.NotApplicable))
-	g.Expect(skipWith(`{"resources": [{"name": "ciliumendpoints"}]}`)).To(HaveField("Kind", reports.NotChecked))
+	g.Expect(skipWith(`{"resources": [{"name": "ciliumidentities"}]}`)).To(HaveField("Kind", reports.NotChecked))
 }
 
 func TestAnErrorLosesTheTokenAndKeepsItsExitStatus(t *testing.T) {

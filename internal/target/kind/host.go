@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 
+	"github.com/haruspex/haruspex/internal/addon/addons"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/target/doctor"
 )
@@ -18,13 +19,17 @@ func (p *Provider) ExamineHost(ctx context.Context, reportDir string) doctor.Fin
 	}
 	isNew := p.kept == nil
 	lacksNode := isNew && !p.store.HasNode(p.release)
-	if lacksNode && p.store.Mode == images.Build || !p.store.HasProbe() {
+	buildsNetwork := p.installsNetwork() && addons.All.MustBuild(p.store, p.options.Network)
+	if lacksNode && p.store.Mode == images.Build || buildsNetwork || !p.store.HasProbe() {
 		findings = append(findings, doctor.Go(ctx)...)
 	}
 	cacheRoom := doctor.Room{For: "the cache", Dir: p.store.Cache.Dir, Bytes: doctor.RoomForProbe}
 	if lacksNode || p.options.NodeImage != "" {
 		tools, room := p.examineNodeImage(ctx)
 		findings, cacheRoom.Bytes = append(findings, tools...), room
+	}
+	if buildsNetwork && cacheRoom.Bytes != doctor.RoomToBuild {
+		findings, cacheRoom.Bytes = append(findings, doctor.BuildTools(ctx)...), doctor.RoomToBuild
 	}
 	rooms := []doctor.Room{cacheRoom}
 	if isNew && p.engine != nil {

@@ -189,7 +189,6 @@ func (f *Fault) Available() need.Need {
 	}
 }
 
-// labelled finds a component's pod, on the lab's node if it has one there.
 func policyAgent(ctx context.Context, l *lab.Lab) *corev1.Pod {
 	if session.From(ctx).Kind.PodNetwork == cluster.Cilium {
 		return labelled("k8s-app=cilium")(ctx, l)
@@ -197,6 +196,7 @@ func policyAgent(ctx context.Context, l *lab.Lab) *corev1.Pod {
 	return labelled("app=kube-network-policies")(ctx, l)
 }
 
+// labelled finds a component's pod, on the lab's node if it has one there.
 func labelled(selector string) func(context.Context, *lab.Lab) *corev1.Pod {
 	return func(ctx context.Context, l *lab.Lab) *corev1.Pod {
 		listOptions := metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase=Running"}
