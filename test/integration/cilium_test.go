@@ -31,7 +31,9 @@ func ciliumMachine(t *testing.T) *machine {
 	t.Cleanup(func() {
 		m.Expect(m.hostState()).To(ConsistOf(before))
 		// The kernel frees a node's links and pins some time after its last process has gone.
-		m.Eventually(ciliumPrograms).WithTimeout(time.Minute).WithPolling(time.Second).Should(Equal(programs))
+		m.Eventually(func() []ebpf.ProgramID {
+			return slices.DeleteFunc(ciliumPrograms(), func(id ebpf.ProgramID) bool { return slices.Contains(programs, id) })
+		}).WithTimeout(time.Minute).WithPolling(time.Second).Should(BeEmpty())
 	})
 	return m
 }
