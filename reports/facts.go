@@ -23,6 +23,9 @@ func (r *Report) Facts() (facts []Fact) {
 	add("Cgroups", e.CgroupMode)
 	add("Pod network", e.Network)
 	add("Identity", r.Target.Identity)
+	if peer := r.Target.Peer; peer != nil {
+		add("Peer's Kubernetes", peer.Kubernetes)
+	}
 	add("Fault", r.Under)
 	add("Sabotage", r.Sabotage)
 	for _, n := range e.Nodes {

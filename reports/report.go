@@ -88,6 +88,15 @@ type Target struct {
 	NodesProbed   []string `json:"nodesProbed,omitempty"`
 	NotSelected   []string `json:"claimsNotSelected,omitempty"`
 	Foreign       *Foreign `json:"foreign,omitempty"`
+	Peer          *Peer    `json:"peer,omitempty"`
+}
+
+// Peer is the second cluster of a run whose claims needed one.
+type Peer struct {
+	Cluster       string `json:"cluster"`
+	KubeSystemUID string `json:"kubeSystemUID,omitempty"`
+	Identity      string `json:"identity,omitempty"`
+	Kubernetes    string `json:"kubernetes,omitempty"`
 }
 
 // Environment is what the verdicts depend on, besides the claims.

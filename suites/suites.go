@@ -14,6 +14,7 @@ import (
 	_ "github.com/haruspex/haruspex/suites/gateway"
 	_ "github.com/haruspex/haruspex/suites/gpu"
 	_ "github.com/haruspex/haruspex/suites/kubelet"
+	_ "github.com/haruspex/haruspex/suites/multicluster"
 	_ "github.com/haruspex/haruspex/suites/pods"
 	_ "github.com/haruspex/haruspex/suites/release"
 	_ "github.com/haruspex/haruspex/suites/sabotages"

@@ -48,6 +48,8 @@ type Lab struct {
 	Namespace string
 	// Node is where the lab's pods run.
 	Node *Node
+	// Peer is set for a claim with need.PeerCluster. It is a lab on that cluster, in a namespace of the same name.
+	Peer *Lab
 	// Framework is for the helpers of Kubernetes' own e2e framework. Their failures are inconclusive too.
 	Framework *framework.Framework
 

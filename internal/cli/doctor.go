@@ -20,7 +20,8 @@ func doctorCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	options := describingFlags(cmd, "k8s-version", "images", "registry", "node-image",
-		"kind-config", "network", "kubeconfig", "context", "namespace", "allow", "node-selector", "toleration")
+		"kind-config", "network", "kubeconfig", "context", "namespace", "allow", "node-selector", "toleration",
+		"peer-kubeconfig", "peer-context")
 	format := formatFlag(cmd)
 	cmd.Flags().BoolVar(&setupCommands, "setup-commands", false,
 		"print only the commands that install what is missing, and exit 0")

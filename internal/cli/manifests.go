@@ -53,7 +53,10 @@ Both pass on the flags of run that you give here or in --config.`,
 // unavailableFlags would change the run if they were dropped.
 var (
 	localFlags       = []string{"config", "kubeconfig", "context", "in-cluster", "out", "images", "deliver"}
-	unavailableFlags = []string{"waivers", "cluster", "keep", "k8s-version", "node-image", "kind-config", "network"}
+	unavailableFlags = []string{
+		"waivers", "cluster", "keep", "k8s-version", "node-image", "kind-config", "network",
+		"peer-kubeconfig", "peer-context",
+	}
 )
 
 func (o *runOptions) fill(r *incluster.Runner, given *pflag.FlagSet) (err error) {

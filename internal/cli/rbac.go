@@ -43,6 +43,9 @@ func rbacCommand() *cobra.Command {
 			fmt.Fprintf(cmd.OutOrStdout(), "# Not for these claims, which --allow or --namespace rule out:\n#   %s\n",
 				wrap(strings.Join(leftOut, ", "), "\n#   "))
 		}
+		if options.Cluster.Existing.NamesPeer() {
+			fmt.Fprintln(cmd.OutOrStdout(), "# On the peer cluster, grant the roles for --focus '^multicluster/'.")
+		}
 		return printYAML(cmd, existing.Roles(*name, permissions, subjects)...)
 	}
 	return cmd

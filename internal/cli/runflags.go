@@ -30,6 +30,10 @@ func runFlags(cmd *cobra.Command) *runOptions {
 	workerFlags(cmd, &o.Options)
 	waiversFlag(cmd, &o.Options)
 	existingFlags(cmd, &o.Cluster.Existing)
+	flags.Var(nonEmpty{&o.Cluster.Existing.PeerKubeconfig}, "peer-kubeconfig",
+		"multicluster claims: use your second cluster, from this kubeconfig `file`")
+	flags.Var(nonEmpty{&o.Cluster.Existing.PeerContext}, "peer-context",
+		"multicluster claims: the `context` of your second cluster, in --peer-kubeconfig or else in --kubeconfig")
 	flags.VarP(nonEmpty{&o.Cluster.Existing.Namespace}, "namespace", "n",
 		"on your own cluster, use only this `namespace`, and create no other")
 	flags.StringSliceVar(&o.Cluster.Existing.Allow, "allow", nil,

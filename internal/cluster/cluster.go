@@ -2,6 +2,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,7 +31,9 @@ const (
 )
 
 // A node's host name adds "-control-plane", and must fit in 63 characters.
-var validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?$`)
+const maxNameLength = 40
+
+var validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 
 // ErrNotFound is returned for a cluster that Haruspex did not create.
 var ErrNotFound = errors.New("no such cluster")
@@ -44,6 +47,8 @@ type Cluster struct {
 	PodNetwork string `json:"podNetwork"`
 	// CreatedBy is that run's id in the ledger.
 	CreatedBy string `json:"createdBy,omitempty"`
+	// PeerOf names the cluster whose network this one is on, and with which it is deleted.
+	PeerOf string `json:"peerOf,omitempty"`
 	// Ready is set once creation has finished.
 	Ready       bool                 `json:"ready"`
 	NodeImage   reports.Image        `json:"nodeImage"`
@@ -58,8 +63,9 @@ type Cluster struct {
 
 // CheckName refuses a name that cannot be a cluster's.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
-		return fmt.Errorf("the cluster name %q must be 1 to 40 lower-case letters, digits and inner hyphens", name)
+	if len(name) > maxNameLength || !validName.MatchString(name) {
+		return fmt.Errorf("the cluster name %q must be 1 to %d lower-case letters, digits and inner hyphens",
+			name, maxNameLength)
 	}
 	return nil
 }
@@ -148,7 +154,7 @@ func (c *Cluster) lock(ctx context.Context, file string) (unlock func(), err err
 	return func() { lock.Close() }, err
 }
 
-func (c *Cluster) network() string { return c.Name + "-nodes" }
+func (c *Cluster) network() string { return cmp.Or(c.PeerOf, c.Name) + "-nodes" }
 
 // exec runs a program in a node.
 func (c *Cluster) exec(ctx context.Context, node string, stdin io.Reader, args ...string) (string, error) {

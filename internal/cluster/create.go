@@ -33,6 +33,8 @@ type Spec struct {
 	Network *PodNetwork
 	// Preload goes into the nodes while they wait for the controllers.
 	Preload []images.Image
+	// PeerOf, if set, names the cluster whose network it joins.
+	PeerOf string
 	// OnlyKind stops where `kind create cluster` does, with no pod network and no wait. It is the benchmark's baseline.
 	OnlyKind bool
 }
@@ -66,6 +68,7 @@ func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
 		EngineName:  spec.Engine.Name,
 		dir:         filepath.Join(parent, spec.Name),
 		PodNetwork:  spec.networkName(),
+		PeerOf:      spec.PeerOf,
 		CreatedBy:   ledger.Current(),
 		Nodes:       spec.Shape.nodeNames(spec.Name),
 		NodeImage:   spec.NodeImage.Image,
@@ -131,6 +134,9 @@ func (c *Cluster) loadIntoEngine(ctx context.Context, image images.Image) error 
 }
 
 func (c *Cluster) createNetwork(ctx context.Context) error {
+	if c.PeerOf != "" {
+		return nil
+	}
 	args := []string{"network", "create", "--driver", "bridge", "--label", ownerLabel + "=" + c.Name}
 	if c.Engine.Name == engine.Podman {
 		args = append(args, "--disable-dns")

@@ -21,14 +21,23 @@ const (
 // ErrNotDeleted means that part of a cluster is left.
 var ErrNotDeleted = errors.New("the cluster is not fully deleted")
 
-// Delete removes the containers, volumes, network and record, whichever of them exist.
+// Delete removes the peer, containers, volumes, network and record, whichever of them exist.
 // It runs to its end even if ctx is cancelled. kind's own deletion knows neither the
 // network nor a volume whose container was never made.
 func (c *Cluster) Delete(ctx context.Context) error {
+	peer, err := c.Peer()
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNotDeleted, err)
+	}
+	if peer != nil {
+		if err := peer.Delete(ctx); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(deleteWithin))
 	defer cancel()
 	attempts := 0
-	err := poll(ctx, func() (bool, error) {
+	err = poll(ctx, func() (bool, error) {
 		err := c.removeFromEngine(ctx)
 		if attempts++; err != nil && attempts < deleteAttempts {
 			return false, nil
@@ -43,6 +52,9 @@ func (c *Cluster) Delete(ctx context.Context) error {
 
 // DeleteOnceIdle is Delete for a cluster whose creator was killed, and whose commands may still be making nodes.
 func (c *Cluster) DeleteOnceIdle(ctx context.Context, busy func() bool) error {
+	if peer, _ := c.Peer(); peer != nil { // Delete reports a record that cannot be read
+		peer.drain(ctx, busy)
+	}
 	c.drain(ctx, busy)
 	return c.Delete(ctx)
 }

@@ -50,6 +50,9 @@ func addNodeNames(r *redact.Redactor, nodes []corev1.Node, s session.Session) {
 	}
 	add(s.Nodes.Main) // where the nodes cannot be read, these are the only ones known
 	add(s.Nodes.Peer)
+	if s.PeerCluster != nil {
+		add(s.PeerCluster.Nodes.Main)
+	}
 }
 
 // redactObservation returns a copy.
@@ -78,6 +81,9 @@ func redactHeader(hide *redact.Redactor, report *reports.Report) {
 	tested.NodesProbed = hide.Each(tested.NodesProbed)
 	report.SetUp = hide.Each(report.SetUp)
 	hide.All(&report.SetupError, &report.CleanupError, &report.Requested, &tested.Cluster, &tested.Identity)
+	if peer := tested.Peer; peer != nil {
+		hide.All(&peer.Cluster, &peer.Identity)
+	}
 	for i := range report.Waivers {
 		hide.All(&report.Waivers[i].Reason)
 	}

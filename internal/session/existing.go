@@ -32,6 +32,8 @@ type Existing struct {
 	// Kubeconfig is empty for the cluster that this process runs in.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	Context    string `json:"context,omitempty"`
+	// IsPeer is set for the run's second cluster.
+	IsPeer bool `json:"isPeer,omitempty"`
 	// ReadOnly allows reads and dry runs alone.
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// Namespace, if set, is the user's, and the only one that the run uses.
@@ -137,7 +139,12 @@ type made struct {
 	Namespace, Name string
 }
 
-func (s Session) madeFile() string { return filepath.Join(s.Dir, "made-"+s.RunID) }
+func (s Session) madeFile() string {
+	if s.Existing != nil && s.Existing.IsPeer {
+		return filepath.Join(s.Dir, "made-on-peer-"+s.RunID)
+	}
+	return filepath.Join(s.Dir, "made-"+s.RunID)
+}
 
 func (s Session) noteMade(resource schema.GroupVersionResource, namespace, name string) error {
 	file, err := os.OpenFile(s.madeFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

@@ -28,6 +28,8 @@ type Session struct {
 	Existing *Existing
 	Nodes    Nodes
 	Supplies Supplies
+	// PeerCluster is set if a claim needs a second cluster, and there is one.
+	PeerCluster *PeerCluster `json:",omitempty"`
 	// Under names the fault that every claim is observed during.
 	Under string
 	// Input is what a check command hands to its claim.

@@ -28,14 +28,16 @@ const (
 
 // Sweep deletes every cluster-wide object that carries the run's label, namespaces
 // included, and those in a namespace of the user's. That removes the node agents, and whatever a killed worker left.
-// It runs to its end even if ctx is cancelled.
+// It does the same on the peer cluster, and runs to its end even if ctx is cancelled.
 func (s Session) Sweep(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(sweepWithin))
-	defer cancel()
-	if err := s.sweep(ctx); err != nil {
-		return fmt.Errorf("objects labelled %s=%s may be left: %w", RunLabel, s.RunID, err)
-	}
-	return nil
+	return s.onEachCluster(func(s Session) error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(sweepWithin))
+		defer cancel()
+		if err := s.sweep(ctx); err != nil {
+			return fmt.Errorf("objects labelled %s=%s may be left: %w", RunLabel, s.RunID, err)
+		}
+		return nil
+	})
 }
 
 func (s Session) sweep(ctx context.Context) error {
@@ -52,7 +54,7 @@ func (s Session) sweep(ctx context.Context) error {
 	})
 }
 
-// Objects names those that Sweep would delete, and those that it has and that have not gone yet.
+// Objects names those that Sweep would delete on this cluster, and those that it has and that have not gone yet.
 func (s Session) Objects(ctx context.Context) (names []string, err error) {
 	err = s.forEach(ctx, func(_ metadata.ResourceInterface, plural string, object metav1.PartialObjectMetadata) error {
 		names = append(names, plural+"/"+object.Name)
@@ -107,6 +109,10 @@ func (s Session) places(config *rest.Config) (places []made, err error) {
 // SweepAndWait is Sweep that waits for an API server that is recovering, and returns once the
 // objects have really gone.
 func (s Session) SweepAndWait(ctx context.Context) error {
+	return s.onEachCluster(func(s Session) error { return s.sweepUntilGone(ctx) })
+}
+
+func (s Session) sweepUntilGone(ctx context.Context) error {
 	var left []string
 	var obstacle error
 	limit := timescale.Stretch(goneWithin)

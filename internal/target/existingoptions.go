@@ -17,6 +17,8 @@ import (
 type ExistingOptions struct {
 	Kubeconfig, Context string
 	InCluster           bool
+	// PeerKubeconfig and PeerContext name a second cluster, for the claims that need one.
+	PeerKubeconfig, PeerContext string
 	// Name is for the report.
 	Name                  string
 	Namespace, PullSecret string
@@ -28,9 +30,13 @@ type ExistingOptions struct {
 // IsNamed reports whether the user has named a cluster.
 func (o ExistingOptions) IsNamed() bool { return o.Kubeconfig != "" || o.InCluster }
 
+// NamesPeer reports whether the user has named a second cluster.
+func (o ExistingOptions) NamesPeer() bool { return o.PeerKubeconfig != "" || o.PeerContext != "" }
+
 // Flags returns the options as they would be typed.
 func (o ExistingOptions) Flags() []string {
 	flags := typed(flag{"--kubeconfig", o.Kubeconfig}, flag{"--context", o.Context}, flag{"--cluster-name", o.Name},
+		flag{"--peer-kubeconfig", o.PeerKubeconfig}, flag{"--peer-context", o.PeerContext},
 		flag{"--namespace", o.Namespace}, flag{"--pull-secret", o.PullSecret}, flag{"--allow", strings.Join(o.Allow, ",")})
 	if o.InCluster {
 		flags = append(flags, "--in-cluster")

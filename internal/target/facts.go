@@ -79,6 +79,11 @@ func (f Facts) Target(name string) reports.Target {
 	return reports.Target{Cluster: name, Identity: f.Identity, KubeSystemUID: f.KubeSystemUID}
 }
 
+// Peer is Target for the run's second cluster.
+func (f Facts) Peer(name string) *reports.Peer {
+	return &reports.Peer{Cluster: name, Identity: f.Identity, KubeSystemUID: f.KubeSystemUID, Kubernetes: f.Kubernetes}
+}
+
 // DescribeNode returns what a report says of a node.
 func DescribeNode(node corev1.Node) reports.Node {
 	info := node.Status.NodeInfo

@@ -41,7 +41,8 @@ type Target interface {
 	Prepare(ctx context.Context, needs []need.Need, s session.Session) (session.Session, error)
 	// Obstacle returns the skip of a claim that the user does not allow, or lacks the rights for. Otherwise it is nil.
 	Obstacle(ctx context.Context, needs []need.Need) (skip *reports.Skip, finding string, err error)
-	// Nodes are all those that the user may read, and EligibleNodes those that can take the run's pods.
+	// Nodes are all those that the user may read, a peer cluster's too.
+	// EligibleNodes are those of this cluster that can take the run's pods.
 	Nodes() []corev1.Node
 	EligibleNodes() ([]corev1.Node, error)
 	// Describe is for the report of a run that has put pods on the nodes in probed.

@@ -29,7 +29,7 @@ const (
 var notSettings = []string{"config", "help", "dry-run"}
 
 // paths are relative to the file.
-var paths = []string{"kubeconfig", "key", "waivers", "kind-config", "out"}
+var paths = []string{"kubeconfig", "peer-kubeconfig", "key", "waivers", "kind-config", "out"}
 
 // Apply sets each of a command's flags that the file has and the command line does not, and returns those as they would
 // be typed. known has every key that a file may hold; those that this command has no use for are passed over.

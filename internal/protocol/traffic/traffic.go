@@ -69,6 +69,8 @@ type Sent struct {
 	// At is counted from the first Offer.
 	At, Took time.Duration
 	Answered bool
+	// Backend is the name of the server that answered, even if that is not the model.
+	Backend string
 }
 
 // Call is a gRPC call. With Messages above 1 it is a stream, in which each message waits for the answer to the last.

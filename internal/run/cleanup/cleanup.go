@@ -84,7 +84,11 @@ func (c cleaner) clean(ctx context.Context, entry *ledger.Run) error {
 	}
 	if entry.Existing != nil {
 		return c.cleanSessions(ctx, entry, func(id string) error {
-			return c.cleanObjects(ctx, session.Session{RunID: id, Existing: entry.Existing, Dir: entry.Dir})
+			s := session.Session{RunID: id, Existing: entry.Existing, Dir: entry.Dir}
+			if entry.Peer != nil {
+				s.PeerCluster = &session.PeerCluster{Existing: entry.Peer}
+			}
+			return c.cleanClusters(ctx, s)
 		})
 	}
 	if !slices.Contains(cluster.Names(), entry.Cluster) {
@@ -97,17 +101,37 @@ func (c cleaner) clean(ctx context.Context, entry *ledger.Run) error {
 	if ours.Engine, err = engine.Detect(ctx, ours.EngineName); err != nil {
 		return err
 	}
+	peer, err := ours.Peer()
+	if err != nil {
+		return err
+	}
 	// A cluster of the same name may have been made since, by a run that lives.
 	if entry.Creates && (ours.CreatedBy == entry.ID || ours.EngineName == "") && (!entry.Keeps || !ours.Ready) {
-		remove := func() error { return ours.DeleteOnceIdle(ctx, entry.IsBusy) }
-		return c.remove([]string{"the cluster " + ours.Name}, remove)
+		return c.removeCluster(ctx, entry, ours, peer)
+	}
+	if peer != nil && !peer.Ready && (peer.CreatedBy == entry.ID || peer.EngineName == "") {
+		if err := c.removeCluster(ctx, entry, peer, nil); err != nil {
+			return err
+		}
 	}
 	return c.cleanSessions(ctx, entry, func(id string) error {
 		// The faults come first: under one, the API server may not answer.
 		nodesErr := c.cleanNodes(ctx, ours, id)
 		s := session.Session{RunID: id, Kind: session.Kind{Kubeconfig: ours.Kubeconfig()}}
-		return errors.Join(nodesErr, c.cleanObjects(ctx, s))
+		if peer != nil && peer.Ready {
+			s.PeerCluster = &session.PeerCluster{Kind: session.Kind{Kubeconfig: peer.Kubeconfig()}}
+		}
+		return errors.Join(nodesErr, c.cleanClusters(ctx, s))
 	})
+}
+
+// removeCluster takes the cluster's peer, if it has one, with it.
+func (c cleaner) removeCluster(ctx context.Context, entry *ledger.Run, ours, peer *cluster.Cluster) error {
+	what := []string{"the cluster " + ours.Name}
+	if peer != nil {
+		what = append(what, "the cluster "+peer.Name)
+	}
+	return c.remove(what, func() error { return ours.DeleteOnceIdle(ctx, entry.IsBusy) })
 }
 
 func (c cleaner) cleanSessions(ctx context.Context, entry *ledger.Run, clean func(id string) error) error {
@@ -139,8 +163,22 @@ func (c cleaner) cleanNodes(ctx context.Context, ours *cluster.Cluster, id strin
 	return errors.Join(err, c.remove(outside, func() error { return ours.StopOutside(ctx, id) }))
 }
 
+// cleanClusters goes on to the peer even if the first cluster does not answer.
+func (c cleaner) cleanClusters(ctx context.Context, s session.Session) error {
+	first := s
+	first.PeerCluster = nil
+	firstErr := c.cleanObjects(ctx, first, "")
+	if s.PeerCluster == nil {
+		return firstErr
+	}
+	if err := c.cleanObjects(ctx, s.OnPeer(), " on the peer cluster"); err != nil {
+		return errors.Join(firstErr, fmt.Errorf("the peer cluster: %w", err))
+	}
+	return firstErr
+}
+
 // cleanObjects waits for an API server that is still recovering, and until namespaces have really gone.
-func (c cleaner) cleanObjects(ctx context.Context, s session.Session) error {
+func (c cleaner) cleanObjects(ctx context.Context, s session.Session, where string) error {
 	var left []string
 	var obstacle error
 	listed := func(ctx context.Context) (bool, error) {
@@ -150,6 +188,9 @@ func (c cleaner) cleanObjects(ctx context.Context, s session.Session) error {
 	err := wait.PollUntilContextTimeout(ctx, pollEvery, timescale.Stretch(answersWithin), true, listed)
 	if err != nil || obstacle != nil {
 		return cmp.Or(context.Cause(ctx), obstacle, err)
+	}
+	for i := range left {
+		left[i] += where
 	}
 	return c.remove(left, func() error { return s.SweepAndWait(ctx) })
 }

@@ -49,11 +49,21 @@ func (r Run) examineExisting(ctx context.Context, provider *existing.Provider) (
 	if err != nil {
 		return nil, err
 	}
+	if err := cluster.ConnectPeer(ctx, r.Needs()); err != nil {
+		return doctor.Findings{{
+			Check: "peer", Status: doctor.Missing, Detail: target.HideSecrets(provider, err).Error(),
+			Fix: "check --peer-kubeconfig and --peer-context",
+		}}, nil
+	}
 	described, environment := cluster.Describe(nil)
 	terms := cluster.Terms
 	findings := doctor.Findings{
 		{Check: "cluster", Status: doctor.OK, Detail: fmt.Sprintf("%s, Kubernetes %s, as %s",
 			described.Cluster, environment.Kubernetes, described.Identity)},
+	}
+	if peer := described.Peer; peer != nil {
+		findings = append(findings, doctor.Finding{Check: "peer", Status: doctor.OK,
+			Detail: fmt.Sprintf("%s, Kubernetes %s, as %s", peer.Cluster, peer.Kubernetes, peer.Identity)})
 	}
 	findings = append(findings, r.examineNodes(ctx, cluster)...)
 	rights, err := r.examineRights(ctx, cluster.Access)
@@ -137,10 +147,11 @@ func (r Run) examineNodes(ctx context.Context, cluster *existing.Target) doctor.
 			Fix:    "widen --node-selector, or add a --toleration",
 		}}
 	}
+	described, _ := cluster.Describe(nil)
 	findings := doctor.Findings{{
 		Check:  "nodes",
 		Status: doctor.OK,
-		Detail: fmt.Sprintf("%d of %d are eligible", len(eligible), len(cluster.Nodes())),
+		Detail: fmt.Sprintf("%d of %d are eligible", len(eligible), described.Foreign.Nodes),
 	}}
 	for _, node := range eligible {
 		// The run reports a kernel version that cannot be read.
@@ -160,23 +171,25 @@ func (r Run) examineNodes(ctx context.Context, cluster *existing.Target) doctor.
 // examineRights has a finding for each set of missing permissions, with the claims that it stops.
 func (r Run) examineRights(ctx context.Context, access *existing.Access) (findings doctor.Findings, _ error) {
 	stopped := map[string][]string{}
-	note := func(who string, rights []need.Right) error {
-		lacking, err := access.Lacks(ctx, rights...)
+	note := func(on *existing.Access, who string, rights []need.Right) error {
+		lacking, err := on.Lacks(ctx, rights...)
 		if len(lacking) > 0 {
-			stopped[existing.Describe(lacking)] = append(stopped[existing.Describe(lacking)], who)
+			stopped[on.Refusal(lacking)] = append(stopped[on.Refusal(lacking)], who)
 		}
 		return err
 	}
-	err := note("every claim", slices.Concat(existing.BaseRights(access.Terms), rightsOf(r.faultNeeds())))
+	err := note(access, "every claim", slices.Concat(existing.BaseRights(access.Terms), rightsOf(r.faultNeeds())))
 	for _, c := range r.Claims {
-		if skip, _ := existing.Withheld(access.Terms, c.Needs); skip == nil && err == nil {
-			err = note(c.ID, rightsOf(c.Needs))
+		for _, on := range access.ClustersOf(c.Needs) {
+			if skip, _ := existing.Withheld(access.Terms, c.Needs); skip == nil && err == nil {
+				err = note(on, c.ID, rightsOf(c.Needs))
+			}
 		}
 	}
-	for _, lacking := range slices.Sorted(maps.Keys(stopped)) {
+	for _, refusal := range slices.Sorted(maps.Keys(stopped)) {
 		findings = append(findings, doctor.Finding{
 			Check: "rights", Status: doctor.Missing, Fix: existing.GrantThem,
-			Detail: "this user may not " + lacking + ", which stops " + strings.Join(stopped[lacking], ", "),
+			Detail: refusal + ", which stops " + strings.Join(stopped[refusal], ", "),
 		})
 	}
 	if len(findings) == 0 {

@@ -105,6 +105,9 @@ func (r Run) previewExisting(
 	if err != nil {
 		return knownCluster{}, err
 	}
+	if err := cluster.ConnectPeer(ctx, r.Needs()); err != nil {
+		return knownCluster{}, err
+	}
 	t, err := knownOfExisting(ctx, cluster)
 	if err != nil {
 		return t, err
@@ -125,6 +128,9 @@ func (r Run) previewExisting(
 		would("copy", "the Secret "+terms.PullSecret.String()+" into each of those")
 	}
 	would("create", "one or two pods, to find nodes")
+	if peer := described.Peer; peer != nil {
+		would("use", "the peer cluster "+peer.Cluster+", as "+peer.Identity+", in the same way, for the claims that need it")
+	}
 	if terms.Intrusive {
 		would("create", "a privileged agent on each node whose files, processes or packets a claim looks at")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -71,6 +72,9 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 	}
 	if skipped := checkNeeds(ctx, c.Needs, s, cluster); skipped != nil {
 		return *skipped
+	}
+	if slices.Contains(c.NeedNames(), need.PeerCluster.Name) {
+		l.Peer = newPeerLab(ctx, s, l.Namespace)
 	}
 	var observation Observation
 	try := func(ctx context.Context) {

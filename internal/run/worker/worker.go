@@ -97,7 +97,11 @@ func declareSabotage(sabotage *catalog.Sabotage, s *session.Session, applied fun
 	ginkgo.Describe(sabotage.ID, func() {
 		f := newFramework("sabotage/"+sabotage.ID, s)
 		ginkgo.BeforeEach(ginkgo.NodeTimeout(timescale.Stretch(sabotageWithin)), func(ctx context.Context) {
-			sabotage.Apply(s.In(ctx), lab.New(f, *s, chooseNode(ctx, f, *s)))
+			l := lab.New(f, *s, chooseNode(ctx, f, *s))
+			if s.PeerCluster != nil {
+				l.Peer = newPeerLab(ctx, *s, l.Namespace)
+			}
+			sabotage.Apply(s.In(ctx), l)
 		})
 		ginkgo.It(sabotage.Description, func() {
 			applied(Observation{})

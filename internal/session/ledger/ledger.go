@@ -32,6 +32,8 @@ type Record struct {
 	Keeps   bool `json:"keeps,omitempty"`
 	// Existing is set in place of Cluster for one that Haruspex did not create.
 	Existing *session.Existing `json:"foreign,omitempty"`
+	// Peer is the second cluster of the user's, if one was named. The peer of Cluster has a record of its own.
+	Peer *session.Existing `json:"peer,omitempty"`
 	// APIServer is set in place of Cluster if the run starts only that. Its files are in the run's folder.
 	APIServer bool `json:"apiServer,omitempty"`
 	// Sessions are the values of the run label that it has used.

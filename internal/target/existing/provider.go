@@ -36,6 +36,8 @@ type Provider struct {
 	terms     *session.Existing
 	placement placement.Placement
 	store     *images.Store
+	// peer is nil unless the user has named a second cluster.
+	peer *Provider
 }
 
 // NewProvider checks the user's flags and reads the kubeconfig. It sends nothing.
@@ -56,6 +58,12 @@ func NewProvider(options target.Options) (*Provider, error) {
 	}
 	p.terms.Pulls = options.Registry != ""
 	p.options.Existing.Context = p.terms.Context // a rerun must not follow a change of the current context
+	if options.Existing.NamesPeer() {
+		if p.peer, err = p.newPeer(); err != nil {
+			return nil, err
+		}
+		p.options.Existing.PeerContext = p.peer.terms.Context
+	}
 	return p, nil
 }
 
@@ -81,7 +89,7 @@ func loadTerms(options target.ExistingOptions) (*session.Existing, error) {
 		return nil, errors.New("--in-cluster takes neither --kubeconfig nor --context")
 	}
 	if info, err := os.Stat(options.Kubeconfig); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-		return nil, fmt.Errorf("--kubeconfig %s is a pipe, and each claim reads it again; name a file", options.Kubeconfig)
+		return nil, fmt.Errorf("the kubeconfig %s is a pipe, and each claim reads it again; name a file", options.Kubeconfig)
 	}
 	terms, err := options.Terms()
 	if err != nil {
@@ -111,8 +119,11 @@ func (p *Provider) Reader() (reader session.Session, exists bool) {
 
 var secretName = regexp.MustCompile(`(?i)token|secret|password|key`)
 
-// AddSecrets adds the kubeconfig's credentials, and the names of the API server, its proxy and the registry.
+// AddSecrets adds each cluster's credentials, and the names of its API server, its proxy and the registry.
 func (p *Provider) AddSecrets(r *redact.Redactor) {
+	if p.peer != nil {
+		defer p.peer.AddSecrets(r) // the cluster under test stays server-1
+	}
 	config, err := p.terms.Load()
 	if err != nil {
 		return // then there is no credential to leak
@@ -144,8 +155,14 @@ func (*Provider) ExamineHost(_ context.Context, reportDir string) doctor.Finding
 	return doctor.Disk(doctor.RoomForReport(reportDir)...)
 }
 
-// Record says how to reach the cluster. It holds no credential.
-func (p *Provider) Record(string) ledger.Record { return ledger.Record{Existing: p.terms} }
+// Record says how to reach the cluster and its peer. It holds no credential.
+func (p *Provider) Record(string) ledger.Record {
+	record := ledger.Record{Existing: p.terms}
+	if p.peer != nil {
+		record.Peer = p.peer.terms
+	}
+	return record
+}
 
 // Get returns a *Target. It writes nothing to the cluster.
 func (p *Provider) Get(

@@ -118,6 +118,8 @@ type Access struct {
 	Terms  *session.Existing
 	Client kubernetes.Interface
 
+	// peer is set once that cluster has been contacted.
+	peer    *Access
 	mu      sync.Mutex
 	allowed map[Permission]bool
 }
@@ -179,15 +181,38 @@ func (a *Access) Obstacle(ctx context.Context, needs []need.Need) (skip *reports
 	if skip, finding = Withheld(a.Terms, needs); skip != nil {
 		return skip, finding, nil
 	}
-	for _, n := range needs {
-		if lacking, err := a.Lacks(ctx, n.Rights...); err != nil {
-			return nil, "", err
-		} else if len(lacking) > 0 {
-			skip := &reports.Skip{Kind: reports.NotChecked, Need: n.Name, Supply: GrantThem}
-			return skip, "this user may not " + Describe(lacking), nil
+	for _, on := range a.ClustersOf(needs) {
+		for _, n := range needs {
+			if lacking, err := on.Lacks(ctx, n.Rights...); err != nil {
+				return nil, "", err
+			} else if len(lacking) > 0 {
+				skip := &reports.Skip{Kind: reports.NotChecked, Need: n.Name, Supply: GrantThem}
+				return skip, on.Refusal(lacking), nil
+			}
 		}
 	}
 	return nil, "", nil
+}
+
+// ClustersOf returns those on which a claim takes its rights. One that lacks its peer cluster takes none:
+// it is skipped for that.
+func (a *Access) ClustersOf(needs []need.Need) []*Access {
+	switch {
+	case !has(needs, need.PeerCluster):
+		return []*Access{a}
+	case a.peer == nil:
+		return nil
+	default:
+		return []*Access{a, a.peer}
+	}
+}
+
+// Refusal is such as "this user may not get nodes".
+func (a *Access) Refusal(lacking []Permission) string {
+	if a.Terms.IsPeer {
+		return "on the peer cluster, this user may not " + Describe(lacking)
+	}
+	return "this user may not " + Describe(lacking)
 }
 
 // CheckBase fails unless the user has the BaseRights.

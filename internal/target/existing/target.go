@@ -25,6 +25,8 @@ type Target struct {
 
 	provider *Provider
 	facts    target.Facts
+	// peer is nil until ConnectPeer has had a use for it.
+	peer *Target
 	// Prepare finds these.
 	probe       []reports.Image
 	substitutes []reports.Adjustment
@@ -48,7 +50,7 @@ func (t *Target) NewSession(seed int64) session.Session {
 	for name, image := range addons.All.Images() {
 		podImages[name] = store.PublishedName(image)
 	}
-	return session.Session{
+	s := session.Session{
 		RunID:    session.NewID(),
 		Seed:     seed,
 		Existing: t.Terms,
@@ -59,6 +61,10 @@ func (t *Target) NewSession(seed int64) session.Session {
 			Images:           podImages,
 		},
 	}
+	if t.peer != nil {
+		s.PeerCluster = t.peer.NewSession(seed).AsPeer()
+	}
+	return s
 }
 
 // Prepare installs nothing. It checks the user's rights, and starts a probe to learn where and how pods can run.
@@ -72,6 +78,9 @@ func (t *Target) Prepare(ctx context.Context, needs []need.Need, s session.Sessi
 	if err := t.CheckBase(ctx); err != nil {
 		return s, err
 	}
+	if err := t.ConnectPeer(ctx, needs); err != nil {
+		return s, err
+	}
 	eligible, err := t.EligibleNodes()
 	if err != nil && !t.Terms.HidesNodes {
 		return s, err
@@ -83,7 +92,10 @@ func (t *Target) Prepare(ctx context.Context, needs []need.Need, s session.Sessi
 		t.noteProbe(s.Supplies.ProbeImage, digest)
 		return disclose.NewFilter(nil).Error(err) // a refusal may quote what admission put into the probe
 	})
-	return s, err
+	if err != nil || t.peer == nil {
+		return s, err
+	}
+	return t.preparePeer(ctx, s)
 }
 
 func has(needs []need.Need, wanted need.Need) bool {
@@ -114,7 +126,12 @@ func (t *Target) noteProbe(name, digest string) {
 }
 
 // Nodes is empty if the user may not list them.
-func (t *Target) Nodes() []corev1.Node { return t.facts.Nodes }
+func (t *Target) Nodes() []corev1.Node {
+	if t.peer == nil {
+		return t.facts.Nodes
+	}
+	return slices.Concat(t.facts.Nodes, t.peer.facts.Nodes)
+}
 
 // EligibleNodes are those that can take the run's pods.
 func (t *Target) EligibleNodes() ([]corev1.Node, error) {
@@ -131,6 +148,9 @@ func (t *Target) Describe(probed []string) (reports.Target, reports.Environment)
 	described.Foreign = &reports.Foreign{
 		Namespace: t.Terms.Namespace, Allow: t.provider.options.Existing.Allow,
 		Nodes: len(t.facts.Nodes), EligibleNodes: len(eligible),
+	}
+	if t.peer != nil {
+		described.Peer = t.peer.facts.Peer(t.peer.provider.name())
 	}
 	environment := reports.Environment{Kubernetes: t.facts.Kubernetes, Images: t.probe, Adjustments: t.substitutes}
 	for _, node := range t.facts.Nodes {

@@ -61,6 +61,12 @@ func punctual(p *corev1.Pod) {
 	p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m")}
 }
 
+// Generating makes a pod a load generator.
+func Generating(p *corev1.Pod) {
+	running(traffic.Generate, "load")(p)
+	punctual(p)
+}
+
 // Deployments is the need of Deploy and of a Rig.
 var Deployments = need.Rights(need.To("create list watch delete", "deployments.apps"), need.ToMake("services"))
 

@@ -74,7 +74,7 @@ type moment struct {
 func NewRig(ctx context.Context, l *lab.Lab) *Rig {
 	r := &Rig{
 		lab:       l,
-		generator: l.Pod(ctx, running(traffic.Generate, "load"), punctual, pod.Labelled(ModelLabel, "generator")),
+		generator: l.Pod(ctx, Generating, pod.Labelled(ModelLabel, "generator")),
 		scales:    map[string][]moment{},
 	}
 	deployments := l.Client.AppsV1().Deployments(l.Namespace)
