@@ -4,6 +4,7 @@
 package addon
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 
@@ -48,6 +49,15 @@ type AddOn struct {
 	// ClaimImage is set for an add-on that is only an image, for the pods of claims. Nothing is installed for it:
 	// every run loads those that it needs.
 	ClaimImage images.Portable
+}
+
+// ProgramImages are the images of Programs, as the Images of another add-on whose manifests have them too.
+func (a AddOn) ProgramImages() map[string]images.Source {
+	byName := map[string]images.Source{}
+	for _, program := range a.Programs {
+		byName[cmp.Or(program.Placeholder, program.Repository)] = program.Of(a.component())
+	}
+	return byName
 }
 
 // component is the add-on's pinned module, with no patch.

@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -72,6 +74,10 @@ func clusterDownCommand() *cobra.Command {
 		found, err := cluster.Find(*name)
 		if err != nil {
 			return exit.With(exit.Usage, err)
+		}
+		if found.Ready && slices.Contains(cluster.Names(), found.PeerOf) {
+			return exit.With(exit.Usage, fmt.Errorf("%s is joined to %s; `haruspex cluster down %[2]s` deletes both",
+				found.Name, found.PeerOf))
 		}
 		if found.Engine, err = engine.Detect(ctx, found.EngineName); err != nil {
 			return err

@@ -32,6 +32,20 @@ type Program struct {
 	User      string
 	// System is set if the program cannot run alone in its image.
 	System *System
+	// Etcd is the path of etcd in that image, if it has one.
+	Etcd string
+}
+
+// Of returns the image of the program, which is that component's.
+func (p Program) Of(c Component) Source { return &programOf{p, c} }
+
+type programOf struct {
+	program   Program
+	component Component
+}
+
+func (p *programOf) get(ctx context.Context, s *Store) (Image, error) {
+	return s.ProgramImage(ctx, p.component, p.program)
 }
 
 // ProgramImage pulls or builds the image of a component's program, as the mode says.
@@ -54,6 +68,13 @@ func (s *Store) ProgramImage(ctx context.Context, c Component, p Program) (Image
 				return Image{}, err
 			}
 			entries := []entry{program(p.Inside, filepath.Join(bin, p.Built)), folder("tmp", 0o777)}
+			if p.Etcd != "" {
+				etcdBin, err := s.Programs(ctx, etcd)
+				if err != nil {
+					return Image{}, err
+				}
+				entries = append(entries, program(p.Etcd, filepath.Join(etcdBin, "server")))
+			}
 			config := v1.Config{Entrypoint: []string{"/" + p.Inside}, User: p.User}
 			if p.AsCommand {
 				config.Cmd, config.Entrypoint = config.Entrypoint, nil
@@ -75,6 +96,10 @@ func (s *Store) programKey(pin pinned, p Program) cache.Key {
 	inputs := []string{pin.key.Digest, p.Inside, strconv.FormatBool(p.AsCommand), p.User}
 	if p.System != nil {
 		inputs = append(inputs, p.System.rootfs(pin.Component).key(s.Arch).Digest, fmt.Sprint(*p.System))
+	}
+	if p.Etcd != "" {
+		etcdPin, _ := etcd.pin(s.Arch) // the build reports a pin that cannot be read
+		inputs = append(inputs, p.Etcd, etcdPin.key.Digest)
 	}
 	return cache.NewKey(pin.Name+"-image", inputs...)
 }

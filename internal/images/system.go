@@ -31,8 +31,10 @@ func (y System) rootfs(c Component) rootfs {
 }
 
 func (y System) addTo(ctx context.Context, plan *blueprint, s *Store, c Component, scratch string) (err error) {
-	if plan.base, err = s.bootstrap(ctx, y.rootfs(c)); err != nil {
-		return err
+	if len(y.Packages) > 0 {
+		if plan.base, err = s.bootstrap(ctx, y.rootfs(c)); err != nil {
+			return err
+		}
 	}
 	bin, err := s.Programs(ctx, c)
 	if err != nil {

@@ -27,8 +27,8 @@ const (
 
 var failsOver = claim.Describe(claim.Claim[timeline]{
 	ID: "multicluster/fails-over",
-	Statement: "When a Service that both clusters export loses its only pod in this cluster, the peer's pod answers " +
-		"every new request within 30 seconds of that.",
+	Statement: "When a Service that both clusters export loses its only pod in this cluster, every request " +
+		"that is sent more than 30 seconds later is answered by the peer's pod.",
 	Method: claim.Method{
 		Trial: "A pod sends 20 requests a second to the Service's clusterset.local name, each on a new connection. " +
 			"The local pod is deleted. From 30 s later, for at least 10 s, every answer must carry a random name " +

@@ -88,7 +88,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ?
 		[JSONPatch{op: "replace", path: "/spec/containers/0/args/0", value: %q}] : []`, canary.Mode, probe.Idle)),
 	Obscures: slices.Concat(egressRules, egressLimits),
-	Disturbs: "^(audit|chaos)/",
+	Disturbs: "^(audit|chaos|multicluster)/",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
@@ -96,5 +96,5 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Description: "Cluster DNS is scaled to zero. A failed lookup must not count as a blocked connection.",
 	Apply:       scalingToZero(metav1.NamespaceSystem, "coredns"),
 	Obscures:    slices.Concat(egressRules, egressLimits, []string{outside}),
-	Disturbs:    "^(audit|autoscale|chaos|gateway)/",
+	Disturbs:    "^(audit|autoscale|chaos|gateway|multicluster)/",
 })

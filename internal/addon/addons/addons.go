@@ -5,6 +5,7 @@ import (
 	"github.com/haruspex/haruspex/internal/addon"
 	"github.com/haruspex/haruspex/internal/addon/agentsandbox"
 	"github.com/haruspex/haruspex/internal/addon/cilium"
+	"github.com/haruspex/haruspex/internal/addon/clustermesh"
 	"github.com/haruspex/haruspex/internal/addon/emulateddra"
 	"github.com/haruspex/haruspex/internal/addon/emulatedgpus"
 	"github.com/haruspex/haruspex/internal/addon/gatewayapi"
@@ -21,6 +22,7 @@ import (
 var All = addon.List{
 	agentsandbox.AddOn,
 	cilium.AddOn,
+	clustermesh.AddOn,
 	emulateddra.AddOn,
 	emulatedgpus.AddOn,
 	gatewayapi.AddOn,

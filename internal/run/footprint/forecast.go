@@ -35,7 +35,7 @@ func (t knownCluster) outlookOf(ctx context.Context, needs []need.Need) (outlook
 	}
 	var open []string
 	for _, n := range needs {
-		if n.Check == nil || t.access == nil && n.WantsAddOn() { // the run installs that
+		if n.Check == nil || t.access == nil && t.installs(n) {
 			continue
 		}
 		missing, certain := t.check(ctx, n)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target/existing"
 	"github.com/haruspex/haruspex/internal/target/kind"
@@ -24,6 +25,8 @@ type knownCluster struct {
 	// access is nil for a cluster of Haruspex's.
 	access *existing.Access
 	client kubernetes.Interface
+	// installs, for that kind, says whether the run would install a need's add-on.
+	installs func(need.Need) bool
 	// scenarios are the ways in which the run may turn out.
 	scenarios []scenario
 }
@@ -107,7 +110,7 @@ func knownOfKind(provider *kind.Provider) (knownCluster, error) {
 		})
 	}
 	client, err := kubernetes.NewForConfig(&rest.Config{Transport: api, QPS: -1})
-	return knownCluster{client: client, scenarios: []scenario{{node: api.nodes.Items[0]}}}, err
+	return knownCluster{client: client, installs: provider.Installs, scenarios: []scenario{{node: api.nodes.Items[0]}}}, err
 }
 
 // plannedAPI answers in place of that cluster's API server. No request leaves the process.

@@ -23,7 +23,7 @@ func (r Run) Preview(ctx context.Context, options run.Options, provider target.P
 	var err error
 	switch provider := provider.(type) {
 	case *kind.Provider:
-		r.previewKind(options, would)
+		r.previewKind(options, provider, would)
 		t, err = knownOfKind(provider)
 	case *existing.Provider:
 		t, err = r.previewExisting(ctx, options, provider, would)
@@ -81,7 +81,7 @@ func makes(needs []need.Need) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(made))), ", ")
 }
 
-func (r Run) previewKind(options run.Options, would func(what, text string)) {
+func (r Run) previewKind(options run.Options, provider *kind.Provider, would func(what, text string)) {
 	if options.Cluster.Kept == "" {
 		would("create", "a kind cluster, with a network of its own")
 	}
@@ -91,10 +91,14 @@ func (r Run) previewKind(options run.Options, would func(what, text string)) {
 		would("add", network+", unless the cluster has it")
 	}
 	for _, n := range r.Needs() {
-		if n.WantsAddOn() && !slices.Contains(addOns, n.AddOn) {
-			addOns = append(addOns, n.AddOn)
-			would("add", n.AddOn+", unless the cluster has it")
+		if !provider.Installs(n) || slices.Contains(addOns, n.AddOn) {
+			continue
 		}
+		addOns = append(addOns, n.AddOn)
+		if n.Name == need.PeerCluster.Name {
+			would("create", "a peer cluster of one node on the same network, unless the cluster has one")
+		}
+		would("add", n.AddOn+", unless the cluster has it")
 	}
 }
 

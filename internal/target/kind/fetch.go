@@ -47,7 +47,7 @@ func (p *Provider) fetch(ctx context.Context, needs []need.Need) error {
 		}
 	}
 	for _, needed := range needs {
-		if !needed.WantsAddOn() || p.installsNetwork() && needed.AddOn == need.NetworkPolicies.AddOn {
+		if !p.Installs(needed) {
 			continue
 		}
 		if err := addons.All.Cache(ctx, p.store, needed.AddOn); err != nil {

@@ -40,6 +40,7 @@ func (t *Target) Prepare(ctx context.Context, needs []need.Need, s session.Sessi
 	}
 	_ = installing.Wait() // each has noted its own failure
 	s.Supplies.Failures, s.Supplies.Adjustments = failed.byAddOn, target.AdjustmentNames(t.adjustments())
+	s.PeerCluster = t.peerCluster()
 	return s, nil
 }
 
@@ -48,6 +49,9 @@ func (t *Target) fetch(ctx context.Context, name string, s *session.Session) (in
 	if name == need.OutsideServer.AddOn {
 		s.Supplies.OutsideServer, err = t.Cluster.StartOutside(ctx, t.probe, s.RunID, canary.Port)
 		return func() error { return nil }, err
+	}
+	if name == need.PeerCluster.AddOn {
+		return func() error { return t.joinPeer(ctx) }, addons.All.Cache(ctx, t.store, name)
 	}
 	source := addons.All.Images()[name]
 	if source == nil {
@@ -66,7 +70,7 @@ func (t *Target) fetch(ctx context.Context, name string, s *session.Session) (in
 func (t *Target) missingAddOns(ctx context.Context, needs []need.Need, failed *failures) (names []string) {
 	asked := map[string]bool{}
 	for _, needed := range needs {
-		if !needed.WantsAddOn() || asked[needed.Name] {
+		if !installs(t.Cluster.PodNetwork, needed) || asked[needed.Name] {
 			continue
 		}
 		asked[needed.Name] = true
@@ -81,10 +85,19 @@ func (t *Target) missingAddOns(ctx context.Context, needs []need.Need, failed *f
 	return slices.Compact(names)
 }
 
-func (t *Target) hasItsOwn(ctx context.Context, needed need.Need) (bool, error) {
-	if needed.AddOn == need.NetworkPolicies.AddOn && t.Cluster.PodNetwork != cluster.DefaultNetwork {
-		return true, nil
+// installs reports whether a cluster with that pod network gets the need's add-on.
+func installs(network string, needed need.Need) bool {
+	switch needed.AddOn {
+	case need.NetworkPolicies.AddOn:
+		return needed.WantsAddOn() && network == cluster.DefaultNetwork
+	case need.PeerCluster.AddOn:
+		return network == cluster.Cilium
+	default:
+		return needed.WantsAddOn()
 	}
+}
+
+func (t *Target) hasItsOwn(ctx context.Context, needed need.Need) (bool, error) {
 	if needed.Present == nil || t.Cluster.HasBegun(needed.AddOn) {
 		return false, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon/addons"
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host/engine"
@@ -72,6 +73,9 @@ func (p *Provider) findKept() (err error) {
 	if p.kept, err = cluster.Find(p.options.Kept); err != nil {
 		return err
 	}
+	if p.kept.PeerOf != "" {
+		return fmt.Errorf("%s is only the peer of another cluster; give --cluster %s", p.kept.Name, p.kept.PeerOf)
+	}
 	if !p.kept.Ready {
 		return fmt.Errorf("the cluster %s was never finished; `haruspex cluster down %[1]s` removes it", p.kept.Name)
 	}
@@ -114,6 +118,14 @@ func (p *Provider) planNew() (err error) {
 // installsNetwork is true for a new cluster whose pod network is an add-on.
 func (p *Provider) installsNetwork() bool {
 	return p.kept == nil && p.options.Network != "" && p.options.Network != cluster.DefaultNetwork
+}
+
+// Installs reports whether the cluster gets the need's add-on, if it lacks it.
+func (p *Provider) Installs(needed need.Need) bool {
+	if p.kept != nil {
+		return installs(p.kept.PodNetwork, needed)
+	}
+	return installs(cmp.Or(p.options.Network, cluster.DefaultNetwork), needed)
 }
 
 // Requested leaves out where the images come from, which does not make it another cluster.

@@ -31,6 +31,8 @@ type Target struct {
 	probe     images.Image
 	// podImages are those that were loaded for the pods of claims.
 	podImages []reports.Image
+	// peer is nil until a claim has needed it.
+	peer *Target
 }
 
 func (t *Target) readFacts(ctx context.Context) error {
@@ -47,8 +49,9 @@ func (t *Target) isDisposable() bool { return t.options.Kept == "" && !t.options
 // NewSession returns one that can reach the nodes through the container engine.
 func (t *Target) NewSession(seed int64) session.Session {
 	return session.Session{
-		RunID: session.NewID(),
-		Seed:  seed,
+		PeerCluster: t.peerCluster(),
+		RunID:       session.NewID(),
+		Seed:        seed,
 		Kind: session.Kind{
 			Name:       t.Cluster.Name,
 			Kubeconfig: t.Cluster.Kubeconfig(),
@@ -71,8 +74,13 @@ func (*Target) Obstacle(context.Context, []need.Need) (*reports.Skip, string, er
 	return nil, "", nil
 }
 
-// Nodes are all that the cluster has.
-func (t *Target) Nodes() []corev1.Node { return t.facts.Nodes }
+// Nodes are all that the cluster and its peer have.
+func (t *Target) Nodes() []corev1.Node {
+	if t.peer == nil {
+		return t.facts.Nodes
+	}
+	return slices.Concat(t.facts.Nodes, t.peer.facts.Nodes)
+}
 
 // EligibleNodes are those that can take the run's pods.
 func (t *Target) EligibleNodes() ([]corev1.Node, error) { return t.placement.Eligible(t.facts.Nodes) }
@@ -100,7 +108,11 @@ func (t *Target) Describe([]string) (reports.Target, reports.Environment) {
 	for _, node := range t.facts.Nodes {
 		environment.Nodes = append(environment.Nodes, target.DescribeNode(node))
 	}
-	return t.facts.Target(c.Name), environment
+	described := t.facts.Target(c.Name)
+	if t.peer != nil {
+		described.Peer = t.peer.facts.Peer(t.peer.Cluster.Name)
+	}
+	return described, environment
 }
 
 func (t *Target) adjustments() []reports.Adjustment {
