@@ -14,7 +14,7 @@ ARGS ?=
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-vm selftest integration gpu-probe gpu-cluster record clean help
+.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-multicluster e2e-vm selftest integration gpu-probe gpu-cluster record clean help
 .NOTPARALLEL:
 
 conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
@@ -55,6 +55,10 @@ e2e-egress: setup ## Break a right set of network policies in many ways, and see
 e2e-foreign: setup ## Treat a cluster as somebody else's: locked down, behind proxies, with a private registry
 	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 60m -v -run '^TestForeign' ./test/integration
 
+e2e-multicluster: setup ## Join two clusters: the multicluster claims and their sabotages, as a user's clusters too, and killed runs
+	$(HARUSPEX) selftest --focus='^multicluster/' --network cilium --kind-config kind-configs/single-node.yaml
+	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 90m -v -run '^TestMulticluster' ./test/integration
+
 e2e-vm: setup ## Run in a virtual machine with Docker and cgroup v2: make e2e-vm ARGS='--focus ^userns/' [KVM=1] [SELINUX=1]
 	hack/vm.sh $(HARUSPEX) $(value ARGS)
 
@@ -62,7 +66,7 @@ selftest: setup ## Break a cluster on purpose and check that the claims notice
 	$(HARUSPEX) selftest $(value ARGS)
 
 integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
-	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Cilium|Egress|Foreign|Routes)' ./test/integration
+	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Cilium|Egress|Foreign|Multicluster|Routes)' ./test/integration
 
 # The checks are measured with no engine, so nothing is installed for them alone.
 bench: $(if $(filter-out checks,$(or $(value ARGS),all)),setup,build) ## Measure the product against its targets, or some of them: make bench ARGS='core ready'

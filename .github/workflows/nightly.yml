@@ -32,6 +32,15 @@ jobs:
           args: ${{ matrix.cluster }} --shard ${{ matrix.shard }}/2
           signing-key: ${{ secrets.HARUSPEX_SIGNING_KEY }}
           artifact: ${{ matrix.kubernetes }}-${{ matrix.profile }}-shard-${{ matrix.shard }}
+  multicluster:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: actions/setup-go@v6
+        with: {go-version-file: go.mod}
+      - run: make e2e-multicluster
   publish:
     needs: claims
     if: ${{ !cancelled() }}

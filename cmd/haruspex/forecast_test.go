@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -11,7 +12,10 @@ import (
 )
 
 // serveCluster writes the kubeconfig k of an API server that grants every right, has the nodes, and has no add-on.
-func (u *user) serveCluster(kernels ...string) {
+func (u *user) serveCluster(kernels ...string) { u.serveClusterAs("k", nil, kernels...) }
+
+// serveClusterAs takes the kubeconfig's name, and answers that replace the usual ones or add to them.
+func (u *user) serveClusterAs(file string, own map[string]string, kernels ...string) {
 	var nodes []string
 	for i, kernel := range kernels {
 		nodes = append(nodes, fmt.Sprintf(`{
@@ -19,14 +23,16 @@ func (u *user) serveCluster(kernels ...string) {
 			"status": {"conditions": [{"type": "Ready", "status": "True"}], "nodeInfo": {"kernelVersion": %q}}}`, i, kernel))
 	}
 	mux := http.NewServeMux()
-	for pattern, answer := range map[string]string{
+	answers := map[string]string{
 		"POST /apis/authentication.k8s.io/v1/selfsubjectreviews":      `{"status": {"userInfo": {"username": "me"}}}`,
 		"POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews": `{"status": {"allowed": true}}`,
 		"GET /version":                       `{"gitVersion": "v1.36.0"}`,
 		"GET /api/v1/namespaces/kube-system": `{}`,
 		"GET /api/v1/nodes":                  `{"items": [` + strings.Join(nodes, ",") + `]}`,
 		"GET /apis/networking.k8s.io/v1/namespaces/{name}/networkpolicies": `{}`,
-	} {
+	}
+	maps.Copy(answers, own)
+	for pattern, answer := range answers {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			fmt.Fprint(w, answer)
@@ -40,7 +46,7 @@ func (u *user) serveCluster(kernels ...string) {
 	})
 	server := httptest.NewServer(mux)
 	u.t.Cleanup(server.Close)
-	u.write("k", strings.Replace(kubeconfig, "https://127.0.0.1:0", server.URL, 1))
+	u.write(file, strings.Replace(kubeconfig, "https://127.0.0.1:0", server.URL, 1))
 }
 
 func (u *user) dryRun(status int, flags string) Assertion {

@@ -77,20 +77,59 @@ func (c *cluster) handler(t *testing.T) http.HandlerFunc {
 // runWithPod returns a live run that has made a pod on the user's cluster.
 func runWithPod(t *testing.T) (*ledger.Run, *cluster) {
 	t.Helper()
-	g, c := NewWithT(t), &cluster{}
+	terms, c := serve(t)
+	entry := enter(t, ledger.Record{Existing: terms, Sessions: []string{runID}})
+	createPod(t, entry, terms)
+	return entry, c
+}
+
+func serve(t *testing.T) (*session.Existing, *cluster) {
+	t.Helper()
+	c := &cluster{}
 	server := httptest.NewServer(c.handler(t))
 	t.Cleanup(server.Close)
 	const config = `{apiVersion: v1, kind: Config, current-context: c,
   contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}`
 	terms := &session.Existing{Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), Namespace: "team"}
-	g.Expect(os.WriteFile(terms.Kubeconfig, fmt.Appendf(nil, config, server.URL), 0o600)).To(Succeed())
+	NewWithT(t).Expect(os.WriteFile(terms.Kubeconfig, fmt.Appendf(nil, config, server.URL), 0o600)).To(Succeed())
+	return terms, c
+}
 
-	entry := enter(t, ledger.Record{Existing: terms, Sessions: []string{runID}})
+func createPod(t *testing.T, entry *ledger.Run, terms *session.Existing) {
+	t.Helper()
+	g := NewWithT(t)
 	client, err := session.Session{RunID: runID, Existing: terms, Dir: entry.Dir}.Client()
 	g.Expect(err).To(Succeed())
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}
 	g.Expect(client.CoreV1().Pods("team").Create(t.Context(), pod, metav1.CreateOptions{})).Error().To(Succeed())
-	return entry, c
+}
+
+func TestThePeerIsCleanedUpEvenIfTheFirstClusterCannotBe(t *testing.T) {
+	g := NewWithT(t)
+	terms, first := serve(t)
+	peerTerms, peer := serve(t)
+	peerTerms.IsPeer = true
+	entry := enter(t, ledger.Record{Existing: terms, Peer: peerTerms, Sessions: []string{runID}})
+	createPod(t, entry, terms)
+	createPod(t, entry, peerTerms)
+	entry.Leave()
+	first.forbids.Store(true)
+	printed, err := clean(t, false)
+	g.Expect(err).To(HaveOccurred())
+	g.Expect(printed).To(MatchRegexp(`removed +pods/probe on the peer cluster`))
+	g.Expect(peer.hasPod.Load()).To(BeFalse())
+	g.Expect(entry.Dir).To(BeADirectory())
+}
+
+func TestAPeerOnWhichNothingWasMadeIsNotAsked(t *testing.T) {
+	terms, _ := serve(t)
+	peerTerms, peer := serve(t)
+	peerTerms.IsPeer = true
+	peer.forbids.Store(true)
+	entry := enter(t, ledger.Record{Existing: terms, Peer: peerTerms, Sessions: []string{runID}})
+	createPod(t, entry, terms)
+	entry.Leave()
+	NewWithT(t).Expect(clean(t, false)).To(MatchRegexp(`removed +pods/probe\n`))
 }
 
 func TestARunIsCleanedUpOnlyOnceItIsDeadAndNotByADryRun(t *testing.T) {
