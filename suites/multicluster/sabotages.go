@@ -13,6 +13,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/sabotage"
+	"github.com/haruspex/haruspex/internal/cluster"
 )
 
 var _ = sabotage.Describe(sabotage.Sabotage{
@@ -27,6 +28,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	},
 	Refutes:  []string{serviceIsImported.ID},
 	Obscures: []string{unexportedIsUnreachable.ID},
+	Network:  cluster.Cilium,
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
