@@ -15,7 +15,9 @@ import (
 var PeerCluster = Need{
 	Name: "peer-cluster", AddOn: "cluster-mesh", Check: hasPeer,
 	Rights: []Right{
-		ToMake("services"), ToMake("serviceexports." + mcsapi.Group), To("get", "serviceimports."+mcsapi.Group),
+		ToMake("services"),
+		To("create get list delete", "serviceexports."+mcsapi.Group),
+		To("get", "serviceimports."+mcsapi.Group),
 	},
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -26,11 +27,16 @@ type importing struct {
 	DNSWorks bool `json:"dnsWorks"`
 	// Policies counts the NetworkPolicies, in both clusters, that select the run's pods.
 	Policies int `json:"policies"`
+	// Declined is set if the status of the ServiceExport or the ServiceImport says that it was turned down.
+	Declined bool `json:"declined,omitempty"`
 }
 
 func (i importing) isReachedInTime() (bool, error) {
 	inTime := i.ReachedAfter != nil && *i.ReachedAfter <= importWithin.Seconds()
 	switch {
+	case i.Declined && i.Last.noneArrived():
+		return false, errors.New("the implementation turned the Service down; " +
+			"if only some namespaces are in the cluster set, name one with --namespace")
 	case !i.Last.importsThePort(), i.Last.Answered > i.Last.Logged: // then something else has answered
 		return false, nil
 	case i.Last.allArrived():
@@ -73,6 +79,8 @@ var serviceIsImported = claim.Describe(claim.Claim[importing]{
 			seen.Last = c.try(ctx, exported)
 			return seen
 		})
+		trial.Declined = c.peer.isTurnedDown(ctx, "ServiceExport", exported, "Valid") ||
+			trial.Last.Import != nil && c.isTurnedDown(ctx, "ServiceImport", exported, "Ready")
 		trial.DNSWorks = probe.Ask(ctx, c.probe, canary.Locate{Name: "kubernetes.default"}).Address != ""
 		trial.Policies = policiesOnOurPods(ctx, l, c.canary) + policiesOnOurPods(ctx, l.Peer, c.canary)
 		control := importing{Last: c.try(ctx, unexported), DNSWorks: trial.DNSWorks, Policies: trial.Policies}
@@ -87,6 +95,13 @@ var serviceIsImported = claim.Describe(claim.Claim[importing]{
 		return fmt.Sprintf("the peer's pod answered %.1f s after the export", *i.ReachedAfter)
 	},
 })
+
+// isTurnedDown is false for an object that is only pending, as it is in a mesh that is stuck.
+func (m member) isTurnedDown(ctx context.Context, kind, name, condition string) bool {
+	status := lab.StatusOf[struct{ Conditions []metav1.Condition }](ctx, m.Object(m.api.WithKind(kind), m.Namespace, name))
+	found := meta.FindStatusCondition(status.Conditions, condition)
+	return found != nil && found.Status == metav1.ConditionFalse && found.Reason != "Pending"
+}
 
 func policiesOnOurPods(ctx context.Context, l *lab.Lab, b backend) (count int) {
 	policies, err := l.Client.NetworkingV1().NetworkPolicies(l.Namespace).List(ctx, metav1.ListOptions{})

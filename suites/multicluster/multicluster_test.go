@@ -26,6 +26,10 @@ func TestServiceIsImported(t *testing.T) {
 		unanswered(trial)
 		trial.Policies = 1
 	})
+	r.InconclusiveWhen("the namespace is not in the cluster set", func(trial, control *importing) {
+		*trial = *control
+		trial.Declined = true
+	})
 	r.InconclusiveWhen("DNS is down", func(trial, _ *importing) {
 		unanswered(trial)
 		trial.DNSWorks = false
@@ -72,6 +76,11 @@ func TestFailsOver(t *testing.T) {
 			for at := int(e.DeletedAt); at < len(e.Seconds); at++ {
 				e.Seconds[at] = second{Peer: 2 * perSecond * (at % 2)}
 			}
+		},
+		"the cluster is too busy to delete a pod": func(e *timeline) {
+			e.GoneAt += 20
+			e.Seconds = append(e.Seconds, make([]second, 20)...)
+			from(e, e.DeletedAt, second{Failed: perSecond})
 		},
 		"the pod was slow to go, and the peer took as long": func(e *timeline) {
 			e.GoneAt += 10

@@ -17,6 +17,8 @@ const (
 	judgedSeconds = 10
 	// slowAfter keeps a connection that is tried again and again from hiding an outage.
 	slowAfter = 3 * time.Second
+	// goesWithin is ample for a pod with a grace period of 1 s. A cluster that takes longer is too busy to be judged.
+	goesWithin = 15 * time.Second
 )
 
 // second is what became of the requests that were sent in one.
@@ -113,10 +115,10 @@ func (t timeline) failsOver() (bool, error) {
 	switch {
 	case t.outage() <= failsOverWithin.Seconds():
 		return true, nil
-	case sum(t.pastBound()).Failed > 0:
+	case sum(t.pastBound()).Failed > 0 && t.GoneAt-t.DeletedAt <= goesWithin.Seconds():
 		return false, nil
 	default:
-		return false, fmt.Errorf("the peer answered promptly only after %.0f s, "+
-			"but a slow node or the %.0f s that the pod took to go may be why", t.outage(), t.GoneAt-t.DeletedAt)
+		return false, fmt.Errorf("requests were lost or slow for %.0f s, but a busy node may be why; "+
+			"the pod took %.0f s to go", t.outage(), t.GoneAt-t.DeletedAt)
 	}
 }

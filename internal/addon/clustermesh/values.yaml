@@ -16,3 +16,5 @@ clustermesh:
     extraVolumeMounts: [{name: run, mountPath: /var/run/cilium}]
 tls:
   ca: {cert: %q, key: %q}
+# The operator keeps imports current. With the default of 10 s, a busy host makes it exit.
+extraConfig: {leader-election-lease-duration: 60s, leader-election-renew-deadline: 50s}
