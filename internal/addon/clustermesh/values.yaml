@@ -2,6 +2,8 @@
 clustermesh:
   useAPIServer: true
   mcsapi: {enabled: true}
+  # Headless Services need it.
+  enableEndpointSliceSynchronization: true
   config:
     enabled: true
     clusters: [{name: %q, address: %q, port: 32379}]
