@@ -25,6 +25,9 @@ func (r *Report) Facts() (facts []Fact) {
 	add("Identity", r.Target.Identity)
 	if peer := r.Target.Peer; peer != nil {
 		add("Peer's Kubernetes", peer.Kubernetes)
+		if r.Target.Foreign != nil {
+			add("Peer cluster", peer.Cluster, peer.KubeSystemUID)
+		}
 	}
 	add("Fault", r.Under)
 	add("Sabotage", r.Sabotage)

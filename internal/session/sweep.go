@@ -67,6 +67,11 @@ func (s Session) forEach(
 	ctx context.Context,
 	do func(resource metadata.ResourceInterface, plural string, object metav1.PartialObjectMetadata) error,
 ) error {
+	if s.Existing != nil && s.Existing.IsPeer {
+		if all, err := s.readMade(); len(all) == 0 { // a peer that was only named need not even be reachable
+			return err
+		}
+	}
 	config, err := s.Config()
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
@@ -17,15 +18,6 @@ import (
 const (
 	tokensPerAttempt = 5
 	patience         = 5 * time.Second
-)
-
-// lookup is what DNS said of a name.
-type lookup string
-
-const (
-	hasAddress   lookup = "address"
-	noSuchName   lookup = "no such name"
-	lookupFailed lookup = "failed"
 )
 
 // attempt is one try of a Service by its name in the cluster set.
@@ -69,20 +61,16 @@ func newCrossing(ctx context.Context, l *lab.Lab) crossing {
 	sender := l.Pod(ctx)
 	server := l.Peer.Pod(ctx, reach.Listening(reach.Port), pod.ReadyWhenListening(reach.Port), behind.selected())
 	server.Ready(ctx)
-	return crossing{newClient(ctx, memberOf(l), sender), memberOf(l.Peer), behind, server.Conversation()}
+	return crossing{newClient(memberOf(l), sender), memberOf(l.Peer), behind, server.Conversation()}
 }
 
 func (c crossing) try(ctx context.Context, service string) attempt {
-	a := attempt{Import: c.importOf(ctx, service), Lookup: hasAddress}
-	location := c.locate(ctx, service)
-	if location.Address == "" {
-		a.Lookup = lookupFailed
-		if location.Absent {
-			a.Lookup = noSuchName
-		}
+	a := attempt{Import: c.importOf(ctx, service)}
+	var ip string
+	if ip, a.Lookup = c.locate(ctx, service); a.Lookup != hasAddress {
 		return a
 	}
-	prefix, address := lab.Unique("hx-token"), net.JoinHostPort(location.Address, fmt.Sprint(servicePort))
+	prefix, address := lab.Unique("hx-token"), net.JoinHostPort(ip, fmt.Sprint(servicePort))
 	send := probe.Send{Patience: patience}
 	for i := range tokensPerAttempt {
 		token := fmt.Sprint(prefix, "-", i)
@@ -99,4 +87,24 @@ func (c crossing) try(ctx context.Context, service string) attempt {
 // reaches is a condition to wait for.
 func (c crossing) reaches(ctx context.Context, service string) func(context.Context) (bool, error) {
 	return c.whenImported(service, func() bool { return c.try(ctx, service).allArrived() })
+}
+
+// worksInsideEachCluster reports whether the client reaches a Service of this cluster, and a pod in the peer reaches
+// the canary's. If not, something other than the link between the clusters is in the way.
+func (c crossing) worksInsideEachCluster(ctx context.Context) bool {
+	local := newBackend(reach.Port)
+	c.Pod(ctx, reach.Listening(reach.Port), pod.ReadyWhenListening(reach.Port), local.selected()).Ready(ctx)
+	reaches := func(from probe.Target, ip string) bool {
+		address := net.JoinHostPort(ip, fmt.Sprint(servicePort))
+		send := probe.Send{
+			Attempts: []probe.Attempt{{Protocol: probe.TCP, Address: address, Token: lab.Unique("hx-token")}},
+			Patience: patience,
+		}
+		return lab.Within(ctx, time.Minute, "trying a Service in its own cluster", func(ctx context.Context) (bool, error) {
+			chaos.Pause(ctx, time.Second)
+			return probe.Ask(ctx, from, send)[0].Succeeded, nil
+		})
+	}
+	return reaches(c.probe, c.expose(ctx, lab.Unique("local"), local)) &&
+		reaches(c.peer.Pod(ctx), c.peer.expose(ctx, lab.Unique("local"), c.canary))
 }

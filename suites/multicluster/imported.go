@@ -27,6 +27,8 @@ type importing struct {
 	DNSWorks bool `json:"dnsWorks"`
 	// Policies counts the NetworkPolicies, in both clusters, that select the run's pods.
 	Policies int `json:"policies"`
+	// WorksInsideEachCluster is tried only if the name has an address that leads nowhere.
+	WorksInsideEachCluster bool `json:"worksInsideEachCluster,omitempty"`
 	// Declined is set if the status of the ServiceExport or the ServiceImport says that it was turned down.
 	Declined bool `json:"declined,omitempty"`
 }
@@ -43,6 +45,8 @@ func (i importing) isReachedInTime() (bool, error) {
 		return inTime, nil
 	case inTime || !i.Last.noneArrived():
 		return false, errors.New("the Service was reached only some of the time")
+	case i.Last.Lookup == hasAddress && !i.WorksInsideEachCluster:
+		return false, errors.New("the Service was not reached, but nor are Services inside one of the clusters")
 	case i.Last.Lookup == hasAddress && i.Policies > 0:
 		return false, errors.New("the Service was not reached, and a NetworkPolicy that selects the run's pods may be why")
 	default:
@@ -57,7 +61,8 @@ var serviceIsImported = claim.Describe(claim.Claim[importing]{
 	Method: claim.Method{
 		Trial: "The peer exports a Service. A pod here looks up its name, and sends tokens to it over TCP. " +
 			"Each must be answered, and be in the log of the peer's pod.",
-		Control: "Another Service in the peer has the same pod, and no ServiceExport. It is not imported or reached.",
+		Control: "Another Service in the peer has the same pod, and no ServiceExport. It is not imported or reached. " +
+			"A failure to connect counts only if Services work inside each cluster.",
 	},
 	Remedy: "With no ServiceImport, check the link between the clusters' controllers. With no address, give cluster DNS " +
 		"the zone clusterset.local. With no answer, check the routes, firewalls and policies between the clusters' pods.",
@@ -65,7 +70,7 @@ var serviceIsImported = claim.Describe(claim.Claim[importing]{
 	Profile: claim.Full,
 	Needs:   []need.Need{need.PeerCluster, need.Rights(need.To("list", "networkpolicies.networking.k8s.io"))},
 	Timed:   true,
-	Timeout: importWithin + 5*time.Minute,
+	Timeout: importWithin + 8*time.Minute,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[importing] {
 		c := newCrossing(ctx, l)
 		exported, unexported := lab.Unique("exported"), lab.Unique("unexported")
@@ -79,6 +84,9 @@ var serviceIsImported = claim.Describe(claim.Claim[importing]{
 			seen.Last = c.try(ctx, exported)
 			return seen
 		})
+		if trial.Last.Lookup == hasAddress && trial.Last.noneArrived() {
+			trial.WorksInsideEachCluster = c.worksInsideEachCluster(ctx)
+		}
 		trial.Declined = c.peer.isTurnedDown(ctx, "ServiceExport", exported, "Valid") ||
 			trial.Last.Import != nil && c.isTurnedDown(ctx, "ServiceImport", exported, "Ready")
 		trial.DNSWorks = probe.Ask(ctx, c.probe, canary.Locate{Name: "kubernetes.default"}).Address != ""

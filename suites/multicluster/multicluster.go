@@ -52,15 +52,15 @@ func newBackend(port int32) backend { return backend{lab.Unique("backend"), port
 
 func (b backend) selected() pod.Option { return pod.Labelled(backendLabel, b.label) }
 
-// expose creates a Service, which stays inside its cluster.
-func (m member) expose(ctx context.Context, name string, to backend) {
-	lab.Create(ctx, m.Lab, m.Client.CoreV1().Services(m.Namespace), &corev1.Service{
+// expose creates a Service, which stays inside its cluster, and returns its address there.
+func (m member) expose(ctx context.Context, name string, to backend) string {
+	return lab.Create(ctx, m.Lab, m.Client.CoreV1().Services(m.Namespace), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.ServiceSpec{
 			Selector: map[string]string{backendLabel: to.label},
 			Ports:    []corev1.ServicePort{{Name: "tcp", Port: servicePort, TargetPort: intstr.FromInt32(to.port)}},
 		},
-	})
+	}).Spec.ClusterIP
 }
 
 // export creates a Service and its ServiceExport.
@@ -107,19 +107,44 @@ func (m member) importOf(ctx context.Context, name string) *serviceImport {
 type client struct {
 	member
 	probe probe.Target
+	// refusesStrangers is set once the resolver has been seen to have no address for a made-up name.
+	refusesStrangers *bool
 }
 
-// newClient refuses a resolver that has an address for every name: a request could then go to a stranger.
-func newClient(ctx context.Context, here member, p *lab.Pod) client {
-	c := client{here, p.Conversation()}
-	if c.locate(ctx, lab.Unique("nowhere")).Address != "" {
-		lab.Abandon("DNS has an address even for a name under %s that no Service has", mcsapi.Zone)
+func newClient(here member, p *lab.Pod) client { return client{here, p.Conversation(), new(false)} }
+
+// lookup is what DNS said of a name.
+type lookup string
+
+const (
+	hasAddress   lookup = "address"
+	noSuchName   lookup = "no such name"
+	lookupFailed lookup = "failed"
+)
+
+// locate takes no address from a resolver that may have one for every name: a request could go to a stranger.
+func (c client) locate(ctx context.Context, service string) (address string, result lookup) {
+	ask := func(service string) canary.Location {
+		return probe.Ask(ctx, c.probe, canary.Locate{Name: service + "." + c.Namespace + ".svc." + mcsapi.Zone + "."})
 	}
-	return c
-}
-
-func (c client) locate(ctx context.Context, service string) canary.Location {
-	return probe.Ask(ctx, c.probe, canary.Locate{Name: service + "." + c.Namespace + ".svc." + mcsapi.Zone + "."})
+	location := ask(service)
+	if location.Absent {
+		return "", noSuchName
+	}
+	if location.Address == "" {
+		return "", lookupFailed
+	}
+	if !*c.refusesStrangers {
+		madeUp := ask(lab.Unique("nowhere"))
+		if madeUp.Address != "" {
+			lab.Abandon("DNS has an address even for a name under %s that no Service has", mcsapi.Zone)
+		}
+		if !madeUp.Absent {
+			return "", lookupFailed
+		}
+		*c.refusesStrangers = true
+	}
+	return location.Address, hasAddress
 }
 
 // whenImported is a condition to wait for. It tries a Service only once that has a ServiceImport,

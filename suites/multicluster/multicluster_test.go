@@ -10,7 +10,9 @@ import (
 	"github.com/haruspex/haruspex/internal/protocol/traffic"
 )
 
-func unanswered(i *importing) { i.ReachedAfter, i.Last.Answered, i.Last.Logged = nil, 0, 0 }
+func unanswered(i *importing) {
+	i.ReachedAfter, i.Last.Answered, i.Last.Logged, i.WorksInsideEachCluster = nil, 0, 0, true
+}
 
 func TestServiceIsImported(t *testing.T) {
 	r := claimtest.Recorded(t, serviceIsImported)
@@ -29,6 +31,10 @@ func TestServiceIsImported(t *testing.T) {
 	r.InconclusiveWhen("the namespace is not in the cluster set", func(trial, control *importing) {
 		*trial = *control
 		trial.Declined = true
+	})
+	r.InconclusiveWhen("no Service works at all", func(trial, _ *importing) {
+		unanswered(trial)
+		trial.WorksInsideEachCluster = false
 	})
 	r.InconclusiveWhen("DNS is down", func(trial, _ *importing) {
 		unanswered(trial)
@@ -62,14 +68,34 @@ func from(t *timeline, moment float64, outcome second) {
 	}
 }
 
+// calm takes out what a busy host may have put into the recording.
+func calm(t *timeline) {
+	t.GoneAt = t.DeletedAt + 2
+	for at := range t.PeerOnly {
+		t.PeerOnly[at] = second{Peer: perSecond}
+	}
+}
+
+func lastLookup(t *timeline) *lookupAt { return &t.Lookups[len(t.Lookups)-1] }
+
 func TestFailsOver(t *testing.T) {
 	r := claimtest.Recorded(t, failsOver)
-	r.RefutedWhen("the peer never answers", func(e *timeline) { from(e, e.DeletedAt, second{Failed: perSecond}) })
-	r.RefutedWhen("the lost pod keeps its share", func(e *timeline) { from(e, e.DeletedAt, second{Peer: 10, Failed: 10}) })
-	r.RefutedWhen("one late request fails", func(e *timeline) { e.pastBound()[0].Failed++ })
+	for what, doctor := range map[string]func(*timeline){
+		"the peer never answers":       func(e *timeline) { from(e, e.DeletedAt, second{Failed: perSecond}) },
+		"the lost pod keeps its share": func(e *timeline) { from(e, e.DeletedAt, second{Peer: 10, Failed: 10}) },
+		"one late request fails":       func(e *timeline) { e.pastBound()[0].Failed++ },
+		"the name goes with the pod":   func(e *timeline) { lastLookup(e).Result = noSuchName },
+	} {
+		r.RefutedWhen(what, func(trial *timeline) {
+			calm(trial)
+			doctor(trial)
+		})
+	}
 	for what, doctor := range map[string]func(*timeline){
 		"a late answer is slow":    func(e *timeline) { e.pastBound()[0].Slow++ },
-		"the load is too light":    func(e *timeline) { from(e, e.GoneAt+30, second{Peer: perSecond / 2}) },
+		"DNS is silent":            func(e *timeline) { lastLookup(e).Result = lookupFailed },
+		"nothing was looked up":    func(e *timeline) { e.Lookups = nil },
+		"the load is too light":    func(e *timeline) { from(e, e.LateFrom, second{Peer: perSecond / 2}) },
 		"the load ends early":      func(e *timeline) { e.Seconds = e.Seconds[:len(e.Seconds)-judgedSeconds/2] },
 		"the local pod was unused": func(e *timeline) { from(e, 0, second{Peer: perSecond}) },
 		"the load comes in bursts": func(e *timeline) {
@@ -78,19 +104,19 @@ func TestFailsOver(t *testing.T) {
 			}
 		},
 		"the cluster is too busy to delete a pod": func(e *timeline) {
-			e.GoneAt += 20
-			e.Seconds = append(e.Seconds, make([]second, 20)...)
+			e.GoneAt += goesWithin.Seconds()
 			from(e, e.DeletedAt, second{Failed: perSecond})
 		},
-		"the pod was slow to go, and the peer took as long": func(e *timeline) {
-			e.GoneAt += 10
-			for range 10 {
-				e.Seconds = append(e.Seconds, second{Peer: perSecond})
-			}
-			e.Seconds[int(e.DeletedAt)+35].Failed++
+		"the link to the peer fails for a moment": func(e *timeline) {
+			last := len(e.Seconds) - 1
+			e.Seconds[last].Failed, e.PeerOnly[last-1].Failed = 1, 1
 		},
+		"requests fail until the name is looked up again": func(e *timeline) { e.Seconds[int(e.LateFrom)-1].Failed++ },
 	} {
-		r.InconclusiveWhen(what, func(trial, _ *timeline) { doctor(trial) })
+		r.InconclusiveWhen(what, func(trial, _ *timeline) {
+			calm(trial)
+			doctor(trial)
+		})
 	}
 	r.InconclusiveWhen("the control outlives its pod", func(_, control *timeline) { control.pastBound()[0].Here++ })
 }

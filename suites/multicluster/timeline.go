@@ -35,9 +35,20 @@ func (s second) sent() int { return s.Here + s.Peer + s.Slow + s.Failed }
 // timeline is the load on one Service. Times are in seconds from its start.
 type timeline struct {
 	// The local pod was deleted after DeletedAt, and had gone before GoneAt.
-	DeletedAt float64  `json:"deletedAt"`
-	GoneAt    float64  `json:"goneAt"`
-	Seconds   []second `json:"seconds"`
+	DeletedAt float64 `json:"deletedAt"`
+	GoneAt    float64 `json:"goneAt"`
+	// From LateFrom on, the bound has passed since GoneAt, and the name has been looked up again since then.
+	LateFrom float64    `json:"lateFrom"`
+	Lookups  []lookupAt `json:"lookups"`
+	Seconds  []second   `json:"seconds"`
+	// PeerOnly is the same load on a Service that only the peer exports. It shows that the peer was within reach.
+	PeerOnly []second `json:"peerOnly,omitempty"`
+}
+
+// lookupAt is a lookup of the Service's name, which began no earlier than At.
+type lookupAt struct {
+	At     float64 `json:"at"`
+	Result lookup  `json:"result"`
 }
 
 // secondsOf sorts one Service's requests into the whole seconds before end. here and peer are the servers' names.
@@ -76,8 +87,28 @@ func (t timeline) beforeLoss() []second { return t.Seconds[:t.index(t.DeletedAt)
 func (t timeline) sinceLoss() []second { return t.Seconds[t.index(t.DeletedAt):] }
 
 // pastBound are the seconds that are too late by any account of when the pod was lost.
-func (t timeline) pastBound() []second {
-	return t.Seconds[t.index(math.Ceil(t.GoneAt+failsOverWithin.Seconds())):]
+func (t timeline) pastBound() []second { return t.Seconds[t.index(math.Ceil(t.LateFrom)):] }
+
+// lookupsAfterBound counts them by result, for a loss at that moment.
+func (t timeline) lookupsAfterBound(loss float64) map[lookup]int {
+	results := map[lookup]int{}
+	for _, l := range t.Lookups {
+		if l.At >= loss+failsOverWithin.Seconds() {
+			results[l.Result]++
+		}
+	}
+	return results
+}
+
+// failedWhilePeerWasWell counts the late failures around which the peer answered all its own requests.
+func (t timeline) failedWhilePeerWasWell() (failed int) {
+	for at := t.index(math.Ceil(t.LateFrom)); at < min(len(t.Seconds), len(t.PeerOnly)); at++ {
+		around := sum(t.PeerOnly[max(0, at-1):min(at+2, len(t.PeerOnly))])
+		if around.Peer > 0 && around.Peer == around.sent() {
+			failed += t.Seconds[at].Failed
+		}
+	}
+	return failed
 }
 
 // outage is from the deletion until the peer answers every request. It errs on the long side.
@@ -112,13 +143,21 @@ func (t timeline) isLoadedAsDesigned() (bool, error) {
 }
 
 func (t timeline) failsOver() (bool, error) {
+	lookups := t.lookupsAfterBound(t.DeletedAt)
+	alwaysResolves := len(lookups) == 1 && lookups[hasAddress] > 0
 	switch {
-	case t.outage() <= failsOverWithin.Seconds():
+	case alwaysResolves && t.outage() <= failsOverWithin.Seconds():
 		return true, nil
-	case sum(t.pastBound()).Failed > 0 && t.GoneAt-t.DeletedAt <= goesWithin.Seconds():
+	case t.GoneAt-t.DeletedAt > goesWithin.Seconds():
+		return false, fmt.Errorf("the pod took %.0f s to go, so the cluster may be too busy", t.GoneAt-t.DeletedAt)
+	case t.lookupsAfterBound(t.GoneAt)[noSuchName] > 0 && sum(t.PeerOnly).Peer == sum(t.PeerOnly).sent():
+		return false, nil
+	case !alwaysResolves:
+		return false, errors.New("the name did not always resolve after the bound")
+	case t.failedWhilePeerWasWell() > 0:
 		return false, nil
 	default:
-		return false, fmt.Errorf("requests were lost or slow for %.0f s, but a busy node may be why; "+
-			"the pod took %.0f s to go", t.outage(), t.GoneAt-t.DeletedAt)
+		return false, fmt.Errorf("requests were lost or slow for %.0f s, but a busy node, the time that a lookup takes "+
+			"or the link to the peer may be why", t.outage())
 	}
 }

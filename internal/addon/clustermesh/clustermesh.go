@@ -3,11 +3,12 @@
 package clustermesh
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"encoding/base64"
 	"errors"
-	"fmt"
+	"text/template"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,18 +18,22 @@ import (
 	"github.com/haruspex/haruspex/internal/addon/cilium"
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/images"
-	"github.com/haruspex/haruspex/reports"
 )
 
 // The clusters' names in the mesh. The first is the one that the add-on cilium gives.
 const homeName, peerName = "home", "peer"
 
-var (
-	//go:embed values.yaml
-	valuesTemplate string
-	//go:embed join.sh
-	joinScript string
-)
+//go:embed values.yaml.tmpl
+var valuesText string
+
+var valuesTemplate = template.Must(template.New("values").Parse(valuesText))
+
+// member fills in that template.
+type member struct {
+	Address, OtherName, OtherAddress string
+	// Certificate and Key are those of the authority, in base64.
+	Certificate, Key string
+}
 
 // AddOn is Cilium's chart again, with the mesh turned on. Install it on a cluster first, and then on its peer.
 var AddOn = addon.AddOn{
@@ -69,43 +74,43 @@ func ownValues(ctx context.Context, c *cluster.Cluster) (chartutil.Values, error
 	return own, err
 }
 
-// pairOf returns the first cluster of the two, and the one that c is not.
-func pairOf(c *cluster.Cluster) (home, other *cluster.Cluster, err error) {
+// otherThan returns a cluster's peer, or the cluster whose peer it is.
+func otherThan(c *cluster.Cluster) (other *cluster.Cluster, err error) {
 	if c.PeerOf == "" {
 		if other, err = c.Peer(); other == nil && err == nil {
 			err = errors.New("the cluster has no peer")
 		}
-		return c, other, err
+		return other, err
 	}
-	if home, err = cluster.Find(c.PeerOf); err != nil {
-		return nil, nil, err
+	if other, err = cluster.Find(c.PeerOf); err == nil {
+		other.Engine = c.Engine
 	}
-	home.Engine = c.Engine
-	return home, home, nil
+	return other, err
 }
 
 func values(ctx context.Context, c *cluster.Cluster) (chartutil.Values, error) {
-	home, other, err := pairOf(c)
+	other, err := otherThan(c)
 	if err != nil {
 		return nil, err
 	}
-	otherName := homeName
-	if c == home {
-		otherName = peerName
+	home, m := c, member{OtherName: peerName}
+	if c.PeerOf != "" {
+		home, m.OtherName = other, homeName
 	}
-	ownAddress, err := c.Address(ctx)
-	if err != nil {
+	if m.Address, err = c.Address(ctx); err != nil {
 		return nil, err
 	}
-	otherAddress, err := other.Address(ctx)
-	if err != nil {
+	if m.OtherAddress, err = other.Address(ctx); err != nil {
 		return nil, err
 	}
-	certificate, key, err := authority(ctx, home)
-	if err != nil {
+	if m.Certificate, m.Key, err = authority(ctx, home); err != nil {
 		return nil, err
 	}
-	mesh, err := chartutil.ReadValues(fmt.Appendf(nil, valuesTemplate, otherName, otherAddress, ownAddress, certificate, key))
+	var text bytes.Buffer
+	if err := valuesTemplate.Execute(&text, m); err != nil {
+		return nil, err
+	}
+	mesh, err := chartutil.ReadValues(text.Bytes())
 	if err != nil {
 		return nil, err
 	}
@@ -128,37 +133,4 @@ func authority(ctx context.Context, home *cluster.Cluster) (certificate, key str
 	}
 	encode := base64.StdEncoding.EncodeToString
 	return encode(secret.Data["ca.crt"]), encode(secret.Data["ca.key"]), nil
-}
-
-var joined = reports.Adjustment{
-	Name:   "peer-cluster",
-	Reason: "The multicluster claims need two clusters.",
-	Change: "A cluster of one node shares the nodes' network. Each cluster has a route to the other's pods, " +
-		"and its DNS serves clusterset.local.",
-}
-
-func join(ctx context.Context, c *cluster.Cluster) ([]reports.Adjustment, error) {
-	home, other, err := pairOf(c)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.RouteTo(ctx, other); err != nil {
-		return nil, err
-	}
-	if err := runScript(ctx, c, "prepare"); err != nil {
-		return nil, err
-	}
-	if c != home { // a mesh of ours that is not up must not refute a claim
-		for _, member := range []*cluster.Cluster{home, c} {
-			if err := runScript(ctx, member, "await_connection"); err != nil {
-				return nil, fmt.Errorf("waiting for the agents of %s to connect to the other cluster: %w", member.Name, err)
-			}
-		}
-	}
-	return []reports.Adjustment{joined}, nil
-}
-
-func runScript(ctx context.Context, c *cluster.Cluster, function string) error {
-	_, err := c.RunOnControlPlane(ctx, nil, joinScript, function)
-	return err
 }

@@ -38,6 +38,9 @@ func setUpOf(r *reports.Report) setUp {
 	for _, adjustment := range e.Adjustments {
 		s.installed = append(s.installed, "adjustment "+adjustment.Name)
 	}
+	if peer := r.Target.Peer; peer != nil && r.Target.Foreign != nil { // a peer of ours is new in each run
+		s.installed = append(s.installed, "peer "+peer.Cluster+" "+peer.KubeSystemUID)
+	}
 	for _, c := range r.Claims {
 		s.claims = append(s.claims, c.ID)
 	}

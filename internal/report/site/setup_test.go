@@ -17,3 +17,13 @@ func TestARedactedFileIsNotTakenForAnother(t *testing.T) {
 	NewWithT(t).Expect(checking("path-1", 1).matches(checking("path-1", 2))).To(BeFalse())
 	NewWithT(t).Expect(checking("-", 1).matches(checking("-", 2))).To(BeTrue())
 }
+
+func TestARunWithAnotherPeerIsAnotherSetUp(t *testing.T) {
+	with := func(peer string) setUp {
+		target := reports.Target{Foreign: &reports.Foreign{}, Peer: &reports.Peer{Cluster: peer}}
+		return setUpOf(&reports.Report{Target: target})
+	}
+	if !with("west").matches(with("west")) || with("west").matches(with("north")) {
+		t.Error("two runs must match if, and only if, they had the same peer")
+	}
+}

@@ -123,9 +123,7 @@ func TestThePeerIsCleanedUpEvenIfTheFirstClusterCannotBe(t *testing.T) {
 
 func TestAPeerOnWhichNothingWasMadeIsNotAsked(t *testing.T) {
 	terms, _ := serve(t)
-	peerTerms, peer := serve(t)
-	peerTerms.IsPeer = true
-	peer.forbids.Store(true)
+	peerTerms := &session.Existing{Kubeconfig: filepath.Join(t.TempDir(), "absent"), IsPeer: true}
 	entry := enter(t, ledger.Record{Existing: terms, Peer: peerTerms, Sessions: []string{runID}})
 	createPod(t, entry, terms)
 	entry.Leave()

@@ -34,19 +34,23 @@ func newPeerLab(ctx context.Context, s session.Session, namespace string) *lab.L
 }
 
 func makePeerNamespace(ctx context.Context, client kubernetes.Interface, peer session.Session, name string) error {
-	namespaces := client.CoreV1().Namespaces()
+	var creation error
 	lab.Undo(func(ctx context.Context) {
-		if err := namespaces.Delete(ctx, name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		if apierrors.IsAlreadyExists(creation) { // it is not the run's
+			return
+		}
+		if err := client.CoreV1().Namespaces().Delete(ctx, name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 			lab.Check(err, "deleting the namespace on the peer cluster")
 		}
 	})
 	if peer.Existing != nil {
-		_, err := existing.MakeNamespace(ctx, client, peer, name, nil)
-		return err
+		_, creation = existing.MakeNamespace(ctx, client, peer, name, nil)
+		return creation
 	}
 	meta := metav1.ObjectMeta{Name: name, Labels: map[string]string{session.RunLabel: peer.RunID}}
-	if _, err := namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: meta}, metav1.CreateOptions{}); err != nil {
-		return err
+	_, creation = client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: meta}, metav1.CreateOptions{})
+	if creation != nil {
+		return creation
 	}
 	return framework.WaitForDefaultServiceAccountInNamespace(ctx, client, name)
 }

@@ -25,6 +25,9 @@ func (p *Provider) newPeer() (*Provider, error) {
 	named := own
 	named.Kubeconfig, named.Context = cmp.Or(own.PeerKubeconfig, own.Kubeconfig), own.PeerContext
 	named.InCluster, named.Name, named.PeerKubeconfig, named.PeerContext = false, "", "", ""
+	if own.Name != "" { // the user keeps the names of contexts out of the report
+		named.Name = own.Name + "-peer"
+	}
 	if named.Kubeconfig == "" {
 		return nil, errors.New("with --in-cluster, --peer-context needs --peer-kubeconfig")
 	}

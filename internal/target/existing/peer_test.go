@@ -81,3 +81,17 @@ func TestTooFewRightsOnThePeerAreSaidToBeThere(t *testing.T) {
 	_, finding, err := cluster.Obstacle(t.Context(), needsPeer)
 	g.Expect(finding, err).To(HavePrefix("on the peer cluster, this user may not create/list/delete services"))
 }
+
+func TestClusterNameAlsoHidesThePeersContext(t *testing.T) {
+	t.Setenv("HARUSPEX_CACHE_DIR", t.TempDir())
+	g := NewWithT(t)
+	provider, err := existing.NewProvider(target.Options{Existing: target.ExistingOptions{
+		Kubeconfig: serve(t, healthy()), PeerKubeconfig: serve(t, healthyPeer()), Name: "shop",
+	}})
+	g.Expect(err).To(Succeed())
+	cluster, err := provider.ConnectReadOnly(t.Context())
+	g.Expect(err).To(Succeed())
+	g.Expect(cluster.ConnectPeer(t.Context(), needsPeer)).To(Succeed())
+	described, _ := cluster.Describe(nil)
+	g.Expect(described.Peer.Cluster).To(Equal("shop-peer"))
+}

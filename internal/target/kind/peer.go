@@ -8,12 +8,17 @@ import (
 	"github.com/haruspex/haruspex/internal/addon/clustermesh"
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/session"
+	"github.com/haruspex/haruspex/internal/target/doctor"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
 // joinPeer gives the cluster a peer, and joins the two. Like any add-on, that stays as long as the cluster does.
 func (t *Target) joinPeer(ctx context.Context) error {
 	created, err := t.Cluster.EnsurePeer(ctx, func(spec cluster.Spec) (created *cluster.Cluster, err error) {
+		room := doctor.Room{For: "the peer", Dir: spec.Engine.StorageDir, Bytes: doctor.RoomForNode + doctor.RoomForCilium}
+		if err := doctor.Disk(room).Err(); err != nil {
+			return nil, err
+		}
 		spec.Network = clustermesh.PeerNetwork(t.store)
 		err = t.store.Display.Step("create the cluster "+spec.Name, func(task *progress.Task) error {
 			created, err = cluster.Create(ctx, spec, task)
@@ -25,7 +30,8 @@ func (t *Target) joinPeer(ctx context.Context) error {
 		return err
 	}
 	for _, member := range []*cluster.Cluster{t.Cluster, created} {
-		install, err := addon.Installer{AddOns: addons.All, Cluster: member, Store: t.store}.Fetch(ctx, clustermesh.AddOn.Name)
+		installer := addon.Installer{AddOns: addons.All, Cluster: member, Store: t.store}
+		install, err := installer.Fetch(ctx, clustermesh.AddOn.Name)
 		if err != nil {
 			return err
 		}
