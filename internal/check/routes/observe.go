@@ -30,7 +30,7 @@ func newStandInExperiment(in *check.Input, loaded input) *standInExperiment {
 
 var readings = map[plan.Controller]string{
 	plan.Nginx:   "the Ingresses are read as ingress-nginx reads them, with its default settings",
-	plan.Traefik: "the Ingresses are read as Traefik reads them, but /api is no prefix of /apiary (strictPrefixMatching)",
+	plan.Traefik: "the Ingresses are read as Traefik reads them",
 	plan.Generic: "the Ingresses are read as the Ingress API defines them; --ingress-controller names a controller",
 }
 

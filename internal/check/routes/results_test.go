@@ -101,13 +101,17 @@ func TestNoBreakPassesBesideAnExcusedAnnotation(t *testing.T) {
 	}
 }
 
-func TestARightTranslationOfAPlainIngressPassesInEveryClass(t *testing.T) {
-	for _, class := range []string{"", "ingressClassName: nginx", "ingressClassName: traefik"} {
+func TestARightTranslationOfAPlainIngressPassesUnlessASettingDecides(t *testing.T) {
+	for class, wanted := range map[string]reports.Verdict{
+		"": reports.Proven, "ingressClassName: nginx": reports.Proven, "ingressClassName: traefik": reports.Inconclusive,
+	} {
 		e, err := load(t, func(ingress, gateway string) (string, string) {
 			plain := regexp.MustCompile(`.*proxy-body-size.*`).ReplaceAllString(ingress, "")
 			return strings.NewReplacer("ingressClassName: nginx", class, "Exact", "Prefix").Replace(plain), gateway
 		})
 		NewWithT(t).Expect(err).To(Succeed())
-		NewWithT(t).Expect(judge(e, func(*standin.Pair) {})).To(HaveField("Verdict", reports.Proven), class)
+		unchanged := func(*standin.Pair) {}
+		NewWithT(t).Expect(judge(e, unchanged).Verdict).To(Equal(wanted), class)
+		NewWithT(t).Expect(judge(e, unchanged, "default=strict-prefix-matching").Verdict).To(Equal(reports.Proven), class)
 	}
 }

@@ -18,6 +18,9 @@ const (
 	traefikPrefix   = "traefik.ingress.kubernetes.io/"
 	traefikMatcher  = traefikPrefix + "router.pathmatcher"
 	traefikPriority = traefikPrefix + "router.priority"
+
+	// strictPrefixMatching is the excuse for a setting of Traefik's that the objects do not show.
+	strictPrefixMatching = "default=strict-prefix-matching"
 )
 
 // ranked is a location and its precedence. The greater rank wins.
@@ -126,6 +129,8 @@ func (p *Plan) rankAsTraefik(in *ingress, path ingressPath) ranked {
 		pattern = path.path
 	case bare != "":
 		strictRule = fmt.Sprintf("(Path(%q) || PathPrefix(%q))", bare, bare+"/")
+		p.gap(StandIn, in.object, strictPrefixMatching,
+			"without strictPrefixMatching, Traefik takes /api for a prefix of /apiary; that setting was assumed")
 	}
 	if !p.compiles(in.object, pattern, path.path, path.host) {
 		return ranked{}

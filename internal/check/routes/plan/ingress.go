@@ -207,7 +207,7 @@ func (p *Plan) routeOnIngress(r incoming) (winner *Location, open doubts) {
 		if reflect.DeepEqual(location.Action, winner.Action) {
 			continue
 		}
-		excuse, why := "default=strict-prefix-matching", "with strictPrefixMatching, Traefik prefers another rule"
+		excuse, why := strictPrefixMatching, "with strictPrefixMatching, Traefik prefers another rule"
 		if isTie {
 			excuse, why = tieOn(winner.Host), "two rules match the same requests, and the files do not say which one wins"
 		}
