@@ -15,7 +15,8 @@ const oneClaim = " --focus ^multicluster/fails-over$"
 func (u *user) serveMember(file, uid string, servesAPI bool) {
 	answers := map[string]string{"GET /api/v1/namespaces/kube-system": `{"metadata": {"uid": "` + uid + `"}}`}
 	if servesAPI { // the older version alone
-		answers["GET /apis/multicluster.x-k8s.io/v1alpha1"] = `{"resources": [{"kind": "ServiceExport"}, {"kind": "ServiceImport"}]}`
+		answers["GET /apis/multicluster.x-k8s.io/v1alpha1"] = `{"resources": [
+			{"kind": "ServiceExport"}, {"kind": "ServiceImport"}]}`
 	}
 	u.serveClusterAs(file, answers, "6.8")
 }

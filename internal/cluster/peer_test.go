@@ -43,7 +43,7 @@ func TestARangeThatThePeerUsesIsRefused(t *testing.T) {
 		"{podSubnet: 10.0.0.0/8}":        MatchError(ContainSubstring("overlaps 10.0.0.0/8")),
 		"{serviceSubnet: 10.245.1.0/24}": MatchError(ContainSubstring("overlaps 10.245.1.0/24")),
 	} {
-		shape, err := parseShape([]byte("{kind: Cluster, apiVersion: kind.x-k8s.io/v1alpha4, networking: " + networking + "}"))
+		shape, err := parseShape([]byte("kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnetworking: " + networking))
 		NewWithT(t).Expect(err).To(Succeed())
 		NewWithT(t).Expect(shape.checkRoomForPeer()).To(outcome, networking)
 	}

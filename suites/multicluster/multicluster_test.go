@@ -53,7 +53,7 @@ func TestUnexportedIsUnreachable(t *testing.T) {
 		})
 		r.RefutedWhen("only the peer's pod saw it", func(s *sighting) { s.Namesake[round].Logged = 1 })
 		r.InconclusiveWhen("DNS is silent", func(trial, _ *sighting) { trial.PeerOnly[round].Lookup = lookupFailed })
-		r.InconclusiveWhen("this cluster's export did nothing", func(trial, _ *sighting) { trial.Namesake[round].Import = nil })
+		r.InconclusiveWhen("our own export did nothing", func(trial, _ *sighting) { trial.Namesake[round].Import = nil })
 	}
 	for i := range beforeAndAfter {
 		r.InconclusiveWhen("the mesh is down", func(_, control *sighting) { control.PeerOnly[i].Answered = 0 })

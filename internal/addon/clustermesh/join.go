@@ -42,7 +42,8 @@ func join(ctx context.Context, c *cluster.Cluster) ([]reports.Adjustment, error)
 		return nil, err
 	}
 	for _, agent := range list.Items {
-		if _, err := pods.Patch(ctx, agent.Name, types.MergePatchType, []byte(markJoined), metav1.PatchOptions{}); err != nil {
+		_, err := pods.Patch(ctx, agent.Name, types.MergePatchType, []byte(markJoined), metav1.PatchOptions{})
+		if err != nil {
 			return nil, err
 		}
 	}
