@@ -58,7 +58,8 @@ func TestAPeerOfTheUsersIsForeseen(t *testing.T) {
 	u.dryRun(0, "--kubeconfig k"+oneClaim).To(MatchRegexp(`would skip .*no peer cluster was named`))
 
 	u.serveMember("p", "two", true)
-	u.dryRun(0, both+oneClaim).To(And(MatchRegexp(`would use +the peer cluster`), MatchRegexp(`would try +multicluster/`)))
+	u.dryRun(0, both+oneClaim).To(And(
+		MatchRegexp(`would use +the peer cluster`), MatchRegexp(`would try +multicluster/`)))
 	u.doctor(0, both+oneClaim).To(MatchRegexp(`"check": "peer"`))
 
 	u.serveMember("p", "two", false)

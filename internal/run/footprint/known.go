@@ -110,7 +110,8 @@ func knownOfKind(provider *kind.Provider) (knownCluster, error) {
 		})
 	}
 	client, err := kubernetes.NewForConfig(&rest.Config{Transport: api, QPS: -1})
-	return knownCluster{client: client, installs: provider.Installs, scenarios: []scenario{{node: api.nodes.Items[0]}}}, err
+	scenarios := []scenario{{node: api.nodes.Items[0]}}
+	return knownCluster{client: client, installs: provider.Installs, scenarios: scenarios}, err
 }
 
 // plannedAPI answers in place of that cluster's API server. No request leaves the process.
