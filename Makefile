@@ -14,7 +14,7 @@ ARGS ?=
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-multicluster e2e-vm selftest integration gpu-probe gpu-cluster record clean help
+.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-multicluster e2e-vm selftest integration gpu-probe gpu-cluster record clean help libcuda
 .NOTPARALLEL:
 
 conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
@@ -71,6 +71,9 @@ integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, th
 # The checks are measured with no engine, so nothing is installed for them alone.
 bench: $(if $(filter-out checks,$(or $(value ARGS),all)),setup,build) ## Measure the product against its targets, or some of them: make bench ARGS='core ready'
 	go run ./hack/tools/bench $(HARUSPEX) $(value ARGS)
+
+libcuda: ## Compile the GPU emulator's library again, after a change to its source
+	hack/libcuda.sh
 
 gpu-probe: ## Try this host's first GPU, with no cluster
 	go build -o bin/gpuprobe ./fixtures/gpuprobe

@@ -12,7 +12,7 @@ import (
 //go:embed go.mod go.sum fixtures/probe/*.go fixtures/ids/*.go fixtures/csi/*.go
 //go:embed fixtures/meter/*.go fixtures/witness/*.go fixtures/internal/*/*.go
 //go:embed fixtures/gpuprobe/*.go fixtures/gpuprobe/*.ptx fixtures/gpuemulator/*.go
-//go:embed fixtures/libcuda/*.c fixtures/serving/*.go
+//go:embed fixtures/gpuemulator/*.so fixtures/serving/*.go
 //go:embed framework/probe/*.go internal/protocol/*/*.go
 //go:embed internal/timescale/*.go
 var podPrograms embed.FS

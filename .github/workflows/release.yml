@@ -13,7 +13,6 @@ jobs:
         with: {persist-credentials: false, fetch-depth: 0}
       - uses: actions/setup-go@v6
         with: {go-version-file: go.mod, cache: false}
-      - run: sudo apt-get update && sudo apt-get install --yes gcc-aarch64-linux-gnu
       # Ubuntu's default keeps Chromium from starting its sandbox, for the test of report.html.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test e2e-install

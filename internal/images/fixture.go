@@ -2,13 +2,10 @@ package images
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -17,7 +14,6 @@ import (
 	"github.com/haruspex/haruspex"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/host/cache"
-	"github.com/haruspex/haruspex/internal/host/command"
 	"github.com/haruspex/haruspex/internal/protocol/workload"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
@@ -31,19 +27,11 @@ type Fixture struct {
 	Name, Title string
 	// Programs are folders of fixtures. The first is the entrypoint.
 	Programs []string
-	Library  *Library
 	// WithLibc adds a C library and /tmp, for programs that load shared libraries.
 	WithLibc bool
 
 	// env and secondEnv are as in blueprint.
 	env, secondEnv []string
-}
-
-// Library is a shared library at the root of an image.
-type Library struct {
-	Name string
-	// Source is the path of its one C file in this module.
-	Source string
 }
 
 // ProbeImage is the image that the pods of claims run, unless they ask for another.
@@ -86,9 +74,6 @@ func (f *Fixture) blueprint(ctx context.Context, s *Store, bin string) (plan blu
 	}
 	for _, name := range f.Programs {
 		plan.entries = append(plan.entries, program(name, filepath.Join(bin, name)))
-	}
-	if f.Library != nil {
-		plan.entries = append(plan.entries, program(f.Library.Name, filepath.Join(bin, f.Library.Name)))
 	}
 	if f.WithLibc {
 		plan.entries = append(plan.entries, folder("tmp", 0o777))
@@ -142,24 +127,5 @@ func (s *Store) compile(ctx context.Context, f *Fixture, bin, scratch string, ta
 	if err := unpackModule(haruspex.PodPrograms(), source); err != nil {
 		return err
 	}
-	if f.Library != nil {
-		if err := s.compileLibrary(ctx, f, source, bin); err != nil {
-			return err
-		}
-	}
 	return s.goBuild(ctx, source, bin, false, task, args...)
-}
-
-// compileLibrary links against no C library, so the result loads with whichever one a pod has.
-func (s *Store) compileLibrary(ctx context.Context, f *Fixture, source, bin string) error {
-	compiler := strings.Fields(os.Getenv("CC"))
-	if len(compiler) == 0 {
-		if _, err := exec.LookPath("gcc"); err != nil || runtime.GOOS != "linux" || runtime.GOARCH != s.Arch {
-			return fmt.Errorf("%s needs a C compiler for Linux on %s; install gcc, or name one in CC", f.Title, s.Arch)
-		}
-		compiler = []string{"gcc"}
-	}
-	_, err := command.New(append(compiler, "-O2", "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector",
-		"-Wl,-Bsymbolic", "-o", filepath.Join(bin, f.Library.Name), filepath.Join(source, f.Library.Source))...).Run(ctx)
-	return err
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
-// kit is what a run that pulls its images would need Go or a C compiler for: the programs for pods, and the add-ons'
-// manifests. The file is empty, and `make dist` compiles another in its place. Its folders have the names of cache
-// keys, so no stale one is used.
+// kit is what a run that pulls its images would need Go for: the programs for pods, and the add-ons' manifests. The
+// file is empty, and `make dist` compiles another in its place. Its folders have the names of cache keys, so no stale
+// one is used.
 //
 //go:embed kit.zip
 var kit string

@@ -12,9 +12,7 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/haruspex/haruspex/internal/addon/addons"
@@ -111,9 +109,6 @@ func (r release) kitOverlay(ctx context.Context) (string, error) {
 	if _, err := os.Stat(overlay); err == nil {
 		return overlay, nil
 	}
-	if err := r.chooseCompiler(); err != nil {
-		return "", err
-	}
 	kit, err := addons.All.Kit(ctx, &r.store)
 	if err != nil {
 		return "", err
@@ -134,24 +129,4 @@ func (r release) kitOverlay(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return overlay, os.WriteFile(overlay, encoded, 0o644)
-}
-
-// chooseCompiler is for the emulated GPUs' library.
-func (r release) chooseCompiler() error {
-	if r.store.Arch == runtime.GOARCH {
-		return os.Unsetenv("CC")
-	}
-	var target string
-	switch r.store.Arch {
-	case "amd64":
-		target = "x86_64-linux-gnu"
-	case "arm64":
-		target = "aarch64-linux-gnu"
-	default:
-		return fmt.Errorf("no C compiler is known for %s", r.store.Arch)
-	}
-	if _, err := exec.LookPath(target + "-gcc"); err != nil {
-		return fmt.Errorf("%w; install gcc-%s", err, strings.ReplaceAll(target, "_", "-"))
-	}
-	return os.Setenv("CC", target+"-gcc")
 }

@@ -37,7 +37,6 @@ var Emulator = &images.Fixture{
 	Name:     "gpu-emulator",
 	Title:    "the GPU emulator",
 	Programs: []string{"gpuemulator"},
-	Library:  &images.Library{Name: emulator.Library, Source: "fixtures/libcuda/libcuda.c"},
 }
 
 // refuseRealGPUs keeps the emulator from taking over a resource name that a real plugin has.
