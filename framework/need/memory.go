@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/haruspex/haruspex/internal/host"
+	"github.com/haruspex/haruspex/internal/host/engine"
 )
 
 // Memory is room for a claim whose pods may take that many MiB together. lower says how to ask for less.
@@ -13,9 +13,9 @@ func Memory(mebibytes func() int64, lower string) Need {
 		// Its pods request far less, and could crowd out a node's real ones.
 		Name: "memory", Consent: Intrusive, Rights: []Right{ToReadNodes},
 		// A kind node reports the whole host's memory as its own, however much of that is taken.
-		Preflight: func() error {
-			if available, known := host.AvailableMemory(); known && available>>20 < mebibytes() {
-				return fmt.Errorf("it may take %d MiB of memory, and this host has %d MiB available; %s",
+		Preflight: func(ctx context.Context) error {
+			if available, known := engine.AvailableMemory(ctx); known && available>>20 < mebibytes() {
+				return fmt.Errorf("it may take %d MiB of memory, and the nodes' host has %d MiB available; %s",
 					mebibytes(), available>>20, lower)
 			}
 			return nil

@@ -28,7 +28,7 @@ type Need struct {
 	// before Consent and Rights, so that a user need not grant those for a claim that does not apply.
 	Applies func(ctx context.Context, client kubernetes.Interface) (*Missing, error)
 	// Preflight, if set, is called before there is a cluster. An error is the user's to fix, and nothing runs.
-	Preflight func() error
+	Preflight func(ctx context.Context) error
 	// AddOn, if set, is installed on a cluster that Haruspex created, unless Wanted is set and returns false.
 	// Only the add-ons of this module's own needs exist.
 	AddOn  string

@@ -27,8 +27,8 @@ type AddOn struct {
 	// Module is the Go module that Files pins.
 	Module  string
 	Compile images.Compile
-	// HostPatch returns the change that Module's source needs to work on this host, or nil.
-	HostPatch func() *images.Patch
+	// HostPatch returns the change that Module's source needs to work on the cluster's host, or nil.
+	HostPatch func(*cluster.Cluster) *images.Patch
 	// Programs are those of Module that run in pods. Each has an image of its own.
 	Programs []images.Program
 	// NodePrograms are those of Module that go into every node, from the name that Go gives each to its name there.

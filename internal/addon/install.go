@@ -43,7 +43,7 @@ func (i Installer) Fetch(ctx context.Context, name string) (install func() error
 	}
 	source := a.component()
 	if a.HostPatch != nil {
-		source.Patch = a.HostPatch()
+		source.Patch = a.HostPatch(i.Cluster)
 	}
 	fetched, err := a.fetch(ctx, i.Store, source)
 	if err != nil {

@@ -92,10 +92,10 @@ func TestAClaimInALaneIsNotTriedOnEachNode(t *testing.T) {
 
 func TestPreflightNamesTheClaimThatTheHostRulesOut(t *testing.T) {
 	g := NewWithT(t)
-	met := &Claim{ID: "a/one", Needs: []need.Need{{}, {Preflight: func() error { return nil }}}}
-	unmet := &Claim{ID: "a/two", Needs: []need.Need{{Preflight: func() error { return errors.New("no GPU") }}}}
-	g.Expect(Preflight([]*Claim{met})).To(Succeed())
-	g.Expect(Preflight([]*Claim{met, unmet})).To(MatchError("a/two: no GPU"))
+	met := &Claim{ID: "a/one", Needs: []need.Need{{}, {Preflight: func(context.Context) error { return nil }}}}
+	unmet := &Claim{ID: "a/two", Needs: []need.Need{{Preflight: func(context.Context) error { return errors.New("no GPU") }}}}
+	g.Expect(Preflight(t.Context(), []*Claim{met})).To(Succeed())
+	g.Expect(Preflight(t.Context(), []*Claim{met, unmet})).To(MatchError("a/two: no GPU"))
 }
 
 func TestASabotageKnowsWhichClaimsMustNoticeIt(t *testing.T) {

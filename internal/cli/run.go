@@ -31,7 +31,7 @@ func runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		provider, err := options.provider(chosen.Claims)
+		provider, err := options.provider(ctx, chosen.Claims)
 		if err != nil {
 			return exit.With(exit.Usage, err)
 		}
@@ -44,13 +44,13 @@ func runCommand() *cobra.Command {
 }
 
 // provider also refuses what this kind of cluster cannot do.
-func (o *runOptions) provider(claims []*catalog.Claim) (target.Provider, error) {
+func (o *runOptions) provider(ctx context.Context, claims []*catalog.Claim) (target.Provider, error) {
 	provider, err := o.Provider()
 	if err != nil {
 		return nil, err
 	}
 	if !o.Cluster.Existing.IsNamed() {
-		if err := catalog.Preflight(claims); err != nil {
+		if err := catalog.Preflight(ctx, claims); err != nil {
 			return nil, err
 		}
 		if o.clusterReport != "" {

@@ -46,7 +46,7 @@ Exits 0 if every sabotage is caught, 1 if one is missed, and 3 if the test could
 			if unrelated == 0 {
 				claims = selftest.Claims(cases)
 			}
-			if err := catalog.Preflight(claims); err != nil {
+			if err := catalog.Preflight(ctx, claims); err != nil {
 				return exit.With(exit.Usage, err)
 			}
 			provider, err := options.Provider()

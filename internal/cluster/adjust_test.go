@@ -1,50 +1,49 @@
 package cluster
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
-	"github.com/haruspex/haruspex/internal/host"
+	"github.com/haruspex/haruspex/internal/host/command"
 )
 
-func adjusted(t *testing.T, cgroupMode string, facts host.Facts) (names []string, patches []string, dropIn string) {
+func adjusted(t *testing.T, cgroupMode string) (names []string, patches []string, dropIn string) {
 	t.Helper()
 	g := NewWithT(t)
 	shape, err := LoadShape("")
 	g.Expect(err).To(Succeed())
 	c := &Cluster{Name: "c", dir: t.TempDir()}
-	config, err := c.adjust(shape, adjustmentsFor(cgroupMode, facts))
+	config, err := c.adjust(shape, adjustmentsFor(cgroupMode))
 	g.Expect(err).To(Succeed())
 	for _, node := range config.Nodes {
-		g.Expect(node.ExtraMounts).To(HaveEach(HaveField("HostPath", BeARegularFile())))
+		g.Expect(node.ExtraMounts).To(BeEmpty(), "the engine may not see our files")
 	}
 	for _, adjustment := range c.Adjustments {
 		names = append(names, adjustment.Name)
 	}
-	content, _ := os.ReadFile(filepath.Join(c.dir, "node", "containerd.conf"))
-	return names, config.KubeadmConfigPatches, string(content)
+	dropIn, err = command.New("tar", "-xOf", c.nodeFiles(), containerdDropIns[1:]+"/haruspex.conf").Run(t.Context())
+	g.Expect(err).To(Succeed())
+	return names, config.KubeadmConfigPatches, dropIn
 }
 
 func TestAnOrdinaryHostGetsOnlyWhatEveryHostNeeds(t *testing.T) {
 	g := NewWithT(t)
-	names, patches, dropIn := adjusted(t, "v2", host.Facts{})
+	names, patches, dropIn := adjusted(t, "v2")
 	g.Expect(names).To(Equal([]string{
 		"closed-network", "gvisor-handler", "pod-network", "masked-kernel-settings", "uncovered-proc-and-sysfs",
 	}))
 	g.Expect(patches).To(BeEmpty())
 	g.Expect(dropIn).
-		To(HaveSuffix("boot.sh firewall gvisor_handler masquerade mask_kernel_settings uncovered_mounts hooks\n"))
+		To(HaveSuffix("boot.sh firewall gvisor_handler masquerade mask_kernel_settings uncovered_mounts hooks"))
 }
 
 func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {
 	g := NewWithT(t)
-	names, patches, dropIn := adjusted(t, "v1", host.Facts{CannotRaiseLimits: true, MaxOpenFiles: 20000})
-	g.Expect(names).To(ContainElements("cgroup-v1", "no-raised-limits"))
+	names, patches, dropIn := adjusted(t, "v1")
+	g.Expect(names).To(ContainElement("cgroup-v1"))
 	g.Expect(patches).To(ConsistOf(ContainSubstring("failCgroupV1: false")))
-	g.Expect(dropIn).To(And(ContainSubstring(" keep_oom_scores hooks\n"), ContainSubstring("LimitNOFILE=20000\n")))
+	g.Expect(dropIn).To(HaveSuffix(" cgroupfs_driver hooks"))
 }
 
 func TestTheUpstreamLeavesTheCorefile(t *testing.T) {

@@ -49,6 +49,8 @@ type Cluster struct {
 	CreatedBy string `json:"createdBy,omitempty"`
 	// PeerOf names the cluster whose network this one is on, and with which it is deleted.
 	PeerOf string `json:"peerOf,omitempty"`
+	// EngineHost is the engine's Host when the cluster was created.
+	EngineHost string `json:"engineHost,omitempty"`
 	// Ready is set once creation has finished.
 	Ready       bool                 `json:"ready"`
 	NodeImage   reports.Image        `json:"nodeImage"`

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/host/engine"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/session/ledger"
@@ -66,6 +65,7 @@ func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
 		Name:        spec.Name,
 		Engine:      spec.Engine,
 		EngineName:  spec.Engine.Name,
+		EngineHost:  spec.Engine.Host,
 		dir:         filepath.Join(parent, spec.Name),
 		PodNetwork:  spec.networkName(),
 		PeerOf:      spec.PeerOf,
@@ -91,7 +91,7 @@ func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
 }
 
 func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) error {
-	config, err := c.adjust(spec.Shape, withNetwork(spec.Network, adjustmentsFor(c.Engine.CgroupMode, host.Inspect())))
+	config, err := c.adjust(spec.Shape, withNetwork(spec.Network, adjustmentsFor(c.Engine.CgroupMode)))
 	if err != nil {
 		return err
 	}
@@ -112,6 +112,8 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 			return c.loadDuring(ctx, spec.Preload, func(ctx context.Context) error { return c.connectPods(ctx, spec) })
 		}
 		steps = append(steps,
+			step{"reading the nodes' limits", c.recordLimits},
+			step{"reaching the API server", c.reachAPIServer},
 			step{"connecting the pods", connect},
 			step{"waiting for the nodes and DNS", c.waitUntilReady})
 	}

@@ -36,6 +36,9 @@ func (c *Cluster) Delete(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(deleteWithin))
 	defer cancel()
+	if err := c.checkSameEngine(ctx); err != nil {
+		return err
+	}
 	attempts := 0
 	err = poll(ctx, func() (bool, error) {
 		err := c.removeFromEngine(ctx)

@@ -48,14 +48,12 @@ func (c *Cluster) runKind(ctx context.Context, config *v1alpha4.Cluster, image s
 		"KIND_EXPERIMENTAL_DOCKER_NETWORK=" + c.network(),
 		"KIND_EXPERIMENTAL_PODMAN_NETWORK=" + c.network(),
 		"KIND_CLUSTER_NAME=",
-		// kind hands these to the nodes, which cannot reach a proxy.
-		"HTTP_PROXY=", "HTTPS_PROXY=", "http_proxy=", "https_proxy=",
 	}, c.Engine.Env...)
-	patient, err := c.patientEngine()
+	wrapped, err := c.wrapEngine()
 	if err != nil {
 		return err
 	}
-	child, err := command.StartSelf([]string{KindCommand, c.Name}, append(env, patient...), func(line string) {
+	child, err := command.StartSelf([]string{KindCommand, c.Name}, append(env, wrapped...), func(line string) {
 		if step, found := strings.CutPrefix(line, " • "); found {
 			task.Detail(strings.ToLower(strings.TrimRightFunc(step, func(r rune) bool { return !unicode.IsLetter(r) })))
 		}
@@ -96,6 +94,9 @@ func (c *Cluster) abandon(ctx context.Context, child *command.Child) {
 func RunKindHere(name string, stderr io.Writer) error {
 	c, err := Find(name)
 	if err != nil {
+		return err
+	}
+	if err := c.checkWrapper(); err != nil {
 		return err
 	}
 	provider := kind.ProviderWithDocker()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/haruspex/haruspex/internal/host/engine"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/protocol/canary"
 )
@@ -25,10 +26,11 @@ func (c *Cluster) StartOutside(
 	if err := c.loadIntoEngine(ctx, image); err != nil {
 		return "", err
 	}
-	if _, err := c.Engine.Run(ctx, "run", "--detach", "--name", name, "--label", outsideLabel+"="+c.Name,
+	run := append([]string{"run"}, engine.WithoutProxies()...)
+	if _, err := c.Engine.Run(ctx, append(run, "--detach", "--name", name, "--label", outsideLabel+"="+c.Name,
 		"--network", c.network(), "--pull=never", "--read-only", "--cap-drop=ALL",
 		"--env", fmt.Sprintf("%s=%d %d", canary.PortsVariable, port, port+1),
-		image.Tag, canary.Mode, name); err != nil {
+		image.Tag, canary.Mode, name)...); err != nil {
 		_ = c.remove(ctx, name) // there may be nothing to remove
 		return "", err
 	}

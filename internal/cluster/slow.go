@@ -2,12 +2,8 @@ package cluster
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"time"
 
-	"github.com/haruspex/haruspex/internal/host/command"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
 
@@ -54,30 +50,4 @@ func stretchedDeadlines() adjustment {
 			fmt.Sprintf("kubeadm's and etcd's time-outs, the control plane's liveness probes and leases, "+
 				"and the waits for a silent node or runtime are %g times as long.", timescale.Factor())),
 	}
-}
-
-// patientEngine returns environment for kind in which the engine's `run` returns only once the node has booted.
-// kind allows 30 s for that, counted from then, and has no setting for it.
-func (c *Cluster) patientEngine() ([]string, error) {
-	program, err := exec.LookPath(c.Engine.Name)
-	if err != nil || timescale.Factor() == 1 {
-		return nil, err
-	}
-	script := fmt.Sprintf(`#!/bin/sh
-[ "$1" = run ] || exec %[1]s "$@"
-node=$(%[1]s "$@") || exit
-echo "$node"
-for _ in $(seq %[2]d); do
-	%[1]s logs "$node" 2>&1 | grep -Eq %[3]s && break
-	sleep 2
-done
-`, command.Quote(program), timescale.Count(15), command.Quote(booted.String()))
-	dir := filepath.Join(c.dir, "bin")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	if err := os.WriteFile(filepath.Join(dir, c.Engine.Name), []byte(script), 0o700); err != nil {
-		return nil, err
-	}
-	return []string{"PATH=" + dir + ":" + os.Getenv("PATH")}, nil
 }

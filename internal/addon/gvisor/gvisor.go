@@ -12,7 +12,6 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon"
 	"github.com/haruspex/haruspex/internal/cluster"
-	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -32,8 +31,8 @@ var AddOn = addon.AddOn{
 }
 
 // keepOOMScore is for a host that does not let the shim lower its OOM score.
-func keepOOMScore() *images.Patch {
-	if !host.Inspect().CannotRaiseLimits {
+func keepOOMScore(c *cluster.Cluster) *images.Patch {
+	if !c.CannotRaiseLimits() {
 		return nil
 	}
 	return &images.Patch{

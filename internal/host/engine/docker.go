@@ -4,13 +4,20 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
+	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/haruspex/haruspex/internal/host/command"
 )
 
 type dockerInfo struct {
 	ServerVersion   string
 	ServerErrors    []string
+	Name            string
+	NCPU            int
+	MemTotal        int64
 	Architecture    string
 	KernelVersion   string
 	CgroupVersion   string
@@ -38,5 +45,17 @@ func (e *Engine) describeDocker(ctx context.Context) error {
 	e.Arch = strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(info.Architecture)
 	e.CgroupMode = "v" + info.CgroupVersion
 	e.Rootless = slices.Contains(info.SecurityOptions, "name=rootless")
+	e.CPUs, e.Memory = info.NCPU, info.MemTotal
+	endpoint := DockerEndpoint(ctx)
+	ownName, _ := os.Hostname()
+	// Docker Desktop, and a socket that is mounted into our container, look local but have another host name.
+	e.Elsewhere = runtime.GOOS != "linux" || info.Name != ownName || !strings.HasPrefix(endpoint, "unix:")
+	e.Host = hostOf(ctx, endpoint)
 	return nil
+}
+
+// DockerEndpoint is the daemon's address, from DOCKER_HOST or the current context. It is empty if the client fails.
+func DockerEndpoint(ctx context.Context) string {
+	endpoint, _ := command.New(Docker, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}").Run(ctx)
+	return endpoint
 }

@@ -27,9 +27,15 @@ const answerWithin = 30 * time.Second
 // Engine is a container engine that answered.
 type Engine struct {
 	Name, Version string
-	// Arch, Kernel and CgroupMode describe the machine that containers run on, which may be a virtual one.
+	// These describe the machine that containers run on. Memory is its total, in bytes.
 	Arch, Kernel, CgroupMode string
+	CPUs                     int
+	Memory                   int64
 	Rootless                 bool
+	// Elsewhere is set if that is a virtual machine, another host or another container. Our files say nothing of it.
+	Elsewhere bool
+	// Host is where we reach the ports that the engine publishes. It is empty if they appear on our own loopback.
+	Host string
 	// StorageDir is where images and volumes go.
 	StorageDir string
 	// Env must be in the environment of every call of the engine.

@@ -19,6 +19,10 @@ func onPath(t *testing.T, scripts map[string]string) {
 		NewWithT(t).Expect(os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script), 0o755)).To(Succeed())
 	}
 	t.Setenv("PATH", dir)
+	for _, name := range []string{HostVariable, "CONTAINER_HOST", "CONTAINER_CONNECTION", "CONTAINERS_CONF"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("HARUSPEX_ENGINE", "")
 	t.Setenv("HARUSPEX_STATE_DIR", t.TempDir())
 }
 
@@ -39,6 +43,7 @@ func TestDockerComesFirst(t *testing.T) {
 		Kernel:     "6.8.0",
 		CgroupMode: "v2",
 		Rootless:   true,
+		Elsewhere:  true,
 	}))
 	g.Expect(Detect(t.Context(), Podman)).To(HaveField("Version", "4.3.1"))
 }

@@ -18,6 +18,9 @@ import (
 type podmanInfo struct {
 	Host struct {
 		Arch, Kernel, CgroupVersion string
+		CPUs                        int
+		MemTotal                    int64
+		ServiceIsRemote             bool
 		Security                    struct{ Rootless bool }
 	}
 	Store   struct{ GraphRoot string }
@@ -25,7 +28,7 @@ type podmanInfo struct {
 }
 
 func (e *Engine) describePodman(ctx context.Context) error {
-	if runtime.GOOS == "linux" && os.Getenv("CONTAINERS_CONF") == "" {
+	if !PodmanIsRemote() && os.Getenv("CONTAINERS_CONF") == "" {
 		if err := e.configurePodman(ctx, podmanSettings(host.Inspect())); err != nil {
 			return err
 		}
@@ -41,7 +44,44 @@ func (e *Engine) describePodman(ctx context.Context) error {
 	e.Version, e.StorageDir = info.Version.Version, info.Store.GraphRoot
 	e.Arch, e.Kernel, e.CgroupMode = info.Host.Arch, info.Host.Kernel, info.Host.CgroupVersion
 	e.Rootless = info.Host.Security.Rootless
-	return nil
+	e.CPUs, e.Memory, e.Elsewhere = info.Host.CPUs, info.Host.MemTotal, info.Host.ServiceIsRemote
+	var endpoint string
+	if e.Elsewhere {
+		e.Env, e.Adjustments = nil, nil // the service has its own configuration
+		endpoint, err = e.podmanEndpoint(ctx)
+	}
+	e.Host = hostOf(ctx, endpoint)
+	return err
+}
+
+// PodmanIsRemote reports whether Podman is known, before it is asked, to be only a client here.
+func PodmanIsRemote() bool {
+	return runtime.GOOS != "linux" || os.Getenv("CONTAINER_HOST") != "" || os.Getenv("CONTAINER_CONNECTION") != ""
+}
+
+// podmanEndpoint chooses the service's address as the client does.
+func (e *Engine) podmanEndpoint(ctx context.Context) (string, error) {
+	named, endpoint := os.Getenv("CONTAINER_CONNECTION"), os.Getenv("CONTAINER_HOST")
+	if named == "" && endpoint != "" {
+		return endpoint, nil
+	}
+	out, err := e.Run(ctx, "system", "connection", "list", "--format", "json")
+	if err != nil {
+		return "", err
+	}
+	var connections []struct {
+		Name, URI string
+		Default   bool
+	}
+	if err := json.Unmarshal([]byte(out), &connections); err != nil {
+		return "", err
+	}
+	for _, connection := range connections {
+		if connection.Name == named || named == "" && connection.Default {
+			return connection.URI, nil
+		}
+	}
+	return "", nil
 }
 
 // podmanSetting is lines of containers.conf, and the reason for them.

@@ -34,7 +34,7 @@ func (r Run) Examine(ctx context.Context, provider target.Provider) doctor.Findi
 }
 
 func (r Run) examineKind(ctx context.Context, provider *kind.Provider) doctor.Findings {
-	if err := catalog.Preflight(r.Claims); err != nil {
+	if err := catalog.Preflight(ctx, r.Claims); err != nil {
 		return cannotRun(err)
 	}
 	known, err := knownOfKind(provider)

@@ -3,8 +3,8 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -22,7 +22,7 @@ const minInotifyInstances = 512
 func Engine(ctx context.Context, name string) (*engine.Engine, Findings) {
 	found, err := engine.Detect(ctx, name)
 	if err != nil {
-		return nil, Findings{noEngine(name, err)}
+		return nil, Findings{noEngine(ctx, name, runtime.GOOS, err)}
 	}
 	findings := Findings{passed("engine", fmt.Sprintf("%s, %s, cgroup %s", found, found.Arch, found.CgroupMode))}
 	if found.Rootless {
@@ -32,29 +32,10 @@ func Engine(ctx context.Context, name string) (*engine.Engine, Findings) {
 			Fix:    "run as root, or install Docker and join the docker group",
 		}
 	}
-	if found.Name == engine.Podman && runtime.GOOS == "linux" {
+	if found.Name == engine.Podman && !found.Elsewhere {
 		findings = append(findings, podmanHelpers()...)
 	}
-	return found, append(findings, kernel(found.Kernel)...)
-}
-
-func noEngine(name string, err error) Finding {
-	switch {
-	case name == engine.Docker && !installed(engine.Docker):
-		return needsPackages("engine", err.Error(), "docker.io")
-	case name != engine.Docker && !installed(engine.Podman) && !installed("dockerd"):
-		return needsPackages("engine", err.Error(), "podman", "netavark", "runc", "iptables")
-	case name != engine.Podman && installed("dockerd") && host.Inspect().Systemd:
-		fix := asRoot("systemctl start docker")
-		if os.Geteuid() != 0 {
-			fix += ` && sudo usermod -aG docker "$USER"  # then log in again`
-		}
-		return Finding{Check: "engine", Status: Missing, Detail: err.Error(), Fix: fix}
-	case name != engine.Docker:
-		return needsPackages("engine", err.Error(), "podman", "netavark", "runc", "iptables")
-	default:
-		return Finding{Check: "engine", Status: Missing, Detail: err.Error(), Fix: "start the Docker daemon"}
-	}
+	return found, slices.Concat(findings, machine(found), reach(ctx, found), kernel(found))
 }
 
 func podmanHelpers() Findings {
@@ -72,14 +53,15 @@ func podmanHelpers() Findings {
 	return findings
 }
 
-func kernel(release string) Findings {
-	findings := Findings{passed("kernel", "Linux "+release)}
-	parsed, err := version.ParseGeneric(release)
+func kernel(e *engine.Engine) Findings {
+	findings := Findings{passed("kernel", "Linux "+e.Kernel)}
+	parsed, err := version.ParseGeneric(e.Kernel)
 	if err == nil && parsed.LessThan(version.MustParseGeneric(need.UserNamespaceKernel)) {
 		findings[0].Status, findings[0].Fix = Warning, "boot Linux "+need.UserNamespaceKernel+" or newer"
 		findings[0].Detail += " cannot give pods user namespaces, so those claims will not be checked"
 	}
-	if instances, ok := host.Sysctl("fs/inotify/max_user_instances"); ok && instances < minInotifyInstances {
+	instances, known := host.Sysctl("fs/inotify/max_user_instances")
+	if known && !e.Elsewhere && instances < minInotifyInstances {
 		findings = append(findings, Finding{
 			Check: "inotify", Status: Warning,
 			Detail: fmt.Sprintf("%d inotify instances may be too few for several nodes", instances),

@@ -2,26 +2,35 @@ package doctor
 
 import (
 	"context"
+	"go/version"
+	"io/fs"
 	"os"
 	"runtime"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
+	"github.com/haruspex/haruspex"
 	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/host/command"
 )
 
 // Go checks for the toolchain, which builds images, and the probe unless a release carries it.
 func Go(ctx context.Context) Findings {
-	version, err := command.New("go", "env", "GOVERSION").Run(ctx)
-	if err != nil {
-		return Findings{{
-			Check:  "go",
-			Status: Missing,
-			Detail: "images are built with Go, which is not on the PATH",
-			Fix:    "install Go 1.26 or newer",
-		}}
+	goMod, _ := fs.ReadFile(haruspex.PodPrograms(), "go.mod") // it is embedded
+	parsed, _ := modfile.ParseLax("go.mod", goMod, nil)
+	finding := Finding{Check: "go", Status: Missing, Fix: "install Go " + parsed.Go.Version + " or newer"}
+	printed, err := command.New("go", "env", "GOVERSION", "GOTOOLCHAIN").Run(ctx)
+	have, toolchain, _ := strings.Cut(printed, "\n")
+	switch {
+	case err != nil:
+		finding.Detail = "images are built with Go, which is not on the PATH"
+	case toolchain == "local" && version.IsValid(have) && version.Compare(have, "go"+parsed.Go.Version) < 0:
+		finding.Detail = have + " is too old to build images, and GOTOOLCHAIN=local keeps it from fetching a newer one"
+	default:
+		finding = passed("go", have)
 	}
-	return Findings{passed("go", version)}
+	return Findings{finding}
 }
 
 // BuildTools checks what building the node image needs besides Go.

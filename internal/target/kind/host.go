@@ -32,7 +32,7 @@ func (p *Provider) ExamineHost(ctx context.Context, reportDir string) doctor.Fin
 		findings, cacheRoom.Bytes = append(findings, doctor.BuildTools(ctx)...), doctor.RoomToBuild
 	}
 	rooms := []doctor.Room{cacheRoom}
-	if isNew && p.engine != nil {
+	if isNew && p.engine != nil && !p.engine.Elsewhere {
 		size := doctor.RoomForImage + doctor.RoomForNode*uint64(p.shape.NodeCount())
 		if p.installsNetwork() {
 			size += doctor.RoomForCilium * uint64(p.shape.NodeCount())
