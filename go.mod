@@ -1,6 +1,6 @@
 module github.com/haruspex/haruspex
 
-go 1.26.0
+go 1.26.6
 
 require (
 	github.com/cilium/ebpf v0.17.3

@@ -38,10 +38,19 @@ esac
 [[ ${ANNOTATE:=true} =~ ^(true|false)$ ]] || refuse "the input annotate must be true or false"
 [[ -z $CHECK || ${PROFILE:-core} == core ]] || refuse "the input profile does not apply to a check"
 
+# These flags decide whether the node image is pulled or built.
+image_flags=()
+for i in "${!flags[@]}"; do
+	case ${flags[i]} in
+	--images=* | --k8s-version=* | --node-image=* | --config=*) image_flags+=("${flags[i]}") ;;
+	--images | --k8s-version | --node-image | --config) image_flags+=("${flags[@]:i:2}") ;;
+	esac
+done
+
+make --directory "$root" build
 if needs_nodes; then
-	make --directory "$root" setup
-else
-	make --directory "$root" build
+	# It fails for a bad flag, which the run reports in its own way.
+	"$root/hack/setup.sh" "$root/bin/haruspex" --only-missing "${image_flags[@]}" || true
 fi
 status=0
 if [ -z "$CHECK" ]; then

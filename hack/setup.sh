@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Runs the commands that `haruspex doctor` gives for what this host lacks.
+# Runs the commands that `haruspex doctor` gives for what this host lacks. The flags go to doctor.
+#
+#   hack/setup.sh HARUSPEX [FLAG...]
 set -euo pipefail
 haruspex=$1
 sudo=$([ "$(id -u)" = 0 ] || echo "sudo ")
 
 # Some needs show only once an engine is installed, so ask twice.
 for _ in 1 2; do
-	commands=$("$haruspex" doctor --setup-commands)
+	commands=$("$haruspex" doctor --setup-commands "${@:2}")
 	[ -n "$commands" ] || exit 0
 	if [[ $commands == *apt-get* ]]; then
 		commands="${sudo}apt-get update"$'\n'"$commands"

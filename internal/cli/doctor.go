@@ -13,7 +13,7 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	var setupCommands bool
+	var setupCommands, onlyMissing bool
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check this host or your cluster, and show how to fix what is missing",
 		Long: "Checks what a run with the same flags would need. It installs nothing, and exits 3 if something is missing.",
@@ -25,6 +25,8 @@ func doctorCommand() *cobra.Command {
 	format := formatFlag(cmd)
 	cmd.Flags().BoolVar(&setupCommands, "setup-commands", false,
 		"print only the commands that install what is missing, and exit 0")
+	cmd.Flags().BoolVar(&onlyMissing, "only-missing", false,
+		"with --setup-commands, leave out the tools that build an image if it cannot be pulled")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		chosen, err := options.footprint()
 		if err != nil {
@@ -38,7 +40,7 @@ func doctorCommand() *cobra.Command {
 		findings := options.ExamineHost(ctx, provider)
 		if setupCommands { // no package supplies what the other checks look for
 			for _, finding := range findings {
-				if finding.SetsUp {
+				if finding.SetsUp && (finding.Status == doctor.Missing || !onlyMissing) {
 					fmt.Fprintln(cmd.OutOrStdout(), finding.Fix)
 				}
 			}

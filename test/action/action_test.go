@@ -1,4 +1,4 @@
-// Package action tests hack/action.sh, with a script in place of make and, in most tests, of haruspex.
+// Package action tests hack/action.sh, with a script in place of make, of setup.sh and, mostly, of haruspex.
 package action
 
 import (
@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	script   = "../../hack/action.sh"
-	fakeMake = "#!/bin/sh\necho \"make $3\" >>\"$CALLS\"\n"
+	script    = "../../hack/action.sh"
+	fakeMake  = "#!/bin/sh\necho \"make $3\" >>\"$CALLS\"\n"
+	fakeSetup = "#!/bin/sh\nshift\necho \"setup $*\" >>\"$CALLS\"\n"
 	// fakeHaruspex writes no report for status 2, like the real one. With REAL_HARUSPEX, it runs that instead.
 	fakeHaruspex = `#!/bin/sh
 [ -z "$REAL_HARUSPEX" ] || exec "$REAL_HARUSPEX" "$@"
@@ -48,7 +49,7 @@ func runAction(t *testing.T, env ...string) step {
 	g, root := NewWithT(t), t.TempDir()
 	at := func(name string) string { return filepath.Join(root, name) }
 	for name, content := range map[string]string{
-		"hack/action.sh": read(script), "tools/make": fakeMake, "bin/haruspex": fakeHaruspex,
+		"hack/action.sh": read(script), "hack/setup.sh": fakeSetup, "tools/make": fakeMake, "bin/haruspex": fakeHaruspex,
 	} {
 		g.Expect(os.MkdirAll(filepath.Dir(at(name)), 0o755)).To(Succeed())
 		g.Expect(os.WriteFile(at(name), []byte(content), 0o755)).To(Succeed())
@@ -69,18 +70,20 @@ func read(path string) string {
 	return string(content)
 }
 
-func TestOnlyWhatNeedsNodesInstallsAnEngine(t *testing.T) {
-	for inputs, target := range map[[2]string]string{
-		{"", ""}:                             "setup",
-		{"egress", "-f a"}:                   "setup",
-		{"routes", "--ingress a"}:            "setup",
-		{"userns", "-f a --run"}:             "setup",
-		{"policy", "--kind-config=k.yaml"}:   "setup",
-		{"policy", "-f a --input b"}:         "build",
-		{"userns", "-f runners --run=false"}: "build",
+func TestOnlyWhatNeedsNodesSetsUpTheHost(t *testing.T) {
+	const setup = "setup --only-missing"
+	for inputs, calls := range map[[2]string]string{
+		{"", ""}:                              setup + "\n",
+		{"", "--images build --focus a"}:      setup + " --images build\n",
+		{"egress", "-f a --k8s-version=1.35"}: setup + " --k8s-version=1.35\n",
+		{"routes", "--ingress a"}:             setup + "\n",
+		{"userns", "-f a --run"}:              setup + "\n",
+		{"policy", "--kind-config=k.yaml"}:    setup + "\n",
+		{"policy", "-f a --input b"}:          "",
+		{"userns", "-f runners --run=false"}:  "",
 	} {
 		s := runAction(t, "CHECK="+inputs[0], "FLAGS="+inputs[1])
-		NewWithT(t).Expect(s.calls).To(HavePrefix("make "+target+"\n<"), "%q", inputs)
+		NewWithT(t).Expect(s.calls).To(HavePrefix("make build\n"+calls+"<"), "%q", inputs)
 	}
 }
 
