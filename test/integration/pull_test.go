@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"context"
 	"io"
 	"log"
 	"net/http/httptest"
@@ -17,25 +16,14 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	. "github.com/onsi/gomega"
 
-	"github.com/haruspex/haruspex/internal/host/cache"
-	"github.com/haruspex/haruspex/internal/host/userdirs"
 	"github.com/haruspex/haruspex/internal/images"
-	"github.com/haruspex/haruspex/internal/target/doctor"
-	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )
 
 // The node image that is built here stands in for the stock one, in a registry on loopback.
 func TestAPulledImageRunsAndItsDigestIsRecorded(t *testing.T) {
 	m := newMachine(t)
-	display := progress.New(t.Output())
-	defer display.Close()
-	cacheDir, err := userdirs.Cache()
-	m.Expect(err).To(Succeed())
-	store := &images.Store{
-		Cache: cache.Cache{Dir: cacheDir}, Display: display, Mode: images.Build, Arch: m.engine.Arch,
-		CheckBuildTools: func(ctx context.Context) error { return doctor.BuildTools(ctx).Err() },
-	}
+	store := newPublisher(m).store
 	release, err := images.FindRelease(images.DefaultVersion, images.Auto)
 	m.Expect(err).To(Succeed())
 	built, err := store.Node(t.Context(), release)
