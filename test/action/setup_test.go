@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	_ "github.com/haruspex/haruspex/suites/pods" // doctor wants a profile that has claims
 )
 
 // installs returns what hack/setup.sh installs on a host that has Docker and no build tools.
