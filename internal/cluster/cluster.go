@@ -49,7 +49,8 @@ type Cluster struct {
 	CreatedBy string `json:"createdBy,omitempty"`
 	// PeerOf names the cluster whose network this one is on, and with which it is deleted.
 	PeerOf string `json:"peerOf,omitempty"`
-	// EngineHost is the engine's Host when the cluster was created.
+	// EngineID and EngineHost are the engine's when the cluster was created.
+	EngineID   string `json:"engineId,omitempty"`
 	EngineHost string `json:"engineHost,omitempty"`
 	// Ready is set once creation has finished.
 	Ready       bool                 `json:"ready"`

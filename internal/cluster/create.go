@@ -65,6 +65,7 @@ func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
 		Name:        spec.Name,
 		Engine:      spec.Engine,
 		EngineName:  spec.Engine.Name,
+		EngineID:    spec.Engine.ID,
 		EngineHost:  spec.Engine.Host,
 		dir:         filepath.Join(parent, spec.Name),
 		PodNetwork:  spec.networkName(),

@@ -66,12 +66,16 @@ func (c *Cluster) redirectKubeconfig() error {
 
 // checkSameEngine keeps Delete from dropping the record of a cluster that runs on in another engine.
 func (c *Cluster) checkSameEngine(ctx context.Context) error {
-	if c.EngineHost == c.Engine.Host || len(c.Nodes) == 0 {
+	same := c.EngineHost == c.Engine.Host
+	if c.EngineID != "" {
+		same = c.EngineID == c.Engine.ID
+	}
+	if same || len(c.Nodes) == 0 {
 		return nil
 	}
 	if containers, err := c.containers(ctx); err != nil || len(containers) > 0 {
 		return err
 	}
-	return fmt.Errorf("%w: %s is in the engine on %s; point %s at that engine or, if it is gone, delete %s",
+	return fmt.Errorf("%w: %s is in another engine, on %s; point %s at that engine or, if it is gone, delete %s",
 		ErrNotDeleted, c.Name, cmp.Or(c.EngineHost, "this host"), c.Engine.Name, c.dir)
 }

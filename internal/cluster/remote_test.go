@@ -67,9 +67,11 @@ func TestTheRecordOfAClusterInAnotherEngineIsKept(t *testing.T) {
 	c, _ := withFakeDocker(t)
 	g.Expect(os.Mkdir(c.dir, 0o700)).To(Succeed())
 	c.EngineHost = "builder"
-	g.Expect(c.Delete(t.Context())).To(MatchError(ContainSubstring("is in the engine on builder")))
+	g.Expect(c.Delete(t.Context())).To(MatchError(ContainSubstring("is in another engine, on builder")))
 	g.Expect(c.dir).To(BeADirectory())
-	c.Engine.Host = "builder"
+	c.Engine.Host, c.EngineID, c.Engine.ID = "builder", "one", "two"
+	g.Expect(c.Delete(t.Context())).To(MatchError(ErrNotDeleted))
+	c.Engine.ID = "one"
 	g.Expect(c.Delete(t.Context())).To(Succeed())
 	g.Expect(c.dir).NotTo(BeADirectory())
 }

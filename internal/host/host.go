@@ -70,17 +70,15 @@ func Sysctl(name string) (value uint64, ok bool) {
 	return value, err == nil
 }
 
-var memAvailable = regexp.MustCompile(`MemAvailable:\s*(\d+) kB`)
-
-// AvailableMemory is the kernel's estimate, in bytes, of what new programs can take without swapping.
-func AvailableMemory() (available int64, known bool) {
+// Memory is in bytes. available is the kernel's estimate of what new programs can take without swapping.
+// Off Linux, both are zero.
+func Memory() (total, available int64) {
 	info, _ := os.ReadFile("/proc/meminfo")
-	match := memAvailable.FindSubmatch(info)
-	if match == nil {
-		return 0, false
+	for line := range strings.Lines(string(info)) {
+		_, _ = fmt.Sscanf(line, "MemTotal: %d kB", &total) // any other line leaves it as it is
+		_, _ = fmt.Sscanf(line, "MemAvailable: %d kB", &available)
 	}
-	kibibytes, err := strconv.ParseInt(string(match[1]), 10, 64)
-	return kibibytes << 10, err == nil
+	return total << 10, available << 10
 }
 
 func hardLimit(resource int) uint64 {

@@ -158,8 +158,9 @@ func (p publisher) debian(title string, prepare func() []string, args ...string)
 func (p publisher) debianArchive(title string, prepare func() []string, args ...string) string {
 	key := cache.NewKey("test-"+title, args...)
 	dir, err := p.store.Cache.Ensure(p.t.Context(), key, func(dir string) error {
-		bootstrap := command.New(append([]string{"bash", "-c",
-			`set -o pipefail; mmdebstrap --skip=output/dev "$@" - | gzip --fast >rootfs.tar.gz`, "-"}, args...)...)
+		// kind's clean-install deletes mmdebstrap's apt configuration. Its clean-up would then empty this host's lists.
+		const script = `set -o pipefail; mmdebstrap --skip=output/dev,cleanup/apt "$@" - | gzip --fast >rootfs.tar.gz`
+		bootstrap := command.New(append([]string{"bash", "-c", script, "-"}, args...)...)
 		bootstrap.Dir = dir
 		if prepare != nil {
 			bootstrap.Env = prepare()

@@ -15,7 +15,7 @@ import (
 type dockerInfo struct {
 	ServerVersion   string
 	ServerErrors    []string
-	Name            string
+	ID, Name        string
 	NCPU            int
 	MemTotal        int64
 	Architecture    string
@@ -45,7 +45,7 @@ func (e *Engine) describeDocker(ctx context.Context) error {
 	e.Arch = strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(info.Architecture)
 	e.CgroupMode = "v" + info.CgroupVersion
 	e.Rootless = slices.Contains(info.SecurityOptions, "name=rootless")
-	e.CPUs, e.Memory = info.NCPU, info.MemTotal
+	e.ID, e.CPUs, e.Memory = info.ID, info.NCPU, info.MemTotal
 	endpoint := DockerEndpoint(ctx)
 	ownName, _ := os.Hostname()
 	// Docker Desktop, and a socket that is mounted into our container, look local but have another host name.

@@ -27,6 +27,8 @@ const answerWithin = 30 * time.Second
 // Engine is a container engine that answered.
 type Engine struct {
 	Name, Version string
+	// ID tells one Docker daemon from another. Podman has none.
+	ID string
 	// These describe the machine that containers run on. Memory is its total, in bytes.
 	Arch, Kernel, CgroupMode string
 	CPUs                     int

@@ -27,19 +27,21 @@ func hostOf(ctx context.Context, endpoint string) string {
 		return ""
 	}
 	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name) // doctor reports a name that does not resolve
-	if slices.ContainsFunc(addresses, netip.Addr.IsLoopback) {
+	isOurs := func(address netip.Addr) bool { return address.IsLoopback() || address.Unmap().IsUnspecified() }
+	if slices.ContainsFunc(addresses, isOurs) {
 		return ""
 	}
 	return name
 }
 
-// AvailableMemory is what new nodes can take, in bytes. Of a machine that is not this one, only the total is known.
+// AvailableMemory is what new nodes can take, in bytes. Of another kernel's memory, only the total is known.
 func AvailableMemory(ctx context.Context) (available int64, known bool) {
+	total, available := host.Memory()
 	name, _ := Preferred() // whoever needs the engine reports these errors
-	if found, err := Detect(ctx, name); err == nil && found.Elsewhere {
+	if found, err := Detect(ctx, name); err == nil && found.Elsewhere && found.Memory != total {
 		return found.Memory, true
 	}
-	return host.AvailableMemory()
+	return available, total > 0
 }
 
 // WithoutProxies returns flags for a new container. Without them, Docker gives it the proxies in the user's

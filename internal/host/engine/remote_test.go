@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/internal/host"
 )
 
 func dockerAt(endpoint, name string) map[string]string {
@@ -24,6 +26,7 @@ func TestDockersMachineIsToldFromOurs(t *testing.T) {
 		{"unix:///var/run/docker.sock", ours, runtime.GOOS != "linux", ""},
 		{"unix:///home/me/.docker/desktop/docker.sock", "docker-desktop", true, ""},
 		{"tcp://127.0.0.1:2376", ours, true, ""}, // another container of our pod
+		{"tcp://0.0.0.0:2375", ours, true, ""},
 		{"tcp://192.0.2.7:2376", "dind", true, "192.0.2.7"},
 		{"ssh://me@192.0.2.8:2222", "builder", true, "192.0.2.8"},
 	} {
@@ -43,6 +46,12 @@ func TestMemoryIsThatOfTheEnginesMachine(t *testing.T) {
 	onPath(t, dockerAt("unix:///var/run/docker.sock", "docker-desktop"))
 	available, _ := AvailableMemory(t.Context())
 	NewWithT(t).Expect(available).To(BeEquivalentTo(4711))
+
+	if total, _ := host.Memory(); total > 0 { // Docker-in-Docker has our kernel, and so what is in use is known
+		onPath(t, map[string]string{Docker: fmt.Sprintf(`echo '{"ServerVersion": "28.2.2", "MemTotal": %d}'`, total)})
+		available, _ = AvailableMemory(t.Context())
+		NewWithT(t).Expect(available).To(And(BeNumerically(">", 0), BeNumerically("<", total)))
+	}
 }
 
 func TestARemotePodmanIsFoundAsItsClientFindsIt(t *testing.T) {
