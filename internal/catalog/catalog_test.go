@@ -93,7 +93,8 @@ func TestAClaimInALaneIsNotTriedOnEachNode(t *testing.T) {
 func TestPreflightNamesTheClaimThatTheHostRulesOut(t *testing.T) {
 	g := NewWithT(t)
 	met := &Claim{ID: "a/one", Needs: []need.Need{{}, {Preflight: func(context.Context) error { return nil }}}}
-	unmet := &Claim{ID: "a/two", Needs: []need.Need{{Preflight: func(context.Context) error { return errors.New("no GPU") }}}}
+	noGPU := func(context.Context) error { return errors.New("no GPU") }
+	unmet := &Claim{ID: "a/two", Needs: []need.Need{{Preflight: noGPU}}}
 	g.Expect(Preflight(t.Context(), []*Claim{met})).To(Succeed())
 	g.Expect(Preflight(t.Context(), []*Claim{met, unmet})).To(MatchError("a/two: no GPU"))
 }

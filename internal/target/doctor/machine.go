@@ -37,7 +37,8 @@ func reach(ctx context.Context, e *engine.Engine) Findings {
 	switch {
 	case e.Host != "":
 		if _, err := net.DefaultResolver.LookupHost(ctx, e.Host); err != nil {
-			return Findings{{Check: check, Status: Missing, Detail: "cannot find the engine's machine: " + err.Error(), Fix: fix}}
+			detail := "cannot find the engine's machine: " + err.Error()
+			return Findings{{Check: check, Status: Missing, Detail: detail, Fix: fix}}
 		}
 		detail := "the API server will be reached at " + e.Host + ", and its port is open to that machine's network"
 		return Findings{{Check: check, Status: Note, Detail: detail}}

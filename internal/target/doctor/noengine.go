@@ -38,7 +38,7 @@ func startDocker(ctx context.Context, system string) string {
 	switch {
 	case endpoint != "" && !strings.HasPrefix(endpoint, "unix:"):
 		return "start the Docker daemon that DOCKER_HOST or `docker context ls` names, and check that it can be reached"
-	case system != "linux" || endpoint != systemDocker: // in WSL, not even the client works while Docker Desktop is stopped
+	case system != "linux" || endpoint != systemDocker: // in WSL, the client itself needs Docker Desktop
 		return "start Docker Desktop, or the daemon that `docker context ls` names"
 	case installed("dockerd") && host.Inspect().Systemd:
 		fix := asRoot("systemctl start docker")
