@@ -116,7 +116,10 @@ var MutatingPolicies = Need{
 // Webhooks is for a claim that registers a mutating webhook.
 var Webhooks = Need{
 	Name: "webhooks", Consent: Intrusive, OwnNamespaces: true,
-	Rights: []Right{ToMake("mutatingwebhookconfigurations.admissionregistration.k8s.io").In(Everywhere)},
+	Rights: []Right{
+		ToMake("mutatingwebhookconfigurations.admissionregistration.k8s.io").In(Everywhere),
+		ToMake("services"),
+	},
 }
 
 func servesPolicies(_ context.Context, cluster Cluster) (*Missing, error) {

@@ -3,7 +3,6 @@ package admission
 import (
 	"context"
 	"slices"
-	"strings"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +18,8 @@ import (
 // route is one way through admission, and what came out of it.
 type route struct {
 	Pod admitted `json:"pod"`
-	// WebhookCalls is the API server's own count of calls to Haruspex's webhooks during the request.
+	// WebhookCalls is 1 if the response has the warning that Haruspex's webhooks give whenever they are called.
+	// A metric would not do: the next request may reach another API server.
 	WebhookCalls int `json:"webhookCalls"`
 }
 
@@ -28,17 +28,6 @@ type twoRoutes struct {
 	Webhook route `json:"webhook"`
 	// Differences are the fields in which the two pods differ, apart from what the cluster adds to every pod.
 	Differences []string `json:"differences"`
-}
-
-func webhookCalls(ctx context.Context, l *lab.Lab) int {
-	count := 0
-	for _, sample := range lab.Scrape(ctx, l.Client)["apiserver_admission_webhook_admission_duration_seconds"] {
-		// A cluster may have webhooks of its own, and other requests for them.
-		if sample.Labels["type"] == "admit" && strings.HasSuffix(sample.Labels["name"], ".haruspex.dev") {
-			count += int(sample.Value)
-		}
-	}
-	return count
 }
 
 // lane is a namespace, and what the cluster made of a pod there before anything of ours applied to it.
@@ -57,9 +46,12 @@ func newLane(ctx context.Context, l *lab.Lab, spec *corev1.Pod) lane {
 func (n lane) namespace() string { return n.sent.Namespace }
 
 func (n lane) follow(ctx context.Context, l *lab.Lab) (route, *corev1.Pod) {
-	before := webhookCalls(ctx, l)
 	result, answer := l.DryRun(ctx, n.sent)
-	return route{summarise(result, answer), webhookCalls(ctx, l) - before}, withoutInjected(result, n.plain, n.sent)
+	seen := route{Pod: summarise(result, answer)}
+	if slices.Contains(answer.Warnings, mutator.Warning) {
+		seen.WebhookCalls = 1
+	}
+	return seen, withoutInjected(result, n.plain, n.sent)
 }
 
 func (n lane) unmutated() *corev1.Pod { return withoutInjected(n.plain, n.plain, n.sent) }
@@ -97,14 +89,13 @@ var matchesWebhook = claim.Describe(claim.Claim[twoRoutes]{
 	Method: claim.Method{
 		Trial: "The same pod is submitted through Haruspex's sidecar webhook and through the equivalent policy. " +
 			"The results are compared, ignoring what the cluster adds to every pod. " +
-			"The API server's count of calls to the webhook is read before and after each request.",
+			"Whenever the webhook is called, it adds a warning to the response.",
 		Control: "The comparison detects a webhook that differs in one argument, " +
-			"and the count rises when that webhook is called.",
+			"and the response has that webhook's warning.",
 	},
 	Remedy:  lookForRivals,
 	Level:   claim.Required,
-	Needs:   slices.Concat(needsPolicies, []need.Need{need.Webhooks, need.Rights(need.ToReadMetrics)}),
-	Alone:   true, // the count is the whole server's
+	Needs:   slices.Concat(needsPolicies, []need.Need{need.Webhooks}),
 	Observe: observeRoutes,
 	Premise: HaveField("Webhook", And(
 		HaveField("Pod", haveOurSidecar()), HaveField("WebhookCalls", BeNumerically(">", 0)),

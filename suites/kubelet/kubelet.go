@@ -3,6 +3,7 @@ package kubelet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
@@ -85,7 +87,7 @@ func newClient(ctx context.Context, l *lab.Lab, roles ...string) client {
 }
 
 // grant lets subject get one subresource of one node, and waits until the account
-// called witness may: the kubelet would remember an early denial for 30 seconds.
+// called witness may: the kubelet would remember an early denial, from any API server, for 30 seconds.
 func grant(ctx context.Context, l *lab.Lab, subresource, node string, subject rbacv1.Subject, witness string) {
 	name := metav1.ObjectMeta{Name: lab.Unique("haruspex-" + subresource)}
 	lab.Create(ctx, l, l.Client.RbacV1().ClusterRoles(), &rbacv1.ClusterRole{ObjectMeta: name, Rules: []rbacv1.PolicyRule{
@@ -108,11 +110,25 @@ func grant(ctx context.Context, l *lab.Lab, subresource, node string, subject rb
 			Name:        node,
 		},
 	}}
+	allows := func(ctx context.Context, server kubernetes.Interface) error {
+		reviews := server.AuthorizationV1().SubjectAccessReviews()
+		answer, err := reviews.Create(ctx, question.DeepCopy(), metav1.CreateOptions{})
+		if err == nil && !answer.Status.Allowed {
+			return errNotYetAllowed
+		}
+		return err
+	}
+	servers := l.APIServers()
 	lab.Await(ctx, "the role to take effect", func(ctx context.Context) (bool, error) {
-		answer, err := l.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
-		return err == nil && answer.Status.Allowed, err
+		err := servers.Ask(ctx, allows)
+		if errors.Is(err, errNotYetAllowed) {
+			return false, nil
+		}
+		return err == nil, err
 	})
 }
+
+var errNotYetAllowed = errors.New("an API server does not have the role")
 
 // ask returns the status. Anything but an allowance or a denial, such as a 401, says nothing about authorization.
 func (c client) ask(ctx context.Context, role, urlPath string, webSocket bool) int {

@@ -4,13 +4,14 @@ package mutator
 import "github.com/haruspex/haruspex/framework/probe"
 
 // Mode is a first argument for the probe. It serves admission reviews of pods on
-// Port, with a certificate that it makes for the address in AddressVariable.
+// Port, with a certificate that it makes for the name in HostVariable.
 const Mode = "webhook"
 
 // What the webhook and its caller agree on.
 const (
-	Port            = 8443
-	AddressVariable = "HARUSPEX_ADDRESS"
+	// Port is the only unprivileged one that the firewall of a private GKE cluster opens to the control plane.
+	Port         = 10250
+	HostVariable = "HARUSPEX_HOST"
 	// SidecarName is unlike any that a cluster injects.
 	SidecarName = "haruspex-sidecar"
 	// Warning comes with every answer, which shows the client that the webhook was called.

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/haruspex/haruspex/internal/kube/apiservers"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
@@ -101,14 +102,15 @@ func Marker(
 	}
 }
 
-// Settle returns once the API server applies every policy and binding made so
+// Settle returns once every API server applies every policy and binding made so
 // far, and can read parameters of the given kinds. It needs a deadline in ctx.
 //
-// The server recompiles policies about once a second, from watches that deliver
+// A server recompiles policies about once a second, from watches that deliver
 // in order. So when a marker policy made now is seen to act, the earlier ones are
 // in force too, and a policy that then does nothing has really done nothing.
 func Settle(
-	ctx context.Context, client kubernetes.Interface, runID, namespace string, parameters ...*admissionv1.ParamKind,
+	ctx context.Context, client kubernetes.Interface, servers apiservers.Servers, runID, namespace string,
+	parameters ...*admissionv1.ParamKind,
 ) error {
 	if len(parameters) == 0 {
 		parameters = []*admissionv1.ParamKind{nil}
@@ -134,25 +136,40 @@ func Settle(
 			return err
 		}
 	}
+	loaded := func(ctx context.Context, server kubernetes.Interface) error {
+		return deniedByMarkers(ctx, server, namespace, canary)
+	}
 	var answer error
 	err := wait.PollUntilContextCancel(ctx, timescale.Stretch(settlePoll), true, func(ctx context.Context) (bool, error) {
-		_, answer = client.CoreV1().ConfigMaps(namespace).Create(ctx, canary,
-			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		if !DeniedByPolicy(answer) {
-			return false, answer
+		if answer = servers.Ask(ctx, loaded); errors.Is(answer, errNotLoaded) {
+			return false, nil
 		}
-		for name := range canary.Labels {
-			fromMarker := func(cause string) bool {
-				return strings.Contains(cause, name) && strings.Contains(cause, markerLoaded)
-			}
-			if !slices.ContainsFunc(Causes(answer), fromMarker) {
-				return false, nil
-			}
-		}
-		return true, nil
+		return answer == nil, answer
 	})
 	if wait.Interrupted(err) {
 		return errors.Join(err, answer)
 	}
 	return err
+}
+
+var errNotLoaded = errors.New("an API server has not loaded them")
+
+// deniedByMarkers returns nil if each marker that the canary names in a label denies it.
+func deniedByMarkers(
+	ctx context.Context, server kubernetes.Interface, namespace string, canary *corev1.ConfigMap,
+) error {
+	_, answer := server.CoreV1().ConfigMaps(namespace).Create(ctx, canary.DeepCopy(),
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if answer != nil && !DeniedByPolicy(answer) {
+		return answer
+	}
+	for name := range canary.Labels {
+		fromMarker := func(cause string) bool {
+			return strings.Contains(cause, name) && strings.Contains(cause, markerLoaded)
+		}
+		if !slices.ContainsFunc(Causes(answer), fromMarker) {
+			return errors.Join(errNotLoaded, answer)
+		}
+	}
+	return nil
 }

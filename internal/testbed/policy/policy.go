@@ -64,12 +64,13 @@ func Bind(
 		})
 }
 
-// Settle returns once the API server applies every policy and binding made so
+// Settle returns once every API server applies every policy and binding made so
 // far. After it, a policy that does nothing has really done nothing.
 func Settle(ctx context.Context, l *lab.Lab) {
 	ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(settleWithin))
 	defer cancel()
-	lab.Check(mutation.Settle(ctx, l.Client, l.RunID(), l.Namespace), "waiting for the API server to load the policies")
+	err := mutation.Settle(ctx, l.Client, l.APIServers(), l.RunID(), l.Namespace)
+	lab.Check(err, "waiting for the API server to load the policies")
 }
 
 // Install is Create, Bind and Settle.
