@@ -64,7 +64,8 @@ var Images = need.Need{
 		}
 		return &need.Missing{
 			Finding: "the control plane does not run as pods in kube-system, so its images are unknown",
-			Supply:  "use a cluster that kubeadm or kind made",
+			Supply: "try it on a cluster that Haruspex creates, and leave it out here with --skip; " +
+				"it tests a copy of the control plane",
 		}, nil
 	},
 }

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
@@ -24,10 +25,20 @@ type catalogue struct {
 }
 
 func readCatalogue(ctx context.Context, l *lab.Lab) catalogue {
-	all := catalogue{gates: slices.Collect(maps.Keys(readGates(ctx, l.Client)))}
+	all := catalogue{gates: slices.Collect(maps.Keys(gatesIn(lab.Scrape(ctx, l.Client))))}
 	builtIn := builtInVersions(ctx, l)
 	_, lists, err := l.Client.Discovery().ServerGroupsAndResources()
-	lab.Check(err, "listing the API's resources")
+	// An extension's server may be down. Its version still has a name.
+	failed, partly := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if !partly {
+		lab.Check(err, "listing the API's resources")
+	}
+	for version, err := range failed {
+		if builtIn[version.String()] {
+			lab.Check(err, "listing the resources of "+version.String())
+		}
+		all.addOns = append(all.addOns, version.String())
+	}
 	for _, list := range lists {
 		for _, served := range list.APIResources {
 			if name := served.Name + " in " + list.GroupVersion; builtIn[list.GroupVersion] {

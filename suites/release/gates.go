@@ -9,14 +9,14 @@ import (
 	"slices"
 
 	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/framework/throwaway"
 )
 
 type gate struct {
@@ -60,29 +60,58 @@ var expectedGates = map[string][]gate{
 	"HPAScaleToZero":                        {alpha, alpha, beta},
 }
 
-// server is one API server's version, and those of its gates that the table has.
+// server is those of an API server's gates that the table has, and the version that they are compared with.
 type server struct {
 	Minor string `json:"minor"`
 	Gates gates  `json:"gates"`
+	// ServesWatchList is how the server behaves, whatever its metric says. Older reports lack it.
+	ServesWatchList *bool `json:"servesWatchList,omitempty"`
 }
 
-// readGates returns every gate that an API server reports.
-func readGates(ctx context.Context, client kubernetes.Interface) gates {
+// gatesIn returns every gate that an API server reports.
+func gatesIn(metrics lab.Metrics) gates {
 	all := gates{}
-	for _, sample := range lab.Scrape(ctx, client)["kubernetes_feature_enabled"] {
+	for _, sample := range metrics["kubernetes_feature_enabled"] {
 		all[sample.Labels["name"]] = gate{Stage: cmp.Or(sample.Labels["stage"], stable), Enabled: sample.Value == 1}
 	}
 	return all
 }
 
-func describe(ctx context.Context, client kubernetes.Interface) server {
-	info, err := client.Discovery().ServerVersion()
+// describe takes the version and the gates from one response. During an upgrade, the API servers differ.
+func describe(metrics lab.Metrics) server {
+	builds := metrics["kubernetes_build_info"]
+	if len(builds) != 1 {
+		lab.Abandon("the API server's metrics do not give its version")
+	}
+	parsed, err := version.ParseGeneric(builds[0].Labels["git_version"])
 	lab.Check(err, "reading the server's version")
-	parsed, err := version.ParseGeneric(info.GitVersion)
-	lab.Check(err, "reading the server's version")
-	seen := server{fmt.Sprintf("%d.%d", parsed.Major(), parsed.Minor()), readGates(ctx, client)}
+	seen := server{Minor: fmt.Sprintf("%d.%d", parsed.Major(), parsed.Minor()), Gates: gatesIn(metrics)}
 	maps.DeleteFunc(seen.Gates, func(name string, _ gate) bool { return expectedGates[name] == nil })
 	return seen
+}
+
+func servesWatchList(ctx context.Context, l *lab.Lab) bool {
+	options := l.OwnPods()
+	options.SendInitialEvents, options.ResourceVersionMatch = new(true), metav1.ResourceVersionMatchNotOlderThan
+	watch, err := l.Client.CoreV1().Pods(l.Namespace).Watch(ctx, options)
+	if apierrors.IsInvalid(err) {
+		return false
+	}
+	lab.Check(err, "asking for a streaming list")
+	watch.Stop()
+	return true
+}
+
+func (s server) behavesAsReported() bool {
+	return s.ServesWatchList == nil || *s.ServesWatchList == s.Gates["WatchList"].Enabled
+}
+
+func observeGates(ctx context.Context, l *lab.Lab) claim.Arms[server] {
+	trial := describe(lab.Scrape(ctx, l.Client))
+	trial.ServesWatchList = new(servesWatchList(ctx, l))
+	control := trial
+	control.Minor = minors[(slices.Index(minors, trial.Minor)+1)%len(minors)]
+	return claim.Arms[server]{Trial: trial, Control: control}
 }
 
 // surprises lists the gates that are not as the server's version has them.
@@ -112,17 +141,22 @@ var featureStages = claim.Describe(claim.Claim[server]{
 	Statement: "In the API server, the feature gates that the other claims depend on have the stage and default state " +
 		"that are expected for its minor version.",
 	Method: claim.Method{
-		Trial:   "17 gates in the API server's kubernetes_feature_enabled metric are compared with a table for the version.",
-		Control: "For a throwaway API server with WatchList off, the comparison reports that gate and no other.",
+		Trial: "17 gates in the API server's kubernetes_feature_enabled metric are compared with a table for the version. " +
+			"The server must accept a streaming list exactly if the metric says that WatchList is on.",
+		Control: "Compared with the table for another version, the same gates differ.",
 	},
 	Remedy: "Look at the API server's --feature-gates and --emulated-version.",
 	Level:  claim.Required,
-	Needs:  []need.Need{need.MinorAmong("known-version", minors...), throwaway.Images, need.Rights(need.ToReadMetrics)},
-	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[server] {
-		control := throwaway.Start(ctx, l, throwaway.Options{APIServerFlags: []string{"--feature-gates=WatchList=false"}})
-		return claim.Arms[server]{Trial: describe(ctx, l.Client), Control: describe(ctx, control.Client(ctx))}
+	Needs: []need.Need{
+		need.MinorAmong("known-version", minors...),
+		need.Rights(need.ToReadMetrics, need.To("watch", "pods")),
 	},
-	Premise: And(HaveField("Gates", Not(BeEmpty())), HaveField("Minor", BeElementOf(minors))),
-	Control: WithTransform(surprises, Equal([]string{"WatchList is BETA and off, not BETA and on"})),
+	Observe: observeGates,
+	Premise: And(
+		HaveField("Gates", Not(BeEmpty())),
+		HaveField("Minor", BeElementOf(minors)),
+		Show("a WatchList gate that agrees with the server's behaviour", server.behavesAsReported),
+	),
+	Control: WithTransform(surprises, Not(BeEmpty())),
 	Holds:   WithTransform(surprises, Show("no unexpected gate", func(found []string) bool { return len(found) == 0 })),
 })

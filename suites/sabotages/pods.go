@@ -45,7 +45,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"escape/capabilities-stay-inside", "escape/suid-stays-inside", "escape/no-new-privs-blocks-suid",
 		"escape/suid-on-hostpath-is-real-root",
 		"admission/sidecar-injected", "admission/matches-webhook", "kubelet/fine-grained-authz", "kubelet/proxy-still-execs",
-		"pods/native-sidecar", "pods/resize-in-place", "pods/image-update-in-place", "release/feature-stages",
+		"pods/native-sidecar", "pods/resize-in-place", "pods/image-update-in-place",
 		"tuning/most-allocated-packs", "tuning/inflight-limits", "tuning/etcd-quota-and-request-size",
 		"tuning/unknown-gate-stops-apiserver",
 		"tuning/scheduler-v1beta3-is-gone",
