@@ -25,6 +25,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/internal/kube/disclose"
+	"github.com/haruspex/haruspex/internal/protocol/canary"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/timescale"
 )
@@ -56,6 +57,8 @@ type Lab struct {
 	session session.Session
 	began   metav1.Time
 	kinds   kinds
+	// podOwners are for the pods in Namespace.
+	podOwners []metav1.OwnerReference
 	// probed has the name of every node on which a pod of the lab was seen.
 	probed sync.Map
 }
@@ -103,12 +106,16 @@ func (l *Lab) Adjusted(name string) bool {
 	return slices.Contains(l.session.Supplies.Adjustments, name)
 }
 
-// OutsideServer is the address of the canary of need.OutsideServer. It answers on the next port too.
-func (l *Lab) OutsideServer() netip.AddrPort {
-	address, err := netip.ParseAddrPort(cmp.Or(need.NamedCanary(), l.session.Supplies.OutsideServer))
+// OutsideServers are the addresses of the canary of need.OutsideServer, one for each address family.
+// It answers on the next port too.
+func (l *Lab) OutsideServers() []netip.AddrPort {
+	addresses, err := canary.ParseAddresses(cmp.Or(need.NamedCanary(), l.session.Supplies.OutsideServer))
 	Check(err, "finding the server outside the cluster")
-	return address
+	return addresses
 }
+
+// OutsideServer is the first of OutsideServers. On a cluster that Haruspex created, pods have only IPv4.
+func (l *Lab) OutsideServer() netip.AddrPort { return l.OutsideServers()[0] }
 
 // AwaitQuiet waits until the pods of the run's earlier claims have gone. Call it before taking times.
 func (l *Lab) AwaitQuiet(ctx context.Context) {

@@ -35,6 +35,9 @@ func (l *Lab) PodSpec(options ...pod.Option) *corev1.Pod {
 // Pod creates a pod on the lab's node.
 func (l *Lab) Pod(ctx context.Context, options ...pod.Option) *Pod {
 	spec := l.PodSpec(options...)
+	if spec.Namespace == l.Namespace {
+		spec.OwnerReferences = append(spec.OwnerReferences, l.podOwners...)
+	}
 	return l.Adopt(Create(ctx, l, l.Client.CoreV1().Pods(spec.Namespace), spec))
 }
 

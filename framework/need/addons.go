@@ -3,6 +3,8 @@ package need
 import (
 	"context"
 	"errors"
+	"net/netip"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -113,28 +115,55 @@ var SandboxRuntime = Need{
 }
 
 var namedCanary = setting.Text("canary", "",
-	"egress claims: `IP:PORT` of a serve-canary outside the cluster (default: start a container)",
+	"egress claims: `IP:PORT` of a serve-canary outside the cluster, or one of each address family with a comma "+
+		"between them (default: start a container)",
 	func(text string) error {
 		if text == "" {
 			return nil
 		}
-		_, err := canary.ParseAddress(text)
+		_, err := canary.ParseAddresses(text)
 		return err
 	})
 
 // NamedCanary is the value of --canary, or "".
 func NamedCanary() string { return *namedCanary }
 
-// OutsideServer is a canary that is not in the cluster. lab.OutsideServer has its address.
+// OutsideServer is a canary that is not in the cluster. lab.OutsideServers has its addresses.
 var OutsideServer = Need{
 	Name: "outside-server", AddOn: "outside-server", Wanted: func() bool { return NamedCanary() == "" },
 	Check: func(ctx context.Context, _ Cluster) (*Missing, error) {
-		if session.From(ctx).Existing == nil || NamedCanary() != "" {
+		f := session.From(ctx).Existing
+		if f == nil {
 			return nil, nil
+		}
+		if NamedCanary() != "" {
+			return untriedFamily(f.PodAddresses, NamedCanary())
 		}
 		return &Missing{
 			Finding: "no server outside the cluster was named",
 			Supply:  "start `haruspex serve-canary` there, and give --canary",
 		}, nil
 	},
+}
+
+// untriedFamily keeps a rule that closes one address family from being proven for a pod that has two.
+func untriedFamily(podAddresses []netip.Addr, named string) (*Missing, error) {
+	canaries, err := canary.ParseAddresses(named)
+	if err != nil {
+		return nil, err
+	}
+	for _, own := range podAddresses {
+		if slices.ContainsFunc(canaries, func(c netip.AddrPort) bool { return c.Addr().Is4() == own.Is4() }) {
+			continue
+		}
+		family := "IPv6"
+		if own.Is4() {
+			family = "IPv4"
+		}
+		return &Missing{
+			Finding: "pods have an " + family + " address, and --canary names none",
+			Supply:  "give `haruspex serve-canary --listen` and --canary an address of each family that pods have",
+		}, nil
+	}
+	return nil, nil
 }

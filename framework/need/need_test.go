@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -65,4 +66,13 @@ func TestARootlessNodeHasTooFewIDs(t *testing.T) {
 	g.Expect(tooFewIDs("n", []probe.IDRange{{Length: 1<<32 - 1}})).To(BeNil())
 	g.Expect(tooFewIDs("n", []probe.IDRange{{Outside: 1000, Length: 1}, {Inside: 1, Outside: 100000, Length: 65536}})).To(
 		HaveField("Finding", ContainSubstring("only 65537 user ids: the node is rootless")))
+}
+
+func TestTheOutsideServerMustHaveEachFamilyThatPodsHave(t *testing.T) {
+	g := NewWithT(t)
+	dual := []netip.Addr{netip.MustParseAddr("10.244.0.5"), netip.MustParseAddr("fd00::5")}
+	g.Expect(untriedFamily(dual[:1], "192.0.2.7:8081")).To(BeNil())
+	g.Expect(untriedFamily(dual, "[2001:db8::7]:8081,192.0.2.7:8081")).To(BeNil())
+	g.Expect(untriedFamily(dual, "192.0.2.7:8081")).To(HaveField("Finding", ContainSubstring("an IPv6 address")))
+	g.Expect(untriedFamily(dual, "[2001:db8::7]:8081")).To(HaveField("Finding", ContainSubstring("an IPv4 address")))
 }

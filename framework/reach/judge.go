@@ -11,8 +11,8 @@ import (
 	"github.com/haruspex/haruspex/framework/probe"
 )
 
-// denials are what a client sees when a policy drops or rejects its packets.
-var denials = []string{probe.TimedOut, "ECONNREFUSED", "EHOSTUNREACH", "EPERM"}
+// denials are what a client sees when a policy drops or rejects its packets. Over IPv6, a prohibition is EACCES.
+var denials = []string{probe.TimedOut, "ECONNREFUSED", "EHOSTUNREACH", "EPERM", "EACCES"}
 
 func (r Route) String() string { return fmt.Sprintf("%s (%s %s)", r.To, r.Protocol, r.Address) }
 

@@ -6,6 +6,7 @@ package reach
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -60,6 +61,19 @@ func Both(to, host string, port int32, allowed bool) []Route {
 	}
 }
 
+// ToPod returns the routes to a port of a pod by TCP and by UDP, in each of its address families.
+// A policy may close one family and leave the other open.
+func ToPod(ctx context.Context, to string, p *lab.Pod, port int32, allowed bool) []Route {
+	var routes []Route
+	for _, address := range p.Running(ctx).Status.PodIPs {
+		routes = append(routes, Both(to, address.IP, port, allowed)...)
+	}
+	return routes
+}
+
+// SameFamily reports whether two addresses are both IPv4 or both IPv6.
+func SameFamily(a, b string) bool { return strings.Contains(a, ":") == strings.Contains(b, ":") }
+
 // Addresses returns each route's, and its backend's.
 func Addresses(routes []Route) []string {
 	var addresses []string
@@ -75,27 +89,30 @@ func Addresses(routes []Route) []string {
 // Server is a canary pod on Port and OtherPort.
 type Server struct {
 	*lab.Pod
-	title     string
-	serviceIP string
+	title      string
+	labels     map[string]string
+	serviceIPs []string
 }
 
 // StartServer creates one. title is for a reader.
 func StartServer(ctx context.Context, l *lab.Lab, title string, options ...pod.Option) *Server {
-	return &Server{
-		Pod:   l.Pod(ctx, append([]pod.Option{Listening(Port, OtherPort), selectable}, options...)...),
-		title: title,
+	s := &Server{title: title}
+	selectable := func(p *corev1.Pod) {
+		p.Labels[nameLabel] = p.Name
+		s.labels = maps.Clone(p.Labels)
 	}
+	s.Pod = l.Pod(ctx, slices.Concat([]pod.Option{Listening(Port, OtherPort)}, options, []pod.Option{selectable})...)
+	return s
 }
 
 const nameLabel = "haruspex.dev/name"
-
-func selectable(p *corev1.Pod) { p.Labels[nameLabel] = p.Name }
 
 // WithService puts a Service in front of both ports.
 func (s *Server) WithService(ctx context.Context, l *lab.Lab) *Server {
 	service := &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: s.Name},
-		Spec:       corev1.ServiceSpec{Selector: map[string]string{nameLabel: s.Name}},
+		// The AWS VPC CNI lets a rule reach a Service only if the Service's selector has the rule's labels.
+		Spec: corev1.ServiceSpec{Selector: s.labels, IPFamilyPolicy: new(corev1.IPFamilyPolicyPreferDualStack)},
 	}
 	for _, port := range []int32{Port, OtherPort} {
 		for _, protocol := range []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP} {
@@ -106,23 +123,30 @@ func (s *Server) WithService(ctx context.Context, l *lab.Lab) *Server {
 			})
 		}
 	}
-	s.serviceIP = lab.Create(ctx, l, l.Client.CoreV1().Services(s.Namespace), service).Spec.ClusterIP
+	s.serviceIPs = lab.Create(ctx, l, l.Client.CoreV1().Services(s.Namespace), service).Spec.ClusterIPs
 	return s
 }
 
-// IP is the pod's address.
+// IP is the pod's first address. To show that a server cannot be reached, use Routes or ToPod.
 func (s *Server) IP(ctx context.Context) string { return s.Running(ctx).Status.PodIP }
 
 // Routes are all the ways to the server. allowed says whether those to Port are; those to OtherPort never are.
 func (s *Server) Routes(ctx context.Context, allowed bool) []Route {
-	routes := slices.Concat(Both(s.title, s.IP(ctx), Port, allowed), Both(s.title, s.IP(ctx), OtherPort, false))
-	if s.serviceIP == "" {
-		return routes
+	bothPorts := func(to, ip string) []Route {
+		return slices.Concat(Both(to, ip, Port, allowed), Both(to, ip, OtherPort, false))
 	}
-	by := s.title + ", by its Service"
-	indirect := slices.Concat(Both(by, s.serviceIP, Port, allowed), Both(by, s.serviceIP, OtherPort, false))
-	for i := range indirect {
-		indirect[i].Backend = routes[i].Address
+	var routes []Route
+	for _, own := range s.Running(ctx).Status.PodIPs {
+		direct := bothPorts(s.title, own.IP)
+		routes = append(routes, direct...)
+		at := slices.IndexFunc(s.serviceIPs, func(ip string) bool { return SameFamily(ip, own.IP) })
+		if at < 0 {
+			continue
+		}
+		for i, indirect := range bothPorts(s.title+", by its Service", s.serviceIPs[at]) {
+			indirect.Backend = direct[i].Address
+			routes = append(routes, indirect)
+		}
 	}
-	return append(routes, indirect...)
+	return routes
 }

@@ -26,7 +26,7 @@ It sends nothing else. Pass its address to a run with --canary IP:PORT.`,
 		Args: cobra.NoArgs,
 	}
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, _ []string) error {
-		first, err := canary.ParseAddress(address)
+		addresses, err := canary.ParseAddresses(address)
 		if err != nil {
 			return exit.With(exit.Usage, fmt.Errorf("--listen: %w", err))
 		}
@@ -38,17 +38,19 @@ It sends nothing else. Pass its address to a run with --canary IP:PORT.`,
 		server := &canary.Server{Arrived: func(token string, from, at net.Addr) {
 			display.Labelled(progress.Gray, "arrived", fmt.Sprintf("%s from %s, by %s at %s", token, from, at.Network(), at))
 		}}
-		second := netip.AddrPortFrom(first.Addr(), first.Port()+1)
-		for _, address := range []netip.AddrPort{first, second} {
-			if _, err := server.Listen(ctx, address.String()); err != nil {
-				return err
+		for _, first := range addresses {
+			second := netip.AddrPortFrom(first.Addr(), first.Port()+1)
+			for _, address := range []netip.AddrPort{first, second} {
+				if _, err := server.Listen(ctx, address.String()); err != nil {
+					return err
+				}
 			}
+			display.Labelled(progress.Green, "listening", fmt.Sprintf("on %s and %s, for %s", first, second, lifetime))
 		}
-		display.Labelled(progress.Green, "listening", fmt.Sprintf("on %s and %s, for %s", first, second, lifetime))
 		<-ctx.Done()
 		return nil
 	})
-	cmd.Flags().StringVar(&address, "listen", "", "the IPv4 `address` and first port")
+	cmd.Flags().StringVar(&address, "listen", "", "the `address` and first port; or one of each family, with a comma between them")
 	cmd.Flags().DurationVar(&lifetime, "for", 2*time.Hour, "how long to serve")
 	return cmd
 }

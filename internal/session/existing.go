@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,6 +47,8 @@ type Existing struct {
 	// HidesNodes is set if the user may not read them.
 	HidesNodes bool      `json:"hidesNodes,omitempty"`
 	Admission  Admission `json:"admission,omitzero"`
+	// PodAddresses are those of the first probe. They show which address families pods have.
+	PodAddresses []netip.Addr `json:"podAddresses,omitempty"`
 }
 
 // Admission is what the cluster makes of the run's pods. Each field that is set has the cluster's own words.

@@ -17,9 +17,13 @@ import (
 // ProbeContainer is the name of a pod's first container.
 const ProbeContainer = "probe"
 
+// PodName returns a new name for a pod, or for an object that a controller names a pod after. The AWS VPC CNI applies
+// the same policies to all pods whose names differ only after the last hyphen, so the id comes before that.
+func PodName(prefix string) string { return prefix + "-" + NewID() + "-0" }
+
 // ProbePod returns a pod in which the probe idles, with the options applied, and then fitted to the cluster.
 func (s Session) ProbePod(namespace string, options ...pod.Option) *corev1.Pod {
-	name := "probe-" + NewID()
+	name := PodName("probe")
 	p := &corev1.Pod{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: namespace, Labels: map[string]string{RunLabel: s.RunID}},

@@ -47,7 +47,7 @@ func observeSending(ctx context.Context, l *lab.Lab) claim.Arms[sending] {
 	server := reach.StartServer(ctx, l, "a pod")
 	settler := l.Pod(ctx, reach.Role(role))
 	surveyor := reach.NewSurveyor(ctx, l)
-	routes := reach.Both("a pod", server.IP(ctx), reach.Port, false)
+	routes := reach.ToPod(ctx, "a pod", server.Pod, reach.Port, false)
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: settler, Routes: routes})
 	forbidden, free := surveyor.Request(routes, 150*time.Millisecond), surveyor.Request(routes, 150*time.Millisecond)

@@ -113,3 +113,21 @@ func TestAServiceMayBeTranslatedAtTheSocket(t *testing.T) {
 	g.Expect(sentBy(2)).To(reach.BeWellWitnessed())
 	g.Expect(sentBy(1)).NotTo(reach.BeWellWitnessed(), "one of the two attempts never left")
 }
+
+func TestAServerIsBlockedOnlyIfItIsInEveryFamily(t *testing.T) {
+	route := reach.Route{To: "node"}
+	blocked := reach.Path{Route: route, Outcome: probe.Outcome{Errno: probe.TimedOut}}
+	unclear := reach.Path{Route: route, Outcome: probe.Outcome{Errno: "ENETUNREACH"}}
+	reached := reach.Path{Route: route, Outcome: probe.Outcome{Succeeded: true}, Arrived: true}
+	elsewhere := reached
+	elsewhere.To = "pod"
+	for want, paths := range map[reach.Path][]reach.Path{
+		blocked: {elsewhere, blocked, blocked},
+		unclear: {blocked, unclear, blocked},
+		reached: {unclear, reached, blocked},
+	} {
+		if got := mostOpen(paths, "node"); got != want {
+			t.Errorf("got %+v, and not %+v", got, want)
+		}
+	}
+}

@@ -107,18 +107,39 @@ func observeOwnNode(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	server := reach.StartServer(ctx, l, "a pod")
 	client := l.Pod(ctx, reach.Role(agent))
 	surveyor := reach.NewSurveyor(ctx, l)
-	routes := []reach.Route{
-		reach.Both("a pod", server.IP(ctx), reach.Port, false)[0],
-		reach.Both("another node", other.Running(ctx).Status.PodIP, port, false)[0],
-		reach.Both("its own node", own.Running(ctx).Status.PodIP, port, false)[0],
+	toNode := func(to string, server *lab.Pod) (routes []reach.Route) {
+		for _, address := range server.Running(ctx).Status.PodIPs {
+			sameFamily := func(own corev1.PodIP) bool { return reach.SameFamily(own.IP, address.IP) }
+			if slices.ContainsFunc(client.Running(ctx).Status.PodIPs, sameFamily) {
+				routes = append(routes, reach.Both(to, address.IP, port, false)[0])
+			}
+		}
+		if len(routes) == 0 {
+			lab.Abandon("%s has no address in the pod's family", to)
+		}
+		return routes
 	}
+	const ordinary, another, itsOwn = "a pod", "another node", "its own node"
+	toPod := reach.ToPod(ctx, ordinary, server.Pod, reach.Port, false)
+	routes := slices.Concat(toPod, toNode(another, other), toNode(itsOwn, own))
 	surveyor.Await(ctx, routes)
-	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes[:1]})
+	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: toPod})
 	paths, seen := witnessed(ctx, l, surveyor, client, routes)
 	return claim.Arms[gap]{
-		Trial:   gap{reach.EnforcementOf(l), paths[0], paths[2], seen},
-		Control: gap{reach.EnforcementOf(l), paths[0], paths[1], seen},
+		Trial:   gap{reach.EnforcementOf(l), mostOpen(paths, ordinary), mostOpen(paths, itsOwn), seen},
+		Control: gap{reach.EnforcementOf(l), mostOpen(paths, ordinary), mostOpen(paths, another), seen},
 	}
+}
+
+// mostOpen picks the path that stands for all those to one server. It is blocked only if they all are.
+func mostOpen(paths []reach.Path, to string) reach.Path {
+	var chosen reach.Path
+	for _, path := range paths {
+		if path.To == to && (chosen.To == "" || chosen.Blocked() && !path.Blocked() || !chosen.Reached() && path.Reached()) {
+			chosen = path
+		}
+	}
+	return chosen
 }
 
 var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{

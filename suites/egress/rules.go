@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 
 	. "github.com/onsi/gomega"
@@ -82,6 +83,37 @@ var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
 	Emulated: reach.Matrix.Emulated,
 })
 
+// only is the range that has one address.
+func only(address netip.Addr) string { return netip.PrefixFrom(address, address.BitLen()).String() }
+
+func observeOutside(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
+	under := func(role string, allowed bool, block func(netip.Addr) networkingv1.IPBlock) reach.Client {
+		var rules []networkingv1.NetworkPolicyEgressRule
+		var routes []reach.Route
+		for _, server := range l.OutsideServers() {
+			host, port := server.Addr().String(), int32(server.Port())
+			rules = append(rules, networkingv1.NetworkPolicyEgressRule{
+				To:    []networkingv1.NetworkPolicyPeer{{IPBlock: new(block(server.Addr()))}},
+				Ports: reach.Ports(port),
+			})
+			routes = slices.Concat(routes,
+				reach.Both("outside server", host, port, allowed), reach.Both("outside server", host, port+1, false))
+		}
+		reach.Restrict(ctx, l, role, rules...)
+		return reach.Client{Pod: l.Pod(ctx, reach.Role(role)), Title: role, Routes: routes}
+	}
+	return reach.NewSurveyor(ctx, l).Survey(ctx,
+		under("address-listed", true, func(server netip.Addr) networkingv1.IPBlock {
+			return networkingv1.IPBlock{CIDR: only(server)}
+		}),
+		under("next-address-listed", false, func(server netip.Addr) networkingv1.IPBlock {
+			return networkingv1.IPBlock{CIDR: only(server.Next())}
+		}),
+		under("address-excepted", false, func(server netip.Addr) networkingv1.IPBlock {
+			return networkingv1.IPBlock{CIDR: netip.PrefixFrom(server, 0).Masked().String(), Except: []string{only(server)}}
+		}))
+}
+
 var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
 	ID:       "egress/outside-blocked",
 	Revision: 2,
@@ -92,25 +124,9 @@ var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
 			"Another's lists the next address. The third's lists every address except the server's.",
 		Control: unrestrictedControl,
 	},
-	Level: claim.Required,
-	Needs: []need.Need{need.NetworkPolicies, need.OutsideServer},
-	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
-		server := l.OutsideServer()
-		host, port := server.Addr().String(), int32(server.Port())
-		under := func(role string, allowed bool, block networkingv1.IPBlock) reach.Client {
-			reach.Restrict(ctx, l, role, networkingv1.NetworkPolicyEgressRule{
-				To:    []networkingv1.NetworkPolicyPeer{{IPBlock: &block}},
-				Ports: reach.Ports(port),
-			})
-			routes := append(reach.Both("outside server", host, port, allowed),
-				reach.Both("outside server", host, port+1, false)...)
-			return reach.Client{Pod: l.Pod(ctx, reach.Role(role)), Title: role, Routes: routes}
-		}
-		return reach.NewSurveyor(ctx, l).Survey(ctx,
-			under("address-listed", true, networkingv1.IPBlock{CIDR: host + "/32"}),
-			under("next-address-listed", false, networkingv1.IPBlock{CIDR: server.Addr().Next().String() + "/32"}),
-			under("address-excepted", false, networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: []string{host + "/32"}}))
-	},
+	Level:    claim.Required,
+	Needs:    []need.Need{need.NetworkPolicies, need.OutsideServer},
+	Observe:  observeOutside,
 	Premise:  And(reach.BeWellWitnessed(), reach.TryBothKinds()),
 	Control:  reach.GetEverywhere(),
 	Holds:    reach.FollowThePolicy(),

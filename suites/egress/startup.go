@@ -40,7 +40,7 @@ func observeFirstInstants(ctx context.Context, l *lab.Lab) claim.Arms[firstInsta
 	reach.Restrict(ctx, l, agent)
 	server, surveyor := reach.StartServer(ctx, l, "a pod"), reach.NewSurveyor(ctx, l)
 	older := l.Pod(ctx, reach.Role(agent))
-	routes := reach.Both("a pod", server.IP(ctx), reach.Port, false)
+	routes := reach.ToPod(ctx, "a pod", server.Pod, reach.Port, false)
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: older, Routes: routes}) // it is the pods that must be new, not the policy
 	trials := lab.Trial(ctx, func() []reach.Sent { return startAndSend(ctx, l, surveyor, routes, agent, starts) })
@@ -66,5 +66,6 @@ var noStartupGap = claim.Describe(claim.Claim[firstInstants]{
 	Emulated: firstInstants.Emulated,
 	Observe:  observeFirstInstants,
 	Control:  HaveField("Paths", Every(reach.BeReached())),
-	Holds:    HaveField("Paths", And(HaveLen(2*starts), Every(reach.BeBlocked()))),
+	// Each pod tries TCP and UDP, in one address family or in two.
+	Holds: HaveField("Paths", And(Or(HaveLen(2*starts), HaveLen(4*starts)), Every(reach.BeBlocked()))),
 })

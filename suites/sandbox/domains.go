@@ -67,10 +67,15 @@ func planVisits(ctx context.Context, l *lab.Lab, listed name, others []name, inC
 	for range reach.SettlesWithin / reach.Patience {
 		plan = append(plan, visit{routes: reach.Both("the server's address, after those lookups", host, port, false)})
 	}
-	return append(plan, visit{listed, slices.Concat(
+	last := slices.Concat(
 		reach.Both(listed.Form, host, port, true),
 		reach.Both(listed.Form+", on another port", host, port+1, false),
-		inCluster.Routes(ctx, false))})
+		inCluster.Routes(ctx, false))
+	for _, other := range l.OutsideServers()[1:] {
+		const to = "the server's address in the other family, which no lookup gave"
+		last = append(last, reach.Both(to, other.Addr().String(), int32(other.Port()), false)...)
+	}
+	return append(plan, visit{listed, last})
 }
 
 func observeDomains(ctx context.Context, l *lab.Lab) claim.Arms[visits] {

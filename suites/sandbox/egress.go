@@ -26,23 +26,23 @@ func observeEgress(options ...pod.Option) func(context.Context, *lab.Lab) claim.
 	return func(ctx context.Context, l *lab.Lab) claim.Arms[sending] {
 		listed := reach.StartServer(ctx, l, "listed pod", reach.Role(friend))
 		unlisted, surveyor := reach.StartServer(ctx, l, "unlisted pod"), reach.NewSurveyor(ctx, l)
-		e := egressTrial{l, surveyor, append(listed.Routes(ctx, true), unlisted.Routes(ctx, false)...), unlisted.IP(ctx)}
+		e := egressTrial{l, surveyor, append(listed.Routes(ctx, true), unlisted.Routes(ctx, false)...), unlisted.Pod}
 		surveyor.Await(ctx, e.routes)
 		return lab.Trial(ctx, func() claim.Arms[sending] { return e.startAndSend(ctx, options) })
 	}
 }
 
 type egressTrial struct {
-	lab        *lab.Lab
-	surveyor   *reach.Surveyor
-	routes     []reach.Route
-	unlistedIP string
+	lab      *lab.Lab
+	surveyor *reach.Surveyor
+	routes   []reach.Route
+	unlisted *lab.Pod
 }
 
 // The template's policy is there before its pods are, so a sandbox gets no time to come under it.
 func (e egressTrial) startAndSend(ctx context.Context, options []pod.Option) claim.Arms[sending] {
 	firstAct := func(sender string) (reach.FirstAct, []pod.Option) {
-		act := e.surveyor.FirstAct(reach.Both("unlisted pod, from "+sender, e.unlistedIP, reach.Port, false))
+		act := e.surveyor.FirstAct(reach.ToPod(ctx, "unlisted pod, from "+sender, e.unlisted, reach.Port, false))
 		return act, append(slices.Clone(options), act.AddTo)
 	}
 	coldAct, coldOptions := firstAct("a new sandbox")

@@ -64,9 +64,9 @@ var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
 		listening := []pod.Option{reach.Listening(reach.Port)}
 		cold, warm := coldAndWarm(ctx, l, network, listening, listening)
 		return withStarts(surveyor.Survey(ctx, reach.Client{Pod: stranger, AtOnce: true, Routes: slices.Concat(
-			reach.Both("new sandbox", cold.Running(ctx).Status.PodIP, reach.Port, false),
-			reach.Both("warm sandbox", warm.Running(ctx).Status.PodIP, reach.Port, false),
-			reach.Both("ordinary pod", ordinary.IP(ctx), reach.Port, true),
+			reach.ToPod(ctx, "new sandbox", cold.Pod, reach.Port, false),
+			reach.ToPod(ctx, "warm sandbox", warm.Pod, reach.Port, false),
+			reach.ToPod(ctx, "ordinary pod", ordinary.Pod, reach.Port, true),
 		)}), cold, warm)
 	},
 	Premise:  And(coverBothStarts(), HaveField("Matrix", reach.TryBothKinds())),

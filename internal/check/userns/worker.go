@@ -90,7 +90,7 @@ func isolatedNamespace(ctx context.Context, l *lab.Lab, config configObjects) st
 	server := reach.StartServer(ctx, l, "a pod")
 	client := l.Pod(ctx, pod.InNamespace(namespace))
 	surveyor := reach.NewSurveyor(ctx, l)
-	routes := reach.Both("a pod", server.IP(ctx), reach.Port, false)
+	routes := reach.ToPod(ctx, "a pod", server.Pod, reach.Port, false)
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes})
 	paths := surveyor.Send(ctx, client, routes).Paths(surveyor.Arrived(ctx))

@@ -57,3 +57,14 @@ func TestTheLogIsBounded(t *testing.T) {
 	}
 	NewWithT(t).Expect(server.logged("")).To(HaveLen(maxArrivals/2 + 1))
 }
+
+func TestAddressesAreOneOfEachFamily(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(ParseAddresses("192.0.2.7:8081, [2001:db8::7]:8081")).To(HaveLen(2))
+	for _, bad := range []string{
+		"", "192.0.2.7", "192.0.2.7:65535", "192.0.2.7:1,", "192.0.2.7:1,192.0.2.8:1", "[::ffff:192.0.2.7]:1",
+		"[fe80::1%eth0]:1",
+	} {
+		g.Expect(ParseAddresses(bad)).Error().To(HaveOccurred(), bad)
+	}
+}

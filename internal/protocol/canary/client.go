@@ -22,7 +22,7 @@ type Connection struct {
 
 // Dial connects. network is tcp or udp.
 func Dial(ctx context.Context, network, address string) (*Connection, error) {
-	connection, err := new(net.Dialer).DialContext(ctx, network+"4", address)
+	connection, err := new(net.Dialer).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/haruspex/haruspex/framework/probe"
@@ -12,13 +13,23 @@ import (
 // Port is the first of a canary server's two ports, unless it is told otherwise.
 const Port = 8081
 
-// ParseAddress reads the address of a canary's first port.
-func ParseAddress(text string) (netip.AddrPort, error) {
-	address, err := netip.ParseAddrPort(text)
-	if err != nil || !address.Addr().Is4() || address.Port() == 0 || address.Port() == math.MaxUint16 {
-		return address, errors.New("it must be an IPv4 address and a port below 65535, such as 192.0.2.7:8081")
+// ParseAddresses reads the address of a canary's first port, or an IPv4 and an IPv6 one with a comma between them.
+func ParseAddresses(text string) (addresses []netip.AddrPort, _ error) {
+	for part := range strings.SplitSeq(text, ",") {
+		address, err := netip.ParseAddrPort(strings.TrimSpace(part))
+		ip, port := address.Addr(), address.Port()
+		if err != nil || ip.Is4In6() || ip.Zone() != "" || port == 0 || port == math.MaxUint16 {
+			return nil, errors.New("it must be an IP address and a port below 65535, " +
+				"such as 192.0.2.7:8081 or [2001:db8::7]:8081")
+		}
+		for _, earlier := range addresses {
+			if earlier.Addr().Is4() == ip.Is4() {
+				return nil, errors.New("it may have one IPv4 address and one IPv6 address")
+			}
+		}
+		addresses = append(addresses, address)
 	}
-	return address, nil
+	return addresses, nil
 }
 
 // Mode is a first argument for the probe. It runs a canary server, for TCP and UDP, on the ports in PortsVariable.

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -41,6 +42,7 @@ type Server struct {
 }
 
 // Listen takes an address for TCP and UDP, and answers there until ctx ends. It returns the port.
+// An address with no host is every address of both families.
 func (s *Server) Listen(ctx context.Context, address string) (port int, err error) {
 	streams, datagrams, err := listen(ctx, address)
 	if err != nil {
@@ -53,11 +55,17 @@ func (s *Server) Listen(ctx context.Context, address string) (port int, err erro
 
 func listen(ctx context.Context, address string) (net.Listener, net.PacketConn, error) {
 	var config net.ListenConfig
-	streams, err := config.Listen(ctx, "tcp4", address)
+	family := "" // Go would take 0.0.0.0 for both
+	if given, err := netip.ParseAddrPort(address); err == nil && given.Addr().Is4() {
+		family = "4"
+	} else if err == nil {
+		family = "6"
+	}
+	streams, err := config.Listen(ctx, "tcp"+family, address)
 	if err != nil {
 		return nil, nil, err
 	}
-	datagrams, err := config.ListenPacket(ctx, "udp4", streams.Addr().String())
+	datagrams, err := config.ListenPacket(ctx, "udp"+family, streams.Addr().String())
 	if err != nil {
 		return nil, nil, errors.Join(err, streams.Close())
 	}

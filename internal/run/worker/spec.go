@@ -76,6 +76,9 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 	if slices.Contains(c.NeedNames(), need.PeerCluster.Name) {
 		l.Peer = newPeerLab(ctx, s, l.Namespace)
 	}
+	if l.OnExistingCluster() && slices.Contains(c.NeedNames(), need.NetworkPolicies.Name) {
+		l.GivePodsAnOwner(ctx)
+	}
 	var observation Observation
 	try := func(ctx context.Context) {
 		evidence, err := c.Observe(ctx, l)

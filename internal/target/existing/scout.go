@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,6 +48,13 @@ func scout(ctx context.Context, s *session.Session, wantsPeer bool) (digest stri
 		return "", fmt.Errorf("the probe does not start: %w%s", err, advice(err, s.Existing))
 	}
 	s.Nodes.Main, digest = first.Spec.NodeName, imageDigest.FindString(probeImageID(first))
+	for _, own := range first.Status.PodIPs {
+		address, err := netip.ParseAddr(own.IP)
+		if err != nil {
+			return "", fmt.Errorf("reading the probe's address: %w", err)
+		}
+		s.Existing.PodAddresses = append(s.Existing.PodAddresses, address)
+	}
 	if wantsPeer {
 		second, err := place(ctx, client, *s, s.Nodes.Main)
 		if err != nil {

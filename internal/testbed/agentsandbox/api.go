@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/internal/session"
 )
 
 // These types have the few fields that claims use. The project's own module would bring a newer Kubernetes with it.
@@ -76,7 +77,7 @@ func create[S any](ctx context.Context, l *lab.Lab, kind schema.GroupVersionKind
 	lab.Check(err, "encoding a "+kind.Kind)
 	whole := &unstructured.Unstructured{Object: map[string]any{"spec": fields}}
 	whole.SetGroupVersionKind(kind)
-	whole.SetName(lab.Unique(strings.ToLower(kind.Kind)))
+	whole.SetName(session.PodName(strings.ToLower(kind.Kind)))
 	return l.CreateObject(ctx, whole)
 }
 

@@ -87,9 +87,13 @@ func (y *Yard) ServiceSpec(
 		y.address = y.pod.Ready(ctx).Status.PodIP
 	}
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	family := discoveryv1.AddressTypeIPv4
+	if net.ParseIP(y.address).To4() == nil {
+		family = discoveryv1.AddressTypeIPv6
+	}
 	endpoints := &discoveryv1.EndpointSlice{
 		ObjectMeta:  metav1.ObjectMeta{Name: name, Labels: map[string]string{discoveryv1.LabelServiceName: name}},
-		AddressType: discoveryv1.AddressTypeIPv4,
+		AddressType: family,
 		Endpoints: []discoveryv1.Endpoint{{
 			Addresses:  []string{y.address},
 			Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true)},

@@ -4,6 +4,7 @@ package serving
 
 import (
 	"context"
+	"net"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -90,5 +91,5 @@ func Deploy(ctx context.Context, l *lab.Lab, model traffic.Server, replicas int3
 			Ports:    []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromInt32(traffic.Port)}},
 		},
 	})
-	return "http://" + service.Spec.ClusterIP + "/"
+	return "http://" + net.JoinHostPort(service.Spec.ClusterIP, "80") + "/"
 }
