@@ -39,6 +39,8 @@ type Need struct {
 	Lane string
 	// PerNode is set if nodes may differ in it, so that --each-node tries the claim on each.
 	PerNode bool
+	// Root is set if pods must run as root, even where a cluster would assign them another user.
+	Root bool
 
 	// The rest is what the need takes on a cluster that Haruspex did not create.
 	Rights        []Right
@@ -73,6 +75,7 @@ type Missing struct {
 // NodeAccess is the right to run the node agent, a privileged pod, and to talk to it.
 var NodeAccess = Need{
 	Name:    "node-access",
+	Root:    true,
 	PerNode: true,
 	Consent: Intrusive,
 	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {

@@ -73,18 +73,17 @@ var OfEachNode = Need{Name: "node", PerNode: true}
 // RootPods is for a claim whose pods must run as root.
 // Where the cluster refuses those, other claims' pods run restricted.
 var RootPods = Need{
-	Name: "root-pods",
-	Check: admitted("use a namespace at the baseline Pod Security level", func(a session.Admission) string {
-		return a.RefusesRoot
-	}),
+	Name: "root-pods", Root: true,
+	Check: admitted("use a namespace at the baseline Pod Security level; on OpenShift, grant the anyuid SCC",
+		func(a session.Admission) string { return a.RefusesRoot }),
 }
 
 // PrivilegedPods is for pods beyond the baseline Pod Security level, even in a dry run.
 var PrivilegedPods = Need{
-	Name: "privileged-pods", Consent: Intrusive,
-	Check: admitted("let the run's namespaces have the privileged Pod Security level", func(a session.Admission) string {
-		return cmp.Or(a.RefusesRoot, a.RefusesPrivilege)
-	}),
+	Name: "privileged-pods", Root: true, Consent: Intrusive,
+	Check: admitted(
+		"let the run's namespaces have the privileged Pod Security level; on OpenShift, grant the privileged SCC",
+		func(a session.Admission) string { return cmp.Or(a.RefusesRoot, a.RefusesPrivilege) }),
 }
 
 // UnlimitedPods is for a claim that must have a pod with no limits.

@@ -50,6 +50,7 @@ type Options struct {
 // Images is the need of every claim that uses this package.
 var Images = need.Need{
 	Name:   "control-plane-images",
+	Root:   true,
 	Rights: rights,
 	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
 		// An API server would not fit a probe's limits.

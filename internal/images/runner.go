@@ -35,7 +35,9 @@ func (r runner) get(ctx context.Context, s *Store) (Image, error) {
 		key:   key,
 		title: "pack this program",
 		make: func(_ context.Context, archive, scratch string, _ *progress.Task) (Image, error) {
-			return s.pack(programAlone(self(), runnerName), key, archive, scratch)
+			plan := programAlone(self(), runnerName)
+			plan.config.User = NonRoot
+			return s.pack(plan, key, archive, scratch)
 		},
 	})
 }

@@ -51,13 +51,16 @@ type Existing struct {
 	PodAddresses []netip.Addr `json:"podAddresses,omitempty"`
 }
 
-// Admission is what the cluster makes of the run's pods. Each field that is set has the cluster's own words.
+// Admission is what the cluster makes of the run's pods. Each text that is set has the cluster's own words.
 type Admission struct {
 	// RefusesRoot makes the run's pods fit the restricted level, and WantsLimits gives them limits.
 	RefusesRoot      string `json:"refusesRoot,omitempty"`
 	WantsLimits      string `json:"wantsLimits,omitempty"`
 	AddsLimits       string `json:"addsLimits,omitempty"`
 	RefusesPrivilege string `json:"refusesPrivilege,omitempty"`
+	// AssignsIDs is set if it chooses the user of a pod that names none, as OpenShift does.
+	// A restricted pod then names none, and one that must be root says so.
+	AssignsIDs bool `json:"assignsIDs,omitempty"`
 }
 
 // Load reads only the file that the user named, as kubectl would, and never falls back to other credentials.

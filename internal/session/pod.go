@@ -69,7 +69,9 @@ func (s Session) fit(p *corev1.Pod) {
 				c.ImagePullPolicy = corev1.PullIfNotPresent
 			}
 			if f.Admission.RefusesRoot != "" {
-				restrict(c)
+				restrict(p, c, f.Admission.AssignsIDs)
+			} else if f.Admission.AssignsIDs && (s.NeedsRoot || isPrivileged(c)) {
+				askForRoot(p, c)
 			}
 			if f.Admission.WantsLimits != "" {
 				limit(&c.Resources)
@@ -78,13 +80,35 @@ func (s Session) fit(p *corev1.Pod) {
 	}
 }
 
-func restrict(c *corev1.Container) {
-	if asked := c.SecurityContext; asked == nil || *asked == (corev1.SecurityContext{}) {
-		restricted := &corev1.Pod{
-			Spec: corev1.PodSpec{Containers: []corev1.Container{{SecurityContext: &corev1.SecurityContext{}}}},
-		}
-		pod.Restricted(restricted)
-		c.SecurityContext = restricted.Spec.Containers[0].SecurityContext
+func restrict(p *corev1.Pod, c *corev1.Container, assignsIDs bool) {
+	if asked := c.SecurityContext; asked != nil && *asked != (corev1.SecurityContext{}) {
+		return
+	}
+	restricted := &corev1.Pod{
+		Spec: corev1.PodSpec{Containers: []corev1.Container{{SecurityContext: &corev1.SecurityContext{}}}},
+	}
+	pod.Restricted(restricted)
+	c.SecurityContext = restricted.Spec.Containers[0].SecurityContext
+	ownUsers := p.Spec.HostUsers != nil && !*p.Spec.HostUsers // an assigned id would be above that pod's range
+	if assignsIDs && !ownUsers {
+		c.SecurityContext.RunAsUser, c.SecurityContext.RunAsGroup = nil, nil
+	}
+}
+
+func isPrivileged(c *corev1.Container) bool {
+	return c.SecurityContext != nil && c.SecurityContext.Privileged != nil && *c.SecurityContext.Privileged
+}
+
+// askForRoot is not for every pod: a controller may lack the user's right to run one as root.
+func askForRoot(p *corev1.Pod, c *corev1.Container) {
+	if shared := p.Spec.SecurityContext; shared != nil && shared.RunAsUser != nil {
+		return
+	}
+	if c.SecurityContext == nil {
+		c.SecurityContext = &corev1.SecurityContext{}
+	}
+	if own := c.SecurityContext; own.RunAsUser == nil {
+		own.RunAsUser, own.RunAsGroup, own.RunAsNonRoot = new(int64(0)), new(int64(0)), new(false)
 	}
 }
 

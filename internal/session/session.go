@@ -30,6 +30,8 @@ type Session struct {
 	Supplies Supplies
 	// PeerCluster is set if a claim needs a second cluster, and there is one.
 	PeerCluster *PeerCluster `json:",omitempty"`
+	// NeedsRoot is set by a worker whose claim has such a need.
+	NeedsRoot bool `json:"-"`
 	// Under names the fault that every claim is observed during.
 	Under string
 	// Input is what a check command hands to its claim.

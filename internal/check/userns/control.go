@@ -44,6 +44,8 @@ func (e *experiment) controlForDryRun(assessments []assessment) podOf {
 		}}},
 	}}
 	pod.Restricted(p)
+	security := p.Spec.Containers[0].SecurityContext
+	security.RunAsUser, security.RunAsGroup = nil, nil // OpenShift refuses any id but the one that it assigns
 	return podOf{namespace: model.namespace, template: corev1.PodTemplateSpec{Spec: p.Spec}}
 }
 

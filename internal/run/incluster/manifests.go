@@ -73,6 +73,9 @@ func (r Runner) pod(delivery Delivery) *corev1.Pod {
 	pod.EmptyDir("work")(p)
 	if r.OwnImage {
 		p.Spec.NodeSelector[corev1.LabelArchStable] = runtime.GOARCH
+		// That image names its user. OpenShift refuses any id in a pod but the one that it assigns.
+		security := p.Spec.Containers[0].SecurityContext
+		security.RunAsUser, security.RunAsGroup = nil, nil
 	}
 	if r.PullSecret != "" {
 		p.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: r.PullSecret}}

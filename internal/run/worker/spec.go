@@ -65,6 +65,7 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 
 func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s session.Session) Observation {
 	node := chooseNode(ctx, f, s)
+	s.NeedsRoot = slices.ContainsFunc(c.Needs, func(n need.Need) bool { return n.Root })
 	l := lab.New(f, s, node)
 	start := func(ctx context.Context, options ...pod.Option) probe.Target { return l.Pod(ctx, options...) }
 	cluster := need.Cluster{

@@ -76,7 +76,9 @@ func mayAskFor(s session.Session, key, value string) bool {
 	return s.Existing.Intrusive && value != string(psa.LevelPrivileged)
 }
 
-var notFurnished = regexp.MustCompile(`error looking up service account|status unknown for quota`)
+// notFurnished ends with OpenShift, which gives a new namespace its range of ids.
+var notFurnished = regexp.MustCompile(
+	`error looking up service account|status unknown for quota|unable to find annotation openshift\.io/sa\.scc`)
 
 func copyPullSecret(ctx context.Context, client kubernetes.Interface, s session.Session, namespace string) error {
 	source := s.Existing.PullSecret

@@ -3,22 +3,17 @@ package existing
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/haruspex/haruspex/framework/pod"
-	"github.com/haruspex/haruspex/internal/kube/disclose"
 	"github.com/haruspex/haruspex/internal/kube/podstate"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/timescale"
@@ -83,42 +78,6 @@ func advice(err error, f *session.Existing) string {
 	}
 }
 
-// TryAdmission finds, by dry runs, the plainest pod that the cluster takes, and notes that in s.Existing.
-func TryAdmission(ctx context.Context, client kubernetes.Interface, s session.Session) error {
-	found, namespace := &s.Existing.Admission, s.AgentNamespace()
-	try := func(options ...pod.Option) (admitted *corev1.Pod, refusal string, err error) {
-		admitted, err = dryRun(ctx, client, s.ProbePod(namespace, options...))
-		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
-			return nil, disclose.NewFilter(nil).Message(err.Error()), nil // it may quote what was injected
-		}
-		return admitted, "", err
-	}
-	// A refusal names only its first cause.
-	// So each concession is made together with the other, and then taken back if it was needless.
-	admitted, refusal, err := try()
-	if refusal != "" {
-		*found = session.Admission{RefusesRoot: refusal, WantsLimits: refusal}
-		if admitted, refusal, err = try(); refusal != "" {
-			return errors.New("the cluster refuses even a restricted pod with limits: " + refusal)
-		}
-		for _, concession := range []*string{&found.RefusesRoot, &found.WantsLimits} {
-			if *concession = ""; err == nil {
-				_, *concession, err = try()
-			}
-		}
-	}
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(admitted.Spec.Containers, isLimitedProbe) {
-		found.AddsLimits = "the cluster gives every pod limits"
-	}
-	if s.Existing.Intrusive && found.RefusesRoot == "" {
-		_, found.RefusesPrivilege, err = try(pod.Privileged, func(p *corev1.Pod) { p.Spec.HostPID = true })
-	}
-	return err
-}
-
 // place returns a pod once it runs or, if it must avoid a node, once the scheduler has decided.
 // The pod is deleted again.
 func place(
@@ -156,12 +115,7 @@ func place(
 	return p, pods.Delete(ctx, name, metav1.DeleteOptions{})
 }
 
-// An injected container may come first, so these two go by name.
-
-func isLimitedProbe(c corev1.Container) bool {
-	return c.Name == session.ProbeContainer && len(c.Resources.Limits) > 0
-}
-
+// probeImageID goes by name, since an injected container may come first.
 func probeImageID(p *corev1.Pod) string {
 	for _, status := range p.Status.ContainerStatuses {
 		if status.Name == session.ProbeContainer {
