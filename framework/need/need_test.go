@@ -2,6 +2,7 @@ package need
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 )
 
@@ -75,4 +77,24 @@ func TestTheOutsideServerMustHaveEachFamilyThatPodsHave(t *testing.T) {
 	g.Expect(untriedFamily(dual, "[2001:db8::7]:8081,192.0.2.7:8081")).To(BeNil())
 	g.Expect(untriedFamily(dual, "192.0.2.7:8081")).To(HaveField("Finding", ContainSubstring("an IPv6 address")))
 	g.Expect(untriedFamily(dual, "[2001:db8::7]:8081")).To(HaveField("Finding", ContainSubstring("an IPv4 address")))
+}
+
+// answering is a probe with an answer, as JSON, for each request.
+type answering map[string]string
+
+func (a answering) Exchange(_ context.Context, op string, _, reply any) {
+	if err := json.Unmarshal([]byte(a[op]), reply); err != nil {
+		panic(err)
+	}
+}
+
+func TestANodeThatAllowsNoUserNamespaceIsNamedWithItsFix(t *testing.T) {
+	cluster := node("6.12.46", "", true)
+	cluster.Existing = true
+	cluster.Start = func(context.Context, ...pod.Option) probe.Target { return answering{"user-namespaces-off": "true"} }
+	NewWithT(t).Expect(UserNamespaces.Check(t.Context(), cluster)).To(And(
+		HaveField("Finding", HaveSuffix("user.max_user_namespaces=0")),
+		HaveField("Supply", ContainSubstring("[settings.kernel.sysctl]")),
+		HaveField("NotApplicable", false),
+	))
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/workload"
 )
 
 // UserNamespaceKernel is the first Linux with idmapped mounts on tmpfs, which every pod's token volume is.
@@ -33,7 +34,15 @@ var UserNamespaces = Need{
 		if !cluster.Existing { // no cluster is created on a rootless engine
 			return nil, nil
 		}
-		return tooFewIDs(cluster.Node.Name, probe.Ask(ctx, cluster.Start(ctx), probe.Identify{}).UIDMap), nil
+		ordinary := cluster.Start(ctx)
+		if probe.Ask(ctx, ordinary, workload.UserNamespacesOff{}) { // its runtime reports support all the same
+			return &Missing{
+				Finding: "the node " + cluster.Node.Name + " has the kernel setting user.max_user_namespaces=0",
+				Supply: "raise that setting. On Bottlerocket, where 0 is the default, put " +
+					`"user.max_user_namespaces" = "16384" under [settings.kernel.sysctl] in the node's user data`,
+			}, nil
+		}
+		return tooFewIDs(cluster.Node.Name, probe.Ask(ctx, ordinary, probe.Identify{}).UIDMap), nil
 	},
 }
 

@@ -41,6 +41,12 @@ const (
 // Edition returns the value of EditionVariable.
 type Edition struct{}
 
+// UserNamespacesOff reports whether the kernel setting user.max_user_namespaces is 0.
+type UserNamespacesOff struct{}
+
+// Op implements probe.Request.
+func (UserNamespacesOff) Op() probe.Op[bool] { return "user-namespaces-off" }
+
 // AskKubelet tries a GET on the kubelet of the pod's own node. The reply has
 // no body when the request is allowed, since that may describe other people's pods.
 type AskKubelet struct {
