@@ -21,10 +21,21 @@ var hopeless = []string{
 	"RunContainerError",
 }
 
+// mayPullLater allows for a kubelet that does not get a pull secret within a second. It then pulls without it.
+func mayPullLater(p *corev1.Pod, waiting *corev1.ContainerStateWaiting) bool {
+	return len(p.Spec.ImagePullSecrets) > 0 && (waiting.Reason == "ErrImagePull" || waiting.Reason == "ImagePullBackOff")
+}
+
+// pullError is a Hindrance that the kubelet tries again only after a back-off.
+type pullError struct{ error }
+
 // Stuck says why a pod's status rules out that it will run.
 func Stuck(current *corev1.Pod) error {
 	for _, status := range slices.Concat(current.Status.InitContainerStatuses, current.Status.ContainerStatuses) {
 		if waiting := status.State.Waiting; waiting != nil && slices.Contains(hopeless, waiting.Reason) {
+			if mayPullLater(current, waiting) {
+				continue
+			}
 			return fmt.Errorf("%s: %s", waiting.Reason, waiting.Message)
 		}
 		if ended := status.State.Terminated; ended != nil && current.Status.Phase == corev1.PodFailed {
@@ -60,14 +71,18 @@ func Unschedulable(p *corev1.Pod) error {
 }
 
 // Hindrance says what keeps a pending pod from starting for now: the scheduler, a volume, the pod
-// network or its own settings.
+// network, a pull or its own settings.
 func Hindrance(ctx context.Context, client kubernetes.Interface, p *corev1.Pod) error {
 	if p.Status.Phase != corev1.PodPending || p.Spec.NodeName == "" {
 		return Unschedulable(p)
 	}
 	for _, status := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
-		if waiting := status.State.Waiting; waiting != nil && waiting.Reason == "CreateContainerConfigError" {
+		switch waiting := status.State.Waiting; {
+		case waiting == nil:
+		case waiting.Reason == "CreateContainerConfigError":
 			return fmt.Errorf("%s: %s", waiting.Reason, waiting.Message)
+		case mayPullLater(p, waiting):
+			return pullError{fmt.Errorf("%s: %s", waiting.Reason, waiting.Message)}
 		}
 	}
 	if condition(p, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue {
@@ -98,12 +113,16 @@ func (p *Patience) Check(look func() error) error {
 		return nil
 	}
 	p.asked = time.Now()
-	switch err := look(); {
+	err, limit := look(), lasts
+	if errors.As(err, new(pullError)) {
+		limit = 2 * lasts
+	}
+	switch {
 	case err == nil:
 		p.since = time.Time{}
 	case p.since.IsZero():
 		p.since = p.asked
-	case p.asked.Sub(p.since) > timescale.Stretch(lasts):
+	case p.asked.Sub(p.since) > timescale.Stretch(limit):
 		return err
 	}
 	return nil
