@@ -10,9 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ktypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/internal/session"
 )
 
 func nothingToUndo(context.Context) error { return nil }
@@ -61,6 +63,7 @@ func (n native) restartNode(ctx context.Context, node string) strike {
 	lab.Check(err, "finding the cluster")
 	before, err := c.Booted(ctx, node)
 	lab.Check(err, "inspecting the node")
+	ailing := n.ailingPods(ctx, node)
 	struck := time.Now().Truncate(time.Second)
 	n.unlessDuds(ctx, node, "restarting the node", func() error { return c.Restart(ctx, node) })
 	return strike{
@@ -75,14 +78,27 @@ func (n native) restartNode(ctx context.Context, node string) strike {
 			}
 			return "the node booted at " + after, nil
 		},
-		healed: func(ctx context.Context) (string, error) { return n.podsAreBack(ctx, node, struck) },
+		healed: func(ctx context.Context) (string, error) { return n.podsAreBack(ctx, node, struck, ailing) },
 	}
 }
 
+// ailingPods are the user's pods that did not work anyway.
+func (n native) ailingPods(ctx context.Context, node string) (ailing []ktypes.UID) {
+	pods, err := n.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
+	lab.Check(err, "listing the node's pods")
+	for _, p := range pods.Items {
+		if !isSteady(p) && !isEssential(session.From(ctx), p) && p.Labels[lab.RunLabel] == "" {
+			ailing = append(ailing, p.UID)
+		}
+	}
+	return ailing
+}
+
 // podsAreBack goes by when containers started, since a pod's Ready may be from before the restart.
-func (n native) podsAreBack(ctx context.Context, node string, since time.Time) (string, error) {
+func (n native) podsAreBack(ctx context.Context, node string, since time.Time, ailing []ktypes.UID) (string, error) {
 	listOptions := metav1.ListOptions{FieldSelector: "status.phase=Running,spec.nodeName=" + node}
 	pods, err := n.client.CoreV1().Pods("").List(ctx, listOptions)
+	pods.Items = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool { return slices.Contains(ailing, p.UID) })
 	for _, p := range pods.Items {
 		if !isReady(p) || slices.ContainsFunc(p.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
 			return s.State.Running == nil || s.State.Running.StartedAt.Time.Before(since)

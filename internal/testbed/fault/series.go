@@ -54,13 +54,12 @@ type Series struct {
 	lab     *lab.Lab
 	started time.Time
 	faults  []*injection
-	offered map[string]corev1.ResourceList
+	health  *health
 }
 
-// Begin starts the clock, once the cluster is healthy.
+// Begin starts the clock, once the claim's node works. It notes what else does.
 func Begin(ctx context.Context, l *lab.Lab) *Series {
-	s := &Series{lab: l, offered: map[string]corev1.ResourceList{}}
-	s.awaitHealth(ctx, time.Time{}, "before any fault")
+	s := &Series{lab: l, health: awaitHealth(ctx, l)}
 	s.started = time.Now()
 	return s
 }
@@ -117,7 +116,7 @@ func (i *injection) lift(ctx context.Context) {
 	lab.Check(i.undo(ctx), "undoing the fault "+i.record.Name)
 }
 
-// Heal undoes every fault so far, and returns once each is seen to be gone and the cluster is healthy.
+// Heal undoes every fault so far, and returns once each is seen to be gone and the cluster is as healthy as before.
 func (s *Series) Heal(ctx context.Context) {
 	open := slices.DeleteFunc(slices.Clone(s.faults), func(i *injection) bool { return i.record.Recovered != "" })
 	for _, i := range open {
@@ -126,7 +125,7 @@ func (s *Series) Heal(ctx context.Context) {
 	for _, i := range open {
 		i.record.Recovered = eventually(ctx, recoversWithin, "the cluster did not recover from "+i.record.Name, i.healed)
 	}
-	s.awaitHealth(ctx, time.Now(), "after the faults")
+	s.health.awaitRecovery(ctx)
 	for _, i := range open {
 		i.record.RecoveredAt = s.Seconds(time.Now())
 	}
