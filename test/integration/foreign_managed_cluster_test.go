@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"crypto/tls"
 	"fmt"
 	"io"
 	"log"
@@ -60,7 +61,8 @@ func newManaged(m *machine) managed {
 	c.kubectl("taint", "node", controlPlane, "node-role.kubernetes.io/control-plane-")
 	c.apply(c.read("testdata/managed/admission.yaml"))
 	c.apply(strings.ReplaceAll(c.read("testdata/injector.yaml"), `"IMAGE"`, `"`+probe+`"`))
-	c.script(controlPlane, "api-servers.sh", c.startSlowEtcd())
+	var delay atomic.Int64 // a server would take minutes to start with it
+	c.script(controlPlane, "api-servers.sh", c.startSlowEtcd(&delay))
 	for i, node := range managedNodes {
 		_, err := c.engine.Run(c.t.Context(), "cp", c.program, node+":/usr/local/bin/haruspex")
 		c.Expect(err).To(Succeed())
@@ -68,7 +70,8 @@ func newManaged(m *machine) managed {
 	}
 	c.Eventually(func() []string { return c.onEachServer("", "get", "--raw=/readyz") }, 4*time.Minute, time.Second).
 		Should(HaveEach("ok"))
-	c.kubectl("--namespace=kube-system", "delete", "pods", "--selector=tier=control-plane")
+	delay.Store(int64(lag))
+	c.kubectl("--namespace=kube-system", "delete", "pods", "--selector=tier=control-plane", "--force")
 	c.balancer = c.startBalancer()
 	return c
 }
@@ -109,7 +112,7 @@ func (c managed) controlPlaneAddress(port string) string {
 }
 
 // startSlowEtcd relays connections to etcd, on this machine's address in the cluster's network.
-func (c managed) startSlowEtcd() string {
+func (c managed) startSlowEtcd(delay *atomic.Int64) string {
 	gateway := strings.Fields(c.onNode(controlPlane, "", "ip", "-4", "route", "show", "default"))[2]
 	listener, err := new(net.ListenConfig).Listen(c.t.Context(), "tcp", gateway+":0")
 	c.Expect(err).To(Succeed())
@@ -126,14 +129,14 @@ func (c managed) startSlowEtcd() string {
 				near.Close()
 				continue
 			}
-			go copyLate(far, near, 0)
-			go copyLate(near, far, lag)
+			go copyLate(far, near, new(atomic.Int64))
+			go copyLate(near, far, delay)
 		}
 	}()
 	return listener.Addr().String()
 }
 
-func copyLate(to, from net.Conn, delay time.Duration) {
+func copyLate(to, from net.Conn, delay *atomic.Int64) {
 	type chunk struct {
 		data []byte
 		due  time.Time
@@ -153,7 +156,7 @@ func copyLate(to, from net.Conn, delay time.Duration) {
 		if err != nil {
 			return
 		}
-		chunks <- chunk{slices.Clone(buffer[:n]), time.Now().Add(delay)}
+		chunks <- chunk{slices.Clone(buffer[:n]), time.Now().Add(time.Duration(delay.Load()))}
 	}
 }
 
@@ -175,6 +178,7 @@ func (c managed) startBalancer() string {
 		ErrorLog:  quiet,
 	})
 	balancer.Config.ErrorLog = quiet
+	balancer.EnableHTTP2, balancer.TLS = true, &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
 	balancer.StartTLS()
 	c.t.Cleanup(balancer.Close)
 	return balancer.URL

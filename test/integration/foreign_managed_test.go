@@ -92,7 +92,7 @@ func testOpenIPv6(c managed) {
 	c.during(c.read("testdata/managed/ipv6-open.yaml"))
 	c.Eventually(admitted, time.Minute).Should(HaveEach(ContainSubstring("::/0")))
 	report, _ := c.user("half-closed", false, "--canary", outsideBoth, "--focus", networkRules).run(1, "run")
-	c.Expect(unproven(report)).To(And(HaveLen(6), HaveEach(MatchRegexp(`^refuted: .*\[(fd00|2001):`))))
+	c.Expect(unproven(report)).To(And(HaveLen(6), HaveEach(MatchRegexp(`(?s)^refuted: .*\[(fd00|2001):`))))
 }
 
 func testIPv6Only(c managed) {

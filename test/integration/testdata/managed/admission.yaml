@@ -25,10 +25,10 @@ spec:
     - {name: by-a-tenant, expression: 'request.userInfo.username.startsWith("system:serviceaccount:users:")'}
   validations:
     - expression: >-
-        object.kind != "Pod" || !("haruspex.dev/role" in object.metadata.labels) ||
+        request.kind.kind != "Pod" || !("haruspex.dev/role" in object.metadata.labels) ||
         has(object.metadata.ownerReferences) && object.metadata.name.matches("-[0-9a-f]{8}-")
     - expression: >-
-        object.kind != "Service" || !("haruspex.dev/name" in object.spec.selector) ||
+        request.kind.kind != "Service" || !("haruspex.dev/name" in object.spec.selector) ||
         "haruspex.dev/role" in object.spec.selector
 ---
 apiVersion: admissionregistration.k8s.io/v1
