@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -68,6 +69,7 @@ func knownOfExisting(ctx context.Context, cluster *existing.Target) (knownCluste
 // worstCase has all go wrong that cannot be seen beforehand.
 func worstCase(run session.Session) session.Session {
 	run.Existing = new(*run.Existing)
+	run.Existing.PodAddresses = []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()}
 	if run.Existing.HidesNodes {
 		run.Nodes.Peer = ""
 	}
