@@ -75,7 +75,6 @@ type Missing struct {
 // NodeAccess is the right to run the node agent, a privileged pod, and to talk to it.
 var NodeAccess = Need{
 	Name:    "node-access",
-	Root:    true,
 	PerNode: true,
 	Consent: Intrusive,
 	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {

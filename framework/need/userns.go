@@ -18,6 +18,7 @@ const UserNamespaceKernel = "6.3"
 var UserNamespaces = Need{
 	Name:    "user-namespaces",
 	PerNode: true,
+	Root:    true, // an assigned id would be above the pod's range
 	Rights:  []Right{ToReadNodes},
 	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
 		status := cluster.Node.Status
