@@ -83,7 +83,7 @@ func observeRoutes(ctx context.Context, l *lab.Lab) claim.Arms[twoRoutes] {
 
 var matchesWebhook = claim.Describe(claim.Claim[twoRoutes]{
 	ID:       "admission/matches-webhook",
-	Revision: 2,
+	Revision: 3,
 	Statement: "A sidecar policy produces the same pod as the TLS webhook that it replaces, " +
 		"and that webhook is not called.",
 	Method: claim.Method{

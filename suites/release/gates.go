@@ -64,8 +64,10 @@ var expectedGates = map[string][]gate{
 type server struct {
 	Minor string `json:"minor"`
 	Gates gates  `json:"gates"`
-	// ServesWatchList is how the server behaves, whatever its metric says. Older reports lack it.
-	ServesWatchList *bool `json:"servesWatchList,omitempty"`
+	// ServesWatchList is how the server behaves, whatever its metric says.
+	ServesWatchList bool `json:"servesWatchList"`
+	// RefusesInvalid is the same observation with an invalid request. It shows that a refusal would be seen.
+	RefusesInvalid bool `json:"refusesInvalid,omitempty"`
 }
 
 // gatesIn returns every gate that an API server reports.
@@ -90,9 +92,9 @@ func describe(metrics lab.Metrics) server {
 	return seen
 }
 
-func servesWatchList(ctx context.Context, l *lab.Lab) bool {
+func servesWatchList(ctx context.Context, l *lab.Lab, match metav1.ResourceVersionMatch) bool {
 	options := l.OwnPods()
-	options.SendInitialEvents, options.ResourceVersionMatch = new(true), metav1.ResourceVersionMatchNotOlderThan
+	options.SendInitialEvents, options.ResourceVersionMatch = new(true), match
 	watch, err := l.Client.CoreV1().Pods(l.Namespace).Watch(ctx, options)
 	if apierrors.IsInvalid(err) {
 		return false
@@ -103,13 +105,14 @@ func servesWatchList(ctx context.Context, l *lab.Lab) bool {
 }
 
 func (s server) behavesAsReported() bool {
-	return s.ServesWatchList == nil || *s.ServesWatchList == s.Gates["WatchList"].Enabled
+	return s.ServesWatchList == s.Gates["WatchList"].Enabled
 }
 
 func observeGates(ctx context.Context, l *lab.Lab) claim.Arms[server] {
 	trial := describe(lab.Scrape(ctx, l.Client))
-	trial.ServesWatchList = new(servesWatchList(ctx, l))
+	trial.ServesWatchList = servesWatchList(ctx, l, metav1.ResourceVersionMatchNotOlderThan)
 	control := trial
+	control.RefusesInvalid = !servesWatchList(ctx, l, "")
 	control.Minor = minors[(slices.Index(minors, trial.Minor)+1)%len(minors)]
 	return claim.Arms[server]{Trial: trial, Control: control}
 }
@@ -137,13 +140,14 @@ func (g gate) String() string {
 
 var featureStages = claim.Describe(claim.Claim[server]{
 	ID:       "release/feature-stages",
-	Revision: 3,
+	Revision: 4,
 	Statement: "In the API server, the feature gates that the other claims depend on have the stage and default state " +
 		"that are expected for its minor version.",
 	Method: claim.Method{
 		Trial: "17 gates in the API server's kubernetes_feature_enabled metric are compared with a table for the version. " +
 			"The server must accept a streaming list exactly if the metric says that WatchList is on.",
-		Control: "Compared with the table for another version, the same gates differ.",
+		Control: "Compared with the table for another version, the same gates differ. " +
+			"The server refuses a streaming list that is not valid.",
 	},
 	Remedy: "Look at the API server's --feature-gates and --emulated-version.",
 	Level:  claim.Required,
@@ -157,6 +161,6 @@ var featureStages = claim.Describe(claim.Claim[server]{
 		HaveField("Minor", BeElementOf(minors)),
 		Show("a WatchList gate that agrees with the server's behaviour", server.behavesAsReported),
 	),
-	Control: WithTransform(surprises, Not(BeEmpty())),
+	Control: And(WithTransform(surprises, Not(BeEmpty())), HaveField("RefusesInvalid", BeTrue())),
 	Holds:   WithTransform(surprises, Show("no unexpected gate", func(found []string) bool { return len(found) == 0 })),
 })

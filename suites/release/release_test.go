@@ -13,11 +13,11 @@ func TestFeatureStages(t *testing.T) {
 	for name := range expectedGates {
 		r.RefutedWhen(name+" is absent", func(seen *server) {
 			delete(seen.Gates, name)
-			seen.ServesWatchList = new(seen.Gates["WatchList"].Enabled)
+			seen.ServesWatchList = seen.Gates["WatchList"].Enabled
 		})
 		r.RefutedWhen(name+" is flipped", func(seen *server) {
 			seen.Gates[name] = gate{seen.Gates[name].Stage, !seen.Gates[name].Enabled}
-			seen.ServesWatchList = new(seen.Gates["WatchList"].Enabled)
+			seen.ServesWatchList = seen.Gates["WatchList"].Enabled
 		})
 		r.RefutedWhen(name+" is at another stage", func(seen *server) {
 			seen.Gates[name] = gate{"DEPRECATED", seen.Gates[name].Enabled}
@@ -27,8 +27,9 @@ func TestFeatureStages(t *testing.T) {
 	r.RefutedWhen("1.37 emulates 1.36", func(seen *server) { seen.Minor = "1.37" })
 	r.InconclusiveWhen("the version has no column", func(trial, _ *server) { trial.Minor = "1.99" })
 	r.InconclusiveWhen("the metric is missing", func(trial, _ *server) { trial.Gates = nil })
-	r.InconclusiveWhen("the metric ignores the flag", func(trial, _ *server) { trial.ServesWatchList = new(false) })
-	r.InconclusiveWhen("the comparison misses a difference", func(trial, control *server) { *control = *trial })
+	r.InconclusiveWhen("the metric ignores the flag", func(trial, _ *server) { trial.ServesWatchList = false })
+	r.InconclusiveWhen("the comparison misses a difference", func(trial, control *server) { control.Minor = trial.Minor })
+	r.InconclusiveWhen("no refusal can be seen", func(_, control *server) { control.RefusesInvalid = false })
 }
 
 func TestAddOnsAreNotBuiltIn(t *testing.T) {
