@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +19,7 @@ import (
 // route is one way through admission, and what came out of it.
 type route struct {
 	Pod admitted `json:"pod"`
-	// WebhookCalls is 1 if the response has the warning that Haruspex's webhooks give whenever they are called.
+	// WebhookCalls counts the warnings in the response. Each of Haruspex's webhooks gives one if it is called.
 	// A metric would not do: the next request may reach another API server.
 	WebhookCalls int `json:"webhookCalls"`
 }
@@ -48,8 +49,10 @@ func (n lane) namespace() string { return n.sent.Namespace }
 func (n lane) follow(ctx context.Context, l *lab.Lab) (route, *corev1.Pod) {
 	result, answer := l.DryRun(ctx, n.sent)
 	seen := route{Pod: summarise(result, answer)}
-	if slices.Contains(answer.Warnings, mutator.Warning) {
-		seen.WebhookCalls = 1
+	for _, warning := range answer.Warnings {
+		if strings.HasPrefix(warning, mutator.WarningPrefix) {
+			seen.WebhookCalls++
+		}
 	}
 	return seen, withoutInjected(result, n.plain, n.sent)
 }

@@ -14,12 +14,15 @@ const (
 	HostVariable = "HARUSPEX_HOST"
 	// SidecarName is unlike any that a cluster injects.
 	SidecarName = "haruspex-sidecar"
-	// Warning comes with every answer, which shows the client that the webhook was called.
-	Warning = "reviewed by the Haruspex webhook"
+	// WarningPrefix starts the Warning of each behaviour.
+	WarningPrefix = "reviewed by the Haruspex webhook "
 )
 
 // Behaviour is what the webhook does to a pod. It is the path of its URL.
 type Behaviour string
+
+// Warning comes with every answer, which shows the client that this webhook was called.
+func (b Behaviour) Warning() string { return WarningPrefix + string(b) }
 
 // The behaviours.
 const (

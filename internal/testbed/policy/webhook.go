@@ -96,19 +96,19 @@ func (w *Webhook) register(
 	}
 	adjust(&configuration.Webhooks[0])
 	lab.Create(ctx, l, l.Client.AdmissionregistrationV1().MutatingWebhookConfigurations(), configuration)
-	awaitCalls(ctx, l, witness)
+	awaitCalls(ctx, l, behaviour, witness)
 }
 
 var errNotCalled = errors.New("an API server admits pods without it")
 
-func awaitCalls(ctx context.Context, l *lab.Lab, namespace string) {
+func awaitCalls(ctx context.Context, l *lab.Lab, behaviour mutator.Behaviour, namespace string) {
 	const doing = "waiting for the API server to call the webhook"
 	servers, body := l.APIServers(), lab.JSON(l.PodSpec(pod.InNamespace(namespace)))
 	calls := func(ctx context.Context, server kubernetes.Interface) error {
 		result := server.CoreV1().RESTClient().Post().Namespace(namespace).Resource("pods").
 			Param("dryRun", metav1.DryRunAll).SetHeader("Content-Type", "application/json").Body(body).
 			WarningHandler(rest.NoWarnings{}).Do(ctx)
-		isOurs := func(warning utilnet.WarningHeader) bool { return warning.Text == mutator.Warning }
+		isOurs := func(warning utilnet.WarningHeader) bool { return warning.Text == behaviour.Warning() }
 		if slices.ContainsFunc(result.Warnings(), isOurs) {
 			return nil
 		}
