@@ -26,6 +26,7 @@ type health struct {
 	// node is the claim's.
 	node string
 
+	isEssential func(corev1.Pod) bool
 	// offered has the resources of each node that was ready.
 	offered map[string]corev1.ResourceList
 	// steady has the number of such pods that each owner had.
@@ -65,6 +66,9 @@ func (h *health) note(ctx context.Context) error {
 		if isWell(node) {
 			h.offered[node.Name] = node.Status.Allocatable
 		}
+	}
+	if h.isEssential, err = findEssential(ctx, h.client, h.session); err != nil {
+		return err
 	}
 	pods, err := h.workloads(ctx)
 	if err != nil {
@@ -174,7 +178,7 @@ func (h *health) checkPods(ctx context.Context) error {
 	}
 	for _, p := range pods {
 		owner := p.OwnerReferences[0].UID
-		if !isReady(p) && (isEssential(h.session, p) || ready[owner] < h.steady[owner]) {
+		if !isReady(p) && (h.isEssential(p) || ready[owner] < h.steady[owner]) {
 			return fmt.Errorf("the pod %s/%s is not ready", p.Namespace, p.Name)
 		}
 	}
@@ -196,9 +200,25 @@ func (h *health) workloads(ctx context.Context) ([]corev1.Pod, error) {
 	}), nil
 }
 
-// isEssential is true of a pod that Haruspex put there, and that must be ready whatever its past.
-func isEssential(s session.Session, p corev1.Pod) bool {
-	return s.Existing == nil && (s.Kind.Disposable || p.Namespace == metav1.NamespaceSystem)
+// findEssential returns a test for the pods that Haruspex put there, which must be ready whatever their past.
+func findEssential(ctx context.Context, client kubernetes.Interface, s session.Session) (func(corev1.Pod) bool, error) {
+	if s.Existing != nil || s.Kind.Disposable {
+		return func(corev1.Pod) bool { return s.Existing == nil }, nil
+	}
+	namespaces, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	ofAnAddOn := func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == "haruspex" && entry.Operation == metav1.ManagedFieldsOperationApply
+	}
+	own := []string{metav1.NamespaceSystem}
+	for _, namespace := range namespaces.Items {
+		if slices.ContainsFunc(namespace.ManagedFields, ofAnAddOn) {
+			own = append(own, namespace.Name)
+		}
+	}
+	return func(p corev1.Pod) bool { return slices.Contains(own, p.Namespace) }, nil
 }
 
 func isReady(p corev1.Pod) bool { return podstate.IsReady(&p) }

@@ -31,6 +31,10 @@ func (c *mockCluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/readyz", "/api/v1/nodes/own/proxy/healthz":
 	case "/api/v1/nodes":
 		_ = answer.Encode(corev1.NodeList{Items: c.nodes})
+	case "/api/v1/namespaces":
+		applied := []metav1.ManagedFieldsEntry{{Manager: "haruspex", Operation: metav1.ManagedFieldsOperationApply}}
+		addOn := corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "keda", ManagedFields: applied}}
+		_ = answer.Encode(corev1.NamespaceList{Items: []corev1.Namespace{addOn}})
 	case "/api/v1/pods":
 		_ = answer.Encode(corev1.PodList{Items: c.pods})
 	case "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager":
@@ -107,6 +111,8 @@ func TestWhatTheRunReliesOnMustWorkBeforeAFault(t *testing.T) {
 	broken, kept := mockCluster{pods: []corev1.Pod{podOf("broken", no)}}, session.Session{}
 	g.Expect(check(broken, kept)).To(Succeed())
 	g.Expect(check(broken, session.Session{Kind: session.Kind{Disposable: true}})).NotTo(Succeed())
-	broken.pods[0].Namespace = metav1.NamespaceSystem
-	g.Expect(check(broken, kept)).NotTo(Succeed())
+	for _, namespace := range []string{metav1.NamespaceSystem, "keda"} {
+		broken.pods[0].Namespace = namespace
+		g.Expect(check(broken, kept)).NotTo(Succeed(), namespace)
+	}
 }

@@ -86,8 +86,10 @@ func (n native) restartNode(ctx context.Context, node string) strike {
 func (n native) ailingPods(ctx context.Context, node string) (ailing []ktypes.UID) {
 	pods, err := n.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
 	lab.Check(err, "listing the node's pods")
+	isEssential, err := findEssential(ctx, n.client, session.From(ctx))
+	lab.Check(err, "finding the add-ons")
 	for _, p := range pods.Items {
-		if !isSteady(p) && !isEssential(session.From(ctx), p) && p.Labels[lab.RunLabel] == "" {
+		if !isSteady(p) && !isEssential(p) && p.Labels[lab.RunLabel] == "" {
 			ailing = append(ailing, p.UID)
 		}
 	}
