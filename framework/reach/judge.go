@@ -3,6 +3,7 @@ package reach
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -11,8 +12,8 @@ import (
 	"github.com/haruspex/haruspex/framework/probe"
 )
 
-// denials are what a client sees when a policy drops or rejects its packets. Over IPv6, a prohibition is EACCES.
-var denials = []string{probe.TimedOut, "ECONNREFUSED", "EHOSTUNREACH", "EPERM", "EACCES"}
+// denials are what a client sees when a policy drops or rejects its packets.
+var denials = []string{probe.TimedOut, "ECONNREFUSED", "EHOSTUNREACH", "EPERM"}
 
 func (r Route) String() string { return fmt.Sprintf("%s (%s %s)", r.To, r.Protocol, r.Address) }
 
@@ -21,7 +22,8 @@ func (p Path) Reached() bool { return p.Outcome == probe.Outcome{Succeeded: true
 
 // Blocked is true if the client was denied and the server saw nothing.
 func (p Path) Blocked() bool {
-	return !p.Outcome.Succeeded && slices.Contains(denials, p.Outcome.Errno) && !p.Arrived
+	prohibited := p.Outcome.Errno == "EACCES" && strings.HasPrefix(p.Address, "[") // that is how IPv6 rejects
+	return !p.Outcome.Succeeded && (prohibited || slices.Contains(denials, p.Outcome.Errno)) && !p.Arrived
 }
 
 // Leaked is true if either end says that something got through.

@@ -50,7 +50,8 @@ It sends nothing else. Pass its address to a run with --canary IP:PORT.`,
 		<-ctx.Done()
 		return nil
 	})
-	cmd.Flags().StringVar(&address, "listen", "", "the `address` and first port; or one of each family, with a comma between them")
+	cmd.Flags().StringVar(&address, "listen", "",
+		"the `address` and first port; or one of each family, with a comma between them")
 	cmd.Flags().DurationVar(&lifetime, "for", 2*time.Hour, "how long to serve")
 	return cmd
 }

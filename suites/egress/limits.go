@@ -133,13 +133,14 @@ func observeOwnNode(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 
 // mostOpen picks the path that stands for all those to one server. It is blocked only if they all are.
 func mostOpen(paths []reach.Path, to string) reach.Path {
-	var chosen reach.Path
-	for _, path := range paths {
-		if path.To == to && (chosen.To == "" || chosen.Blocked() && !path.Blocked() || !chosen.Reached() && path.Reached()) {
-			chosen = path
-		}
+	paths = slices.DeleteFunc(slices.Clone(paths), func(p reach.Path) bool { return p.To != to })
+	if at := slices.IndexFunc(paths, reach.Path.Reached); at >= 0 {
+		return paths[at]
 	}
-	return chosen
+	if at := slices.IndexFunc(paths, func(p reach.Path) bool { return !p.Blocked() }); at >= 0 {
+		return paths[at]
+	}
+	return paths[0]
 }
 
 var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{

@@ -22,7 +22,6 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/haruspex/haruspex/internal/cluster"
-	"github.com/haruspex/haruspex/internal/images"
 )
 
 const (
@@ -55,7 +54,7 @@ func newManaged(m *machine) managed {
 	c.admin, err = clientcmd.LoadFromFile(kept.Kubeconfig())
 	m.Expect(err).To(Succeed())
 
-	probe := c.publishProbe()
+	probe := strings.Fields(c.output("images", "list", "--focus", "^pods/resize"))[0]
 	c.kubectl("create", "namespace", "users")
 	c.kubectl("--namespace=users", "create", "deployment", "crashing", "--image="+probe, "--", "/probe", "no-such-mode")
 	c.kubectl("taint", "node", controlPlane, "node-role.kubernetes.io/control-plane-")
@@ -89,20 +88,6 @@ func (c managed) onEachServer(input string, args ...string) (printed []string) {
 		}, args...)...))
 	}
 	return printed
-}
-
-// publishProbe gives the nodes' probe the name that a run with no --registry looks for.
-func (c managed) publishProbe() string {
-	published := strings.Fields(c.output("images", "list", "--focus", "^pods/resize"))[0]
-	for _, node := range managedNodes {
-		ctr := func(args ...string) string {
-			return c.onNode(node, "", append([]string{"ctr", "--namespace=k8s.io", "images"}, args...)...)
-		}
-		loaded := slices.Min(strings.Fields(ctr("list", "--quiet", `name~="haruspex/probe:"`)))
-		ctr("tag", loaded, published)
-		ctr("tag", images.SecondTag(loaded), images.SecondTag(published))
-	}
-	return published
 }
 
 // controlPlaneAddress is in the cluster's own network.
