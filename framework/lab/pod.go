@@ -154,6 +154,7 @@ func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) boo
 		}
 		return false, patience.Check(func() error { return podstate.Hindrance(ctx, p.lab.Client, current) })
 	})
+	session.BeforeUsing(ctx, current)
 	return current
 }
 

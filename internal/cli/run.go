@@ -26,7 +26,7 @@ func runCommand() *cobra.Command {
 	}
 	options := runFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "list what would be created or skipped, and create nothing")
-	cmd.RunE = redactable(cmd, &options.Options, func(ctx context.Context, display *progress.Display, _ []string) error {
+	test := redactable(cmd, &options.Options, func(ctx context.Context, display *progress.Display, _ []string) error {
 		chosen, err := options.footprint()
 		if err != nil {
 			return err
@@ -40,6 +40,13 @@ func runCommand() *cobra.Command {
 		}
 		return target.HideSecrets(provider, options.run(ctx, provider, chosen.Claims, display))
 	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := test(cmd, args)
+		if undelivered := options.delivery.Fail(err); undelivered != nil {
+			return errors.Join(err, undelivered)
+		}
+		return err
+	}
 	return cmd
 }
 

@@ -1,6 +1,10 @@
 package session
 
-import "context"
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 type trialKey struct{}
 
@@ -17,4 +21,18 @@ func AroundTrial(ctx context.Context, trial func()) {
 		return
 	}
 	hook(trial)
+}
+
+type podKey struct{}
+
+// WithPodHook returns a context in which hook is shown each pod that the claim has waited for, before it goes on.
+func WithPodHook(ctx context.Context, hook func(*corev1.Pod)) context.Context {
+	return context.WithValue(ctx, podKey{}, hook)
+}
+
+// BeforeUsing shows a pod to the context's hook, if it has one.
+func BeforeUsing(ctx context.Context, p *corev1.Pod) {
+	if hook, found := ctx.Value(podKey{}).(func(*corev1.Pod)); found {
+		hook(p)
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
@@ -16,6 +17,7 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/protocol/cuda"
+	"github.com/haruspex/haruspex/internal/protocol/hami"
 	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
 
@@ -31,6 +33,8 @@ type attempt struct {
 	RuntimeClass string `json:"runtimeClass,omitempty"`
 	// AllVisible is set if it has NVIDIA_VISIBLE_DEVICES=all.
 	AllVisible bool `json:"allVisible,omitempty"`
+	// SkipsWebhook is set if it has the label that HAMi's webhook ignores. That webhook may overwrite the variable.
+	SkipsWebhook bool `json:"skipsWebhook,omitempty"`
 }
 
 type sighting struct {
@@ -38,9 +42,12 @@ type sighting struct {
 	cuda.Sighting
 }
 
-func attemptsWith(runtimeClasses []string) (all []attempt) {
-	for _, class := range append([]string{""}, runtimeClasses...) {
-		all = append(all, attempt{class, false}, attempt{class, true})
+func (s sightings) attempts() (all []attempt) {
+	for _, class := range append([]string{""}, s.RuntimeClasses...) {
+		all = append(all, attempt{RuntimeClass: class}, attempt{RuntimeClass: class, AllVisible: true})
+		if s.Card.Provider == gpu.HAMi {
+			all = append(all, attempt{RuntimeClass: class, AllVisible: true, SkipsWebhook: true})
+		}
 	}
 	return all
 }
@@ -52,13 +59,16 @@ func (a attempt) apply(p *corev1.Pod) {
 	if a.AllVisible {
 		pod.Env("NVIDIA_VISIBLE_DEVICES", "all")(p)
 	}
+	if a.SkipsWebhook {
+		metav1.SetMetaDataLabel(&p.ObjectMeta, hami.WebhookLabel, hami.SkipWebhook)
+	}
 }
 
 func observeSightings(ctx context.Context, l *lab.Lab) claim.Arms[sightings] {
 	b := route.Open(ctx, l)
 	entitled := b.Admit(ctx, gpu.Share{MiB: smallMiB})
-	trial := sightings{RuntimeClasses: entitled.RuntimeClasses(ctx)}
-	attempts := attemptsWith(trial.RuntimeClasses)
+	trial := sightings{on: on{b.Card}, RuntimeClasses: entitled.RuntimeClasses(ctx)}
+	attempts := trial.attempts()
 	var tenants []*gpu.Tenant
 	for _, a := range attempts {
 		tenants = append(tenants, b.Tenant(l.Pod(ctx, b.Beside, a.apply)))
@@ -72,9 +82,8 @@ func observeSightings(ctx context.Context, l *lab.Lab) claim.Arms[sightings] {
 }
 
 func (s sightings) triedEveryWay() (bool, error) {
-	wanted := attemptsWith(s.RuntimeClasses)
-	if !slices.EqualFunc(s.Pods, wanted, func(p sighting, a attempt) bool { return p.attempt == a }) {
-		return false, errors.New("a RuntimeClass was not tried with and without NVIDIA_VISIBLE_DEVICES")
+	if !slices.EqualFunc(s.Pods, s.attempts(), func(p sighting, a attempt) bool { return p.attempt == a }) {
+		return false, errors.New("a RuntimeClass was not tried in every way")
 	}
 	return true, nil
 }
@@ -92,17 +101,18 @@ func seesNone(seen sighting) (bool, error) {
 
 var noRequestNoDevice = claim.Describe(claim.Claim[sightings]{
 	ID:       "gpu/no-request-no-device",
-	Revision: 2,
+	Revision: 3,
 	Statement: "A pod that is not privileged and asks for no GPU sees none, on the default runtime or with the " +
 		"GPU's RuntimeClass.",
 	Method: claim.Method{
 		Trial: "Pods on the GPU's node request no GPU. They use no RuntimeClass, the RuntimeClass that GPU pods get, and " +
-			"each NVIDIA RuntimeClass of the node. Half of them set NVIDIA_VISIBLE_DEVICES=all, as CUDA images do. " +
+			"each NVIDIA RuntimeClass of the node. Some set NVIDIA_VISIBLE_DEVICES=all, as CUDA images do. " +
+			"With HAMi, some of those also have the label hami.io/webhook=ignore. " +
 			"None may find a device through the driver, or open one under /dev.",
 		Control: "A pod that requests a share sees the GPU.",
 	},
-	Remedy: "Set scheduler.overwriteEnv in HAMi's chart, or have NVIDIA's runtime ignore NVIDIA_VISIBLE_DEVICES from " +
-		"containers without privilege.",
+	Remedy: "Have NVIDIA's runtime ignore NVIDIA_VISIBLE_DEVICES from containers without privilege, and have the device " +
+		"plugin pass GPUs as volume mounts or by CDI. HAMi's scheduler.overwriteEnv is not enough: a pod can opt out of it.",
 	Level:    claim.Required,
 	Needs:    route.Needs(gpu.ToReadRuntimeClasses),
 	Emulated: emulated[sightings],

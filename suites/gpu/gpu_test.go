@@ -137,8 +137,8 @@ func TestNoRequestNoDevice(t *testing.T) {
 	r.RefutedWhen("only the library is withheld", func(e *sightings) { e.Pods[0].Files = []string{"/dev/nvidia0"} })
 	r.RefutedWhen("the variable is honoured under the GPU's RuntimeClass", func(e *sightings) {
 		e.RuntimeClasses = []string{"nvidia"}
-		e.Pods = append(e.Pods, sighting{attempt{"nvidia", false}, cuda.Sighting{Status: cuda.NoLibrary}},
-			sighting{attempt{"nvidia", true}, cuda.Sighting{Status: cuda.Success, Devices: []cuda.Device{{}}}})
+		e.Pods = append(e.Pods, sighting{attempt{"nvidia", false, false}, cuda.Sighting{Status: cuda.NoLibrary}},
+			sighting{attempt{"nvidia", true, false}, cuda.Sighting{Status: cuda.Success, Devices: []cuda.Device{{}}}})
 	})
 	r.InconclusiveWhen("that class is not tried", func(trial, _ *sightings) {
 		trial.RuntimeClasses = []string{"nvidia"}

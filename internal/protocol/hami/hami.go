@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -24,7 +25,12 @@ const (
 	RegisterAnnotation = "hami.io/node-nvidia-register"
 	// UseCardAnnotation keeps a pod to the card with a UUID.
 	UseCardAnnotation = "nvidia.com/use-gpuuuid"
+	// CordonAnnotation has, between commas, the UUIDs of a node's cards that get no new pod.
+	CordonAnnotation = "hami.io/device-cordon"
 )
+
+// WebhookLabel, set to SkipWebhook, keeps HAMi's webhook from changing a pod. Whoever creates the pod may set it.
+const WebhookLabel, SkipWebhook = "hami.io/webhook", "ignore"
 
 // Variables of a container.
 const (
@@ -47,6 +53,13 @@ type Card struct {
 // IsShareable reports whether the card is healthy, and shared out by HAMi's own library.
 func (c Card) IsShareable() bool {
 	return c.Healthy && c.UUID != "" && c.MemoryMiB > 0 && (c.Mode == "" || c.Mode == "hami-core")
+}
+
+// IsCordoned reports whether the annotations of the card's node take it out of use.
+func (c Card) IsCordoned(annotations map[string]string) bool {
+	return slices.ContainsFunc(strings.Split(annotations[CordonAnnotation], ","), func(uuid string) bool {
+		return strings.TrimSpace(uuid) == c.UUID
+	})
 }
 
 // ParseCards reads RegisterAnnotation: JSON or, from older releases, fields between commas and cards between colons.

@@ -47,6 +47,15 @@ type UserNamespacesOff struct{}
 // Op implements probe.Request.
 func (UserNamespacesOff) Op() probe.Op[bool] { return "user-namespaces-off" }
 
+// MeasureLoad watches the probe's own cgroup for a second.
+type MeasureLoad struct{}
+
+// Load is what all the processes of a container use.
+type Load struct{ CorePercent, MiB int64 }
+
+// Op implements probe.Request.
+func (MeasureLoad) Op() probe.Op[Load] { return "measure-load" }
+
 // AskKubelet tries a GET on the kubelet of the pod's own node. The reply has
 // no body when the request is allowed, since that may describe other people's pods.
 type AskKubelet struct {

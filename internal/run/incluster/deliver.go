@@ -7,11 +7,14 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"html"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/internal/text/progress"
+	"github.com/haruspex/haruspex/reports"
 )
 
 // Delivery is the value of --deliver: how a report leaves a pod, whose files go when it ends.
@@ -23,7 +26,8 @@ const (
 	ToSonobuoy Delivery = "sonobuoy"
 )
 
-const sonobuoyVariable = "SONOBUOY_RESULTS_DIR"
+// Sonobuoy's worker waits for doneFile in the folder of that variable, and sends the file that it names.
+const sonobuoyVariable, doneFile = "SONOBUOY_RESULTS_DIR", "done"
 
 // Check refuses a delivery that could not be made. The zero value is none.
 func (d Delivery) Check() error {
@@ -54,11 +58,28 @@ func (d Delivery) Make(dir string, display *progress.Display) error {
 		}
 		return nil
 	}
-	// Sonobuoy's worker waits for a file called done, and sends the one that it names.
+	return handToSonobuoy("haruspex.tar.gz", packed.Bytes())
+}
+
+// Fail tells Sonobuoy why a run ended with no report. Otherwise it waits five minutes, and then shows no cause.
+func (d Delivery) Fail(cause error) error {
 	results := os.Getenv(sonobuoyVariable)
-	file := filepath.Join(results, "haruspex.tar.gz")
-	if err := os.WriteFile(file, packed.Bytes(), 0o644); err != nil {
+	if d != ToSonobuoy || cause == nil || results == "" {
+		return nil
+	}
+	if _, err := os.Stat(filepath.Join(results, doneFile)); err == nil {
+		return nil
+	}
+	return handToSonobuoy(reports.JUnitFile, fmt.Appendf(nil,
+		`<testsuite name="haruspex" tests="1" errors="1"><testcase name="run"><error>%s</error></testcase></testsuite>`,
+		html.EscapeString(plaintext.Clean(cause.Error()))))
+}
+
+func handToSonobuoy(name string, content []byte) error {
+	results := os.Getenv(sonobuoyVariable)
+	file := filepath.Join(results, name)
+	if err := os.WriteFile(file, content, 0o644); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(results, "done"), []byte(file), 0o644)
+	return os.WriteFile(filepath.Join(results, doneFile), []byte(file), 0o644)
 }

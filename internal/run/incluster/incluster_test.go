@@ -1,6 +1,8 @@
 package incluster
 
 import (
+	"encoding/xml"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -42,6 +44,23 @@ func TestSonobuoyIsToldOfTheArchive(t *testing.T) {
 	archive, err := os.ReadFile(filepath.Join(results, "done"))
 	g.Expect(err).To(Succeed())
 	g.Expect(command.New("tar", "-xzOf", string(archive), reports.JUnitFile).Run(t.Context())).To(Equal("<testsuites/>"))
+	g.Expect(ToSonobuoy.Fail(errors.New("exit status 1"))).To(Succeed())
+	g.Expect(os.ReadFile(filepath.Join(results, "done"))).To(Equal(archive), "a refuted run keeps its report")
+}
+
+func TestSonobuoyIsToldWhyThereIsNoReport(t *testing.T) {
+	g, results := NewWithT(t), t.TempDir()
+	t.Setenv(sonobuoyVariable, results)
+	g.Expect(ToSonobuoy.Fail(errors.New("no <key> & no \x00luck"))).To(Succeed())
+	file := filepath.Join(results, reports.JUnitFile)
+	g.Expect(os.ReadFile(filepath.Join(results, "done"))).To(BeEquivalentTo(file))
+	content, err := os.ReadFile(file)
+	g.Expect(err).To(Succeed())
+	var suite struct {
+		Error string `xml:"testcase>error"`
+	}
+	g.Expect(xml.Unmarshal(content, &suite)).To(Succeed())
+	g.Expect(suite.Error).To(HavePrefix("no <key> & no "))
 }
 
 func TestAClusterReportWarnsOfAHazardThatIsPresent(t *testing.T) {

@@ -96,9 +96,11 @@ func TestChaosMeshAcceptsOurObjects(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: "probe", Namespace: metav1.NamespaceDefault},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "probe"}}},
 	}
+	peers := []string{"10.244.1.0/24"}
 	for fault := range meshSpecs {
 		object := &unstructured.Unstructured{}
-		g.Expect(sigsyaml.UnmarshalStrict([]byte(meshManifest(fault, fault, target, time.Minute)), object)).To(Succeed())
+		g.Expect(sigsyaml.UnmarshalStrict([]byte(meshManifest(fault, fault, target, peers, time.Minute)), object)).
+			To(Succeed())
 		resource := object.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(object.GetKind()))
 		objects := dynamic.NewForConfigOrDie(config).Resource(resource)
 		dryRun := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,17 +47,19 @@ type mesh struct{ client kubernetes.Interface }
 
 const meshVersion = "chaos-mesh.org/v1alpha1"
 
+const podChaos, networkChaos, stressChaos = "PodChaos", "NetworkChaos", "StressChaos"
+
 // meshSpecs have the kind and the fields that are each fault's own.
 var meshSpecs = map[string]struct{ kind, fields string }{
-	PodKill:        {"PodChaos", `action: pod-kill, gracePeriod: 0`},
-	ContainerKill:  {"PodChaos", `action: container-kill, containerNames: [CONTAINER]`},
-	PartitionNodes: {"NetworkChaos", `action: partition, direction: to`},
-	PacketLoss:     {"NetworkChaos", `action: loss, loss: {loss: "10"}`},
+	PodKill:        {podChaos, `action: pod-kill, gracePeriod: 0`},
+	ContainerKill:  {podChaos, `action: container-kill, containerNames: [CONTAINER]`},
+	PartitionNodes: {networkChaos, `action: partition, direction: both, externalTargets: PEERS`},
+	PacketLoss:     {networkChaos, `action: loss, loss: {loss: "10"}`},
 	// Chaos Mesh's mbps are megabytes.
-	BandwidthLimit: {"NetworkChaos", `action: bandwidth, bandwidth: {rate: 1mbps, limit: 1048576, buffer: 65536}`},
-	Delay:          {"NetworkChaos", `action: delay, delay: {latency: 100ms}`},
-	CPUPressure:    {"StressChaos", `stressors: {cpu: {workers: 1, load: 100}}`},
-	MemoryPressure: {"StressChaos", `stressors: {memory: {workers: 1, size: 448MiB}}`},
+	BandwidthLimit: {networkChaos, `action: bandwidth, bandwidth: {rate: 1mbps, limit: 1048576, buffer: 65536}`},
+	Delay:          {networkChaos, `action: delay, delay: {latency: 100ms}`},
+	CPUPressure:    {stressChaos, `containerNames: [CONTAINER], stressors: {cpu: {workers: 1, load: 100}}`},
+	MemoryPressure: {stressChaos, `containerNames: [CONTAINER], stressors: {memory: {workers: 1, size: 448MiB}}`},
 }
 
 // meshRights are for the fault, and for the checks of health around it.
@@ -82,7 +85,7 @@ func (f *Fault) Injectors() []string {
 
 func (mesh) name() string { return meshName }
 
-func (m mesh) lacks(_ context.Context, f *Fault, _ string) (string, error) {
+func (m mesh) lacks(ctx context.Context, f *Fault, node string) (string, error) {
 	if meshSpecs[f.Name].kind == "" {
 		return "Chaos Mesh has no such fault", nil
 	}
@@ -90,13 +93,60 @@ func (m mesh) lacks(_ context.Context, f *Fault, _ string) (string, error) {
 	if apierrors.IsNotFound(err) {
 		return "the API server does not serve " + meshVersion, nil
 	}
-	return "", err
+	if err != nil || f.Name != PartitionNodes {
+		return "", err
+	}
+	nodes, err := m.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return "", err
+	}
+	if _, lack := podRanges(nodes.Items, node); lack != nil {
+		return lack.Error(), nil
+	}
+	return "", nil
 }
 
-func meshManifest(fault, name string, p *corev1.Pod, expires time.Duration) string {
+// ranges are the addresses of the pods on one node, and of those on the others.
+type ranges struct {
+	own    netip.Prefix
+	others []string
+}
+
+func podRanges(nodes []corev1.Node, own string) (found ranges, err error) {
+	for _, node := range nodes {
+		prefix, err := netip.ParsePrefix(node.Spec.PodCIDR)
+		if err != nil || !prefix.Addr().Is4() || len(node.Spec.PodCIDRs) > 1 {
+			return ranges{}, errors.New("to partition nodes, Chaos Mesh needs each to have a podCIDR, and only of IPv4")
+		}
+		if node.Name == own {
+			found.own = prefix
+		} else {
+			found.others = append(found.others, prefix.String())
+		}
+	}
+	if len(found.others) == 0 { // with no target, Chaos Mesh would cut the pod off from everything
+		return ranges{}, errors.New("a partition needs another node")
+	}
+	return found, nil
+}
+
+// peersOf returns the addresses of the pods on other nodes.
+func (m mesh) peersOf(ctx context.Context, p *corev1.Pod) []string {
+	nodes, err := m.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	lab.Check(err, "listing the nodes")
+	found, err := podRanges(nodes.Items, p.Spec.NodeName)
+	lab.Check(err, "finding the other nodes' pods")
+	if address, err := netip.ParseAddr(p.Status.PodIP); err != nil || !found.own.Contains(address) {
+		lab.Abandon("Chaos Mesh cannot partition nodes here: the network plugin does not use their podCIDRs")
+	}
+	return found.others
+}
+
+func meshManifest(fault, name string, p *corev1.Pod, peers []string, expires time.Duration) string {
 	spec := meshSpecs[fault]
-	fields := strings.ReplaceAll(spec.fields, "CONTAINER", strconv.Quote(struckContainer(p)))
-	if spec.kind != "PodChaos" { // those happen once
+	fields := strings.NewReplacer("CONTAINER", strconv.Quote(struckContainer(p)), "PEERS", string(lab.JSON(peers))).
+		Replace(spec.fields)
+	if spec.kind != podChaos { // those happen once
 		fields += ", duration: " + expires.String()
 	}
 	return fmt.Sprintf(
@@ -118,20 +168,26 @@ type meshStatus struct {
 // has wants a record too: with an empty list of them, Chaos Mesh's conditions are all true.
 func (s meshStatus) has(condition string) (string, error) {
 	records := s.Experiment.ContainerRecords
-	if len(records) > 0 && slices.Contains(s.Conditions, struct{ Type, Status string }{condition, "True"}) {
+	switch {
+	case len(s.Conditions) == 0:
+		return "", errors.New("the controller of Chaos Mesh has not answered")
+	case len(records) == 0:
+		return "", errors.New("no pod is selected; if Chaos Mesh filters namespaces, " +
+			"give --namespace one with the annotation chaos-mesh.org/inject=enabled")
+	case slices.Contains(s.Conditions, struct{ Type, Status string }{condition, "True"}):
 		return "Chaos Mesh reports " + condition, nil
 	}
 	obstacle := "Chaos Mesh does not report " + condition
 	for _, record := range records {
 		if last := len(record.Events) - 1; last >= 0 && record.Events[last].Type == "Failed" {
-			obstacle += ": " + record.Events[last].Message
+			obstacle += ": " + strings.Join(strings.Fields(record.Events[last].Message), " ")
 		}
 	}
 	return "", errors.New(obstacle)
 }
 
 func (m mesh) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) strike {
-	if meshSpecs[f.Name].kind == "StressChaos" {
+	if meshSpecs[f.Name].kind == stressChaos {
 		on.Pod = startPressure(ctx, l, on.Node) // for its limits
 	}
 	if on.Pod == nil {
@@ -140,21 +196,34 @@ func (m mesh) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) strik
 	if l.OnExistingCluster() && on.Pod.Labels[lab.RunLabel] != l.RunID() {
 		lab.Abandon("%s is not the run's to strike", titleOf(on.Pod))
 	}
-	object := l.CreateYAML(ctx, meshManifest(f.Name, lab.Unique(f.Name), on.Pod, on.Expires))
-	reports := func(condition string) func(context.Context) (string, error) {
+	var peers []string
+	if f.Name == PartitionNodes {
+		peers = m.peersOf(ctx, on.Pod)
+	}
+	expires := time.Now().Truncate(time.Second).Add(on.Expires) // Chaos Mesh counts from creationTimestamp
+	object := l.CreateYAML(ctx, meshManifest(f.Name, lab.Unique(f.Name), on.Pod, peers, on.Expires))
+	reports := func(condition string) sign {
 		return func(ctx context.Context) (string, error) { return lab.StatusOf[meshStatus](ctx, object).has(condition) }
 	}
 	s := strike{
-		target: titleOf(on.Pod),
-		landed: reports("AllInjected"),
-		healed: reports("AllRecovered"),
+		target:  titleOf(on.Pod),
+		landed:  reports("AllInjected"),
+		healed:  reports("AllRecovered"),
+		expires: expires,
 		undo: func(ctx context.Context) error {
 			object.Merge(ctx, []byte(`{"metadata": {"annotations": {"experiment.chaos-mesh.org/pause": "true"}}}`))
 			return nil
 		},
 	}
-	if f.instant { // Chaos Mesh never calls those recovered
+	switch f.Name {
+	case PodKill: // Chaos Mesh never calls a kill recovered
+		s.landed = both(s.landed, hasGone(m.client, on.Pod))
 		s.undo, s.healed = nothingToUndo, isReplaced(m.client, on.Pod)
+	case ContainerKill:
+		s.undo, s.healed = nothingToUndo, isRestarted(l.Adopt(on.Pod), on.Pod)
+	case CPUPressure, MemoryPressure: // Chaos Mesh only starts a program, and does not notice if that dies
+		s.landed = both(s.landed, pressureIs(true, f.Name, l.Adopt(on.Pod)))
+		s.healed = both(s.healed, pressureIs(false, f.Name, l.Adopt(on.Pod)))
 	}
 	return s
 }

@@ -32,10 +32,13 @@ func Under(ctx context.Context, l *lab.Lab, name string, limit time.Duration, ob
 		e.on.Expires = outageLasts
 	}
 	_, isMesh := injectorFor(ctx, l, f, e.on).(mesh)
-	if name == PodKill || name == ContainerKill || isMesh && meshSpecs[name].kind == "NetworkChaos" {
+	if isMesh && meshSpecs[name].kind == networkChaos {
+		return underPodByPod(ctx, series, f, e.on, observe)
+	}
+	if name == PodKill || name == ContainerKill {
 		e.victims = watchForVictims(ctx, l)
 	}
-	if f.IsShort() || e.victims != nil {
+	if f.IsShort() {
 		observe(session.WithTrialHook(ctx, func(trial func()) { e.around(ctx, trial) }))
 	} else {
 		e.around(ctx, func() { observe(ctx) })

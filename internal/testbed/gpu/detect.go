@@ -74,7 +74,7 @@ func cardsOfNode(node corev1.Node) (found cards, err error) {
 	registered, err := hami.ParseCards(node.Annotations[hami.RegisterAnnotation])
 	for _, c := range registered {
 		// The annotation stays after HAMi is removed, and the resource does not.
-		if c.IsShareable() && capacity(hami.GPU) > 0 {
+		if c.IsShareable() && !c.IsCordoned(node.Annotations) && capacity(hami.GPU) > 0 {
 			found = append(found, Card{
 				Provider:     HAMi,
 				Node:         node.Name,

@@ -30,7 +30,8 @@ type Refusal struct {
 
 var knownCauses = regexp.MustCompile(`\bInsufficient (cpu|memory|nvidia\.com/[a-z.-]*[a-z])\b|Too many pods|` +
 	`cannot allocate all claims|untolerated taint|` +
-	`\bCard(Insufficient(Memory|Core)|NotHealth|TypeMismatch|UuidMismatch|TimeSlicingExhausted)\b`)
+	`\bCard(Insufficient(Memory|Core)|NotHealth|TypeMismatch|UuidMismatch|TimeSlicingExhausted|Cordoned|` +
+	`ComputeUnitsExhausted)\b|\b(ExclusiveDeviceAllocateConflict|ResourceQuotaNotFit)\b`)
 
 func refusalsIn(events []corev1.Event) (refusals []Refusal) {
 	for _, event := range events {

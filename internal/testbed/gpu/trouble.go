@@ -97,6 +97,8 @@ func diagnoseHAMi(ctx context.Context, client kubernetes.Interface, nodes []core
 			cause := fmt.Sprintf("the node %s offers no %s; if HAMi was removed, remove its annotation %s too",
 				node.Name, hami.GPU, hami.RegisterAnnotation)
 			return &trouble{provider: HAMi, cause: cause}, nil
+		case slices.ContainsFunc(registered, hami.Card.IsShareable): // and detect did not take it
+			return &trouble{HAMi, "the usable cards of the node " + node.Name + " are in " + hami.CordonAnnotation, true}, nil
 		case slices.ContainsFunc(registered, func(c hami.Card) bool { return c.Healthy }):
 			return &trouble{HAMi, "no healthy card of the node " + node.Name + " is in the mode hami-core", true}, nil
 		default:

@@ -47,6 +47,11 @@ func TestAutoDoesNotEmulateAnUnhealthyHAMi(t *testing.T) {
 	g := NewWithT(t)
 	cordoned := changed(nodeWith(registered, hami.GPU), func(node *corev1.Node) { node.Spec.Unschedulable = true })
 	g.Expect(outcome(t.Context(), t, AnyProvider, cordoned)).To(Equal("not-checked"))
+	for uuids, want := range map[string]string{"GPU-sick, GPU-good": "not-checked", "GPU-sick": "met"} {
+		node := nodeWith(registered, hami.GPU)
+		node.Annotations[hami.CordonAnnotation] = uuids
+		g.Expect(outcome(t.Context(), t, AnyProvider, node)).To(Equal(want), uuids)
+	}
 	g.Expect(outcome(t.Context(), t, AnyProvider, nodeWith(registered))).To(Equal(emulator.DevicePlugin), "removed")
 	withDriver := append(driver("gpu.nvidia.com", true), nodeWith(sick, hami.GPU))
 	g.Expect(outcome(t.Context(), t, AnyProvider, withDriver...)).To(Equal("met"), "a real driver is no emulator")

@@ -1,0 +1,116 @@
+package fault
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	ktypes "k8s.io/apimachinery/pkg/types"
+
+	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/internal/protocol/wire"
+	"github.com/haruspex/haruspex/internal/session"
+)
+
+// podByPod is --under for a network fault of Chaos Mesh, which strikes pods and not nodes.
+//
+// A fault that blocked the trial and spared the control would pass for the protection. So each of the claim's pods on
+// its node gets the fault before it is first used, and keeps it to the end.
+type podByPod struct {
+	series *Series
+	fault  *Fault
+	on     Target
+
+	mu sync.Mutex
+	// connected are the pods that have had an address on the node.
+	connected []*corev1.Pod
+	struck    map[ktypes.UID]bool
+}
+
+func underPodByPod(ctx context.Context, series *Series, f *Fault, on Target, observe func(context.Context)) Exposure {
+	e, l := &podByPod{series: series, fault: f, on: on, struck: map[ktypes.UID]bool{}}, series.lab
+	watcher, err := l.Client.CoreV1().Pods(l.Namespace).Watch(ctx, l.OwnPods())
+	lab.Check(err, "watching the claim's pods")
+	defer watcher.Stop()
+	go func() {
+		for event := range watcher.ResultChan() {
+			if p, isPod := event.Object.(*corev1.Pod); isPod {
+				e.note(p)
+			}
+		}
+	}()
+	observe(session.WithPodHook(ctx, func(p *corev1.Pod) { e.strike(ctx, p) }))
+	ended, missed := time.Now(), e.missed()
+	if len(series.faults) == 0 {
+		return Exposure{Missed: missed}
+	}
+	for _, i := range series.faults {
+		eventually(ctx, landsWithin, "the fault "+f.Name+" did not last as long as the trial", i.landed)
+	}
+	series.Heal(ctx)
+	record := series.faults[0].record
+	record.Target = fmt.Sprintf("the claim's pods on %s, %d in all", on.Node, len(series.faults))
+	record.TrialFrom, record.TrialUntil = record.LandedAt, series.Seconds(ended)
+	return Exposure{Fault: &record, Missed: missed}
+}
+
+// note reports whether the pod is one that the fault must reach.
+func (e *podByPod) note(p *corev1.Pod) bool {
+	if p.Spec.NodeName != e.on.Node || p.Status.PodIP == "" {
+		return false
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !slices.ContainsFunc(e.connected, func(known *corev1.Pod) bool { return known.UID == p.UID }) {
+		e.connected = append(e.connected, p)
+	}
+	return true
+}
+
+func (e *podByPod) strike(ctx context.Context, p *corev1.Pod) {
+	if !e.note(p) || p.Status.Phase != corev1.PodRunning || e.outOfReach(p) != "" {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.struck[p.UID] {
+		e.series.Inject(ctx, e.fault.Name, Target{Node: e.on.Node, Pod: p, Expires: e.on.Expires})
+		e.struck[p.UID] = true
+	}
+}
+
+// outOfReach says why the fault would not cover all of a pod's traffic, or is "".
+func (e *podByPod) outOfReach(p *corev1.Pod) string {
+	actsAtOnce := func(c corev1.Container) bool { return len(c.Args) > 0 && c.Args[0] == wire.Do }
+	switch {
+	case p.Spec.HostNetwork:
+		return "it uses the node's network"
+	case slices.ContainsFunc(slices.Concat(p.Spec.InitContainers, p.Spec.Containers), actsAtOnce):
+		return "it acts as soon as it starts"
+	case e.fault.Name == PartitionNodes && p.Spec.RuntimeClassName != nil:
+		return "a sandboxed runtime bypasses the firewall rules in a pod"
+	default:
+		return ""
+	}
+}
+
+// missed says why the claim was not under the fault, or is "".
+func (e *podByPod) missed() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.connected) == 0 {
+		return "Chaos Mesh strikes only pods with " + e.fault.Name + ", and the claim ran none on its node"
+	}
+	for _, p := range e.connected {
+		if why := e.outOfReach(p); why != "" {
+			return fmt.Sprintf("Chaos Mesh cannot strike the %s with %s: %s", titleOf(p), e.fault.Name, why)
+		}
+		if !e.struck[p.UID] {
+			return fmt.Sprintf("the %s ran without the fault %s", titleOf(p), e.fault.Name)
+		}
+	}
+	return ""
+}
