@@ -143,6 +143,11 @@ func TestNoRequestNoDevice(t *testing.T) {
 	r.InconclusiveWhen("that class is not tried", func(trial, _ *sightings) {
 		trial.RuntimeClasses = []string{"nvidia"}
 	})
+	r.InconclusiveWhen("no pod skips HAMi's webhook", func(trial, _ *sightings) { trial.Card.Provider = gpu.HAMi })
+	r.RefutedWhen("only the pod that skips it sees a GPU", func(e *sightings) {
+		e.Card.Provider = gpu.HAMi
+		e.Pods = append(e.Pods, sighting{attempt{"", true, true}, cuda.Sighting{Devices: []cuda.Device{{}}}})
+	})
 	r.InconclusiveWhen("the driver is broken", func(trial, _ *sightings) { trial.Pods[0].Status = "CUresult 803" })
 }
 

@@ -69,7 +69,7 @@ func meshRights(fault string) []need.Right {
 	}
 	return []need.Right{
 		need.To("create get list patch delete", strings.ToLower(meshSpecs[fault].kind)+".chaos-mesh.org"),
-		need.To("watch", "pods"),
+		need.To("watch", "pods").In(need.Everywhere), need.To("list", "services"),
 		need.ToReadNodes, need.To("get", "nodes/proxy").In(need.Everywhere), need.To("list", "pods").In(need.Everywhere),
 		need.To("get", "leases.coordination.k8s.io").In(metav1.NamespaceSystem),
 	}
@@ -106,7 +106,7 @@ func (m mesh) lacks(ctx context.Context, f *Fault, node string) (string, error) 
 	return "", nil
 }
 
-// ranges are the addresses of the pods on one node, and of those on the others.
+// ranges are the addresses of the pods on one node, and of the other nodes and their pods.
 type ranges struct {
 	own    netip.Prefix
 	others []string
@@ -120,8 +120,13 @@ func podRanges(nodes []corev1.Node, own string) (found ranges, err error) {
 		}
 		if node.Name == own {
 			found.own = prefix
-		} else {
-			found.others = append(found.others, prefix.String())
+			continue
+		}
+		found.others = append(found.others, prefix.String())
+		for _, address := range node.Status.Addresses {
+			if ip, err := netip.ParseAddr(address.Address); err == nil && ip.Is4() && address.Type == corev1.NodeInternalIP {
+				found.others = append(found.others, ip.String())
+			}
 		}
 	}
 	if len(found.others) == 0 { // with no target, Chaos Mesh would cut the pod off from everything
@@ -130,7 +135,7 @@ func podRanges(nodes []corev1.Node, own string) (found ranges, err error) {
 	return found, nil
 }
 
-// peersOf returns the addresses of the pods on other nodes.
+// peersOf returns the addresses of the other nodes and their pods.
 func (m mesh) peersOf(ctx context.Context, p *corev1.Pod) []string {
 	nodes, err := m.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	lab.Check(err, "listing the nodes")

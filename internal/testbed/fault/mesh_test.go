@@ -79,8 +79,12 @@ func TestAPartitionNeedsEveryNodesRange(t *testing.T) {
 		return corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}
 	}
 	own := node("worker", "10.244.1.0/24")
-	g.Expect(podRanges([]corev1.Node{node("b", "10.244.0.0/24"), own}, own.Name)).
-		To(Equal(ranges{netip.MustParsePrefix("10.244.1.0/24"), []string{"10.244.0.0/24"}}))
+	peer := node("b", "10.244.0.0/24")
+	peer.Status.Addresses = []corev1.NodeAddress{
+		{Type: corev1.NodeInternalIP, Address: "10.0.0.2"}, {Type: corev1.NodeHostName, Address: "b"},
+	}
+	g.Expect(podRanges([]corev1.Node{peer, own}, own.Name)).
+		To(Equal(ranges{netip.MustParsePrefix("10.244.1.0/24"), []string{"10.244.0.0/24", "10.0.0.2"}}))
 	for _, other := range []corev1.Node{node("b", ""), node("b", "fd00::/64"), node("b", "10.244.0.0/24", "fd00::/64")} {
 		g.Expect(podRanges([]corev1.Node{own, other}, own.Name)).Error().To(MatchError(ContainSubstring("podCIDR")))
 	}

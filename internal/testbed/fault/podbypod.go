@@ -32,18 +32,27 @@ type podByPod struct {
 
 func underPodByPod(ctx context.Context, series *Series, f *Fault, on Target, observe func(context.Context)) Exposure {
 	e, l := &podByPod{series: series, fault: f, on: on, struck: map[ktypes.UID]bool{}}, series.lab
-	watcher, err := l.Client.CoreV1().Pods(l.Namespace).Watch(ctx, l.OwnPods())
+	// A claim may have several namespaces. The run's pods that exist now are not its own.
+	pods, since := l.Client.CoreV1().Pods(""), l.OwnPods()
+	earlier, err := pods.List(ctx, since)
+	lab.Check(err, "listing the run's pods")
+	since.ResourceVersion = earlier.ResourceVersion
+	watcher, err := pods.Watch(ctx, since)
 	lab.Check(err, "watching the claim's pods")
 	defer watcher.Stop()
 	go func() {
 		for event := range watcher.ResultChan() {
-			if p, isPod := event.Object.(*corev1.Pod); isPod {
+			p, isPod := event.Object.(*corev1.Pod)
+			if isPod && !slices.ContainsFunc(earlier.Items, func(old corev1.Pod) bool { return old.UID == p.UID }) {
 				e.note(p)
 			}
 		}
 	}()
 	observe(session.WithPodHook(ctx, func(p *corev1.Pod) { e.strike(ctx, p) }))
 	ended, missed := time.Now(), e.missed()
+	if missed == "" && f.Name == PartitionNodes {
+		missed = e.pathThroughService(ctx)
+	}
 	if len(series.faults) == 0 {
 		return Exposure{Missed: missed}
 	}
@@ -110,6 +119,22 @@ func (e *podByPod) missed() string {
 		}
 		if !e.struck[p.UID] {
 			return fmt.Sprintf("the %s ran without the fault %s", titleOf(p), e.fault.Name)
+		}
+	}
+	return ""
+}
+
+// pathThroughService looks for a way round a partition. Inside a pod, where Chaos Mesh filters, a packet for a Service
+// has no node's or pod's address yet.
+func (e *podByPod) pathThroughService(ctx context.Context) string {
+	l := e.series.lab
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, p := range e.connected {
+		services, err := l.Client.CoreV1().Services(p.Namespace).List(ctx, l.OwnPods())
+		lab.Check(err, "listing the claim's Services")
+		if len(services.Items) > 0 {
+			return "Chaos Mesh cannot cut the traffic that goes through the Service " + services.Items[0].Name
 		}
 	}
 	return ""
