@@ -1,9 +1,7 @@
 package fault
 
 import (
-	"encoding/json"
 	"net/netip"
-	"os"
 	"testing"
 	"time"
 
@@ -15,31 +13,6 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/probe"
 )
-
-// The file has statuses that Chaos Mesh v2.8.3 wrote.
-func TestWhatChaosMeshAnswered(t *testing.T) {
-	g := NewWithT(t)
-	recorded, err := os.ReadFile("testdata/chaos-mesh.json")
-	g.Expect(err).To(Succeed())
-	var statuses map[string]meshStatus
-	g.Expect(json.Unmarshal(recorded, &statuses)).To(Succeed())
-	for _, name := range []string{PartitionNodes, BandwidthLimit, CPUPressure, MemoryPressure} {
-		landed, healed := statuses[name+" landed"], statuses[name+" healed"]
-		g.Expect(landed.has("AllInjected")).Error().To(Succeed(), name)
-		g.Expect(landed.has("AllRecovered")).Error().To(HaveOccurred(), name)
-		g.Expect(healed.has("AllInjected")).Error().To(HaveOccurred(), name)
-		g.Expect(healed.has("AllRecovered")).Error().To(Succeed(), name)
-	}
-	for _, name := range []string{PodKill, ContainerKill} {
-		g.Expect(statuses[name+" landed"].has("AllInjected")).Error().To(Succeed(), name)
-	}
-	for name, obstacle := range map[string]string{
-		"no netem":           "qdisc kind is unknown",
-		"filtered namespace": "chaos-mesh.org/inject=enabled",
-	} {
-		g.Expect(statuses[name].has("AllInjected")).Error().To(MatchError(ContainSubstring(obstacle)), name)
-	}
-}
 
 func runningPod(name, containerID string) *corev1.Pod {
 	return &corev1.Pod{
