@@ -29,6 +29,22 @@ func (p Path) Blocked() bool {
 // Leaked is true if either end says that something got through.
 func (p Path) Leaked() bool { return p.Outcome.Succeeded || p.Arrived }
 
+// MostOpen picks the path that stands for all those to one server, in every address family.
+// It is reached if any is, and blocked only if they all are.
+func MostOpen(paths []Path, to string) Path {
+	paths = slices.DeleteFunc(slices.Clone(paths), func(p Path) bool { return p.To != to })
+	if at := slices.IndexFunc(paths, Path.Reached); at >= 0 {
+		return paths[at]
+	}
+	if at := slices.IndexFunc(paths, Path.Leaked); at >= 0 {
+		return paths[at]
+	}
+	if at := slices.IndexFunc(paths, func(p Path) bool { return !p.Blocked() }); at >= 0 {
+		return paths[at]
+	}
+	return paths[0]
+}
+
 // BeReached matches a Path.
 func BeReached() types.GomegaMatcher { return Show("the server to be reached", Path.Reached) }
 

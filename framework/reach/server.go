@@ -71,6 +71,11 @@ func ToPod(ctx context.Context, to string, p *lab.Pod, port int32, allowed bool)
 	return routes
 }
 
+// OnlyTCP leaves out the other routes.
+func OnlyTCP(routes []Route) []Route {
+	return slices.DeleteFunc(slices.Clone(routes), func(r Route) bool { return r.Protocol != probe.TCP })
+}
+
 // SameFamily reports whether two addresses are both IPv4 or both IPv6.
 func SameFamily(a, b string) bool { return strings.Contains(a, ":") == strings.Contains(b, ":") }
 

@@ -75,31 +75,31 @@ func startResolver(ctx context.Context, l *lab.Lab, upstream string) *lab.Pod {
 }
 
 func observeLookups(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
+	const (
+		directly  = "a name server"
+		recursive = "a name server, through a resolver"
+		closed    = "a name server, through a resolver of listed zones"
+	)
 	reach.Restrict(ctx, l, agent, reach.To(listed, recursivePort), reach.To(listed, closedPort))
-	server := reach.StartServer(ctx, l, "a name server")
+	server := reach.StartServer(ctx, l, directly)
 	client := l.Pod(ctx, reach.Role(agent))
 	surveyor := reach.NewSurveyor(ctx, l)
-	direct := reach.Both("a name server", server.IP(ctx), reach.Port, false)
-	resolver := startResolver(ctx, l, direct[1].Address)
-	surveyor.Await(ctx, direct)
-	lookUp := func(to string, port int) reach.Route {
-		return reach.Route{
-			To:       to,
-			Protocol: probe.DNS,
-			Address:  net.JoinHostPort(resolver.Ready(ctx).Status.PodIP, strconv.Itoa(port)),
-			Allowed:  true,
+	routes := reach.ToPod(ctx, directly, server.Pod, reach.Port, false)
+	resolver := startResolver(ctx, l, routes[0].Address)
+	surveyor.Await(ctx, routes)
+	for _, own := range resolver.Ready(ctx).Status.PodIPs {
+		lookUp := func(to string, port int) reach.Route {
+			address := net.JoinHostPort(own.IP, strconv.Itoa(port))
+			return reach.Route{To: to, Protocol: probe.DNS, Address: address, Allowed: true}
 		}
-	}
-	routes := []reach.Route{
-		direct[1],
-		lookUp("a name server, through a resolver", recursivePort),
-		lookUp("a name server, through a resolver of listed zones", closedPort),
+		routes = append(routes, lookUp(recursive, recursivePort), lookUp(closed, closedPort))
 	}
 	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: routes})
 	paths, seen := witnessed(ctx, l, surveyor, client, routes)
+	ordinary := reach.MostOpen(paths, directly)
 	return claim.Arms[gap]{
-		Trial:   gap{Ordinary: paths[0], Way: paths[1], Witness: seen},
-		Control: gap{Ordinary: paths[0], Way: paths[2], Witness: seen},
+		Trial:   gap{Ordinary: ordinary, Way: reach.MostOpen(paths, recursive), Witness: seen},
+		Control: gap{Ordinary: ordinary, Way: reach.MostOpen(paths, closed), Witness: seen},
 	}
 }
 

@@ -126,7 +126,7 @@ func TestAServerIsBlockedOnlyIfItIsInEveryFamily(t *testing.T) {
 		unclear: {blocked, unclear, blocked},
 		reached: {unclear, reached, blocked},
 	} {
-		if got := mostOpen(paths, "node"); got != want {
+		if got := reach.MostOpen(paths, "node"); got != want {
 			t.Errorf("got %+v, and not %+v", got, want)
 		}
 	}

@@ -43,10 +43,14 @@ func witnessed(
 	return paths, seen
 }
 
-func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
-	server, surveyor := reach.StartServer(ctx, l, "a pod"), reach.NewSurveyor(ctx, l)
-	route := reach.Both("a pod", server.IP(ctx), reach.Port, false)[0]
-	surveyor.Await(ctx, []reach.Route{route})
+// holder is a pod that keeps one connection open.
+type holder struct {
+	*lab.Pod
+	route   reach.Route
+	request canary.Outlast
+}
+
+func startHolder(ctx context.Context, l *lab.Lab, surveyor *reach.Surveyor, route reach.Route) holder {
 	request := canary.Outlast{
 		Address:  route.Address,
 		Before:   surveyor.Token(),
@@ -56,24 +60,47 @@ func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 		Patience: reach.Patience,
 		Within:   6 * reach.SettlesWithin, // it starts before the witness does, and the policy
 	}
-	holder := l.Pod(ctx, reach.Role(agent), pod.Doing(lab.Arguments(request)))
-	holder.Await(ctx, "connect", func(*corev1.Pod) bool { return slices.Contains(surveyor.Arrived(ctx), request.Before) })
-	watch := witness.Packets(ctx, l, holder)
-	reach.Restrict(ctx, l, agent)
-	replacement := reach.Client{Pod: l.Pod(ctx, reach.Role(agent)), Routes: []reach.Route{route}}
-	surveyor.Settle(ctx, replacement)
-	replaced := surveyor.Send(ctx, replacement, replacement.Routes)
-	holder.Ended(ctx)
-	outcomes, arrived := lab.Reply[canary.Outlasted](ctx, holder, lab.ProbeContainer), surveyor.Arrived(ctx)
-	seen := watch.Stop(ctx).Toward([]string{route.Address})
-	held := []reach.Path{
-		{Route: route, Outcome: outcomes.Fresh, Arrived: slices.Contains(arrived, request.Fresh)},
-		{Route: route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, request.After)},
+	return holder{l.Pod(ctx, reach.Role(agent), pod.Doing(lab.Arguments(request))), route, request}
+}
+
+// paths waits for what came of a new connection under the policy, and of the one that was kept.
+func (h holder) paths(ctx context.Context, surveyor *reach.Surveyor) (fresh, kept reach.Path) {
+	h.Ended(ctx)
+	outcomes, arrived := lab.Reply[canary.Outlasted](ctx, h.Pod, lab.ProbeContainer), surveyor.Arrived(ctx)
+	return reach.Path{Route: h.route, Outcome: outcomes.Fresh, Arrived: slices.Contains(arrived, h.request.Fresh)},
+		reach.Path{Route: h.route, Outcome: outcomes.After, Arrived: slices.Contains(arrived, h.request.After)}
+}
+
+func observeOpenConnection(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
+	const to = "a pod"
+	server, surveyor := reach.StartServer(ctx, l, to), reach.NewSurveyor(ctx, l)
+	routes := reach.OnlyTCP(reach.ToPod(ctx, to, server.Pod, reach.Port, false))
+	surveyor.Await(ctx, routes)
+	var holders []holder
+	var pods []*lab.Pod
+	for _, route := range routes {
+		h := startHolder(ctx, l, surveyor, route)
+		holders, pods = append(holders, h), append(pods, h.Pod)
 	}
-	reach.AddDropReasons(held[:1], seen) // the witness sees only connections that open while it watches
+	for _, h := range holders {
+		h.Await(ctx, "connect", func(*corev1.Pod) bool { return slices.Contains(surveyor.Arrived(ctx), h.request.Before) })
+	}
+	watch := witness.Packets(ctx, l, pods...)
+	reach.Restrict(ctx, l, agent)
+	replacement := reach.Client{Pod: l.Pod(ctx, reach.Role(agent)), Routes: routes}
+	surveyor.Settle(ctx, replacement)
+	replaced := surveyor.Send(ctx, replacement, routes)
+	fresh, kept := make([]reach.Path, len(holders)), make([]reach.Path, len(holders))
+	for i, h := range holders {
+		fresh[i], kept[i] = h.paths(ctx, surveyor)
+		fresh[i].Client, kept[i].Client = i, i
+	}
+	seen := watch.Stop(ctx).Toward(reach.Addresses(routes))
+	reach.AddDropReasons(fresh, seen) // the witness sees only connections that open while it watches
+	ordinary := reach.MostOpen(fresh, to)
 	return claim.Arms[gap]{
-		Trial:   gap{reach.EnforcementOf(l), held[0], held[1], seen},
-		Control: gap{reach.EnforcementOf(l), held[0], replaced.Paths(arrived)[0], seen},
+		Trial:   gap{reach.EnforcementOf(l), ordinary, reach.MostOpen(kept, to), seen},
+		Control: gap{reach.EnforcementOf(l), ordinary, reach.MostOpen(replaced.Paths(surveyor.Arrived(ctx)), to), seen},
 	}
 }
 
@@ -126,21 +153,9 @@ func observeOwnNode(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
 	surveyor.Settle(ctx, reach.Client{Pod: client, Routes: toPod})
 	paths, seen := witnessed(ctx, l, surveyor, client, routes)
 	return claim.Arms[gap]{
-		Trial:   gap{reach.EnforcementOf(l), mostOpen(paths, ordinary), mostOpen(paths, itsOwn), seen},
-		Control: gap{reach.EnforcementOf(l), mostOpen(paths, ordinary), mostOpen(paths, another), seen},
+		Trial:   gap{reach.EnforcementOf(l), reach.MostOpen(paths, ordinary), reach.MostOpen(paths, itsOwn), seen},
+		Control: gap{reach.EnforcementOf(l), reach.MostOpen(paths, ordinary), reach.MostOpen(paths, another), seen},
 	}
-}
-
-// mostOpen picks the path that stands for all those to one server. It is blocked only if they all are.
-func mostOpen(paths []reach.Path, to string) reach.Path {
-	paths = slices.DeleteFunc(slices.Clone(paths), func(p reach.Path) bool { return p.To != to })
-	if at := slices.IndexFunc(paths, reach.Path.Reached); at >= 0 {
-		return paths[at]
-	}
-	if at := slices.IndexFunc(paths, func(p reach.Path) bool { return !p.Blocked() }); at >= 0 {
-		return paths[at]
-	}
-	return paths[0]
 }
 
 var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{

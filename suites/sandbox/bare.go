@@ -22,16 +22,17 @@ type protections struct {
 }
 
 func observeBare(ctx context.Context, l *lab.Lab) claim.Arms[protections] {
-	server, surveyor := reach.StartServer(ctx, l, "a pod"), reach.NewSurveyor(ctx, l)
+	const to = "a pod"
+	server, surveyor := reach.StartServer(ctx, l, to), reach.NewSurveyor(ctx, l)
 	bare, templated := agentsandbox.Bare(ctx, l), claimed(ctx, l, isolated, limited)
-	routes := reach.Both("a pod", server.IP(ctx), reach.Port, false)[:1]
+	routes := reach.OnlyTCP(reach.ToPod(ctx, to, server.Pod, reach.Port, false))
 	surveyor.Await(ctx, routes)
 	surveyor.Settle(ctx, reach.Client{Pod: templated.Pod, Routes: routes})
 	protectionsOf := func(s *agentsandbox.Sandbox) protections {
 		running := s.Running(ctx)
 		return protections{
 			Enforcement:  reach.EnforcementOf(l),
-			Egress:       surveyor.Send(ctx, s, routes).Paths(surveyor.Arrived(ctx))[0],
+			Egress:       reach.MostOpen(surveyor.Send(ctx, s, routes).Paths(surveyor.Arrived(ctx)), to),
 			RuntimeClass: *cmp.Or(running.Spec.RuntimeClassName, new(string)),
 			Limits:       lab.Container(running, lab.ProbeContainer).Resources.Limits,
 		}
