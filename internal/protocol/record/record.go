@@ -13,7 +13,7 @@ const Program = "/witness"
 // Subject is one pod of the run to watch.
 type Subject struct {
 	UID string
-	IP  string
+	IPs []string
 }
 
 // Start attaches the witness, which stays until Stop or for ten minutes.

@@ -66,7 +66,11 @@ func start(ctx context.Context, l *lab.Lab, request record.Start, pods []*lab.Po
 	request.ID = lab.Unique("witness")
 	for _, p := range pods {
 		running := p.Running(ctx)
-		request.Subjects = append(request.Subjects, record.Subject{UID: string(running.UID), IP: running.Status.PodIP})
+		subject := record.Subject{UID: string(running.UID)}
+		for _, own := range running.Status.PodIPs {
+			subject.IPs = append(subject.IPs, own.IP)
+		}
+		request.Subjects = append(request.Subjects, subject)
 	}
 	w := &Watch{program: l.Node.Program(ctx, record.Program), id: request.ID, unavailable: "it did not start"}
 	lab.Undo(func(ctx context.Context) { w.Stop(ctx) })
