@@ -3,6 +3,7 @@ package multicluster
 import (
 	"context"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/haruspex/haruspex/framework/chaos"
@@ -25,7 +26,9 @@ type load struct {
 	origin time.Time
 }
 
-func urlOf(address string) string { return fmt.Sprintf("http://%s:%d/", address, servicePort) }
+func urlOf(address string) string {
+	return "http://" + net.JoinHostPort(address, fmt.Sprint(servicePort)) + "/"
+}
 
 // add takes a Service in, once that backend has answered through it.
 func (l *load) add(ctx context.Context, service string, from backend) {

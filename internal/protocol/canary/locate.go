@@ -2,7 +2,7 @@ package canary
 
 import "github.com/haruspex/haruspex/framework/probe"
 
-// Locate asks the pod's resolver for a name's IPv4 address.
+// Locate asks the pod's resolver for a name's IPv4 address, or else its IPv6 address.
 type Locate struct{ Name string }
 
 // Location has no Address if the lookup failed. Absent then tells a resolver's "no such name" from its silence.
