@@ -7,7 +7,6 @@ package throwaway
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +15,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 )
@@ -45,56 +43,6 @@ type Options struct {
 	MemoryMiB int64
 	// Pod has further changes to the pod.
 	Pod []pod.Option
-}
-
-// Images is the need of every claim that uses this package.
-var Images = need.Need{
-	Name:   "control-plane-images",
-	Root:   true,
-	Rights: rights,
-	Check: func(ctx context.Context, cluster need.Cluster) (*need.Missing, error) {
-		// An API server would not fit a probe's limits.
-		for _, needed := range []need.Need{need.RootPods, need.UnlimitedPods} {
-			if missing, err := needed.Check(ctx, cluster); missing != nil || err != nil {
-				return missing, err
-			}
-		}
-		images, err := findImages(ctx, cluster.Client)
-		if err != nil || len(images) == len(components) {
-			return nil, err
-		}
-		return &need.Missing{
-			Finding: "the control plane does not run as pods in kube-system, so its images are unknown",
-			Supply: "try it on a cluster that Haruspex creates, and leave it out here with --skip; " +
-				"it tests a copy of the control plane",
-		}, nil
-	},
-}
-
-var rights = []need.Right{
-	need.ToMake("secrets"),
-	need.To("create get", "pods/portforward"),
-	need.To("list", "pods").In(metav1.NamespaceSystem),
-}
-
-var components = []Component{Etcd, APIServer, Scheduler}
-
-func findImages(ctx context.Context, client kubernetes.Interface) (map[Component]string, error) {
-	listOptions := metav1.ListOptions{LabelSelector: "tier=control-plane"}
-	pods, err := client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, listOptions)
-	if err != nil {
-		return nil, err
-	}
-	images := map[Component]string{}
-	for _, p := range pods.Items {
-		component := Component(p.Labels["component"])
-		// A mirror pod goes through admission, which may put a sidecar first.
-		at := slices.IndexFunc(p.Spec.Containers, func(c corev1.Container) bool { return c.Name == string(component) })
-		if at >= 0 && slices.Contains(components, component) {
-			images[component] = p.Spec.Containers[at].Image
-		}
-	}
-	return images, nil
 }
 
 // ControlPlane is one such pod. Its first container is the probe, which shares the API server's loopback.

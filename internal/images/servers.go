@@ -21,8 +21,9 @@ import (
 )
 
 const (
-	// publishedEtcd is what kubeadm 1.36 installs. Every release that we run works with etcd 3.6.
-	publishedEtcd = "registry.k8s.io/etcd:3.6.8-0"
+	// EtcdTag is what kubeadm 1.36 installs. Every release that we run works with etcd 3.6.
+	EtcdTag       = "3.6.8-0"
+	publishedEtcd = "registry.k8s.io/etcd:" + EtcdTag
 	// publishedBin is where both published images have their program.
 	publishedBin = "/usr/local/bin"
 	// maxProgramSize is ten times that of kube-apiserver.

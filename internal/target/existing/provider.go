@@ -16,6 +16,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/haruspex/haruspex/framework/throwaway"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/kube/placement"
 	"github.com/haruspex/haruspex/internal/session"
@@ -145,8 +146,10 @@ func (p *Provider) AddSecrets(r *redact.Redactor) {
 		proxy, _ := proxyOf(&http.Request{URL: server}) // a request would report that
 		r.Name("proxy", cmp.Or(proxy, &url.URL{}).Hostname())
 	}
-	if registry, err := url.Parse("//" + p.options.Registry); err == nil {
-		r.Name("registry", registry.Hostname())
+	for _, named := range []string{p.options.Registry, throwaway.Registry()} {
+		if registry, err := url.Parse("//" + named); err == nil {
+			r.Name("registry", registry.Hostname())
+		}
 	}
 }
 
