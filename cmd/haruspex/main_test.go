@@ -172,7 +172,7 @@ func TestListAndExplain(t *testing.T) {
 // docs/claims.md says why no sabotage can reach these.
 var beyondSabotage = []string{
 	"admission/operation-list-is-rejected", "apiserver/alpn-selects-http2",
-	"release/add-ons-are-not-built-in", "release/feature-stages", "selinux/shared-volume-labels-conflict",
+	"release/add-ons-are-not-built-in", "selinux/shared-volume-labels-conflict",
 	"gpu/compute-share-holds", "gpu/preload-limit-is-not-a-boundary",
 }
 

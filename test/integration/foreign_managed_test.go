@@ -51,11 +51,10 @@ func unproven(report *reports.Report) map[string]string {
 
 func testManagedCore(c managed) {
 	u := c.user("auditor", true, "--allow", "intrusive", "--canary", outsideBoth, "--skip", "^(autoscale|dra|gpu)/")
-	report, text := u.run(3, "run")
-	c.Expect(unproven(report)).To(And(
-		HaveLen(1),
-		HaveKeyWithValue("streaming/list-memory", HavePrefix("skipped: the control plane does not run as pods")),
-	))
+	c.Expect(u.says(0, "run", "--dry-run")).
+		To(MatchRegexp(`would skip +streaming/list-memory: the control plane does not run as pods`))
+	report, text := u.run(0, "run", "--control-plane-registry", "registry.k8s.io") // the nodes have those images
+	c.Expect(unproven(report)).To(BeEmpty())
 	c.Expect(strings.Contains(text, "never-in-a-report")).To(BeFalse(), "an injected value was recorded")
 	for _, address := range []string{"[fd00:244:1::", "[fd00:244:2::", "[fd00:96::", outsideV4, outsideV6} {
 		c.Expect(strings.Contains(text, address)).To(BeTrue(), address+" was not tried")
@@ -105,7 +104,8 @@ func testIPv6Only(c managed) {
 		c.script(node, "ipv6-only.sh", dns)
 	}
 	report, text := c.user("modern", true, "--allow", "intrusive", "--canary", outsideV6, "--profile", "full",
-		"--focus", "^(egress/(allowlist|outside|dns|open)|sandbox/egress-blocked$|audit/actions)").run(0, "run")
+		"--focus", "^(egress/(allowlist|outside|dns|open)|sandbox/egress-blocked$|audit/actions|tuning/etcd)").
+		run(0, "run", "--control-plane-registry", "registry.k8s.io")
 	c.Expect(unproven(report)).To(BeEmpty())
 	c.Expect(strings.Contains(text, `"10.244.`)).To(BeFalse(), "a pod had IPv4")
 	c.Expect(strings.Contains(text, `"unavailable"`)).To(BeFalse(), "the witness could not attach")

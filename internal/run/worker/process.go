@@ -127,7 +127,11 @@ func Sabotage(ctx context.Context, s session.Session, sabotage *catalog.Sabotage
 		return nil, err
 	}
 	undo = func() error {
-		observation, found := p.end(timescale.Stretch(windDown))
+		patience := sabotageWithin // undoing one may take as long as applying it
+		if ctx.Err() != nil {
+			patience = windDown
+		}
+		observation, found := p.end(timescale.Stretch(patience))
 		if !found {
 			observation.Failure = p.death()
 		}
