@@ -165,7 +165,7 @@ func (c client) exec(ctx context.Context, role string) execAttempt {
 	trace := path.Join(probe.Scratch, lab.Unique("trace"))
 	query := url.Values{
 		"output":  {"1"},
-		"command": append([]string{probe.Program}, lab.Arguments(probe.Create{Path: trace})...),
+		"command": append([]string{probe.Program}, lab.Arguments(probe.Create{Path: trace, Mode: 0o600})...),
 	}
 	status := c.ask(ctx, role,
 		path.Join("/exec", c.pod.Namespace, c.pod.Name, lab.ProbeContainer)+"?"+query.Encode(), true)
