@@ -37,6 +37,12 @@ var AddOn = addon.AddOn{
 // queue is the number that patches.yaml gives the agent.
 const queue = "98"
 
+// holdTable owns the agent's table, so that the kernel refuses the agent's rules before it has hooked their chain.
+// Taking such a hook back drops every packet in the queue, and the agent tries many times a second.
+const holdTable = `systemctl --quiet is-active haruspex-table || systemd-run --quiet --no-block --collect \
+	--unit haruspex-table sh -c \
+	'{ echo "add table inet kube-network-policies { flags owner; }"; exec sleep infinity; } | nft --interactive'`
+
 // divertPackets sends packets to the agent where the kernel refuses the agent's own rules.
 // There the agent logs the refusal, stays Ready and enforces nothing.
 func divertPackets(ctx context.Context, c *cluster.Cluster) ([]reports.Adjustment, error) {
@@ -57,6 +63,6 @@ func divertPackets(ctx context.Context, c *cluster.Cluster) ([]reports.Adjustmen
 	const rule = "FORWARD --match conntrack --ctstate NEW --jump NFQUEUE --queue-num " + queue
 	const addOnce = "iptables --wait --table mangle --check " + rule + " 2>/dev/null || " +
 		"iptables --wait --table mangle --append " + rule
-	_, err = c.RunAtEveryBoot(ctx, "queue", addOnce)
+	_, err = c.RunAtEveryBoot(ctx, "queue", addOnce+"\n"+holdTable)
 	return []reports.Adjustment{substitute}, err
 }
