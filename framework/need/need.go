@@ -59,7 +59,7 @@ type Cluster struct {
 	Namespace string
 	// Existing is set if Haruspex did not create the cluster. No substitute may be run there.
 	Existing bool
-	// Start starts a pod there, for what no API tells.
+	// Start starts a pod there, for what no API tells. The pod is deleted before the claim begins.
 	Start func(ctx context.Context, options ...pod.Option) probe.Target
 }
 

@@ -67,12 +67,20 @@ func observe(ctx context.Context, c *catalog.Claim, f *framework.Framework, s se
 	node := chooseNode(ctx, f, s)
 	s.NeedsRoot = slices.ContainsFunc(c.Needs, func(n need.Need) bool { return n.Root })
 	l := lab.New(f, s, node)
-	start := func(ctx context.Context, options ...pod.Option) probe.Target { return l.Pod(ctx, options...) }
+	var scouts []*lab.Pod
+	start := func(ctx context.Context, options ...pod.Option) probe.Target {
+		scout := l.Pod(ctx, options...)
+		scouts = append(scouts, scout)
+		return scout
+	}
 	cluster := need.Cluster{
 		Client: f.ClientSet, Node: node, Namespace: l.Namespace, Existing: l.OnExistingCluster(), Start: start,
 	}
 	if skipped := checkNeeds(ctx, c.Needs, s, cluster); skipped != nil {
 		return *skipped
+	}
+	for _, scout := range scouts { // a need's pod must not be taken for the claim's, as by a fault that picks one to kill
+		scout.Delete(ctx)
 	}
 	if slices.Contains(c.NeedNames(), need.PeerCluster.Name) {
 		l.Peer = newPeerLab(ctx, s, l.Namespace)
