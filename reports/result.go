@@ -83,7 +83,7 @@ func (r *Report) Caveats() []string {
 		}
 	}
 	add(r.Sabotage != "", "The cluster was broken on purpose by the sabotage "+r.Sabotage+".")
-	add(r.Under != "", "Each claim was observed during the fault "+r.Under+".")
+	add(r.Under != "", "A claim is proven only if it held during the fault "+r.Under+".")
 	add(r.TimeoutScale > 0, fmt.Sprintf("Timeouts were multiplied by %g, for a slow host.", r.TimeoutScale))
 	if r.Shard != nil {
 		add(true, "This is only shard "+r.Shard.Part+" of the selected claims.")
