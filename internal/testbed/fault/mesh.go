@@ -163,23 +163,29 @@ func meshManifest(fault, name string, p *corev1.Pod, peers []string, expires tim
 
 type meshStatus struct {
 	Conditions []struct{ Type, Status string }
-	Experiment struct {
-		ContainerRecords []struct {
-			Events []struct{ Type, Message string }
-		}
-	}
+	Experiment struct{ ContainerRecords []meshRecord }
 }
 
-// has wants a record too: with an empty list of them, Chaos Mesh's conditions are all true.
+type meshRecord struct {
+	Phase  string
+	Events []struct{ Type, Message string }
+}
+
+const allInjected, allRecovered = "AllInjected", "AllRecovered"
+
+var phaseUnder = map[string]string{allInjected: "Injected", allRecovered: "Not Injected"}
+
+// has wants the records to agree. Chaos Mesh's conditions lag behind them, and are all true for an empty list of them.
 func (s meshStatus) has(condition string) (string, error) {
 	records := s.Experiment.ContainerRecords
+	agree := !slices.ContainsFunc(records, func(r meshRecord) bool { return r.Phase != phaseUnder[condition] })
 	switch {
 	case len(s.Conditions) == 0:
 		return "", errors.New("the controller of Chaos Mesh has not answered")
 	case len(records) == 0:
 		return "", errors.New("no pod is selected; if Chaos Mesh filters namespaces, " +
 			"give --namespace one with the annotation chaos-mesh.org/inject=enabled")
-	case slices.Contains(s.Conditions, struct{ Type, Status string }{condition, "True"}):
+	case agree && slices.Contains(s.Conditions, struct{ Type, Status string }{condition, "True"}):
 		return "Chaos Mesh reports " + condition, nil
 	}
 	obstacle := "Chaos Mesh does not report " + condition
@@ -212,8 +218,8 @@ func (m mesh) inject(ctx context.Context, l *lab.Lab, f *Fault, on Target) strik
 	}
 	s := strike{
 		target:  titleOf(on.Pod),
-		landed:  reports("AllInjected"),
-		healed:  reports("AllRecovered"),
+		landed:  reports(allInjected),
+		healed:  reports(allRecovered),
 		expires: expires,
 		undo: func(ctx context.Context) error {
 			object.Merge(ctx, []byte(`{"metadata": {"annotations": {"experiment.chaos-mesh.org/pause": "true"}}}`))

@@ -8,7 +8,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ktypes "k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/internal/protocol/wire"
@@ -31,24 +35,15 @@ type podByPod struct {
 }
 
 func underPodByPod(ctx context.Context, series *Series, f *Fault, on Target, observe func(context.Context)) Exposure {
-	e, l := &podByPod{series: series, fault: f, on: on, struck: map[ktypes.UID]bool{}}, series.lab
-	// A claim may have several namespaces. The run's pods that exist now are not its own.
-	pods, since := l.Client.CoreV1().Pods(""), l.OwnPods()
-	earlier, err := pods.List(ctx, since)
-	lab.Check(err, "listing the run's pods")
-	since.ResourceVersion = earlier.ResourceVersion
-	watcher, err := pods.Watch(ctx, since)
-	lab.Check(err, "watching the claim's pods")
+	e := &podByPod{series: series, fault: f, on: on, struck: map[ktypes.UID]bool{}}
+	watcher := e.watchNewPods(ctx)
 	defer watcher.Stop()
-	go func() {
-		for event := range watcher.ResultChan() {
-			p, isPod := event.Object.(*corev1.Pod)
-			if isPod && !slices.ContainsFunc(earlier.Items, func(old corev1.Pod) bool { return old.UID == p.UID }) {
-				e.note(p)
-			}
-		}
-	}()
 	observe(session.WithPodHook(ctx, func(p *corev1.Pod) { e.strike(ctx, p) }))
+	select {
+	case <-watcher.Done():
+		lab.Abandon("the watch on the claim's pods failed, so one may have run without the fault %s", f.Name)
+	default:
+	}
 	ended, missed := time.Now(), e.missed()
 	if missed == "" && f.Name == PartitionNodes {
 		missed = e.pathThroughService(ctx)
@@ -64,6 +59,30 @@ func underPodByPod(ctx context.Context, series *Series, f *Fault, on Target, obs
 	record.Target = fmt.Sprintf("the claim's pods on %s, %d in all", on.Node, len(series.faults))
 	record.TrialFrom, record.TrialUntil = record.LandedAt, series.Seconds(ended)
 	return Exposure{Fault: &record, Missed: missed}
+}
+
+// watchNewPods notes the run's pods in every namespace, since a claim may have several. Those that exist now are not
+// the claim's. The watch is resumed if it is cut, as a load balancer does to an idle one.
+func (e *podByPod) watchNewPods(ctx context.Context) *watchtools.RetryWatcher {
+	pods, own := e.series.lab.Client.CoreV1().Pods(""), e.series.lab.OwnPods()
+	earlier, err := pods.List(ctx, own)
+	lab.Check(err, "listing the run's pods")
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, earlier.ResourceVersion, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = own.LabelSelector
+			return pods.Watch(ctx, options)
+		},
+	})
+	lab.Check(err, "watching the claim's pods")
+	go func() {
+		for event := range watcher.ResultChan() {
+			p, isPod := event.Object.(*corev1.Pod)
+			if isPod && !slices.ContainsFunc(earlier.Items, func(old corev1.Pod) bool { return old.UID == p.UID }) {
+				e.note(p)
+			}
+		}
+	}()
+	return watcher
 }
 
 // note reports whether the pod is one that the fault must reach.
