@@ -1,6 +1,7 @@
 package incluster
 
 import (
+	"encoding/json"
 	"encoding/xml"
 	"errors"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haruspex/haruspex/internal/host/command"
 	"github.com/haruspex/haruspex/reports"
@@ -34,6 +36,19 @@ func TestAClusterReportPassesOnlyWhatWasProvenOfTheCluster(t *testing.T) {
 	}))
 	interrupted := &reports.Report{Result: reports.Incomplete, Interrupted: true, Claims: report.Claims[:1]}
 	g.Expect(ClusterReport("a").of(interrupted).Summary).To(HaveKeyWithValue(outcome("error"), 1))
+}
+
+// The file has parts of the pod that Sonobuoy v0.57.5 made of the plugin.
+func TestThePluginWritesWhereSonobuoysWorkerReads(t *testing.T) {
+	g, plugin := NewWithT(t), Runner{}.Plugin()
+	recorded, err := os.ReadFile("testdata/sonobuoy-pod.json")
+	g.Expect(err).To(Succeed())
+	var made corev1.PodSpec
+	g.Expect(json.Unmarshal(recorded, &made)).To(Succeed())
+	ours, shared := made.Containers[0], made.Containers[1].VolumeMounts[0]
+	g.Expect(plugin.Spec.VolumeMounts).To(ContainElement(shared))
+	g.Expect(ours.Env).To(ContainElement(corev1.EnvVar{Name: sonobuoyVariable, Value: shared.MountPath}))
+	g.Expect(plugin.PodSpec.ServiceAccountName).To(Equal(made.ServiceAccountName))
 }
 
 func TestSonobuoyIsToldOfTheArchive(t *testing.T) {

@@ -63,6 +63,15 @@ func driver(name string, shared bool) []kruntime.Object {
 	}
 }
 
+// HAMi v2.10.0's device plugin wrote this annotation, over a substitute driver.
+func TestWhatHAMisPluginRegistered(t *testing.T) {
+	const uuid = "GPU-11111111-1111-1111-1111-111111111111"
+	node := nodeWith(`[{"id":"`+uuid+`","count":10,"devmem":32768,"devcore":100,`+
+		`"type":"NVIDIA-Haruspex emulated GPU","mode":"hami-core","health":true}]`, hami.GPU)
+	NewWithT(t).Expect(detect(t.Context(), fake.NewClientset(node))).
+		To(ConsistOf(And(HaveField("Provider", HAMi), HaveField("UUID", uuid), HaveField("MemoryMiB", int64(32768)))))
+}
+
 func TestHAMiIsDetected(t *testing.T) {
 	g := NewWithT(t)
 	for _, annotation := range []string{registered, registeredBefore} {
@@ -155,6 +164,7 @@ func TestOnlyAFullCardCountsAsTheCause(t *testing.T) {
 		full            bool
 	}{
 		{HAMi, "FilteringFailed", "1 nodes CardInsufficientMemory(worker)", true},
+		{HAMi, "FailedScheduling", "node worker has been locked within 5m0s: node lock contention", false},
 		{
 			HAMi,
 			"FailedScheduling",
