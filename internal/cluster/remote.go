@@ -24,9 +24,15 @@ func (c *Cluster) publishAPIServer(config *v1alpha4.Cluster) {
 	config.KubeadmConfigPatches = append(config.KubeadmConfigPatches,
 		fmt.Sprintf("kind: InitConfiguration\nbootstrapTokens: [{token: %q}]\n", token),
 		fmt.Sprintf("kind: JoinConfiguration\ndiscovery: {bootstrapToken: {token: %q}}\n", token))
+	// A tls-server-name in the kubeconfig would not do: Kubernetes' e2e framework drops it.
+	config.KubeadmConfigPatchesJSON6902 = append(config.KubeadmConfigPatchesJSON6902, v1alpha4.PatchJSON6902{
+		Kind:  "ClusterConfiguration",
+		Patch: fmt.Sprintf("- {op: add, path: /apiServer/certSANs/-, value: %q}", strings.ToLower(c.EngineHost)),
+	})
 	c.Adjustments = append(c.Adjustments, described("published-api-server",
 		"The container engine is on another machine.",
-		"The API server's port is open to that machine's network. Nodes join with a random token."))
+		"The API server's port is open to that machine's network, and its certificate names that machine. "+
+			"Nodes join with a random token."))
 }
 
 // reachAPIServer points the kubeconfig at the engine's machine, and makes sure that the API server answers there.
@@ -59,7 +65,7 @@ func (c *Cluster) redirectKubeconfig() error {
 			return err
 		}
 		server.Host = net.JoinHostPort(c.EngineHost, server.Port())
-		cluster.Server, cluster.TLSServerName = server.String(), "kubernetes" // kubeadm always certifies that name
+		cluster.Server = server.String()
 	}
 	return clientcmd.WriteToFile(*kubeconfig, c.Kubeconfig())
 }

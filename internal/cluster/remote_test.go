@@ -56,10 +56,12 @@ func TestOnlyARemoteEngineOpensTheAPIServersPort(t *testing.T) {
 	local, err := (&Cluster{dir: t.TempDir()}).adjust(shape, nil)
 	g.Expect(err).To(Succeed())
 	g.Expect(local.Networking.APIServerAddress).To(BeEmpty())
-	remote, err := (&Cluster{dir: t.TempDir(), EngineHost: "docker"}).adjust(shape, nil)
+	remote, err := (&Cluster{dir: t.TempDir(), EngineHost: "Docker"}).adjust(shape, nil)
 	g.Expect(err).To(Succeed())
 	g.Expect(remote.Networking.APIServerAddress).To(Equal("0.0.0.0"))
 	g.Expect(remote.KubeadmConfigPatches).To(And(HaveLen(2), HaveEach(MatchRegexp(`token: "[a-z0-9]{6}\.[a-z0-9]{16}"`))))
+	g.Expect(remote.KubeadmConfigPatchesJSON6902).
+		To(ConsistOf(HaveField("Patch", ContainSubstring(`certSANs/-, value: "docker"`))))
 }
 
 func TestTheRecordOfAClusterInAnotherEngineIsKept(t *testing.T) {
