@@ -13,7 +13,7 @@ import (
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
-const publishedLibc = "gcr.io/distroless/cc-debian12:latest"
+const publishedLibc = "gcr.io/distroless/cc-debian13:latest"
 
 var libcRootfs = rootfs{name: "libc", args: []string{"--variant=extract", "--include=libc6"}}
 

@@ -55,8 +55,8 @@ func newPublisher(m *machine) publisher {
 func (p publisher) coreImages() map[string]v1.Image {
 	return map[string]v1.Image{
 		"index.docker.io/kindest/node:v1.36.4": p.stockNode(),
-		"gcr.io/distroless/cc-debian12:latest": p.image(v1.Config{}, p.distroless(),
-			p.debian("libc", nil, "--variant=extract", "--include=libc6", "bookworm")),
+		"gcr.io/distroless/cc-debian13:latest": p.image(v1.Config{}, p.distroless(),
+			p.debian("libc", nil, "--variant=extract", "--include=base-files,libc6", "trixie")),
 		"registry.k8s.io/metrics-server/metrics-server:v0.8.1": p.addOn(metricsserver.AddOn,
 			v1.Config{Entrypoint: []string{"/metrics-server"}, User: "65534"}),
 		"registry.k8s.io/networking/kube-network-policies:v0.8.0": p.addOn(networkpolicies.AddOn,
