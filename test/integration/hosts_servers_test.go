@@ -86,13 +86,13 @@ func tunnelTo(address string) http.HandlerFunc {
 		}
 		defer server.Close()
 		w.WriteHeader(http.StatusOK)
-		client, _, err := http.NewResponseController(w).Hijack()
+		client, buffered, err := http.NewResponseController(w).Hijack()
 		if err != nil {
 			return
 		}
 		defer client.Close()
 		go func() { _, _ = io.Copy(client, server) }()
-		_, _ = io.Copy(server, client)
+		_, _ = io.Copy(server, buffered) // it may hold the first bytes
 	}
 }
 

@@ -45,6 +45,7 @@ func TestHosts(t *testing.T) {
 	job.testTheDefaultRun()
 	job.testTheNodes()
 	job.testKindsHook()
+	job.testARestart()
 }
 
 func newCIJob(p publisher, published map[string]v1.Image) *ciJob {
@@ -125,6 +126,23 @@ func (j *ciJob) testKindsHook() {
   containers: [{name: idle, image: %q, args: [idle, hooked], securityContext: {readOnlyRootFilesystem: true}}]}}`,
 		strings.Fields(j.output("images", "list"))[0]),
 		"kubectl create --filename=-; kubectl wait --for=condition=Ready --timeout=3m pod/hooked")
-	j.Expect(j.onNode("worker", "", `cat "/proc/$(pgrep --full 'idle hooke[d]')/root`+file+`"`)).
+	process := "/proc/" + j.onNode("worker", "", "pgrep --full 'idle hooke[d]'")
+	j.Expect(j.onNode("worker", "", "cat "+process+"/uid_map")).To(HaveSuffix(" 65536"))
+	j.Expect(j.onNode("worker", "", "cat "+process+"/root"+file)).
 		To(Equal(j.onNode("worker", "", "cat /kind/product_uuid")))
+	j.onNode("control-plane", "", "kubectl delete --now pod/hooked")
+
+	report := j.report(j.start("run", "--cluster", j.cluster, "--focus=^(userns|escape)/", "--skip=overhead"), 0)
+	j.Expect(report.Claims).To(HaveEach(HaveField("Verdict", reports.Proven)))
+}
+
+// testARestart needs the files that were copied into the node to be there at its second boot.
+func (j *ciJob) testARestart() {
+	const claim = "chaos/userns-survives-restarts"
+	booted := func() []string { return j.list("inspect", "--format={{.State.StartedAt}}", j.cluster+"-worker") }
+	before := booted()
+	report := j.report(j.start("run", "--cluster", j.cluster, "--focus", claim), 0)
+	j.Expect(report.Claims).To(ConsistOf(verdict(claim, reports.Proven, "")))
+	j.Expect(booted()).NotTo(Equal(before))
+	j.Expect(j.onNode("worker", "", "iptables --table mangle --list-rules HARUSPEX-EGRESS")).To(HaveSuffix("-j DROP"))
 }
