@@ -26,6 +26,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/haruspex/haruspex/internal/host/engine"
 )
 
 // certify writes one self-signed certificate as Docker's three files. It serves as authority, server and client.
@@ -116,10 +118,16 @@ func (p publisher) startDockerInDocker() (address, certificates string) {
 	p.t.Cleanup(func() { p.list("rmi", image) })
 	p.list("network", "create", name)
 	p.t.Cleanup(func() { p.list("network", "rm", name) })
-	p.list("run", "--detach", "--name", name, "--privileged", "--network", name, "--volume", "/var/lib/docker",
+	p.list("volume", "create", name)
+	p.t.Cleanup(func() { p.list("volume", "rm", name) })
+	storage := name + ":/var/lib/docker"
+	if p.engine.Name == engine.Podman {
+		storage += ":suid,dev" // as Docker's volumes are
+	}
+	p.list("run", "--detach", "--name", name, "--privileged", "--network", name, "--volume", storage,
 		"--volume", certificates+":/certs:ro", "--volume", "/lib/modules:/lib/modules:ro",
 		image, "/usr/bin/dash", "-ec", dockerInDocker)
-	p.t.Cleanup(func() { p.list("rm", "--force", "--volumes", name) })
+	p.t.Cleanup(func() { p.list("rm", "--force", name) })
 	address = nodeAddress(p.machine, name)
 	p.certify(certificates, nil, net.ParseIP(address))
 	p.Expect(os.WriteFile(filepath.Join(certificates, "ready"), nil, 0o600)).To(Succeed())

@@ -83,6 +83,7 @@ func (j *ciJob) testTheDefaultRun() {
 	j.Expect(j.output("doctor")).To(And(
 		ContainSubstring("the engine's machine has"), ContainSubstring("will be reached at "+j.engine.Host)))
 	report := j.report(j.start("run", "--keep"), 0)
+	j.expectAllDecided(report)
 	j.cluster = cluster.Names()[0]
 	for reference := range j.published {
 		if !strings.Contains(reference, "distroless") { // it is a part of the GPU probe's image
@@ -133,7 +134,15 @@ func (j *ciJob) testKindsHook() {
 	j.onNode("control-plane", "", "kubectl delete --now pod/hooked")
 
 	report := j.report(j.start("run", "--cluster", j.cluster, "--focus=^(userns|escape)/", "--skip=overhead"), 0)
-	j.Expect(report.Claims).To(HaveEach(HaveField("Verdict", reports.Proven)))
+	j.expectAllDecided(report)
+}
+
+// expectAllDecided covers the advisory claims, which the exit status leaves out.
+func (j *ciJob) expectAllDecided(report *reports.Report) {
+	j.t.Helper()
+	for _, claim := range report.Claims {
+		j.Expect(claim.Verdict).NotTo(Equal(reports.Inconclusive), "%s: %s", claim.ID, claim.Reason)
+	}
 }
 
 // testARestart needs the files that were copied into the node to be there at its second boot.
