@@ -39,7 +39,7 @@ func AvailableMemory(ctx context.Context) (available int64, known bool) {
 	total, available := host.Memory()
 	name, _ := Preferred() // whoever needs the engine reports these errors
 	if found, err := Detect(ctx, name); err == nil && found.Elsewhere && found.Memory != total {
-		return found.Memory, true
+		return found.Memory, found.Memory > 0
 	}
 	return available, total > 0
 }

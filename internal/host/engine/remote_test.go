@@ -47,6 +47,10 @@ func TestMemoryIsThatOfTheEnginesMachine(t *testing.T) {
 	available, _ := AvailableMemory(t.Context())
 	NewWithT(t).Expect(available).To(BeEquivalentTo(4711))
 
+	onPath(t, map[string]string{Docker: `echo '{"ServerVersion": "28.2.2"}'`})
+	available, known := AvailableMemory(t.Context())
+	NewWithT(t).Expect(known && available == 0).To(BeFalse(), "an engine that gives no figure does not have 0 bytes")
+
 	if total, _ := host.Memory(); total > 0 { // Docker-in-Docker has our kernel, and so what is in use is known
 		onPath(t, map[string]string{Docker: fmt.Sprintf(`echo '{"ServerVersion": "28.2.2", "MemTotal": %d}'`, total)})
 		available, _ = AvailableMemory(t.Context())
