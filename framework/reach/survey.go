@@ -119,8 +119,10 @@ func (s *Surveyor) Await(ctx context.Context, routes []Route) {
 		lab.Abandon("cluster DNS does not answer an unrestricted pod")
 	}
 	var obstacle string
+	patience := markerPatience
 	if !lab.Within(ctx, readyWithin, "waiting for the servers", func(ctx context.Context) (bool, error) {
-		request := s.Request(routes, markerPatience)
+		request := s.Request(routes, patience)
+		patience = min(2*patience, Patience) // on a busy node, a server that is there may be slow
 		var pending []Route
 		for i, outcome := range probe.Ask(ctx, s, request) {
 			host, _, _ := net.SplitHostPort(routes[i].Address)
