@@ -1,7 +1,6 @@
 package fault
 
 import (
-	"encoding/json"
 	"io/fs"
 	"os"
 	"strconv"
@@ -63,24 +62,6 @@ func TestTheSeedChoosesTheVictim(t *testing.T) {
 		chosen[choose(seed, 0, 1, 2)] = true
 	}
 	NewWithT(t).Expect(chosen).To(HaveLen(3))
-}
-
-func TestChaosMeshIsBelievedOnlyWithARecord(t *testing.T) {
-	g := NewWithT(t)
-	injected := func(status string) (string, error) {
-		var decoded meshStatus
-		g.Expect(json.Unmarshal([]byte(status), &decoded)).To(Succeed())
-		return decoded.has("AllInjected")
-	}
-	g.Expect(injected(`{"conditions": [{"type": "Selected", "status": "True"}, {"type": "AllInjected", "status": "True"}],
-		"experiment": {"desiredPhase": "Run", "containerRecords": [{"id": "a/b", "phase": "Injected"}]}}`)).
-		To(ContainSubstring("AllInjected"))
-	empty := `{"conditions": [{"type": "AllInjected", "status": "True"}], "experiment": {"containerRecords": []}}`
-	g.Expect(injected(empty)).Error().To(HaveOccurred())
-	failed := `{"conditions": [{"type": "AllInjected", "status": "False"}, {"type": "AllRecovered", "status": "True"}],
-		"experiment": {"containerRecords": [{"phase": "Not Injected",
-			"events": [{"type": "Failed", "operation": "Apply", "message": "no netem"}]}]}}`
-	g.Expect(injected(failed)).Error().To(MatchError(ContainSubstring("no netem")))
 }
 
 // HARUSPEX_TEST_CHAOS_MESH names a kubeconfig of a cluster that has Chaos Mesh's CRDs. It gets only dry runs.

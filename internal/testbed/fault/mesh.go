@@ -100,10 +100,8 @@ func (m mesh) lacks(ctx context.Context, f *Fault, node string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	if _, lack := podRanges(nodes.Items, node); lack != nil {
-		return lack.Error(), nil
-	}
-	return "", nil
+	_, lack := podRanges(nodes.Items, node)
+	return lack, nil
 }
 
 // ranges are the addresses of the pods on one node, and of the other nodes and their pods.
@@ -112,11 +110,12 @@ type ranges struct {
 	others []string
 }
 
-func podRanges(nodes []corev1.Node, own string) (found ranges, err error) {
+// podRanges says what is lacking, if the nodes cannot be partitioned.
+func podRanges(nodes []corev1.Node, own string) (found ranges, lack string) {
 	for _, node := range nodes {
 		prefix, err := netip.ParsePrefix(node.Spec.PodCIDR)
 		if err != nil || !prefix.Addr().Is4() || len(node.Spec.PodCIDRs) > 1 {
-			return ranges{}, errors.New("to partition nodes, Chaos Mesh needs each to have a podCIDR, and only of IPv4")
+			return ranges{}, "to partition nodes, Chaos Mesh needs each to have a podCIDR, and only of IPv4"
 		}
 		if node.Name == own {
 			found.own = prefix
@@ -130,17 +129,19 @@ func podRanges(nodes []corev1.Node, own string) (found ranges, err error) {
 		}
 	}
 	if len(found.others) == 0 { // with no target, Chaos Mesh would cut the pod off from everything
-		return ranges{}, errors.New("a partition needs another node")
+		return ranges{}, "a partition needs another node"
 	}
-	return found, nil
+	return found, ""
 }
 
 // peersOf returns the addresses of the other nodes and their pods.
 func (m mesh) peersOf(ctx context.Context, p *corev1.Pod) []string {
 	nodes, err := m.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	lab.Check(err, "listing the nodes")
-	found, err := podRanges(nodes.Items, p.Spec.NodeName)
-	lab.Check(err, "finding the other nodes' pods")
+	found, lack := podRanges(nodes.Items, p.Spec.NodeName)
+	if lack != "" {
+		lab.Abandon("%s", lack)
+	}
 	if address, err := netip.ParseAddr(p.Status.PodIP); err != nil || !found.own.Contains(address) {
 		lab.Abandon("Chaos Mesh cannot partition nodes here: the network plugin does not use their podCIDRs")
 	}
@@ -193,6 +194,9 @@ func (s meshStatus) has(condition string) (string, error) {
 		if last := len(record.Events) - 1; last >= 0 && record.Events[last].Type == "Failed" {
 			obstacle += ": " + strings.Join(strings.Fields(record.Events[last].Message), " ")
 		}
+	}
+	if strings.Contains(obstacle, "unable to set tcs") { // only its daemon's log has the kernel's answer
+		obstacle += "; the node's kernel needs netem for loss and delay, and tbf for a bandwidth limit"
 	}
 	return "", errors.New(obstacle)
 }

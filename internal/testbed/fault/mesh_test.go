@@ -1,7 +1,9 @@
 package fault
 
 import (
+	"encoding/json"
 	"net/netip"
+	"os"
 	"testing"
 	"time"
 
@@ -13,6 +15,40 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/probe"
 )
+
+// The file has statuses that Chaos Mesh v2.8.3 wrote.
+func TestWhatChaosMeshAnswered(t *testing.T) {
+	g := NewWithT(t)
+	recorded, err := os.ReadFile("testdata/chaos-mesh.json")
+	g.Expect(err).To(Succeed())
+	var statuses map[string]meshStatus
+	g.Expect(json.Unmarshal(recorded, &statuses)).To(Succeed())
+	for _, name := range []string{PartitionNodes, BandwidthLimit, CPUPressure, MemoryPressure} {
+		landed, healed := statuses[name+" landed"], statuses[name+" healed"]
+		g.Expect(landed.has(allInjected)).Error().To(Succeed(), name)
+		g.Expect(landed.has(allRecovered)).Error().To(HaveOccurred(), name)
+		g.Expect(healed.has(allInjected)).Error().To(HaveOccurred(), name)
+		g.Expect(healed.has(allRecovered)).Error().To(Succeed(), name)
+	}
+	for _, name := range []string{PodKill, ContainerKill} {
+		g.Expect(statuses[name+" landed"].has(allInjected)).Error().To(Succeed(), name)
+	}
+	for name, obstacle := range map[string]string{
+		"no netem":        "needs netem",
+		"no cgroup":       "controller is not supported",
+		"no pod selected": "chaos-mesh.org/inject=enabled",
+		"condition lags":  "does not report AllInjected",
+	} {
+		g.Expect(statuses[name].has(allInjected)).Error().To(MatchError(ContainSubstring(obstacle)), name)
+	}
+}
+
+func TestChaosMeshIsBelievedOnlyWithARecord(t *testing.T) {
+	var status meshStatus
+	empty := `{"conditions": [{"type": "AllInjected", "status": "True"}], "experiment": {"containerRecords": []}}`
+	NewWithT(t).Expect(json.Unmarshal([]byte(empty), &status)).To(Succeed())
+	NewWithT(t).Expect(status.has(allInjected)).Error().To(HaveOccurred())
+}
 
 func runningPod(name, containerID string) *corev1.Pod {
 	return &corev1.Pod{
@@ -59,9 +95,11 @@ func TestAPartitionNeedsEveryNodesRange(t *testing.T) {
 	g.Expect(podRanges([]corev1.Node{peer, own}, own.Name)).
 		To(Equal(ranges{netip.MustParsePrefix("10.244.1.0/24"), []string{"10.244.0.0/24", "10.0.0.2"}}))
 	for _, other := range []corev1.Node{node("b", ""), node("b", "fd00::/64"), node("b", "10.244.0.0/24", "fd00::/64")} {
-		g.Expect(podRanges([]corev1.Node{own, other}, own.Name)).Error().To(MatchError(ContainSubstring("podCIDR")))
+		_, lack := podRanges([]corev1.Node{own, other}, own.Name)
+		g.Expect(lack).To(ContainSubstring("podCIDR"))
 	}
-	g.Expect(podRanges([]corev1.Node{own}, own.Name)).Error().To(MatchError(ContainSubstring("another node")))
+	_, lack := podRanges([]corev1.Node{own}, own.Name)
+	g.Expect(lack).To(ContainSubstring("another node"))
 }
 
 func TestAPodWithoutTheFaultSpoilsTheClaim(t *testing.T) {
