@@ -10,8 +10,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ktypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/haruspex/haruspex/framework/lab"
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/protocol/hami"
 )
 
@@ -99,7 +101,25 @@ func (t *Tenant) Placement(ctx context.Context, cause Cause) (p Placement) {
 	return p
 }
 
+// ToPromptScheduler is the need of IsPlacedSoon.
+var ToPromptScheduler = need.Rights(need.To("patch", "pods"))
+
 // IsPlacedSoon waits for a pod that was refused to get a node after all.
 func (t *Tenant) IsPlacedSoon(ctx context.Context) bool {
-	return t.Placement(ctx, func(Refusal) bool { return false }).Scheduled
+	return lab.Within(ctx, decidesWithin, "watching the scheduler", func(ctx context.Context) (bool, error) {
+		placed := t.Get(ctx).Spec.NodeName != ""
+		if placed || t.bench.Provider != HAMi {
+			return placed, nil
+		}
+		return false, t.promptScheduler(ctx)
+	})
+}
+
+// promptScheduler has a pending pod tried again, by a label that changes once a second. When a pod leaves, the
+// scheduler may ask HAMi before HAMi has freed that pod's share. It would then not ask again for five minutes.
+func (t *Tenant) promptScheduler(ctx context.Context) error {
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": {"haruspex.dev/retry": "%d"}}}`, time.Now().Unix())
+	pods := t.bench.lab.Client.CoreV1().Pods(t.Namespace)
+	_, err := pods.Patch(ctx, t.Name, ktypes.MergePatchType, patch, metav1.PatchOptions{})
+	return err
 }
