@@ -7,3 +7,8 @@ import _ "embed"
 //
 //go:embed default.yaml
 var Default string
+
+// TwoWorkers is the shape that `check resilience` creates.
+//
+//go:embed two-workers.yaml
+var TwoWorkers string

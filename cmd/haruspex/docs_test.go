@@ -72,10 +72,12 @@ func TestGeneratedDocsAreFresh(t *testing.T) {
 	const note = "\n\n`make docs` writes this page from the code.\n"
 	u := newUser(t)
 	schema, _ := u.run("config-schema")
+	scenarioSchema, _ := u.run("config-schema", "--scenario")
 	for name, want := range map[string]string{
-		"config.schema.json": schema,
-		"catalogue.md":       "# Claim catalogue" + note + u.catalogue(),
-		"reference.md":       "# Command reference" + note + u.reference(),
+		"scenario.schema.json": scenarioSchema,
+		"config.schema.json":   schema,
+		"catalogue.md":         "# Claim catalogue" + note + u.catalogue(),
+		"reference.md":         "# Command reference" + note + u.reference(),
 	} {
 		if name = "../../docs/" + name; *update {
 			NewWithT(t).Expect(os.WriteFile(name, []byte(want), 0o644)).To(Succeed())

@@ -15,7 +15,6 @@ import (
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/protocol/wire"
-	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -63,39 +62,21 @@ func (g *Log) Timeline() Timeline {
 	return g.story.Timeline(slices.Clone(g.events)...)
 }
 
-// Watch calls look again and again in this process, and logs what it says, until stop is called.
-// look must turn its errors into words, since they are expected.
+// Watch calls look at once and then by the clock, in this process, and logs what it says until stop is called.
+// A call that hangs does not hold up the next, so look must be safe for concurrent use.
+// It must turn its errors into words, since they are expected.
 func (s *Story) Watch(ctx context.Context, every time.Duration, look func(context.Context) string) (stop func() *Log) {
-	g, stopped := s.NewLog(), make(chan struct{})
-	var looking sync.WaitGroup
-	once := func() {
-		ctx, cancel := context.WithTimeout(ctx, timescale.Stretch(3*time.Second))
-		defer cancel()
-		moment := time.Now()
-		g.Add(moment, look(ctx))
-	}
-	once()
-	looking.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-stopped:
-				once()
-				return
-			case <-time.After(every):
-				once()
-			}
-		}
-	})
+	stopLooking := lookByTheClock(ctx, every, look)
 	return func() *Log {
-		close(stopped)
-		looking.Wait()
+		g := s.NewLog()
+		for _, seen := range stopLooking() {
+			g.Add(seen.at, seen.what)
+		}
 		return g
 	}
 }
 
-// Repeating makes a pod ask itself one request again and again, and keep the replies in a volume.
+// Repeating makes a pod ask itself one request ten times a second, and keep the replies in a volume.
 // It needs no exec until they are read.
 func Repeating[R any](request probe.Request[R]) pod.Option {
 	return func(p *corev1.Pod) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/exit"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
@@ -29,23 +30,26 @@ type Description struct {
 	Name, Usage string
 	// Summary is one line of help, and Details is the full text.
 	Summary, Details string
-	// AcceptsUsersCluster adds --kubeconfig and its related flags. That cluster gets only reads and dry runs.
+	// AcceptsUsersCluster adds --kubeconfig and its related flags. That cluster gets only reads and dry runs,
+	// unless the check asks [Input.Consent] for more.
 	AcceptsUsersCluster bool
+	// AppliesFaults adds --scenario, --allow and the flags for pods on the user's cluster. The check declares --dry-run.
+	AppliesFaults bool
 }
 
 // Experiment is a check whose input is loaded.
 type Experiment interface {
 	// Claims returns the claims of the report. The cluster gets the add-ons that they need.
 	Claims() []*catalog.Claim
-	// NeedsNodes reports whether it starts pods. If not, it may get an API server with no nodes and no controllers.
-	NeedsNodes() bool
+	// Size says how much of a cluster it needs.
+	Size() target.Size
 	// Observe records an observation for each claim. A claim that it does not record is inconclusive.
 	// After an [Invalid] error, no report is written.
 	Observe(ctx context.Context, run Run) error
 }
 
-// Clusterless is an Experiment that does not even need an API server.
-type Clusterless interface{ NeedsNoCluster() }
+// Preview is an Experiment that is only printed, for --dry-run. It gets no cluster and no report.
+type Preview interface{ PrintPreview(out Printer) }
 
 // Claims looks up registered claims by id.
 func Claims(ids ...string) []*catalog.Claim {

@@ -14,6 +14,7 @@ import (
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
@@ -49,7 +50,7 @@ func (f *fakeCheck) Load(_ context.Context, in *Input) (_ Experiment, err error)
 
 func (*fakeCheck) Claims() []*catalog.Claim { return Claims(hasOneObject.ID) }
 
-func (*fakeCheck) NeedsNodes() bool { return true }
+func (*fakeCheck) Size() target.Size { return target.Nodes }
 
 func (f *fakeCheck) Observe(_ context.Context, run Run) error {
 	if f.onObserve != nil {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/images"
+	"github.com/haruspex/haruspex/internal/kube/disrupt"
 	"github.com/haruspex/haruspex/internal/manifest"
 )
 
@@ -25,6 +28,8 @@ type Input struct {
 	manifest.Reader
 	// Clusters is for a check that reads its objects from a running cluster.
 	Clusters Clusters
+	// Consent is for a check that does more to the user's own cluster than read it.
+	Consent Consent
 	// PodNetwork returns that of the cluster which the check will run on. If no flag decides, it is the one wanted.
 	PodNetwork func(wanted string) (string, error)
 	// Notes are printed once the check has loaded. They name input that has no effect.
@@ -91,6 +96,14 @@ type Clusters interface {
 	Target() (*Cluster, error)
 	// Source returns it as a cluster to copy from. If it is the user's own, the check will run on one of Haruspex's.
 	Source() (*Cluster, error)
+}
+
+// Consent widens what a check may do on the cluster that --kubeconfig names.
+type Consent interface {
+	// KeepTo names the only namespace in which the check will start pods. Call it before connecting.
+	KeepTo(namespace string)
+	// Disrupt allows faults on these workloads. It fails unless the user gave --allow disruptive, and has the rights.
+	Disrupt(ctx context.Context, cluster *Cluster, workloads []disrupt.Workload, rights []need.Right) error
 }
 
 // Flags is the flag set of a check, with the kinds of flag that checks have in common.

@@ -15,11 +15,13 @@ import (
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/exit"
+	"github.com/haruspex/haruspex/internal/kube/disrupt"
 	"github.com/haruspex/haruspex/internal/run"
 	"github.com/haruspex/haruspex/internal/run/worker"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/apiserver"
+	"github.com/haruspex/haruspex/internal/target/existing"
 	"github.com/haruspex/haruspex/internal/target/kind"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/internal/text/redact"
@@ -31,7 +33,7 @@ import (
 func Execute(ctx context.Context, c Check, options run.Options, in *Input, display *progress.Display) error {
 	options.Cluster.Existing.ReadOnly = true
 	clusters := &namedClusters{options: &options.Cluster}
-	in.Clusters, in.PodNetwork = clusters, clusters.podNetwork
+	in.Clusters, in.Consent, in.PodNetwork = clusters, clusters, clusters.podNetwork
 	if err := in.setRelease(options.Cluster.Version); err != nil {
 		return Invalid(err)
 	}
@@ -40,8 +42,11 @@ func Execute(ctx context.Context, c Check, options run.Options, in *Input, displ
 		return clusters.redact(err, options)
 	}
 
-	options.Cluster.APIServerIsEnough = !experiment.NeedsNodes()
-	_, options.Cluster.NoCluster = experiment.(Clusterless)
+	if preview, isPreview := experiment.(Preview); isPreview {
+		preview.PrintPreview(display)
+		return nil
+	}
+	options.Cluster.Size = experiment.Size()
 	provider, err := options.Provider()
 	if err != nil {
 		return Invalid(err)
@@ -69,7 +74,7 @@ func (l loaded) Observe(ctx context.Context, setup run.Setup) iter.Seq2[run.Obse
 	}
 }
 
-// namedClusters implements Clusters from the flags.
+// namedClusters implements Clusters and Consent from the flags.
 type namedClusters struct {
 	options *target.Options
 	// used is set once a check has asked for a cluster.
@@ -85,6 +90,31 @@ func (n *namedClusters) Source() (*Cluster, error) {
 	source := target.Options{Existing: n.options.Existing}
 	n.options.Existing = target.ExistingOptions{}
 	return n.connect(source)
+}
+
+func (n *namedClusters) KeepTo(namespace string) {
+	if n.options.Existing.IsNamed() {
+		n.options.Existing.Namespace = namespace
+	}
+}
+
+func (n *namedClusters) Disrupt(
+	ctx context.Context, cluster *Cluster, workloads []disrupt.Workload, rights []need.Right,
+) error {
+	n.options.Existing.ReadOnly, n.options.Existing.Workloads = false, workloads
+	terms, err := n.options.Existing.Terms()
+	if err != nil {
+		return err
+	}
+	if !terms.Disruptive {
+		return errors.New("faults on a cluster of your own take --allow disruptive; --dry-run lists what they could touch")
+	}
+	access := &existing.Access{Terms: terms, Client: cluster.Typed}
+	lacking, err := access.Lacks(ctx, slices.Concat(existing.BaseRights(terms), rights)...)
+	if len(lacking) > 0 {
+		err = errors.New(access.Refusal(lacking) + "; grant the role that `haruspex rbac resilience` prints")
+	}
+	return Unavailable(err)
 }
 
 func (n *namedClusters) podNetwork(wanted string) (string, error) {

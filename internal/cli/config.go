@@ -16,13 +16,17 @@ func settings() *pflag.FlagSet {
 	return cmd.Flags()
 }
 
+func configFormat() configfile.Format {
+	return configfile.Format{Command: "run", Flag: "config", Keys: settings()}
+}
+
 // configFlag adds --config. applied gets the flags that came from the file.
 func configFlag(cmd *cobra.Command, applied *[]string) {
 	var path string
 	cmd.Flags().Var(nonEmpty{&path}, "config", "take flags from this YAML `file`; the command line takes precedence")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if path != "" {
-			*applied, err = configfile.Apply(path, cmd.Flags(), settings())
+			*applied, err = configFormat().Apply(path, cmd.Flags())
 		}
 		return err
 	}
@@ -43,8 +47,15 @@ func describingFlags(cmd *cobra.Command, shown ...string) *runOptions {
 }
 
 func configSchemaCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "config-schema", Short: "Print the JSON Schema of the file that --config takes", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return printJSON(cmd, configfile.SchemaOf(settings())) },
 	}
+	scenario := cmd.Flags().Bool("scenario", false, "print that of the file that check resilience --scenario takes")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *scenario {
+			return printJSON(cmd, scenarioFormat().Schema())
+		}
+		return printJSON(cmd, configFormat().Schema())
+	}
+	return cmd
 }

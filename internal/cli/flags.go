@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/images"
@@ -91,6 +92,20 @@ func existingFlags(cmd *cobra.Command, options *target.ExistingOptions) {
 	flags.Var(nonEmpty{&options.Context}, "context", "the kubeconfig `context` (default: the file's current context)")
 	flags.BoolVar(&options.InCluster, "in-cluster", false, "use the cluster that Haruspex is running in")
 	flags.StringVar(&options.Name, "cluster-name", "", "the `name` of your cluster in the report (default: the context's)")
+}
+
+// termsFlags say what a run may do on a cluster that Haruspex did not create, and how its pods get to run.
+func termsFlags(cmd *cobra.Command, options *target.Options) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&options.Existing.Allow, "allow", nil,
+		"on your own cluster, allow these `actions` too: intrusive (privileged pods, cluster-wide objects), "+
+			"disruptive (faults)")
+	flags.StringVar(&options.Existing.PullSecret, "pull-secret", "",
+		"on your own cluster, pull images with the Secret `[NAMESPACE/]NAME`")
+	flags.StringVar(&options.NodeSelector, "node-selector", "", "use only nodes that match this label `selector`")
+	flags.StringArrayVar(&options.Tolerations, "toleration", nil,
+		"tolerate the taint `KEY[=VALUE][:EFFECT]`; may be repeated")
+	complete(cmd, "allow", oneOf(string(need.Intrusive), string(need.Disruptive)))
 }
 
 // nonEmpty is a flag for which an unset shell variable must not quietly mean another cluster.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/run/incluster"
@@ -20,25 +21,16 @@ func rbacCommand() *cobra.Command {
 			"The roles leave out claims that --allow or --namespace exclude.",
 	}
 	options := describingFlags(cmd, "namespace", "allow", "pull-secret", "under", "each-node", "cluster-report")
-	flags := cmd.Flags()
-	name := flags.String("name", incluster.Name, "the `name` of the roles")
-	user := flags.String("user", "", "bind them to this `user`")
-	group := flags.String("group", "", "bind them to this `group`")
-	account := flags.String("service-account", "", "bind them to the account `NAMESPACE:NAME`")
+	roles := roleFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		permissions, leftOut, err := options.permissions()
 		if err != nil {
 			return err
 		}
-		namespace, accountName, _ := strings.Cut(*account, ":")
-		if *account != "" && (namespace == "" || accountName == "") {
-			return fmt.Errorf("--service-account is %q; it must be NAMESPACE:NAME", *account)
+		objects, err := roles(permissions)
+		if err != nil {
+			return err
 		}
-		subjects := slices.DeleteFunc([]rbacv1.Subject{
-			{Kind: rbacv1.UserKind, APIGroup: rbacv1.GroupName, Name: *user},
-			{Kind: rbacv1.GroupKind, APIGroup: rbacv1.GroupName, Name: *group},
-			{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: accountName},
-		}, func(s rbacv1.Subject) bool { return s.Name == "" })
 		if len(leftOut) > 0 {
 			fmt.Fprintf(cmd.OutOrStdout(), "# Not for these claims, which --allow or --namespace rule out:\n#   %s\n",
 				wrap(strings.Join(leftOut, ", "), "\n#   "))
@@ -46,9 +38,31 @@ func rbacCommand() *cobra.Command {
 		if options.Cluster.Existing.NamesPeer() {
 			fmt.Fprintln(cmd.OutOrStdout(), "# On the peer cluster, grant the roles for --focus '^multicluster/'.")
 		}
-		return printYAML(cmd, existing.Roles(*name, permissions, subjects)...)
+		return printYAML(cmd, objects...)
 	}
+	cmd.AddCommand(rbacResilienceCommand())
 	return cmd
+}
+
+// roleFlags adds the flags that name the roles and their subjects.
+func roleFlags(cmd *cobra.Command) (roles func([]existing.Permission) ([]runtime.Object, error)) {
+	flags := cmd.Flags()
+	name := flags.String("name", incluster.Name, "the `name` of the roles")
+	user := flags.String("user", "", "bind them to this `user`")
+	group := flags.String("group", "", "bind them to this `group`")
+	account := flags.String("service-account", "", "bind them to the account `NAMESPACE:NAME`")
+	return func(permissions []existing.Permission) ([]runtime.Object, error) {
+		namespace, accountName, _ := strings.Cut(*account, ":")
+		if *account != "" && (namespace == "" || accountName == "") {
+			return nil, fmt.Errorf("--service-account is %q; it must be NAMESPACE:NAME", *account)
+		}
+		subjects := slices.DeleteFunc([]rbacv1.Subject{
+			{Kind: rbacv1.UserKind, APIGroup: rbacv1.GroupName, Name: *user},
+			{Kind: rbacv1.GroupKind, APIGroup: rbacv1.GroupName, Name: *group},
+			{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: accountName},
+		}, func(s rbacv1.Subject) bool { return s.Name == "" })
+		return existing.Roles(*name, permissions, subjects), nil
+	}
 }
 
 func (o *runOptions) permissions() (permissions []existing.Permission, leftOut []string, err error) {

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/run"
@@ -36,14 +35,7 @@ func runFlags(cmd *cobra.Command) *runOptions {
 		"multicluster claims: the `context` of your second cluster, in --peer-kubeconfig or else in --kubeconfig")
 	flags.VarP(nonEmpty{&o.Cluster.Existing.Namespace}, "namespace", "n",
 		"on your own cluster, use only this `namespace`, and create no other")
-	flags.StringSliceVar(&o.Cluster.Existing.Allow, "allow", nil,
-		"on your own cluster, allow these `actions` too: intrusive (privileged pods, cluster-wide objects), "+
-			"disruptive (faults)")
-	flags.StringVar(&o.Cluster.Existing.PullSecret, "pull-secret", "",
-		"on your own cluster, pull images with the Secret `[NAMESPACE/]NAME`")
-	flags.StringVar(&o.Cluster.NodeSelector, "node-selector", "", "use only nodes that match this label `selector`")
-	flags.StringArrayVar(&o.Cluster.Tolerations, "toleration", nil,
-		"tolerate the taint `KEY[=VALUE][:EFFECT]`; may be repeated")
+	termsFlags(cmd, &o.Cluster)
 	flags.BoolVar(&o.EachNode, "each-node", false, "run node-level claims on every eligible node")
 	flags.StringVar(&o.NodePools, "node-pools", "", "run node-level claims on one node for each value of this `label`")
 	redactFlag(cmd, &o.Options)
@@ -57,7 +49,6 @@ func runFlags(cmd *cobra.Command) *runOptions {
 	flags.StringVar((*string)(&o.clusterReport), "cluster-report", "",
 		"on your own cluster, write the results to the OpenReports ClusterReport of this `name`")
 	complete(cmd, "under", faultNames)
-	complete(cmd, "allow", oneOf(string(need.Intrusive), string(need.Disruptive)))
 	configFlag(cmd, &o.Configured)
 	return o
 }

@@ -43,6 +43,9 @@ func LoadShape(path string) (*Shape, error) {
 	return shape, nil
 }
 
+// TwoWorkers returns the shape of kind-configs/two-workers.yaml.
+func TwoWorkers() (*Shape, error) { return parseShape([]byte(kindconfigs.TwoWorkers)) }
+
 func parseShape(text []byte) (*Shape, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)

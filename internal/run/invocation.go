@@ -21,7 +21,8 @@ type Invocation struct {
 // Any other flag, a suite's own too, is taken to change what is tested.
 var notSetUp = strings.Fields(`allow allow-skips annotate cluster cluster-name cluster-report config context deliver
 	focus images in-cluster k8s-version keep key kind-config kubeconfig network node-image out output parallel
-	peer-context peer-kubeconfig profile pull-secret redact registry seed shard skip timeout-scale under upstream waivers`)
+	peer-context peer-kubeconfig profile pull-secret redact registry scenario seed shard skip timeout-scale under upstream
+	waivers`)
 
 // setUp returns the flags that change what is tested.
 func (i Invocation) setUp() (flags []string) {

@@ -77,7 +77,7 @@ func (o Options) Provider() (target.Provider, error) {
 
 // NewProvider chooses among the kinds of target.
 func NewProvider(options target.Options) (target.Provider, error) {
-	if options.NoCluster {
+	if options.Size == target.NoCluster {
 		return none.NewProvider(options)
 	}
 	if options.Existing.IsNamed() {

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/haruspex/haruspex/internal/buildinfo"
+	"github.com/haruspex/haruspex/internal/kube/disrupt"
 	"github.com/haruspex/haruspex/internal/kube/guard"
 )
 
@@ -41,6 +42,8 @@ type Existing struct {
 	Namespace  string `json:"namespace,omitempty"`
 	Intrusive  bool   `json:"intrusive,omitempty"`
 	Disruptive bool   `json:"disruptive,omitempty"`
+	// Workloads are the user's own that may get faults.
+	Workloads []disrupt.Workload `json:"workloads,omitempty"`
 	// Pulls is set if nodes get the run's images from a registry.
 	Pulls      bool                  `json:"pulls,omitempty"`
 	PullSecret ktypes.NamespacedName `json:"pullSecret,omitzero"`
@@ -111,6 +114,8 @@ func (s Session) Config() (config *rest.Config, err error) {
 			Intrusive:  f.Intrusive,
 			Disruptive: f.Disruptive,
 			Creating:   s.noteMade,
+			Workloads:  f.Workloads,
+			Made:       func(name string) bool { return s.Made()(name) },
 		}
 	}
 	return config, rules.Apply(config)

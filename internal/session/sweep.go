@@ -26,17 +26,18 @@ const (
 	pollEvery   = 500 * time.Millisecond
 )
 
-// Sweep deletes every cluster-wide object that carries the run's label, namespaces
+// Sweep undoes pending changes. It deletes every cluster-wide object that carries the run's label, namespaces
 // included, and those in a namespace of the user's. That removes the node agents, and whatever a killed worker left.
 // It does the same on the peer cluster, and runs to its end even if ctx is cancelled.
 func (s Session) Sweep(ctx context.Context) error {
 	return s.onEachCluster(func(s Session) error {
+		undoErr := s.undoChanges(ctx)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timescale.Stretch(sweepWithin))
 		defer cancel()
 		if err := s.sweep(ctx); err != nil {
-			return fmt.Errorf("objects labelled %s=%s may be left: %w", RunLabel, s.RunID, err)
+			return errors.Join(undoErr, fmt.Errorf("objects labelled %s=%s may be left: %w", RunLabel, s.RunID, err))
 		}
-		return nil
+		return undoErr
 	})
 }
 
@@ -54,8 +55,11 @@ func (s Session) sweep(ctx context.Context) error {
 	})
 }
 
-// Objects names those that Sweep would delete on this cluster, and those that it has and that have not gone yet.
+// Objects names what Sweep would delete or undo on this cluster, and what it has deleted and has not gone yet.
 func (s Session) Objects(ctx context.Context) (names []string, err error) {
+	if names, err = s.changesInForce(ctx); err != nil {
+		return nil, err
+	}
 	err = s.forEach(ctx, func(_ metadata.ResourceInterface, plural string, object metav1.PartialObjectMetadata) error {
 		names = append(names, plural+"/"+object.Name)
 		return nil

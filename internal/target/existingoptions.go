@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/kube/disrupt"
 	"github.com/haruspex/haruspex/internal/session"
 )
 
@@ -25,6 +26,8 @@ type ExistingOptions struct {
 	Allow                 []string
 	// ReadOnly is for a command that only looks.
 	ReadOnly bool
+	// Workloads are the user's own that a check may put under faults.
+	Workloads []disrupt.Workload
 }
 
 // IsNamed reports whether the user has named a cluster.
@@ -73,6 +76,7 @@ func (o ExistingOptions) Terms() (*session.Existing, error) {
 		Namespace:  o.Namespace,
 		Intrusive:  slices.Contains(o.Allow, string(need.Intrusive)),
 		Disruptive: slices.Contains(o.Allow, string(need.Disruptive)),
+		Workloads:  o.Workloads,
 		PullSecret: secret,
 	}, nil
 }

@@ -24,10 +24,8 @@ type Options struct {
 	// Name, if set, takes the place of one that is made from the run's id.
 	Name string
 	Keep bool
-	// APIServerIsEnough is set by a check that starts no pods.
-	APIServerIsEnough bool
-	// NoCluster is set by a check that only sends requests from this host.
-	NoCluster bool
+	// Size is the least that a check needs.
+	Size Size
 
 	// Images and Registry say where images come from.
 	Images, Registry string
@@ -36,6 +34,26 @@ type Options struct {
 	Tolerations  []string
 	// Upstream runs Kubernetes' own e2e specs after the claims.
 	Upstream bool
+}
+
+// Size is how much of a cluster is needed.
+type Size int
+
+// The sizes.
+const (
+	// Nodes can run pods.
+	Nodes Size = iota
+	// TwoWorkers let a workload move from one node to another.
+	TwoWorkers
+	// APIServerOnly has no nodes and no controllers.
+	APIServerOnly
+	// NoCluster is for requests that go from this host to endpoints that the user names.
+	NoCluster
+)
+
+// AsksForKind reports whether a flag is given that only a kind cluster can satisfy.
+func (o Options) AsksForKind() bool {
+	return o.Kept != "" || o.Keep || o.KindConfig != "" || o.NodeImage != "" || o.Network != ""
 }
 
 type flag struct{ name, value string }

@@ -9,6 +9,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
@@ -29,7 +30,7 @@ func (e *experiment) Claims() []*catalog.Claim {
 	return claims
 }
 
-func (*experiment) NeedsNodes() bool { return true }
+func (*experiment) Size() target.Size { return target.Nodes }
 
 // Observe has a worker try the flows, and prints the matrix. All the claims judge that one observation.
 func (e *experiment) Observe(ctx context.Context, run check.Run) error {

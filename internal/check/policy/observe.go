@@ -10,6 +10,7 @@ import (
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/internal/target"
 )
 
 // harness is an experiment on a testCluster. Once its prerequisites are installed, only nameLocks changes.
@@ -34,7 +35,7 @@ func newHarness(s *testCluster, e *experiment) *harness {
 	}
 }
 
-func (*experiment) NeedsNodes() bool { return false }
+func (*experiment) Size() target.Size { return target.APIServerOnly }
 
 // Observe installs the policies, sends every input, prints what happened to it and records the claims.
 func (e *experiment) Observe(ctx context.Context, run check.Run) error {

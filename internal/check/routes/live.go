@@ -10,6 +10,7 @@ import (
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/check/routes/endpoints"
 	"github.com/haruspex/haruspex/internal/check/routes/plan"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/text/textfile"
 )
 
@@ -70,8 +71,7 @@ func newLiveExperiment(in *check.Input, loaded input, survey *endpoints.Survey) 
 }
 
 func (*liveExperiment) Claims() []*catalog.Claim { return check.Claims(endpointsAnswerAlike.ID) }
-func (*liveExperiment) NeedsNodes() bool         { return false }
-func (*liveExperiment) NeedsNoCluster()          {}
+func (*liveExperiment) Size() target.Size        { return target.NoCluster }
 
 func (e *liveExperiment) Observe(ctx context.Context, run check.Run) error {
 	cases, gaps := e.survey.Cases(ctx, e.plan)

@@ -15,6 +15,7 @@ import (
 	"github.com/haruspex/haruspex/internal/check/routes/standin"
 	"github.com/haruspex/haruspex/internal/kube/disclose"
 	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/internal/target"
 )
 
 // standInExperiment compares the two sides on Traefik.
@@ -35,7 +36,7 @@ var readings = map[plan.Controller]string{
 }
 
 func (*standInExperiment) Claims() []*catalog.Claim { return check.Claims(answersAlike.ID) }
-func (*standInExperiment) NeedsNodes() bool         { return true }
+func (*standInExperiment) Size() target.Size        { return target.Nodes }
 
 // Observe sends the requests through both sides, and prints every difference.
 func (e *standInExperiment) Observe(ctx context.Context, run check.Run) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/haruspex/haruspex/internal/check"
 	"github.com/haruspex/haruspex/internal/exit"
 	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -128,10 +129,10 @@ func TestAWorkloadThatWasPassedOverIsIncomplete(t *testing.T) {
 func TestOnlyRunNeedsNodes(t *testing.T) {
 	g, text := NewWithT(t), podWith("containers: [{name: c}]")
 	e := load(t, Check{}, text)
-	g.Expect(e.NeedsNodes()).To(BeFalse())
+	g.Expect(e.Size()).To(Equal(target.APIServerOnly))
 	g.Expect(e.Claims()).To(And(HaveLen(3), HaveEach(HaveField("Needs", BeEmpty()))))
 	e.startsPods = true
-	g.Expect(e.NeedsNodes()).To(BeTrue())
+	g.Expect(e.Size()).To(Equal(target.Nodes))
 	g.Expect(e.Claims()).To(HaveLen(4))
 }
 

@@ -6,10 +6,16 @@ import (
 	"slices"
 
 	"github.com/haruspex/haruspex/internal/check"
+	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
-func (e *experiment) NeedsNodes() bool { return e.startsPods }
+func (e *experiment) Size() target.Size {
+	if e.startsPods {
+		return target.Nodes
+	}
+	return target.APIServerOnly
+}
 
 // Observe sends a dry run of each workload and inspects it. With --run, it then starts them.
 func (e *experiment) Observe(ctx context.Context, run check.Run) error {

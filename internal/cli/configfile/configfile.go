@@ -1,5 +1,5 @@
-// Package configfile reads the file that --config names.
-// Its keys are the flags of `haruspex run`, so the two never differ.
+// Package configfile reads the files that --config and --scenario name.
+// Their keys are the flags of a command, so the two never differ.
 package configfile
 
 import (
@@ -29,16 +29,26 @@ const (
 var notSettings = []string{"config", "help", "dry-run"}
 
 // paths are relative to the file.
-var paths = []string{"kubeconfig", "peer-kubeconfig", "key", "waivers", "kind-config", "out"}
+var paths = []string{
+	"kubeconfig", "peer-kubeconfig", "key", "waivers", "kind-config", "out", "filename", "values", "exclude",
+}
+
+// Format is one kind of file.
+type Format struct {
+	// Command is such as "run", and Flag is the one with which it takes the file.
+	Command, Flag string
+	// Keys are all that a file may hold.
+	Keys *pflag.FlagSet
+}
 
 // Apply sets each of a command's flags that the file has and the command line does not, and returns those as they would
-// be typed. known has every key that a file may hold; those that this command has no use for are passed over.
-func Apply(path string, flags, known *pflag.FlagSet) (applied []string, err error) {
+// be typed. Keys that this command has no use for are passed over.
+func (f Format) Apply(path string, flags *pflag.FlagSet) (applied []string, err error) {
 	text, err := textfile.ReadYAML(path, maxSize)
 	if err != nil {
-		return nil, fmt.Errorf("--config: %w", err)
+		return nil, fmt.Errorf("--%s: %w", f.Flag, err)
 	}
-	settings, err := parse(text, known)
+	settings, err := f.parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -77,7 +87,7 @@ type setting struct {
 	line   int
 }
 
-func parse(text []byte, known *pflag.FlagSet) (settings []setting, err error) {
+func (f Format) parse(text []byte) (settings []setting, err error) {
 	pairs, err := onlyMap(text)
 	if err != nil {
 		return nil, err
@@ -92,12 +102,12 @@ func parse(text []byte, known *pflag.FlagSet) (settings []setting, err error) {
 	seen := map[string]bool{}
 	for _, pair := range pairs {
 		s := setting{name: pair[0].Value, line: pair[0].Line}
-		switch flag := known.Lookup(s.name); {
+		switch flag := f.Keys.Lookup(s.name); {
 		case seen[s.name]:
 			err = errors.New("is there twice")
 		case s.name == versionKey:
 		case flag == nil || slices.Contains(notSettings, s.name):
-			err = textfile.ExplainYAML(errors.New("is an unknown key"+suggestion(s.name, known)), text)
+			err = textfile.ExplainYAML(errors.New("is an unknown key"+f.suggestion(s.name)), text)
 		default:
 			s.values, err = valuesOf(pair[1], flag)
 			settings = append(settings, s)
@@ -165,12 +175,12 @@ func isList(flag *pflag.Flag) bool {
 	return list
 }
 
-func suggestion(key string, known *pflag.FlagSet) string {
+func (f Format) suggestion(key string) string {
 	plain := func(name string) string {
 		return strings.TrimSuffix(strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(name)), "s")
 	}
-	hint := "; the keys are the flags of `haruspex run`"
-	known.VisitAll(func(flag *pflag.Flag) {
+	hint := "; the keys are the flags of `haruspex " + f.Command + "`"
+	f.Keys.VisitAll(func(flag *pflag.Flag) {
 		if plain(flag.Name) == plain(key) && flag.Name != key {
 			hint = "; it is written " + flag.Name
 		}

@@ -19,17 +19,17 @@ type Schema struct {
 	Properties           map[string]Schema `json:"properties,omitempty"`
 }
 
-// SchemaOf describes a file whose keys are these flags.
-func SchemaOf(known *pflag.FlagSet) Schema {
+// Schema describes the format.
+func (f Format) Schema() Schema {
 	schema := Schema{
 		Dialect:              "https://json-schema.org/draft/2020-12/schema",
-		Description:          "The file of `haruspex run --config`.",
+		Description:          "The file of `haruspex " + f.Command + " --" + f.Flag + "`.",
 		Type:                 []string{"object"},
 		Required:             []string{versionKey},
 		AdditionalProperties: new(false),
 		Properties:           map[string]Schema{versionKey: {Const: version}},
 	}
-	known.VisitAll(func(flag *pflag.Flag) {
+	f.Keys.VisitAll(func(flag *pflag.Flag) {
 		property := Schema{Type: []string{"string", "number"}}
 		switch _, property.Description = pflag.UnquoteUsage(flag); {
 		case flag.Value.Type() == "bool":

@@ -18,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/rest"
+
+	"github.com/haruspex/haruspex/internal/kube/disrupt"
 )
 
 // Rules are what one run may do. The zero value allows reads and dry runs, and nothing else.
@@ -31,6 +33,10 @@ type Rules struct {
 	Intrusive, Disruptive bool
 	// Creating is told of an object before it is sent, unless deleting a namespace of the run's would remove it.
 	Creating func(resource schema.GroupVersionResource, namespace, name string) error
+	// Workloads, if set, are the user's that may get faults. Nothing else may then be changed, but the pods that the
+	// run has Made.
+	Workloads []disrupt.Workload
+	Made      func(name string) bool
 }
 
 // Apply puts the rules into every client that is made from config.
@@ -112,6 +118,9 @@ func (g guard) admit(info *request.RequestInfo, body []byte, dryRun bool) error 
 			return errors.New("this cluster gets dry runs only")
 		}
 		return nil
+	}
+	if len(g.Workloads) > 0 && !g.isOwnPod(info) {
+		return g.admitFault(info, body)
 	}
 	object, err := decode(body)
 	if err != nil {

@@ -45,7 +45,7 @@ type Sample struct {
 	Response
 }
 
-// ReadRecord returns the samples so far.
+// ReadRecord returns the samples so far, in the order in which they were asked for.
 type ReadRecord struct{}
 
 // Op implements probe.Request.

@@ -8,8 +8,8 @@ import (
 	"github.com/haruspex/haruspex/internal/median"
 )
 
-// These are the JSON forms of perf.Series, perf.Comparison, perf.Curve, serving.Timeline and chaos.Timeline.
-// Stored reports have them, so they do not change with those types.
+// These are the JSON forms of perf.Series, perf.Comparison, perf.Curve, serving.Timeline, chaos.Timeline and the
+// timeline of `check resilience`. Stored reports have them, so they do not change with those types.
 type (
 	// Series is the samples of one arm.
 	Series struct {
@@ -45,6 +45,14 @@ type (
 			At, Until float64
 		}
 	}
+	// GameDay is faults, and a value of each measure for each second.
+	GameDay struct {
+		Faults []struct {
+			Name         string
+			From, Lifted float64
+		}
+		Sent, Failed, SlowestMs, ReadyPods []float64
+	}
 )
 
 // Found is a shape, and where it is.
@@ -60,6 +68,7 @@ type Shapes struct {
 	Curves      []Found[Curve]
 	Loads       []Found[Load]
 	Stories     []Found[Story]
+	GameDays    []Found[GameDay]
 }
 
 // ShapesOf knows a shape by the names of its members.
@@ -75,7 +84,8 @@ func (s *Shapes) collect(a Arm) {
 		take(&s.Comparisons, a, "numerator", "denominator") ||
 		take(&s.Curves, a, "varied", "points") ||
 		take(&s.Loads, a, "phases", "scales", "seconds") ||
-		take(&s.Stories, a, "faults", "events") {
+		take(&s.Stories, a, "faults", "events") ||
+		take(&s.GameDays, a, "faults", "sent", "failed", "slowestMs", "readyPods") {
 		return
 	}
 	for _, child := range a.Children {

@@ -123,11 +123,7 @@ func chart(title, xLabel string, lines []line) Plot {
 	}
 	p := newPlot(title, xLabel, xs, left, chartHeight)
 	p.y = newAxis(ys, top+chartHeight, top)
-	for _, tick := range p.y.ticks() {
-		y := p.y.place(tick)
-		p.Grid = append(p.Grid, stroke("grid", point{left, y}, point{width - right, y}))
-		p.Texts = append(p.Texts, Text{left - 5, y + 4, "end", median.Figure(tick)})
-	}
+	p.markY(p.y.ticks()...)
 	for i, l := range lines {
 		class := fmt.Sprint("line line", i%styles)
 		p.Legend = append(p.Legend, Key{class, l.name})
@@ -137,6 +133,14 @@ func chart(title, xLabel string, lines []line) Plot {
 		}
 	}
 	return *p
+}
+
+func (p *Plot) markY(ticks ...float64) {
+	for _, tick := range ticks {
+		y := p.y.place(tick)
+		p.Grid = append(p.Grid, stroke("grid", point{left, y}, point{width - right, y}))
+		p.Texts = append(p.Texts, Text{left - 5, y + 4, "end", median.Figure(tick)})
+	}
 }
 
 func (p *Plot) draw(class string, values ...point) {

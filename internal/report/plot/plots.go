@@ -25,6 +25,9 @@ func Of(shapes evidence.Shapes) (plots []Plot) {
 	for _, group := range byPath(shapes.Stories) {
 		plots = append(plots, stories(group))
 	}
+	for _, f := range shapes.GameDays {
+		plots = append(plots, gameDay(f.Value))
+	}
 	return plots
 }
 

@@ -117,7 +117,7 @@ func (c cleaner) clean(ctx context.Context, entry *ledger.Run) error {
 	return c.cleanSessions(ctx, entry, func(id string) error {
 		// The faults come first: under one, the API server may not answer.
 		nodesErr := c.cleanNodes(ctx, ours, id)
-		s := session.Session{RunID: id, Kind: session.Kind{Kubeconfig: ours.Kubeconfig()}}
+		s := session.Session{RunID: id, Dir: entry.Dir, Kind: session.Kind{Kubeconfig: ours.Kubeconfig()}}
 		if peer != nil && peer.Ready {
 			s.PeerCluster = &session.PeerCluster{Kind: session.Kind{Kubeconfig: peer.Kubeconfig()}}
 		}

@@ -22,9 +22,7 @@ import (
 // Suits reports whether an API server can take the place of the kind cluster that the options would get.
 // Kubernetes publishes and supports kube-apiserver only for Linux.
 func Suits(options target.Options) bool {
-	asksForKind := options.Kept != "" || options.Keep || options.KindConfig != "" || options.NodeImage != "" ||
-		options.Network != ""
-	return options.APIServerIsEnough && !asksForKind && runtime.GOOS == "linux"
+	return options.Size == target.APIServerOnly && !options.AsksForKind() && runtime.GOOS == "linux"
 }
 
 // Provider is a target.Provider.

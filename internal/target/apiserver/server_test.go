@@ -139,10 +139,10 @@ func TestChecksAreKubeadmsAdministratorAndNoOtherUserCanReadTheKeys(t *testing.T
 
 func TestFlagsThatAreOnlyForKindGetAKindCluster(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(Suits(target.Options{APIServerIsEnough: true, Version: "1.35", Images: "pull", Registry: "r"})).To(BeTrue())
+	g.Expect(Suits(target.Options{Size: target.APIServerOnly, Version: "1.35", Images: "pull", Registry: "r"})).To(BeTrue())
 	g.Expect(Suits(target.Options{})).To(BeFalse())
 	for _, options := range []target.Options{{Kept: "kept"}, {Keep: true}, {KindConfig: "file"}, {NodeImage: "image"}} {
-		options.APIServerIsEnough = true
+		options.Size = target.APIServerOnly
 		g.Expect(Suits(options)).To(BeFalse(), "%+v", options)
 	}
 }

@@ -19,11 +19,11 @@ import (
 
 // BaseRights are those without which no claim can run.
 func BaseRights(f *session.Existing) []need.Right {
-	// An exec opens with a GET, and the API server asks for both verbs.
-	rights := []need.Right{
-		need.To("create get list delete", "pods"), need.To("create get", "pods/exec"), need.To("get", "pods/log"),
-		need.To("list", "events"),
+	rights := []need.Right{need.To("create get list delete", "pods")}
+	if len(f.Workloads) == 0 { // a run that strikes workloads reads only a log
+		rights = append(rights, need.To("create get", "pods/exec")) // it opens with a GET, and takes both verbs
 	}
+	rights = append(rights, need.To("get", "pods/log"), need.To("list", "events"))
 	if f.Namespace != "" {
 		return rights
 	}

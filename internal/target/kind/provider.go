@@ -95,7 +95,12 @@ func (p *Provider) planNew() (err error) {
 	if p.release, err = images.FindRelease(cmp.Or(options.Version, images.DefaultVersion), p.store.Mode); err != nil {
 		return err
 	}
-	if p.shape, err = cluster.LoadShape(options.KindConfig); err != nil {
+	if options.KindConfig == "" && options.Size == target.TwoWorkers {
+		p.shape, err = cluster.TwoWorkers()
+	} else {
+		p.shape, err = cluster.LoadShape(options.KindConfig)
+	}
+	if err != nil {
 		return fmt.Errorf("--kind-config: %w", err)
 	}
 	if !p.shape.HasKubeProxy() && !p.installsNetwork() {

@@ -22,8 +22,9 @@ type nothing struct{}
 
 // NewProvider refuses the flags that choose a cluster.
 func NewProvider(options target.Options) (target.Provider, error) {
-	if options.Kept != "" || options.Keep || options.KindConfig != "" || options.NodeImage != "" {
-		return nil, errors.New("this check uses no cluster, so leave out --cluster, --keep, --kind-config and --node-image")
+	if options.AsksForKind() {
+		return nil, errors.New(
+			"this check uses no cluster, so leave out --cluster, --keep, --kind-config, --network and --node-image")
 	}
 	return nothing{}, nil
 }

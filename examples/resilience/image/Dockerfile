@@ -1,0 +1,4 @@
+FROM scratch
+COPY web /web
+USER 1000
+ENTRYPOINT ["/web"]
