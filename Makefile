@@ -14,7 +14,7 @@ ARGS ?=
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-multicluster e2e-vm selftest integration gpu-probe gpu-cluster record clean help libcuda e2e-hosts
+.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-multicluster e2e-resilience e2e-vm selftest integration gpu-probe gpu-cluster record clean help libcuda e2e-hosts
 .NOTPARALLEL:
 
 conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
@@ -59,6 +59,9 @@ e2e-multicluster: setup ## Join two clusters: the multicluster claims and their 
 	$(HARUSPEX) selftest --focus='^multicluster/' --network cilium --kind-config kind-configs/single-node.yaml
 	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 90m -v -run '^TestMulticluster' ./test/integration
 
+e2e-resilience: setup ## Put the example service, sound and broken, through game days; then as somebody else's
+	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 90m -v -run '^TestResilience' ./test/integration
+
 e2e-hosts: setup ## Run the core profile as a CI job would: Docker-in-Docker, pulled images, a proxy, no C compiler
 	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 60m -v -run '^TestHosts' ./test/integration
 
@@ -69,7 +72,7 @@ selftest: setup ## Break a cluster on purpose and check that the claims notice
 	$(HARUSPEX) selftest $(value ARGS)
 
 integration: setup ## Test the runner itself on real clusters: Ctrl-C, hangs, the network, pulling
-	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Cilium|Egress|Foreign|Hosts|Multicluster|Routes)' ./test/integration
+	go test -tags integration -count=1 -timeout 30m -v -skip '^Test(Chaos|Cilium|Egress|Foreign|Hosts|Multicluster|Resilience|Routes)' ./test/integration
 
 # The checks are measured with no engine, so nothing is installed for them alone.
 bench: $(if $(filter-out checks,$(or $(value ARGS),all)),setup,build) ## Measure the product against its targets, or some of them: make bench ARGS='core ready'

@@ -2,7 +2,7 @@ name: Haruspex
 description: Try what Kubernetes promises, or check your own manifests, and keep the signed report
 inputs:
   check:
-    description: policy, userns, egress or routes. Without it, the action runs the claims of a profile
+    description: policy, userns, egress, routes or resilience. Without it, the action runs the claims of a profile
     default: ""
   profile:
     description: core, full or chaos. It does not apply to a check

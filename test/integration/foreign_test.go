@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -66,6 +67,8 @@ const (
 // estate is a cluster with an audit log, add-ons and a workload of its own, and a registry.
 type estate struct {
 	*machine
+	// cluster defaults to estateName.
+	cluster  string
 	registry string
 	admin    *clientcmdapi.Config
 	// defaultDeny is from a run by --cluster. No later one can be: once a node has pulled the probe with a Secret,
@@ -119,6 +122,9 @@ func newEstate(m *machine) *estate {
 	return e
 }
 
+func (e *estate) clusterName() string      { return cmp.Or(e.cluster, estateName) }
+func (e *estate) controlPlaneNode() string { return e.clusterName() + "-control-plane" }
+
 func (e *estate) onNode(node, input string, args ...string) string {
 	e.t.Helper()
 	call := e.engine.Command(append([]string{"exec", "--interactive", node}, args...)...)
@@ -130,7 +136,7 @@ func (e *estate) onNode(node, input string, args ...string) string {
 
 func (e *estate) kubectlWith(input string, args ...string) string {
 	e.t.Helper()
-	return e.onNode(controlPlane, input,
+	return e.onNode(e.controlPlaneNode(), input,
 		append([]string{"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf"}, args...)...)
 }
 
@@ -198,7 +204,7 @@ func (e *estate) within(namespace string) []string {
 
 // configure writes a kubeconfig whose current context leads nowhere, and whose authority is a relative path.
 func (u *tenant) configure(change func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo)) {
-	own, dir := u.admin.Clusters["kind-"+estateName], u.t.TempDir()
+	own, dir := u.admin.Clusters["kind-"+u.clusterName()], u.t.TempDir()
 	server := &clientcmdapi.Cluster{Server: own.Server, CertificateAuthority: "ca.crt"}
 	user := &clientcmdapi.AuthInfo{Token: u.token}
 	change(server, user)
@@ -255,7 +261,8 @@ func (u *tenant) withNoCredential(text string) string {
 
 // writes are the user's requests that changed something, or would have but for a dry run or a refusal.
 func (u *tenant) writes() (events []auditv1.Event) {
-	for line := range strings.Lines(u.onNode(controlPlane, "", "grep", "-F", `"username":"`+u.name+`"`, "/audit/log")) {
+	log := u.onNode(u.controlPlaneNode(), "", "grep", "-F", `"username":"`+u.name+`"`, "/audit/log")
+	for line := range strings.Lines(log) {
 		var event auditv1.Event
 		u.Expect(json.Unmarshal([]byte(line), &event)).To(Succeed())
 		if !slices.Contains([]string{"get", "list", "watch"}, event.Verb) &&

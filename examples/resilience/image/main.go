@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"flag"
-	"fmt"
 	"log"
 	"net/http"
 	"os/signal"
@@ -15,6 +14,7 @@ import (
 
 func main() {
 	warmUp := flag.Duration("warm-up", 4*time.Second, "how long it takes to start")
+	needs := flag.String("needs", "", "a URL that must answer for each request")
 	flag.Parse()
 	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
@@ -23,9 +23,26 @@ func main() {
 	case <-stopping.Done():
 		return
 	}
-	http.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	http.HandleFunc("/healthz", func(w http.ResponseWriter, r *http.Request) {
+		if *needs != "" && !answers(r.Context(), *needs) {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+	})
 	server := &http.Server{Addr: ":8080", ReadHeaderTimeout: time.Minute}
 	go func() { log.Println(server.ListenAndServe()) }()
 	<-stopping.Done()
 	log.Println(server.Shutdown(context.Background()))
+}
+
+func answers(ctx context.Context, url string) bool {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return false
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK
 }
