@@ -32,8 +32,8 @@ needs_nodes() {
 }
 
 case ${CHECK:=} in
-"" | policy | userns | egress | routes) ;;
-*) refuse "the input check must be policy, userns, egress or routes" ;;
+"" | policy | userns | egress | routes | resilience) ;;
+*) refuse "the input check must be policy, userns, egress, routes or resilience" ;;
 esac
 [[ ${ANNOTATE:=true} =~ ^(true|false)$ ]] || refuse "the input annotate must be true or false"
 [[ -z $CHECK || ${PROFILE:-core} == core ]] || refuse "the input profile does not apply to a check"
