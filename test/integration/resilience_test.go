@@ -170,7 +170,7 @@ func testPlantedOutage(e *estate) {
 		e.Eventually(func() string { return e.replicas("shop") }, 3*time.Minute, time.Second).Should(Equal("1"))
 		rule := "FORWARD --protocol tcp --dport 8080 --jump " + action
 		times := strings.Fields(e.onNode(e.controlPlaneNode(), "", "bash", "-ec",
-			"sleep 3; iptables -wI "+rule+"; echo $EPOCHREALTIME; sleep 5; iptables -wD "+rule+"; echo $EPOCHREALTIME"))
+			`sleep 3; iptables --wait -I $0; echo $EPOCHREALTIME; sleep 5; iptables --wait -D $0; echo $EPOCHREALTIME`, rule))
 		from, _ := strconv.ParseFloat(times[0], 64)
 		until, _ := strconv.ParseFloat(times[1], 64)
 		e.report(p, 1)

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/haruspex/haruspex/internal/check"
@@ -15,8 +16,8 @@ import (
 
 // This file fits the user's objects to a cluster of Haruspex's. Each change that could alter the result is a gap.
 
-// memoryLimit is for a container that has none, since Haruspex's nodes have none either.
-var memoryLimit = resource.MustParse("1Gi")
+// memoryAllowance is what a container with no limit may use beyond its request, since Haruspex's nodes have none either.
+const memoryAllowance = 1 << 30
 
 // adaptService removes what belongs to another cluster's network.
 func adaptService(o manifest.Object) {
@@ -95,9 +96,13 @@ func fits(required nodeaffinity.RequiredNodeAffinity, node corev1.Node) bool {
 	return matches
 }
 
-func limitMemory(resources *corev1.ResourceRequirements) {
-	if !resources.Limits.Memory().IsZero() {
+// adaptMemory gives a container a limit, unless it has one or a LimitRange will give it one.
+func (e *experiment) adaptMemory(o manifest.Object, resources *corev1.ResourceRequirements) {
+	if !resources.Limits.Memory().IsZero() || e.defaultsMemory(o.GetNamespace()) {
 		return
+	}
+	if workloadOf(o) == e.Workload {
+		e.HasOurMemoryLimit = true
 	}
 	if resources.Limits == nil {
 		resources.Limits = corev1.ResourceList{}
@@ -108,8 +113,19 @@ func limitMemory(resources *corev1.ResourceRequirements) {
 	if resources.Requests.Memory().IsZero() { // or else it would be the limit
 		resources.Requests[corev1.ResourceMemory] = resource.MustParse("1Mi")
 	}
-	resources.Limits[corev1.ResourceMemory] = memoryLimit
-	if request := *resources.Requests.Memory(); request.Cmp(memoryLimit) > 0 {
-		resources.Limits[corev1.ResourceMemory] = request
-	}
+	limit := resources.Requests.Memory().Value() + memoryAllowance
+	resources.Limits[corev1.ResourceMemory] = *resource.NewQuantity(limit, resource.BinarySI)
+}
+
+func (e *experiment) defaultsMemory(namespace string) bool {
+	return slices.ContainsFunc(e.objects, func(o manifest.Object) bool {
+		if o.GetKind() != "LimitRange" || o.GetNamespace() != namespace {
+			return false
+		}
+		var limits corev1.LimitRange
+		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &limits) // the reader has checked the types
+		return slices.ContainsFunc(limits.Spec.Limits, func(item corev1.LimitRangeItem) bool {
+			return !item.Default.Memory().IsZero() || !item.Max.Memory().IsZero()
+		})
+	})
 }

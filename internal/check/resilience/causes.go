@@ -42,24 +42,42 @@ func (d day) causesOf(p period) []cause {
 			"requests failed once a new pod was ready, and its container %s has no readiness probe", w.Container),
 			w.addReadinessProbe()})
 	}
-	stopsAbruptly := !w.HasPreStop && p.QuickestStopSeconds < abruptStopSeconds
-	mostlyWhileStopping := 2*p.FailedWhileStopping > p.Failed && slices.Contains(apiFaults, p.Fault)
-	if p.FailedWhileStopping > 0 && stopsAbruptly || mostlyWhileStopping && len(causes) == 0 {
+	if w.stopsTooSoon(p, len(causes) > 0) {
 		causes = append(causes, w.stoppingCause(p))
 	}
 	return causes
 }
 
-func (w *workload) capacityCauses(p period) (causes []cause) {
+// stopsTooSoon is wary: in a rollout an old pod stops just as a new one starts, and either may be the one that fails.
+func (w *workload) stopsTooSoon(p period, hasOtherCause bool) bool {
+	switch {
+	case p.FailedWhileStopping == 0 || !slices.Contains(apiFaults, p.Fault):
+		return false
+	case !w.HasPreStop && p.QuickestStopSeconds < abruptStopSeconds:
+		return true
+	case hasOtherCause || 10*p.FailedWhileStopping < 9*p.Failed:
+		return false
+	default:
+		return w.SleepSeconds > 0 || p.FailedAfterReady < p.FailedWhileStopping
+	}
+}
+
+func (w *workload) capacityCauses(p period) []cause {
 	strikesNode := p.Fault == drain || slices.Contains(nodeFaults, p.Fault)
 	lostAll := p.FewestReady == 0 || p.Fault == chaos.ContainerKill // the kubelet may restart it between two readings
+	couldNotMove := p.Stuck != "" && !p.Blocked
 	switch {
+	case !slices.Contains(apiFaults, p.Fault) && !slices.Contains(nativeFaults, p.Fault): // more pods need it just as much
+		return nil
 	case p.Fault == rollout && w.StopsAllAtOnce && p.FewestReady == 0:
-		return []cause{{allAtOnce, "no pod was ready, because its strategy stops the old ones first", w.rollGradually()}}
+		why := "no pod was ready, because its strategy stops the old ones first"
+		if w.HasStorage {
+			return []cause{{allAtOnce, why + ". Change that only if two pods can share its volumes", w.noPatch()}}
+		}
+		return []cause{{allAtOnce, why, w.rollGradually()}}
 	case p.Replicas == 1 && (lostAll || strikesNode || p.Blocked):
-		return []cause{{oneReplica, "no other pod could take over. " +
-			"If an autoscaler sets the replicas, raise its minReplicas", w.addReplica()}}
-	case p.Replicas > 1 && p.Nodes == 1 && strikesNode && (p.Fault != drain || lostAll || p.LacksRoom):
+		return []cause{{oneReplica, "no other pod could take over", w.addReplica()}}
+	case p.Replicas > 1 && p.Nodes == 1 && strikesNode && (p.Fault != drain || lostAll || couldNotMove):
 		return []cause{{oneNode, fmt.Sprintf("all %d pods were on the node that was struck", p.Replicas), w.spread()}}
 	default:
 		return nil
@@ -67,7 +85,6 @@ func (w *workload) capacityCauses(p period) (causes []cause) {
 }
 
 func (w *workload) budgetCauses(p period) (causes []cause) {
-	// With one replica, the second one that the patch adds would go the same way.
 	drainedAll := p.Fault == drain && p.FewestReady == 0
 	if drainedAll && len(p.Budgets) == 0 {
 		return []cause{{noBudget, "the drain left no pod ready, because no PodDisruptionBudget made it wait", w.addBudget()}}
@@ -90,6 +107,7 @@ func (w *workload) stoppingCause(p period) cause {
 	switch {
 	case p.Fault == podKill && w.HasPreStop:
 		why += ". A kill cuts its preStop hook short, so the program must also go on serving for a second after SIGTERM"
+		return cause{stoppingPod, why, w.noPatch()}
 	case w.HasPreStop && w.SleepSeconds == 0:
 		why += ". The patch replaces its preStop hook; if that does more than wait, add the wait to it instead"
 	}
@@ -126,6 +144,6 @@ func (d day) explanations() (all []explanation) {
 func (e explanation) result() reports.ObjectResult {
 	return reports.ObjectResult{
 		Object: e.fix.object, Part: e.title, Outcome: reports.ObjectFailed, Diff: e.fix.diff(),
-		Message: fmt.Sprintf("under %s, %s. %s:", strings.Join(e.faults, " and "), e.why, e.fix.advice()),
+		Message: fmt.Sprintf("under %s, %s%s", strings.Join(e.faults, " and "), e.why, e.fix.advice()),
 	}
 }

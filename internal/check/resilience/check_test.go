@@ -60,6 +60,7 @@ func TestWrongFlagsAreRefusedWithTheirCause(t *testing.T) {
 		"--max-outage 0s":                       "must be from 10ms",
 		"--rate 100000":                         "from 1 to 400",
 		"--under earthquake":                    "there is no fault",
+		"--under drain,node-restart":            "before drain",
 		"--under drain,drain":                   "twice",
 		"--under dependency=db":                 "deployment/[NAMESPACE/]NAME",
 		"--under dependency=deployment/db":      "has no Deployment shop/db",

@@ -98,7 +98,7 @@ func (d deployer) preparePods(ctx context.Context, o manifest.Object) error {
 	template.Labels, spec.ImagePullSecrets = labels.Merge(template.Labels, d.label), nil
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
-			limitMemory(&containers[i].Resources)
+			d.adaptMemory(o, &containers[i].Resources)
 			if err := d.loadImage(ctx, &containers[i]); err != nil {
 				return err
 			}

@@ -45,8 +45,11 @@ func (g *game) describe(now snapshot) *workload {
 		StopsAllAtOnce: stopsAllAtOnce(now.state.Spec.Strategy, now.wanted()),
 	}
 	if g.Load.Protocol == steady.HTTP {
-		w.Path, w.TLS = g.Load.Path, g.Load.TLS
+		w.Path, w.TLS, w.Host = g.Load.Path, g.Load.TLS, g.NamedHost
 	}
+	w.Autoscaler = g.Autoscalers[g.Workload.String()]
+	w.HasStorage = slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }) ||
+		slices.ContainsFunc(g.Gaps, func(one gap) bool { return one.Object == w.Object && one.Flag == flagOf(excuseStorage) })
 	if grace := spec.TerminationGracePeriodSeconds; grace != nil {
 		w.GraceSeconds = *grace
 	}
@@ -124,7 +127,7 @@ func (g *game) readBudgets(ctx context.Context, now snapshot) (budgets []budget,
 		selector, err := metav1.LabelSelectorAsSelector(one.Spec.Selector)
 		if err == nil && selector.Matches(labels.Set(now.state.Spec.Template.Labels)) {
 			budgets = append(budgets, budget{
-				Object: g.object("PodDisruptionBudget", one.Name), ShortName: one.Name,
+				Object: g.object(budgetKind, one.Name), ShortName: one.Name,
 				Allows: int(one.Status.DisruptionsAllowed), AllHealthy: one.Status.CurrentHealthy >= one.Status.ExpectedPods,
 			})
 		}

@@ -34,7 +34,7 @@ func (s stuckError) Error() string { return s.why }
 
 func (g *game) evictPod(ctx context.Context, e *episode) error {
 	victims := e.before.pods[:1]
-	if err := g.awaitStopping(ctx, e, func(s snapshot) []corev1.Pod { return s.still(victims) }, g.evict); err != nil {
+	if err := g.awaitStopping(ctx, e, victims, g.evict); err != nil {
 		return err
 	}
 	e.lifted = time.Now()
@@ -62,17 +62,27 @@ func (g *game) drainNodes(ctx context.Context, e *episode) error {
 	return nil
 }
 
-// empty evicts only the workload's pods. A pod that ignores the cordon and comes back is not chased.
+// empty evicts only the workload's pods. It has a second go, for a pod that was placed just as the cordon came.
 func (g *game) empty(ctx context.Context, node string, e *episode) error {
-	now, err := g.pods.next(ctx)
-	if err != nil {
-		return err
+	for round := 1; ; round++ {
+		now, err := g.pods.next(ctx)
+		if err != nil {
+			return err
+		}
+		victims := now.where(func(p corev1.Pod) bool { return p.Spec.NodeName == node })
+		if len(victims) == 0 {
+			return nil
+		}
+		if round > 2 {
+			return stuckError{why: "its pods come back to the node " + node + " although it is cordoned"}
+		}
+		if err := g.awaitStopping(ctx, e, victims, g.evict); err != nil {
+			return err
+		}
+		if err := g.awaitGone(ctx, g.pods, victims...); err != nil {
+			return err
+		}
 	}
-	victims := now.where(func(p corev1.Pod) bool { return p.Spec.NodeName == node })
-	if err := g.awaitStopping(ctx, e, func(s snapshot) []corev1.Pod { return s.still(victims) }, g.evict); err != nil {
-		return err
-	}
-	return g.awaitGone(ctx, g.pods, victims...)
 }
 
 // evict does not mind a budget's refusal, which may end.
@@ -96,31 +106,32 @@ func (g *game) evict(ctx context.Context, p corev1.Pod) error {
 
 // awaitStopping returns once all the victims are stopping or gone. It calls push, if set, for each that is neither.
 func (g *game) awaitStopping(
-	ctx context.Context, e *episode, victims func(snapshot) []corev1.Pod, push func(context.Context, corev1.Pod) error,
+	ctx context.Context, e *episode, victims []corev1.Pod, push func(context.Context, corev1.Pod) error,
 ) error {
-	progressed, stirred := time.Now(), time.Now()
-	var pushed time.Time
-	for fewest := -1; ; {
+	lastProgress, lastHope := time.Now(), time.Now()
+	var lastPush time.Time
+	for {
 		now, err := g.pods.next(ctx)
 		if err != nil {
 			return err
 		}
-		left := slices.DeleteFunc(victims(now), isStopping)
+		left := slices.DeleteFunc(now.still(victims), isStopping)
 		if len(left) == 0 {
 			return nil
 		}
-		if len(left) != fewest || now.isWindingDown() {
-			fewest, progressed, stirred = len(left), now.at, now.at
+		progressed := len(left) < len(victims) || now.isWindingDown()
+		if progressed {
+			victims, lastProgress = left, now.at
 		}
 		isBlocked := push != nil && now.isSteady()
 		findsNoNode := !g.OnUsersCluster && now.lacksRoom() // the user's cluster may add one
-		if !isBlocked && !findsNoNode {
-			stirred = now.at
+		if hopeless := isBlocked || findsNoNode; progressed || !hopeless {
+			lastHope = now.at
 		}
-		if now.at.Sub(stirred) > timescale.Stretch(hopelessAfter) || now.at.Sub(progressed) > g.patience(now) {
+		if now.at.Sub(lastHope) > timescale.Stretch(hopelessAfter) || now.at.Sub(lastProgress) > g.patience(now) {
 			return g.giveUp(ctx, e, now, isBlocked)
 		}
-		if push == nil || time.Since(pushed) < evictEvery {
+		if push == nil || time.Since(lastPush) < evictEvery {
 			continue
 		}
 		for _, p := range left {
@@ -128,7 +139,7 @@ func (g *game) awaitStopping(
 				return err
 			}
 		}
-		pushed = time.Now()
+		lastPush = time.Now()
 	}
 }
 

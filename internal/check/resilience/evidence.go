@@ -93,11 +93,14 @@ type workload struct {
 	TiedBy         []string `json:"tiedBy,omitempty"`
 	StopsAllAtOnce bool     `json:"stopsAllAtOnce,omitempty"`
 	GraceSeconds   int64    `json:"graceSeconds"`
+	HasStorage     bool     `json:"hasStorage,omitempty"`
+	Autoscaler     string   `json:"autoscaler,omitempty"`
 
-	// The rest is of the container that serves the load. Path is set for HTTP.
+	// The rest is of the container that serves the load. Path, TLS and the Host of --host are set for HTTP.
 	Container         string             `json:"container"`
 	Port              intstr.IntOrString `json:"port"`
 	Path              string             `json:"path,omitempty"`
+	Host              string             `json:"host,omitempty"`
 	TLS               bool               `json:"tls,omitempty"`
 	HasReadinessProbe bool               `json:"hasReadinessProbe"`
 	HasPreStop        bool               `json:"hasPreStop"`

@@ -76,14 +76,14 @@ func (g *game) change(ctx context.Context, change disrupt.Change) (session.Pendi
 	return session.From(ctx).Change(ctx, g.lab.Client, change)
 }
 
-// restart does what `kubectl rollout restart` does. It rolls back if it cannot finish.
+// restart does what `kubectl rollout restart` does. It rolls back if it has to give up while old pods still run.
 func (g *game) restart(ctx context.Context, e *episode) error {
 	pending, err := g.change(ctx, disrupt.Change{Restart: &disrupt.Restart{
 		Workload: g.Workload, From: e.before.state.Spec.Template.Annotations[disrupt.RestartedAt],
 		To: time.Now().UTC().Format(time.RFC3339),
 	}})
 	if err == nil {
-		err = g.awaitStopping(ctx, e, func(s snapshot) []corev1.Pod { return s.still(e.before.pods) }, nil)
+		err = g.awaitStopping(ctx, e, e.before.pods, nil)
 	}
 	if err != nil {
 		return undoAfter(ctx, err, pending)

@@ -28,15 +28,13 @@ var (
 		PodDisruptionBudget.policy StatefulSet.apps DaemonSet.apps Deployment.apps ReplicaSet.apps Job.batch Pod`)
 	// needlessKinds have no part in a request to a cluster IP.
 	needlessKinds = strings.Fields(`Ingress.networking.k8s.io IngressClass.networking.k8s.io
-		NetworkPolicy.networking.k8s.io Gateway.gateway.networking.k8s.io HTTPRoute.gateway.networking.k8s.io
+		Gateway.gateway.networking.k8s.io HTTPRoute.gateway.networking.k8s.io
 		GRPCRoute.gateway.networking.k8s.io ServiceMonitor.monitoring.coreos.com PodMonitor.monitoring.coreos.com
 		PrometheusRule.monitoring.coreos.com CronJob.batch`)
 	// impliedKinds are made anyway, or show in the gap of a pod that uses them.
 	impliedKinds = strings.Fields(`Namespace PersistentVolumeClaim PersistentVolume StorageClass.storage.k8s.io
 		PriorityClass.scheduling.k8s.io RuntimeClass.node.k8s.io`)
 )
-
-const autoscalerKind = "HorizontalPodAutoscaler.autoscaling"
 
 func kindOf(o manifest.Object) string { return o.GroupVersionKind().GroupKind().String() }
 
@@ -46,7 +44,7 @@ func workloadOf(o manifest.Object) disrupt.Workload {
 
 // loadFiles keeps the objects that will be deployed, and finds the Service and its workload among them.
 func (e *experiment) loadFiles(in *check.Input, paths []string) error {
-	in.Charts.Namespace, in.WantedKinds = e.Namespace, []string{"PodDisruptionBudget"}
+	in.Charts.Namespace, in.WantedKinds = e.Namespace, []string{budgetKind}
 	objects, err := in.Read(paths)
 	if err != nil {
 		return err
@@ -65,7 +63,7 @@ func (e *experiment) loadFiles(in *check.Input, paths []string) error {
 		case slices.Contains(impliedKinds, kind), isMadeByOthers(o):
 		case slices.Contains(needlessKinds, kind):
 			needless = append(needless, o.Title())
-		case kind == autoscalerKind:
+		case kind == scalerKind+".autoscaling":
 			autoscalers = append(autoscalers, e.inNamespace(o))
 		case !slices.Contains(deployedKinds, kind):
 			e.addLeftOut(check.ObjectOf(o), o.GetKind())
@@ -78,6 +76,7 @@ func (e *experiment) loadFiles(in *check.Input, paths []string) error {
 	if len(needless) > 0 {
 		in.Note("not deployed, because the load goes straight to the Service: " + check.SomeOf(needless))
 	}
+	e.Autoscalers = map[string]string{}
 	for _, autoscaler := range autoscalers {
 		e.scaleToMinimum(in, autoscaler)
 	}
@@ -131,7 +130,7 @@ func (e *experiment) scaleToMinimum(in *check.Input, autoscaler manifest.Object)
 	minimum, _, _ := unstructured.NestedInt64(autoscaler.Object, "spec", "minReplicas")
 	scaled := disrupt.Workload{Kind: target["kind"], Namespace: autoscaler.GetNamespace(), Name: target["name"]}
 	if o, found := e.find(scaled); found {
-		minimum = max(1, minimum)
+		minimum, e.Autoscalers[scaled.String()] = max(1, minimum), autoscaler.GetName()
 		_ = unstructured.SetNestedField(o.Object, minimum, "spec", "replicas") // the reader has checked the types
 		in.Note(fmt.Sprintf("%s gets the minReplicas of its autoscaler, %d", scaled, minimum))
 	}

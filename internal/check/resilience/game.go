@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/claim"
@@ -44,6 +45,8 @@ type game struct {
 type episode struct {
 	period
 	before snapshot
+	// servesOnFor is how long a preStop hook is known to keep a stopping pod at work.
+	servesOnFor time.Duration
 	// lifted is when the fault stopped acting.
 	from, lifted, until time.Time
 }
@@ -88,6 +91,10 @@ func (g *game) prepare(ctx context.Context) snapshot {
 		stop()
 	}
 	first := g.awaitStart(ctx, g.Workload, g.pods)
+	isUnselected := func(p corev1.Pod) bool { return !g.Selector.AsSelector().Matches(labels.Set(p.Labels)) }
+	if slices.ContainsFunc(first.pods, isUnselected) {
+		g.addGap(g.workloadObject(), excuseRouting, "the Service selects only some of its pods"+mayMissVictim)
+	}
 	node := g.lab.Node.Name
 	if !g.OnUsersCluster {
 		node = g.surveyNodes(ctx)
@@ -117,12 +124,14 @@ func (g *game) awaitStart(ctx context.Context, w disrupt.Workload, pods *tracker
 // neverStarts saves the wait where nothing will add a node or an object.
 func (g *game) neverStarts(s snapshot) bool {
 	const fairTry = 30 * time.Second
+	const mostRestarts = 4 // a program may crash until its database is up
 	if g.OnUsersCluster || s.at.Sub(s.state.CreationTimestamp.Time) < timescale.Stretch(fairTry) {
 		return false
 	}
 	return s.lacksRoom() || len(s.pods) == 0 || slices.ContainsFunc(s.pods, func(p corev1.Pod) bool {
 		return slices.ContainsFunc(p.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
-			return c.RestartCount > 2 || c.State.Waiting != nil && c.State.Waiting.Reason == "CreateContainerConfigError"
+			lacksConfig := c.State.Waiting != nil && c.State.Waiting.Reason == "CreateContainerConfigError"
+			return lacksConfig || c.RestartCount > mostRestarts
 		})
 	})
 }
@@ -151,9 +160,13 @@ func (g *game) keepQuiet(ctx context.Context) episode {
 func (g *game) measure(ctx context.Context, e *episode) error {
 	requests, err := g.load.until(ctx, e.until)
 	if err == nil {
-		e.measure(requests, g.pods.history(), g.Objectives.ErrorsPercent)
+		e.measure(requests, g.pods.history(), g.tolerance())
 	}
 	return err
+}
+
+func (g *game) tolerance() tolerance {
+	return tolerance{errorsPercent: g.Objectives.ErrorsPercent, calmFor: g.Load.Timeout + calmFor}
 }
 
 // playFault starts its period where the last one ended, so that every request counts in one.
@@ -175,12 +188,16 @@ func (g *game) playFault(ctx context.Context, next step, from time.Time) (e epis
 	deadline := e.lifted.Add(seconds(g.Objectives.RecoverySeconds))
 	calm, calmErr := g.awaitCalm(ctx, from.Add(g.Period), deadline)
 	e.until, e.Recovered = time.Now(), calm
-	if !calm && !g.OnUsersCluster {
-		now, _ := g.pods.next(ctx) // calmErr has any error
-		e.LacksRoom = now.lacksRoom()
-	}
-	if e.Aborted = errors.Is(context.Cause(guarded), errAborted); errors.Is(err, errAborted) {
+	e.Aborted = errors.Is(context.Cause(guarded), errAborted)
+	if errors.Is(err, errAborted) {
 		err = nil
+	}
+	after := g.pods.last()
+	if !calm && after.lacksRoom() {
+		e.LacksRoom = true
+	}
+	if g.HasOurMemoryLimit && after.ranOutOfMemory() {
+		err = errors.Join(err, errors.New("a container outgrew the memory limit that Haruspex gave it; give it its own"))
 	}
 	if err = errors.Join(err, calmErr, g.measure(ctx, &e)); err != nil {
 		e.Unfinished = disclose.WithoutValues(err)
@@ -204,6 +221,9 @@ func (g *game) lookBefore(ctx context.Context, next step, e *episode) (obstacle 
 		e.Budgets, err = g.readBudgets(ctx, before)
 	}
 	e.before, e.Replicas, e.Nodes = before, before.wanted(), len(before.nodes())
+	if next.Fault != podKill {
+		e.servesOnFor = time.Duration(g.describe(before).SleepSeconds) * time.Second
+	}
 	switch {
 	case err != nil:
 		return disclose.WithoutValues(err)
@@ -236,17 +256,19 @@ func (g *game) awaitCalm(ctx context.Context, notBefore, deadline time.Time) (ca
 		if err != nil {
 			return false, err
 		}
-		isWell := now.ready() >= now.wanted() &&
-			requests.isWell(requests.through-time.Second, requests.through, g.Objectives.ErrorsPercent)
+		isWhole := now.ready() >= now.wanted()
+		isWell := isWhole && requests.isWell(requests.through, g.tolerance())
+		if !isWhole || now.isWindingDown() {
+			calm = false
+		}
 		if !isWell || now.isWindingDown() {
 			since = now.at
 		}
-		switch {
-		case now.at.Before(notBefore):
-		case now.at.Sub(since) >= g.Load.Timeout+calmFor:
-			return true, nil
-		case !isWell && now.at.After(deadline):
-			return false, nil
+		if now.at.Sub(since) >= g.tolerance().calmFor { // later failures count only as errors
+			calm = true
+		}
+		if gaveUp := !isWell && now.at.After(deadline); now.at.After(notBefore) && (calm || gaveUp) {
+			return calm, nil
 		}
 	}
 }

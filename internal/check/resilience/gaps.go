@@ -26,13 +26,15 @@ type gap struct {
 	Excused bool   `json:"excused,omitempty"`
 }
 
+func flagOf(excuse string) string { return "--excuse " + excuse }
+
 func (p *plan) addGap(object reports.Object, excuse, why string) {
-	p.Gaps = append(p.Gaps, gap{object, "--excuse " + excuse, why, slices.Contains(p.Excuses, excuse)})
+	p.Gaps = append(p.Gaps, gap{object, flagOf(excuse), why, slices.Contains(p.Excuses, excuse)})
 }
 
 func (p *plan) addLeftOut(object reports.Object, kind string) {
 	excused := slices.ContainsFunc(p.ExcusedKinds, func(one string) bool { return strings.EqualFold(one, kind) })
-	const why = "it was not deployed: Haruspex deploys no custom resource, no RBAC and no cluster-wide object"
+	const why = "it was not deployed: Haruspex leaves out network policies, RBAC, custom and cluster-wide objects"
 	p.Gaps = append(p.Gaps, gap{object, command.Quote("--excuse-kind", kind), why, excused})
 }
 

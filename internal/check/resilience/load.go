@@ -48,6 +48,8 @@ type load struct {
 func (g *game) startLoad(ctx context.Context, node string) *load {
 	client := g.lab.Pod(ctx, pod.OnNode(node), func(p *corev1.Pod) {
 		maps.Copy(p.Labels, g.ClientLabels)
+		// With those labels another Service may select it. A pod that is never ready gets none of that one's requests.
+		p.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: "haruspex.dev/never"}}
 		c := &p.Spec.Containers[0]
 		c.Command, c.Args = []string{traffic.Program}, []string{steady.Mode, string(lab.JSON(g.Load))}
 		if !g.OnUsersCluster { // where all nodes share a few cores

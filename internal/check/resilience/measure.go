@@ -40,20 +40,27 @@ func (r record) failedBetween(from, until time.Duration) (failed int) {
 	return failed
 }
 
-// isWell reports whether requests succeeded in a span, and no more failed than the objective allows.
-func (r record) isWell(from, until time.Duration, errorsPercent float64) bool {
-	from = min(from, until-2*r.interval)
-	all, failed := len(r.between(from, until)), r.failedBetween(from, until)
-	return failed < all && float64(failed) <= errorsPercent/100*float64(all)
+// tolerance says when a service counts as recovered.
+type tolerance struct {
+	errorsPercent float64
+	// calmFor is how long it must have been well.
+	calmFor time.Duration
 }
 
-func (e *episode) measure(r record, readings []reading, errorsPercent float64) {
+// isWell reports whether requests succeeded in the second before a moment. One stray failure does not count.
+func (r record) isWell(moment time.Duration, t tolerance) bool {
+	from := moment - max(time.Second, 2*r.interval)
+	all, failed := len(r.between(from, moment)), r.failedBetween(from, moment)
+	return failed < all && float64(failed) <= max(1, t.errorsPercent/100*float64(all))
+}
+
+func (e *episode) measure(r record, readings []reading, t tolerance) {
 	requests := r.between(e.from.Sub(r.origin), e.until.Sub(r.origin))
 	e.countRequests(r, requests)
 	if e.Fault == "" {
 		return
 	}
-	e.RecoverySeconds = inSeconds(max(0, e.wellSince(r, readings, errorsPercent).Sub(e.lifted)))
+	e.RecoverySeconds = inSeconds(max(0, e.wellSince(r, readings, t).Sub(e.lifted)))
 	e.placeFailures(r, requests, readings)
 }
 
@@ -89,8 +96,8 @@ func (p *period) countFailure(cause string) {
 	p.Failed++
 }
 
-// wellSince is when the workload was last short of a ready pod, or the requests last failed too often.
-func (e *episode) wellSince(r record, readings []reading, errorsPercent float64) time.Time {
+// wellSince is when the workload was last short of a ready pod, or else when the failures that followed ended.
+func (e *episode) wellSince(r record, readings []reading, t tolerance) time.Time {
 	since := e.lifted
 	for _, one := range readings {
 		if one.at.After(since) && one.at.Before(e.until) && len(one.serving) < one.wanted {
@@ -98,12 +105,19 @@ func (e *episode) wellSince(r record, readings []reading, errorsPercent float64)
 		}
 	}
 	for _, request := range r.between(since.Sub(r.origin), e.until.Sub(r.origin)) {
-		if request.Failure != "" && !r.isWell(request.Ended-time.Second, request.Ended+1, errorsPercent) {
-			since = r.origin.Add(request.Ended)
+		ended := r.origin.Add(request.Ended)
+		if ended.Sub(since) > t.calmFor+r.interval {
+			break
+		}
+		if request.Failure != "" && !r.isWell(request.Ended+1, t) {
+			since = ended
 		}
 	}
 	return since
 }
+
+// stop is the time in which a pod was stopping.
+type stop struct{ began, lastSeen time.Time }
 
 // placeFailures notes what the pods were doing when requests failed.
 func (e *episode) placeFailures(r record, requests []steady.Request, readings []reading) {
@@ -113,7 +127,7 @@ func (e *episode) placeFailures(r record, requests []steady.Request, readings []
 		return
 	}
 	var firstNewlyReady time.Time
-	stops := map[types.UID][2]time.Time{}
+	stops := map[types.UID]stop{}
 	e.FewestReady = len(readings[0].serving)
 	for i, one := range readings {
 		e.FewestReady = min(e.FewestReady, len(one.serving))
@@ -122,11 +136,11 @@ func (e *episode) placeFailures(r record, requests []steady.Request, readings []
 			firstNewlyReady = one.at
 		}
 		for _, pod := range one.stopping {
-			stops[pod] = [2]time.Time{cmp.Or(stops[pod][0], one.at), one.at}
+			stops[pod] = stop{began: cmp.Or(stops[pod].began, one.at), lastSeen: one.at}
 		}
 	}
 	for _, stop := range stops {
-		took := inSeconds(stop[1].Sub(stop[0]) + pollEvery)
+		took := inSeconds(stop.lastSeen.Sub(stop.began) + pollEvery)
 		e.QuickestStopSeconds = min(cmp.Or(e.QuickestStopSeconds, math.Inf(1)), took)
 	}
 	for _, request := range requests {
@@ -138,7 +152,7 @@ func (e *episode) placeFailures(r record, requests []steady.Request, readings []
 			e.FailedAfterReady++
 		}
 		for _, stop := range stops {
-			if sent.After(stop[0].Add(-noticedWithin)) && sent.Before(stop[1].Add(noticedWithin)) {
+			if sent.After(stop.began.Add(e.servesOnFor-noticedWithin)) && sent.Before(stop.lastSeen.Add(noticedWithin)) {
 				e.FailedWhileStopping++
 				break
 			}

@@ -34,7 +34,7 @@ func simulate(server func(sent time.Duration) (time.Duration, string)) record {
 
 func measured(r record, readings ...reading) period {
 	e := episode{period: period{Fault: podKill}, from: dawn, lifted: dawn, until: dawn.Add(dayLength)}
-	e.measure(r, readings, 0.1)
+	e.measure(r, readings, tolerance{0.1, timeout + calmFor})
 	return e.period
 }
 
@@ -100,6 +100,16 @@ func TestRecoveryWaitsForBothThePodsAndTheRequests(t *testing.T) {
 	g.Expect(early.OutageSeconds).To(Equal(0.01), "half the requests succeed")
 	g.Expect(early.FailedAfterReady).To(BeNumerically("~", 7*50, 15))
 	g.Expect(measured(halfFailUntilTwelve, shortUntil(20)...).RecoverySeconds).To(Equal(20.0))
+}
+
+func TestLateStrayFailuresAreNoSlowRecovery(t *testing.T) {
+	p := measured(simulate(func(sent time.Duration) (time.Duration, string) {
+		if sent >= 25*time.Second && sent < 25*time.Second+3*interval {
+			return sent, "reset"
+		}
+		return sent, ""
+	}))
+	NewWithT(t).Expect(p).To(And(HaveField("Failed", 3), HaveField("RecoverySeconds", 0.0)))
 }
 
 func TestTheLoadIsGuarded(t *testing.T) {

@@ -17,14 +17,21 @@ import (
 // patch is a strategic merge patch, as both kustomize and kubectl take it, or else a new object.
 type patch struct {
 	object reports.Object
-	// target may be a budget too.
+	// target may be a budget or an autoscaler too.
 	target disrupt.Workload
 	isNew  bool
 	// body is the lines of YAML that follow the object's name.
 	body []string
 }
 
-const budgetKind, deleteDirective = "PodDisruptionBudget", "$patch: delete"
+const (
+	budgetKind, scalerKind = "PodDisruptionBudget", "HorizontalPodAutoscaler"
+	deleteDirective        = "$patch: delete"
+)
+
+var apiVersions = map[string]string{
+	disrupt.Deployment: "apps/v1", disrupt.StatefulSet: "apps/v1", budgetKind: "policy/v1", scalerKind: "autoscaling/v2",
+}
 
 // literal writes a value of the user's as JSON, which YAML reads as that value and nothing else.
 func literal[T any](value T) string {
@@ -44,28 +51,34 @@ func under(key string, lines ...string) []string {
 }
 
 func (p patch) lines() []string {
-	apiVersion := "apps/v1"
-	if p.target.Kind == budgetKind {
-		apiVersion = "policy/v1"
-	}
 	return append([]string{
-		"apiVersion: " + apiVersion, "kind: " + p.target.Kind,
+		"apiVersion: " + apiVersions[p.target.Kind], "kind: " + p.target.Kind,
 		fmt.Sprintf("metadata: {name: %s, namespace: %s}", literal(p.target.Name), literal(p.target.Namespace)),
 	}, p.body...)
 }
 
+func (p patch) isEmpty() bool { return len(p.body) == 0 }
+
 func (p patch) diff() (lines []string) {
+	if p.isEmpty() {
+		return nil
+	}
 	for _, line := range p.lines() {
 		lines = append(lines, "+ "+line)
 	}
 	return lines
 }
 
+// advice ends a message.
 func (p patch) advice() string {
-	if p.isNew {
-		return "Add this object"
+	switch {
+	case p.isEmpty():
+		return ""
+	case p.isNew:
+		return ". Add this object:"
+	default:
+		return ". Apply this patch:"
 	}
-	return "Apply this patch"
 }
 
 // command applies the patch to a running cluster.
@@ -93,11 +106,24 @@ func (w *workload) patchPod(lines ...string) patch {
 	return w.patchSpec(under("template", under("spec", lines...)...)...)
 }
 
-func (w *workload) container(lines ...string) []string {
-	return under("containers", append([]string{"- name: " + literal(w.Container)}, indented(lines...)...)...)
+// listOfOne is a list whose item has that first line, and then the others.
+func listOfOne(key, first string, others ...string) []string {
+	return under(key, append([]string{"- " + first}, indented(others...)...)...)
 }
 
-func (w *workload) addReplica() patch { return w.patchSpec("replicas: 2") }
+func (w *workload) container(lines ...string) []string {
+	return listOfOne("containers", "name: "+literal(w.Container), lines...)
+}
+
+// noPatch is for a cause that no manifest can safely fix.
+func (w *workload) noPatch() patch { return patch{object: w.Object} }
+
+func (w *workload) addReplica() patch {
+	if w.Autoscaler == "" {
+		return w.patchSpec("replicas: 2")
+	}
+	return patch{object: w.Object, target: w.beside(scalerKind, w.Autoscaler), body: under("spec", "minReplicas: 2")}
+}
 
 func (w *workload) rollGradually() patch {
 	return w.patchSpec(under("strategy", "type: RollingUpdate", "rollingUpdate: {maxSurge: 1, maxUnavailable: 0}")...)
@@ -125,20 +151,23 @@ func (w *workload) spread() patch {
 	if w.Ref.Kind == disrupt.Deployment {
 		constraint = append(constraint, "matchLabelKeys: [pod-template-hash]")
 	}
-	return w.patchPod(append(lines, under("topologySpreadConstraints",
-		append([]string{"- topologyKey: " + corev1.LabelHostname}, indented(constraint...)...)...)...)...)
+	lines = append(lines, listOfOne("topologySpreadConstraints", "topologyKey: "+corev1.LabelHostname, constraint...)...)
+	return w.patchPod(lines...)
 }
 
 func (w *workload) addReadinessProbe() patch {
-	handler := fmt.Sprintf("tcpSocket: {port: %s}", literal(w.Port))
+	handler, fields := "tcpSocket", []string{"port: " + literal(w.Port)}
 	if w.Path != "" {
-		scheme := corev1.URISchemeHTTP
-		if w.TLS {
-			scheme = corev1.URISchemeHTTPS
-		}
-		handler = fmt.Sprintf("httpGet: {port: %s, path: %s, scheme: %s}", literal(w.Port), literal(w.Path), scheme)
+		handler, fields = "httpGet", append(fields, "path: "+literal(w.Path))
 	}
-	return w.patchPod(w.container(under("readinessProbe", handler, "periodSeconds: 2")...)...)
+	if w.TLS {
+		fields = append(fields, "scheme: HTTPS")
+	}
+	if w.Host != "" {
+		fields = append(fields, fmt.Sprintf("httpHeaders: [{name: Host, value: %s}]", literal(w.Host)))
+	}
+	probe := append(under(handler, fields...), "periodSeconds: 2")
+	return w.patchPod(w.container(under("readinessProbe", probe...)...)...)
 }
 
 func (w *workload) waitBeforeStopping() patch {
@@ -155,20 +184,20 @@ func (w *workload) waitBeforeStopping() patch {
 	return w.patchPod(lines...)
 }
 
-func (w *workload) budgetNamed(name string) disrupt.Workload {
-	return disrupt.Workload{Kind: budgetKind, Namespace: w.Ref.Namespace, Name: name}
+func (w *workload) beside(kind, name string) disrupt.Workload {
+	return disrupt.Workload{Kind: kind, Namespace: w.Ref.Namespace, Name: name}
 }
 
 func (w *workload) addBudget() patch {
 	body := under("spec", "maxUnavailable: 1", "selector: "+literal(w.Selector))
-	return patch{object: w.Object, target: w.budgetNamed(w.Ref.Name), isNew: true, body: body}
+	return patch{object: w.Object, target: w.beside(budgetKind, w.Ref.Name), isNew: true, body: body}
 }
 
 func (w *workload) allowOne(b budget) patch {
 	body := under("spec", "minAvailable: null", "maxUnavailable: 1")
-	return patch{object: b.Object, target: w.budgetNamed(b.ShortName), body: body}
+	return patch{object: b.Object, target: w.beside(budgetKind, b.ShortName), body: body}
 }
 
 func (w *workload) remove(b budget) patch {
-	return patch{object: b.Object, target: w.budgetNamed(b.ShortName), body: []string{deleteDirective}}
+	return patch{object: b.Object, target: w.beside(budgetKind, b.ShortName), body: []string{deleteDirective}}
 }

@@ -121,6 +121,15 @@ func (s snapshot) lacksRoom() bool {
 	return slices.ContainsFunc(s.pods, func(p corev1.Pod) bool { return podstate.Unschedulable(&p) != nil })
 }
 
+func (s snapshot) ranOutOfMemory() bool {
+	return slices.ContainsFunc(s.pods, func(p corev1.Pod) bool {
+		return slices.ContainsFunc(p.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+			ended := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+			return ended != nil && ended.Reason == "OOMKilled"
+		})
+	})
+}
+
 // nodes has those with the most pods first.
 func (s snapshot) nodes() (names []string) {
 	count := map[string]int{}

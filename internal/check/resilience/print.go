@@ -37,6 +37,8 @@ func printDay(out check.Printer, control, trial day) {
 	}
 	for _, e := range trial.explanations() {
 		out.Labelled(progress.Yellow, "cause", e.fix.object.Name+": "+e.title)
-		out.Labelled(progress.Gray, "fix", e.fix.command())
+		if !e.fix.isEmpty() {
+			out.Labelled(progress.Gray, "fix", e.fix.command())
+		}
 	}
 }

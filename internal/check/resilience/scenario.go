@@ -54,9 +54,11 @@ type scenario struct {
 	// Namespace and ServiceName are the Service's.
 	Namespace, ServiceName, Port string
 	// Workload is zero until it is found, unless the user named it.
-	Workload     disrupt.Workload
-	Faults       []step
-	Load         steady.Load
+	Workload disrupt.Workload
+	Faults   []step
+	Load     steady.Load
+	// NamedHost is --host.
+	NamedHost    string
 	ClientLabels labels.Set
 	Period       time.Duration
 	Objectives   objectives
@@ -94,7 +96,7 @@ func (s scenario) workloads() []disrupt.Workload {
 }
 
 func (c *Check) scenario() (s scenario, err error) {
-	s = scenario{Port: c.Port, Period: c.Period, Excuses: c.Excuses, ExcusedKinds: c.ExcusedKinds}
+	s = scenario{Port: c.Port, NamedHost: c.Host, Period: c.Period, Excuses: c.Excuses, ExcusedKinds: c.ExcusedKinds}
 	for _, parse := range []func(*scenario) error{c.parseTarget, c.parseFaults, c.parseLoad, c.parseObjectives} {
 		if err := parse(&s); err != nil {
 			return s, err
@@ -148,6 +150,9 @@ func (c *Check) parseFaults(s *scenario) (err error) {
 		}
 		if slices.Contains(s.Faults, next) {
 			return fmt.Errorf("--under has %s twice", next)
+		}
+		if slices.Contains(nodeFaults, next.Fault) && s.has(drain) {
+			return fmt.Errorf("--under: put %s before drain, which can leave all the pods on one node", next)
 		}
 		s.Faults = append(s.Faults, next)
 	}

@@ -19,12 +19,17 @@ import (
 type plan struct {
 	scenario
 	OnUsersCluster bool
-	// TargetPort is where the Service sends the load.
+	// Selector and TargetPort are where the Service sends the load.
+	Selector    labels.Set
 	TargetPort  intstr.IntOrString
 	ServicePort int32
 	// Places are the user's objects, with their files and lines.
 	Places []reports.Object
 	Gaps   []gap
+	// Autoscalers has the name of a HorizontalPodAutoscaler in the input, by the workload that it scales.
+	Autoscalers map[string]string
+	// HasOurMemoryLimit is set if a container of the workload had none of its own.
+	HasOurMemoryLimit bool
 }
 
 // object names one of the user's objects, with its place if it came from a file.
@@ -38,6 +43,8 @@ func (p plan) object(kind, name string) reports.Object {
 
 func (p plan) service() reports.Object { return p.object("Service", p.ServiceName) }
 
+const mayMissVictim = ", so the load may never reach the pod that is struck"
+
 // readService checks that load on the Service would show what happens to its pods, and chooses the port.
 func (p *plan) readService(service *corev1.Service) error {
 	spec, title := service.Spec, p.service().Name
@@ -50,8 +57,9 @@ func (p *plan) readService(service *corev1.Service) error {
 		return fmt.Errorf("--client-label would make the load's pod an endpoint of %s", title)
 	}
 	if why := p.unevenRouting(service); why != "" {
-		p.addGap(p.service(), excuseRouting, why+", so the load may never reach the pod that is struck")
+		p.addGap(p.service(), excuseRouting, why+mayMissVictim)
 	}
+	p.Selector = spec.Selector
 	return p.choosePort(spec.Ports)
 }
 

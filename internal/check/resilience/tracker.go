@@ -72,6 +72,12 @@ func (t *tracker) history() []reading {
 	return slices.Clone(t.readings)
 }
 
+func (t *tracker) last() snapshot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.latest
+}
+
 // next returns a snapshot whose reading began after this call, so it shows all that the caller has done.
 func (t *tracker) next(ctx context.Context) (s snapshot, _ error) {
 	asked := time.Now()

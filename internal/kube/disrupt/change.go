@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -117,6 +118,10 @@ func CordonPatch(runID string) string {
 
 // UncordonPatch undoes CordonPatch.
 const UncordonPatch = `{"metadata":{"annotations":{"` + CordonedBy + `":null}},"spec":{"unschedulable":null}}`
+
+// WorkloadPatch matches the patches of Scale and Restart, which are all that a run may send to a workload of the user's.
+var WorkloadPatch = regexp.MustCompile(`^{"spec":{("replicas":\d+|` +
+	`"template":{"metadata":{"annotations":{"` + RestartedAt + `":(null|"([^"\\]|\\.)*")}}})}}$`)
 
 // Scale changes the number of replicas.
 type Scale struct {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -53,6 +54,20 @@ func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.
 // Resource is such as "deployments".
 func (w Workload) Resource() string { return strings.ToLower(w.Kind) + "s" }
 
+var podSuffixes = map[string]*regexp.Regexp{
+	Deployment: regexp.MustCompile(`^\w+-\w{5}$`), StatefulSet: regexp.MustCompile(`^\d+$`),
+}
+
+// CouldName reports whether one of the workload's pods could have that name.
+func (w Workload) CouldName(pod string) bool {
+	const longestWhole = 46 // a generated name is cut off beyond that
+	if w.Kind == Deployment && len(w.Name) > longestWhole {
+		return strings.HasPrefix(pod, w.Name[:longestWhole])
+	}
+	suffix, found := strings.CutPrefix(pod, w.Name+"-")
+	return found && podSuffixes[w.Kind].MatchString(suffix)
+}
+
 // State has the fields of both kinds.
 type State struct {
 	metav1.ObjectMeta `json:"metadata"`
@@ -70,6 +85,7 @@ type State struct {
 	} `json:"spec"`
 	Status struct {
 		ObservedGeneration int64 `json:"observedGeneration"`
+		Replicas           int32 `json:"replicas"`
 		UpdatedReplicas    int32 `json:"updatedReplicas"`
 	} `json:"status"`
 }
@@ -93,7 +109,7 @@ func (w Workload) patch(ctx context.Context, client kubernetes.Interface, patch 
 
 // IsRollingOut reports whether some pods are yet to get the latest template.
 func (s State) IsRollingOut() bool {
-	return s.Status.ObservedGeneration < s.Generation || s.Status.UpdatedReplicas < s.Spec.Replicas
+	return s.Status.ObservedGeneration < s.Generation || s.Status.UpdatedReplicas < max(s.Spec.Replicas, s.Status.Replicas)
 }
 
 // RestartsByItself reports whether a change of the template replaces every pod.

@@ -3,7 +3,6 @@ package guard
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"k8s.io/apiserver/pkg/endpoints/request"
 
@@ -29,23 +28,21 @@ func (g guard) admitFault(info *request.RequestInfo, body []byte) error {
 		}
 		return nil
 	}
-	if !slices.ContainsFunc(g.Workloads, func(w disrupt.Workload) bool { return strikes(info, w) }) {
+	if !slices.ContainsFunc(g.Workloads, func(w disrupt.Workload) bool { return strikes(info, body, w) }) {
 		return errors.New("it is no fault on a workload that was named")
 	}
 	return nil
 }
 
-func strikes(info *request.RequestInfo, w disrupt.Workload) bool {
+func strikes(info *request.RequestInfo, body []byte, w disrupt.Workload) bool {
 	switch {
 	case info.Namespace != w.Namespace:
 		return false
 	case info.APIGroup == "apps":
-		return info.Verb == "patch" && info.Resource == w.Resource() && info.Name == w.Name
+		return info.Verb == "patch" && info.Resource == w.Resource() && info.Name == w.Name &&
+			disrupt.WorkloadPatch.Match(body)
 	case info.APIGroup == "" && info.Resource == "pods":
-		const maxPrefix = 58 // of a generated name
-		prefix := w.Name + "-"
-		removes := info.Verb == "delete" || info.Subresource == "eviction"
-		return removes && strings.HasPrefix(info.Name, prefix[:min(len(prefix), maxPrefix)])
+		return (info.Verb == "delete" || info.Subresource == "eviction") && w.CouldName(info.Name)
 	default:
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -82,14 +83,16 @@ func (n native) restartNode(ctx context.Context, node string) strike {
 	}
 }
 
-// ailingPods are the user's pods that did not work anyway.
+// ailingPods are the user's pods that did not work anyway, and those whose recovery `check resilience` judges.
 func (n native) ailingPods(ctx context.Context, node string) (ailing []ktypes.UID) {
 	pods, err := n.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
 	lab.Check(err, "listing the node's pods")
 	isEssential, err := findEssential(ctx, n.client, session.From(ctx))
 	lab.Check(err, "finding the add-ons")
 	for _, p := range pods.Items {
-		if !isSteady(p) && !isEssential(p) && p.Labels[lab.RunLabel] == "" {
+		ofTheRun := p.Labels[lab.RunLabel] != ""
+		isJudged := ofTheRun && len(p.OwnerReferences) > 0 && !strings.HasPrefix(p.Namespace, session.NamespacePrefix)
+		if ailsAnyway := !ofTheRun && !isSteady(p) && !isEssential(p); ailsAnyway || isJudged {
 			ailing = append(ailing, p.UID)
 		}
 	}
