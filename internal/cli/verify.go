@@ -18,35 +18,53 @@ import (
 )
 
 func verifyCommand() *cobra.Command {
-	var keyPath string
 	cmd := &cobra.Command{
 		Use:   "verify DIR --key PUB",
 		Short: "Check a report's signature and files, and judge its evidence again",
 		Long:  "Exits 4 if the report is not genuine. Otherwise it exits with the status of the run.",
 		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return verify(cmd, args[0], keyPath) },
 	}
-	cmd.Flags().StringVar(&keyPath, "key", "", "the signer's public key `file`, from a source that you trust")
+	trusted := trustFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		verified, err := trusted.verify(args[0])
+		if err != nil {
+			return err
+		}
+		return printVerified(cmd, verified)
+	}
 	return cmd
 }
 
-func verify(cmd *cobra.Command, dir, keyPath string) error {
-	if keyPath == "" {
-		return errNoKey
+// trust is the flags that say whose signature to accept. `verify` and every export have them.
+type trust struct{ keyPath string }
+
+func trustFlags(cmd *cobra.Command) *trust {
+	t := &trust{}
+	cmd.Flags().StringVar(&t.keyPath, "key", "", "the signer's public key `file`, from a source that you trust")
+	return t
+}
+
+func (t *trust) verify(dir string) (*reports.Verified, error) {
+	if t.keyPath == "" {
+		return nil, errNoKey
 	}
-	keys, err := loadPublicKeys([]string{keyPath})
+	keys, err := loadPublicKeys([]string{t.keyPath})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if info, err := os.Stat(dir); err != nil {
-		return err
+		return nil, err
 	} else if !info.IsDir() {
-		return fmt.Errorf("%s is a file; name the report's folder", dir)
+		return nil, fmt.Errorf("%s is a file; name the report's folder", dir)
 	}
 	verified, err := reports.VerifyByAny(dir, keys, catalog.JudgeAgain)
 	if err != nil {
-		return notGenuine(dir, err)
+		return nil, notGenuine(dir, err)
 	}
+	return verified, nil
+}
+
+func printVerified(cmd *cobra.Command, verified *reports.Verified) error {
 	display := progress.New(cmd.OutOrStdout())
 	defer display.Close()
 	display.Labelled(progress.Green, "genuine",
