@@ -125,6 +125,8 @@ var fasterThanWebhook = claim.Describe(claim.Claim[race]{
 			"p99 is reported, but does not affect the verdict.",
 		Control: "Times in the two namespaces with the webhook must agree within a factor of 1.05.",
 	},
+	Remedy: "Look for another policy or webhook that slows only some of these requests. Measure again while the " +
+		"API server is idle.",
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs: slices.Concat(

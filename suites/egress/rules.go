@@ -65,6 +65,8 @@ var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
 			"It uses TCP and UDP, pod IPs and Services, and servers on its own node and on another.",
 		Control: unrestrictedControl,
 	},
+	Remedy: "Check that the pod network enforces both the selectors and the ports of a rule, and that no other " +
+		"policy allows more.",
 	Level: claim.Required,
 	Needs: slices.Concat(needsTwoNodes, []need.Need{need.Rights(need.ToMake("services"))}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
@@ -124,6 +126,8 @@ var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
 			"Another's lists the next address. The third's lists every address except the server's.",
 		Control: unrestrictedControl,
 	},
+	Remedy: "Check that the pod network enforces ipBlock rules with their ports and exceptions, and that no " +
+		"other policy allows more.",
 	Level:    claim.Required,
 	Needs:    []need.Need{need.NetworkPolicies, need.OutsideServer},
 	Observe:  observeOutside,

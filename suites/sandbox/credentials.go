@@ -73,6 +73,8 @@ var noAPICredentials = claim.Describe(claim.Claim[credentials]{
 			"Its volumes are also checked for tokens, apart from those for a cloud provider or a service mesh.",
 		Control: "An ordinary pod that leaves automountServiceAccountToken unset has a token.",
 	},
+	Remedy: "Look for an admission step that adds a token. Set automountServiceAccountToken: false in the " +
+		"template.",
 	Level: claim.Required,
 	Needs: needsController,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[credentials] {

@@ -90,6 +90,8 @@ var filesystemIsPrivate = claim.Describe(claim.Claim[sights]{
 			"each look for the written file.",
 		Control: "Sandboxes that share a hostPath directory find each of those files.",
 	},
+	Remedy: "Check that no admission step adds a hostPath or a shared volume, and that the warm pool never " +
+		"hands out a used sandbox.",
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs:   slices.Concat(needsRuntime, []need.Need{need.Rights(need.ToMake("configmaps"))}),

@@ -51,6 +51,8 @@ var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
 			"It must still reach an ordinary pod.",
 		Control: "A pod that the template allows reaches them all, just before and just after the trial.",
 	},
+	Remedy: "Check that the template's NetworkPolicy selects the sandbox's pod, and that no other policy allows " +
+		"traffic to it.",
 	Level: claim.Required,
 	Needs: needsPolicies,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[bothStarts] {

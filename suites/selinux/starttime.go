@@ -102,6 +102,8 @@ var startTimeIsFlat = claim.Describe(claim.Claim[growth]{
 		Control: "With seLinuxChangePolicy: Recursive, in the same rounds, the start with many files takes at least 1.5 " +
 			"times as long. Two measurements with few files must agree within that factor.",
 	},
+	Remedy: "Check that the CSIDriver has seLinuxMount: true, and that no admission step sets " +
+		"seLinuxChangePolicy: Recursive or an fsGroup.",
 	Level:    claim.Required,
 	Profile:  claim.Full,
 	Needs:    slices.Concat(needsVolumes, []need.Need{need.NodeAccess}),

@@ -46,6 +46,8 @@ var changePolicyIsValidated = claim.Describe(claim.Claim[answers]{
 			"The gate is read from the API server's metrics.",
 		Control: "The same values are all accepted in an annotation.",
 	},
+	Remedy: "Look for a policy or webhook that changes or rejects seLinuxChangePolicy. Check that all API " +
+		"servers have the same SELinuxMount gate.",
 	Level: claim.Required,
 	Needs: []need.Need{need.Rights(need.ToReadMetrics)},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[answers] {

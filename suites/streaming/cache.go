@@ -22,6 +22,8 @@ var listsComeFromCache = describe(claim.Claim[saving]{
 			"etcd's count of bytes sent is read before and after each.",
 		Control: "The server with no cache is measured twice in each round. The results must agree within a factor of 1.5.",
 	},
+	Remedy: "Use releases of Kubernetes and etcd that serve consistent lists from the watch cache, and leave " +
+		"--watch-cache on.",
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[saving] {
 		b := startBench(ctx, l, throwaway.Options{PeerFlags: []string{"--watch-cache=false"}})
 		s := chosenSize()

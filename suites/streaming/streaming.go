@@ -49,6 +49,8 @@ func podMiB() int64 { return serverMiB() + 512 + int64(20*chosenSize().listMiB()
 func describe[E any](c claim.Claim[E]) *claim.Claim[E] {
 	c.Fidelity, c.Alone, c.Timeout = reports.Reference, true, 10*time.Minute
 	c.Level, c.Profile = cmp.Or(c.Level, claim.Required), cmp.Or(c.Profile, claim.Full)
+	c.Remedy = cmp.Or(c.Remedy, "Check that the API server's image is an unmodified release that streams lists. "+
+		"Until it is, have clients list in pages.")
 	c.Needs = []need.Need{
 		throwaway.Images,
 		need.Memory(podMiB, "lower --list-objects, --list-object-kib or --list-clients"),

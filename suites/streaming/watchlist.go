@@ -39,6 +39,8 @@ var watchList = describe(claim.Claim[informed]{
 		Control: "With the gate off, informers fall back to a list. " +
 			"That server is measured twice, and the results must agree within a factor of 1.5.",
 	},
+	Remedy: "Use a release of Kubernetes that serves WatchList, and turn on WatchListClient in your clients. " +
+		"Until then, list in pages.",
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[informed] {
 		how, s := chooseBuffering(l), chosenSize()
 		b := startBench(ctx, l, throwaway.Options{

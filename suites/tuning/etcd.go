@@ -67,6 +67,8 @@ var etcdQuotaAndRequestSize = claim.Describe(claim.Claim[storage]{
 			"Objects of 1.75 MiB and 3.5 MiB are written, and then up to 40 objects of 1 MiB.",
 		Control: "With its defaults, etcd rejects the 1.75 MiB object and stores all 40.",
 	},
+	Remedy: "Do not rely on these flags with this cluster's etcd and API server images. The evidence shows " +
+		"which writes were accepted.",
 	Level:    claim.Required,
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,

@@ -105,6 +105,8 @@ var inflightLimits = claim.Describe(claim.Claim[concurrency]{
 			"The writes then finish, and their objects are listed.",
 		Control: "With the default flags, all 30 run at once.",
 	},
+	Remedy: "Do not rely on these flags with this cluster's API server image. The evidence shows how many " +
+		"writes ran at once.",
 	Level:    claim.Required,
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,

@@ -85,6 +85,8 @@ var mostAllocatedPacks = claim.Describe(claim.Claim[placement]{
 			"A pod that never runs has requested half of one node.",
 		Control: "With the default strategy, the pods are spread over the other two nodes.",
 	},
+	Remedy: "Do not rely on MostAllocated with this cluster's scheduler image. The evidence shows where the " +
+		"pods went.",
 	Level:    claim.Required,
 	Profile:  claim.Full,
 	Fidelity: reports.Reference,

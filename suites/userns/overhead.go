@@ -99,6 +99,8 @@ var overheadIsSmall = claim.Describe(claim.Claim[overhead]{
 			"For pod starts the delay is in an init container, which adds more time. " +
 			"Two measurements of ordinary pods must agree within the limit.",
 	},
+	Remedy: "Check that the runtime's snapshotter uses idmapped mounts, and does not change the owner of every " +
+		"file in the image.",
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs:   []need.Need{need.UserNamespaces, need.NodeAccess},
