@@ -119,6 +119,11 @@ type Claim struct {
 	DurationSeconds float64 `json:"durationSeconds"`
 	// Evidence is a path inside the report. It is empty when nothing was observed.
 	Evidence string `json:"evidence,omitempty"`
+
+	// Custom is set for someone's own claim. It is not stored: the binary that runs or verifies the claim sets it.
+	Custom bool `json:"-"`
+	// NotJudged is set by Verify if it lacks the claim or its revision.
+	NotJudged bool `json:"-"`
 }
 
 const evidenceDir, nodesDir = "evidence", "nodes"

@@ -9,9 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/haruspex/haruspex/internal/report/control"
 	"github.com/haruspex/haruspex/internal/report/evidence"
 	"github.com/haruspex/haruspex/internal/report/page"
 	"github.com/haruspex/haruspex/internal/report/plot"
+	"github.com/haruspex/haruspex/internal/report/promise"
+	"github.com/haruspex/haruspex/internal/report/standing"
 )
 
 //go:embed report.html.tmpl
@@ -28,9 +31,17 @@ const (
 
 type htmlReport struct {
 	*Report
-	Entries, NotProven []htmlClaim
-	Suites             []string
-	Flows              *htmlFlows
+	Answers    []promise.Answer
+	Groups     []htmlGroup
+	Suites     []string
+	Flows      *htmlFlows
+	Controls   []control.Assessment
+	Disclaimer string
+}
+
+type htmlGroup struct {
+	Title   string
+	Entries []htmlClaim
 }
 
 type htmlClaim struct {
@@ -80,26 +91,39 @@ func (c htmlClaim) Filters() string {
 	return words
 }
 
+// StatementOf is "" for a claim that has no verdict.
+func (r htmlReport) StatementOf(s standing.Standing) string {
+	if !s.HasVerdict() {
+		return ""
+	}
+	return r.claim(s.ID).Statement
+}
+
 func (c htmlClaim) IsBrief() bool { return len(c.Rows) <= briefRows }
 
-func renderHTML(r *Report, files Files) ([]byte, error) {
-	view := htmlReport{Report: r, Flows: htmlFlowsOf(r, files)}
-	for _, c := range r.Claims {
-		entry := htmlClaim{Claim: c, Suite: path.Dir(c.ID), Waiver: r.WaiverOf(c.ID), Results: tableOf(c.Objects)}
-		arms := evidence.Arms(files[c.Evidence])
-		rows := sideBySide(arms)
-		entry.Plots = plot.Of(evidence.ShapesOf(arms...))
-		entry.Rows = rows[:min(len(rows), maxRows)]
-		entry.MoreRows = max(0, len(rows)-maxRows)
-		view.Entries, view.Suites = append(view.Entries, entry), append(view.Suites, entry.Suite)
-		if c.Outcome().IsOpen() {
-			view.NotProven = append(view.NotProven, entry)
-		}
+func htmlClaimOf(r *Report, c Claim, files Files) htmlClaim {
+	arms := evidence.Arms(files[c.Evidence])
+	rows := sideBySide(arms)
+	return htmlClaim{
+		Claim: c, Suite: path.Dir(c.ID), Waiver: r.WaiverOf(c.ID), Results: tableOf(c.Objects),
+		Plots: plot.Of(evidence.ShapesOf(arms...)),
+		Rows:  rows[:min(len(rows), maxRows)], MoreRows: max(0, len(rows)-maxRows),
 	}
-	gravity := []Verdict{Refuted, Inconclusive, Skipped}
-	slices.SortStableFunc(view.NotProven, func(a, b htmlClaim) int {
-		return slices.Index(gravity, a.Verdict) - slices.Index(gravity, b.Verdict)
-	})
+}
+
+func renderHTML(r *Report, files Files) ([]byte, error) {
+	view := htmlReport{Report: r, Answers: r.Answers(), Flows: htmlFlowsOf(r, files), Disclaimer: control.Disclaimer}
+	if len(view.Answers) > 0 {
+		view.Controls = control.Assess(control.BuiltIn(), r.Standings())
+	}
+	for _, group := range r.Groups() {
+		shown := htmlGroup{Title: group.Title}
+		for _, c := range group.Claims {
+			shown.Entries = append(shown.Entries, htmlClaimOf(r, c, files))
+			view.Suites = append(view.Suites, path.Dir(c.ID))
+		}
+		view.Groups = append(view.Groups, shown)
+	}
 	view.Suites = slices.Compact(slices.Sorted(slices.Values(view.Suites)))
 	var out bytes.Buffer
 	err := page.Must(htmlTemplate).Execute(&out, view)

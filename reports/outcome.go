@@ -47,13 +47,3 @@ func (c Claim) Advice() string {
 	}
 	return c.Remedy
 }
-
-// Hazards returns the claims whose hazard is present.
-func (r *Report) Hazards() (present []Claim) {
-	for _, c := range r.Claims {
-		if c.Outcome() == HazardPresent {
-			present = append(present, c)
-		}
-	}
-	return present
-}

@@ -15,18 +15,6 @@ import (
 //go:embed summary.md.tmpl
 var summaryTemplate string
 
-// markdownActive matches what could start markup, a table cell, HTML, a mention or an automatic link.
-var markdownActive = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#!$@]|://|www\\.")
-
-func markdownText(text string) string {
-	return markdownActive.ReplaceAllStringFunc(plaintext.Line(text), func(match string) string {
-		if match == "www." {
-			return `www\.`
-		}
-		return `\` + match
-	})
-}
-
 // GitHub drops a job summary of over 1 MiB, and is slow to show a long table.
 const maxSummaryRows, maxSummaryTableSize = 1000, 512 << 10
 
@@ -62,7 +50,7 @@ func objectTableOf(r *Report) (table objectTable) {
 func objectRow(c Claim, result ObjectResult) string {
 	var seen []string
 	if result.Message != "" {
-		seen = append(seen, markdownText(result.Message))
+		seen = append(seen, plaintext.Markdown(result.Message))
 	}
 	for _, line := range result.Diff {
 		seen = append(seen, markdownDiffLine(line))
@@ -71,8 +59,8 @@ func objectRow(c Claim, result ObjectResult) string {
 	if result.Outcome.IsOpen() {
 		outcome = strings.Join(append([]string{"**" + outcome + "**"}, c.Qualifiers()...), ", ")
 	}
-	return fmt.Sprintf("| %s | %s | %s | %s | %s |", outcome, markdownText(result.Subject()),
-		markdownText(result.Place()), markdownText(path.Base(c.ID)), strings.Join(seen, "<br>"))
+	return fmt.Sprintf("| %s | %s | %s | %s | %s |", outcome, plaintext.Markdown(result.Subject()),
+		plaintext.Markdown(result.Place()), plaintext.Markdown(path.Base(c.ID)), strings.Join(seen, "<br>"))
 }
 
 // diffIndent is a line's sign, and the spaces that show how YAML nests.
@@ -80,11 +68,11 @@ var diffIndent = regexp.MustCompile(`^[-+] {2,}`)
 
 func markdownDiffLine(line string) string {
 	indent := diffIndent.FindString(line)
-	return strings.ReplaceAll(indent, " ", "&nbsp;") + markdownText(line[len(indent):])
+	return strings.ReplaceAll(indent, " ", "&nbsp;") + plaintext.Markdown(line[len(indent):])
 }
 
 func renderSummary(r *Report, files Files) ([]byte, error) {
-	page, err := template.New("summary").Funcs(template.FuncMap{"text": markdownText}).Parse(summaryTemplate)
+	page, err := template.New("summary").Funcs(template.FuncMap{"text": plaintext.Markdown}).Parse(summaryTemplate)
 	if err != nil {
 		return nil, err
 	}

@@ -129,6 +129,8 @@ func (v *Verified) judgeClaim(recorded Claim, path string, files Files, judge Ju
 		return fmt.Errorf("recorded with no evidence that the fault %s took effect and ended", v.Report.Under)
 	}
 	supported, err := judge(recorded, evidence)
+	entry := v.Report.claim(recorded.ID)
+	entry.Custom, entry.NotJudged = supported.Custom, errors.Is(err, ErrUnknownClaim)
 	switch {
 	case errors.Is(err, ErrUnknownClaim):
 		v.NotJudged = append(v.NotJudged, recorded.ID)

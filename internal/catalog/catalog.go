@@ -146,6 +146,7 @@ func (c *Claim) Entry(judgement Judgement) reports.Claim {
 		Expected:  judgement.Expected,
 		Objects:   judgement.Objects,
 		Method:    new(reports.Method(c.Method)),
+		Custom:    !c.hasWording(c.Statement),
 	}
 	if judgement.Emulated {
 		entry.Fidelity = reports.Emulated

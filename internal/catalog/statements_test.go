@@ -31,5 +31,7 @@ func TestOnlyAListedWordingIsSupported(t *testing.T) {
 		entry := reports.Claim{ID: c.id, Revision: 1, Statement: c.recorded}
 		NewWithT(t).Expect(JudgeAgain(entry, nil)).To(HaveField("Statement", c.supported), "%+v", c)
 	}
+	NewWithT(t).Expect(FindClaim("a/one").Entry(Judgement{}).Custom).To(BeFalse())
+	NewWithT(t).Expect(FindClaim("a/two").Entry(Judgement{}).Custom).To(BeTrue())
 	NewWithT(t).Expect(UnlistedStatements()).To(ConsistOf("a/two 1 It holds."))
 }

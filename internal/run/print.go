@@ -10,6 +10,7 @@ import (
 
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/host/command"
+	"github.com/haruspex/haruspex/internal/report/promise"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target/kind"
 	"github.com/haruspex/haruspex/internal/text/plaintext"
@@ -20,6 +21,11 @@ import (
 
 var resultColors = map[reports.Result]progress.Color{
 	reports.Passed: progress.Green, reports.Failed: progress.Red, reports.Incomplete: progress.Yellow,
+}
+
+var answerColors = map[promise.State]progress.Color{
+	promise.Held: progress.Green, promise.Broken: progress.Red,
+	promise.PartlyShown: progress.Yellow, promise.NotTried: progress.Gray,
 }
 
 func (r *Runner) printOutcome(c reports.Claim, text string) {
@@ -55,10 +61,12 @@ func (r *Runner) field(name, value string) {
 	}
 }
 
-// printSummary explains each hazard that is present and each claim that is not proven, and ends with the result.
+// printSummary answers by promise, explains each finding, and ends with the result.
 func (d *Draft) printSummary() {
 	r, report := d.runner, d.Report
-	for _, c := range report.Claims {
+	printAnswers(r.Display, report)
+	for _, finding := range report.Findings() {
+		c := finding.Claim
 		switch {
 		case c.Outcome() == reports.HazardPresent:
 			r.printHeading(c)
@@ -66,13 +74,13 @@ func (d *Draft) printSummary() {
 			r.field("seen", c.Finding())
 			r.field("remedy", c.Advice())
 		case c.Reason == notTried, report.Interrupted && c.Evidence == "": // the result's caveats say why
-		case c.Outcome().IsOpen():
+		default:
 			d.Explain(c)
 		}
 	}
 	r.printUpstream(report.Upstream)
 	r.Display.Printf("")
-	PrintResult(r.Display, report)
+	printResultLine(r.Display, report)
 	r.field("report", filepath.Join(d.Dir, reports.HTMLFile))
 	r.field("verify", command.Quote(r.Command[0], "verify", d.Dir, "--key", cmp.Or(r.key.PublicPath, "PUBLIC_KEY")))
 	d.printKept()
@@ -172,8 +180,31 @@ func (d *Draft) rerunCommand(c reports.Claim) string {
 	return command.Quote(append(rerun, session.ChangedSettings()...)...)
 }
 
-// PrintResult prints a report's result, counts and caveats.
+// PrintResult prints a report's answers by promise, and then its result, counts and caveats.
 func PrintResult(display *progress.Display, report *reports.Report) {
+	if printAnswers(display, report) {
+		display.Printf("")
+	}
+	printResultLine(display, report)
+}
+
+// printAnswers reports whether there were any.
+func printAnswers(display *progress.Display, report *reports.Report) bool {
+	answers := report.Answers()
+	if len(answers) == 0 {
+		return false
+	}
+	display.Printf("")
+	for _, answer := range answers {
+		display.Labelled(answerColors[answer.State], string(answer.State), answer.Sentence()+". Claims: "+answer.Note)
+	}
+	if others := report.OtherClaims(); len(others) > 0 {
+		display.Labelled(progress.Gray, "other claims", others.Tally())
+	}
+	return true
+}
+
+func printResultLine(display *progress.Display, report *reports.Report) {
 	display.Labelled(resultColors[report.Result], string(report.Result), report.Headline())
 	for _, caveat := range report.Caveats() {
 		display.Printf("  %s", strings.ReplaceAll(caveat, "\n", "\n  "))

@@ -12,12 +12,14 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-func printed(verdict reports.Verdict, hazard bool) string {
+func printed(verdict reports.Verdict, hazard bool) string { return printedFor("a/b", verdict, hazard) }
+
+func printedFor(id string, verdict reports.Verdict, hazard bool) string {
 	var out bytes.Buffer
 	r := &Runner{Options: Options{Invocation: Invocation{Command: []string{"haruspex"}}}, Display: progress.New(&out)}
 	defer r.Display.Close()
 	c := reports.Claim{
-		ID: "a/b", Level: reports.Advisory, Fidelity: reports.Real, Verdict: verdict, Hazard: hazard, Remedy: "shut the door",
+		ID: id, Level: reports.Advisory, Fidelity: reports.Real, Verdict: verdict, Hazard: hazard, Remedy: "shut the door",
 	}
 	r.printVerdict(c)
 	draft := &Draft{runner: r, Report: &reports.Report{
@@ -47,4 +49,9 @@ func TestTheSetUpIsTheFlagsThatChangeWhatIsTested(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(flags.Parse(strings.Fields("--gpu=hami --injector=auto --out=a --shard=1/2 --toleration=b"))).To(Succeed())
 	g.Expect(Invocation{Flags: flags}.setUp()).To(Equal([]string{"--gpu=hami", "--toleration=b"}))
+}
+
+func TestTheTerminalAnswersFirstAndEndsWithTheResult(t *testing.T) {
+	NewWithT(t).Expect(printedFor("escape/suid-on-hostpath-is-real-root", reports.Proven, true)).To(MatchRegexp(
+		`(?s)\nnot tried +Containers cannot reach the node[^\n]*1 hazard present.*shut the door.*\npassed `))
 }

@@ -3,6 +3,7 @@
 package page
 
 import (
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -31,9 +32,11 @@ func hash(content string) string {
 var signs = map[string]string{
 	"proven": "✓", "passed": "✓", "refuted": "✗", "failed": "✗", "inconclusive": "?", "incomplete": "?",
 	"skipped": "–", "excused": "–", "hazard present": "!", "hazard absent": "○",
+	"held": "✓", "broken": "✗", "partly shown": "◐", "not tried": "–",
+	"supporting evidence": "●", "partial supporting evidence": "◐", "contrary evidence": "✗", "no evidence": "–",
 }
 
-// Must parses a page that is built into the program. It may use the frame's "head", "foot", "theme" and "verdict".
+// Must parses a page that is built into the program. It may use the templates that the frame defines.
 func Must(text string) *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"style":  func() template.CSS { return template.CSS(style) },
@@ -45,7 +48,7 @@ func Must(text string) *template.Template {
 		},
 		// Escaping keeps text from becoming markup, and this keeps it from turning the text around it.
 		"text": plaintext.Clean,
-		"sign": func(word string) string { return signs[word] },
+		"sign": func(word string) string { return cmp.Or(signs[word], "–") },
 		"when": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") },
 	}).Parse(frame + text))
 }

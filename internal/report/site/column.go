@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/haruspex/haruspex/internal/report/standing"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -14,8 +15,10 @@ type cell struct {
 	// IsOld is set if the column has a run that is over a day newer.
 	IsOld bool
 	// Stands is set if the claim has a newer verdict, which does not take this one back.
-	Stands bool
-	result reports.Result
+	Stands   bool
+	result   reports.Result
+	severity reports.Severity
+	standing standing.Standing
 }
 
 // Link leads to the claim in its report.
@@ -35,9 +38,9 @@ type column struct {
 	// Note is what must show beside the result.
 	Note   string
 	Latest *run
-	// LacksShard is set if claims that a run left to other shards have no verdict from about that time or later.
-	LacksShard bool
-	cells      map[string]cell
+	// inMissingShard has the claims that a run left to other shards, and that have no verdict from about then or later.
+	inMissingShard map[string]bool
+	cells          map[string]cell
 	// offered has each claim's verdicts, the newest first.
 	offered map[string][]cell
 }
@@ -45,9 +48,11 @@ type column struct {
 func newColumn(latest *run) *column {
 	return &column{
 		Title: latest.Column, Badge: badgePath(latest.Column), Latest: latest,
-		cells: map[string]cell{}, offered: map[string][]cell{},
+		cells: map[string]cell{}, offered: map[string][]cell{}, inMissingShard: map[string]bool{},
 	}
 }
+
+func (c *column) LacksShard() bool { return len(c.inMissingShard) > 0 }
 
 // offer is given the newest verdicts first. A refutation, or a hazard that is present, shows until it is replaced.
 func (c *column) offer(verdict cell) {
@@ -85,10 +90,10 @@ func (c *column) conclude() {
 	}
 	for r := range shards {
 		c.Result = c.Result.Or(r.Result)
-		if slices.ContainsFunc(r.shard.Others, func(id string) bool {
-			return len(c.offered[id]) == 0 || r.StartedAt.Sub(c.offered[id][0].Run.StartedAt) > shardsStartWithin
-		}) {
-			c.Result, c.LacksShard = c.Result.Or(reports.Incomplete), true
+		for _, id := range r.shard.Others {
+			if len(c.offered[id]) == 0 || r.StartedAt.Sub(c.offered[id][0].Run.StartedAt) > shardsStartWithin {
+				c.Result, c.inMissingShard[id] = c.Result.Or(reports.Incomplete), true
+			}
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -67,23 +68,34 @@ func newRun(v *reports.Verified) *run {
 		r.Column += " under " + report.Under
 	}
 	for _, c := range report.Claims {
-		r.cells = append(r.cells, cell{Claim: brief(c), Run: r, result: report.ResultOf(c)})
+		c = c.WithHazardMarked()
+		r.cells = append(r.cells, cell{
+			Claim: brief(c), Run: r, result: report.ResultOf(c), severity: report.SeverityOf(c), standing: c.Standing(),
+		})
 	}
 	return r
 }
 
-// brief drops the texts, which a site of thousands of reports need not hold in memory.
+// brief keeps only the texts of a finding, since a site of thousands of reports is built in memory.
 func brief(c reports.Claim) reports.Claim {
-	return reports.Claim{
+	const maxTextLength = 1000
+	kept := reports.Claim{
 		ID: c.ID, Level: c.Level, Verdict: c.Verdict, Fidelity: c.Fidelity, Hazard: c.Hazard, Waived: c.Waived, Skip: c.Skip,
+		Custom: c.Custom,
 	}
+	if !c.Outcome().IsGood() {
+		kept.Statement, kept.Reason, kept.Remedy = c.Statement, plaintext.Short(c.Reason, maxTextLength), c.Remedy
+	}
+	return kept
 }
 
 type index struct {
-	Result  reports.Result
-	Note    string
-	Columns []*column
-	Rows    []row
+	Result   reports.Result
+	Note     string
+	Columns  []*column
+	Promises promiseTable
+	Findings []finding
+	Groups   []rowGroup
 	// History has the newest run first, and Signers one run for each key.
 	History, Signers []*run
 }
@@ -122,13 +134,16 @@ func newIndex(runs map[string]*run) index {
 		x.Result = x.Result.Or(c.Result)
 	}
 	x.Note = noteOn(x.Columns...)
+	var rows []row
 	for _, id := range slices.Sorted(maps.Keys(ids)) {
 		r := row{ID: id}
 		for _, c := range x.Columns {
 			r.Cells = append(r.Cells, c.cells[id])
 		}
-		x.Rows = append(x.Rows, r)
+		rows = append(rows, r)
 	}
+	x.Promises = promiseTableOf(x.Columns)
+	x.Findings, x.Groups = findingsOf(rows), groupsOf(rows, x.Promises.Rows)
 	return x
 }
 

@@ -63,3 +63,16 @@ func Short(text string, limit int) string {
 	}
 	return text
 }
+
+// markdownActive matches what could start markup, a table cell, HTML, a mention or an automatic link.
+var markdownActive = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#!$@]|://|www\\.")
+
+// Markdown is Line for a Markdown page, where the text must stay text.
+func Markdown(text string) string {
+	return markdownActive.ReplaceAllStringFunc(Line(text), func(match string) string {
+		if match == "www." {
+			return `www\.`
+		}
+		return `\` + match
+	})
+}
