@@ -11,7 +11,10 @@ import (
 
 // exports are the subcommands of `haruspex export`.
 func exports() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		exportOSCALCommand(),
+		exportCSVCommand(),
+	}
 }
 
 func exportCommand() *cobra.Command {
