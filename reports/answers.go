@@ -113,5 +113,5 @@ func (r *Report) OtherClaims() (others standing.List) {
 			others = append(others, c.Standing())
 		}
 	}
-	return others
+	return others.WorstFirst()
 }

@@ -19,7 +19,7 @@ var deniedAttempt = regexp.MustCompile(`false,\s*"errno": "EACCES"`)
 
 // newJudgingSigner gives each claim the entry that a run would. The escape in escape/node-file-denied works.
 func newJudgingSigner(u *user, selection ...string) *signer {
-	s := newSigner(u, selection...)
+	s := newSigner(u, append(selection, "--skip", "compute-share|preload-limit")...) // only a real GPU records those
 	for i, c := range s.claims {
 		if c.ID == "escape/node-file-denied" {
 			s.files[c.Evidence] = deniedAttempt.ReplaceAll(s.files[c.Evidence], []byte("true"))
@@ -67,8 +67,8 @@ func TestAReportWorksForAReader(t *testing.T) {
 		cmd.Stdin = strings.NewReader(string(pdf))
 		text, err := cmd.Output()
 		firstPage, rest, _ := strings.Cut(string(text), "\f")
-		NewWithT(t).Expect(firstPage, err).To(MatchRegexp(`(?s)broken +Containers.*Other claims.*Findings.*Remedy:`))
-		NewWithT(t).Expect(rest).To(And(ContainSubstring("SC-39"), ContainSubstring("Trial")))
+		NewWithT(t).Expect(firstPage, err).To(MatchRegexp(`(?s)broken +Containers.*Other claims`))
+		NewWithT(t).Expect(rest).To(MatchRegexp(`(?s)Remedy:.*SC-39.*Trial`))
 	})
 
 	b.Tab() // the theme

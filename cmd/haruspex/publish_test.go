@@ -45,6 +45,7 @@ func (s *signer) sign(dir string, day int, claims ...reports.Claim) {
 		Target:    reports.Target{Cluster: "demo"},
 		Claims:    slices.Clone(claims),
 	}
+	report.FinishedAt = report.StartedAt.Add(time.Minute)
 	files := reports.Files{}
 	for _, c := range claims {
 		files[c.Evidence] = s.files[c.Evidence]

@@ -16,8 +16,8 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-const controlsHelp = `The built-in mapping is model-labelled, and no auditor has reviewed it. It covers NIST SP 800-53 rev. 5,
-the CIS Kubernetes Benchmark and SOC 2. A control gets supporting, partial, contrary or no evidence.
+const controlsHelp = `The built-in mapping covers NIST SP 800-53 rev. 5, the CIS Kubernetes Benchmark and SOC 2.
+It is model-labelled, and no auditor has reviewed it. A control gets supporting, partial, contrary or no evidence.
 Only an assessor can say that it is met.`
 
 func exportOSCALCommand() *cobra.Command {

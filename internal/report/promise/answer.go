@@ -52,7 +52,8 @@ func (p Promise) Answer(lookup standing.Lookup) Answer {
 	lookup = lookup.BuiltIn
 	claims, unless := lookup.All(p.Claims), lookup.All(p.Unless)
 	hazards := slices.Concat(unless, lookup.All(p.Hazards))
-	answer := Answer{Promise: p, Note: claims.Tally(), Standings: slices.Concat(claims, hazards)}
+	answer := Answer{Promise: p, Note: claims.Tally()}
+	answer.Standings = slices.Concat(claims.WorstFirst(), hazards.WorstFirst())
 	mayContradict := func(s standing.Standing) bool { return !s.IsProof() && !s.NotApplicable }
 	switch {
 	case claims.Has(standing.Bad):

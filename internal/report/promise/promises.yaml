@@ -6,10 +6,10 @@
 
 promises:
   - title: Containers cannot reach the node
-    when: "from a pod with hostUsers: false"
+    when: "with hostUsers: false"
     about: >-
-      Root in such a pod has no privilege on the node or over other such pods, even after a simulated escape. The
-      claims do not show that your pods have this setting, and they try no kernel vulnerability.
+      Root in a pod with this setting has no privilege on the node or over other such pods, even after a simulated
+      escape. The claims do not show that your pods have this setting, and they try no kernel vulnerability.
     claims:
       - escape/capabilities-stay-inside
       - escape/neighbour-pod-denied
@@ -108,7 +108,7 @@ promises:
       - sandbox/bare-sandbox-is-open
 
   - title: Network policies stop egress
-    when: to other pods and the outside
+    when: to pods and outside
     about: >-
       A pod reaches only what its NetworkPolicy allows, from its first packet. The claims do not show that your pods
       have a policy.

@@ -94,14 +94,18 @@ func (l List) AllProofs() bool {
 	return len(l) > 0 && !slices.ContainsFunc(l, func(s Standing) bool { return !s.IsProof() })
 }
 
-// Tally is such as "1 refuted, 4 proven, 2 proven (emulated), 3 left out".
-func (l List) Tally() string {
-	sorted := slices.SortedFunc(slices.Values(l), func(a, b Standing) int {
+// WorstFirst returns a sorted copy, in which those that read the same stand together.
+func (l List) WorstFirst() List {
+	return slices.SortedStableFunc(slices.Values(l), func(a, b Standing) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.String(), b.String()))
 	})
+}
+
+// Tally is such as "1 refuted, 4 proven, 2 proven (emulated), 3 left out".
+func (l List) Tally() string {
 	var words []string
 	counts := map[string]int{}
-	for _, s := range sorted {
+	for _, s := range l.WorstFirst() {
 		words = append(words, s.String())
 		counts[s.String()]++
 	}
