@@ -68,7 +68,7 @@ func TestAReportWorksForAReader(t *testing.T) {
 		text, err := cmd.Output()
 		firstPage, rest, _ := strings.Cut(string(text), "\f")
 		NewWithT(t).Expect(firstPage, err).To(MatchRegexp(`(?s)broken +Containers.*Other claims`))
-		NewWithT(t).Expect(rest).To(MatchRegexp(`(?s)Remedy:.*SC-39.*Trial`))
+		NewWithT(t).Expect(rest).To(MatchRegexp(`(?s)Remedy:.*✗ contrary +AC-6\(10\).*no evidence +AC-2.*Trial`))
 	})
 
 	b.Tab() // the theme
