@@ -9,8 +9,6 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-
-	"github.com/haruspex/haruspex/internal/report/signing"
 )
 
 // signOver signs files whatever their names, and writes those that can be written.
@@ -22,7 +20,7 @@ func signOver(tb testing.TB, key *ecdsa.PrivateKey, files Files) string {
 	if err != nil {
 		tb.Skip(err) // a name that is not UTF-8
 	}
-	bundle, err := signing.Sign(statement, key)
+	bundle, err := signWithKey(key)(statement)
 	dir := tb.TempDir()
 	NewWithT(tb).Expect([]error{err, writeFile(dir, BundleFile, bundle)}).To(HaveEach(Succeed()))
 	for name, content := range files {

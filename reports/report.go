@@ -73,13 +73,6 @@ type Tool struct {
 	Commit  string `json:"commit"`
 }
 
-// Signer describes the signing key.
-type Signer struct {
-	Fingerprint string `json:"fingerprint"`
-	// MadeForThisRun is set when the key did not exist before, so nobody can have trusted it yet.
-	MadeForThisRun bool `json:"madeForThisRun"`
-}
-
 // Target says what was tested, and what was not.
 type Target struct {
 	Cluster       string   `json:"cluster,omitempty"`

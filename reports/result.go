@@ -40,7 +40,7 @@ func (r *Report) Conclude() Result {
 		deciding = r.Claims
 	}
 	shownAny := slices.ContainsFunc(deciding, func(c Claim) bool { return !c.Outcome().IsOpen() })
-	if r.Interrupted || r.SetupError != "" || !shownAny {
+	if r.Interrupted || r.SetupError != "" || r.Signer.Failure != "" || !shownAny {
 		return result.Or(Incomplete)
 	}
 	return result
@@ -103,6 +103,7 @@ func (r *Report) Caveats() []string {
 	for _, w := range r.Waivers {
 		add(true, r.waiverCaveat(w))
 	}
+	add(r.Signer.Failure != "", r.Signer.FailureCaveat())
 	add(r.Signer.MadeForThisRun, "The signing key was made on the spot, so the signature does not show who ran this.")
 	add(r.CleanupError != "", "Clean-up failed: "+r.CleanupError)
 	for _, c := range r.Claims {

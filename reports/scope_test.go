@@ -4,8 +4,6 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-
-	"github.com/haruspex/haruspex/internal/report/signing"
 )
 
 // signedWith returns the in-toto predicate and the pages of the sample's proven claim, changed by edit.
@@ -16,7 +14,7 @@ func signedWith(t *testing.T, edit func(*Report)) (predicate string, pages []str
 		r.Claims, r.Target.NotSelected = r.Claims[:1], nil
 		edit(r)
 	})
-	payload, err := signing.Open(readFile(t, dir, BundleFile), &key.PublicKey)
+	payload, _, err := Keys{&key.PublicKey}.Open(readFile(t, dir, BundleFile))
 	g.Expect(err).To(Succeed())
 	for _, name := range []string{SummaryFile, HTMLFile, JUnitFile} {
 		pages = append(pages, string(readFile(t, dir, name)))

@@ -10,8 +10,6 @@ import (
 
 	intoto "github.com/in-toto/attestation/go/v1"
 	"google.golang.org/protobuf/proto"
-
-	"github.com/haruspex/haruspex/internal/report/signing"
 )
 
 // ErrUnknownClaim is what a Judge returns for a claim or revision that it does not have.
@@ -29,8 +27,8 @@ type Verified struct {
 	Judged int
 	// NotJudged lists claims that the judge does not know. The signature alone vouches for them.
 	NotJudged []string
-	// Key is the one that signed it.
-	Key *ecdsa.PublicKey
+	// Signature is what was checked of who signed it, and when.
+	Signature
 	// Content is every file, the bundle too, as it was when it was checked.
 	Content Files
 }
@@ -43,6 +41,11 @@ func Verify(dir string, key *ecdsa.PublicKey, judge Judge) (*Verified, error) {
 
 // VerifyByAny is Verify for a report that one of several keys signed.
 func VerifyByAny(dir string, keys []*ecdsa.PublicKey, judge Judge) (*Verified, error) {
+	return VerifyWith(dir, Keys(keys), judge)
+}
+
+// VerifyWith is Verify for any signature that trust accepts, such as a keyless one.
+func VerifyWith(dir string, trust Trust, judge Judge) (*Verified, error) {
 	f, err := openFolder(dir)
 	if err != nil {
 		return nil, err
@@ -52,7 +55,7 @@ func VerifyByAny(dir string, keys []*ecdsa.PublicKey, judge Judge) (*Verified, e
 	if err != nil {
 		return nil, err
 	}
-	payload, key, err := openBundle(bundle, keys)
+	payload, signature, err := trust.Open(bundle)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", BundleFile, err)
 	}
@@ -68,22 +71,14 @@ func VerifyByAny(dir string, keys []*ecdsa.PublicKey, judge Judge) (*Verified, e
 	if err != nil {
 		return nil, err
 	}
-	verified := &Verified{Report: report, Files: len(files), Key: key, Content: files}
+	verified := &Verified{Report: report, Files: len(files), Signature: signature, Content: files}
 	files[BundleFile] = bundle
 	return verified, errors.Join(
+		report.Signer.checkAgainst(signature),
 		verified.judgeAgain(files, judge),
 		report.checkWaivers(),
 		checkResult(report, files, statement),
 	)
-}
-
-func openBundle(bundle []byte, keys []*ecdsa.PublicKey) ([]byte, *ecdsa.PublicKey, error) {
-	for _, key := range keys {
-		if payload, err := signing.Open(bundle, key); len(keys) == 1 || !errors.Is(err, signing.ErrWrongSignature) {
-			return payload, key, err
-		}
-	}
-	return nil, nil, fmt.Errorf("the signature is by none of the %d keys, or what it signed was changed", len(keys))
 }
 
 func (v *Verified) judgeAgain(files Files, judge Judge) error {

@@ -139,7 +139,7 @@ func signedAsIs(t *testing.T, key *ecdsa.PrivateKey, report *Report, files Files
 	t.Helper()
 	dir := t.TempDir()
 	files[ReportFile], _ = renderJSON(report)
-	NewWithT(t).Expect(writeSigned(dir, report, files, key)).To(Succeed())
+	NewWithT(t).Expect(writeSigned(dir, report, files, signWithKey(key))).To(Succeed())
 	return dir
 }
 

@@ -26,20 +26,39 @@ const (
 // Files maps slash-separated paths inside a report to their content.
 type Files map[string][]byte
 
+// SignFunc returns the bundle for an in-toto statement.
+type SignFunc func(statement []byte) (bundle []byte, err error)
+
 // Write concludes the report, writes it and its evidence into dir, and signs them.
 // The signature is written last, so a report that was cut short does not verify.
 func Write(dir string, report *Report, evidence Files, key *ecdsa.PrivateKey) error {
-	public, err := signing.EncodePublicKey(&key.PublicKey)
-	if err != nil {
-		return err
+	return WriteWith(dir, report, evidence, &key.PublicKey, signWithKey(key))
+}
+
+func signWithKey(key *ecdsa.PrivateKey) SignFunc {
+	return func(statement []byte) ([]byte, error) {
+		bundle, err := signing.Sign(statement, key)
+		if err != nil {
+			return nil, err
+		}
+		return bundle.Encode()
 	}
+}
+
+// WriteWith is Write for a signature that sign makes with key's private half. If sign fails, nothing is written.
+func WriteWith(dir string, report *Report, evidence Files, key *ecdsa.PublicKey, sign SignFunc) (err error) {
 	report.spellOutWaivers()
 	report.applyWaivers()
 	report.SchemaVersion, report.Result, report.Scope = SchemaVersion, report.Conclude(), new(report.countScope())
-	if report.Signer.Fingerprint, err = signing.Fingerprint(&key.PublicKey); err != nil {
+	if report.Signer.Fingerprint, err = signing.Fingerprint(key); err != nil {
 		return err
 	}
-	files := Files{SignerFile: public}
+	files := Files{}
+	if !report.Signer.IsKeyless() {
+		if files[SignerFile], err = signing.EncodePublicKey(key); err != nil {
+			return err
+		}
+	}
 	maps.Copy(files, evidence)
 	for name, render := range map[string]func(*Report) ([]byte, error){
 		ReportFile: renderJSON, JUnitFile: renderJUnit,
@@ -50,15 +69,15 @@ func Write(dir string, report *Report, evidence Files, key *ecdsa.PrivateKey) er
 			return fmt.Errorf("rendering %s: %w", name, err)
 		}
 	}
-	return writeSigned(dir, report, files, key)
+	return writeSigned(dir, report, files, sign)
 }
 
-func writeSigned(dir string, report *Report, files Files, key *ecdsa.PrivateKey) error {
+func writeSigned(dir string, report *Report, files Files, sign SignFunc) error {
 	statement, err := encodeStatement(report, files)
 	if err != nil {
 		return err
 	}
-	bundle, err := signing.Sign(statement, key)
+	bundle, err := sign(statement)
 	if err != nil {
 		return err
 	}

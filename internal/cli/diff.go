@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"crypto/ecdsa"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,20 +24,23 @@ Each side is a report, or a folder with the shards of one run. Exits 1 on a regr
 was proven and is now anything else, missing or only emulated, or a required one that is newly refuted.
 A hazard that closes is a fix, and one that was absent and is now anything else is a regression.
 For two checks, it also lists objects that were added, removed or changed. One that newly fails is a regression.
-For two runs of check egress, it lists the flows that opened and closed. Exits 1 if one opened.`,
+For two runs of check egress, it lists the flows that opened and closed. Exits 1 if one opened.
+With --key or --certificate-identity, it verifies both sides first.`,
 		Args: cobra.ExactArgs(2),
 	}
-	keyPaths := cmd.Flags().StringArray("key", nil,
-		"verify both sides first, with the public key in this `file`; may be repeated")
+	trusted := trustFlags(cmd)
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		keys, err := loadPublicKeys(*keyPaths)
-		if err != nil {
-			return err
+		var trust reports.Trust
+		var err error
+		if trusted.isGiven() {
+			if trust, err = trusted.load(); err != nil {
+				return err
+			}
 		}
 		var sides [2]diff.Run
 		for i, path := range args {
-			if err := loadRun(&sides[i], path, keys); err != nil {
+			if err := loadRun(&sides[i], path, trust); err != nil {
 				return err
 			}
 		}
@@ -46,7 +48,7 @@ For two runs of check egress, it lists the flows that opened and closed. Exits 1
 		if format.json {
 			err = printJSON(cmd, changes)
 		} else {
-			printChanges(cmd, changes, len(keys) > 0)
+			printChanges(cmd, changes, trust != nil)
 		}
 		if err == nil && slices.ContainsFunc(changes, func(c diff.Change) bool { return c.Kind.Fails() }) {
 			return exit.Quietly(exit.Refuted)
@@ -56,10 +58,10 @@ For two runs of check egress, it lists the flows that opened and closed. Exits 1
 	return cmd
 }
 
-func loadRun(run *diff.Run, path string, keys []*ecdsa.PublicKey) error {
+func loadRun(run *diff.Run, path string, trust reports.Trust) error {
 	dirs, err := reports.Find(path)
 	for _, dir := range dirs {
-		report, files, err := readReport(dir, keys)
+		report, files, err := readReport(dir, trust)
 		if err != nil {
 			return err
 		}
@@ -80,15 +82,15 @@ func markHazards(report *reports.Report) {
 	}
 }
 
-func readReport(dir string, keys []*ecdsa.PublicKey) (*reports.Report, reports.Files, error) {
-	if len(keys) == 0 {
+func readReport(dir string, trust reports.Trust) (*reports.Report, reports.Files, error) {
+	if trust == nil {
 		report, files, err := reports.Read(dir)
 		if err != nil {
 			err = fmt.Errorf("%s: %w", dir, err)
 		}
 		return report, files, err
 	}
-	verified, err := reports.VerifyByAny(dir, keys, catalog.JudgeAgain)
+	verified, err := reports.VerifyWith(dir, trust, catalog.JudgeAgain)
 	if err != nil {
 		return nil, nil, notGenuine(dir, err)
 	}
@@ -124,7 +126,7 @@ func printChanges(cmd *cobra.Command, changes []diff.Change, verified bool) {
 	display.Printf("Regressions: %d. Fixes: %d. Other changes: %d.",
 		counts[diff.Regression], counts[diff.Fix], len(changes)-flows-counts[diff.Regression]-counts[diff.Fix])
 	if !verified {
-		display.Printf("Neither side was verified; --key does that.")
+		display.Printf("Neither side was verified; --key or --certificate-identity does that.")
 	}
 }
 

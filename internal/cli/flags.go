@@ -78,10 +78,22 @@ func reportFlags(cmd *cobra.Command, options *run.Options) {
 	flags.BoolVar(&options.Cluster.Keep, "keep", false, "keep the new cluster, for later use with --cluster")
 	flags.StringVar(&options.Out, "out", "",
 		"a new or empty `folder` for the report (default: a new one under $ARTIFACTS or _artifacts)")
-	flags.StringVar(&options.Key, "key", "",
-		"sign with the private key in this `file`, Haruspex's or cosign's (default: your own, made on first use)")
+	signingFlags(cmd, options)
 	complete(cmd, "cluster", cluster.Names)
 	options.Command, options.Flags, options.Parallel = os.Args, flags, defaultParallel
+}
+
+func signingFlags(cmd *cobra.Command, options *run.Options) {
+	flags, services := cmd.Flags(), &options.Services
+	flags.StringVar(&options.Key, "key", "",
+		"sign with the private key in this `file`, Haruspex's or cosign's (default: your own, made on first use)")
+	flags.Var(nonEmpty{&options.Signer}, "signer", "put this `name` in the report, as your own statement of who signed it")
+	flags.Var(nonEmpty{&services.TimestampURL}, "timestamp-url", "get an RFC 3161 time stamp from this `URL`")
+	flags.Var(nonEmpty{&services.FulcioURL}, "fulcio-url",
+		"sign keyless: get a certificate for your CI's OIDC identity from the Fulcio at this `URL`")
+	flags.Var(nonEmpty{&services.RekorURL}, "rekor-url", "record a keyless signature in the Rekor v1 log at this `URL`")
+	flags.Var(nonEmpty{&services.TokenFile}, "identity-token-file",
+		"read the OIDC token for Fulcio from this `file` (default: $SIGSTORE_ID_TOKEN, or GitHub Actions' own)")
 }
 
 // existingFlags name a cluster that Haruspex did not create.
@@ -108,7 +120,7 @@ func termsFlags(cmd *cobra.Command, options *target.Options) {
 	complete(cmd, "allow", oneOf(string(need.Intrusive), string(need.Disruptive)))
 }
 
-// nonEmpty is a flag for which an unset shell variable must not quietly mean another cluster.
+// nonEmpty is a flag for which an unset shell variable must not quietly mean the default, such as another cluster.
 type nonEmpty struct{ value *string }
 
 func (nonEmpty) Type() string     { return "string" }

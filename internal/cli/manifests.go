@@ -25,7 +25,7 @@ sonobuoy prints a definition for sonobuoy run --plugin.
 Both pass on the flags of run that you give here or in --config.`,
 	}
 	options := describingFlags(cmd, "namespace", "allow", "registry", "pull-secret", "each-node",
-		"cluster-report", "cluster-name")
+		"cluster-report", "cluster-name", "signer", "timestamp-url", "fulcio-url", "rekor-url")
 	var r incluster.Runner
 	cmd.Flags().StringVar(&r.Image, "image", "",
 		"Haruspex's own `image` (default: the one that images push --runner puts in --registry)")
@@ -55,7 +55,7 @@ var (
 	localFlags       = []string{"config", "kubeconfig", "context", "in-cluster", "out", "images", "deliver"}
 	unavailableFlags = []string{
 		"waivers", "cluster", "keep", "k8s-version", "node-image", "kind-config", "network",
-		"peer-kubeconfig", "peer-context",
+		"peer-kubeconfig", "peer-context", "identity-token-file",
 	}
 )
 
@@ -78,6 +78,10 @@ func (o *runOptions) fill(r *incluster.Runner, given *pflag.FlagSet) (err error)
 	}
 	if o.Key != "" && r.KeySecret == "" {
 		return errors.New("--key names a file of this host; put it in a Secret, and name that with --key-secret")
+	}
+	r.Keyless = o.Services.IsKeyless()
+	if r.Keyless && r.KeySecret != "" {
+		return errors.New("--fulcio-url signs without a key, so it does not go with --key-secret")
 	}
 	known := settings()
 	given.Visit(func(flag *pflag.Flag) {

@@ -24,12 +24,11 @@ func publishCommand() *cobra.Command {
 are incomplete are shown as such. If one report is not genuine, nothing is written, and the status is 4.`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	keyPaths := cmd.Flags().StringArray("key", nil,
-		"a signer's public key `file`, from a source that you trust; may be repeated")
+	trusted := trustFlags(cmd)
 	out := cmd.Flags().String("out", "", "a new or empty `folder` for the site")
 	cmd.RunE = interruptible(func(ctx context.Context, display *progress.Display, args []string) error {
 		debug.SetGCPercent(400) // it reads much and keeps little
-		published, err := publish(ctx, args, *keyPaths, *out)
+		published, err := publish(ctx, args, trusted, *out)
 		if refused, ok := errors.AsType[*site.NotGenuineError](err); ok {
 			return notGenuine(refused.Dir, refused.Cause)
 		} else if err != nil && ctx.Err() == nil {
@@ -44,16 +43,13 @@ are incomplete are shown as such. If one report is not genuine, nothing is writt
 	return cmd
 }
 
-func publish(ctx context.Context, paths, keyPaths []string, out string) (none site.Published, _ error) {
-	if len(keyPaths) == 0 {
-		return none, errNoKey
+func publish(ctx context.Context, paths []string, trusted *trustOptions, out string) (none site.Published, _ error) {
+	trust, err := trusted.load()
+	if err != nil {
+		return none, err
 	}
 	if out == "" {
 		return none, errors.New("--out is required")
-	}
-	keys, err := loadPublicKeys(keyPaths)
-	if err != nil {
-		return none, err
 	}
 	var dirs []string
 	for _, path := range paths {
@@ -63,5 +59,5 @@ func publish(ctx context.Context, paths, keyPaths []string, out string) (none si
 		}
 		dirs = append(dirs, found...)
 	}
-	return site.Publish(ctx, dirs, keys, catalog.JudgeAgain, out)
+	return site.Publish(ctx, dirs, trust, catalog.JudgeAgain, out)
 }

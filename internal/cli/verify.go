@@ -1,18 +1,14 @@
 package cli
 
 import (
-	"crypto/ecdsa"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/exit"
-	"github.com/haruspex/haruspex/internal/report/signing"
 	"github.com/haruspex/haruspex/internal/run"
+	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/internal/text/progress"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -21,8 +17,11 @@ func verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify DIR --key PUB",
 		Short: "Check a report's signature and files, and judge its evidence again",
-		Long:  "Exits 4 if the report is not genuine. Otherwise it exits with the status of the run.",
-		Args:  cobra.ExactArgs(1),
+		Long:  "Exits 4 if the report is not genuine. Otherwise it exits with the status of the run. It works offline.",
+		Example: `  haruspex verify report --key haruspex.pub
+  haruspex verify report --key haruspex.pub --trusted-root trusted_root.json --require-timestamp
+  haruspex verify report --certificate-identity IDENTITY --certificate-oidc-issuer URL --trusted-root trusted_root.json`,
+		Args: cobra.ExactArgs(1),
 	}
 	trusted := trustFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -30,68 +29,26 @@ func verifyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printVerified(cmd, verified)
+		printVerified(cmd, verified)
+		return exit.Quietly(verified.Report.Result.ExitStatus())
 	}
 	return cmd
 }
 
-// trust is the flags that say whose signature to accept. `verify` and every export have them.
-type trust struct{ keyPath string }
-
-func trustFlags(cmd *cobra.Command) *trust {
-	t := &trust{}
-	cmd.Flags().StringVar(&t.keyPath, "key", "", "the signer's public key `file`, from a source that you trust")
-	return t
-}
-
-func (t *trust) verify(dir string) (*reports.Verified, error) {
-	if t.keyPath == "" {
-		return nil, errNoKey
-	}
-	keys, err := loadPublicKeys([]string{t.keyPath})
-	if err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(dir); err != nil {
-		return nil, err
-	} else if !info.IsDir() {
-		return nil, fmt.Errorf("%s is a file; name the report's folder", dir)
-	}
-	verified, err := reports.VerifyByAny(dir, keys, catalog.JudgeAgain)
-	if err != nil {
-		return nil, notGenuine(dir, err)
-	}
-	return verified, nil
-}
-
-func printVerified(cmd *cobra.Command, verified *reports.Verified) error {
+func printVerified(cmd *cobra.Command, verified *reports.Verified) {
 	display := progress.New(cmd.OutOrStdout())
 	defer display.Close()
 	display.Labelled(progress.Green, "genuine",
 		fmt.Sprintf("files as signed: %d; verdicts judged again: %d", verified.Files, verified.Judged))
+	display.Labelled(progress.Green, "signer", plaintext.Line(verified.Who()))
+	if verified.Time.IsZero() {
+		display.Labelled(progress.Gray, "stated time", verified.When())
+	} else {
+		display.Labelled(progress.Green, "trusted time", plaintext.Line(verified.When()))
+	}
 	if len(verified.NotJudged) > 0 {
 		display.Labelled(progress.Yellow, "not judged",
 			"this release lacks these claims or their revisions: "+strings.Join(verified.NotJudged, ", "))
 	}
 	run.PrintResult(display, verified.Report)
-	return exit.Quietly(verified.Report.Result.ExitStatus())
-}
-
-var errNoKey = errors.New("--key is required: the signer.pub in a report shows nothing, " +
-	"since whoever changed the report could replace it")
-
-func loadPublicKeys(paths []string) (keys []*ecdsa.PublicKey, err error) {
-	for _, path := range paths {
-		key, err := signing.LoadPublicKey(path)
-		if err != nil {
-			return nil, fmt.Errorf("bad public key: %w", err)
-		}
-		keys = append(keys, key)
-	}
-	return keys, nil
-}
-
-func notGenuine(dir string, cause error) error {
-	return exit.With(exit.NotGenuine,
-		fmt.Errorf("%s is not a genuine report:\n  %s", dir, strings.ReplaceAll(cause.Error(), "\n", "\n  ")))
 }

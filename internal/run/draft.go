@@ -37,7 +37,7 @@ func (r *Runner) NewDraft(claims []*catalog.Claim, dir string) *Draft {
 	report := &reports.Report{
 		AllowSkips:   r.AllowSkips,
 		Tool:         buildinfo.Tool(),
-		Signer:       reports.Signer{MadeForThisRun: r.key.Fresh},
+		Signer:       reports.Signer{Name: r.Signer, MadeForThisRun: r.key.Fresh},
 		Requested:    r.provider.Requested(),
 		SetUp:        r.setUp(),
 		WholeProfile: r.wholeProfile(claims),

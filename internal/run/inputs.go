@@ -33,13 +33,16 @@ func (o Options) readInputs(ctx context.Context) (in inputs, err error) {
 			return in, err
 		}
 	}
-	return in, checkFolder(o.Out, o.Key == "")
+	if err := o.Services.CheckToken(); err != nil {
+		return in, err
+	}
+	return in, checkFolder(o.Out, o.usesDefaultKey())
 }
 
-// CheckFiles refuses the waivers, the key and the folder that Start would refuse. It writes nothing.
+// CheckFiles refuses the waivers, the key, the token and the folder that Start would refuse. It writes nothing.
 func (o Options) CheckFiles(ctx context.Context) error {
 	o.Out = cmp.Or(o.Out, defaultFolder(session.NewID()))
-	if _, err := o.readInputs(ctx); err != nil || o.Key != "" {
+	if _, err := o.readInputs(ctx); err != nil || !o.usesDefaultKey() {
 		return err
 	}
 	dir, err := userdirs.Config()

@@ -10,6 +10,7 @@ import (
 	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/report/notary"
 	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/apiserver"
 	"github.com/haruspex/haruspex/internal/target/existing"
@@ -35,6 +36,9 @@ type Options struct {
 	// Out, Key and Waivers are paths.
 	Out, Key, Waivers string
 	AllowSkips        bool
+	// Signer is who the report says signed it, and Services are those that vouch for the signature.
+	Signer   string
+	Services notary.Services
 	// Redact replaces the names of nodes, addresses, and the local paths in Paths.
 	Redact bool
 	Paths  *redact.Paths
@@ -56,7 +60,7 @@ func (o Options) Check() error {
 	if o.NodePools != "" && len(validation.IsQualifiedName(o.NodePools)) > 0 {
 		return fmt.Errorf("--node-pools is %q; it must be the key of a label", o.NodePools)
 	}
-	return nil
+	return o.checkSigning()
 }
 
 // Provider checks all the options, and returns what gets the cluster that they choose. It touches nothing.

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -82,7 +81,7 @@ func (d *Draft) printSummary() {
 	r.Display.Printf("")
 	printResultLine(r.Display, report)
 	r.field("report", filepath.Join(d.Dir, reports.HTMLFile))
-	r.field("verify", command.Quote(r.Command[0], "verify", d.Dir, "--key", cmp.Or(r.key.PublicPath, "PUBLIC_KEY")))
+	r.field("verify", d.verifyCommand())
 	d.printKept()
 }
 

@@ -30,6 +30,8 @@ type Runner struct {
 	redactor      redact.Redactor
 	ledger        *ledger.Run
 	leftSomething bool
+	// signingFailed is set once a report is not signed as was asked.
+	signingFailed bool
 }
 
 // Start checks the input and then the host. An error carries its exit status. Call Close when the run is over.
@@ -50,6 +52,7 @@ func Start(ctx context.Context, provider target.Provider, options Options, displ
 	if err := r.useDefaultKey(ctx); err != nil {
 		return nil, inputOrDisk(err)
 	}
+	r.warnOfShortToken()
 	if err := reserveFolder(r.Out); err != nil {
 		return nil, inputOrDisk(err)
 	}
@@ -67,7 +70,7 @@ func inputOrDisk(err error) error {
 }
 
 func (r *Runner) useDefaultKey(ctx context.Context) (err error) {
-	if r.Key != "" {
+	if !r.usesDefaultKey() {
 		return nil
 	}
 	if r.key, err = keystore.Default(ctx); err != nil {

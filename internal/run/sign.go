@@ -23,7 +23,7 @@ func (d *Draft) Sign(ctx context.Context) error {
 	report.Target.NodesProbed, report.Target.NotSelected = probed, notSelected(d.claims)
 	report.Interrupted, report.FinishedAt, report.Phases = ctx.Err() != nil, now(), d.timeline
 	redactHeader(&d.runner.redactor, report)
-	if err := reports.Write(d.Dir, report, d.evidence, d.runner.key.Private); err != nil {
+	if err := d.write(ctx); err != nil {
 		return errors.Join(fmt.Errorf("the report could not be written: %w", err), asError(report.SetupError))
 	}
 	return os.RemoveAll(filepath.Join(d.Dir, JournalFile))

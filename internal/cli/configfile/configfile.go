@@ -30,7 +30,8 @@ var notSettings = []string{"config", "help", "dry-run"}
 
 // paths are relative to the file.
 var paths = []string{
-	"kubeconfig", "peer-kubeconfig", "key", "waivers", "kind-config", "out", "filename", "values", "exclude",
+	"kubeconfig", "peer-kubeconfig", "key", "identity-token-file", "waivers", "kind-config", "out",
+	"filename", "values", "exclude",
 }
 
 // Format is one kind of file.

@@ -16,9 +16,9 @@ import (
 
 // run is what the index shows of a report.
 type run struct {
-	// Dir, Page and Key are paths: Page within Dir, and the others within the site.
-	Dir, Page, Key   string
-	Fingerprint      string
+	// Dir is a path within the site, and Page one within Dir.
+	Dir, Page        string
+	Signer           signer
 	StartedAt        time.Time
 	Result           reports.Result
 	Column, Headline string
@@ -96,7 +96,7 @@ type index struct {
 	Promises promiseTable
 	Findings []finding
 	Groups   []rowGroup
-	// History has the newest run first, and Signers one run for each key.
+	// History has the newest run first, and Signers one run for each key or identity.
 	History, Signers []*run
 }
 
@@ -111,7 +111,7 @@ func newIndex(runs map[string]*run) index {
 	})}
 	columns, ids, tried, signers := map[string]*column{}, map[string]bool{}, map[[2]string]bool{}, map[string]*run{}
 	for _, r := range x.History {
-		if signers[r.Key] = r; r.sabotaged { // that says nothing of a sound cluster
+		if signers[r.Signer.Trusted] = r; r.sabotaged { // that says nothing of a sound cluster
 			continue
 		}
 		for _, c := range r.cells {

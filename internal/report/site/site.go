@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/ecdsa"
 	"crypto/sha256"
 	_ "embed"
 	"errors"
@@ -52,7 +51,7 @@ type Published struct {
 // Publish verifies the reports in dirs, and writes the site into out, which must be new or empty.
 // After an error, out is as it was.
 func Publish(
-	ctx context.Context, dirs []string, keys []*ecdsa.PublicKey, judge reports.Judge, out string,
+	ctx context.Context, dirs []string, trust reports.Trust, judge reports.Judge, out string,
 ) (published Published, err error) {
 	out = filepath.Clean(out) // as Save takes it
 	entries, err := os.ReadDir(out)
@@ -71,7 +70,7 @@ func Publish(
 			takeBack(out, isNew)
 		}
 	}()
-	b := builder{out: out, keys: keys, judge: judge, files: reports.Files{}, runs: map[string]*run{}}
+	b := builder{out: out, trust: trust, judge: judge, files: reports.Files{}, runs: map[string]*run{}}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * runtime.GOMAXPROCS(0)) // some wait for the disk
 	for _, dir := range dirs {
@@ -99,7 +98,7 @@ func takeBack(out string, isNew bool) {
 
 type builder struct {
 	out   string
-	keys  []*ecdsa.PublicKey
+	trust reports.Trust
 	judge reports.Judge
 
 	mu    sync.Mutex
@@ -109,7 +108,7 @@ type builder struct {
 
 // add copies what was verified, and not what is in the folder by now. It keeps only what the index shows.
 func (b *builder) add(dir string) error {
-	verified, err := reports.VerifyByAny(dir, b.keys, b.judge)
+	verified, err := reports.VerifyWith(dir, b.trust, b.judge)
 	if err != nil {
 		return &NotGenuineError{dir, err}
 	}
@@ -120,13 +119,13 @@ func (b *builder) add(dir string) error {
 	r := newRun(verified)
 	sum := sha256.Sum256(slices.Concat(key, verified.Content[reports.ReportFile]))
 	r.Dir = fmt.Sprintf("reports/%s-%.8x", r.StartedAt.UTC().Format("20060102-150405"), sum)
-	r.Key = fmt.Sprintf("keys/%.8x.pub", sha256.Sum256(key))
-	if r.Fingerprint, err = signing.Fingerprint(verified.Key); err != nil {
-		return err
-	}
+	r.Signer = newSigner(verified, key)
 	b.mu.Lock()
 	_, known := b.runs[r.Dir]
-	b.runs[r.Dir], b.files[r.Key] = cmp.Or(b.runs[r.Dir], r), key
+	b.runs[r.Dir] = cmp.Or(b.runs[r.Dir], r)
+	if r.Signer.KeyFile != "" {
+		b.files[r.Signer.KeyFile] = key
+	}
 	b.mu.Unlock()
 	if known {
 		return nil

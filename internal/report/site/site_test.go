@@ -24,7 +24,7 @@ func knowsNone(reports.Claim, []byte) (reports.Claim, error) {
 // nights signs one report a day. Each is "CLUSTER ID=VERDICT...".
 // The cluster "!" is sabotaged, and "-NAME" was never reached.
 // The verdict "elsewhere" is a claim left to another shard. A word such as NAME=add-on describes the set-up.
-func nights(t *testing.T, runs ...string) (dirs []string, keys []*ecdsa.PublicKey) {
+func nights(t *testing.T, runs ...string) (dirs []string, keys reports.Keys) {
 	t.Helper()
 	for day, line := range runs {
 		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

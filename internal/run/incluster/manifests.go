@@ -16,6 +16,7 @@ import (
 	kruntime "k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/internal/report/notary"
 	"github.com/haruspex/haruspex/internal/target/existing"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -38,6 +39,8 @@ type Runner struct {
 	// KeySecret and PullSecret are in the pod's namespace.
 	KeySecret, PullSecret string
 	Tolerations           []corev1.Toleration
+	// Keyless gives the pod a token of its account, for Fulcio.
+	Keyless bool
 }
 
 func (r Runner) pod(delivery Delivery) *corev1.Pod {
@@ -90,7 +93,20 @@ func (r Runner) pod(delivery Delivery) *corev1.Pod {
 			}},
 		})
 	}
+	if r.Keyless {
+		addIdentityToken(p)
+	}
 	return p
+}
+
+// addIdentityToken mounts a token that the kubelet renews, so it is valid however long the run takes.
+func addIdentityToken(p *corev1.Pod) {
+	token := &corev1.ServiceAccountTokenProjection{Audience: notary.Audience, Path: "token"}
+	pod.Volume("identity", corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+		Sources: []corev1.VolumeProjection{{ServiceAccountToken: token}},
+	}})(p)
+	container := &p.Spec.Containers[0]
+	container.Args = append(container.Args, "--identity-token-file="+path.Join(pod.MountPath("identity"), token.Path))
 }
 
 // Job returns the Job, with an account that has the permissions. The namespace must exist.

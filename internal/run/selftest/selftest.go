@@ -59,6 +59,9 @@ func Run(ctx context.Context, r *run.Runner, cases []Case, claims []*catalog.Cla
 	if caught < len(tried) {
 		return exit.Quietly(exit.Refuted)
 	}
+	if r.SigningFailed() {
+		return exit.With(exit.Incomplete, errors.New("not every report is signed as was asked"))
+	}
 	return nil
 }
 
