@@ -14,7 +14,19 @@ inputs:
     description: Whether a check annotates the files with what did not pass, true or false
     default: "true"
   signing-key:
-    description: A private key in PEM form, from a secret. Without one, a key is made on the spot, and the report says so
+    description: A private key in PEM form, from a secret. Without it or fulcio-url, a key is made on the spot
+    default: ""
+  signer:
+    description: A name to put in the report, as your own statement of who signed it
+    default: ""
+  timestamp-url:
+    description: The URL of an RFC 3161 time-stamp authority
+    default: ""
+  fulcio-url:
+    description: The URL of a Fulcio, to sign keyless as this workflow. The job needs the permission to write id-token
+    default: ""
+  rekor-url:
+    description: The URL of a Rekor v1 log, which records a keyless signature
     default: ""
   artifact:
     description: The name of the report's artifact. The default is haruspex-report, or haruspex-CHECK for a check
@@ -41,6 +53,10 @@ runs:
         PROFILE: ${{ inputs.profile }}
         FLAGS: ${{ inputs.args }}
         SIGNING_KEY: ${{ inputs.signing-key }}
+        SIGNER: ${{ inputs.signer }}
+        TIMESTAMP_URL: ${{ inputs.timestamp-url }}
+        FULCIO_URL: ${{ inputs.fulcio-url }}
+        REKOR_URL: ${{ inputs.rekor-url }}
       run: '"$GITHUB_ACTION_PATH/hack/action.sh"'
     - if: ${{ always() && steps.run.outputs.report != '' }}
       uses: actions/upload-artifact@v4

@@ -10,6 +10,10 @@ if [ -n "${SIGNING_KEY-}" ]; then
 	flags+=(--key "$work/key")
 fi
 unset SIGNING_KEY
+[ -z "${SIGNER-}" ] || flags+=("--signer=$SIGNER")
+[ -z "${TIMESTAMP_URL-}" ] || flags+=("--timestamp-url=$TIMESTAMP_URL")
+[ -z "${FULCIO_URL-}" ] || flags+=("--fulcio-url=$FULCIO_URL")
+[ -z "${REKOR_URL-}" ] || flags+=("--rekor-url=$REKOR_URL")
 # core is the default, and a flag may not be given twice, so this leaves room for a --profile among the flags.
 [ "${PROFILE:-core}" = core ] || flags+=(--profile "$PROFILE")
 

@@ -133,6 +133,12 @@ func TestARunHasNoSARIF(t *testing.T) {
 	g.Expect(s.outputs).To(MatchRegexp(`^report=.+\n$`))
 }
 
+func TestTheSigningInputsBecomeFlags(t *testing.T) {
+	s := runAction(t, "SIGNER=Platform team", "TIMESTAMP_URL=http://t", "FULCIO_URL=http://f", "REKOR_URL=http://r")
+	NewWithT(t).Expect(s.calls).To(ContainSubstring(
+		"<run><--signer=Platform team><--timestamp-url=http://t><--fulcio-url=http://f><--rekor-url=http://r>"))
+}
+
 func TestWrongInputsAreRefusedBeforeAnyWork(t *testing.T) {
 	g := NewWithT(t)
 	for _, env := range [][]string{{"CHECK=x\n::error::y"}, {"ANNOTATE=yes"}, {"CHECK=policy", "PROFILE=full"}} {
