@@ -36,7 +36,7 @@ func TestAKeyCannotClaimAnIdentityOrATrustedTime(t *testing.T) {
 
 func TestASigningFailureIsNoPassAndHidesNoRefutation(t *testing.T) {
 	for verdict, want := range map[Verdict]Result{Proven: Incomplete, Refuted: Failed} {
-		report := Report{Signer: Signer{Failure: "it is down"}, Claims: []Claim{entry("demo/holds", Required, verdict)}}
+		report := Report{Signer: Signer{Failure: "it is down"}, Claims: []Claim{{Level: Required, Verdict: verdict}}}
 		NewWithT(t).Expect(report.Conclude()).To(Equal(want))
 		NewWithT(t).Expect(report.Caveats()).To(ContainElement(HaveSuffix("it is down")))
 	}

@@ -191,7 +191,8 @@ func TestATokenFileIsReadAgainWhenSigning(t *testing.T) {
 	g.Expect(s.tokens).To(Receive(Equal("Bearer " + renewed)))
 
 	g.Expect(os.WriteFile(file, []byte(tokenFor(-time.Minute)), 0o600)).To(Succeed())
-	g.Expect(write(t, services, nil)).Error().To(MatchError(ContainSubstring("--identity-token-file expired at")))
+	_, err := write(t, services, nil)
+	g.Expect(err).To(MatchError(ContainSubstring("--identity-token-file expired at")))
 }
 
 func TestATokenThatCannotWorkIsRefusedAtTheStart(t *testing.T) {
