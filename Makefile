@@ -14,7 +14,9 @@ ARGS ?=
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: bench dist e2e-install docs lint-workflows fuzz conformance build setup test lint e2e e2e-serving e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-multicluster e2e-resilience e2e-vm selftest integration gpu-probe gpu-cluster record clean help libcuda e2e-hosts
+.PHONY: conformance build setup test lint lint-workflows fuzz selftest integration bench docs record dist clean help
+.PHONY: e2e e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-hosts e2e-install e2e-multicluster e2e-resilience
+.PHONY: e2e-serving e2e-signing e2e-vm gpu-probe gpu-cluster libcuda
 .NOTPARALLEL:
 
 conformance: setup ## Create a cluster, try the core claims, sign a report, delete the cluster
@@ -64,6 +66,11 @@ e2e-resilience: setup ## Put the example service, sound and broken, through game
 
 e2e-hosts: setup ## Run the core profile as a CI job would: Docker-in-Docker, pulled images, a proxy, no C compiler
 	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 60m -v -run '^TestHosts' ./test/integration
+
+e2e-signing: build $(COSIGN) ## Sign with Sigstore's own servers on loopback, and verify with stock cosign too
+	go build -C test/sigstore/servers -o $(abspath bin/tools/sigstore)/ tool ./logs
+	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) HARUSPEX_TEST_COSIGN=$(abspath $(COSIGN)) HARUSPEX_TEST_SIGSTORE=$(abspath bin/tools/sigstore) \
+		go test -tags integration -count=1 -timeout 30m -v ./test/sigstore
 
 e2e-vm: setup ## Run in a virtual machine with Docker and cgroup v2: make e2e-vm ARGS='--focus ^userns/' [KVM=1] [SELINUX=1]
 	hack/vm.sh $(HARUSPEX) $(value ARGS)
