@@ -111,7 +111,8 @@ ci-issuer-metadata:
 `, s.ci))
 	port := s.freePort()
 	s.start("fulcio", "serve", "--ca=ephemeralca", "--config-path=fulcio.yaml", "--ct-log-url="+s.certificateLog,
-		"--host=127.0.0.1", "--port="+port, "--grpc-host=127.0.0.1", "--grpc-port="+port, "--metrics-port="+s.freePort())
+		"--host=127.0.0.1", "--port="+port, "--grpc-host=127.0.0.1", "--grpc-port="+s.freePort(),
+		"--metrics-port="+s.freePort(), "--legacy-unix-domain-socket=@fulcio-"+port)
 	s.fulcio = "http://127.0.0.1:" + port
 	var trusted struct {
 		Chains []struct{ Certificates []string }
@@ -151,7 +152,7 @@ func (s *instance) start(program string, args ...string) {
 	s.t.Cleanup(func() {
 		_ = cmd.Wait() // the end of the test has killed it
 		if printed, _ := os.ReadFile(log.Name()); s.t.Failed() {
-			s.t.Logf("%s printed:\n%s", program, printed[max(0, len(printed)-3000):])
+			s.t.Logf("%s printed:\n%s", program, printed[max(0, len(printed)-1500):])
 		}
 		log.Close()
 	})
@@ -168,7 +169,7 @@ func (s *instance) await(url string) (page []byte) {
 		g.Expect(response.StatusCode).To(Equal(http.StatusOK))
 		page, err = io.ReadAll(response.Body)
 		g.Expect(err).To(Succeed())
-	}, 2*time.Minute, 200*time.Millisecond).Should(Succeed(), url)
+	}, 30*time.Second, 200*time.Millisecond).Should(Succeed(), url)
 	return page
 }
 

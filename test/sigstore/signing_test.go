@@ -85,11 +85,16 @@ func keyless(identity, issuer, root string) []string {
 }
 
 func TestSigningWithSigstoresServers(t *testing.T) {
-	s, stranger := newInstance(t), newInstance(t)
+	strangersRoot := filepath.Join(t.TempDir(), "stranger.json")
+	// These servers must end first: the time-stamp authority has a fixed port for its metrics.
+	t.Run("another Sigstore", func(t *testing.T) {
+		stranger := newInstance(t)
+		stranger.writeRoots()
+		stranger.Expect(os.Rename(filepath.Join(stranger.dir, "root.json"), strangersRoot)).To(Succeed())
+	})
+	s := newInstance(t)
 	s.write("pod.yaml", []byte(pod))
 	s.writeRoots()
-	stranger.writeRoots()
-	strangersRoot := filepath.Join(stranger.dir, "root.json")
 	s.haruspex(0, "keygen")
 	verified := ContainSubstring("Verified OK")
 
@@ -121,7 +126,7 @@ func TestSigningWithSigstoresServers(t *testing.T) {
 			To(And(ContainSubstring(workflow), ContainSubstring("trusted time")))
 		s.cosignVerify(0, c.report, append(right, c.cosign...)...).To(verified)
 		for _, wrong := range [][]string{
-			keyless(workflow+"2", s.ci, c.root), keyless(workflow, stranger.ci, c.root), keyless(workflow, s.ci, strangersRoot),
+			keyless(workflow+"2", s.ci, c.root), keyless(workflow, s.ci+"2", c.root), keyless(workflow, s.ci, strangersRoot),
 		} {
 			s.haruspex(4, append([]string{"verify", c.report}, wrong...)...)
 			s.cosignVerify(1, c.report, append(wrong, c.cosign...)...)
@@ -129,14 +134,15 @@ func TestSigningWithSigstoresServers(t *testing.T) {
 	}
 
 	t.Log("A service that refuses")
-	s.check(3, "refused", "--fulcio-url", stranger.fulcio, "--timestamp-url", s.authority).
+	s.write("token", []byte(s.token("another audience")))
+	s.check(3, "refused", "--fulcio-url", s.fulcio, "--timestamp-url", s.authority, "--identity-token-file", "token").
 		To(ContainSubstring("--fulcio-url gave no certificate"))
 	s.haruspex(3, "verify", "refused", "--key", "refused/signer.pub").
 		To(And(ContainSubstring("proven"), ContainSubstring("not signed as was asked")))
 
 	// This is how the reports in reports/sigstore/testdata were made.
 	if keep := os.Getenv("HARUSPEX_TEST_KEEP"); keep != "" {
-		s.Expect(os.CopyFS(filepath.Join(keep, "own"), os.DirFS(s.dir))).To(Succeed())
-		s.Expect(os.CopyFS(filepath.Join(keep, "stranger"), os.DirFS(stranger.dir))).To(Succeed())
+		s.Expect(os.Rename(strangersRoot, filepath.Join(s.dir, "stranger.json"))).To(Succeed())
+		s.Expect(os.CopyFS(keep, os.DirFS(s.dir))).To(Succeed())
 	}
 }
