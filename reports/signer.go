@@ -37,12 +37,12 @@ func (s Signer) Facts() (facts []Fact) {
 		facts = append(facts, Fact{"Signer", strconv.Quote(s.Name) + ", by the signer's own statement"})
 	}
 	if s.IsKeyless() {
-		facts = append(facts, Fact{"Keyless identity", s.Identity + ", from " + s.Issuer + ". Only verify can confirm it"})
+		facts = append(facts, Fact{"Keyless identity", s.Identity + ", from " + s.Issuer + " (not checked here)"})
 	} else {
 		facts = append(facts, Fact{"Signing key", s.Fingerprint})
 	}
 	if s.Timestamped || s.Logged {
-		facts = append(facts, Fact{"Trusted time", "in the signature. Only verify can confirm it. Times here are the signer's"})
+		facts = append(facts, Fact{"Time stamp", "not checked here; haruspex verify checks it"})
 	}
 	return facts
 }

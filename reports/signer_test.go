@@ -12,7 +12,7 @@ func TestTheSignersNameIsSignedAndShownAsItsOwnStatement(t *testing.T) {
 	dir := written(t, key, func(r *Report, _ Files) { r.Signer.Name = "Zoë <b>|" })
 	for _, page := range []string{HTMLFile, SummaryFile} {
 		g.Expect(string(readFile(t, dir, page))).To(And(
-			MatchRegexp(`Zoë.*own statement`), Not(ContainSubstring("Zoë <b>")), Not(ContainSubstring("Trusted time"))), page)
+			MatchRegexp(`Zoë.*own statement`), Not(ContainSubstring("Zoë <b>")), Not(ContainSubstring("Time stamp"))), page)
 	}
 	verified, err := Verify(dir, &key.PublicKey, judgeSample)
 	g.Expect(err).To(Succeed())
