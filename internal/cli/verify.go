@@ -20,7 +20,7 @@ func verifyCommand() *cobra.Command {
 		Long:  "Exits 4 if the report is not genuine. Otherwise it exits with the status of the run. It works offline.",
 		Example: `  haruspex verify report --key haruspex.pub
   haruspex verify report --key haruspex.pub --trusted-root trusted_root.json --require-timestamp
-  haruspex verify report --certificate-identity IDENTITY --certificate-oidc-issuer URL --trusted-root trusted_root.json`,
+  haruspex verify report --certificate-identity IDENTITY --certificate-oidc-issuer URL --trusted-root FILE`,
 		Args: cobra.ExactArgs(1),
 	}
 	trusted := trustFlags(cmd)

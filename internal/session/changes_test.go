@@ -82,9 +82,8 @@ func TestASweepLeavesWhatOthersHaveDone(t *testing.T) {
 	cordoned := strings.Replace(objects[nodePath], `"spec":{}`, `"spec":{"unschedulable":true}`, 1)
 	objects[nodePath] = cordoned
 	abandon(t, s, everyChange...)
-	rescaledAndRolledOut := strings.NewReplacer(`"replicas":2`, `"replicas":9`, `"updatedReplicas":1`, `"updatedReplicas":9`).
-		Replace(objects[webPath])
-	objects[webPath] = rescaledAndRolledOut
+	rescaleAndRollOut := strings.NewReplacer(`"replicas":2`, `"replicas":9`, `"updatedReplicas":1`, `"updatedReplicas":9`)
+	objects[webPath] = rescaleAndRollOut.Replace(objects[webPath])
 	g.Expect(s.Objects(t.Context())).To(BeEmpty())
 	g.Expect(s.Sweep(t.Context())).To(Succeed())
 	g.Expect(objects).To(Equal(map[string]string{nodePath: cordoned, webPath: rescaledAndRolledOut}))

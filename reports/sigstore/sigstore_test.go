@@ -14,8 +14,8 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-// Sigstore's own servers signed the reports in testdata, in `make e2e-signing`. They guard the format, so never make them
-// again. root.json has those servers, and stranger.json has others.
+// Sigstore's own servers signed the reports in testdata, in `make e2e-signing`. They guard the format, so never make
+// them again. root.json has those servers, and stranger.json has others.
 var signer = Identity{
 	Name: "https://ci.example/platform/clusters/nightly.yml@refs/heads/main", Issuer: "http://127.0.0.1:33351",
 }

@@ -116,7 +116,8 @@ func (u team) testWrites() {
 	var written []string
 	for _, event := range u.writes() {
 		on := event.ObjectRef
-		written = append(written, fmt.Sprintf("%s %s/%s %s/%s", event.Verb, on.Resource, on.Subresource, on.Namespace, on.Name))
+		written = append(written,
+			fmt.Sprintf("%s %s/%s %s/%s", event.Verb, on.Resource, on.Subresource, on.Namespace, on.Name))
 		if on.Resource == "nodes" {
 			u.Expect(string(event.RequestObject.Raw)).To(MatchRegexp(
 				`^\{"metadata":\{"annotations":\{"haruspex.dev/cordoned-by":[\w"]+\}\},"spec":\{"unschedulable":\w+\}\}$`))

@@ -16,7 +16,7 @@ import (
 
 // This file fits the user's objects to a cluster of Haruspex's. Each change that could alter the result is a gap.
 
-// memoryAllowance is what a container with no limit may use beyond its request, since Haruspex's nodes have none either.
+// memoryAllowance is what a container with no limit may use beyond its request, as Haruspex's nodes have none.
 const memoryAllowance = 1 << 30
 
 // adaptService removes what belongs to another cluster's network.

@@ -78,7 +78,12 @@ func (w *workload) capacityCauses(p period) []cause {
 	case p.Replicas == 1 && (lostAll || strikesNode || p.Blocked):
 		return []cause{{oneReplica, "no other pod could take over", w.addReplica()}}
 	case p.Replicas > 1 && p.Nodes == 1 && strikesNode && (p.Fault != drain || lostAll || couldNotMove):
-		return []cause{{oneNode, fmt.Sprintf("all %d pods were on the node that was struck", p.Replicas), w.spread()}}
+		why := fmt.Sprintf("all %d pods were on the node that was struck", p.Replicas)
+		if w.SpreadsOverNodes && len(w.TiedBy) == 0 {
+			why += ". Its spread constraint places only new pods, so restart the workload once other nodes have room"
+			return []cause{{oneNode, why, w.noPatch()}}
+		}
+		return []cause{{oneNode, why, w.spread()}}
 	default:
 		return nil
 	}
@@ -87,7 +92,8 @@ func (w *workload) capacityCauses(p period) []cause {
 func (w *workload) budgetCauses(p period) (causes []cause) {
 	drainedAll := p.Fault == drain && p.FewestReady == 0
 	if drainedAll && len(p.Budgets) == 0 {
-		return []cause{{noBudget, "the drain left no pod ready, because no PodDisruptionBudget made it wait", w.addBudget()}}
+		const why = "no pod stayed ready, because no PodDisruptionBudget held evictions back"
+		return []cause{{noBudget, why, w.addBudget()}}
 	}
 	for i, b := range p.Budgets {
 		switch {
@@ -96,7 +102,7 @@ func (w *workload) budgetCauses(p period) (causes []cause) {
 		case p.Blocked && b.Allows == 0 && b.AllHealthy:
 			causes = append(causes, cause{blockingBudget, "it allows no eviction while all its pods are ready", w.allowOne(b)})
 		case drainedAll && p.Replicas > 1 && b.Allows >= p.Replicas:
-			causes = append(causes, cause{laxBudget, "it let the drain evict every pod at once", w.allowOne(b)})
+			causes = append(causes, cause{laxBudget, "it let every pod be evicted at once", w.allowOne(b)})
 		}
 	}
 	return causes

@@ -40,8 +40,8 @@ func (*Check) Describe() check.Description {
 		Name:    "resilience",
 		Usage:   "--service NAMESPACE/NAME (-f MANIFESTS | --kubeconfig FILE --allow disruptive) [--under FAULTS]",
 		Summary: "Put your own service under load and faults, and check that it meets its objectives",
-		Details: `Sends steady load to the Service from inside the cluster. After a period with no fault, applies each fault in turn.
-Judges errors, the longest outage, latency and the time to recover, and signs a report.
+		Details: `Sends steady load to the Service from inside the cluster. After a period with no fault, applies each
+fault in turn. Judges errors, the longest outage, latency and the time to recover, and signs a report.
 
 Exits 1 if an objective is missed, and prints the likely cause with a patch. Exits 3 if the service misses an
 objective with no fault, if a fault could not be applied, or if there were too few requests to tell.

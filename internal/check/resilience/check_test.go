@@ -81,16 +81,20 @@ func TestWrongFlagsAreRefusedWithTheirCause(t *testing.T) {
 	}
 }
 
+// selector is that of the example's Service.
+const selector = "  selector: {app: web}"
+
 func TestWrongManifestsAreRefusedWithTheirCause(t *testing.T) {
+	const inKubeSystem = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: kube-system}}"
 	text := example(t)
 	deployment, _, _ := strings.Cut(text, "---")
 	for cause, manifests := range map[string]string{
-		"is headless":              strings.Replace(text, "  selector: {app: web}", "  selector: {app: web}\n  clusterIP: None", 1),
-		"selects no pod of a":      strings.Replace(text, "  selector: {app: web}", "  selector: {app: other}", 1),
+		"is headless":              strings.Replace(text, selector, selector+"\n  clusterIP: None", 1),
+		"selects no pod of a":      strings.Replace(text, selector, "  selector: {app: other}", 1),
 		"name one with --workload": text + "---\n" + strings.Replace(deployment, "name: web", "name: canary", 1),
 		"it is in standard input":  text + "---\n" + deployment,
 		"host namespaces":          strings.Replace(text, "      containers:", "      hostPID: true\n      containers:", 1),
-		"own namespaces":           text + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: kube-system}}",
+		"own namespaces":           text + "---\n" + inKubeSystem,
 	} {
 		_, err := loadText(t, "", manifests)
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(cause)))
@@ -99,7 +103,7 @@ func TestWrongManifestsAreRefusedWithTheirCause(t *testing.T) {
 
 func TestWhatIsNotTriedAsItIsIsAGap(t *testing.T) {
 	g := NewWithT(t)
-	text := strings.Replace(example(t), "  selector: {app: web}", "  selector: {app: web}\n  sessionAffinity: ClientIP", 1) + `
+	text := strings.Replace(example(t), selector, selector+"\n  sessionAffinity: ClientIP", 1) + `
 ---
 {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}}
 ---

@@ -42,14 +42,16 @@ func (g *game) describe(now snapshot) *workload {
 		Object: g.workloadObject(), Ref: g.Workload, Selector: now.state.Spec.Selector,
 		Container: c.Name, Port: g.TargetPort, HasReadinessProbe: c.ReadinessProbe != nil,
 		GraceSeconds: corev1.DefaultTerminationGracePeriodSeconds, TiedBy: tiesOf(spec),
-		StopsAllAtOnce: stopsAllAtOnce(now.state.Spec.Strategy, now.wanted()),
+		StopsAllAtOnce:   stopsAllAtOnce(now.state.Spec.Strategy, now.wanted()),
+		SpreadsOverNodes: slices.ContainsFunc(spec.TopologySpreadConstraints, forcesApart),
 	}
 	if g.Load.Protocol == steady.HTTP {
 		w.Path, w.TLS, w.Host = g.Load.Path, g.Load.TLS, g.NamedHost
 	}
 	w.Autoscaler = g.Autoscalers[g.Workload.String()]
-	w.HasStorage = slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }) ||
-		slices.ContainsFunc(g.Gaps, func(one gap) bool { return one.Object == w.Object && one.Flag == flagOf(excuseStorage) })
+	isClaimed := func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }
+	wasSwapped := func(one gap) bool { return one.Object == w.Object && one.Flag == flagOf(excuseStorage) }
+	w.HasStorage = slices.ContainsFunc(spec.Volumes, isClaimed) || slices.ContainsFunc(g.Gaps, wasSwapped)
 	if grace := spec.TerminationGracePeriodSeconds; grace != nil {
 		w.GraceSeconds = *grace
 	}
@@ -60,6 +62,10 @@ func (g *game) describe(now snapshot) *workload {
 		}
 	}
 	return w
+}
+
+func forcesApart(c corev1.TopologySpreadConstraint) bool {
+	return c.TopologyKey == corev1.LabelHostname && c.WhenUnsatisfiable == corev1.DoNotSchedule && c.MaxSkew == 1
 }
 
 func stopsAllAtOnce(strategy appsv1.DeploymentStrategy, replicas int) bool {
@@ -88,7 +94,8 @@ func tiesOf(spec corev1.PodSpec) (ties []string) {
 	if spec.Affinity == nil {
 		return ties
 	}
-	if nodes := spec.Affinity.NodeAffinity; nodes != nil && namesOneNode(nodes.RequiredDuringSchedulingIgnoredDuringExecution) {
+	nodes := spec.Affinity.NodeAffinity
+	if nodes != nil && namesOneNode(nodes.RequiredDuringSchedulingIgnoredDuringExecution) {
 		ties = append(ties, byNodeAffinity)
 	}
 	if pods := spec.Affinity.PodAffinity; pods != nil && drawsToOneNode(pods) {

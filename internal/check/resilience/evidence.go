@@ -90,11 +90,12 @@ type workload struct {
 	Ref      disrupt.Workload      `json:"ref"`
 	Selector *metav1.LabelSelector `json:"selector"`
 	// TiedBy names the fields that draw its pods to one node.
-	TiedBy         []string `json:"tiedBy,omitempty"`
-	StopsAllAtOnce bool     `json:"stopsAllAtOnce,omitempty"`
-	GraceSeconds   int64    `json:"graceSeconds"`
-	HasStorage     bool     `json:"hasStorage,omitempty"`
-	Autoscaler     string   `json:"autoscaler,omitempty"`
+	TiedBy           []string `json:"tiedBy,omitempty"`
+	SpreadsOverNodes bool     `json:"spreadsOverNodes,omitempty"`
+	StopsAllAtOnce   bool     `json:"stopsAllAtOnce,omitempty"`
+	GraceSeconds     int64    `json:"graceSeconds"`
+	HasStorage       bool     `json:"hasStorage,omitempty"`
+	Autoscaler       string   `json:"autoscaler,omitempty"`
 
 	// The rest is of the container that serves the load. Path, TLS and the Host of --host are set for HTTP.
 	Container         string             `json:"container"`

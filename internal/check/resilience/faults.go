@@ -47,7 +47,9 @@ func (g *game) strike(ctx, guarded context.Context, next step, e *episode) error
 // killPod leaves a second of grace. With none, a StatefulSet could start the pod again while it still runs.
 func (g *game) killPod(ctx context.Context, e *episode) error {
 	victim := e.before.pods[0]
-	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(1)), Preconditions: &metav1.Preconditions{UID: &victim.UID}}
+	options := metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(1)), Preconditions: &metav1.Preconditions{UID: &victim.UID},
+	}
 	if err := g.lab.Client.CoreV1().Pods(victim.Namespace).Delete(ctx, victim.Name, options); err != nil {
 		return err
 	}

@@ -86,6 +86,15 @@ func TestASettingThatDidNoHarmIsNoCause(t *testing.T) {
 	NewWithT(t).Expect(titlesOf(d.causesOf(d.Periods[0]))).To(Equal(blockingBudget))
 }
 
+func TestPodsThatAnEarlierDrainBunchedGetNoPatchThatTheyHave(t *testing.T) {
+	d := brokenDay(t, "one-node").Trial
+	d.Workload.TiedBy, d.Workload.SpreadsOverNodes = nil, true
+	g, causes := NewWithT(t), d.causesOf(d.Periods[0])
+	g.Expect(titlesOf(causes)).To(Equal(oneNode))
+	g.Expect(causes[0].why).To(ContainSubstring("restart the workload"))
+	g.Expect(causes[0].fix.isEmpty()).To(BeTrue())
+}
+
 func TestPatchesApplyAndKeepTheUsersTextAsText(t *testing.T) {
 	g := NewWithT(t)
 	const hostile = "/a?b='\"$(reboot)\n#: {"
@@ -96,7 +105,8 @@ func TestPatchesApplyAndKeepTheUsersTextAsText(t *testing.T) {
   nodeName: a, nodeSelector: {kubernetes.io/hostname: a, pool: b}, affinity: {podAffinity: {}, nodeAffinity: {}},
   containers: [{name: proxy}, {name: web, image: i, lifecycle: {preStop: {exec: {command: [sleep, "1"]}}}}]}}}`))
 	g.Expect(err).To(Succeed())
-	for _, p := range []patch{w.addReplica(), w.rollGradually(), w.spread(), w.addReadinessProbe(), w.waitBeforeStopping()} {
+	all := []patch{w.addReplica(), w.rollGradually(), w.spread(), w.addReadinessProbe(), w.waitBeforeStopping()}
+	for _, p := range all {
 		printed, err := command.New("sh", "-c", `kubectl() { printf '%s\n' "$@"; }; `+p.command()).Run(t.Context())
 		g.Expect(err).To(Succeed())
 		words := strings.Split(printed, "\n")

@@ -85,7 +85,9 @@ func takeSnapshot(ctx context.Context, known owners, w disrupt.Workload) (s snap
 			s.pods = append(s.pods, p)
 		}
 	}
-	slices.SortStableFunc(s.pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	slices.SortStableFunc(s.pods, func(a, b corev1.Pod) int {
+		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+	})
 	return s, nil
 }
 

@@ -119,7 +119,7 @@ func CordonPatch(runID string) string {
 // UncordonPatch undoes CordonPatch.
 const UncordonPatch = `{"metadata":{"annotations":{"` + CordonedBy + `":null}},"spec":{"unschedulable":null}}`
 
-// WorkloadPatch matches the patches of Scale and Restart, which are all that a run may send to a workload of the user's.
+// WorkloadPatch matches the patches of Scale and Restart, which are all that a run may send to the user's workload.
 var WorkloadPatch = regexp.MustCompile(`^{"spec":{("replicas":\d+|` +
 	`"template":{"metadata":{"annotations":{"` + RestartedAt + `":(null|"([^"\\]|\\.)*")}}})}}$`)
 
