@@ -83,10 +83,11 @@ func TestASweepLeavesWhatOthersHaveDone(t *testing.T) {
 	objects[nodePath] = cordoned
 	abandon(t, s, everyChange...)
 	rescaleAndRollOut := strings.NewReplacer(`"replicas":2`, `"replicas":9`, `"updatedReplicas":1`, `"updatedReplicas":9`)
-	objects[webPath] = rescaleAndRollOut.Replace(objects[webPath])
+	rescaled := rescaleAndRollOut.Replace(objects[webPath])
+	objects[webPath] = rescaled
 	g.Expect(s.Objects(t.Context())).To(BeEmpty())
 	g.Expect(s.Sweep(t.Context())).To(Succeed())
-	g.Expect(objects).To(Equal(map[string]string{nodePath: cordoned, webPath: rescaledAndRolledOut}))
+	g.Expect(objects).To(Equal(map[string]string{nodePath: cordoned, webPath: rescaled}))
 }
 
 // A later release must read what this one wrote.
