@@ -88,7 +88,7 @@ func TestASettingThatDidNoHarmIsNoCause(t *testing.T) {
 
 func TestPodsThatAnEarlierDrainBunchedGetNoPatchThatTheyHave(t *testing.T) {
 	d := brokenDay(t, "one-node").Trial
-	d.Workload.TiedBy, d.Workload.SpreadsOverNodes = nil, true
+	d.OnUsersCluster, d.Workload.TiedBy, d.Workload.SpreadsOverNodes = true, nil, true
 	g, causes := NewWithT(t), d.causesOf(d.Periods[0])
 	g.Expect(titlesOf(causes)).To(Equal(oneNode))
 	g.Expect(causes[0].why).To(ContainSubstring("restart the workload"))
