@@ -30,7 +30,10 @@ const (
 )
 
 // WebhookLabel, set to SkipWebhook, keeps HAMi's webhook from changing a pod. Whoever creates the pod may set it.
-const WebhookLabel, SkipWebhook = "hami.io/webhook", "ignore"
+const (
+	WebhookLabel = "hami.io/webhook"
+	SkipWebhook  = "ignore"
+)
 
 // Variables of a container.
 const (

@@ -139,7 +139,8 @@ func TestChecksAreKubeadmsAdministratorAndNoOtherUserCanReadTheKeys(t *testing.T
 
 func TestFlagsThatAreOnlyForKindGetAKindCluster(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(Suits(target.Options{Size: target.APIServerOnly, Version: "1.35", Images: "pull", Registry: "r"})).To(BeTrue())
+	pulled := target.Options{Size: target.APIServerOnly, Version: "1.35", Images: "pull", Registry: "r"}
+	g.Expect(Suits(pulled)).To(BeTrue())
 	g.Expect(Suits(target.Options{})).To(BeFalse())
 	for _, options := range []target.Options{{Kept: "kept"}, {Keep: true}, {KindConfig: "file"}, {NodeImage: "image"}} {
 		options.Size = target.APIServerOnly
