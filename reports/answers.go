@@ -7,11 +7,12 @@ import (
 	"github.com/haruspex/haruspex/internal/report/standing"
 )
 
-// Standing says how far the verdict counts as evidence about the cluster.
-func (c Claim) Standing() standing.Standing {
+// StandingOf says how far the verdict of one of its claims counts as evidence about the cluster.
+func (r *Report) StandingOf(c Claim) standing.Standing {
 	outcome := c.WithHazardMarked().Outcome()
 	s := standing.Standing{
-		ID: c.ID, Kind: standing.Open, Word: string(outcome), Substitute: c.Fidelity != Real, Custom: c.Custom,
+		ID: c.ID, Kind: standing.Open, Word: string(outcome), Custom: c.Custom,
+		Substitute:    c.Fidelity != Real || r.Sabotage != "",
 		NotApplicable: c.Skip != nil && c.Skip.Kind == NotApplicable,
 	}
 	qualify := func(applies bool, word string) {
@@ -20,7 +21,8 @@ func (c Claim) Standing() standing.Standing {
 		}
 	}
 	isDecided := outcome.IsGood() || outcome.IsBad()
-	qualify(s.Substitute && isDecided, string(c.Fidelity))
+	qualify(c.Fidelity != Real && isDecided, string(c.Fidelity))
+	qualify(r.Sabotage != "" && isDecided, "sabotaged")
 	qualify(c.Waived, "waived")
 	qualify(c.NotJudged && isDecided, "not judged")
 	switch {
@@ -55,7 +57,7 @@ func (r *Report) Standings() standing.Lookup {
 		}
 	}
 	for _, c := range r.Claims {
-		known[c.ID] = c.Standing()
+		known[c.ID] = r.StandingOf(c)
 	}
 	return func(id string) standing.Standing {
 		if s, found := known[id]; found {
@@ -110,7 +112,7 @@ func (r *Report) OtherClaims() (others standing.List) {
 			continue
 		}
 		for _, c := range group.Claims {
-			others = append(others, c.Standing())
+			others = append(others, r.StandingOf(c))
 		}
 	}
 	return others.WorstFirst()

@@ -45,6 +45,7 @@ func TestAPromiseHoldsOnlyOnRealProofOfEveryClaim(t *testing.T) {
 		"partly shown: 1 proven, 1 proven (emulated)":   func(_ *Report, c *Claim) { c.Fidelity = Emulated },
 		"partly shown: 1 proven, 1 proven (reference)":  func(_ *Report, c *Claim) { c.Fidelity = Reference },
 		"partly shown: 1 proven, 1 proven (not judged)": func(_ *Report, c *Claim) { c.NotJudged = true },
+		"partly shown: 2 proven (sabotaged)":            func(r *Report, _ *Claim) { r.Sabotage = "demo" },
 		"partly shown: 1 proven, 1 proven (objects excused)": func(_ *Report, c *Claim) {
 			c.Objects = ObjectResults{{Outcome: ObjectExcused}}
 		},

@@ -83,6 +83,18 @@ func TestTheSheetHasEveryControlAndClaim(t *testing.T) {
 		To(And(ContainSubstring("of the mapping: pods/misspelt\n"), Not(ContainSubstring("NIST"))))
 }
 
+func TestASabotagedRunIsNoEvidenceEitherWay(t *testing.T) {
+	s := exportable(t)
+	s.sabotage = "host-users-removed"
+	s.sign("sabotaged", 1, s.claims...)
+	for _, format := range []string{"oscal", "csv"} {
+		text := s.export(format, "sabotaged", "--key", "pub")
+		counted := regexp.MustCompile(`(supporting|contrary) evidence|not-satisfied`).FindString(text)
+		NewWithT(t).Expect(counted).To(BeEmpty(), format)
+		NewWithT(t).Expect(strings.Contains(text, "refuted (sabotaged)")).To(BeTrue(), format)
+	}
+}
+
 func TestOSCALSatisfiesNothingAndItsLinksHold(t *testing.T) {
 	g, s := NewWithT(t), exportable(t)
 	text := s.export("oscal", "mixed", "--key", "pub")

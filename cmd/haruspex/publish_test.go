@@ -24,6 +24,8 @@ type signer struct {
 	key    *ecdsa.PrivateKey
 	claims []reports.Claim
 	files  reports.Files
+	// sabotage is that of the next reports.
+	sabotage string
 }
 
 func newSigner(u *user, selection ...string) *signer {
@@ -41,6 +43,7 @@ func newSigner(u *user, selection ...string) *signer {
 
 func (s *signer) sign(dir string, day int, claims ...reports.Claim) {
 	report := &reports.Report{
+		Sabotage:  s.sabotage,
 		StartedAt: time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC),
 		Target:    reports.Target{Cluster: "demo"},
 		Claims:    slices.Clone(claims),

@@ -164,7 +164,7 @@ func claimProps(s standing.Standing) []property {
 }
 
 func (b builder) claimObservation(c reports.Claim) observation {
-	s, o := c.Standing(), b.observation("claim", c.ID)
+	s, o := b.report.StandingOf(c), b.observation("claim", c.ID)
 	o.Title = markdown(c.ID + ": " + s.String())
 	o.Description = paragraphs("Statement: "+c.Statement, labelled("Seen", c.Reason),
 		labelled("Nodes", c.NodeTally()), labelled("Objects", c.Objects.Tally()))

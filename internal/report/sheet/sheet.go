@@ -45,7 +45,8 @@ func Write(out io.Writer, verified *reports.Verified, frameworks []control.Frame
 	}
 	for _, c := range report.Claims {
 		if !listed[c.ID] {
-			rows = append(rows, slices.Concat(make([]string, len(controlColumns)), claimCells(c.Standing(), c), run))
+			noControl := make([]string, len(controlColumns))
+			rows = append(rows, slices.Concat(noControl, claimCells(report.StandingOf(c), c), run))
 		}
 	}
 	// Excel takes a file with no byte-order mark for the system's code page.

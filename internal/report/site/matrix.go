@@ -70,7 +70,8 @@ func newRun(v *reports.Verified) *run {
 	for _, c := range report.Claims {
 		c = c.WithHazardMarked()
 		r.cells = append(r.cells, cell{
-			Claim: brief(c), Run: r, result: report.ResultOf(c), severity: report.SeverityOf(c), standing: c.Standing(),
+			Claim: brief(c), Run: r,
+			result: report.ResultOf(c), severity: report.SeverityOf(c), standing: report.StandingOf(c),
 		})
 	}
 	return r

@@ -38,7 +38,7 @@ type Standing struct {
 	Word string
 	// Qualifiers show beside the word. A good outcome that has any is no proof.
 	Qualifiers []string
-	// Substitute is set if the verdict is emulated or reference.
+	// Substitute is set if the verdict is emulated, reference, or about a cluster that was broken on purpose.
 	Substitute    bool
 	NotApplicable bool
 	// Custom is set for someone's own claim.
