@@ -61,6 +61,8 @@ func (s Signer) VerifyFlags() string {
 
 func (s Signer) checkAgainst(signature Signature) error {
 	switch {
+	case s.Fingerprint != signature.Fingerprint():
+		return fmt.Errorf("%s names a key that is not the signature's", ReportFile)
 	case s.Identity != signature.Identity || s.Issuer != signature.Issuer:
 		return fmt.Errorf("%s names an identity or an issuer that is not the signature's", ReportFile)
 	case s.Timestamped != signature.Timestamped:

@@ -34,6 +34,15 @@ func TestAKeyCannotClaimAnIdentityOrATrustedTime(t *testing.T) {
 	}
 }
 
+func TestAReportCannotNameAnotherKey(t *testing.T) {
+	g, key, named := NewWithT(t), newKey(t), newKey(t)
+	report, files, err := Read(written(t, key, func(*Report, Files) {}))
+	g.Expect(err).To(Succeed())
+	dir := t.TempDir()
+	g.Expect(WriteWith(dir, report, files, &named.PublicKey, signWithKey(key))).To(Succeed())
+	g.Expect(verifyError(dir, key)).To(MatchError(ContainSubstring("names a key that is not the signature's")))
+}
+
 func TestASigningFailureIsNoPassAndHidesNoRefutation(t *testing.T) {
 	for verdict, want := range map[Verdict]Result{Proven: Incomplete, Refuted: Failed} {
 		report := Report{Signer: Signer{Failure: "it is down"}, Claims: []Claim{{Level: Required, Verdict: verdict}}}

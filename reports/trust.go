@@ -30,6 +30,12 @@ type Signature struct {
 	TimeSource string
 }
 
+// Fingerprint is that of Key.
+func (s Signature) Fingerprint() string {
+	fingerprint, _ := signing.Fingerprint(s.Key) // a key that has verified a signature can be encoded
+	return fingerprint
+}
+
 // Keys trusts what any of them signed. It does not check who made a time stamp.
 type Keys []*ecdsa.PublicKey
 
@@ -62,8 +68,7 @@ func (keys Keys) Open(encoded []byte) ([]byte, Signature, error) {
 func (v *Verified) Who() string {
 	who := v.Identity + ", certified for the issuer " + v.Issuer
 	if v.Identity == "" {
-		fingerprint, _ := signing.Fingerprint(v.Key) // it has just verified a signature
-		who = "the key " + fingerprint
+		who = "the key " + v.Fingerprint()
 	}
 	if name := v.Report.Signer.Name; name != "" {
 		who += fmt.Sprintf("; %.200q by the signer's own statement", name)

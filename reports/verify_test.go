@@ -138,6 +138,7 @@ func TestASignedLieIsCaught(t *testing.T) {
 func signedAsIs(t *testing.T, key *ecdsa.PrivateKey, report *Report, files Files) string {
 	t.Helper()
 	dir := t.TempDir()
+	report.Signer.Fingerprint = Signature{Key: &key.PublicKey}.Fingerprint()
 	files[ReportFile], _ = renderJSON(report)
 	NewWithT(t).Expect(writeSigned(dir, report, files, signWithKey(key))).To(Succeed())
 	return dir

@@ -6,7 +6,6 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/haruspex/haruspex/internal/report/signing"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -28,7 +27,7 @@ func newSigner(v *reports.Verified, encodedKey []byte) signer {
 		s.Trusted = v.Identity + ", from " + v.Issuer
 		flags = []string{"--certificate-identity", v.Identity, "--certificate-oidc-issuer", v.Issuer}
 	} else {
-		s.Trusted, _ = signing.Fingerprint(v.Key) // it could be encoded
+		s.Trusted = v.Fingerprint()
 		s.KeyFile = fmt.Sprintf("keys/%.8x.pub", sha256.Sum256(encodedKey))
 		flags = []string{"--key", s.KeyFile}
 	}
