@@ -1,9 +1,6 @@
 package reports
 
-import (
-	"fmt"
-	"strconv"
-)
+import "fmt"
 
 // Signer is what the signer says of the signature. Verified has what was checked.
 type Signer struct {
@@ -31,10 +28,18 @@ func (s Signer) FailureCaveat() string {
 	return "The report is not signed as was asked, so the run cannot pass. Its verdicts stand. The cause: " + s.Failure
 }
 
+// StatedName is Name as it must be shown, or "".
+func (s Signer) StatedName() string {
+	if s.Name == "" {
+		return ""
+	}
+	return fmt.Sprintf("%.200q, by the signer's own statement", s.Name)
+}
+
 // Facts are for the report's own pages, which are written before the signature and so can vouch for none of it.
 func (s Signer) Facts() (facts []Fact) {
 	if s.Name != "" {
-		facts = append(facts, Fact{"Signer", strconv.Quote(s.Name) + ", by the signer's own statement"})
+		facts = append(facts, Fact{"Signer", s.StatedName()})
 	}
 	if s.IsKeyless() {
 		facts = append(facts, Fact{"Keyless identity", s.Identity + ", from " + s.Issuer + " (not checked here)"})

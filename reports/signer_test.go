@@ -17,7 +17,7 @@ func TestTheSignersNameIsSignedAndShownAsItsOwnStatement(t *testing.T) {
 	verified, err := Verify(dir, &key.PublicKey, judgeSample)
 	g.Expect(err).To(Succeed())
 	g.Expect(verified.Who()).To(Equal(
-		"the key " + verified.Report.Signer.Fingerprint + `; "Zoë <b>|" by the signer's own statement`))
+		"the key " + verified.Report.Signer.Fingerprint + `; "Zoë <b>|", by the signer's own statement`))
 	g.Expect(verified.When()).To(HaveSuffix("by the signer's own clock"))
 }
 

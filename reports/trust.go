@@ -70,8 +70,8 @@ func (v *Verified) Who() string {
 	if v.Identity == "" {
 		who = "the key " + v.Fingerprint()
 	}
-	if name := v.Report.Signer.Name; name != "" {
-		who += fmt.Sprintf("; %.200q by the signer's own statement", name)
+	if name := v.Report.Signer.StatedName(); name != "" {
+		who += "; " + name
 	}
 	return who
 }

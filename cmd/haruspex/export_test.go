@@ -125,7 +125,8 @@ func TestOSCALSatisfiesNothingAndItsLinksHold(t *testing.T) {
 func storedReports(t *testing.T) (dirs []string) {
 	t.Helper()
 	for _, dir := range []string{
-		"testdata/report-v1", "testdata/waived-v1", "../../internal/check/userns/testdata/report-v1",
+		"testdata/report-v1", "testdata/waived-v1",
+		"../../internal/check/userns/testdata/report-v1", // signed by commit 256781e
 	} {
 		dir, err := filepath.Abs(dir)
 		NewWithT(t).Expect(err).To(Succeed())

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -74,6 +75,8 @@ func TestEveryCommandThatVerifiesTakesAKeylessReport(t *testing.T) {
 	}
 	for _, command := range [][]string{
 		{"verify", "keyless"},
+		{"export", "oscal", "keyless"},
+		{"export", "csv", "keyless"},
 		{"diff", "stamped", "keyless", "--key", "stamped.pub"},
 		{"publish", "keyless", "stamped", "report-v1", "--key", "stamped.pub", "--key", "report-v1.pub", "--out", "site"},
 	} {
@@ -92,7 +95,7 @@ func TestEveryCommandThatVerifiesTakesAKeylessReport(t *testing.T) {
 	g.Expect(os.ReadDir(filepath.Join(u.dir, "site", "keys"))).To(HaveLen(2))
 
 	u.expect(0, "verify", "stamped", "--key", "stamped.pub").To(And(
-		ContainSubstring(`"Platform team" by the signer's own statement`),
+		ContainSubstring(`"Platform team", by the signer's own statement`),
 		ContainSubstring("time stamp was not checked"), Not(ContainSubstring("trusted time"))))
 	u.expect(0, "verify", "stamped", "--key", "stamped.pub", "--trusted-root", "root.json", "--require-timestamp").
 		To(ContainSubstring("trusted time"))
@@ -100,11 +103,15 @@ func TestEveryCommandThatVerifiesTakesAKeylessReport(t *testing.T) {
 		To(ContainSubstring("time stamp is required"))
 }
 
-// That report was signed by commit 256781e.
-func TestAStoredReportStillDiffsAndPublishes(t *testing.T) {
-	stored, err := filepath.Abs("../../internal/check/userns/testdata/report-v1")
-	NewWithT(t).Expect(err).To(Succeed())
-	u := newUser(t)
-	u.expect(0, "diff", stored, stored, "--key", stored+".pub").To(HavePrefix("Regressions: 0."))
-	u.expect(0, "publish", stored, "--key", stored+".pub", "--out", "site").To(ContainSubstring("Reports: 1"))
+func TestAnExportSaysWhoSignedAndOnWhoseWord(t *testing.T) {
+	g, u := NewWithT(t), newUser(t)
+	g.Expect(os.CopyFS(u.dir, os.DirFS("../../reports/sigstore/testdata"))).To(Succeed())
+	told := regexp.MustCompile(`Platform team\W+ by the signer's own statement|was not checked|no later than`)
+	for _, format := range []string{"oscal", "csv"} {
+		unchecked := u.export(format, "stamped", "--key", "stamped.pub")
+		g.Expect(told.FindAllString(unchecked, 2)).To(HaveExactElements(HavePrefix("Platform team"), "was not checked"))
+		g.Expect(strings.Contains(unchecked, "trusted-time")).To(BeFalse())
+		checked := u.export(format, "stamped", "--key", "stamped.pub", "--trusted-root", "root.json")
+		g.Expect(told.FindAllString(checked, 2)).To(HaveExactElements(HavePrefix("Platform team"), "no later than"))
+	}
 }

@@ -80,6 +80,7 @@ func (d *Draft) printSummary() {
 	r.printUpstream(report.Upstream)
 	r.Display.Printf("")
 	printResultLine(r.Display, report)
+	r.field("signer", report.Signer.StatedName())
 	r.field("report", filepath.Join(d.Dir, reports.HTMLFile))
 	r.field("verify", d.verifyCommand())
 	d.printKept()

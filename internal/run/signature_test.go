@@ -47,6 +47,7 @@ func TestAFailingServiceKeepsTheVerdictsAndIsNoPass(t *testing.T) {
 		display.Close()
 		g.Expect(printed.String()).To(And(
 			ContainSubstring(want), ContainSubstring("not signed as was asked"), Not(ContainSubstring(claims))))
+		g.Expect(printed.String()).To(ContainSubstring(`"Platform team", by the signer's own statement`))
 
 		key, err := signing.LoadPublicKey(filepath.Join(options.Out, reports.SignerFile))
 		g.Expect(err).To(Succeed())

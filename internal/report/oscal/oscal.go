@@ -9,8 +9,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -25,18 +27,17 @@ const (
 )
 
 type builder struct {
-	report *reports.Report
-	files  reports.Files
+	*reports.Verified
 	// space makes ids that are the same for the same input, and differ for any other.
 	space uuid.UUID
 }
 
-// Of converts a report. The same report and mapping give the same document.
+// Of converts a report. The same report, trusted root and mapping give the same document.
 func Of(verified *reports.Verified, frameworks []control.Framework) Document {
 	report := verified.Report
 	assessments := control.Assess(frameworks, report.Standings())
-	input := fmt.Appendf(nil, "%s%v%v", verified.Content[reports.BundleFile], assessments, verified.NotJudged)
-	b := builder{report: report, files: verified.Content, space: uuid.NewSHA1(uuid.NameSpaceURL, input)}
+	input := fmt.Append(nil, verified.Content[reports.BundleFile], assessments, verified.NotJudged, verified.When())
+	b := builder{Verified: verified, space: uuid.NewSHA1(uuid.NameSpaceURL, input)}
 	return Document{assessmentResults{
 		UUID: b.id("document"),
 		Metadata: metadata{
@@ -57,17 +58,22 @@ func (b builder) id(name ...string) string {
 }
 
 func (b builder) result(assessments []control.Assessment) result {
-	report := b.report
+	report := b.Report
+	description := slices.Concat(
+		[]string{report.Headline() + "."}, report.Caveats(), []string{"Signer: " + b.Who(), "Time: " + b.When()})
 	r := result{
 		UUID:        b.id("result"),
 		Title:       "Haruspex: " + markdown(string(report.Result)),
-		Description: paragraphs(append([]string{report.Headline() + "."}, report.Caveats()...)...),
+		Description: paragraphs(description...),
 		Start:       report.StartedAt.UTC(),
 		End:         report.FinishedAt.UTC(),
 		Props: props(
 			prop("result", string(report.Result)),
 			prop("haruspex-version", report.Tool.Version),
-			prop("signing-key", report.Signer.Fingerprint),
+			prop("signing-key", b.Fingerprint()),
+			prop("certificate-identity", b.Identity),
+			prop("certificate-oidc-issuer", b.Issuer),
+			prop("trusted-time", b.trustedTime()),
 			prop("sabotage", report.Sabotage),
 		),
 		Links: []link{
@@ -91,15 +97,22 @@ func (b builder) result(assessments []control.Assessment) result {
 	return r
 }
 
+func (b builder) trustedTime() string {
+	if b.Time.IsZero() {
+		return ""
+	}
+	return b.Time.UTC().Format(time.RFC3339)
+}
+
 func (b builder) cluster() inventoryItem {
-	target := b.report.Target
+	target := b.Report.Target
 	return inventoryItem{
 		UUID:        b.id("cluster"),
 		Description: paragraphs("Cluster: " + cmp.Or(target.Cluster, "none was reached")),
 		Props: props(
 			prop("cluster", target.Cluster),
 			prop("kube-system-uid", target.KubeSystemUID),
-			prop("kubernetes-version", b.report.Environment.Kubernetes),
+			prop("kubernetes-version", b.Report.Environment.Kubernetes),
 		),
 	}
 }
@@ -120,7 +133,7 @@ func (b builder) observation(name ...string) observation {
 		UUID:      b.id(name...),
 		Methods:   []string{"TEST"},
 		Subjects:  []subject{{UUID: b.id("cluster"), Type: "inventory-item"}},
-		Collected: b.report.FinishedAt.UTC(),
+		Collected: b.Report.FinishedAt.UTC(),
 	}
 }
 
@@ -152,7 +165,7 @@ func (b builder) evidence(s standing.Standing) relevantEvidence {
 		Description: paragraphs("Claim " + s.ID + ": " + s.String()),
 		Props:       claimProps(s),
 	}
-	if file := reports.EvidencePath(s.ID); s.HasVerdict() && b.files[file] != nil {
+	if file := reports.EvidencePath(s.ID); s.HasVerdict() && b.Content[file] != nil {
 		e.Href = "#" + b.id("file", file)
 	}
 	return e
@@ -164,7 +177,7 @@ func claimProps(s standing.Standing) []property {
 }
 
 func (b builder) claimObservation(c reports.Claim) observation {
-	s, o := b.report.StandingOf(c), b.observation("claim", c.ID)
+	s, o := b.Report.StandingOf(c), b.observation("claim", c.ID)
 	o.Title = markdown(c.ID + ": " + s.String())
 	o.Description = paragraphs("Statement: "+c.Statement, labelled("Seen", c.Reason),
 		labelled("Nodes", c.NodeTally()), labelled("Objects", c.Objects.Tally()))
@@ -201,7 +214,7 @@ func (b builder) resources() []resource {
 		Title:       "Assessment plan",
 		Description: "There is no OSCAL assessment plan. The signed report gives the method of each claim.",
 	}, b.file(reports.ReportFile), b.file(reports.BundleFile)}
-	for _, c := range b.report.Claims {
+	for _, c := range b.Report.Claims {
 		if c.Evidence != "" {
 			resources = append(resources, b.file(c.Evidence))
 		}
@@ -214,6 +227,6 @@ func (b builder) file(name string) resource {
 	return resource{UUID: b.id("file", name), Title: markdown(name), Links: []resourceLink{{
 		Href:      (&url.URL{Path: name}).String(),
 		MediaType: "application/json",
-		Hashes:    []hash{{Algorithm: "SHA-256", Value: fmt.Sprintf("%x", sha256.Sum256(b.files[name]))}},
+		Hashes:    []hash{{Algorithm: "SHA-256", Value: fmt.Sprintf("%x", sha256.Sum256(b.Content[name]))}},
 	}}}
 }

@@ -19,7 +19,7 @@ var (
 	controlColumns = []string{"Framework", "Control", "Summary", "Evidence", "Verdicts", "Claims can show", "Mapping"}
 	claimColumns   = []string{"Claim", "Verdict", "Level", "Statement", "Seen", "Remedy", "Evidence file"}
 	// A sheet gets filtered and sorted, so every row says which run it is from, and how far that counts.
-	runColumns = []string{"Cluster", "Run", "Result", "Caveats"}
+	runColumns = []string{"Cluster", "Run", "Result", "Caveats", "Signer", "Time"}
 )
 
 // Write gives each claim of each control a row. So it does a control with no claims, and a claim with no control.
@@ -29,7 +29,7 @@ func Write(out io.Writer, verified *reports.Verified, frameworks []control.Frame
 	for _, c := range report.Claims {
 		claims[c.ID] = c
 	}
-	rows, run := [][]string{slices.Concat(controlColumns, claimColumns, runColumns)}, runCells(report)
+	rows, run := [][]string{slices.Concat(controlColumns, claimColumns, runColumns)}, runCells(verified)
 	listed := map[string]bool{}
 	for _, a := range control.Assess(frameworks, report.Standings()) {
 		for _, r := range a.Results {
@@ -65,12 +65,15 @@ func claimCells(s standing.Standing, c reports.Claim) []string {
 	return texts(s.ID, s.String(), string(c.Level), c.Statement, c.Reason, c.NextStep(), c.Evidence)
 }
 
-func runCells(r *reports.Report) []string {
+func runCells(verified *reports.Verified) []string {
+	r := verified.Report
 	return texts(
 		r.Target.Cluster,
 		"started "+r.StartedAt.UTC().Format(time.RFC3339),
 		string(r.Result)+": "+r.Headline(),
 		strings.Join(append(r.Caveats(), control.Disclaimer), " "),
+		verified.Who(),
+		verified.When(),
 	)
 }
 

@@ -108,7 +108,7 @@ func (name ClusterReport) of(report *reports.Report) *openReport {
 		TypeMeta: metav1.TypeMeta{APIVersion: "openreports.io/v1alpha1", Kind: "ClusterReport"},
 		ObjectMeta: metav1.ObjectMeta{Name: string(name), Annotations: map[string]string{
 			"haruspex.dev/result": string(report.Result), "haruspex.dev/headline": report.Headline(),
-			"haruspex.dev/signer":  report.Signer.Fingerprint,
+			"haruspex.dev/signer":  cmp.Or(report.Signer.Identity, report.Signer.Fingerprint),
 			"haruspex.dev/caveats": plaintext.Line(strings.Join(report.Caveats(), " ")),
 		}},
 		Source: Name, Summary: map[outcome]int{"pass": 0, "fail": 0, "warn": 0, "error": 0, "skip": 0},
