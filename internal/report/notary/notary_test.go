@@ -207,6 +207,8 @@ func TestATokenThatCannotWorkIsRefusedAtTheStart(t *testing.T) {
 		inJob(t, token, "")
 		g.Expect(services.CheckToken()).To(MatchError(And(ContainSubstring(want), Not(ContainSubstring("hunter2")))))
 	}
+	services.TokenFile = tokenFor(time.Hour)
+	g.Expect(services.CheckToken()).To(MatchError(And(ContainSubstring("not the token"), Not(ContainSubstring("e30")))))
 	services.TokenFile = os.DevNull
 	g.Expect(services.CheckToken()).To(MatchError(ContainSubstring("regular file")))
 }

@@ -30,6 +30,9 @@ func (s Services) CheckToken() error {
 	if !s.IsKeyless() || s.asksGitHub() {
 		return nil
 	}
+	if _, err := expiryOf(strings.TrimSpace(s.TokenFile)); err == nil { // an error about the path would print it
+		return errors.New("--identity-token-file takes the path of a file, and not the token; or set $" + tokenVariable)
+	}
 	if info, err := os.Stat(s.TokenFile); err == nil && !info.Mode().IsRegular() {
 		return errors.New("--identity-token-file must be a regular file, since it is read again when the run ends")
 	}
