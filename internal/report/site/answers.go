@@ -85,6 +85,9 @@ func (c *column) answer(p promise.Promise) (a answer) {
 			return standing.Missing(id, standing.LeftOut)
 		}
 		s := shown.standing
+		if shown.Run != newest { // that a hazard did not apply then does not rule it out now
+			s.NotApplicable = false
+		}
 		if s.Kind == standing.Good && newest != nil && !slices.Equal(shown.Run.setUp.fixed, newest.setUp.fixed) {
 			s.Qualifiers = append(slices.Clone(s.Qualifiers), "on another set-up")
 		}

@@ -4,11 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/haruspex/haruspex/internal/report/promise"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -45,6 +47,15 @@ func TestProofsAddUpOnlyOnOneSetUpWithEveryShard(t *testing.T) {
 	}
 	NewWithT(t).Expect(indexText(t, "one A=proven B=proven", knowsNone)).
 		To(ContainSubstring("partly shown 2 proven (not judged)"))
+}
+
+func TestAHazardThatDidNotApplyToAnotherRunIsNotRuledOut(t *testing.T) {
+	at := slices.IndexFunc(promise.BuiltIn.Promises, func(p promise.Promise) bool { return len(p.Unless) > 0 })
+	gpus := promise.BuiltIn.Promises[at]
+	proofs, skip := " "+strings.Join(gpus.Claims, "=proven ")+"=proven", " "+gpus.Unless[0]+"=skipped"
+	g := NewWithT(t)
+	g.Expect(indexText(t, "one"+skip+proofs, agrees)).To(ContainSubstring(gpus.Title + " ✓ held"))
+	g.Expect(indexText(t, "one"+skip+"; one"+proofs, agrees)).To(ContainSubstring(gpus.Title + " ◐ partly shown"))
 }
 
 func TestTheIndexAnswersFirstAndThenListsTheWorstFirst(t *testing.T) {
