@@ -6,10 +6,11 @@
 
 promises:
   - title: Containers cannot reach the node
-    when: "with hostUsers: false"
+    when: "with hostUsers: false and no hostPath"
     about: >-
-      Root in a pod with this setting has no privilege on the node or over other such pods, even after a simulated
-      escape. The claims do not show that your pods have this setting, and they try no kernel vulnerability.
+      Root in such a pod has no privilege on the node or over other such pods, even after a simulated escape. It can
+      still reach the node's ports. The claims do not show that your pods have these settings, and they try no kernel
+      vulnerability.
     claims:
       - escape/capabilities-stay-inside
       - escape/neighbour-pod-denied
