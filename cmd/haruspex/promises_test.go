@@ -45,6 +45,18 @@ func TestMappingsNameOnlyClaimsThatCanBeEvidence(t *testing.T) {
 	}
 }
 
+func TestAControlHeedsTheHazardsThatContradictItsClaims(t *testing.T) {
+	for _, f := range control.BuiltIn() {
+		for _, c := range f.Controls {
+			for _, p := range promise.BuiltIn.Promises {
+				if slices.ContainsFunc(c.Claims, func(id string) bool { return slices.Contains(p.Claims, id) }) {
+					NewWithT(t).Expect(c.Claims).To(ContainElements(p.Unless), c.ID)
+				}
+			}
+		}
+	}
+}
+
 func TestVerifyAnswersByPromise(t *testing.T) {
 	s := newSigner(copyOfStoredReport(t), "--focus", "^(escape|userns)/")
 	s.sign("today", 1, s.claims...)

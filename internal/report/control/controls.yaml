@@ -36,13 +36,16 @@ frameworks:
       - id: AC-6(8)
         summary: A program cannot run with more privilege than its user has.
         shows: >-
-          A setuid program gives no root on the node, and none at all with allowPrivilegeEscalation: false.
+          A setuid program in a pod with a user namespace gives no root on the node, and none at all with
+          allowPrivilegeEscalation: false. Pods with a hostPath are not covered.
         claims:
           - escape/no-new-privs-blocks-suid
           - escape/suid-stays-inside
       - id: AC-6(10)
         summary: Unprivileged users cannot perform privileged actions.
-        shows: A pod with a user namespace cannot use root's rights on the node, or join the node's namespaces.
+        shows: >-
+          A pod with a user namespace cannot use root's rights on the node, or join the node's namespaces. Pods with
+          a hostPath are not covered.
         claims:
           - escape/node-file-denied
           - escape/node-process-denied
@@ -88,12 +91,15 @@ frameworks:
         summary: Floods of requests do not take the service down.
       - id: SC-6
         summary: Resources are shared out, so that no tenant starves another.
-        shows: The CPU and memory limits of a sandbox hold, and so do shares of GPU memory.
+        shows: >-
+          The CPU and memory limits of a sandbox hold, and so do shares of GPU memory. A tenant cannot switch HAMi's
+          limit off.
         claims:
           - sandbox/resources-limited
           - gpu/memory-limit-holds
           - gpu/neighbour-is-unharmed
           - gpu/no-oversubscription
+          - gpu/preload-limit-is-not-a-boundary
       - id: SC-7
         summary: Traffic is controlled at the edge of the system and between its parts.
         shows: >-
@@ -107,7 +113,7 @@ frameworks:
         summary: Traffic is refused unless a rule allows it.
         shows: >-
           A default-deny policy blocks egress, and an allowlist opens only what it lists. Whether your namespaces
-          have such policies is not examined.
+          have such policies is not examined. Traffic to a pod's own node is not covered.
         claims:
           - egress/default-deny
           - egress/allowlist
@@ -226,6 +232,7 @@ frameworks:
         summary: Data leaves only for approved places, and is protected on the way.
         shows: >-
           Egress policies keep pods and sandboxes from destinations that are not listed. Encryption is not tested.
+          Data that leaves in DNS queries is not covered.
         claims:
           - egress/outside-blocked
           - sandbox/egress-blocked
