@@ -57,7 +57,12 @@ type Trust struct {
 }
 
 // Open implements reports.Trust.
-func (t Trust) Open(encoded []byte) ([]byte, reports.Signature, error) {
+func (t Trust) Open(encoded []byte) (_ []byte, _ reports.Signature, err error) {
+	defer func() {
+		if recover() != nil { // Rekor's parser panics on a log entry whose body lacks a field
+			err = errors.New("it is damaged")
+		}
+	}()
 	parts, err := signing.Decode(encoded)
 	if err != nil {
 		return nil, reports.Signature{}, err
