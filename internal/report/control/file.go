@@ -1,16 +1,12 @@
 package control
 
 import (
-	"bytes"
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/haruspex/haruspex/internal/text/claimid"
 	"github.com/haruspex/haruspex/internal/text/plaintext"
@@ -92,6 +88,8 @@ type file struct {
 	Frameworks []Framework
 }
 
+func (f file) FormatVersion() string { return f.Version }
+
 // The parser's words for our types.
 var plainly = strings.NewReplacer(
 	"not found in type control.Control", "is unknown; a control has id, summary, shows and claims",
@@ -99,26 +97,14 @@ var plainly = strings.NewReplacer(
 	"not found in type control.file", "is unknown; the file has version and frameworks",
 	"[]control.Control", "a list of controls", "control.Control", "a control",
 	"[]control.Framework", "a list of frameworks", "control.Framework", "a framework",
-	"control.file", "a map with the key frameworks", "[]string", "a list of claims",
-	"yaml: unmarshal errors:", "")
+	"control.file", "a map with the key frameworks", "[]string", "a list of claims")
 
 func parse(text []byte) (frameworks []Framework, err error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	for {
-		var document file
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF) && len(frameworks) == 0:
-			return nil, errors.New("it has no frameworks")
-		case errors.Is(err, io.EOF):
-			return frameworks, nil
-		case document.Version != "" && document.Version != version:
-			return nil, fmt.Errorf("its version is %.20s, and this release reads version %s",
-				plaintext.Line(document.Version), version)
-		case err != nil:
-			return nil, textfile.ExplainYAML(fmt.Errorf("%.300s", plaintext.Line(plainly.Replace(err.Error()))), text)
-		}
+	documents, err := textfile.DecodeAll[file](text, version, plainly)
+	if err != nil {
+		return nil, err
+	}
+	for _, document := range documents {
 		for _, f := range document.Frameworks {
 			if err := f.tidy(); err != nil {
 				return nil, fmt.Errorf("framework %d: %w", len(frameworks)+1, err)
@@ -126,6 +112,10 @@ func parse(text []byte) (frameworks []Framework, err error) {
 			frameworks = append(frameworks, f)
 		}
 	}
+	if len(frameworks) == 0 {
+		return nil, errors.New("it has no frameworks")
+	}
+	return frameworks, nil
 }
 
 var (

@@ -2,18 +2,13 @@
 package waiverfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/haruspex/haruspex/internal/text/claimid"
-	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/internal/text/textfile"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -30,14 +25,15 @@ type file struct {
 	Waivers []waiver
 }
 
+func (f file) FormatVersion() string { return f.Version }
+
 // The parser's words for our types.
 var plainly = strings.NewReplacer(
 	"not found in type waiverfile.waiver", "is unknown; a waiver has claim, reason, owner, expires and covers",
 	"not found in type waiverfile.file", "is unknown; the file has version and waivers",
 	"[]reports.Verdict", "a list of verdicts, such as [refuted, inconclusive]", "reports.Verdict", "a verdict",
 	"[]waiverfile.waiver", "a list of waivers", "waiverfile.waiver", "a waiver",
-	"waiverfile.file", "a map with the key waivers",
-	"yaml: unmarshal errors:", "")
+	"waiverfile.file", "a map with the key waivers")
 
 // Load reads and checks a file.
 func Load(path string) ([]reports.Waiver, error) {
@@ -53,20 +49,11 @@ func Load(path string) ([]reports.Waiver, error) {
 }
 
 func parse(text []byte) (waivers []reports.Waiver, err error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	for {
-		var document file
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF):
-			return waivers, nil
-		case document.Version != "" && document.Version != version:
-			return nil, fmt.Errorf("its version is %.20s, and this release reads version %s",
-				plaintext.Line(document.Version), version)
-		case err != nil:
-			return nil, textfile.ExplainYAML(fmt.Errorf("%.300s", plaintext.Line(plainly.Replace(err.Error()))), text)
-		}
+	documents, err := textfile.DecodeAll[file](text, version, plainly)
+	if err != nil {
+		return nil, err
+	}
+	for _, document := range documents {
 		for _, w := range document.Waivers {
 			checked, err := w.check()
 			sameClaim := func(earlier reports.Waiver) bool { return earlier.Claim == checked.Claim }
@@ -79,6 +66,7 @@ func parse(text []byte) (waivers []reports.Waiver, err error) {
 			waivers = append(waivers, checked)
 		}
 	}
+	return waivers, nil
 }
 
 func (w waiver) check() (reports.Waiver, error) {
