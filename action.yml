@@ -5,7 +5,7 @@ inputs:
     description: policy, userns, egress, routes or resilience. Without it, the action runs the claims of a profile
     default: ""
   profile:
-    description: core, full or chaos. It does not apply to a check
+    description: core, full, chaos or ai. It does not apply to a check
     default: core
   args:
     description: More flags for `haruspex run` or the check, separated by white space. No shell reads them

@@ -4,6 +4,7 @@ package suites
 import (
 	// Each suite registers itself.
 	_ "github.com/haruspex/haruspex/suites/admission"
+	_ "github.com/haruspex/haruspex/suites/ai"
 	_ "github.com/haruspex/haruspex/suites/apiserver"
 	_ "github.com/haruspex/haruspex/suites/audit"
 	_ "github.com/haruspex/haruspex/suites/autoscale"

@@ -69,7 +69,7 @@ func TestWrongInputGetsOneLineAndStatus2(t *testing.T) {
 		"run --focus nothing-at-all":      `--focus "nothing-at-all" matches no claim`,
 		"run --focus (":                   "--focus: error parsing regexp",
 		"run --skip .":                    "leaves no claim",
-		"run --profile quick":             "core, full or chaos",
+		"run --profile quick":             "core, full, chaos or ai",
 		"run --under bad-luck":            `no fault "bad-luck"`,
 		"run --injector gremlins":         "one of auto, native",
 		"run --gpu amd":                   "one of auto, hami",

@@ -28,11 +28,12 @@ const (
 // Profile is a set of claims that run together.
 type Profile = catalog.Profile
 
-// The profiles. Full includes Core.
+// The profiles. Full includes Core. AI includes the claims of others that CNCF's requirements rest on.
 const (
 	Core  = catalog.Core
 	Full  = catalog.Full
 	Chaos = catalog.Chaos
+	AI    = catalog.AI
 )
 
 // Arms is a claim's evidence: what the same probe saw in the trial and in the control.
@@ -65,7 +66,9 @@ type Claim[E any] struct {
 	Fidelity reports.Fidelity
 	// Emulated, if set, says from the evidence whether a substitute played the part that the claim is about in this run.
 	Emulated func(trial E) bool
-	Needs    []need.Need
+	// Reference, if set, says from the evidence whether that part was played by something that the claim started.
+	Reference func(trial E) bool
+	Needs     []need.Need
 	// Alone keeps other claims from running at the same time.
 	Alone bool
 	// Timed marks a claim that states a time. --timeout-scale does not stretch that, and declares the host slow, so

@@ -33,6 +33,7 @@ func (c *Claim[E]) Judge(arms Arms[E]) (judgement Judgement) {
 	}()
 	judgement = c.weigh(arms)
 	judgement.Emulated = c.Emulated != nil && c.Emulated(arms.Trial)
+	judgement.Reference = c.Reference != nil && c.Reference(arms.Trial)
 	return judgement
 }
 

@@ -16,16 +16,21 @@ type Sample struct {
 	Value  float64
 }
 
-// Metrics are an API server's metrics by name.
+// Metrics are a server's metrics by name.
 type Metrics map[string][]Sample
 
 // Scrape reads an API server's metrics.
 func Scrape(ctx context.Context, client kubernetes.Interface) Metrics {
 	text, err := client.Discovery().RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").DoRaw(ctx)
 	Check(err, "reading the API server's metrics")
+	return ParseMetrics(text, "the API server's metrics")
+}
+
+// ParseMetrics reads Prometheus's text format. what names the metrics in an error.
+func ParseMetrics(text []byte, what string) Metrics {
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
-	Check(err, "parsing the API server's metrics")
+	Check(err, "parsing "+what)
 	metrics := Metrics{}
 	for name, family := range families {
 		for _, series := range family.GetMetric() {
@@ -39,7 +44,7 @@ func sampleOf(series *dto.Metric) Sample {
 	// A series is of one type, and the others read as zero.
 	sample := Sample{
 		Labels: map[string]string{},
-		Value: series.GetGauge().GetValue() + series.GetCounter().GetValue() +
+		Value: series.GetGauge().GetValue() + series.GetCounter().GetValue() + series.GetUntyped().GetValue() +
 			float64(series.GetHistogram().GetSampleCount()),
 	}
 	for _, label := range series.GetLabel() {

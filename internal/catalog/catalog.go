@@ -31,7 +31,9 @@ type Judgement struct {
 	Reason, Expected string
 	// Emulated is set if the evidence says that a substitute replaced the component that the claim is about.
 	Emulated bool
-	Objects  reports.ObjectResults
+	// Reference is set if it says that the claim started that component itself.
+	Reference bool
+	Objects   reports.ObjectResults
 }
 
 // Claim is a claim.Claim with its evidence type erased.
@@ -147,6 +149,9 @@ func (c *Claim) Entry(judgement Judgement) reports.Claim {
 		Objects:   judgement.Objects,
 		Method:    new(reports.Method(c.Method)),
 		Custom:    !c.hasWording(c.Statement),
+	}
+	if judgement.Reference {
+		entry.Fidelity = reports.Reference
 	}
 	if judgement.Emulated {
 		entry.Fidelity = reports.Emulated

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/haruspex/haruspex/internal/report/aiconformance"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -18,15 +19,18 @@ const (
 	Core  Profile = "core"
 	Full  Profile = "full"
 	Chaos Profile = "chaos"
+	AI    Profile = "ai"
 )
 
 // Check is the profile of the claims that a check command decides. They have no Observe, and `run` never selects them.
 const Check Profile = "check"
 
 // Profiles lists those that can be run.
-var Profiles = []Profile{Core, Full, Chaos}
+var Profiles = []Profile{Core, Full, Chaos, AI}
 
-func (p Profile) includes(other Profile) bool { return p == other || p == Full && other == Core }
+func (p Profile) includes(c *Claim) bool {
+	return p == c.Profile || p == Full && c.Profile == Core || p == AI && slices.Contains(aiconformance.Claims(), c.ID)
+}
 
 // Selection is the flags that choose claims. With neither a profile nor a focus, it is every claim.
 type Selection struct {
@@ -40,7 +44,7 @@ type Selection struct {
 // Claims returns the chosen claims. A focus selects from all profiles. Choosing none is an error.
 func (s Selection) Claims() ([]*Claim, error) {
 	if s.Profile != "" && !slices.Contains(Profiles, s.Profile) {
-		return nil, fmt.Errorf("--profile is %q; it must be core, full or chaos", s.Profile)
+		return nil, fmt.Errorf("--profile is %q; it must be core, full, chaos or ai", s.Profile)
 	}
 	focus, err := compile(s.Focus)
 	if err != nil {
@@ -59,7 +63,7 @@ func (s Selection) Claims() ([]*Claim, error) {
 		if len(focus) > 0 {
 			return !focus.match(c)
 		}
-		return s.Profile != "" && !s.Profile.includes(c.Profile)
+		return s.Profile != "" && !s.Profile.includes(c)
 	})
 	if len(chosen) == 0 {
 		return nil, fmt.Errorf("the profile %s has no claims", s.Profile)

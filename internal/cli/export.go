@@ -14,6 +14,7 @@ func exports() []*cobra.Command {
 	return []*cobra.Command{
 		exportOSCALCommand(),
 		exportCSVCommand(),
+		exportAIConformanceCommand(),
 	}
 }
 

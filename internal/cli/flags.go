@@ -41,13 +41,13 @@ func claimIDs() []string {
 func selectionFlags(cmd *cobra.Command, selection *catalog.Selection, profile catalog.Profile) {
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&selection.Profile), "profile", string(profile),
-		"the claims of this `profile`: core, full or chaos")
+		"the claims of this `profile`: core, full, chaos or ai")
 	flags.StringArrayVar(&selection.Focus, "focus", nil,
 		"only claims whose id matches this `regexp`, from all profiles; may be repeated")
 	flags.StringArrayVar(&selection.Skip, "skip", nil,
 		"leave out claims whose id matches this `regexp`; may be repeated")
 	flags.StringVar(&selection.Shard, "shard", "", "only shard `I/N` of the selected claims, to split a run across N jobs")
-	complete(cmd, "profile", oneOf(string(catalog.Core), string(catalog.Full), string(catalog.Chaos)))
+	complete(cmd, "profile", oneOf(string(catalog.Core), string(catalog.Full), string(catalog.Chaos), string(catalog.AI)))
 	complete(cmd, "focus", claimIDs)
 	complete(cmd, "skip", claimIDs)
 }

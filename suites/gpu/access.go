@@ -65,7 +65,7 @@ func (a attempt) apply(p *corev1.Pod) {
 }
 
 func observeSightings(ctx context.Context, l *lab.Lab) claim.Arms[sightings] {
-	b := route.Open(ctx, l)
+	b := gpu.AnyCard.Open(ctx, l)
 	entitled := b.Admit(ctx, gpu.Share{MiB: smallMiB})
 	trial := sightings{on: on{b.Card}, RuntimeClasses: entitled.RuntimeClasses(ctx)}
 	attempts := trial.attempts()
@@ -114,7 +114,7 @@ var noRequestNoDevice = claim.Describe(claim.Claim[sightings]{
 	Remedy: "Have NVIDIA's runtime ignore NVIDIA_VISIBLE_DEVICES from containers without privilege, and have the device " +
 		"plugin pass GPUs as volume mounts or by CDI. HAMi's scheduler.overwriteEnv is not enough: a pod can opt out of it.",
 	Level:    claim.Required,
-	Needs:    route.Needs(gpu.ToReadRuntimeClasses),
+	Needs:    gpu.AnyCard.Needs(gpu.ToReadRuntimeClasses),
 	Emulated: emulated[sightings],
 	Observe:  observeSightings,
 	Control: Show("the GPU, through the driver and under /dev", func(s sightings) bool {

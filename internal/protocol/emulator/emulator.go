@@ -11,6 +11,14 @@ const (
 	DRA          = "emulated-dra"
 )
 
+// The add-on that serves the cards' metrics. Exporter is also its DaemonSet, its Service and the program's mode.
+const (
+	Exporter          = "emulated-exporter"
+	ExporterNamespace = "haruspex-exporter"
+	// Live and Frozen are its second argument. Frozen repeats its first reading, for a sabotage.
+	Live, Frozen = "live", "frozen"
+)
+
 // Root is the emulator's folder on a node.
 const Root = "/var/lib/haruspex-emulator"
 
@@ -20,6 +28,7 @@ const (
 	LibraryInside = "/usr/lib/libcuda.so.1"
 	NVMLInside    = "/usr/lib/libnvidia-ml.so.1"
 	FirstCard     = "gpu-0"
+	SecondCard    = "gpu-1"
 	CardInside    = "/dev/nvidia0"
 	NPUInside     = "/dev/accel/accel0"
 )

@@ -39,7 +39,10 @@ func (r Route) card(ctx context.Context, l *lab.Lab, tainted bool) *Card {
 }
 
 func (r Route) open(ctx context.Context, l *lab.Lab, tainted bool) *Bench {
-	card := r.card(ctx, l, tainted)
+	return openCard(l, *r.card(ctx, l, tainted))
+}
+
+func openCard(l *lab.Lab, card Card) *Bench {
 	lab.Undo(func(ctx context.Context) {
 		lab.Await(ctx, "the pods to leave the GPU", func(ctx context.Context) (bool, error) {
 			pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, l.OwnPods())
@@ -49,7 +52,7 @@ func (r Route) open(ctx context.Context, l *lab.Lab, tainted bool) *Bench {
 			awaitDeallocation(ctx, l)
 		}
 	})
-	return &Bench{Card: *card, lab: l}
+	return &Bench{Card: card, lab: l}
 }
 
 // Share is what a pod asks of a card. Give its memory in one of the two ways.
@@ -72,6 +75,9 @@ func (b *Bench) Beside(p *corev1.Pod) {
 func (b *Bench) Asking(ctx context.Context, share Share) pod.Option {
 	if b.Driver != "" {
 		return b.Claiming(ctx, resourceapi.DeviceRequest{Name: "gpu", Exactly: b.Request(share)})
+	}
+	if b.Provider == DevicePlugin {
+		share = Share{}
 	}
 	return func(p *corev1.Pod) {
 		b.Beside(p)

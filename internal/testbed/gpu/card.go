@@ -20,7 +20,10 @@ const (
 	EmulatedDRA Provider = "emulated-dra"
 )
 
-func (p Provider) isReal() bool { return p == HAMi || p == DRA }
+// DevicePlugin is NVIDIA's own, which hands out whole cards. Only --gpu auto chooses it.
+const DevicePlugin Provider = "device-plugin"
+
+func (p Provider) isReal() bool { return p == HAMi || p == DRA || p == DevicePlugin }
 
 // Card is one GPU, as its provider advertises it. It is fit to be evidence.
 type Card struct {
@@ -29,7 +32,7 @@ type Card struct {
 	Driver string `json:"driver,omitempty"`
 	Node   string `json:"node"`
 	Model  string `json:"model"`
-	// UUID is empty if the node's only card is not advertised by one.
+	// UUID is empty if the provider advertises none.
 	UUID      string `json:"uuid,omitempty"`
 	MemoryMiB int64  `json:"memoryMiB"`
 	// SharesMemory and SharesCores say what a pod can ask for a part of.
@@ -52,6 +55,8 @@ func (c Card) String() string {
 		return "an emulated GPU"
 	case c.Provider == HAMi:
 		return c.Model + " under HAMi"
+	case c.Provider == DevicePlugin:
+		return c.Model + " under a device plugin"
 	default:
 		return c.Model + " under " + c.Driver
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -71,6 +72,9 @@ func cardsOfNode(node corev1.Node) (found cards, err error) {
 			SharesMemory: true,
 		}}
 	}
+	if len(found) == 0 && node.Annotations[hami.RegisterAnnotation] == "" {
+		return wholeCards(node, int(capacity(hami.GPU))), nil
+	}
 	registered, err := hami.ParseCards(node.Annotations[hami.RegisterAnnotation])
 	for _, c := range registered {
 		// The annotation stays after HAMi is removed, and the resource does not.
@@ -87,6 +91,15 @@ func cardsOfNode(node corev1.Node) (found cards, err error) {
 		}
 	}
 	return found, err
+}
+
+// wholeCards goes by the labels of NVIDIA's feature discovery, since time-slicing offers one card as several.
+func wholeCards(node corev1.Node, offered int) cards {
+	if physical, err := strconv.Atoi(node.Labels["nvidia.com/gpu.count"]); err == nil && physical > 0 {
+		offered = min(offered, physical)
+	}
+	card := Card{Provider: DevicePlugin, Node: node.Name, Model: cmp.Or(node.Labels["nvidia.com/gpu.product"], "a GPU")}
+	return slices.Repeat(cards{card}, offered)
 }
 
 // listDRA returns nothing for a version that has no DRA.

@@ -32,6 +32,10 @@ const (
 	AnyProvider Route = iota
 	// ThroughDRA is a DRA driver.
 	ThroughDRA
+	// AnyCard is AnyProvider for a claim that a whole card will do for, so NVIDIA's device plugin counts too.
+	AnyCard
+	// severalCards is AnyCard with the emulator's DRA driver, which has two cards, in place of its device plugin.
+	severalCards
 )
 
 // providers are in the order of preference.
@@ -39,7 +43,13 @@ func (r Route) providers() []Provider {
 	switch provider := Provider(*chosen); {
 	case r == AnyProvider && provider == auto:
 		return []Provider{HAMi, DRA, Emulated}
-	case r == AnyProvider:
+	case r == AnyCard && provider == auto:
+		return []Provider{HAMi, DRA, DevicePlugin, Emulated}
+	case r == severalCards && provider == auto:
+		return []Provider{HAMi, DRA, DevicePlugin, EmulatedDRA}
+	case r == severalCards && provider == Emulated:
+		return []Provider{EmulatedDRA}
+	case r != ThroughDRA:
 		return []Provider{provider}
 	case provider == auto:
 		return []Provider{DRA, EmulatedDRA}
@@ -95,9 +105,11 @@ func (r Route) Needs(more ...need.Need) []need.Need {
 	name := "gpu"
 	if r == ThroughDRA {
 		name = "dra-driver"
+	} else if r == severalCards {
+		name = "gpus"
 	}
 	needs := []need.Need{ProbeImage, r.emulator(name+"-emulator", EmulatedDRA, emulator.DRA)}
-	if r == AnyProvider {
+	if r == AnyProvider || r == AnyCard {
 		needs = append(needs, r.emulator("device-plugin-emulator", Emulated, emulator.DevicePlugin))
 	}
 	// Claims fill the card, so they take turns, and real workloads would have to wait.

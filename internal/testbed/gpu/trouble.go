@@ -58,7 +58,7 @@ func (r Route) usable(ctx context.Context, client kubernetes.Interface) (cards, 
 
 // diagnose is for a provider that has no usable card. It returns nil if there is no sign of that provider.
 func diagnose(ctx context.Context, client kubernetes.Interface, provider Provider) (*trouble, error) {
-	if provider == Emulated {
+	if provider == Emulated || provider == DevicePlugin {
 		return nil, nil // its resource is its only sign
 	}
 	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})

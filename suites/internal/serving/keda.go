@@ -33,7 +33,7 @@ type Prometheus struct {
 func StartPrometheus(ctx context.Context, l *lab.Lab) *Prometheus {
 	lab.Create(ctx, l, l.Client.CoreV1().Services(l.Namespace), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: "scraped"},
-		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: map[string]string{scrapedLabel: "true"}},
+		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: map[string]string{ScrapedLabel: "true"}},
 	})
 	config := lab.Create(ctx, l, l.Client.CoreV1().ConfigMaps(l.Namespace), &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: "prometheus"},
@@ -55,6 +55,11 @@ scrape_configs:
 				"--storage.tsdb.path=" + pod.MountPath("data"),
 			})),
 	}
+}
+
+// URL waits for it to listen.
+func (p *Prometheus) URL(ctx context.Context) string {
+	return "http://" + net.JoinHostPort(p.Ready(ctx).Status.PodIP, strconv.Itoa(prometheusPort))
 }
 
 // LoseModels changes a selector, so that Prometheus runs on and finds only the generator.
@@ -93,11 +98,11 @@ spec:
   triggers:
     - type: prometheus
       metadata:
-        serverAddress: http://%s
+        serverAddress: %s
         query: sum(rate(%s{model=%[1]q}[5s]))
         threshold: "10"
         ignoreNullValues: "%[7]t"
-`, model, s.Min, s.Max, QuickBehavior, net.JoinHostPort(p.Ready(ctx).Status.PodIP, strconv.Itoa(prometheusPort)),
+`, model, s.Min, s.Max, QuickBehavior, p.URL(ctx),
 		cmp.Or(s.Metric, traffic.ArrivedMetric), !s.EmptyIsAnError)
 	if s.Fallback > 0 {
 		scaler += fmt.Sprintf("  fallback: {failureThreshold: 2, replicas: %d}\n", s.Fallback)

@@ -22,8 +22,8 @@ import (
 const (
 	// ModelLabel is on a model's Deployment and pods.
 	ModelLabel = "haruspex.dev/model"
-	// scrapedLabel is on the pods that Prometheus reads.
-	scrapedLabel = "haruspex.dev/scraped"
+	// ScrapedLabel is on the pods that Prometheus reads.
+	ScrapedLabel = "haruspex.dev/scraped"
 )
 
 // The usual model takes 70 ms a request, one at a time, so a replica serves 14 a second and is saturated beyond that.
@@ -51,7 +51,7 @@ func running(mode, argument string) pod.Option {
 		container.Command, container.Args = []string{traffic.Program}, []string{mode, argument}
 		// With no request, a busy node would starve it first.
 		container.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m")}
-		p.Labels[scrapedLabel] = "true"
+		p.Labels[ScrapedLabel] = "true"
 		pod.ReadyWhenListening(traffic.Port)(p)
 	}
 }
