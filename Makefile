@@ -15,7 +15,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .PHONY: conformance build setup test lint lint-workflows fuzz selftest integration bench docs record dist clean help
-.PHONY: e2e e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-hosts e2e-install e2e-multicluster e2e-resilience
+.PHONY: e2e e2e-ai e2e-chaos e2e-cilium e2e-egress e2e-foreign e2e-hosts e2e-install e2e-multicluster e2e-resilience
 .PHONY: e2e-serving e2e-signing e2e-vm gpu-probe gpu-cluster libcuda
 .NOTPARALLEL:
 
@@ -42,6 +42,10 @@ e2e: setup ## Run the core profile on a real cluster, verify its report, and run
 e2e-serving: setup ## The same for the autoscale and gateway claims; then check routes
 	hack/e2e.sh $(HARUSPEX) --focus='^(autoscale|gateway)/' docs/check-routes.md
 	go test -tags integration -count=1 -timeout 30m -v -run '^TestRoutes' ./test/integration
+
+e2e-ai: setup ## The same for the ai profile; then the sabotages of its own claims
+	hack/e2e.sh $(HARUSPEX) --profile=ai
+	$(HARUSPEX) selftest --focus='^ai/' --kind-config kind-configs/single-node.yaml
 
 e2e-chaos: setup ## The same for the chaos profile; then every fault, and killed runs
 	hack/e2e.sh $(HARUSPEX) --profile=chaos

@@ -85,6 +85,8 @@ func gapOf(c reports.Claim, otherRevision bool) string {
 		return fmt.Sprintf("is %s: %s", c.Verdict, plaintext.Line(c.Reason))
 	case otherRevision:
 		return "has a revision that this release cannot judge again"
+	case slices.ContainsFunc(c.Nodes, func(n reports.NodeVerdict) bool { return n.Verdict != reports.Proven }):
+		return "is not proven on every node"
 	default:
 		return ""
 	}
