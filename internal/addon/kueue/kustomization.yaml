@@ -4,7 +4,6 @@ namespace: kueue-system
 namePrefix: kueue-
 labels:
   - {pairs: {control-plane: controller-manager}, includeSelectors: true}
-sortOptions: {order: legacy} # the ConfigMap before its Deployment, and the webhooks last
 resources: [upstream.yaml]
 configMapGenerator:
   - {name: config, namespace: system, files: [config.yaml]}

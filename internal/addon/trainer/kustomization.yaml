@@ -1,7 +1,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: kubeflow-system
-sortOptions: {order: legacy} # the ConfigMap and the Secret before their Deployment, and the webhooks last
 resources: [upstream.yaml]
 generatorOptions: {disableNameSuffixHash: true}
 configMapGenerator:
@@ -12,9 +11,11 @@ patches:
   - path: patches.yaml
   # The controller finds its webhooks by these names.
   - target: {kind: MutatingWebhookConfiguration}
-    patch: '[{op: replace, path: /metadata/name, value: defaulter.trainer.kubeflow.org}]'
+    patch: |
+      - {op: replace, path: /metadata/name, value: defaulter.trainer.kubeflow.org}
   - target: {kind: ValidatingWebhookConfiguration}
-    patch: '[{op: replace, path: /metadata/name, value: validator.trainer.kubeflow.org}]'
+    patch: |
+      - {op: replace, path: /metadata/name, value: validator.trainer.kubeflow.org}
 replacements:
   - source: {kind: Service, fieldPath: metadata.name}
     targets:
