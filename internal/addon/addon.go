@@ -43,6 +43,8 @@ type AddOn struct {
 
 	// Precondition may refuse a cluster, before anything is fetched.
 	Precondition func(context.Context, *cluster.Cluster) error
+	// DryRun, if set, is an object in JSON that the add-on's webhooks see. The add-on is ready once that is accepted.
+	DryRun string
 	// AfterInstall runs once the add-on's objects are ready. It returns what it changed, for the report.
 	AfterInstall func(context.Context, *cluster.Cluster) ([]reports.Adjustment, error)
 

@@ -110,6 +110,11 @@ func (i Installer) install(ctx context.Context, a AddOn, p parts, objects []mani
 	if err := applyAndWait(ctx, config, objects); err != nil {
 		return installed, err
 	}
+	if a.DryRun != "" {
+		if err := awaitWebhooks(ctx, config, a.DryRun); err != nil {
+			return installed, err
+		}
+	}
 	if a.AfterInstall != nil {
 		installed.Adjustments, err = a.AfterInstall(ctx, i.Cluster)
 	}

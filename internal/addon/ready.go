@@ -31,7 +31,7 @@ func awaitReady(
 		if ready, err := isReady(current); ready || err != nil {
 			return ready, err
 		}
-		return false, checkForCrashes(ctx, client, current)
+		return false, tendPods(ctx, client, current)
 	})
 }
 
@@ -64,8 +64,8 @@ func hasCondition(object *unstructured.Unstructured, name string) (bool, error) 
 	}), nil
 }
 
-// checkForCrashes fails, with the end of its log, if a pod of the workload keeps crashing.
-func checkForCrashes(ctx context.Context, client kubernetes.Interface, workload *unstructured.Unstructured) error {
+// tendPods is for a workload that is not ready. It fails, with the end of the log, if a pod keeps crashing.
+func tendPods(ctx context.Context, client kubernetes.Interface, workload *unstructured.Unstructured) error {
 	selector, _, _ := unstructured.NestedStringMap(workload.Object, "spec", "selector", "matchLabels")
 	if len(selector) == 0 { // it is not a workload
 		return nil
@@ -76,6 +76,7 @@ func checkForCrashes(ctx context.Context, client kubernetes.Interface, workload 
 		return err
 	}
 	for _, pod := range list.Items {
+		refreshSecrets(ctx, pods, &pod)
 		for _, container := range pod.Status.ContainerStatuses {
 			if container.RestartCount >= hopelessRestarts && container.State.Waiting != nil {
 				tail := &corev1.PodLogOptions{Container: container.Name, TailLines: new(int64(3))}

@@ -57,7 +57,7 @@ func TestOnlyAPodOfTheWorkloadThatKeepsCrashingEndsTheWait(t *testing.T) {
 			ObjectMeta: metav1.ObjectMeta{Name: "p", Namespace: "lab", Labels: map[string]string{"app": app}},
 			Status:     corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{RestartCount: restarts, State: state}}},
 		}
-		return checkForCrashes(t.Context(), fake.NewClientset(pod), workload.Unstructured)
+		return tendPods(t.Context(), fake.NewClientset(pod), workload.Unstructured)
 	}
 	waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}}
 	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}

@@ -43,6 +43,9 @@ A requirement is Implemented only if every claim behind it is proven on the clus
 		display := progress.New(cmd.OutOrStdout())
 		defer display.Close()
 		printAnswers(display, submission.Answers, filepath.Join(dir, aiconformance.ProductFile))
+		if verified.Report.Target.Foreign == nil {
+			display.Printf("The report is of a kind cluster that Haruspex created. It says nothing of another platform.")
+		}
 		return nil
 	})
 	return cmd

@@ -91,6 +91,9 @@ func TestBothGPUMetricsMustFollow(t *testing.T) {
 	r.RefutedWhen("memory is not exported", func(u *usage) { u.Exported.UsedMiB = nil })
 	r.InconclusiveWhen("the names are unknown", func(trial, _ *usage) { trial.Exported = reading{} })
 	r.InconclusiveWhen("the kernel did not run", func(trial, _ *usage) { trial.Computed = false })
+	r.InconclusiveWhen("it had no figure before", func(trial, control *usage) {
+		trial.Before.BusyPercent, control.Exported.BusyPercent = nil, nil
+	})
 	r.InconclusiveWhen("the GPU is always busy", func(_, control *usage) { control.Exported.BusyPercent = new(100.0) })
 }
 

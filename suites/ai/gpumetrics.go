@@ -33,13 +33,18 @@ type usage struct {
 	Card     gpu.Card `json:"card"`
 	HeldMiB  int64    `json:"heldMiB"`
 	Computed bool     `json:"computed"`
+	// Before is what the exporter said while the pod was idle. Only the trial has it.
+	Before reading `json:"before,omitzero"`
 	// Exported is the first reading that matched that use, or else the last.
 	Exported reading `json:"exported"`
 }
 
-func (r reading) showsIdle() bool {
+// showsNoUse holds for a reading that lacks a figure, so that the trial can refute an exporter which never has it.
+func (r reading) showsNoUse() bool {
 	return (r.BusyPercent == nil || *r.BusyPercent <= idlePercent) && (r.UsedMiB == nil || *r.UsedMiB < heldMiB)
 }
+
+func (r reading) showsIdle() bool { return r.BusyPercent != nil && r.UsedMiB != nil && r.showsNoUse() }
 
 func (r reading) showsUse() bool {
 	return r.BusyPercent != nil && *r.BusyPercent >= busyPercent && r.UsedMiB != nil && *r.UsedMiB >= heldMiB
@@ -79,7 +84,8 @@ func observeUsage(ctx context.Context, l *lab.Lab) claim.Arms[usage] {
 	}
 	// The control comes first, so that what an earlier pod left in the metrics cannot pass for the trial's use.
 	control := usage{Card: b.Card, Exported: read(reading.showsIdle)}
-	trial := usage{Card: b.Card, HeldMiB: probe.Ask(ctx, process, cuda.Allocate{UpToMiB: heldMiB}).MiB}
+	trial := usage{Card: b.Card, Before: control.Exported}
+	trial.HeldMiB = probe.Ask(ctx, process, cuda.Allocate{UpToMiB: heldMiB}).MiB
 	trial.Computed = lab.Trial(ctx, func() bool {
 		return whileComputing(ctx, process, func() { trial.Exported = read(reading.showsUse) })
 	})
@@ -93,13 +99,16 @@ func (u usage) isExported() (bool, error) {
 	if u.Exported.Dialect == "" {
 		return false, errors.New("the exporter has neither DCGM's metrics of utilisation and memory, nor HAMi's")
 	}
+	if u.Exported.showsUse() && !u.Before.showsIdle() {
+		return false, errors.New("the exporter did not have both figures while the GPU was idle, so no rise was seen")
+	}
 	return u.Exported.showsUse(), nil
 }
 
 var gpuMetricsFollowUse = claim.Describe(claim.Claim[usage]{
 	ID: "ai/gpu-metrics-follow-use",
-	Statement: "The GPU exporter has the utilisation and the memory use of each GPU in Prometheus's format, and both " +
-		"rise when a pod uses that GPU.",
+	Statement: "The GPU exporter has a GPU's utilisation and memory use in Prometheus's format, and both rise when a " +
+		"pod uses that GPU.",
 	Method: claim.Method{
 		Trial: "A pod allocates 3 GiB of a GPU, and runs a CUDA kernel without pause. Within 90 s, the exporter on " +
 			"its node must show that GPU's UUID with at least 3 GiB in use and a utilisation of at least 50%.",
@@ -114,7 +123,7 @@ var gpuMetricsFollowUse = claim.Describe(claim.Claim[usage]{
 	Timeout:  8 * time.Minute,
 	Observe:  observeUsage,
 	Control: Show("an idle GPU", func(u usage) bool {
-		return u.Card.Node != "" && !u.Computed && u.Exported.showsIdle()
+		return u.Card.Node != "" && !u.Computed && u.Exported.showsNoUse()
 	}),
 	Holds: Decide("at least 50% and 3072 MiB", usage.isExported),
 	Finding: func(u usage) string {

@@ -29,4 +29,5 @@ var AddOn = addon.AddOn{
 		"config/components/rbac/manager_secrets_*.yaml", "config/components/internalcert/secret.yaml",
 		"config/components/webhook/service.yaml", "config/components/webhook/manifests.yaml",
 	}}},
+	DryRun: `{"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ResourceFlavor", "metadata": {"name": "dry-run"}}`,
 }

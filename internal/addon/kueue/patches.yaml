@@ -3,6 +3,8 @@ kind: Deployment
 metadata: {name: controller-manager, namespace: system}
 spec:
   template:
+    metadata:
+      annotations: {haruspex.dev/refresh-secrets: ""}
     spec:
       containers:
         - name: manager

@@ -3,6 +3,8 @@ kind: Deployment
 metadata: {name: kubeflow-trainer-controller-manager}
 spec:
   template:
+    metadata:
+      annotations: {haruspex.dev/refresh-secrets: ""}
     spec:
       containers:
         - name: manager

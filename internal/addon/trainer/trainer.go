@@ -27,4 +27,6 @@ var AddOn = addon.AddOn{
 		"manifests/base/rbac/service_account.yaml", "manifests/base/rbac/role*.yaml",
 		"manifests/base/manager/manager.yaml", "manifests/base/webhook/manifests.yaml",
 	}}},
+	DryRun: `{"apiVersion": "trainer.kubeflow.org/v1alpha1", "kind": "ClusterTrainingRuntime",
+		"metadata": {"name": "dry-run"}}`,
 }

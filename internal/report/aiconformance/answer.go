@@ -34,7 +34,7 @@ type Answer struct {
 // IsMust reports whether CNCF demands it.
 func (a Answer) IsMust() bool { return a.Level == "MUST" || slices.Contains(alwaysRequired, a.ID) }
 
-func answer(v *reports.Verified, r requirement) Answer {
+func answer(report *reports.Report, r requirement) Answer {
 	a := Answer{ID: r.ID, Level: r.Level, Outcome: NotShown}
 	ids := claimsOf[r.ID]
 	if len(ids) == 0 {
@@ -42,17 +42,17 @@ func answer(v *reports.Verified, r requirement) Answer {
 	}
 	refuted := false
 	for _, id := range ids {
-		at := slices.IndexFunc(v.Report.Claims, func(c reports.Claim) bool { return c.ID == id })
+		at := slices.IndexFunc(report.Claims, func(c reports.Claim) bool { return c.ID == id && !c.Custom })
 		if at < 0 {
 			a.Gaps = append(a.Gaps, id+" was not run")
 			continue
 		}
-		c := v.Report.Claims[at]
+		c := report.Claims[at]
 		if c.Evidence != "" {
 			a.observed = append(a.observed, c)
 		}
 		refuted = refuted || c.Verdict == reports.Refuted && c.Fidelity == reports.Real
-		if gap := gapOf(c, slices.Contains(v.NotJudged, id)); gap != "" {
+		if gap := gapOf(c); gap != "" {
 			a.Gaps = append(a.Gaps, id+" "+gap)
 		} else {
 			a.proofs = append(a.proofs, c)
@@ -72,9 +72,11 @@ func answer(v *reports.Verified, r requirement) Answer {
 	return a
 }
 
-// gapOf is empty for a real proof. A waiver changes nothing here.
-func gapOf(c reports.Claim, otherRevision bool) string {
+// gapOf is empty for what promises and controls count as a full proof too.
+func gapOf(c reports.Claim) string {
 	switch {
+	case c.Standing().IsProof():
+		return ""
 	case c.Verdict == reports.Skipped || c.Verdict == reports.Inconclusive:
 		return fmt.Sprintf("is %s: %s", c.Verdict, plaintext.Line(c.Reason))
 	case c.Fidelity == reports.Emulated:
@@ -83,12 +85,10 @@ func gapOf(c reports.Claim, otherRevision bool) string {
 		return fmt.Sprintf("is %s only on a component that the run started", c.Verdict)
 	case c.Verdict != reports.Proven:
 		return fmt.Sprintf("is %s: %s", c.Verdict, plaintext.Line(c.Reason))
-	case otherRevision:
+	case c.NotJudged:
 		return "has a revision that this release cannot judge again"
-	case slices.ContainsFunc(c.Nodes, func(n reports.NodeVerdict) bool { return n.Verdict != reports.Proven }):
-		return "is not proven on every node"
 	default:
-		return ""
+		return "is only " + c.Standing().String()
 	}
 }
 

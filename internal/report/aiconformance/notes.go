@@ -76,8 +76,11 @@ func (a Answer) notes(report *reports.Report) []string {
 	for _, gap := range a.Gaps {
 		lines = append(lines, strings.TrimSuffix(gap, ".")+".")
 	}
-	if report.Target.Foreign == nil && len(a.proofs) > 0 {
+	if len(a.proofs) == 0 {
+		return lines
+	}
+	if report.Target.Foreign == nil {
 		lines = append(lines, "the cluster was a kind cluster that Haruspex created, with add-ons that it installed.")
 	}
-	return lines
+	return append(lines, report.Caveats()...)
 }

@@ -44,7 +44,7 @@ func New(v *reports.Verified, productPath string) (*Submission, error) {
 			if err := s.addVendorFiles(r, filepath.Dir(productPath)); err != nil {
 				return nil, fmt.Errorf("%s: the evidence of %q: %w", productPath, r.ID, err)
 			}
-			a := answer(v, *r)
+			a := answer(v.Report, *r)
 			r.fillIn(a, v.Report)
 			s.Answers = append(s.Answers, a)
 		}

@@ -94,23 +94,26 @@ func TestRealProofsAreImplementedAndTheirEvidenceIsThere(t *testing.T) {
 }
 
 func TestNothingButARealProofOfEveryClaimIsImplemented(t *testing.T) {
-	type doctor = func(*reports.Verified, *reports.Claim)
 	claimed := productWith(t, "Access., level: MUST", "Access., level: MUST, status: Implemented",
 		`Gangs., level: MUST, status: ""`, "Gangs., level: MUST, status: Implemented")
-	for gap, change := range map[string]doctor{
-		"emulation":       func(_ *reports.Verified, c *reports.Claim) { c.Fidelity = reports.Emulated },
-		"the run started": func(_ *reports.Verified, c *reports.Claim) { c.Fidelity = reports.Reference },
-		"inconclusive":    func(_ *reports.Verified, c *reports.Claim) { c.Verdict = reports.Inconclusive },
-		"skipped":         func(_ *reports.Verified, c *reports.Claim) { c.Verdict = reports.Skipped },
-		"was not run":     func(_ *reports.Verified, c *reports.Claim) { c.ID = "other/claim" },
-		"cannot judge":    func(v *reports.Verified, c *reports.Claim) { v.NotJudged = append(v.NotJudged, c.ID) },
-		"every node": func(_ *reports.Verified, c *reports.Claim) {
-			c.Nodes = []reports.NodeVerdict{{Verdict: reports.Proven}, {Verdict: reports.Skipped}}
+	for gap, change := range map[string]func(*reports.Claim){
+		"emulation":       func(c *reports.Claim) { c.Fidelity = reports.Emulated },
+		"the run started": func(c *reports.Claim) { c.Fidelity = reports.Reference },
+		"inconclusive":    func(c *reports.Claim) { c.Verdict = reports.Inconclusive },
+		"skipped":         func(c *reports.Claim) { c.Verdict = reports.Skipped },
+		"was not run":     func(c *reports.Claim) { c.ID = "other/claim" },
+		"cannot judge":    func(c *reports.Claim) { c.NotJudged = true },
+		"not run":         func(c *reports.Claim) { c.Custom = true },
+		"not on every node": func(c *reports.Claim) {
+			c.Nodes = []reports.NodeVerdict{{Verdict: reports.Proven, Fidelity: reports.Emulated}}
+		},
+		"every node": func(c *reports.Claim) {
+			c.Nodes = []reports.NodeVerdict{{Verdict: reports.Skipped, Fidelity: reports.Real}}
 		},
 	} {
 		g, v := NewWithT(t), allProven()
-		change(v, claimIn(v, "ai/gang-is-all-or-nothing"))
-		change(v, claimIn(v, "gpu/no-request-no-device"))
+		change(claimIn(v, "ai/gang-is-all-or-nothing"))
+		change(claimIn(v, "gpu/no-request-no-device"))
 		_, all := export(t, v, claimed)
 		g.Expect(all["gang_scheduling"]).To(And(HaveField("Status", notImplemented),
 			HaveField("Notes", And(ContainSubstring("not shown"), ContainSubstring(gap)))))
@@ -125,6 +128,14 @@ func TestARefutedClaimOutweighsAProofAWaiverAndTheVendor(t *testing.T) {
 	_, all := export(t, v, productWith(t, "Access., level: MUST", "Access., level: MUST, status: N/A, notes: No GPUs."))
 	NewWithT(t).Expect(all["secure_accelerator_access"]).
 		To(And(HaveField("Status", notImplemented), HaveField("Notes", HavePrefix("No GPUs.\nHaruspex: refuted"))))
+}
+
+func TestAProofCarriesTheCaveatsOfItsRun(t *testing.T) {
+	v := allProven()
+	v.Report.Target.Foreign, v.Report.Interrupted = nil, true
+	_, all := export(t, v, productWith(t))
+	NewWithT(t).Expect(all["gang_scheduling"].Notes).
+		To(And(ContainSubstring("a kind cluster that Haruspex created"), ContainSubstring("was interrupted")))
 }
 
 const unanswered = `Nodes., level: MUST, status: "", evidence: [], notes: ""`

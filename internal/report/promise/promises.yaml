@@ -164,6 +164,20 @@ promises:
       - chaos/userns-survives-restarts
       - chaos/watch-list-is-complete
 
+  - title: AI workloads are supported
+    about: >-
+      Jobs start whole or not at all, a training operator works, requests reach their model, and pods with GPUs are
+      kept apart, measured and scaled. This is only a part of CNCF's AI Conformance.
+    claims:
+      - ai/gang-is-all-or-nothing
+      - ai/gpu-metrics-follow-use
+      - ai/gpu-pods-follow-load
+      - ai/header-chooses-model
+      - ai/operator-reconciles
+      - ai/operator-webhook-validates
+      - ai/other-pods-gpu-is-hidden
+      - ai/service-metrics-are-collected
+
 outside:
   - why: They say what a protection costs, or how it is built, and not whether it works.
     claims:
