@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/haruspex/haruspex/internal/report/standing"
 	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/reports"
 )
@@ -52,7 +53,7 @@ func answer(report *reports.Report, r requirement) Answer {
 			a.observed = append(a.observed, c)
 		}
 		refuted = refuted || c.Verdict == reports.Refuted && c.Fidelity == reports.Real
-		if gap := gapOf(c); gap != "" {
+		if gap := gapOf(c, report.StandingOf(c)); gap != "" {
 			a.Gaps = append(a.Gaps, id+" "+gap)
 		} else {
 			a.proofs = append(a.proofs, c)
@@ -73,9 +74,9 @@ func answer(report *reports.Report, r requirement) Answer {
 }
 
 // gapOf is empty for what promises and controls count as a full proof too.
-func gapOf(c reports.Claim) string {
+func gapOf(c reports.Claim, s standing.Standing) string {
 	switch {
-	case c.Standing().IsProof():
+	case s.IsProof():
 		return ""
 	case c.Verdict == reports.Skipped || c.Verdict == reports.Inconclusive:
 		return fmt.Sprintf("is %s: %s", c.Verdict, plaintext.Line(c.Reason))
@@ -88,7 +89,7 @@ func gapOf(c reports.Claim) string {
 	case c.NotJudged:
 		return "has a revision that this release cannot judge again"
 	default:
-		return "is only " + c.Standing().String()
+		return "is only " + s.String()
 	}
 }
 
