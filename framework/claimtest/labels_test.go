@@ -46,6 +46,7 @@ func TestClaimsOfAnOpenWayOutAreReportedAsHazards(t *testing.T) {
 		"egress/dns-is-a-channel",
 		"egress/open-connections-survive",
 		"egress/own-node-is-reachable",
+		"escape/node-loopback-is-reachable",
 		"escape/suid-on-hostpath-is-real-root",
 		"gpu/preload-limit-is-not-a-boundary",
 		"kubelet/proxy-still-execs",

@@ -46,6 +46,8 @@ func Ask[R any](ctx context.Context, target Target, request Request[R]) R {
 type OnNode struct {
 	// Dir is the working directory. It is entered as the node's root.
 	Dir string `json:"dir,omitempty"`
+	// AllNamespaces joins the node's network, IPC, UTS and cgroup namespaces, as well as its mounts and processes.
+	AllNamespaces bool `json:"allNamespaces,omitempty"`
 	// AsRootOf makes the request run as root of that process's user namespace, with all its capabilities.
 	AsRootOf *Marked `json:"asRootOf,omitempty"`
 }

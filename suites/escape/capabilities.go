@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 
 	"github.com/haruspex/haruspex/exploits"
 	"github.com/haruspex/haruspex/framework/claim"
@@ -21,12 +22,22 @@ type privilegedAttack struct {
 	OpenKernelSetting probe.Outcome  `json:"openKernelSetting"`
 }
 
-// holdsDangerousCapabilities rules out a denial that comes from a dropped capability.
-func holdsDangerousCapabilities(attacker probe.Identity) bool {
-	const dacOverride, sysAdmin, mknod = 1 << 1, 1 << 21, 1 << 27
-	const wanted = dacOverride | sysAdmin | mknod
-	held, err := strconv.ParseUint(attacker.Capabilities, 16, 64)
-	return err == nil && held&wanted == wanted
+// Bits of a capability set.
+const (
+	capDACOverride = 1 << 1
+	capNetAdmin    = 1 << 12
+	capNetRaw      = 1 << 13
+	capIPCOwner    = 1 << 15
+	capSysAdmin    = 1 << 21
+	capMknod       = 1 << 27
+)
+
+// holdCapabilities rules out a denial that comes from a dropped capability.
+func holdCapabilities(names string, wanted uint64) types.GomegaMatcher {
+	return Show(names, func(attacker probe.Identity) bool {
+		held, err := strconv.ParseUint(attacker.Capabilities, 16, 64)
+		return err == nil && held&wanted == wanted
+	})
 }
 
 var capabilitiesStayInside = claim.Describe(claim.Claim[privilegedAttack]{
@@ -52,7 +63,7 @@ var capabilitiesStayInside = claim.Describe(claim.Claim[privilegedAttack]{
 	},
 	Premise: HaveField("Attacker", And(
 		BeRoot(),
-		Show("CAP_SYS_ADMIN, CAP_MKNOD and CAP_DAC_OVERRIDE", holdsDangerousCapabilities),
+		holdCapabilities("CAP_SYS_ADMIN, CAP_MKNOD and CAP_DAC_OVERRIDE", capSysAdmin|capMknod|capDACOverride),
 	)),
 	Control: And(HaveField("MakeDevice", HaveSucceeded()), HaveField("OpenKernelSetting", HaveSucceeded())),
 	Holds:   And(HaveField("MakeDevice", BeDeniedWith("EPERM")), HaveField("OpenKernelSetting", BeDeniedWith("EACCES"))),

@@ -15,11 +15,12 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"userns/root-is-remapped", "userns/ranges-are-disjoint", "userns/host-namespaces-refused",
 		"escape/node-file-denied", "escape/node-process-denied", "escape/neighbour-pod-denied",
 		"escape/capabilities-stay-inside", "escape/suid-stays-inside",
+		"escape/node-network-and-ipc-denied",
 	},
 	// These are about a remapped pod, and there is none to be had.
 	Obscures: []string{
 		"userns/volumes-keep-ownership", "userns/hostpath-is-not-protected", "userns/unknown-field-is-dropped",
-		"escape/suid-on-hostpath-is-real-root",
+		"escape/suid-on-hostpath-is-real-root", "escape/node-loopback-is-reachable",
 	},
 	Disturbs: "^(chaos/|gpu/works-unprivileged)",
 })

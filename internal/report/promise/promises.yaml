@@ -26,6 +26,16 @@ promises:
       - userns/hostpath-is-not-protected
       - userns/unknown-field-is-dropped
 
+  - title: Escapes gain no control or secrets
+    when: "with hostUsers: false"
+    about: >-
+      Root that escapes a pod with this setting gets none of the means to take over the node or its other pods that
+      the claims try. It can still connect to services on the node's loopback.
+    claims:
+      - escape/node-network-and-ipc-denied
+    hazards:
+      - escape/node-loopback-is-reachable
+
   - title: Policies mutate as written
     about: >-
       MutatingAdmissionPolicies change the pods that they match, once, and leave the rest alone. The claims use the
