@@ -51,6 +51,7 @@ frameworks:
           - escape/node-process-denied
           - escape/capabilities-stay-inside
           - userns/host-namespaces-refused
+          - escape/node-controls-denied
           - escape/node-network-and-ipc-denied
       - id: AU-2
         summary: The events that matter are chosen for logging.
