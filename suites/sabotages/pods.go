@@ -15,7 +15,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"userns/root-is-remapped", "userns/ranges-are-disjoint", "userns/host-namespaces-refused",
 		"escape/node-file-denied", "escape/node-process-denied", "escape/neighbour-pod-denied",
 		"escape/capabilities-stay-inside", "escape/suid-stays-inside",
-		"escape/node-network-and-ipc-denied", "escape/node-controls-denied",
+		"escape/node-network-and-ipc-denied", "escape/node-controls-denied", "escape/neighbour-secrets-denied",
 	},
 	// These are about a remapped pod, and there is none to be had.
 	Obscures: []string{

@@ -88,6 +88,7 @@ frameworks:
           user.
         claims:
           - escape/neighbour-pod-denied
+          - escape/neighbour-secrets-denied
           - sandbox/filesystem-is-private
       - id: SC-5
         summary: Floods of requests do not take the service down.

@@ -32,6 +32,7 @@ promises:
       Root that escapes a pod with this setting gets none of the means to take over the node or its other pods that
       the claims try. It can still connect to services on the node's loopback.
     claims:
+      - escape/neighbour-secrets-denied
       - escape/node-controls-denied
       - escape/node-network-and-ipc-denied
     hazards:
