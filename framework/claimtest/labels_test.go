@@ -52,6 +52,7 @@ func TestClaimsOfAnOpenWayOutAreReportedAsHazards(t *testing.T) {
 		"kubelet/proxy-still-execs",
 		"sandbox/bare-sandbox-is-open",
 		"userns/hostpath-is-not-protected",
+		"userns/sys-admin-widens-seccomp",
 	} {
 		closed := catalog.FindClaim(id).Entry(catalog.Judgement{Verdict: reports.Refuted})
 		NewWithT(t).Expect(closed.Hazard).To(BeTrue(), id)

@@ -21,6 +21,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Obscures: []string{
 		"userns/volumes-keep-ownership", "userns/hostpath-is-not-protected", "userns/unknown-field-is-dropped",
 		"escape/suid-on-hostpath-is-real-root", "escape/node-loopback-is-reachable",
+		"userns/seccomp-still-filters", "userns/sys-admin-widens-seccomp",
 	},
 	Disturbs: "^(chaos/|gpu/works-unprivileged)",
 })
@@ -31,6 +32,16 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply: policy.Rewriting("pods",
 		`[JSONPatch{op: "add", path: "/spec/containers/0/securityContext/allowPrivilegeEscalation", value: true}]`),
 	Refutes: []string{"escape/no-new-privs-blocks-suid"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "seccomp-unconfined",
+	Description: "An admission policy silently turns seccomp off for pods with hostUsers: false.",
+	Apply: policy.Rewriting("pods", `has(object.spec.hostUsers) ? [JSONPatch{op: "replace",
+		path: "/spec/containers/0/securityContext/seccompProfile/type", value: "Unconfined"}] : []`),
+	Refutes:  []string{"userns/seccomp-still-filters"},
+	Obscures: []string{"userns/sys-admin-widens-seccomp"},
+	Disturbs: "^gpu/works-unprivileged",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

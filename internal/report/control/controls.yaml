@@ -198,6 +198,11 @@ frameworks:
         summary: Every namespace has a NetworkPolicy.
       - id: CIS 5.6.2
         summary: Pods run under the runtime's seccomp profile.
+        shows: >-
+          RuntimeDefault refuses new namespaces to a pod with a user namespace. Whether your pods set it is not
+          examined.
+        claims:
+          - userns/seccomp-still-filters
       - id: CIS 5.6.3
         summary: Pods and containers have security settings.
         shows: >-

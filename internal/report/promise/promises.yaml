@@ -35,8 +35,10 @@ promises:
       - escape/neighbour-secrets-denied
       - escape/node-controls-denied
       - escape/node-network-and-ipc-denied
+      - userns/seccomp-still-filters
     hazards:
       - escape/node-loopback-is-reachable
+      - userns/sys-admin-widens-seccomp
 
   - title: Policies mutate as written
     about: >-
