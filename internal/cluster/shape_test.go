@@ -21,10 +21,11 @@ func loadText(t *testing.T, text string) (*Shape, error) {
 func TestShippedShapes(t *testing.T) {
 	g := NewWithT(t)
 	for file, want := range map[string][]string{
-		"cilium.yaml":      {"c-control-plane", "c-worker"},
-		"default.yaml":     {"c-control-plane", "c-worker"},
-		"single-node.yaml": {"c-control-plane"},
-		"two-workers.yaml": {"c-control-plane", "c-worker", "c-worker2"},
+		"cilium.yaml":        {"c-control-plane", "c-worker"},
+		"default.yaml":       {"c-control-plane", "c-worker"},
+		"single-node.yaml":   {"c-control-plane"},
+		"small-id-pool.yaml": {"c-control-plane"},
+		"two-workers.yaml":   {"c-control-plane", "c-worker", "c-worker2"},
 	} {
 		shape, err := LoadShape(filepath.Join("..", "..", "kind-configs", file))
 		g.Expect(err).To(Succeed())

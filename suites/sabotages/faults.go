@@ -13,6 +13,6 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Obscures: []string{
 		"chaos/userns-survives-restarts", "chaos/policy-survives-webhook-outage", "chaos/no-unmutated-pod-across-restart",
 		"chaos/egress-holds-without-agent", "chaos/sandbox-expires-after-outage", "chaos/gpu-books-survive-restart",
-		"chaos/autoscaler-recovers", "chaos/watch-list-is-complete",
+		"chaos/autoscaler-recovers", "chaos/watch-list-is-complete", "userns/full-pool-stays-disjoint",
 	},
 })

@@ -16,12 +16,13 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"escape/node-file-denied", "escape/node-process-denied", "escape/neighbour-pod-denied",
 		"escape/capabilities-stay-inside", "escape/suid-stays-inside",
 		"escape/node-network-and-ipc-denied", "escape/node-controls-denied", "escape/neighbour-secrets-denied",
+		"userns/full-pool-stays-disjoint",
 	},
 	// These are about a remapped pod, and there is none to be had.
 	Obscures: []string{
 		"userns/volumes-keep-ownership", "userns/hostpath-is-not-protected", "userns/unknown-field-is-dropped",
 		"escape/suid-on-hostpath-is-real-root", "escape/node-loopback-is-reachable",
-		"userns/seccomp-still-filters", "userns/sys-admin-widens-seccomp",
+		"userns/seccomp-still-filters", "userns/sys-admin-widens-seccomp", "userns/last-range-cannot-start",
 	},
 	Disturbs: "^(chaos/|gpu/works-unprivileged)",
 })

@@ -35,6 +35,9 @@ type DropFromPorts struct {
 	Undo        bool
 }
 
+// AssignedIDs reads the user IDs that the kubelet has given a pod, which need not have started.
+type AssignedIDs struct{ UID string }
+
 // PodUsage reads a pod's cgroup from the node.
 type PodUsage struct{ UID string }
 
@@ -64,3 +67,6 @@ func (DropFromPorts) Op() probe.Op[probe.Done] { return "drop-from-ports" }
 
 // Op implements probe.Request.
 func (PodUsage) Op() probe.Op[Usage] { return "pod-usage" }
+
+// Op implements probe.Request.
+func (AssignedIDs) Op() probe.Op[[]probe.IDRange] { return "assigned-ids" }

@@ -231,6 +231,8 @@ outside:
       - selinux/change-policy-is-validated
       - selinux/start-time-is-flat
       - selinux/volume-mounted-with-context
+      - userns/full-pool-stays-disjoint
     hazards:
       - kubelet/proxy-still-execs
       - selinux/shared-volume-labels-conflict
+      - userns/last-range-cannot-start
