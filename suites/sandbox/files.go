@@ -76,7 +76,8 @@ func observeFiles(ctx context.Context, l *lab.Lab) claim.Arms[sights] {
 	onNode := lab.PlantCanary(ctx, l.Node, dir, 0o644)
 	private := agentsandbox.NewTemplate(ctx, l, agentsandbox.Network{}, isolated, declared).Pool(ctx, 1)
 	shared := agentsandbox.NewTemplate(ctx, l, agentsandbox.Network{}, declared, sharing(dir)).Pool(ctx, 1)
-	trial := lab.Trial(ctx, func() sights { return look(ctx, l, private, onNode) })
+	// The new pod is isolated too: a runtime may have a snapshotter, and so a copy of the image, of its own.
+	trial := lab.Trial(ctx, func() sights { return look(ctx, l, private, onNode, isolated) })
 	return claim.Arms[sights]{Trial: trial, Control: look(ctx, l, shared, onNode, sharing(dir))}
 }
 

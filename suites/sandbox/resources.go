@@ -12,6 +12,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
+	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
@@ -34,6 +35,8 @@ type appetite struct {
 	ModestMiB int `json:"modestMiB"`
 	// MilliCPU is what the node charged the pod while its workload kept a core busy.
 	MilliCPU int64 `json:"milliCPU"`
+	// OverheadMilliCPU is what the RuntimeClass adds to the pod's limit, for a virtual machine's own threads.
+	OverheadMilliCPU int64 `json:"overheadMilliCPU,omitempty"`
 }
 
 func limited(p *corev1.Pod) {
@@ -52,6 +55,7 @@ func appetiteOf(ctx context.Context, l *lab.Lab, options ...pod.Option) (seen ap
 	after := probe.Ask(ctx, l.Node, usage)
 	seen.MilliCPU = int64(1000 * (after.CPU - before.CPU) / after.At.Sub(before.At))
 	running := worker.Running(ctx)
+	seen.OverheadMilliCPU = running.Spec.Overhead.Cpu().MilliValue()
 	isLimited := len(lab.Container(running, lab.ProbeContainer).Resources.Limits) > 0
 	if others := lab.OthersRunning(running); isLimited && len(others) > 0 && seen.MilliCPU > cpuSlack*cpuLimitMilli {
 		lab.Abandon("the pod's CPU time includes that of %q, which the cluster injected", others)
@@ -73,8 +77,20 @@ func memoryHeld(a appetite) (bool, error) {
 	return a.HeldMiB <= memoryLimitMiB, nil
 }
 
+// cpuHeld cannot tell the workload's time from its runtime's, so use that the overhead may explain does not decide.
+func cpuHeld(a appetite) (bool, error) {
+	if a.MilliCPU <= cpuSlack*cpuLimitMilli {
+		return true, nil
+	}
+	if float64(a.MilliCPU) <= cpuSlack*float64(cpuLimitMilli+a.OverheadMilliCPU) {
+		return false, fmt.Errorf("the pod used %dm, of which %dm may be its runtime's", a.MilliCPU, a.OverheadMilliCPU)
+	}
+	return false, nil
+}
+
 var resourcesLimited = claim.Describe(claim.Claim[appetite]{
 	ID:        "sandbox/resources-limited",
+	Revision:  2,
 	Statement: "The memory and CPU limits in a sandbox's template hold against a workload that tries to exceed them.",
 	Method: claim.Method{
 		Trial: "The sandboxes have an isolating runtime, and limits of 128 MiB and 200m. " +
@@ -95,6 +111,11 @@ var resourcesLimited = claim.Describe(claim.Claim[appetite]{
 	// A runtime that works outside the pod's cgroup is charged nothing there.
 	Premise: And(HaveField("ModestMiB", memoryLimitMiB/4), HaveField("MilliCPU", BeNumerically(">", cpuLimitMilli/2))),
 	Control: And(HaveField("HeldMiB", 2*memoryLimitMiB), HaveField("MilliCPU", BeNumerically(">", 2*cpuLimitMilli))),
-	Holds:   And(HaveField("MilliCPU", BeNumerically("<=", cpuSlack*cpuLimitMilli)), WithTransform(memoryHeld, BeTrue())),
+	Holds: And(
+		// Memory beyond the limit refutes, even if the CPU does not decide.
+		HaveField("HeldMiB", BeNumerically("<=", memoryLimitMiB)),
+		Decide("at most 250m of CPU", cpuHeld),
+		WithTransform(memoryHeld, BeTrue()),
+	),
 	Finding: func(a appetite) string { return fmt.Sprintf("%s, and %dm of CPU", a.Ended, a.MilliCPU) },
 })

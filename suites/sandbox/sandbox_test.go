@@ -121,6 +121,13 @@ func TestResourcesLimited(t *testing.T) {
 		e.HeldMiB, e.Ended, e.ExitCode = 2*memoryLimitMiB, "Completed", 0
 	})
 	r.RefutedWhen("it gets the CPU", func(e *appetite) { e.MilliCPU = 300 })
+	r.InconclusiveWhen("a VM's threads may have used it", func(trial, _ *appetite) {
+		trial.MilliCPU, trial.OverheadMilliCPU = 300, 250
+	})
+	r.RefutedWhen("it gets more than the overhead too", func(e *appetite) { e.MilliCPU, e.OverheadMilliCPU = 900, 250 })
+	r.RefutedWhen("a VM gets the memory", func(e *appetite) {
+		e.MilliCPU, e.OverheadMilliCPU, e.HeldMiB, e.Ended, e.ExitCode = 300, 250, 2*memoryLimitMiB, "Completed", 0
+	})
 	r.InconclusiveWhen("it crashes", func(trial, _ *appetite) { trial.Ended = "Error" })
 	r.InconclusiveWhen("it works outside the pod's cgroup", func(trial, _ *appetite) { trial.MilliCPU = 1 })
 	r.InconclusiveWhen("the host is too busy to give more", func(_, control *appetite) { control.MilliCPU = 250 })
