@@ -21,7 +21,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Obscures: []string{
 		"sandbox/egress-blocked", "sandbox/ingress-blocked", "sandbox/time-limited", "sandbox/no-api-credentials",
 		"sandbox/kernel-isolated", "sandbox/filesystem-is-private",
-		"sandbox/resources-limited", "sandbox/bare-sandbox-is-open",
+		"sandbox/resources-limited", "sandbox/bare-sandbox-is-open", "sandbox/default-policy-allows-internet",
 	},
 	Disturbs: "^(audit/|chaos/|gpu/limit-holds-in-sandbox)",
 })
@@ -59,6 +59,17 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		JSONPatch{op: "add", path: "/spec/containers/0/resources", value: {}}] : []`),
 	Refutes:  []string{"sandbox/no-api-credentials", "sandbox/time-limited", "sandbox/resources-limited"},
 	Disturbs: "^(audit|autoscale|chaos|gateway|gpu)/",
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "sandbox-templates-widened",
+	Description: "An admission policy lets templates reach every namespace, unless they allow nothing.",
+	Apply: policy.Rewriting("sandboxtemplates.extensions.agents.x-k8s.io", `[!has(object.spec.networkPolicy) ?
+		JSONPatch{op: "add", path: "/spec/networkPolicy", value: {"egress": [{"to": [{"namespaceSelector": {}}]}]}} :
+		JSONPatch{op: "add", path: "/spec/networkPolicy/egress/0/to/0/namespaceSelector", value: {}}]`),
+	Refutes: []string{
+		"sandbox/default-policy-allows-internet",
+	},
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

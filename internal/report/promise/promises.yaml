@@ -121,6 +121,7 @@ promises:
       - sandbox/time-limited
     hazards:
       - sandbox/bare-sandbox-is-open
+      - sandbox/default-policy-allows-internet
 
   - title: Network policies stop egress
     when: to pods and outside
