@@ -24,6 +24,9 @@ var (
 		"sandbox/ingress-blocked", "sandbox/egress-blocked-when-isolated",
 	}
 	egressLimits = []string{"egress/dns-is-a-channel", "egress/open-connections-survive", "egress/own-node-is-reachable"}
+	sandboxRules = []string{
+		"sandbox/pool-gives-fresh-pods",
+	}
 )
 
 const (
@@ -36,7 +39,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Description: "The network policy agent is Ready on every node, but filters no packets.",
 	Network:     cluster.DefaultNetwork,
 	Apply:       idlePolicyAgent,
-	Refutes:     slices.Concat(egressRules, []string{outside}),
+	Refutes:     slices.Concat(egressRules, []string{outside}, sandboxRules),
 	// With no policy in force, an open way is no gap in one.
 	Obscures: slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}),
 	Disturbs: "^(audit|chaos)/",

@@ -73,6 +73,18 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "sandboxes-share-a-volume",
+	Description: "An admission policy replaces the emptyDir of each pooled sandbox with one folder of the node.",
+	Apply: func(ctx context.Context, l *lab.Lab) {
+		policy.Rewriting("sandboxtemplates.extensions.agents.x-k8s.io", fmt.Sprintf(`[
+			JSONPatch{op: "remove", path: "/spec/podTemplate/spec/volumes/0/emptyDir"},
+			JSONPatch{op: "add", path: "/spec/podTemplate/spec/volumes/0/hostPath", value: {"path": %q}}]`,
+			l.Node.SealedFolder(ctx)))(ctx, l)
+	},
+	Refutes: []string{"sandbox/pool-gives-fresh-pods"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
 	ID: "agents-follow-another-script",
 	Description: "An admission policy silently changes the watched agents' scripts, " +
 		"so their actions differ from the expected ones.",

@@ -90,6 +90,7 @@ frameworks:
           - escape/neighbour-pod-denied
           - escape/neighbour-secrets-denied
           - sandbox/filesystem-is-private
+          - sandbox/pool-gives-fresh-pods
       - id: SC-5
         summary: Floods of requests do not take the service down.
       - id: SC-6

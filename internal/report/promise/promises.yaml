@@ -119,6 +119,7 @@ promises:
       - sandbox/no-api-credentials
       - sandbox/resources-limited
       - sandbox/time-limited
+      - sandbox/pool-gives-fresh-pods
     hazards:
       - sandbox/bare-sandbox-is-open
       - sandbox/default-policy-allows-internet

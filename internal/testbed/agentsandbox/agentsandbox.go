@@ -88,25 +88,35 @@ type Sandbox struct {
 	Warm bool
 
 	sandbox, owner lab.Object
+	lab            *lab.Lab
 }
 
 // Claim waits until the pool is full, and takes a sandbox from it.
-func (p Pool) Claim(ctx context.Context) *Sandbox {
+func (p Pool) Claim(ctx context.Context) *Sandbox { return p.ClaimTogether(ctx, 1)[0] }
+
+// ClaimTogether is Claim for several. It makes all the claims before it waits for any.
+func (p Pool) ClaimTogether(ctx context.Context, count int) (sandboxes []*Sandbox) {
 	l := p.lab
 	l.AwaitPods(ctx, "the pool to fill", func(ctx context.Context) (bool, error) {
 		return statusOf(ctx, p.object).ReadyReplicas >= p.warm, nil
 	})
 	before, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, metav1.ListOptions{})
 	lab.Check(err, "listing the pods")
-	claim := create(ctx, l, Extensions.WithKind("SandboxClaim"), claimSpec{reference{p.object.Name}})
-	var name string
-	awaitController(ctx, "a sandbox for the claim", func(ctx context.Context) (bool, error) {
-		name = statusOf(ctx, claim).Sandbox.Name
-		return name != "", nil
-	})
-	s := adopt(ctx, l, l.Object(Core.WithKind("Sandbox"), l.Namespace, name), claim)
-	s.Warm = slices.ContainsFunc(before.Items, func(p corev1.Pod) bool { return p.Name == s.Name })
-	return s
+	var claims []lab.Object
+	for range count {
+		claims = append(claims, create(ctx, l, Extensions.WithKind("SandboxClaim"), claimSpec{reference{p.object.Name}}))
+	}
+	for _, claim := range claims {
+		var name string
+		awaitController(ctx, "a sandbox for the claim", func(ctx context.Context) (bool, error) {
+			name = statusOf(ctx, claim).Sandbox.Name
+			return name != "", nil
+		})
+		s := adopt(ctx, l, l.Object(Core.WithKind("Sandbox"), l.Namespace, name), claim)
+		s.Warm = slices.ContainsFunc(before.Items, func(p corev1.Pod) bool { return p.Name == s.Name })
+		sandboxes = append(sandboxes, s)
+	}
+	return sandboxes
 }
 
 // Bare creates a Sandbox with no template.
@@ -116,7 +126,7 @@ func Bare(ctx context.Context, l *lab.Lab, options ...pod.Option) *Sandbox {
 }
 
 func adopt(ctx context.Context, l *lab.Lab, sandbox, owner lab.Object) *Sandbox {
-	s := &Sandbox{sandbox: sandbox, owner: owner}
+	s := &Sandbox{sandbox: sandbox, owner: owner, lab: l}
 	awaitController(ctx, "the sandbox's pod", func(ctx context.Context) (bool, error) {
 		selector := statusOf(ctx, sandbox).Selector
 		if selector == "" {
@@ -135,6 +145,26 @@ func adopt(ctx context.Context, l *lab.Lab, sandbox, owner lab.Object) *Sandbox 
 func (s *Sandbox) Marker(ctx context.Context) string {
 	args := lab.Container(s.Running(ctx), lab.ProbeContainer).Args
 	return args[len(args)-1]
+}
+
+// CountPods counts the pods of every Sandbox that belongs to this one's claim.
+func (s *Sandbox) CountPods(ctx context.Context) (count int) {
+	sandboxes, err := s.lab.Framework.DynamicClient.Resource(Core.WithResource("sandboxes")).Namespace(s.Namespace).
+		List(ctx, metav1.ListOptions{})
+	lab.Check(err, "listing the Sandboxes")
+	pods, err := s.lab.Client.CoreV1().Pods(s.Namespace).List(ctx, metav1.ListOptions{})
+	lab.Check(err, "listing the pods")
+	for _, sandbox := range sandboxes.Items {
+		if owner := metav1.GetControllerOf(&sandbox); owner == nil || owner.Name != s.owner.Name {
+			continue
+		}
+		for _, p := range pods.Items {
+			if metav1.IsControlledBy(&p, &sandbox) {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // Release deletes the claim, or the bare Sandbox.
