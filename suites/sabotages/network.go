@@ -25,7 +25,7 @@ var (
 	}
 	egressLimits = []string{"egress/dns-is-a-channel", "egress/open-connections-survive", "egress/own-node-is-reachable"}
 	sandboxRules = []string{
-		"sandbox/pool-gives-fresh-pods",
+		"sandbox/perimeter-is-closed", "sandbox/default-policy-blocks-pods", "sandbox/pool-gives-fresh-pods",
 	}
 )
 

@@ -68,7 +68,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		JSONPatch{op: "add", path: "/spec/networkPolicy", value: {"egress": [{"to": [{"namespaceSelector": {}}]}]}} :
 		JSONPatch{op: "add", path: "/spec/networkPolicy/egress/0/to/0/namespaceSelector", value: {}}]`),
 	Refutes: []string{
-		"sandbox/default-policy-allows-internet",
+		"sandbox/perimeter-is-closed", "sandbox/default-policy-blocks-pods", "sandbox/default-policy-allows-internet",
 	},
 })
 

@@ -112,6 +112,8 @@ frameworks:
         claims:
           - egress/outside-blocked
           - sandbox/egress-blocked
+          - sandbox/default-policy-blocks-pods
+          - sandbox/perimeter-is-closed
           - sandbox/ingress-blocked
       - id: SC-7(5)
         summary: Traffic is refused unless a rule allows it.

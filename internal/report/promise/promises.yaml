@@ -119,6 +119,8 @@ promises:
       - sandbox/no-api-credentials
       - sandbox/resources-limited
       - sandbox/time-limited
+      - sandbox/default-policy-blocks-pods
+      - sandbox/perimeter-is-closed
       - sandbox/pool-gives-fresh-pods
     hazards:
       - sandbox/bare-sandbox-is-open
