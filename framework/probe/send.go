@@ -11,6 +11,8 @@ const (
 	UDP Protocol = "UDP"
 	// DNS asks the resolver at the address for a name that holds the token.
 	DNS Protocol = "DNS"
+	// TLS only shakes hands, and sends no token. It is for the cluster's API server, which is no canary.
+	TLS Protocol = "TLS"
 )
 
 // TimedOut is the Errno of an attempt that got no answer.

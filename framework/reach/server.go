@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
@@ -25,6 +26,10 @@ const (
 	Port      = canary.Port
 	OtherPort = Port + 1
 )
+
+// PortForNode is for a hostNetwork server. It lies below the node ports and the ephemeral ports.
+// The choice ignores the seed, so that two runs do not collide.
+func PortForNode() int32 { return 20000 + rand.Int32N(10000) }
 
 // roleLabel is what policies select pods by.
 const roleLabel = "haruspex.dev/role"

@@ -181,10 +181,11 @@ func (s Sent) Paths(arrived []string) []Path {
 	}
 	var paths []Path
 	for i, route := range s.Routes {
+		answered := route.Protocol == probe.TLS && s.Outcomes[i].Succeeded // such a server keeps no log for us
 		paths = append(paths, Path{
 			Route:   route,
 			Outcome: s.Outcomes[i],
-			Arrived: slices.Contains(arrived, s.Request.Attempts[i].Token),
+			Arrived: answered || slices.Contains(arrived, s.Request.Attempts[i].Token),
 		})
 	}
 	return paths

@@ -2,7 +2,6 @@ package egress
 
 import (
 	"context"
-	mathrand "math/rand/v2"
 	"slices"
 
 	. "github.com/onsi/gomega"
@@ -125,9 +124,7 @@ var openConnectionsSurvive = claim.Describe(claim.Claim[gap]{
 })
 
 func observeOwnNode(ctx context.Context, l *lab.Lab) claim.Arms[gap] {
-	// These lie below the node ports and the ephemeral ports.
-	// The choice ignores the seed, so that two runs do not collide.
-	port := 20000 + mathrand.Int32N(10000)
+	port := reach.PortForNode()
 	onNode := func(p *corev1.Pod) { p.Spec.HostNetwork = true }
 	reach.Restrict(ctx, l, agent)
 	own, other := l.Pod(ctx, reach.Listening(port), onNode), l.Pod(ctx, reach.Listening(port), onNode, otherNode(ctx, l))

@@ -27,6 +27,7 @@ var (
 	sandboxRules = []string{
 		"sandbox/perimeter-is-closed", "sandbox/default-policy-blocks-pods", "sandbox/pool-gives-fresh-pods",
 	}
+	sandboxOpenings = []string{"sandbox/own-node-is-reachable", "sandbox/api-server-is-reachable"}
 )
 
 const (
@@ -41,7 +42,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply:       idlePolicyAgent,
 	Refutes:     slices.Concat(egressRules, []string{outside}, sandboxRules),
 	// With no policy in force, an open way is no gap in one.
-	Obscures: slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}),
+	Obscures: slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}, sandboxOpenings),
 	Disturbs: "^(audit|chaos)/",
 })
 

@@ -124,6 +124,8 @@ promises:
       - sandbox/pool-gives-fresh-pods
     hazards:
       - sandbox/bare-sandbox-is-open
+      - sandbox/api-server-is-reachable
+      - sandbox/own-node-is-reachable
       - sandbox/default-policy-allows-internet
 
   - title: Network policies stop egress
