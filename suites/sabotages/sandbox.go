@@ -57,7 +57,9 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		JSONPatch{op: "add", path: "/spec/automountServiceAccountToken", value: true},
 		JSONPatch{op: "add", path: "/spec/terminationGracePeriodSeconds", value: 25},
 		JSONPatch{op: "add", path: "/spec/containers/0/resources", value: {}}] : []`),
-	Refutes:  []string{"sandbox/no-api-credentials", "sandbox/time-limited", "sandbox/resources-limited"},
+	Refutes: []string{
+		"sandbox/no-api-credentials", "sandbox/time-limited", "sandbox/resources-limited", "sandbox/disk-limited",
+	},
 	Disturbs: "^(audit|autoscale|chaos|gateway|gpu)/",
 })
 

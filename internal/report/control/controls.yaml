@@ -96,10 +96,11 @@ frameworks:
       - id: SC-6
         summary: Resources are shared out, so that no tenant starves another.
         shows: >-
-          The CPU and memory limits of a sandbox hold, and so do shares of GPU memory. A tenant cannot switch HAMi's
+          The CPU, memory and disk limits of a sandbox hold, and so do shares of GPU memory. A tenant cannot switch HAMi's
           limit off.
         claims:
           - sandbox/resources-limited
+          - sandbox/disk-limited
           - gpu/memory-limit-holds
           - gpu/neighbour-is-unharmed
           - gpu/no-oversubscription

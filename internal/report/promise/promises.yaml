@@ -119,6 +119,7 @@ promises:
       - sandbox/no-api-credentials
       - sandbox/resources-limited
       - sandbox/time-limited
+      - sandbox/disk-limited
       - sandbox/default-policy-blocks-pods
       - sandbox/perimeter-is-closed
       - sandbox/pool-gives-fresh-pods
