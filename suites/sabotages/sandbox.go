@@ -22,6 +22,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"sandbox/egress-blocked", "sandbox/ingress-blocked", "sandbox/time-limited", "sandbox/no-api-credentials",
 		"sandbox/kernel-isolated", "sandbox/filesystem-is-private",
 		"sandbox/resources-limited", "sandbox/bare-sandbox-is-open", "sandbox/default-policy-allows-internet",
+		"sandbox/processes-are-unlimited",
 	},
 	Disturbs: "^(audit/|chaos/|gpu/limit-holds-in-sandbox)",
 })

@@ -125,6 +125,7 @@ promises:
       - sandbox/pool-gives-fresh-pods
     hazards:
       - sandbox/bare-sandbox-is-open
+      - sandbox/processes-are-unlimited
       - sandbox/api-server-is-reachable
       - sandbox/own-node-is-reachable
       - sandbox/default-policy-allows-internet

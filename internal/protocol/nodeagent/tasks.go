@@ -1,0 +1,26 @@
+package nodeagent
+
+import "github.com/haruspex/haruspex/framework/probe"
+
+// PodTasks reads a pod's cgroup for processes.
+type PodTasks struct{ UID string }
+
+// Tasks counts processes and threads.
+type Tasks struct {
+	Current int
+	// Limit is the lowest of the pod's and its containers', or 0 if there is none.
+	Limit int
+}
+
+// LimitTasks sets the limit that the kubelet's podPidsLimit does, for one pod.
+// The pod must have a process with Marker, which shows that it is the run's own.
+type LimitTasks struct {
+	UID, Marker string
+	Limit       int
+}
+
+// Op implements probe.Request.
+func (PodTasks) Op() probe.Op[Tasks] { return "pod-tasks" }
+
+// Op implements probe.Request.
+func (LimitTasks) Op() probe.Op[probe.Done] { return "limit-tasks" }
