@@ -142,6 +142,17 @@ func TestRecreatedPolicyMissesParameters(t *testing.T) {
 	r.InconclusiveWhen("a second policy never works", func(_, control *admitted) { *control = unmarked })
 }
 
+func TestTypedListPanics(t *testing.T) {
+	r, patched := claimtest.Recorded(t, typedListPanics), handling{Status: http.StatusCreated, Patched: true}
+	r.RefutedWhen("the list is added", func(e *handlings) { *e = handlings{patched, patched} })
+	r.RefutedWhen("it is an ordinary error", func(e *handlings) {
+		*e = handlings{Fail: handling{Status: http.StatusForbidden}, Ignore: handling{Status: http.StatusCreated}}
+	})
+	r.InconclusiveWhen("only the connection broke", func(trial, _ *handlings) { *trial = handlings{} })
+	r.InconclusiveWhen("only one pod panics", func(trial, _ *handlings) { trial.Ignore = patched })
+	r.InconclusiveWhen("every patch panics", func(trial, control *handlings) { control.Fail = trial.Fail })
+}
+
 func TestFasterThanWebhook(t *testing.T) {
 	slow := func(route perf.Series, factor float64, rounds int) {
 		for i := range rounds {

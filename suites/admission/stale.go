@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
@@ -25,15 +26,16 @@ type stage struct {
 	client kubernetes.Interface
 }
 
+func onlyPod(name string) []admissionv1.MatchCondition {
+	return []admissionv1.MatchCondition{{Name: "own-pod", Expression: fmt.Sprintf("request.name == %q", name)}}
+}
+
 // install makes a ConfigMap and a policy that copies a label from it into pods, all of one name.
 func (s stage) install(ctx context.Context, name string) {
 	api, meta := s.client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: name, Labels: map[string]string{"tier": name}}
 	p := load("mark-from-parameter")
 	p.Name, p.Spec.ParamKind.Kind = name, "ConfigMap"
-	p.Spec.MatchConditions = []admissionv1.MatchCondition{{
-		Name:       "own-pod",
-		Expression: fmt.Sprintf("request.name == %q", name),
-	}}
+	p.Spec.MatchConditions = onlyPod(name)
 	_, err := s.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).
 		Create(ctx, &corev1.ConfigMap{ObjectMeta: meta}, metav1.CreateOptions{})
 	lab.Check(err, "creating a parameter")
@@ -48,16 +50,20 @@ func (s stage) install(ctx context.Context, name string) {
 	lab.Check(err, "creating a binding")
 }
 
-// send returns what becomes of the pod that one policy is for.
-func (s stage) send(ctx context.Context, name string) admitted {
+// request is a dry run of the pod that one policy is for.
+func (s stage) request(name string) *rest.Request {
 	spec := corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "never-run"}}},
 	}
-	request := s.client.CoreV1().RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource("pods").
-		Param("dryRun", metav1.DryRunAll)
+	return s.client.CoreV1().RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource("pods").
+		Param("dryRun", metav1.DryRunAll).SetHeader("Content-Type", "application/json").Body(lab.JSON(spec))
+}
+
+// send returns what becomes of that pod.
+func (s stage) send(ctx context.Context, name string) admitted {
 	result := &corev1.Pod{}
-	return summarise(result, lab.Submit(ctx, request.Body(lab.JSON(spec)), result))
+	return summarise(result, lab.Submit(ctx, s.request(name), result))
 }
 
 // succeed has a second policy follow a first, which is deleted in between or stays.

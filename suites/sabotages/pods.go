@@ -62,7 +62,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"tuning/most-allocated-packs", "tuning/inflight-limits", "tuning/etcd-quota-and-request-size",
 		"tuning/unknown-gate-stops-apiserver",
 		"tuning/scheduler-v1beta3-is-gone",
-		"admission/recreated-policy-misses-parameters",
+		"admission/recreated-policy-misses-parameters", "admission/typed-list-panics",
 		"admission/faster-than-webhook", "userns/overhead-is-small", "streaming/list-memory", "audit/overhead-is-small",
 	},
 	Disturbs: ".",

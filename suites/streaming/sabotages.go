@@ -11,7 +11,7 @@ import (
 	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
-const otherThrowawayServers = "^(tuning/|admission/recreated-policy-misses-parameters)"
+const otherThrowawayServers = "^(tuning/|admission/(recreated-policy-misses-parameters|typed-list-panics))"
 
 // addingFlags gives the trial's server more flags, which win over its own. Only the emulation may not be repeated.
 func addingFlags(flags ...string) func(context.Context, *lab.Lab) {

@@ -59,6 +59,7 @@ promises:
       - admission/first-container-default-is-unsafe
       - admission/operation-list-is-rejected
       - admission/recreated-policy-misses-parameters
+      - admission/typed-list-panics
       - admission/unbound-policy-does-nothing
 
   - title: GPU shares hold
