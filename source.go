@@ -13,6 +13,7 @@ import (
 //go:embed fixtures/meter/*.go fixtures/witness/*.go fixtures/internal/*/*.go
 //go:embed fixtures/gpuprobe/*.go fixtures/gpuprobe/*.ptx fixtures/gpuemulator/*.go
 //go:embed fixtures/gpuemulator/*.so fixtures/serving/*.go
+//go:embed fixtures/wasi/*.go fixtures/wasisend/*.go
 //go:embed framework/probe/*.go internal/protocol/*/*.go
 //go:embed internal/timescale/*.go
 var podPrograms embed.FS

@@ -24,4 +24,5 @@ import (
 	_ "github.com/haruspex/haruspex/suites/streaming"
 	_ "github.com/haruspex/haruspex/suites/tuning"
 	_ "github.com/haruspex/haruspex/suites/userns"
+	_ "github.com/haruspex/haruspex/suites/wasm"
 )

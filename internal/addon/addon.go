@@ -33,6 +33,8 @@ type AddOn struct {
 	Programs []images.Program
 	// NodePrograms are those of Module that go into every node, from the name that Go gives each to its name there.
 	NodePrograms map[string]string
+	// NodePackages are Debian 13's. They go into /opt/NAME on every node, with all that they depend on.
+	NodePackages []string
 	// Upstream are the project's own manifests, which the kustomization finds in upstream.yaml.
 	// Of two objects with the same kind and name, the later one counts.
 	Upstream []images.Manifests

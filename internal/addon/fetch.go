@@ -18,6 +18,8 @@ type parts struct {
 	upstream []string
 	// nodePrograms is the folder that has them.
 	nodePrograms string
+	// nodePackages is a tar file of them.
+	nodePackages string
 }
 
 // fetch gets the add-on's parts. Its programs are built from source, unless the store pulls their images.
@@ -25,6 +27,11 @@ func (a AddOn) fetch(ctx context.Context, store *images.Store, source images.Com
 	p.images = map[string]images.Image{}
 	for name, image := range a.Images {
 		if p.images[name], err = store.Get(ctx, image); err != nil {
+			return parts{}, err
+		}
+	}
+	if len(a.NodePackages) > 0 {
+		if p.nodePackages, err = store.Packages(ctx, a.Name, a.NodePackages); err != nil {
 			return parts{}, err
 		}
 	}

@@ -97,6 +97,11 @@ func (i Installer) install(ctx context.Context, a AddOn, p parts, objects []mani
 			return installed, err
 		}
 	}
+	if p.nodePackages != "" {
+		if err := i.Cluster.Unpack(ctx, p.nodePackages, "/opt/"+a.Name); err != nil {
+			return installed, err
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.images)) {
 		if err := i.Cluster.Load(ctx, p.images[name]); err != nil {
 			return installed, err

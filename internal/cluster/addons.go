@@ -94,13 +94,23 @@ func (c *Cluster) RunOnControlPlane(
 
 // InstallProgram copies a file into every node's PATH.
 func (c *Cluster) InstallProgram(ctx context.Context, file, name string) error {
+	return c.feed(ctx, file, "install", "--mode=755", "/dev/stdin", "/usr/local/bin/"+name)
+}
+
+// Unpack extracts a tar file into a folder of every node.
+func (c *Cluster) Unpack(ctx context.Context, archive, dir string) error {
+	return c.feed(ctx, archive, "sh", "-ec", `mkdir -p "$0"; tar -x -C "$0"`, dir)
+}
+
+// feed runs a command in every node, with a file as its input.
+func (c *Cluster) feed(ctx context.Context, file string, args ...string) error {
 	return c.onEachNode(ctx, func(ctx context.Context, node string) error {
 		content, err := os.Open(file)
 		if err != nil {
 			return err
 		}
 		defer content.Close()
-		_, err = c.exec(ctx, node, content, "install", "--mode=755", "/dev/stdin", "/usr/local/bin/"+name)
+		_, err = c.exec(ctx, node, content, args...)
 		return err
 	})
 }

@@ -36,6 +36,9 @@ const patchesDir = "/etc/haruspex/patches"
 
 const containerdDropIns = "/etc/systemd/system/containerd.service.d"
 
+// WasmHandler names the adjustment that the wasm add-on needs.
+const WasmHandler = "wasm-handler"
+
 func described(name, reason, change string) reports.Adjustment {
 	return reports.Adjustment{Name: name, Reason: reason, Change: change}
 }
@@ -48,6 +51,9 @@ func adjustmentsFor(cgroupMode string) []adjustment {
 		{bootStep: "gvisor_handler", Adjustment: described("gvisor-handler",
 			"Adding a runtime later would restart containerd.",
 			"containerd has a runsc handler, whose programs come with the gvisor add-on.")},
+		{bootStep: "wasm_handler", Adjustment: described(WasmHandler,
+			"Adding a runtime later would restart containerd.",
+			"containerd has a wasm handler, whose programs come with the wasm add-on.")},
 		{bootStep: "masquerade", Adjustment: described("pod-network",
 			"kindnetd is published only as an image.",
 			"Pods use the ptp and host-local plugins, with a route to each other node. "+

@@ -31,11 +31,12 @@ func TestAnOrdinaryHostGetsOnlyWhatEveryHostNeeds(t *testing.T) {
 	g := NewWithT(t)
 	names, patches, dropIn := adjusted(t, "v2")
 	g.Expect(names).To(Equal([]string{
-		"closed-network", "gvisor-handler", "pod-network", "masked-kernel-settings", "uncovered-proc-and-sysfs",
+		"closed-network", "gvisor-handler", "wasm-handler", "pod-network", "masked-kernel-settings",
+		"uncovered-proc-and-sysfs",
 	}))
 	g.Expect(patches).To(BeEmpty())
 	g.Expect(dropIn).
-		To(HaveSuffix("boot.sh firewall gvisor_handler masquerade mask_kernel_settings uncovered_mounts hooks"))
+		To(HaveSuffix("boot.sh firewall gvisor_handler wasm_handler masquerade mask_kernel_settings uncovered_mounts hooks"))
 }
 
 func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {

@@ -27,6 +27,8 @@ type Fixture struct {
 	Name, Title string
 	// Programs are folders of fixtures. The first is the entrypoint.
 	Programs []string
+	// Modules are folders of fixtures too. Each is built for WASI, as NAME.wasm.
+	Modules []string
 	// WithLibc adds a C library and /tmp, for programs that load shared libraries.
 	WithLibc bool
 
@@ -75,6 +77,9 @@ func (f *Fixture) blueprint(ctx context.Context, s *Store, bin string) (plan blu
 	for _, name := range f.Programs {
 		plan.entries = append(plan.entries, program(name, filepath.Join(bin, name)))
 	}
+	for _, name := range f.Modules {
+		plan.entries = append(plan.entries, program(name+".wasm", filepath.Join(bin, name+".wasm")))
+	}
 	if f.WithLibc {
 		plan.entries = append(plan.entries, folder("tmp", 0o777))
 		plan.base, err = s.libc(ctx)
@@ -102,7 +107,7 @@ func (f *Fixture) inputs() (own []string) {
 	for nameAndContent := range slices.Chunk(all, 2) {
 		dir := path.Dir(nameAndContent[0])
 		inProgram := slices.Contains(mains, path.Join(dir, "main.go"))
-		if !inProgram || slices.Contains(f.Programs, path.Base(dir)) {
+		if !inProgram || slices.Contains(slices.Concat(f.Programs, f.Modules), path.Base(dir)) {
 			own = append(own, nameAndContent...)
 		}
 	}
@@ -126,6 +131,15 @@ func (s *Store) compile(ctx context.Context, f *Fixture, bin, scratch string, ta
 	}
 	if err := unpackModule(haruspex.PodPrograms(), source); err != nil {
 		return err
+	}
+	for _, name := range f.Modules {
+		module := filepath.Join(bin, name+".wasm")
+		build := goTool(source, "build", "-v", "-trimpath", "-ldflags", "-s -w", "-o", module, "./fixtures/"+name)
+		build.Env = append(build.Env, "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0")
+		build.OnStderr, build.Chatter = task.Detail, buildChatter
+		if _, err := build.Run(ctx); err != nil {
+			return err
+		}
 	}
 	return s.goBuild(ctx, source, bin, false, task, args...)
 }

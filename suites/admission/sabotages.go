@@ -22,7 +22,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		unboundPolicyDoesNothing.ID, firstContainerDefaultIsUnsafe.ID, emptyListIsDropped.ID,
 	},
 	// It empties the variables, resources and init containers of every pod.
-	Disturbs: "^(audit|autoscale|chaos|dra|egress|gateway|gpu|pods|sandbox|streaming|tuning)/",
+	Disturbs: "^(audit|autoscale|chaos|dra|egress|gateway|gpu|pods|sandbox|streaming|tuning|wasm)/",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

@@ -45,7 +45,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply:       configuringCilium("PolicyEnforcement", "never", "default"),
 	Refutes:     ciliumRules,
 	Obscures:    slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}),
-	Disturbs:    "^(audit|chaos)/",
+	Disturbs:    "^(audit|chaos|wasm)/",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
@@ -55,7 +55,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply:       configuringCilium("PolicyAuditMode", "true", "false"),
 	Refutes:     ciliumRules,
 	Obscures:    slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}),
-	Disturbs:    "^(audit|chaos)/",
+	Disturbs:    "^(audit|chaos|wasm)/",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

@@ -43,7 +43,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Refutes:     slices.Concat(egressRules, []string{outside}, sandboxRules),
 	// With no policy in force, an open way is no gap in one.
 	Obscures: slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}, sandboxOpenings),
-	Disturbs: "^(audit|chaos)/",
+	Disturbs: "^(audit|chaos|wasm)/",
 })
 
 func idlePolicyAgent(ctx context.Context, l *lab.Lab) {
@@ -82,7 +82,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		})
 	},
 	Refutes:  []string{"egress/no-startup-gap", "sandbox/egress-blocked"},
-	Disturbs: "^(audit/|chaos/|sandbox/egress-blocked-when-isolated)",
+	Disturbs: "^(audit/|chaos/|wasm/|sandbox/egress-blocked-when-isolated)",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
@@ -92,7 +92,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply: policy.Rewriting("pods", fmt.Sprintf(`object.spec.containers[0].args[0] == %q ?
 		[JSONPatch{op: "replace", path: "/spec/containers/0/args/0", value: %q}] : []`, canary.Mode, probe.Idle)),
 	Obscures: slices.Concat(egressRules, egressLimits),
-	Disturbs: "^(audit|chaos|multicluster)/",
+	Disturbs: "^(audit|chaos|multicluster|wasm)/",
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{
@@ -100,5 +100,5 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Description: "Cluster DNS is scaled to zero. A failed lookup must not count as a blocked connection.",
 	Apply:       scalingToZero(metav1.NamespaceSystem, "coredns"),
 	Obscures:    slices.Concat(egressRules, egressLimits, []string{outside}),
-	Disturbs:    "^(audit|autoscale|chaos|gateway|multicluster)/",
+	Disturbs:    "^(audit|autoscale|chaos|gateway|multicluster|wasm)/",
 })

@@ -30,9 +30,15 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID:          "runtime-class-is-runc",
 	Description: "The sandbox's RuntimeClass keeps its name, and points at runc.",
-	Apply: func(ctx context.Context, l *lab.Lab) {
+	Apply:       pointingAtRunc(need.RuntimeClass),
+	Refutes:     []string{"sandbox/kernel-isolated"},
+})
+
+// pointingAtRunc takes a function, because flags are read after sabotages register.
+func pointingAtRunc(name func() string) func(context.Context, *lab.Lab) {
+	return func(ctx context.Context, l *lab.Lab) {
 		classes := l.Client.NodeV1().RuntimeClasses()
-		original, err := classes.Get(ctx, need.RuntimeClass(), metav1.GetOptions{})
+		original, err := classes.Get(ctx, name(), metav1.GetOptions{})
 		lab.Check(err, "reading the RuntimeClass")
 		original.ResourceVersion, original.UID = "", ""
 		pointAt := func(ctx context.Context, handler string) { // a handler cannot be changed in place
@@ -46,9 +52,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		}
 		lab.Undo(func(ctx context.Context) { pointAt(ctx, original.Handler) })
 		pointAt(ctx, "runc")
-	},
-	Refutes: []string{"sandbox/kernel-isolated"},
-})
+	}
+}
 
 var _ = sabotage.Describe(sabotage.Sabotage{
 	ID: "sandbox-pods-loosened",

@@ -20,6 +20,8 @@ import (
 	"github.com/haruspex/haruspex/internal/addon/networkpolicies"
 	"github.com/haruspex/haruspex/internal/addon/prometheus"
 	"github.com/haruspex/haruspex/internal/addon/trainer"
+	"github.com/haruspex/haruspex/internal/addon/wasm"
+	"github.com/haruspex/haruspex/internal/addon/wasmprobe"
 )
 
 // All is every add-on that a need or --network can name.
@@ -41,4 +43,6 @@ var All = addon.List{
 	networkpolicies.AddOn,
 	prometheus.AddOn,
 	trainer.AddOn,
+	wasm.AddOn,
+	wasmprobe.AddOn,
 }

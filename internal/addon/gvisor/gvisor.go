@@ -5,10 +5,6 @@ import (
 	"context"
 	"embed"
 
-	nodev1 "k8s.io/api/node/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon"
 	"github.com/haruspex/haruspex/internal/cluster"
@@ -49,16 +45,7 @@ func addRuntimeClass(ctx context.Context, c *cluster.Cluster) ([]reports.Adjustm
 	if err != nil {
 		return nil, err
 	}
-	client, err := c.Client()
-	if err != nil {
-		return nil, err
-	}
-	class := &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: need.GVisorClass}, Handler: "runsc"}
-	_, err = client.NodeV1().RuntimeClasses().Create(ctx, class, metav1.CreateOptions{})
-	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return nil, err
-	}
-	return adjustments, nil
+	return adjustments, addon.AddRuntimeClass(ctx, c, need.GVisorClass, "runsc")
 }
 
 // configure gives runsc the kubelet's cgroup driver. With another, its processes would escape the pod's limits.

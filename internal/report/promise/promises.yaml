@@ -241,7 +241,10 @@ outside:
       - selinux/start-time-is-flat
       - selinux/volume-mounted-with-context
       - userns/full-pool-stays-disjoint
+      - wasm/has-no-ambient-access
+      - wasm/module-runs
     hazards:
       - kubelet/proxy-still-execs
       - selinux/shared-volume-labels-conflict
       - userns/last-range-cannot-start
+      - wasm/module-opens-sockets
