@@ -22,7 +22,16 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		"autoscale/keda-follows-load", "autoscale/keda-respects-bounds",
 		"autoscale/keda-scales-from-zero", "autoscale/keda-fallback",
 		"autoscale/lost-metric-scales-down",
+		"autoscale/keda-fallback-on-each-loss", "autoscale/lost-secret-starts-no-fallback",
 	},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "empty-results-ignored",
+	Description: `An admission policy silently sets ignoreNullValues: "true" on ScaledObjects that have credentials.`,
+	Apply: policy.Rewriting("scaledobjects.keda.sh", `!has(object.spec.triggers[0].authenticationRef) ? [] :
+		[JSONPatch{op: "add", path: "/spec/triggers/0/metadata/ignoreNullValues", value: "true"}]`),
+	Refutes: []string{"autoscale/keda-fallback-on-each-loss"},
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

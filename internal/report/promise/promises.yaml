@@ -99,12 +99,14 @@ promises:
     claims:
       - autoscale/hpa-follows-cpu
       - autoscale/keda-fallback
+      - autoscale/keda-fallback-on-each-loss
       - autoscale/keda-follows-load
       - autoscale/keda-respects-bounds
       - autoscale/keda-scales-from-zero
       - autoscale/knative-scales-from-zero
     hazards:
       - autoscale/lost-metric-scales-down
+      - autoscale/lost-secret-starts-no-fallback
 
   - title: Sandboxes are closed
     when: when made from a template

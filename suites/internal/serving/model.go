@@ -68,6 +68,12 @@ func Generating(p *corev1.Pod) {
 	punctual(p)
 }
 
+// Sourcing makes a pod a stand-in for Prometheus.
+func Sourcing(p *corev1.Pod) {
+	running(traffic.Source, "metrics")(p)
+	punctual(p)
+}
+
 // Deployments is the need of Deploy and of a Rig.
 var Deployments = need.Rights(need.To("create list watch delete", "deployments.apps"), need.ToMake("services"))
 
