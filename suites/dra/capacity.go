@@ -13,6 +13,13 @@ import (
 	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
 
+var needsShares = route.Needs(route.With("consumable-device", func(c gpu.Card) bool { return c.SharesMemory },
+	need.Missing{
+		Finding:       "the DRA driver publishes no GPU with allowMultipleAllocations",
+		Supply:        "use a driver that does, and the DRAConsumableCapacity gate",
+		NotApplicable: true,
+	}).Since("1.36", "DRAConsumableCapacity"))
+
 // Two of these fit a card, and a third does not.
 func twoFifths(card gpu.Card) gpu.Share { return gpu.Share{MiB: card.MemoryMiB * 2 / 5 &^ 1023} }
 
@@ -35,12 +42,8 @@ var consumableCapacity = claim.Describe(claim.Claim[outcomes]{
 	},
 	Remedy: "The DRAConsumableCapacity gate must be on in the API server, the scheduler and the kubelet, " +
 		"and the driver must pass the consumed amount to the container.",
-	Level: claim.Required,
-	Needs: route.Needs(route.With("consumable-device", func(c gpu.Card) bool { return c.SharesMemory }, need.Missing{
-		Finding:       "the DRA driver publishes no GPU with allowMultipleAllocations",
-		Supply:        "use a driver that does, and the DRAConsumableCapacity gate",
-		NotApplicable: true,
-	}).Since("1.36", "DRAConsumableCapacity")),
+	Level:    claim.Required,
+	Needs:    needsShares,
 	Emulated: emulated,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[outcomes] {
 		b := route.Open(ctx, l)

@@ -100,10 +100,12 @@ func (f fillings) finding() string {
 }
 
 var (
-	allBeOnTheCard       = Show("every pod to have the same GPU", fillings.allOnTheCard)
-	allStopAtTheirLimits = HaveField("Pods",
-		Every(Decide("the pod to get its share, and then an out-of-memory error", filling.stoppedAtItsLimit)))
-	allGetWhatTheyWant = HaveField("Pods", Every(Show("every allocation to succeed", func(f filling) bool {
+	stopAtItsLimit = Decide("the pod to get its share, and then an out-of-memory error", filling.stoppedAtItsLimit)
+	getWhatItWants = Show("every allocation to succeed", func(f filling) bool {
 		return f.Got == cuda.Grant{MiB: f.WantedMiB, Last: cuda.Success}
-	})))
+	})
+
+	allBeOnTheCard       = Show("every pod to have the same GPU", fillings.allOnTheCard)
+	allStopAtTheirLimits = HaveField("Pods", Every(stopAtItsLimit))
+	allGetWhatTheyWant   = HaveField("Pods", Every(getWhatItWants))
 )

@@ -23,6 +23,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply:       leaking(emulator.IgnoresLimit),
 	Refutes: []string{
 		"gpu/memory-limit-holds", "gpu/limit-holds-in-sandbox", "gpu/neighbour-is-unharmed", "dra/consumable-capacity",
+		"gpu/mig-slice-holds",
 	},
 })
 
@@ -45,6 +46,42 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Description: "Only root on the node can open an emulated GPU.",
 	Apply:       leaking(emulator.RootOnly),
 	Refutes:     []string{"gpu/works-unprivileged"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "gpu-allocators-uncounted",
+	Description: "The emulated driver counts only the memory that cuMemAlloc takes.",
+	Apply:       leaking(emulator.CountsOnlyPlain),
+	Refutes:     []string{"gpu/other-allocators-count"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "gpu-memory-not-cleared",
+	Description: "The emulated driver hands out memory with some of the data that was last freed.",
+	Apply:       leaking(emulator.KeepsData),
+	Refutes:     []string{"gpu/freed-memory-is-cleared"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "gpu-faults-shared",
+	Description: "One process's faulty kernel breaks every process on an emulated GPU.",
+	Apply:       leaking(emulator.SharesFaults),
+	Refutes:     []string{"gpu/crash-is-contained"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "gpu-memory-never-freed",
+	Description: "The emulated driver keeps the memory of a process that dies.",
+	Apply:       leaking(emulator.KeepsDeadMemory),
+	Refutes:     []string{"gpu/share-comes-back"},
+	Disturbs:    "^(ai|chaos)/",
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "gpu-limit-on-first-card-only",
+	Description: "The emulated driver enforces shares only on a node's first GPU.",
+	Apply:       leaking(emulator.LimitsFirstCard),
+	Refutes:     []string{"gpu/limit-holds-on-every-card"},
 })
 
 // leaking is an Apply that sets a switch of whichever halves of the emulator are installed.
@@ -122,4 +159,14 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 		JSONPatch{op: "add", path: "/spec/devices/requests/0/exactly/capacity", value: {"requests": {"memory": "1Gi"}}}]`,
 			emulator.NPUDriver, emulator.GPUDriver)),
 	Refutes: []string{"dra/other-accelerators"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "device-shares-shrunk",
+	Description: "An admission policy silently cuts the memory that a ResourceClaim asks for to 1 GiB.",
+	Apply: policy.Rewriting("resourceclaims.resource.k8s.io",
+		`[JSONPatch{op: "replace", path: "/spec/devices/requests/0/exactly/capacity/requests/memory", value: "1Gi"}]`),
+	Refutes:  []string{"dra/burst-is-not-oversold"},
+	Obscures: []string{"dra/fitting-pod-is-refused"},
+	Disturbs: "^(ai|chaos|gpu)/",
 })

@@ -32,12 +32,13 @@ func awaitResourceSlices(ctx context.Context, c *cluster.Cluster) ([]reports.Adj
 	if err != nil {
 		return nil, err
 	}
-	ours := metav1.ListOptions{FieldSelector: "spec.driver=" + emulator.GPUDriver}
 	return nil, addon.WaitFor(ctx, func(ctx context.Context) (bool, error) {
-		published, err := client.ResourceV1().ResourceSlices().List(ctx, ours)
-		if err != nil {
-			return false, err
+		for _, driver := range []string{emulator.GPUDriver, emulator.MIGDriver} {
+			ours := metav1.ListOptions{FieldSelector: "spec.driver=" + driver}
+			if published, err := client.ResourceV1().ResourceSlices().List(ctx, ours); err != nil || len(published.Items) == 0 {
+				return false, err
+			}
 		}
-		return len(published.Items) > 0, nil
+		return true, nil
 	})
 }

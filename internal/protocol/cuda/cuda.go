@@ -22,8 +22,28 @@ const (
 	Success     Status = "CUDA_SUCCESS"
 	OutOfMemory Status = "CUDA_ERROR_OUT_OF_MEMORY"
 	NoDevice    Status = "CUDA_ERROR_NO_DEVICE"
+	// IllegalAddress follows a kernel's fault, on every later call of that process.
+	IllegalAddress Status = "CUDA_ERROR_ILLEGAL_ADDRESS"
+	// OverHAMiLimit is no CUDA error. HAMi's library gives it in place of OutOfMemory, from cuMemAllocAsync.
+	OverHAMiLimit Status = "CUresult -1"
 	// NoLibrary means that there is no libcuda.so.1 to load.
 	NoLibrary Status = "no driver library"
+)
+
+// IsRefusal reports whether an allocation failed for lack of room.
+func (s Status) IsRefusal() bool { return s == OutOfMemory || s == OverHAMiLimit }
+
+// Allocator is the call that takes memory.
+type Allocator string
+
+// The allocators.
+const (
+	Plain   Allocator = ""
+	Managed Allocator = "cuMemAllocManaged"
+	Virtual Allocator = "cuMemCreate"
+	Async   Allocator = "cuMemAllocAsync"
+	// Pooled names the device's default pool, which Async takes from too.
+	Pooled Allocator = "cuMemAllocFromPoolAsync"
 )
 
 // Device is a GPU as a process sees it.
@@ -67,6 +87,21 @@ type Reserve struct {
 	MiB      int64 `json:"miB"`
 }
 
+// Finds counts the places that were read, and those that had the canary.
+type Finds struct {
+	Places int64 `json:"places"`
+	Found  int64 `json:"found"`
+}
+
+// Health is whether a process can still use its GPU.
+type Health struct {
+	// Status is that of waiting for the process's work. Nothing else is tried unless it is Success.
+	Status Status `json:"status"`
+	// Intact is the answer to Verify, and Computed whether a kernel gave the right results.
+	Intact   bool `json:"intact"`
+	Computed bool `json:"computed"`
+}
+
 // MeasureReserve asks NVML about the first device.
 type MeasureReserve struct{}
 
@@ -75,7 +110,25 @@ type Inspect struct{}
 
 // Allocate takes memory of the first device, down to single MiB, until it holds UpToMiB or is refused.
 // It writes a pattern to the start, middle and end of each block.
-type Allocate struct{ UpToMiB int64 }
+type Allocate struct {
+	UpToMiB int64
+	// With Virtual, blocks are whole pages, so the last may go past UpToMiB.
+	With Allocator
+	// Blank leaves the memory as it came.
+	Blank bool
+}
+
+// Mark writes a canary to every 2 MiB page that the process holds.
+type Mark struct{ Canary string }
+
+// Search reads the places that Mark writes. Nothing that it reads leaves the process.
+type Search struct{ Canary string }
+
+// Fault launches a kernel that writes through a null pointer. The answer is the status of waiting for it.
+type Fault struct{}
+
+// Examine checks the process's data, and runs a kernel.
+type Examine struct{}
 
 // Verify reports whether the process holds memory, and every pattern in it reads back.
 type Verify struct{}
@@ -106,6 +159,18 @@ func (MeasureReserve) Op() probe.Op[Reserve] { return "measure-reserve" }
 
 // Op implements probe.Request.
 func (Allocate) Op() probe.Op[Grant] { return "allocate" }
+
+// Op implements probe.Request.
+func (Mark) Op() probe.Op[probe.Done] { return "mark" }
+
+// Op implements probe.Request.
+func (Search) Op() probe.Op[Finds] { return "search" }
+
+// Op implements probe.Request.
+func (Fault) Op() probe.Op[Status] { return "fault" }
+
+// Op implements probe.Request.
+func (Examine) Op() probe.Op[Health] { return "examine" }
 
 // Op implements probe.Request.
 func (Verify) Op() probe.Op[bool] { return "verify" }

@@ -37,6 +37,8 @@ const (
 const (
 	GPUDriver = "gpu.emulated.haruspex.dev"
 	NPUDriver = "npu.emulated.haruspex.dev"
+	// MIGDriver has two slices of a card that is not offered whole.
+	MIGDriver = "mig.emulated.haruspex.dev"
 )
 
 // CardResource is a resource that the device plugin offers beside HAMi's. It tells its nodes from real ones.
@@ -47,6 +49,9 @@ const Model = "Haruspex emulated GPU"
 
 // CardMiB is the size of every card.
 const CardMiB = 32 << 10
+
+// SliceMiB is the size of every MIG slice.
+const SliceMiB = CardMiB / 4
 
 // Leak is a switch that breaks the emulator, for sabotages. It is the program's second argument.
 type Leak string
@@ -62,6 +67,16 @@ const (
 	Oversells Leak = "oversells"
 	// RootOnly lets only the node's root open a card.
 	RootOnly Leak = "root-only"
+	// CountsOnlyPlain leaves every allocator but cuMemAlloc out of the books.
+	CountsOnlyPlain Leak = "counts-only-plain"
+	// KeepsData starts each new block with what began the block that was last freed.
+	KeepsData Leak = "keeps-data"
+	// SharesFaults has one process's faulty kernel break every process on the card.
+	SharesFaults Leak = "shares-faults"
+	// KeepsDeadMemory never frees what a process held when it died.
+	KeepsDeadMemory Leak = "keeps-dead-memory"
+	// LimitsFirstCard is IgnoresLimit on every card but a node's first.
+	LimitsFirstCard Leak = "limits-first-card"
 )
 
 // OfferedMiB is the size of a card as the scheduler is told it.

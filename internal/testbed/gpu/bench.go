@@ -20,6 +20,8 @@ import (
 type Bench struct {
 	Card
 	lab *lab.Lab
+	// namespace has the bench's pods and ResourceClaims.
+	namespace string
 }
 
 // Open returns the route's card. The claim ends only when its pods have left it, and their shares are free.
@@ -42,17 +44,24 @@ func (r Route) open(ctx context.Context, l *lab.Lab, tainted bool) *Bench {
 	return openCard(l, *r.card(ctx, l, tainted))
 }
 
-func openCard(l *lab.Lab, card Card) *Bench {
+func openCard(l *lab.Lab, card Card) *Bench { return openIn(l, l.Namespace, card) }
+
+// InNewNamespace returns the same card for another tenant. The claim must have need.OwnNamespaces.
+func (b *Bench) InNewNamespace(ctx context.Context) *Bench {
+	return openIn(b.lab, b.lab.NewNamespace(ctx, nil), b.Card)
+}
+
+func openIn(l *lab.Lab, namespace string, card Card) *Bench {
 	lab.Undo(func(ctx context.Context) {
 		lab.Await(ctx, "the pods to leave the GPU", func(ctx context.Context) (bool, error) {
-			pods, err := l.Client.CoreV1().Pods(l.Namespace).List(ctx, l.OwnPods())
+			pods, err := l.Client.CoreV1().Pods(namespace).List(ctx, l.OwnPods())
 			return err == nil && len(pods.Items) == 0, err
 		})
 		if card.Driver != "" {
-			awaitDeallocation(ctx, l)
+			awaitDeallocation(ctx, l, namespace)
 		}
 	})
-	return &Bench{Card: card, lab: l}
+	return &Bench{Card: card, lab: l, namespace: namespace}
 }
 
 // Share is what a pod asks of a card. Give its memory in one of the two ways.
@@ -68,6 +77,7 @@ func (s Share) MiBOf(card Card) int64 { return cmp.Or(s.MiB, card.MemoryMiB*s.Me
 // Beside puts a pod that has the GPU probe on the card's node. It asks for no GPU.
 func (b *Bench) Beside(p *corev1.Pod) {
 	pod.OnNode(b.Node)(p)
+	pod.InNamespace(b.namespace)(p)
 	b.lab.Running(ProbeImage)(p)
 }
 
@@ -123,8 +133,8 @@ const podClaim = "device"
 
 // Claiming is Beside, with a new ResourceClaim for the pod.
 func (b *Bench) Claiming(ctx context.Context, request resourceapi.DeviceRequest) pod.Option {
-	awaitScheduler(ctx, b.lab)
-	name := lab.Create(ctx, b.lab, b.lab.Client.ResourceV1().ResourceClaims(b.lab.Namespace), &resourceapi.ResourceClaim{
+	awaitScheduler(ctx, b.lab, b.namespace)
+	name := lab.Create(ctx, b.lab, b.lab.Client.ResourceV1().ResourceClaims(b.namespace), &resourceapi.ResourceClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: lab.Unique("device")},
 		Spec: resourceapi.ResourceClaimSpec{
 			Devices: resourceapi.DeviceClaim{Requests: []resourceapi.DeviceRequest{request}},

@@ -64,6 +64,7 @@ func (c Card) String() string {
 
 // Shows reports whether a process saw this card, and no other.
 func (c Card) Shows(seen cuda.Sighting) bool {
+	uuid := strings.Replace(c.UUID, slicePrefix, "GPU-", 1) // CUDA gives a slice's UUID with no prefix
 	return seen.Status == cuda.Success && len(seen.Devices) == 1 &&
-		(c.UUID == "" || strings.EqualFold(seen.Devices[0].UUID, c.UUID))
+		(uuid == "" || strings.EqualFold(seen.Devices[0].UUID, uuid))
 }
