@@ -89,6 +89,7 @@ frameworks:
         claims:
           - escape/neighbour-pod-denied
           - escape/neighbour-secrets-denied
+          - gpu/freed-memory-is-cleared
           - sandbox/filesystem-is-private
           - sandbox/pool-gives-fresh-pods
       - id: SC-5
@@ -96,14 +97,15 @@ frameworks:
       - id: SC-6
         summary: Resources are shared out, so that no tenant starves another.
         shows: >-
-          The CPU, memory and disk limits of a sandbox hold, and so do shares of GPU memory. A tenant cannot switch HAMi's
-          limit off.
+          The CPU, memory and disk limits of a sandbox hold, and so do shares of GPU memory. A tenant cannot switch
+          HAMi's limit off.
         claims:
           - sandbox/resources-limited
           - sandbox/disk-limited
           - gpu/memory-limit-holds
           - gpu/neighbour-is-unharmed
           - gpu/no-oversubscription
+          - gpu/other-allocators-count
           - gpu/preload-limit-is-not-a-boundary
       - id: SC-7
         summary: Traffic is controlled at the edge of the system and between its parts.

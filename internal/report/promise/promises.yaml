@@ -66,11 +66,15 @@ promises:
     about: A pod gets its share of a GPU and no more, and cannot harm another tenant of that GPU.
     claims:
       - gpu/compute-share-holds
+      - gpu/crash-is-contained
+      - gpu/freed-memory-is-cleared
       - gpu/limit-holds-in-sandbox
       - gpu/memory-limit-holds
       - gpu/neighbour-is-unharmed
       - gpu/no-oversubscription
       - gpu/no-request-no-device
+      - gpu/other-allocators-count
+      - gpu/share-comes-back
       - gpu/works-unprivileged
     unless:
       - gpu/preload-limit-is-not-a-boundary
@@ -231,10 +235,13 @@ outside:
 
   - why: They test single features, and their statements say it best.
     claims:
+      - dra/burst-is-not-oversold
       - dra/consumable-capacity
       - dra/device-taints
       - dra/other-accelerators
       - dra/prioritized-list
+      - gpu/limit-holds-on-every-card
+      - gpu/mig-slice-holds
       - kubelet/fine-grained-authz
       - pods/image-update-in-place
       - pods/native-sidecar
@@ -246,6 +253,7 @@ outside:
       - wasm/has-no-ambient-access
       - wasm/module-runs
     hazards:
+      - dra/fitting-pod-is-refused
       - kubelet/proxy-still-execs
       - selinux/shared-volume-labels-conflict
       - userns/last-range-cannot-start
