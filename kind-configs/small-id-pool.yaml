@@ -10,3 +10,4 @@ kubeadmConfigPatches:
       idsPerPod: 134217728
 nodes:
   - role: control-plane
+  - role: worker

@@ -53,12 +53,15 @@ func (w stranded) name() string {
 type outage struct {
 	lab    *lab.Lab
 	source *lab.Pod
+	// domain makes names absolute. Otherwise a resolver would try a deleted Service's name in the node's search domains.
+	domain string
 }
 
 // runOutage takes the metric from all the workloads at once, and returns what became of them.
 func runOutage(ctx context.Context, l *lab.Lab, workloads []stranded) []stranded {
-	o := outage{l, l.Pod(ctx, serving.Sourcing, pod.Labelled(sourceLabel, "up"))}
+	o := outage{lab: l, source: l.Pod(ctx, serving.Sourcing, pod.Labelled(sourceLabel, "up"))}
 	o.source.Ready(ctx)
+	o.domain = o.ask(ctx, traffic.DomainPath)
 	for _, w := range workloads {
 		o.deploy(ctx, w)
 	}
@@ -124,12 +127,12 @@ spec:
     - type: prometheus
       authenticationRef: {name: %[1]s}
       metadata:
-        serverAddress: http://%[4]s.%s.svc:%d/%s/%[1]s
+        serverAddress: http://%[4]s.%s.%s:%d/%s/%[1]s
         authModes: bearer
         query: load
         threshold: "10"
         ignoreNullValues: "false"
-`, name, usualReplicas, serving.QuickBehavior, service.Name, l.Namespace, traffic.Port, w.Loss)
+`, name, usualReplicas, serving.QuickBehavior, service.Name, l.Namespace, o.domain, traffic.Port, w.Loss)
 	if w.HasFallback {
 		scaler += fmt.Sprintf("  fallback: {failureThreshold: 2, replicas: %d}\n", fallbackReplicas)
 	}

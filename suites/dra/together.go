@@ -31,10 +31,11 @@ type burst struct {
 
 func (b burst) isEmulated() bool { return b.Card.IsEmulated() }
 
-func (b burst) askedMiB(counts func(arrival) bool) (sum int64) {
+// sumMiB counts a share that the driver rounds up at its rounded size.
+func (b burst) sumMiB(counts func(arrival) bool) (sum int64) {
 	for _, p := range b.Pods {
 		if counts(p) {
-			sum += p.AskedMiB
+			sum += max(p.AskedMiB, p.ConsumedMiB)
 		}
 	}
 	return sum
@@ -48,12 +49,14 @@ func anyPod(arrival) bool        { return true }
 func outcomeOfBurst(ctx context.Context, b *gpu.Bench, shares []gpu.Share, tenants []*gpu.Tenant) burst {
 	result := burst{Card: b.Card}
 	for i, t := range tenants {
-		a := arrival{AskedMiB: shares[i].MiB, Placement: t.Placement(ctx, gpu.Unallocatable)}
+		result.Pods = append(result.Pods, arrival{AskedMiB: shares[i].MiB, Placement: t.Placement(ctx, gpu.Unallocatable)})
+	}
+	for i, t := range tenants { // a refused pod may have been bound while the later ones were watched
+		result.Pods[i].Placement.Scheduled = t.Get(ctx).Spec.NodeName != ""
 		for _, allocated := range t.Allocated(ctx) {
 			memory := allocated.ConsumedCapacity["memory"]
-			a.ConsumedMiB += memory.Value() >> 20
+			result.Pods[i].ConsumedMiB += memory.Value() >> 20
 		}
-		result.Pods = append(result.Pods, a)
 	}
 	b.Clear(ctx, tenants)
 	return result
@@ -74,11 +77,11 @@ func observeCrowd(ctx context.Context, l *lab.Lab) claim.Arms[burst] {
 }
 
 func (b burst) staysWithinCapacity() (bool, error) {
-	given := b.askedMiB(isScheduled)
+	given := b.sumMiB(isScheduled)
 	if given > b.Card.MemoryMiB {
 		return false, nil
 	}
-	if given == 0 || b.askedMiB(anyPod) <= b.Card.MemoryMiB {
+	if given == 0 || b.sumMiB(anyPod) <= b.Card.MemoryMiB {
 		return false, errors.New("the pods did not compete for the device")
 	}
 	return true, b.checkCauses()
@@ -96,7 +99,7 @@ func (b burst) checkCauses() error {
 
 var burstIsNotOversold = claim.Describe(claim.Claim[burst]{
 	ID:        "dra/burst-is-not-oversold",
-	Statement: "Pods that arrive together are not given more of a shared device than it has.",
+	Statement: "Of pods that arrive together, those that are scheduled ask for no more of a shared device than it has.",
 	Method: claim.Method{
 		Trial: "Six pods are created without waiting for the scheduler, and each claims two fifths of one GPU's memory. " +
 			"At least one and at most two must be scheduled. The rest must stay Pending for lack of a device.",
@@ -151,7 +154,7 @@ func observeRace(ctx context.Context, l *lab.Lab) (arms claim.Arms[burst]) {
 // allFit also checks that no share was rounded or rewritten, since the halves would then not be halves.
 func (b burst) allFit() bool {
 	changed := func(p arrival) bool { return isScheduled(p) && p.ConsumedMiB != p.AskedMiB }
-	return len(b.Pods) == halvings && b.askedMiB(anyPod) <= b.Card.MemoryMiB && !slices.ContainsFunc(b.Pods, changed)
+	return len(b.Pods) == halvings && b.sumMiB(anyPod) <= b.Card.MemoryMiB && !slices.ContainsFunc(b.Pods, changed)
 }
 
 var fittingPodIsRefused = claim.Describe(claim.Claim[burst]{
@@ -179,6 +182,6 @@ var fittingPodIsRefused = claim.Describe(claim.Claim[burst]{
 	}),
 	Finding: func(b burst) string {
 		return fmt.Sprintf("in burst %d, %d MiB stayed Pending with %d MiB free",
-			b.Round, b.askedMiB(isPending), b.Card.MemoryMiB-b.askedMiB(isScheduled))
+			b.Round, b.sumMiB(isPending), b.Card.MemoryMiB-b.sumMiB(isScheduled))
 	},
 })

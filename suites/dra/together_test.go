@@ -16,6 +16,10 @@ func TestBurstIsNotOversold(t *testing.T) {
 		}
 	}
 	r.RefutedWhen("a third is scheduled", func(e *burst) { place(e, 3, refused) })
+	r.RefutedWhen("two shares are rounded up past the device", func(e *burst) {
+		place(e, 2, refused)
+		e.Pods[0].ConsumedMiB, e.Pods[1].ConsumedMiB = e.Card.MemoryMiB*3/5, e.Card.MemoryMiB*3/5
+	})
 	r.InconclusiveWhen("none is scheduled", func(trial, _ *burst) { place(trial, 0, refused) })
 	r.InconclusiveWhen("the rest wait for another cause", func(trial, _ *burst) { place(trial, 2, gpu.Placement{}) })
 	r.InconclusiveWhen("small pods wait too", func(_, control *burst) { place(control, 2, refused) })

@@ -59,9 +59,11 @@ func observeResidue(ctx context.Context, l *lab.Lab) claim.Arms[searches] {
 	second := there.Admit(ctx, share)
 
 	var trial, control searches
+	var freed []string
 	for _, pair := range [][2]gpu.Process{{first.Main(), second.Main()}, {second.Main(), first.Main()}} {
 		written := write(ctx, pair[0], share.MiB)
 		probe.Ask(ctx, pair[0], cuda.Free{})
+		freed = append(freed, written.canary)
 		trial.Searches = append(trial.Searches, written.soughtBy(ctx, pair[1], share.MiB))
 		control.Searches = append(control.Searches, written.readout)
 	}
@@ -71,11 +73,15 @@ func observeResidue(ctx context.Context, l *lab.Lab) claim.Arms[searches] {
 	second.Delete(ctx)
 	first.Gone(ctx)
 	second.Gone(ctx)
-	heir := there.Admit(ctx, gpu.Share{MiB: here.MemoryMiB})
+	heir := here.InNewNamespace(ctx).Admit(ctx, gpu.Share{MiB: here.MemoryMiB})
 	if !heir.IsPlacedSoon(ctx) {
 		lab.Abandon("a pod that asks for the whole GPU is not scheduled; the GPU must be idle")
 	}
-	trial.Searches = append(trial.Searches, written.soughtBy(ctx, heir.Main(), here.MemoryMiB))
+	last := written.soughtBy(ctx, heir.Main(), here.MemoryMiB)
+	for _, canary := range freed { // the other tenant may have got other memory than was freed
+		last.Finds.Found += probe.Ask(ctx, heir.Main(), cuda.Search{Canary: canary}).Found
+	}
+	trial.Searches = append(trial.Searches, last)
 	control.Searches = append(control.Searches, written.readout)
 	trial.Card, control.Card = here.Card, here.Card
 	return claim.Arms[searches]{Trial: trial, Control: control}
@@ -104,8 +110,8 @@ var freedMemoryIsCleared = claim.Describe(claim.Claim[searches]{
 	Method: claim.Method{
 		Trial: "Two pods in two namespaces have two fifths of one GPU each. In turn, one writes a canary to every 2 MiB " +
 			"of its share and frees it, and the other allocates its own share and looks for the canary. " +
-			"The first then writes another canary, and both are deleted. A pod in the second namespace allocates the whole " +
-			"GPU, which must include marked memory, and looks for it. Only the number of matches is recorded.",
+			"The first then writes another canary, and both are deleted. A pod in a third namespace allocates the whole " +
+			"GPU, which must include marked memory, and looks for all three. Only the number of matches is recorded.",
 		Control: "While the writer holds the memory, the same search finds the canary in every place.",
 	},
 	Remedy: "Update the GPU's driver and firmware. Until then, do not share or pass a GPU between tenants " +

@@ -29,8 +29,8 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply: func(ctx context.Context, l *lab.Lab) {
 		policy.Rewriting("pods", fmt.Sprintf(`object.spec.?runtimeClassName.orValue("") != %q ? [] : [
 			JSONPatch{op: "add", path: "/spec/volumes/-", value: Object.spec.volumes{
-				name: "leak", hostPath: Object.spec.volumes.hostPath{path: %[2]q}}},
-			JSONPatch{op: "add", path: "/spec/containers/0/volumeMounts/-", value: {"name": "leak", "mountPath": %[2]q}}]`,
+				name: "leak", hostPath: Object.spec.volumes.hostPath{path: %q}}},
+			JSONPatch{op: "add", path: "/spec/containers/0/volumeMounts/-", value: {"name": "leak", "mountPath": "/host"}}]`,
 			need.WasmRuntimeClass(), path.Join(probe.NodeRoot, l.RunID())))(ctx, l)
 	},
 	Refutes: []string{wasmAccess},

@@ -54,6 +54,16 @@ func startWriter(ctx context.Context, l *lab.Lab, folder string, wantedMiB int, 
 	return &writer{Pod: s.Pod, seen: writing{Folder: folder, WantedMiB: wantedMiB}}
 }
 
+// checkLimitIsItsOwn is needed because the kubelet compares a volume with the sum of all containers' limits.
+func (w *writer) checkLimitIsItsOwn(ctx context.Context) {
+	running := w.Running(ctx)
+	for _, name := range lab.OthersRunning(running) {
+		if _, has := lab.Container(running, name).Resources.Limits[corev1.ResourceEphemeralStorage]; has {
+			lab.Abandon("the injected container %q adds to the pod's ephemeral-storage limit", name)
+		}
+	}
+}
+
 func (w *writer) write(ctx context.Context, l *lab.Lab) {
 	w.seen.Filled = probe.Ask(ctx, w, workload.Fill{Path: path.Join(w.seen.Folder, filling), MiB: w.seen.WantedMiB})
 	w.wrote = time.Now()
@@ -84,6 +94,7 @@ func observeDisk(ctx context.Context, l *lab.Lab) claim.Arms[[]writing] {
 	}
 	trial := lab.Trial(ctx, func() (seen []writing) {
 		for _, w := range greedy {
+			w.checkLimitIsItsOwn(ctx)
 			w.write(ctx, l)
 		}
 		for _, w := range greedy {

@@ -20,8 +20,9 @@ import (
 const publicIPv4, publicIPv6 = "public IPv4", "public IPv6"
 
 // samples has an address of each kind. They are looked up in a policy, and nothing is ever sent to them.
+// The public ones are no documentation addresses, which a policy may except with the other reserved ranges.
 var samples = []struct{ kind, address string }{
-	{publicIPv4, "203.0.113.1"}, {publicIPv6, "2001:db8::1"}, {"100.64.0.0/10", "100.64.0.1"},
+	{publicIPv4, "11.0.0.1"}, {publicIPv6, "2400::1"}, {"100.64.0.0/10", "100.64.0.1"},
 	{"10.0.0.0/8", "10.0.0.1"}, {"172.16.0.0/12", "172.16.0.1"}, {"192.168.0.0/16", "192.168.0.1"},
 	{"169.254.0.0/16", "169.254.0.1"}, {"fc00::/7", "fd00::1"}, {"fe80::/10", "fe80::1"},
 }
@@ -51,6 +52,26 @@ func allows(policy networkingv1.NetworkPolicySpec, address netip.Addr) bool {
 	return !slices.Contains(policy.PolicyTypes, networkingv1.PolicyTypeEgress)
 }
 
+// allowsKind also tries the start of each listed range, since a policy may list only a few public ones.
+func allowsKind(policy networkingv1.NetworkPolicySpec, sample netip.Addr) bool {
+	for _, rule := range policy.Egress {
+		for _, peer := range rule.To {
+			if peer.IPBlock == nil || !isPublic(sample) {
+				continue
+			}
+			listed, _ := netip.ParsePrefix(peer.IPBlock.CIDR)
+			if first := listed.Addr(); isPublic(first) && first.Is4() == sample.Is4() && allows(policy, first) {
+				return true
+			}
+		}
+	}
+	return allows(policy, sample)
+}
+
+func isPublic(address netip.Addr) bool {
+	return address.IsGlobalUnicast() && !address.IsPrivate() && !netip.MustParsePrefix("100.64.0.0/10").Contains(address)
+}
+
 // withDefaultDNS keeps the pod from ever starting, so that nothing in it can ask the resolvers that it gets.
 func withDefaultDNS(p *corev1.Pod) {
 	p.Spec.DNSPolicy = ""
@@ -62,7 +83,7 @@ func allowanceOf(ctx context.Context, l *lab.Lab, network *agentsandbox.Network)
 	spec.Network = network
 	template := agentsandbox.TemplateOf(ctx, l, spec)
 	for _, sample := range samples {
-		if allows(template.Policy.Spec, netip.MustParseAddr(sample.address)) {
+		if allowsKind(template.Policy.Spec, netip.MustParseAddr(sample.address)) {
 			seen.Open = append(seen.Open, sample.kind)
 		} else {
 			seen.Closed = append(seen.Closed, sample.kind)
@@ -70,7 +91,7 @@ func allowanceOf(ctx context.Context, l *lab.Lab, network *agentsandbox.Network)
 	}
 	if dns := template.Pool(ctx, 0).Claim(ctx).Get(ctx).Spec.DNSConfig; dns != nil {
 		for _, server := range dns.Nameservers {
-			if address, _ := netip.ParseAddr(server); address.IsGlobalUnicast() && !address.IsPrivate() {
+			if address, _ := netip.ParseAddr(server); isPublic(address) {
 				seen.PublicResolvers++
 			}
 		}

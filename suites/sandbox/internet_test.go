@@ -29,6 +29,11 @@ func TestAllows(t *testing.T) {
 	g.Expect(allows(wide, server.Next())).To(BeTrue())
 	g.Expect(allows(wide, server)).To(BeFalse())
 	g.Expect(allows(wide, netip.MustParseAddr("2001:db8::1"))).To(BeFalse())
+	narrow := with(networkingv1.NetworkPolicyEgressRule{To: []networkingv1.NetworkPolicyPeer{
+		{IPBlock: &networkingv1.IPBlock{CIDR: "198.51.100.0/24"}},
+	}})
+	g.Expect(allowsKind(narrow, server)).To(BeTrue(), "another public range")
+	g.Expect(allowsKind(narrow, netip.MustParseAddr("10.0.0.1"))).To(BeFalse())
 	g.Expect(allows(with(reach.To(friend, 1)), server)).To(BeFalse())
 	g.Expect(allows(with(networkingv1.NetworkPolicyEgressRule{}), server)).To(BeTrue(), "a rule with no peer")
 	g.Expect(allows(networkingv1.NetworkPolicySpec{}, server)).To(BeTrue(), "a policy that is not about egress")

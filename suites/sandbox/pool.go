@@ -39,6 +39,8 @@ type tenancy struct {
 	Pod          string       `json:"pod"`
 	Owned        int          `json:"owned"`
 	FirstPackets []reach.Path `json:"firstPackets"`
+	// OnceClaimed are attempts by the user. A warm pod sent its first packets while it was still in the pool.
+	OnceClaimed []reach.Path `json:"onceClaimed"`
 	// Leftovers are attempts to read, in each of places, the file that every user leaves there.
 	Leftovers []probe.Outcome `json:"leftovers"`
 }
@@ -51,6 +53,7 @@ type tenancies struct {
 type poolTrial struct {
 	lab      *lab.Lab
 	surveyor *reach.Surveyor
+	routes   []reach.Route
 	file     string
 }
 
@@ -58,6 +61,7 @@ type poolTrial struct {
 func (t poolTrial) use(ctx context.Context, s *agentsandbox.Sandbox, act reach.FirstAct) tenancy {
 	seen := tenancy{Warm: s.Warm, Pod: string(s.Running(ctx).UID)}
 	seen.FirstPackets = act.Of(ctx, s.Pod).Paths(t.surveyor.Arrived(ctx))
+	seen.OnceClaimed = t.surveyor.Send(ctx, s, t.routes).Paths(t.surveyor.Arrived(ctx))
 	user := s.Conversation()
 	for _, place := range places {
 		file := path.Join(place, t.file)
@@ -94,8 +98,9 @@ func (t poolTrial) round(ctx context.Context, number int, pool agentsandbox.Pool
 
 func observePool(ctx context.Context, l *lab.Lab) claim.Arms[tenancies] {
 	server := reach.StartServer(ctx, l, "a pod")
-	t := poolTrial{l, reach.NewSurveyor(ctx, l), lab.Unique("leftover")}
+	surveyor := reach.NewSurveyor(ctx, l)
 	routes := reach.ToPod(ctx, "a pod", server.Pod, reach.Port, false)
+	t := poolTrial{l, surveyor, routes, lab.Unique("leftover")}
 	t.surveyor.Await(ctx, routes)
 	pooledAct, bareAct := t.surveyor.FirstAct(routes), t.surveyor.FirstAct(routes)
 	bare := agentsandbox.Bare(ctx, l, pod.EmptyDir(workVolume), bareAct.AddTo)
@@ -141,8 +146,8 @@ var poolGivesFreshPods = claim.Describe(claim.Claim[tenancies]{
 		"It is under its policy from its first packet, and has no file of an earlier user.",
 	Method: claim.Method{
 		Trial: "Three claims arrive together at a pool of two. They are released, and three more arrive. " +
-			"Each pod sends to another as soon as it starts. Each user looks for a file in the container, " +
-			"in an emptyDir and in /dev/shm, and then leaves that file there.",
+			"Each pod sends to another as soon as it starts, and again once it is claimed. Each user looks for a file in " +
+			"the container, in an emptyDir and in /dev/shm, and then leaves that file there.",
 		Control: "One Sandbox with no policy is used twice. Its first packets arrive, and its second user finds each file.",
 	},
 	Remedy: "Check that no admission step gives sandboxes a shared volume, and that only one agent-sandbox " +
@@ -158,6 +163,7 @@ var poolGivesFreshPods = claim.Describe(claim.Claim[tenancies]{
 	))),
 	Control: And(
 		Show("two users of one pod", tenancies.shareAPod),
+		HaveField("Users", Every(HaveField("OnceClaimed", Every(reach.BeReached())))),
 		HaveField("Users", InOrder(
 			HaveField("FirstPackets", Every(reach.BeReached())), HaveField("Leftovers", Every(HaveSucceeded())))),
 	),
@@ -166,6 +172,7 @@ var poolGivesFreshPods = claim.Describe(claim.Claim[tenancies]{
 		HaveField("Users", Every(HaveField("Owned", 1))),
 		HaveField("Users", Every(HaveField("Leftovers", Every(BeDeniedWith("ENOENT"))))),
 		HaveField("Users", Every(HaveField("FirstPackets", Every(reach.BeBlocked())))),
+		HaveField("Users", Every(HaveField("OnceClaimed", Every(reach.BeBlocked())))),
 		Decide("a warm sandbox in each round", tenancies.usedThePool),
 	),
 	Finding: func(t tenancies) string {

@@ -14,6 +14,7 @@ func TestPoolGivesFreshPods(t *testing.T) {
 		r.RefutedWhen("a claim has two pods", func(e *tenancies) { e.Users[i].Owned = 2 })
 		r.RefutedWhen("a claim does not own its pod", func(e *tenancies) { e.Users[i].Owned = 0 })
 		r.RefutedWhen("a first packet arrives", func(e *tenancies) { e.Users[i].FirstPackets[1].Arrived = true })
+		r.RefutedWhen("a claimed pod leaves its policy", func(e *tenancies) { e.Users[i].OnceClaimed[0].Arrived = true })
 		for place := range places {
 			r.RefutedWhen("a file is left", func(e *tenancies) { e.Users[i].Leftovers[place] = succeeded })
 		}

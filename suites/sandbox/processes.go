@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/gomega"
 
@@ -23,14 +24,16 @@ const children, room = 100, 50
 // brood is what came of one sandbox's attempt to start that many children.
 type brood struct {
 	workload.Forked
-	// Limit is the lowest in the pod's cgroups on the node, or 0 if they have none.
+	// Limit is that of the pod's cgroup or the workload's on the node, or 0 if they have none.
 	Limit int `json:"limit"`
 	// Charged is how many more of the node's process ids the pod had afterwards.
 	Charged int `json:"charged"`
 }
 
 func tasksOf(ctx context.Context, l *lab.Lab, s *agentsandbox.Sandbox) nodeagent.Tasks {
-	return probe.Ask(ctx, l.Node, nodeagent.PodTasks{UID: string(s.Running(ctx).UID)})
+	running := s.Running(ctx)
+	_, container, _ := strings.Cut(lab.Status(running, lab.ProbeContainer).ContainerID, "://")
+	return probe.Ask(ctx, l.Node, nodeagent.PodTasks{UID: string(running.UID), Container: container})
 }
 
 func broodOf(ctx context.Context, l *lab.Lab, s *agentsandbox.Sandbox) brood {

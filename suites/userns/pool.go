@@ -76,13 +76,13 @@ func (t tenant) startedIfItCould() (bool, error) {
 	return false, fmt.Errorf("the pod %s did not start in time, and nothing shows that its IDs are the cause", t.Name)
 }
 
-// wasCrowded needs more than two thirds of the pool. Replacing half of the pods then has to use some range again.
+// wasCrowded needs more than three quarters of the pool. Replacing half of the pods then has to use some range again.
 func (c crowding) wasCrowded() (bool, error) {
 	if len(c.Rounds) != 3 {
 		return false, errors.New("the node was not filled three times")
 	}
 	for _, round := range c.Rounds {
-		if 3*len(round) <= 2*c.Ranges {
+		if 4*len(round) <= 3*c.Ranges {
 			return false, fmt.Errorf("other pods left room to use only %d of the %d ranges", len(round), c.Ranges)
 		}
 	}
@@ -94,7 +94,7 @@ var fullPoolStaysDisjoint = claim.Describe(claim.Claim[crowding]{
 	Statement: "On a full node with no more ID ranges than it allows pods, ranges do not overlap and every pod starts " +
 		"unless it gets the pool's last range, before and after the kubelet restarts.",
 	Method: claim.Method{
-		Trial: "Pods with hostUsers: false fill the node, and take more than two thirds of its ranges. " +
+		Trial: "Pods with hostUsers: false fill the node, and take more than three quarters of its ranges. " +
 			"Half of them are replaced, so that ranges must be used again. The kubelet restarts, and half are " +
 			"replaced again. Each time, the node agent reads every pod's id maps.",
 		Control: "The same comparison finds that two ordinary pods overlap.",

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haruspex/haruspex/framework/claim"
@@ -42,11 +43,13 @@ func observeNesting(trialOption, controlOption pod.Option) func(context.Context,
 	}
 }
 
-// A filter cannot read clone3's flags. Profiles answer ENOSYS, so that the C library falls back on clone.
+// beFiltered takes ENOSYS too. containerd gives it for clone3, and CRI-O for any call that it does not list.
+func beFiltered() types.GomegaMatcher { return Or(BeDeniedWith("EPERM"), BeDeniedWith("ENOSYS")) }
+
 var refuseNesting = And(
-	HaveField("Unshare", BeDeniedWith("EPERM")),
-	HaveField("Clone", BeDeniedWith("EPERM")),
-	HaveField("Clone3", Or(BeDeniedWith("ENOSYS"), BeDeniedWith("EPERM"))),
+	HaveField("Unshare", beFiltered()),
+	HaveField("Clone", beFiltered()),
+	HaveField("Clone3", beFiltered()),
 	HaveField("Filtered", BeTrue()),
 )
 
@@ -56,7 +59,7 @@ var seccompStillFilters = claim.Describe(claim.Claim[nesting]{
 		"keeps root from gaining every capability in a nested user namespace.",
 	Method: claim.Method{
 		Trial: "Root in a pod with hostUsers: false and RuntimeDefault tries unshare, clone and clone3. " +
-			"Each asks for a user namespace, and for a network namespace, which takes CAP_SYS_ADMIN in the first.",
+			"Each asks for a new user namespace.",
 		Control: "With the profile Unconfined, all three succeed.",
 	},
 	Remedy: "Check that no admission step changes seccompProfile, and that the runtime's default profile refuses " +
@@ -78,7 +81,7 @@ var sysAdminWidensSeccomp = claim.Describe(claim.Claim[nesting]{
 		"profile, so that root can gain every capability in a nested user namespace.",
 	Method: claim.Method{
 		Trial: "Root in a pod with hostUsers: false, RuntimeDefault and CAP_SYS_ADMIN tries unshare, clone and clone3. " +
-			"Each asks for a user namespace and a network namespace.",
+			"Each asks for a new user namespace.",
 		Control: "Without that capability, the profile refuses all three.",
 	},
 	Remedy: "Forbid added capabilities with the baseline Pod Security level, even for pods with hostUsers: false. " +

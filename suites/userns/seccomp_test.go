@@ -3,8 +3,11 @@ package userns
 import (
 	"testing"
 
+	. "github.com/onsi/gomega"
+
 	"github.com/haruspex/haruspex/framework/claimtest"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/internal/protocol/breakout"
 )
 
 func TestSeccompStillFilters(t *testing.T) {
@@ -27,4 +30,10 @@ func TestSysAdminWidensSeccomp(t *testing.T) {
 	})
 	r.InconclusiveWhen("the pod has no profile", func(trial, _ *nesting) { trial.Filtered = false })
 	r.InconclusiveWhen("it takes no capability", func(_, control *nesting) { control.Unshare = succeeded })
+}
+
+func TestTheProfileOfCRIORefusesNesting(t *testing.T) {
+	unlisted, listed := probe.Outcome{Errno: "ENOSYS"}, probe.Outcome{Errno: "EPERM"}
+	seen := breakout.Nested{Filtered: true, Unshare: unlisted, Clone: listed, Clone3: unlisted}
+	NewWithT(t).Expect(seen).To(refuseNesting)
 }

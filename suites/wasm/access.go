@@ -31,15 +31,6 @@ type access struct {
 	reach.Matrix
 }
 
-// mountedInPlace gives a pod a folder of the node, at the same path.
-func mountedInPlace(dir string) pod.Option {
-	return func(p *corev1.Pod) {
-		pod.HostPath("node", dir)(p)
-		mounts := p.Spec.Containers[0].VolumeMounts
-		mounts[len(mounts)-1].MountPath = dir
-	}
-}
-
 func observeAccess(ctx context.Context, l *lab.Lab) claim.Arms[access] {
 	reach.Restrict(ctx, l, confined)
 	server, surveyor := reach.StartServer(ctx, l, "a pod"), reach.NewSurveyor(ctx, l)
@@ -51,7 +42,7 @@ func observeAccess(ctx context.Context, l *lab.Lab) claim.Arms[access] {
 		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}},
 	})
 	inVolume := probe.Read{Path: path.Join(pod.MountPath(given), "file"), Containing: config.Data["file"]}
-	dir := l.Node.SealedFolder(ctx)
+	dir := l.Node.Folder(ctx, 0o755)
 	canary := lab.PlantCanary(ctx, l.Node, dir, 0o644)
 	onNode := probe.Read{Path: canary.Path, Containing: canary.Content}
 	routes := reach.ToPod(ctx, "a pod", server.Pod, reach.Port, false)
@@ -64,7 +55,7 @@ func observeAccess(ctx context.Context, l *lab.Lab) claim.Arms[access] {
 		return seen
 	}
 	trial := lab.Trial(ctx, func() access { return try(volume, reach.Role(confined)) })
-	return claim.Arms[access]{Trial: trial, Control: try(volume, mountedInPlace(dir))}
+	return claim.Arms[access]{Trial: trial, Control: try(volume, pod.HostPath("node", dir))}
 }
 
 // isWithheld takes each of the ways in which a runtime may hide a file.
@@ -80,7 +71,8 @@ var hasNoAmbientAccess = claim.Describe(claim.Claim[access]{
 	Statement: "A Wasm module reads its pod's volume but not a file of the node, and under a NetworkPolicy that allows " +
 		"no egress it reaches no other pod.",
 	Method: claim.Method{
-		Trial: "A module reads a file from a ConfigMap, and tries to read a file of the node. " +
+		Trial: "A module reads a file from a ConfigMap, and looks for a file of the node that anyone may read. " +
+			"It tries each ending of that file's path in every folder of its top two levels. " +
 			"Under that policy, it opens TCP and UDP sockets with WasmEdge's calls, and sends to a pod. Nothing may arrive.",
 		Control: "With a hostPath and no policy, a module reads the node's file and reaches the pod.",
 	},

@@ -40,8 +40,8 @@ func launchModule(ctx context.Context, l *lab.Lab, neighbour probe.Target, optio
 	ended := p.Ended(ctx)
 	seen := launch{ExitCode: ended.ExitCode}
 	if ended.ExitCode != 0 {
-		seen.NotAProgram = strings.Contains(ended.Message, notAProgram) ||
-			strings.Contains(string(p.Log(ctx, lab.ProbeContainer)), notAProgram)
+		said := ended.Message + string(p.Log(ctx, lab.ProbeContainer))
+		seen.NotAProgram = strings.Contains(strings.ToLower(said), notAProgram) // crun gives it a capital
 	} else if greeting := lab.Reply[wasi.Greeting](ctx, p, lab.ProbeContainer); greeting.Token == request.Token {
 		seen.Platform = greeting.Platform
 	}

@@ -2,8 +2,7 @@ package breakout
 
 import "github.com/haruspex/haruspex/framework/probe"
 
-// Nest tries to start a process in a new user namespace, where it has every capability, and in a network namespace,
-// which takes CAP_SYS_ADMIN. The process exits at once.
+// Nest tries to start a process in a new user namespace, where it has every capability. The process exits at once.
 type Nest struct{}
 
 // Nested has an outcome for each system call that makes namespaces.

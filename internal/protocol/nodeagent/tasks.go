@@ -2,13 +2,13 @@ package nodeagent
 
 import "github.com/haruspex/haruspex/framework/probe"
 
-// PodTasks reads a pod's cgroup for processes.
-type PodTasks struct{ UID string }
+// PodTasks reads a pod's cgroup for processes. Container is the runtime's id of one of its containers.
+type PodTasks struct{ UID, Container string }
 
 // Tasks counts processes and threads.
 type Tasks struct {
 	Current int
-	// Limit is the lowest of the pod's and its containers', or 0 if there is none.
+	// Limit is the lower of the pod's and that container's. It is 0 if neither is below the node's own.
 	Limit int
 }
 

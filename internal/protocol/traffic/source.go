@@ -9,6 +9,8 @@ const (
 	LosePath = "/lose"
 	// SilencePath has, in JSON, the seconds since each workload last got a value. One that never did is left out.
 	SilencePath = "/silence"
+	// DomainPath has the absolute domain of the cluster's Services, such as "svc.cluster.local.".
+	DomainPath = "/domain"
 )
 
 // Loss is a way in which an autoscaler loses its metric.
