@@ -9,7 +9,6 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/testbed/gpu"
 )
 
@@ -59,7 +58,7 @@ var shareComesBack = claim.Describe(claim.Claim[succession]{
 		"go. If it gets less, look for a process that outlives its pod on the node, such as an MPS server.",
 	Level:    claim.Required,
 	Profile:  claim.Full,
-	Needs:    append([]need.Need{gpu.ToPromptScheduler}, needsShares...),
+	Needs:    needsShares,
 	Emulated: emulated[succession],
 	Observe:  observeSuccession,
 	Premise: And(

@@ -118,7 +118,7 @@ var freedMemoryIsCleared = claim.Describe(claim.Claim[searches]{
 		"without resetting it.",
 	Level:    claim.Required,
 	Profile:  claim.Full,
-	Needs:    append([]need.Need{gpu.ToPromptScheduler, need.OwnNamespaces}, needsShares...),
+	Needs:    append([]need.Need{need.OwnNamespaces}, needsShares...),
 	Emulated: emulated[searches],
 	Observe:  observeResidue,
 	Premise:  Show("three searches of one GPU, each of at least half as much as was marked", searches.allReadTheCard),

@@ -9,7 +9,6 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
-	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/internal/protocol/cuda"
@@ -96,7 +95,7 @@ var noOversubscription = claim.Describe(claim.Claim[queueing]{
 	},
 	Remedy:   "Do not advertise more memory than a GPU has. HAMi's deviceMemoryScaling must be at most 1.",
 	Level:    claim.Required,
-	Needs:    append([]need.Need{gpu.ToPromptScheduler}, needsShares...),
+	Needs:    needsShares,
 	Emulated: emulated[queueing],
 	Observe:  observeQueueing,
 	Premise:  Show("the first pod on the GPU", func(q queueing) bool { return q.Card.Shows(q.Holder.Seen) }),

@@ -112,6 +112,9 @@ func (r Route) Needs(more ...need.Need) []need.Need {
 	if r == AnyProvider || r == AnyCard {
 		needs = append(needs, r.emulator("device-plugin-emulator", Emulated, emulator.DevicePlugin))
 	}
+	if r != ThroughDRA {
+		needs = append(needs, toPromptScheduler)
+	}
 	// Claims fill the card, so they take turns, and real workloads would have to wait.
 	needs = append(needs, hardware, need.Need{
 		Name:    name,

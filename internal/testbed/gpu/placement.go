@@ -101,8 +101,8 @@ func (t *Tenant) Placement(ctx context.Context, cause Cause) (p Placement) {
 	return p
 }
 
-// ToPromptScheduler is the need of IsPlacedSoon.
-var ToPromptScheduler = need.Rights(need.To("patch", "pods"))
+// toPromptScheduler is the need of IsPlacedSoon, on a route that can lead to HAMi.
+var toPromptScheduler = need.Rights(need.To("patch", "pods"))
 
 // IsPlacedSoon waits for a pod that was refused to get a node after all.
 func (t *Tenant) IsPlacedSoon(ctx context.Context) bool {

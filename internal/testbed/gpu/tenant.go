@@ -20,10 +20,21 @@ import (
 type Tenant struct {
 	*lab.Pod
 	bench *Bench
+	// waited is set once the pod has had its time to get a node.
+	waited bool
 }
 
 // Tenant wraps a pod that was made with Beside, Asking or Claiming.
-func (b *Bench) Tenant(p *lab.Pod) *Tenant { return &Tenant{p, b} }
+func (b *Bench) Tenant(p *lab.Pod) *Tenant { return &Tenant{Pod: p, bench: b} }
+
+// Running waits for the pod to run. Under HAMi, it may first be refused for a share that has just been given up.
+func (t *Tenant) Running(ctx context.Context) *corev1.Pod {
+	if t.bench.Provider == HAMi && !t.waited {
+		t.IsPlacedSoon(ctx) // if it is not, the wait below says why
+		t.waited = true
+	}
+	return t.Pod.Running(ctx)
+}
 
 // Process is a probe.Target for package cuda's requests.
 type Process struct {
@@ -45,6 +56,7 @@ func (p Process) WithCleanEnvironment() Process {
 
 // Exchange implements probe.Target.
 func (p Process) Exchange(ctx context.Context, op string, request, reply any) {
+	p.tenant.Running(ctx)
 	p.how.Message = wire.Message{Op: op, Request: lab.JSON(request)}
 	lab.Check(json.Unmarshal(probe.Ask(ctx, p.tenant.Program(cuda.Program), p.how), reply),
 		"decoding the GPU probe's answer")
