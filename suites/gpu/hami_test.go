@@ -23,6 +23,7 @@ func TestWhatHAMiAnswered(t *testing.T) {
 	for _, name := range []string{
 		"memory-limit-holds", "misnamed-resource-never-schedules", "neighbour-is-unharmed", "no-oversubscription",
 		"no-request-no-device", "preload-limit-is-not-a-boundary", "works-unprivileged",
+		"crash-is-contained", "freed-memory-is-cleared", "share-comes-back",
 	} {
 		NewWithT(t).Expect(judgeUnderHAMi(t, "gpu/"+name, name).Verdict).To(Equal(reports.Proven), name)
 	}
@@ -33,4 +34,10 @@ func TestAPodThatSkipsHAMisWebhookRefutes(t *testing.T) {
 	judged := judgeUnderHAMi(t, noRequestNoDevice.ID, "only-overwrite-env")
 	NewWithT(t).Expect(judged.Verdict).To(Equal(reports.Refuted))
 	NewWithT(t).Expect(judged.Reason).To(ContainSubstring(`"skipsWebhook":true`))
+}
+
+func TestHAMiDoesNotCountMemoryFromAPool(t *testing.T) {
+	judged := judgeUnderHAMi(t, otherAllocatorsCount.ID, "other-allocators-count")
+	NewWithT(t).Expect(judged.Verdict).To(Equal(reports.Refuted))
+	NewWithT(t).Expect(judged.Reason).To(ContainSubstring("cuMemAllocFromPoolAsync"))
 }
