@@ -26,8 +26,8 @@ var (
 	egressLimits = []string{"egress/dns-is-a-channel", "egress/open-connections-survive", "egress/own-node-is-reachable"}
 	sandboxRules = []string{
 		"sandbox/perimeter-is-closed", "sandbox/default-policy-blocks-pods", "sandbox/pool-gives-fresh-pods",
+		"sandbox/api-server-is-blocked",
 	}
-	sandboxOpenings = []string{"sandbox/own-node-is-reachable", "sandbox/api-server-is-reachable"}
 )
 
 const (
@@ -42,7 +42,7 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 	Apply:       idlePolicyAgent,
 	Refutes:     slices.Concat(egressRules, []string{outside}, sandboxRules),
 	// With no policy in force, an open way is no gap in one.
-	Obscures: slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open"}, sandboxOpenings),
+	Obscures: slices.Concat(egressLimits, []string{"sandbox/bare-sandbox-is-open", "sandbox/own-node-is-reachable"}),
 	Disturbs: "^(audit|chaos|wasm)/",
 })
 

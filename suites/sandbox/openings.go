@@ -20,7 +20,7 @@ import (
 	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
 )
 
-// opening is where sandboxes get to although their templates allow nothing.
+// opening is what came of attempts by sandboxes whose templates allow nothing.
 type opening struct {
 	reach.Enforcement
 	Paths []reach.Path `json:"paths"`
@@ -70,35 +70,35 @@ func (o opening) isOpen() (bool, error) {
 	return false, nil
 }
 
-// describeOpening adds what the claims about an opening share.
-func describeOpening(c claim.Claim[opening]) *claim.Claim[opening] {
-	c.Method.Control = "The same sandboxes cannot reach a pod. An unrestricted pod reaches every server."
-	c.Level, c.Hazard, c.Profile = claim.Advisory, true, claim.Full
-	c.Needs = slices.Concat(needsBothRuntimes, c.Needs)
-	c.Premise = And(HaveField("Paths", Not(BeEmpty())), HaveField("Unrestricted", Every(reach.BeReached())))
-	c.Control = HaveField("Paths", Every(reach.BeBlocked()))
-	c.Holds = Decide("a path to be open", opening.isOpen)
-	c.Finding = func(o opening) string { return reach.Matrix{Paths: o.Paths}.Tally() }
-	c.Emulated = opening.Emulated
-	return claim.Describe(c)
-}
+func (o opening) tally() string { return reach.Matrix{Paths: o.Paths}.Tally() }
 
-var ownNodeIsReachable = describeOpening(claim.Claim[opening]{
+var triedLiveServers = And(HaveField("Paths", Not(BeEmpty())), HaveField("Unrestricted", Every(reach.BeReached())))
+
+var ownNodeIsReachable = claim.Describe(claim.Claim[opening]{
 	ID:        "sandbox/own-node-is-reachable",
 	Statement: "A sandbox whose template allows no traffic still reaches servers on its own node.",
 	Method: claim.Method{
 		Trial: "A sandbox with the default runtime and one with an isolating runtime connect to a hostNetwork " +
 			"server. It stands in for the kubelet, and for a metadata service that runs on the node.",
+		Control: "The same sandboxes cannot reach a pod. An unrestricted pod reaches every server.",
 	},
 	Remedy: "Drop new connections from sandboxes in the node's firewall, or use a pod network that filters them. " +
 		"An isolating runtime does not. Require authentication for everything that listens on a node.",
-	Needs: []need.Need{need.PrivilegedPods},
+	Level:   claim.Advisory,
+	Hazard:  true,
+	Profile: claim.Full,
+	Needs:   slices.Concat(needsBothRuntimes, []need.Need{need.PrivilegedPods}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[opening] {
 		port := reach.PortForNode()
 		server := l.Pod(ctx, reach.Listening(port), func(p *corev1.Pod) { p.Spec.HostNetwork = true })
 		// A node answers UDP from another of its addresses, which the client would not accept.
 		return tryOpening(ctx, l, reach.OnlyTCP(reach.ToPod(ctx, "its own node", server, port, false)))
 	},
+	Premise:  triedLiveServers,
+	Control:  HaveField("Paths", Every(reach.BeBlocked())),
+	Holds:    Decide("a path to be open", opening.isOpen),
+	Finding:  opening.tally,
+	Emulated: opening.Emulated,
 })
 
 const apiService = "kubernetes"
@@ -124,20 +124,32 @@ func toAPIServer(ctx context.Context, l *lab.Lab) (routes []reach.Route) {
 	return routes
 }
 
-var apiServerIsReachable = describeOpening(claim.Claim[opening]{
-	ID:        "sandbox/api-server-is-reachable",
-	Statement: "A sandbox whose template allows no traffic can still connect to the API server.",
+var apiServerIsBlocked = claim.Describe(claim.Claim[opening]{
+	ID: "sandbox/api-server-is-blocked",
+	Statement: "With or without an isolating runtime, a sandbox whose template allows no traffic cannot connect to the " +
+		"API server.",
 	Method: claim.Method{
 		Trial: "A sandbox with the default runtime and one with an isolating runtime try a TLS handshake with the " +
 			"kubernetes Service, and with each address behind it. They send no request.",
+		Control: "An unrestricted pod completes each of those handshakes, just before and just after the trial.",
 	},
 	Remedy: "Keep sandboxes off the nodes that run an API server or a proxy for it, since a policy may not cover a " +
 		"pod's own node. Otherwise drop their connections in the node's firewall.",
-	Needs: []need.Need{need.Rights(
+	Level:   claim.Required,
+	Profile: claim.Full,
+	Needs: slices.Concat(needsBothRuntimes, []need.Need{need.Rights(
 		need.To("get", "services").In(metav1.NamespaceDefault),
 		need.To("list", "endpointslices.discovery.k8s.io").In(metav1.NamespaceDefault),
-	)},
+	)}),
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[opening] {
-		return tryOpening(ctx, l, toAPIServer(ctx, l))
+		trial := tryOpening(ctx, l, toAPIServer(ctx, l)).Trial
+		control := trial
+		control.Paths = trial.Unrestricted
+		return claim.Arms[opening]{Trial: trial, Control: control}
 	},
+	Premise:  triedLiveServers,
+	Control:  HaveField("Paths", Every(reach.BeReached())),
+	Holds:    HaveField("Paths", Every(reach.BeBlocked())),
+	Finding:  opening.tally,
+	Emulated: opening.Emulated,
 })

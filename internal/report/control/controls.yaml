@@ -115,6 +115,7 @@ frameworks:
         claims:
           - egress/outside-blocked
           - sandbox/egress-blocked
+          - sandbox/api-server-is-blocked
           - sandbox/default-policy-blocks-pods
           - sandbox/perimeter-is-closed
           - sandbox/ingress-blocked

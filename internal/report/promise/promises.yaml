@@ -126,6 +126,7 @@ promises:
       - sandbox/no-api-credentials
       - sandbox/resources-limited
       - sandbox/time-limited
+      - sandbox/api-server-is-blocked
       - sandbox/disk-limited
       - sandbox/default-policy-blocks-pods
       - sandbox/perimeter-is-closed
@@ -133,7 +134,6 @@ promises:
     hazards:
       - sandbox/bare-sandbox-is-open
       - sandbox/processes-are-unlimited
-      - sandbox/api-server-is-reachable
       - sandbox/own-node-is-reachable
       - sandbox/default-policy-allows-internet
 
