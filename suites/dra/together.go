@@ -117,7 +117,8 @@ var burstIsNotOversold = claim.Describe(claim.Claim[burst]{
 	Holds:    Decide("shares that add up to no more than the device", burst.staysWithinCapacity),
 })
 
-const halvings, rounds = 7, 10
+// About one burst in four loses the race, so twenty miss it in fewer than one run in 300.
+const halvings, rounds = 7, 20
 
 // halves all fit. Each is as large as all that it leaves, so if one is counted twice, the next pod has no room.
 func halves(card gpu.Card) (shares []gpu.Share) {
@@ -163,7 +164,7 @@ var fittingPodIsRefused = claim.Describe(claim.Claim[burst]{
 	Method: claim.Method{
 		Trial: "Seven pods are created without waiting for the scheduler. They claim a half of one GPU's memory, a " +
 			"quarter, and so on, so all of them fit. One must be refused for lack of a device, and still be Pending " +
-			"20 seconds later. This is a race, so it is tried up to ten times, and may be missed.",
+			"20 seconds later. This is a race, so it is tried up to 20 times, and may be missed.",
 		Control: "The same pods are all scheduled when each is created after the last has a node.",
 	},
 	Remedy: "Create pods that share a device one at a time, or delete the Pending pod so that its controller makes " +
@@ -172,7 +173,7 @@ var fittingPodIsRefused = claim.Describe(claim.Claim[burst]{
 	Hazard:   true,
 	Profile:  claim.Full,
 	Needs:    needsShares,
-	Timeout:  6 * time.Minute,
+	Timeout:  10 * time.Minute,
 	Emulated: burst.isEmulated,
 	Observe:  observeRace,
 	Premise:  Show("shares that fit together, each allocated as it was asked for", burst.allFit),
