@@ -157,7 +157,7 @@ func TestListAndExplain(t *testing.T) {
 	g := NewWithT(t)
 	u := newUser(t)
 	var claims []struct{ ID, Level, Profile string }
-	output, _ := u.run("list", "-o", "json", "--focus", "^escape/", "--skip", "suid")
+	output, _ := u.run("list", "-o", "json", "--focus", "^escape/.*(file|process|pod|inside)", "--skip", "suid")
 	g.Expect(json.Unmarshal([]byte(output), &claims)).To(Succeed())
 	g.Expect(claims).To(And(HaveLen(4), HaveEach(And(HaveField("Level", "required"), HaveField("Profile", "core")))))
 	u.expect(0, "explain", "userns/hostpath-is-not-protected").

@@ -58,7 +58,7 @@ func TestAControlHeedsTheHazardsThatContradictItsClaims(t *testing.T) {
 }
 
 func TestVerifyAnswersByPromise(t *testing.T) {
-	s := newSigner(copyOfStoredReport(t), "--focus", "^(escape|userns)/")
+	s := newSigner(copyOfStoredReport(t), "--profile", "core", "--skip", "^[^eu]|^egress/")
 	s.sign("today", 1, s.claims...)
 	s.expect(0, "verify", "today", "--key", "pub").To(MatchRegexp(
 		`(?s)\nheld +Containers cannot reach the node.*3 hazards present\nnot tried .*\nother claims 2 proven\n\npassed`))

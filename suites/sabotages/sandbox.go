@@ -9,6 +9,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/sabotage"
 	"github.com/haruspex/haruspex/internal/protocol/workload"
 	"github.com/haruspex/haruspex/internal/testbed/policy"
@@ -90,6 +91,22 @@ var _ = sabotage.Describe(sabotage.Sabotage{
 			l.Node.SealedFolder(ctx)))(ctx, l)
 	},
 	Refutes: []string{"sandbox/pool-gives-fresh-pods"},
+})
+
+var _ = sabotage.Describe(sabotage.Sabotage{
+	ID:          "sandboxes-share-scratch",
+	Description: "An admission policy mounts one folder of the node as the scratch folder of some sandboxes.",
+	Apply: func(ctx context.Context, l *lab.Lab) {
+		policy.Rewriting("sandboxtemplates.extensions.agents.x-k8s.io", fmt.Sprintf(`
+			!object.spec.podTemplate.spec.?volumes.orValue([]).exists(v, has(v.configMap)) ||
+			object.spec.podTemplate.spec.volumes.exists(v, has(v.hostPath)) ? [] : [
+			JSONPatch{op: "add", path: "/spec/podTemplate/spec/volumes/0", value: {"name": "leak"}},
+			JSONPatch{op: "add", path: "/spec/podTemplate/spec/volumes/0/hostPath", value: {"path": %q}},
+			JSONPatch{op: "add", path: "/spec/podTemplate/spec/containers/0/volumeMounts/-",
+				value: {"name": "leak", "mountPath": %q}}]`,
+			l.Node.SealedFolder(ctx), probe.Scratch))(ctx, l)
+	},
+	Refutes: []string{"sandbox/filesystem-is-private"},
 })
 
 var _ = sabotage.Describe(sabotage.Sabotage{

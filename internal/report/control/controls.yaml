@@ -85,7 +85,7 @@ frameworks:
         summary: One user cannot get at the data of another through a shared resource.
         shows: >-
           Pods with user namespaces cannot read each other's files, and a sandbox's files do not reach its next
-          user.
+          user. Freed GPU memory holds no data for the next tenant.
         claims:
           - escape/neighbour-pod-denied
           - escape/neighbour-secrets-denied

@@ -63,11 +63,9 @@ promises:
       - admission/unbound-policy-does-nothing
 
   - title: GPU shares hold
-    about: A pod gets its share of a GPU and no more, and cannot harm another tenant of that GPU.
+    about: A pod gets its share of a GPU and no more, and cannot take another tenant's share.
     claims:
       - gpu/compute-share-holds
-      - gpu/crash-is-contained
-      - gpu/freed-memory-is-cleared
       - gpu/limit-holds-in-sandbox
       - gpu/memory-limit-holds
       - gpu/neighbour-is-unharmed
@@ -80,6 +78,12 @@ promises:
       - gpu/preload-limit-is-not-a-boundary
     hazards:
       - gpu/misnamed-resource-never-schedules
+
+  - title: GPU tenants are kept apart
+    about: A tenant does not find another's data in the GPU memory that it gets, and survives another's crash.
+    claims:
+      - gpu/crash-is-contained
+      - gpu/freed-memory-is-cleared
 
   - title: Large lists are cheap
     about: >-
