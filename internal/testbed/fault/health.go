@@ -149,8 +149,33 @@ func (h *health) checkNodes(ctx context.Context) error {
 		if !essential {
 			continue
 		}
-		if err := h.get(ctx, "/api/v1/nodes", node.Name, "proxy/healthz"); err != nil {
+		if err := h.checkKubelet(ctx, node.Name); err != nil {
 			return fmt.Errorf("the kubelet of %s: %w", node.Name, err)
+		}
+	}
+	return nil
+}
+
+// checkKubelet wants it to know its pods. After a restart it is healthy before it does, and refuses an exec.
+func (h *health) checkKubelet(ctx context.Context, node string) error {
+	err := h.get(ctx, "/api/v1/nodes", node, "proxy/healthz")
+	if err != nil || h.session.Existing != nil { // no fault restarts the kubelet of a user's cluster
+		return err
+	}
+	running, err := h.client.CoreV1().Pods("").List(ctx,
+		metav1.ListOptions{FieldSelector: "status.phase=Running,spec.nodeName=" + node})
+	if err != nil {
+		return err
+	}
+	var known corev1.PodList
+	request := h.client.CoreV1().RESTClient().Get().AbsPath("/api/v1/nodes", node, "proxy/pods")
+	if err := request.Do(ctx).Into(&known); err != nil {
+		return err
+	}
+	for _, p := range running.Items {
+		same := func(k corev1.Pod) bool { return k.Namespace == p.Namespace && k.Name == p.Name }
+		if p.DeletionTimestamp == nil && !slices.ContainsFunc(known.Items, same) {
+			return fmt.Errorf("it does not know the pod %s yet", p.Name)
 		}
 	}
 	return nil

@@ -23,12 +23,20 @@ type mockCluster struct {
 	nodes   []corev1.Node
 	pods    []corev1.Pod
 	renewed time.Time
+	// justStarted is a kubelet that has not read its pods yet.
+	justStarted bool
 }
 
 func (c *mockCluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	switch answer := json.NewEncoder(w); r.URL.Path {
 	case "/readyz", "/api/v1/nodes/own/proxy/healthz":
+	case "/api/v1/nodes/own/proxy/pods":
+		known := corev1.PodList{Items: c.pods}
+		if c.justStarted {
+			known.Items = nil
+		}
+		_ = answer.Encode(known)
 	case "/api/v1/nodes":
 		_ = answer.Encode(corev1.NodeList{Items: c.nodes})
 	case "/api/v1/namespaces":
@@ -115,4 +123,13 @@ func TestWhatTheRunReliesOnMustWorkBeforeAFault(t *testing.T) {
 		broken.pods[0].Namespace = namespace
 		g.Expect(check(broken, kept)).NotTo(Succeed(), namespace)
 	}
+}
+
+func TestAKubeletHasRecoveredOnlyOnceItKnowsItsPods(t *testing.T) {
+	g := NewWithT(t)
+	c := &mockCluster{nodes: []corev1.Node{mockNode("own", yes)}, pods: []corev1.Pod{podOf("web", yes)}}
+	h := c.noted(t, session.Session{})
+	g.Expect(h.checkNodes(t.Context())).To(Succeed())
+	c.justStarted = true
+	g.Expect(h.checkNodes(t.Context())).To(MatchError(ContainSubstring("does not know the pod web")))
 }
