@@ -24,7 +24,7 @@ func TestShippedShapes(t *testing.T) {
 		"cilium.yaml":        {"c-control-plane", "c-worker"},
 		"default.yaml":       {"c-control-plane", "c-worker"},
 		"single-node.yaml":   {"c-control-plane"},
-		"small-id-pool.yaml": {"c-control-plane"},
+		"small-id-pool.yaml": {"c-control-plane", "c-worker"},
 		"two-workers.yaml":   {"c-control-plane", "c-worker", "c-worker2"},
 	} {
 		shape, err := LoadShape(filepath.Join("..", "..", "kind-configs", file))
