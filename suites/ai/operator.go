@@ -65,7 +65,8 @@ func trainJob(l *lab.Lab, name, runtime, pause string) string {
 }
 
 func dryRun(ctx context.Context, l *lab.Lab, runtime string) lab.Answer {
-	request := l.Client.Discovery().RESTClient().Post().AbsPath("/apis", trainerAPI, "namespaces", l.Namespace, "trainjobs").
+	request := l.Client.Discovery().RESTClient().Post().
+		AbsPath("/apis", trainerAPI, "namespaces", l.Namespace, "trainjobs").
 		Param("dryRun", metav1.DryRunAll).Param("fieldValidation", metav1.FieldValidationStrict).
 		Body([]byte(trainJob(l, lab.Unique("train"), runtime, "0s")))
 	return lab.Submit(ctx, request, &struct{}{}, http.StatusForbidden).Keeping(noRuntime)
@@ -131,9 +132,10 @@ func readTraining(ctx context.Context, l *lab.Lab, job lab.Object) (t training) 
 		}
 	}
 	for _, p := range podsWith(ctx, l, l.Namespace, "jobset.sigs.k8s.io/jobset-name", job.Name) {
-		if p.Status.Phase == corev1.PodFailed {
+		switch p.Status.Phase {
+		case corev1.PodFailed:
 			t.FailedPods++
-		} else if p.Status.Phase == corev1.PodSucceeded {
+		case corev1.PodSucceeded:
 			t.Succeeded = append(t.Succeeded, workerOf(&p))
 		}
 	}

@@ -16,7 +16,8 @@ const (
 	Exporter          = "emulated-exporter"
 	ExporterNamespace = "haruspex-exporter"
 	// Live and Frozen are its second argument. Frozen repeats its first reading, for a sabotage.
-	Live, Frozen = "live", "frozen"
+	Live   = "live"
+	Frozen = "frozen"
 )
 
 // Root is the emulator's folder on a node.

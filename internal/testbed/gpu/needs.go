@@ -103,9 +103,10 @@ func offersGPUs(node corev1.Node) bool {
 // Needs returns all that Open takes, followed by more.
 func (r Route) Needs(more ...need.Need) []need.Need {
 	name := "gpu"
-	if r == ThroughDRA {
+	switch r {
+	case ThroughDRA:
 		name = "dra-driver"
-	} else if r == severalCards {
+	case severalCards:
 		name = "gpus"
 	}
 	needs := []need.Need{ProbeImage, r.emulator(name+"-emulator", EmulatedDRA, emulator.DRA)}
