@@ -58,10 +58,11 @@ func TestAControlHeedsTheHazardsThatContradictItsClaims(t *testing.T) {
 }
 
 func TestVerifyAnswersByPromise(t *testing.T) {
-	s := newSigner(copyOfStoredReport(t), "--profile", "core", "--skip", "^[^eu]|^egress/")
+	s := newSigner(copyOfStoredReport(t), "--focus", "^(escape|userns)/")
 	s.sign("today", 1, s.claims...)
 	s.expect(0, "verify", "today", "--key", "pub").To(MatchRegexp(
-		`(?s)\nheld +Containers cannot reach the node.*3 hazards present\nnot tried .*\nother claims 2 proven\n\npassed`))
+		`(?s)\nheld +Containers cannot reach the node.*3 hazards present\nheld +Escapes gain no.*2 hazards present\n` +
+			`not tried .*\nother claims 1 hazard present, 3 proven\n\npassed`))
 	s.expect(0, "verify", "report-v1", "--key", "report-v1.pub").To(And(
 		MatchRegexp(`held +Containers cannot reach the node.*3 hazards present`),
 		MatchRegexp(`not tried +Sandboxes are closed.*not in this report`),
