@@ -79,7 +79,9 @@ func TestAReportWorksForAReader(t *testing.T) {
 	g.Expect(id).To(HavePrefix("escape/"))
 	b.Picture("report-promise-open")
 	b.Enter()
-	g.Expect(b.Eval(`document.activeElement.closest("details.claim[open]")?.id`)).To(Equal(id))
+	// The page opens the claim on hashchange, which comes after the key.
+	g.Eventually(b.Eval, "10s").WithArguments(`document.activeElement.closest("details.claim[open]")?.id`).
+		Should(Equal(id))
 
 	b.Eval(`document.querySelectorAll("details").forEach((part) => (part.open = true))`)
 	b.Eval(`document.getElementById("controls").scrollIntoView()`)
@@ -101,7 +103,7 @@ func TestTheSiteWorksForAReader(t *testing.T) {
 		focused = append(focused, b.Tab())
 	}
 	b.Enter()
-	g.Expect(b.Eval(`document.querySelector(":target")?.closest("tbody").textContent`)).
-		To(ContainSubstring("escape/node-file-denied"))
+	g.Eventually(b.Eval, "10s").WithArguments(`document.querySelector(":target")?.closest("tbody").textContent`).
+		Should(ContainSubstring("escape/node-file-denied"))
 	b.Picture("site-claims")
 }
