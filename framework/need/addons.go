@@ -103,15 +103,19 @@ var SandboxRuntime = Need{
 	Name: "sandbox-runtime", AddOn: "gvisor", Wanted: func() bool { return RuntimeClass() == GVisorClass },
 	PerNode: true, Rights: []Right{To("get", "runtimeclasses.node.k8s.io").In(Everywhere)},
 	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
-		_, err := cluster.Client.NodeV1().RuntimeClasses().Get(ctx, RuntimeClass(), metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			return &Missing{
-				Finding: "there is no RuntimeClass " + RuntimeClass(),
-				Supply:  "install that runtime, or name another with --runtime-class",
-			}, nil
-		}
-		return nil, err
+		return checkRuntimeClass(ctx, cluster, RuntimeClass(), Missing{
+			Supply: "install that runtime, or name another with --runtime-class",
+		})
 	},
+}
+
+func checkRuntimeClass(ctx context.Context, cluster Cluster, name string, ifAbsent Missing) (*Missing, error) {
+	_, err := cluster.Client.NodeV1().RuntimeClasses().Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		ifAbsent.Finding = "there is no RuntimeClass " + name
+		return &ifAbsent, nil
+	}
+	return nil, err
 }
 
 var namedCanary = setting.Text("canary", "",

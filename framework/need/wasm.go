@@ -3,9 +3,6 @@ package need
 import (
 	"context"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/haruspex/haruspex/framework/setting"
 )
 
@@ -23,16 +20,11 @@ var WasmRuntime = Need{
 	Name: "wasm-runtime", AddOn: "wasm", Wanted: func() bool { return WasmRuntimeClass() == WasmClass },
 	PerNode: true, Rights: []Right{To("get", "runtimeclasses.node.k8s.io").In(Everywhere)},
 	Check: func(ctx context.Context, cluster Cluster) (*Missing, error) {
-		_, err := cluster.Client.NodeV1().RuntimeClasses().Get(ctx, WasmRuntimeClass(), metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			return &Missing{
-				Finding: "there is no RuntimeClass " + WasmRuntimeClass(),
-				Supply:  "install a Wasm runtime, or name another with --wasm-runtime-class",
-				// Most clusters have none. But a user who names one has asked about it.
-				NotApplicable: cluster.Existing && WasmRuntimeClass() == WasmClass,
-			}, nil
-		}
-		return nil, err
+		return checkRuntimeClass(ctx, cluster, WasmRuntimeClass(), Missing{
+			Supply: "install a Wasm runtime, or name another with --wasm-runtime-class",
+			// Most clusters have none. But a user who names one has asked about it.
+			NotApplicable: cluster.Existing && WasmRuntimeClass() == WasmClass,
+		})
 	},
 }
 

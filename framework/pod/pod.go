@@ -21,6 +21,11 @@ func security(p *corev1.Pod) *corev1.SecurityContext { return p.Spec.Containers[
 // OwnUsers gives the pod a user namespace of its own.
 func OwnUsers(p *corev1.Pod) { p.Spec.HostUsers = new(false) }
 
+// NeverScheduled keeps the pod off every node, for a claim that needs only the object.
+func NeverScheduled(p *corev1.Pod) {
+	p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "haruspex.dev/never"}}
+}
+
 // Privileged gives the container every capability and no seccomp filter.
 func Privileged(p *corev1.Pod) { security(p).Privileged = new(true) }
 

@@ -68,13 +68,8 @@ type repetition struct {
 	Updated     admitted `json:"updated"`
 }
 
-// neverScheduled keeps a pod that is only there to be updated from costing the node anything.
-func neverScheduled(p *corev1.Pod) {
-	p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "haruspex.dev/never"}}
-}
-
 func createAndUpdate(ctx context.Context, l *lab.Lab, namespace string) repetition {
-	spec := l.PodSpec(pod.InNamespace(namespace), withEnv(), neverScheduled)
+	spec := l.PodSpec(pod.InNamespace(namespace), withEnv(), pod.NeverScheduled)
 	created, answer := l.SubmitPod(ctx, namespace, lab.JSON(spec), metav1.CreateOptions{})
 	seen := repetition{Invocations: len(created.Labels["haruspex.dev/invocations"]), Created: summarise(created, answer)}
 	if answer.Accepted() {

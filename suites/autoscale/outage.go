@@ -89,15 +89,11 @@ func runOutage(ctx context.Context, l *lab.Lab, workloads []stranded) []stranded
 	return seen
 }
 
-// neverScheduled saves the node many pods. The autoscaler's decision does not depend on their running.
-func neverScheduled(p *corev1.Pod) {
-	p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "haruspex.dev/never"}}
-}
-
 // deploy gives each workload its own Service and Secret, so that one can lose those and the others keep theirs.
 func (o outage) deploy(ctx context.Context, w stranded) {
 	l, name := o.lab, w.name()
-	serving.Deploy(ctx, l, serving.Usual(name), usualReplicas, neverScheduled)
+	// The autoscaler's decision does not depend on the pods' running.
+	serving.Deploy(ctx, l, serving.Usual(name), usualReplicas, pod.NeverScheduled)
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "source-" + name}, Spec: corev1.ServiceSpec{
 		Selector: map[string]string{sourceLabel: "up"},
 		Ports:    []corev1.ServicePort{{Port: traffic.Port, TargetPort: intstr.FromInt32(traffic.Port)}},

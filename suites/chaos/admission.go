@@ -41,8 +41,7 @@ func hasSidecar(p *corev1.Pod) bool { return lab.Container(p, mutator.SidecarNam
 // creating sends pods that no scheduler will look at.
 func creating(l *lab.Lab, namespace string, options metav1.CreateOptions) func(context.Context) string {
 	return func(ctx context.Context) string {
-		spec := l.PodSpec(pod.InNamespace(namespace))
-		spec.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "haruspex.dev/never"}}
+		spec := l.PodSpec(pod.InNamespace(namespace), pod.NeverScheduled)
 		admitted, err := l.Client.CoreV1().Pods(namespace).Create(ctx, spec, options)
 		switch {
 		case err == nil && hasSidecar(admitted):

@@ -14,6 +14,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/internal/testbed/agentsandbox"
 )
 
@@ -75,7 +76,7 @@ func isPublic(address netip.Addr) bool {
 // withDefaultDNS keeps the pod from ever starting, so that nothing in it can ask the resolvers that it gets.
 func withDefaultDNS(p *corev1.Pod) {
 	p.Spec.DNSPolicy = ""
-	p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "haruspex.dev/never"}}
+	pod.NeverScheduled(p)
 }
 
 func allowanceOf(ctx context.Context, l *lab.Lab, network *agentsandbox.Network) (seen allowance) {
