@@ -117,8 +117,8 @@ lint-workflows: $(ACTIONLINT) ## Check the GitHub workflows
 fuzz: ## Fuzz the reader of reports
 	go test ./reports -run '^$$' -fuzz FuzzSignedFiles -fuzztime 1m -fuzzminimizetime 1x
 
-record: ## Copy a report's evidence into the suites' test data: make record REPORT=DIR
-	hack/record.sh "$(REPORT)"
+record: build ## Copy a report's evidence into the suites' test data: make record REPORT=DIR
+	hack/record.sh $(HARUSPEX) "$(REPORT)"
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

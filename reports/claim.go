@@ -114,6 +114,10 @@ type Claim struct {
 	Objects ObjectResults `json:"objects,omitempty"`
 	// Events are the cluster's warnings about the pods of a claim that is not proven.
 	Events []string `json:"events,omitempty"`
+	// Cause is the likely cause of a failure. It is a guess for people, and Verify does not check it.
+	Cause string `json:"cause,omitempty"`
+	// Debug is a path inside the report, of the states, events and logs of a failed claim's pods.
+	Debug string `json:"debug,omitempty"`
 	// CleanupError is set when something that the claim made could not be removed.
 	CleanupError    string  `json:"cleanupError,omitempty"`
 	DurationSeconds float64 `json:"durationSeconds"`
@@ -130,6 +134,12 @@ const evidenceDir, nodesDir = "evidence", "nodes"
 
 // EvidencePath is where a claim's evidence lies inside a report.
 func EvidencePath(id string) string { return path.Join(evidenceDir, id+".json") }
+
+// DebugPath is where the states, events and logs of a failed claim lie inside a report.
+func DebugPath(id string) string { return path.Join("debug", id+".txt") }
+
+// HasFailed reports whether the claim was tried, and is refuted or inconclusive. An absent hazard is no failure.
+func (c Claim) HasFailed() bool { return c.Outcome().IsOpen() && c.Verdict != Skipped }
 
 // Finding is what a proven claim saw beyond its statement, or "".
 func (c Claim) Finding() string {

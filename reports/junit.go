@@ -69,6 +69,9 @@ func (r *Report) junitCase(c Claim) junitCase {
 		Name: c.testName(), Class: path.Dir(c.ID), Time: seconds(c.DurationSeconds), Output: plaintext.Clean(c.Statement),
 	}
 	details := slices.Clone(c.Events)
+	if c.Cause != "" {
+		details = slices.Insert(details, 0, "Likely cause: "+c.Cause)
+	}
 	for _, result := range c.Objects.NotPassed() {
 		details = append(details, fmt.Sprintf("%s: %s", result.Outcome, result))
 	}

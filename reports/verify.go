@@ -117,6 +117,8 @@ func (v *Verified) judgeClaim(recorded Claim, path string, files Files, judge Ju
 		return errors.New("its verdict and skip fields disagree")
 	case observed != (recorded.Evidence != ""), observed && recorded.Evidence != path:
 		return errors.New("its entry and the report's files disagree on its evidence")
+	case recorded.Debug != "" && (recorded.Debug != DebugPath(recorded.ID) || files[recorded.Debug] == nil):
+		return errors.New("its entry and the report's files disagree on its debug file")
 	case !observed && recorded.Verdict != Inconclusive && recorded.Verdict != Skipped:
 		return fmt.Errorf("recorded as %s with no evidence", recorded.Verdict)
 	case observed && v.Report.Under != "" &&

@@ -76,6 +76,8 @@ type Claim[E any] struct {
 	Timed bool
 	// Timeout bounds Observe. It defaults to three minutes.
 	Timeout time.Duration
+	// Takes is about how long Observe lasts, if that is over ten seconds. A run starts its longest claims first.
+	Takes time.Duration
 
 	// Observe runs both arms. It is the only part that touches the cluster, and it judges nothing.
 	Observe func(ctx context.Context, l *lab.Lab) Arms[E]
@@ -118,7 +120,7 @@ func (c *Claim[E]) register() error {
 	return catalog.AddClaim(&catalog.Claim{
 		ID: c.ID, Revision: c.Revision, Statement: c.Statement, Method: c.Method, Remedy: c.Remedy,
 		Level: c.Level, Hazard: c.Hazard, Profile: c.Profile, Fidelity: c.Fidelity,
-		Needs: c.Needs, Alone: c.Alone, Timed: c.Timed, Timeout: c.Timeout,
+		Needs: c.Needs, Alone: c.Alone, Timed: c.Timed, Timeout: c.Timeout, Takes: c.Takes,
 		Observe: func(ctx context.Context, l *lab.Lab) ([]byte, error) {
 			evidence, err := json.MarshalIndent(c.Observe(ctx, l), "", "  ")
 			return append(evidence, '\n'), err

@@ -73,6 +73,7 @@ func New(f *framework.Framework, s session.Session, node *corev1.Node) *Lab {
 		began:     metav1.Now().Rfc3339Copy(),
 	}
 	l.Node = &Node{Name: node.Name, lab: l}
+	s.Trail.Begin(node.Name, l.Namespace)
 	return l
 }
 

@@ -16,6 +16,7 @@ func (l *Lab) NewNamespace(ctx context.Context, asked map[string]string) string 
 	made, err := framework.TestContext.CreateTestingNS(ctx, l.Framework.BaseName, l.Client, labels.Merge(usual, asked))
 	l.Framework.AddNamespacesToDelete(made)
 	Check(err, "creating a namespace")
+	l.session.Trail.AddNamespace(made.Name)
 	for _, key := range []string{psa.EnforceLevelLabel, psa.WarnLevelLabel, psa.AuditLevelLabel} {
 		if wanted, found := asked[key]; found && made.Labels[key] != wanted && isBinding(key, wanted) {
 			Abandon("the new namespace did not get the label %s=%s; any level but restricted needs --allow intrusive",

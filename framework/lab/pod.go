@@ -38,7 +38,9 @@ func (l *Lab) Pod(ctx context.Context, options ...pod.Option) *Pod {
 	if spec.Namespace == l.Namespace {
 		spec.OwnerReferences = append(spec.OwnerReferences, l.podOwners...)
 	}
-	return l.Adopt(Create(ctx, l, l.Client.CoreV1().Pods(spec.Namespace), spec))
+	created := Create(ctx, l, l.Client.CoreV1().Pods(spec.Namespace), spec)
+	l.session.Trail.AddPod(spec, created)
+	return l.Adopt(created)
 }
 
 // Adopt wraps a pod from PodSpec that was created some other way.
@@ -139,9 +141,11 @@ func (p *Pod) Log(ctx context.Context, container string) []byte {
 func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) bool) *corev1.Pod {
 	var current *corev1.Pod
 	var patience podstate.Patience
+	changes := follower{pod: p}
+	defer changes.stop()
 	Await(ctx, fmt.Sprintf("the pod %s to %s", p.Name, what), func(ctx context.Context) (bool, error) {
 		var err error
-		current, err = p.lab.Client.CoreV1().Pods(p.Namespace).Get(ctx, p.Name, metav1.GetOptions{})
+		current, err = changes.next(ctx)
 		if err != nil || done(current) {
 			return true, err
 		}
@@ -150,6 +154,7 @@ func (p *Pod) Await(ctx context.Context, what string, done func(*corev1.Pod) boo
 			return false, err
 		}
 		if !p.lab.OnExistingCluster() { // on a cluster of ours, only a fault or a busy node holds a pod up, and that ends
+			changes.watchFrom(ctx, current)
 			return false, nil
 		}
 		return false, patience.Check(func() error { return podstate.Hindrance(ctx, p.lab.Client, current) })

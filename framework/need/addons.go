@@ -58,16 +58,21 @@ var AgentSandbox = served("agent-sandbox", "agent-sandbox", "extensions.agents.x
 
 // served is an add-on that shows as an API. A cluster that serves it already is left as it is.
 func served(name, addOn, version, supply string, rights ...Right) Need {
-	present := func(_ context.Context, client kubernetes.Interface) (bool, error) {
-		_, err := client.Discovery().ServerResourcesForGroupVersion(version)
+	present := Serves(version)
+	return Need{Name: name, AddOn: addOn, Rights: rights, Present: present, Check: lacking(present, func() Missing {
+		return Missing{Finding: "the API server does not serve " + version, Supply: supply}
+	})}
+}
+
+// Serves returns a Present that looks for an API, such as "example.com/v1".
+func Serves(groupVersion string) func(context.Context, kubernetes.Interface) (bool, error) {
+	return func(_ context.Context, client kubernetes.Interface) (bool, error) {
+		_, err := client.Discovery().ServerResourcesForGroupVersion(groupVersion)
 		if apierrors.IsNotFound(err) {
 			return false, nil
 		}
 		return err == nil, err
 	}
-	return Need{Name: name, AddOn: addOn, Rights: rights, Present: present, Check: lacking(present, func() Missing {
-		return Missing{Finding: "the API server does not serve " + version, Supply: supply}
-	})}
 }
 
 // lacking turns a Present into a Check.

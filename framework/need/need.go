@@ -30,7 +30,7 @@ type Need struct {
 	// Preflight, if set, is called before there is a cluster. An error is the user's to fix, and nothing runs.
 	Preflight func(ctx context.Context) error
 	// AddOn, if set, is installed on a cluster that Haruspex created, unless Wanted is set and returns false.
-	// Only the add-ons of this module's own needs exist.
+	// Package addon declares more than those of this module's own needs.
 	AddOn  string
 	Wanted func() bool
 	// Present, if set, reports whether the cluster has something of its own that makes AddOn needless.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/lab"
 	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/testbed/policy"
 )
 
 // Sabotage is one way to break a cluster.
@@ -35,4 +36,11 @@ func Describe(s Sabotage) *Sabotage {
 		panic(fmt.Sprintf("the sabotage %q does not register: %v", s.ID, err))
 	}
 	return &s
+}
+
+// Rewriting returns an Apply that silently patches every new object of a resource in the run's namespaces.
+// resource is such as "pods" or "deployments.apps", and patch is CEL that gives a list of JSONPatch values.
+// An object that the patch does not fit passes unchanged. It takes Kubernetes 1.36.
+func Rewriting(resource, patch string) func(context.Context, *lab.Lab) {
+	return policy.Rewriting(resource, patch)
 }

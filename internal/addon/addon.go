@@ -15,12 +15,15 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
+// Label is on an add-on's objects and pods, unless they come from a chart. Its value is the add-on's name.
+const Label = "haruspex.dev/add-on"
+
 // AddOn describes an add-on. Only Name is required.
 type AddOn struct {
 	// Name is what a need and a report call it.
 	Name string
-	// Note is what a report says of an add-on that has no Module.
-	Note string
+	// Version and Note are what a report says of an add-on that has no Module. Version defaults to Haruspex's own.
+	Version, Note string
 	// Files is the add-on's folder: its pin, and its kustomization.yaml with the files that it names.
 	Files fs.FS
 
@@ -43,6 +46,9 @@ type AddOn struct {
 	// Images are those that do not come from Module, by the names that the manifests use.
 	Images map[string]images.Source
 
+	// Unobtrusive lets claims that do not need the add-on run while it is installed. That takes an add-on with no
+	// admission webhook, which changes nothing that a running pod relies on.
+	Unobtrusive bool
 	// Precondition may refuse a cluster, before anything is fetched.
 	Precondition func(context.Context, *cluster.Cluster) error
 	// DryRun, if set, is an object in JSON that the add-on's webhooks see. The add-on is ready once that is accepted.

@@ -2,6 +2,7 @@ package addon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -68,6 +69,10 @@ func apply(ctx context.Context, server *resources.Resources, object manifest.Obj
 	patch := k8s.Patch{PatchType: types.ApplyPatchType, Data: encoded}
 	force := func(options *metav1.PatchOptions) { options.FieldManager, options.Force = "haruspex", new(true) }
 	return WaitFor(ctx, func(ctx context.Context) (bool, error) {
+		namespaced, _ := server.GetControllerRuntimeClient().IsObjectNamespaced(object.Unstructured) // Patch reports it
+		if namespaced && object.GetNamespace() == "" {
+			return false, errors.New("it names no namespace")
+		}
 		err := server.Patch(ctx, object.DeepCopy(), patch, force)
 		if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) { // its CRD is not served yet
 			return false, nil

@@ -36,7 +36,7 @@ func (a AddOn) fetch(ctx context.Context, store *images.Store, source images.Com
 		}
 	}
 	if a.Module == "" {
-		p.component = reports.Component{Name: a.Name, Version: buildinfo.Tool().Version, Note: a.Note}
+		p.component = reports.Component{Name: a.Name, Version: cmp.Or(a.Version, buildinfo.Tool().Version), Note: a.Note}
 		return p, nil
 	}
 	if p.component, err = store.Describe(source); err != nil {

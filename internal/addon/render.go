@@ -42,7 +42,7 @@ func (a AddOn) render(
 	if len(upstream) == 0 && !folder.Exists(kustomizationFile) {
 		return nil, nil
 	}
-	if err := addImages(folder, loaded); err != nil {
+	if err := a.complete(folder, loaded); err != nil {
 		return nil, err
 	}
 	if err := writeUpstream(folder, upstream, charts); err != nil {
@@ -80,8 +80,8 @@ func inMemory(files fs.FS) (filesys.FileSystem, error) {
 	})
 }
 
-// addImages completes the kustomization with the images, whose tags are known only once they are built or pulled.
-func addImages(folder filesys.FileSystem, loaded map[string]images.Image) error {
+// complete gives the kustomization the label, and the images, whose tags are known only once they are built or pulled.
+func (a AddOn) complete(folder filesys.FileSystem, loaded map[string]images.Image) error {
 	text, err := folder.ReadFile(kustomizationFile)
 	if err != nil {
 		return err
@@ -93,6 +93,10 @@ func addImages(folder filesys.FileSystem, loaded map[string]images.Image) error 
 	for name, image := range loaded {
 		repository, tag, _ := strings.Cut(image.Tag, ":")
 		kustomization.Images = append(kustomization.Images, types.Image{Name: name, NewName: repository, NewTag: tag})
+	}
+	if a.Values == nil { // two add-ons may apply one chart, and a new label would restart its pods
+		label := types.Label{Pairs: map[string]string{Label: a.Name}, IncludeTemplates: true}
+		kustomization.Labels = append(kustomization.Labels, label)
 	}
 	text, err = yaml.Marshal(kustomization)
 	if err != nil {
@@ -135,17 +139,26 @@ func installRank(object manifest.Object) int {
 // imageField finds a container's image, and a key such as sidecar-image in a ConfigMap.
 var imageField = regexp.MustCompile(`"(?:[\w-]+-)?image":"([^"]*)"`)
 
+// imagesIn reads an object in JSON. A schema only describes images.
+func imagesIn(kind string, encoded []byte) (references []string) {
+	if kind == "CustomResourceDefinition" {
+		return nil
+	}
+	for _, field := range imageField.FindAllSubmatch(encoded, -1) {
+		references = append(references, string(field[1]))
+	}
+	return references
+}
+
 // neverPulling decodes an object, and refuses one whose image was not side-loaded: the nodes cannot reach a registry.
 func neverPulling(built *resource.Resource) (*unstructured.Unstructured, error) {
 	encoded, err := built.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
-	if built.GetKind() != "CustomResourceDefinition" {
-		for _, field := range imageField.FindAllSubmatch(encoded, -1) {
-			if !bytes.HasPrefix(field[1], []byte("localhost/")) {
-				return nil, fmt.Errorf("the add-on has no image for %s", field[1])
-			}
+	for _, image := range imagesIn(built.GetKind(), encoded) {
+		if !strings.HasPrefix(image, "localhost/") {
+			return nil, fmt.Errorf("the add-on has no image for %s", image)
 		}
 		encoded = bytes.ReplaceAll(encoded, []byte(`"imagePullPolicy":"Always"`), []byte(`"imagePullPolicy":"Never"`))
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/haruspex/haruspex/reports"
 )
 
-const defaultTimeout = 3 * time.Minute
+const defaultTimeout, defaultTakes = 3 * time.Minute, 5 * time.Second
 
 // Method says in words what each arm does.
 type Method struct {
@@ -51,6 +51,7 @@ type Claim struct {
 	Alone     bool
 	Timed     bool
 	Timeout   time.Duration
+	Takes     time.Duration
 	Observe   func(context.Context, *lab.Lab) (evidence []byte, err error)
 	Judge     func(evidence []byte) Judgement
 }
@@ -62,15 +63,26 @@ var (
 
 const word = `[a-z0-9]+(-[a-z0-9]+)*`
 
+// CheckID refuses an id that a new claim cannot have.
+func CheckID(id string) error {
+	switch {
+	case !validID.MatchString(id):
+		return errors.New("its ID is not suite/name, in lower case with hyphens")
+	case claims[id] != nil:
+		return errors.New("its ID is taken")
+	}
+	return nil
+}
+
 // AddClaim fills in a claim's defaults, checks it and registers it.
 func AddClaim(c *Claim) error {
 	c.Revision, c.Timeout = cmp.Or(c.Revision, 1), cmp.Or(c.Timeout, defaultTimeout)
+	c.Takes = cmp.Or(c.Takes, defaultTakes)
 	c.Profile, c.Fidelity = cmp.Or(c.Profile, Core), cmp.Or(c.Fidelity, reports.Real)
+	if err := CheckID(c.ID); err != nil {
+		return err
+	}
 	switch {
-	case !validID.MatchString(c.ID):
-		return errors.New("its ID is not suite/name, in lower case with hyphens")
-	case claims[c.ID] != nil:
-		return errors.New("its ID is taken")
 	case c.Statement == "" || c.Method.Trial == "" || c.Method.Control == "":
 		return errors.New("it needs a Statement, and a Method for both arms")
 	case c.Level != reports.Required && c.Level != reports.Advisory:
@@ -83,8 +95,8 @@ func AddClaim(c *Claim) error {
 		return fmt.Errorf("there is no profile %q", c.Profile)
 	case !slices.Contains([]reports.Fidelity{reports.Real, reports.Emulated, reports.Reference}, c.Fidelity):
 		return fmt.Errorf("there is no fidelity %q", c.Fidelity)
-	case c.Revision < 0 || c.Timeout < 0:
-		return errors.New("its Revision or Timeout is negative")
+	case c.Revision < 0 || c.Timeout < 0 || c.Takes < 0:
+		return errors.New("its Revision, Timeout or Takes is negative")
 	}
 	claims[c.ID] = c
 	return nil

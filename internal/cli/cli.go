@@ -41,7 +41,7 @@ Exit statuses: 0 passed, 1 a required claim is refuted, 2 wrong usage or input,
 		runCommand(), listCommand(), explainCommand(), doctorCommand(), clusterCommand(), imagesCommand(),
 		rbacCommand(), manifestsCommand(), configSchemaCommand(), checkCommand(), serveCanaryCommand(),
 		verifyCommand(), diffCommand(), publishCommand(), keygenCommand(), selftestCommand(), cleanupCommand(),
-		exportCommand(), versionCommand(),
+		exportCommand(), newCommand(), recordCommand(), versionCommand(),
 		hiddenCommand(worker.Command, worker.Main),
 		hiddenCommand(cluster.KindCommand, func(name string) error { return cluster.RunKindHere(name, os.Stderr) }),
 	)

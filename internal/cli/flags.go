@@ -151,6 +151,8 @@ func workerFlags(cmd *cobra.Command, options *run.Options) {
 	flags := cmd.Flags()
 	flags.Int64Var(&options.Seed, "seed", 0, "seed for the order of claims and of samples (default: random)")
 	flags.IntVar(&options.Parallel, "parallel", defaultParallel, "how many claims run at once")
+	flags.BoolVarP(&options.Verbose, "verbose", "v", false, "print every step and verdict, and the remedy of every hazard")
+	flags.Var(nonEmpty{&options.Trace}, "trace", "write where the time went to this `file`, which Perfetto opens")
 	flags.AddFlagSet(session.Settings)
 	options.Seed = int64(rand.Int32()) // after the flag is declared, so that its help shows no number
 }

@@ -42,6 +42,8 @@ func runFlags(cmd *cobra.Command) *runOptions {
 	flags.BoolVar(&o.Cluster.Upstream, "upstream", false,
 		"after the claims, run Kubernetes' own e2e specs of the same features; they do not affect the result")
 	flags.StringVar(&o.Under, "under", "", "inject this `fault` during each claim, one claim at a time")
+	flags.BoolVar(&o.Pause, "pause-on-failure", false,
+		"when a claim fails, keep its objects and say how to look at them, until you press Enter")
 	flags.BoolVar(&o.AllowSkips, "allow-skips", false,
 		"pass even if required claims are skipped; the report records this")
 	flags.StringVar((*string)(&o.delivery), "deliver", "",

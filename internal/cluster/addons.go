@@ -36,6 +36,13 @@ func (c *Cluster) HasAddOn(name string) bool {
 	return slices.ContainsFunc(c.AddOns, func(a AddOn) bool { return a.Name == name })
 }
 
+// InstalledAddOns is AddOns for a caller that may run beside an installation.
+func (c *Cluster) InstalledAddOns() []AddOn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.AddOns)
+}
+
 // HasBegun reports whether a run has ever set about installing the add-on. What there is of it is then ours to finish.
 func (c *Cluster) HasBegun(name string) bool { return host.Exists(filepath.Join(c.dir, name+".lock")) }
 

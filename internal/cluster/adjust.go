@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
@@ -27,6 +28,8 @@ type adjustment struct {
 	// unitLines go into the [Service] section of containerd's unit.
 	unitLines      string
 	kubeadmPatches []string
+	// defaultPatches are kubeadm patches too. They come before the user's own, which can override them.
+	defaultPatches []string
 	// podPatches are files for patchesDir.
 	podPatches map[string]string
 }
@@ -65,6 +68,7 @@ func adjustmentsFor(cgroupMode string) []adjustment {
 			"A pod with its own user namespace can mount proc and sysfs only if the node has them with no file covered.",
 			"Each node has a second proc and a second sysfs under /run/haruspex.")},
 	}
+	adjustments = append(adjustments, quickAdjustments()...)
 	if cgroupMode == "v1" {
 		adjustments = append(adjustments, adjustment{
 			bootStep:       "cgroupfs_driver",
@@ -97,7 +101,8 @@ func (c *Cluster) adjust(shape *Shape, adjustments []adjustment) (*v1alpha4.Clus
 		if adjustment.bootStep != "" {
 			steps = append(steps, adjustment.bootStep)
 		}
-		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, adjustment.kubeadmPatches...)
+		config.KubeadmConfigPatches = slices.Concat(
+			adjustment.defaultPatches, config.KubeadmConfigPatches, adjustment.kubeadmPatches)
 	}
 	if c.EngineHost != "" {
 		c.publishAPIServer(config)

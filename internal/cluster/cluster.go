@@ -60,8 +60,11 @@ type Cluster struct {
 
 	Engine *engine.Engine `json:"-"`
 	dir    string
-	// mu guards AddOns, which are installed side by side.
-	mu sync.Mutex
+	// isNew is set if this process created the cluster, whose nodes then have only the images in loads.
+	isNew bool
+	// mu guards AddOns, which are installed side by side, and loads, which has Load's result for each tag.
+	mu    sync.Mutex
+	loads map[string]func() error
 }
 
 // CheckName refuses a name that cannot be a cluster's.

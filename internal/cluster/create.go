@@ -68,6 +68,7 @@ func reserve(ctx context.Context, spec Spec) (*Cluster, error) {
 		EngineID:    spec.Engine.ID,
 		EngineHost:  spec.Engine.Host,
 		dir:         filepath.Join(parent, spec.Name),
+		isNew:       true,
 		PodNetwork:  spec.networkName(),
 		PeerOf:      spec.PeerOf,
 		CreatedBy:   ledger.Current(),
@@ -119,7 +120,7 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 			step{"waiting for the nodes and DNS", c.waitUntilReady})
 	}
 	for _, step := range steps {
-		task.Detail(step.detail)
+		task.Stage(step.detail)
 		if err := step.do(ctx); err != nil {
 			return fmt.Errorf("%s: %w", step.detail, err)
 		}

@@ -55,7 +55,7 @@ func (c *Cluster) runKind(ctx context.Context, config *v1alpha4.Cluster, image s
 	}
 	child, err := command.StartSelf([]string{KindCommand, c.Name}, append(env, wrapped...), func(line string) {
 		if step, found := strings.CutPrefix(line, " • "); found {
-			task.Detail(strings.ToLower(strings.TrimRightFunc(step, func(r rune) bool { return !unicode.IsLetter(r) })))
+			task.Stage(strings.ToLower(strings.TrimRightFunc(step, func(r rune) bool { return !unicode.IsLetter(r) })))
 		}
 	})
 	if err != nil {

@@ -4,28 +4,44 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/haruspex/haruspex/internal/images"
 )
 
-// Load puts an image into every node that lacks it.
+// Load puts an image into every node that lacks it. Callers that want the same image share one attempt.
 func (c *Cluster) Load(ctx context.Context, image images.Image) error {
-	return c.onEachNode(ctx, func(ctx context.Context, node string) error {
+	c.mu.Lock()
+	if c.loads == nil {
+		c.loads = map[string]func() error{}
+	}
+	if c.loads[image.Tag] == nil {
+		c.loads[image.Tag] = sync.OnceValue(func() error {
+			return c.onEachNode(ctx, func(ctx context.Context, node string) error { return c.loadInto(ctx, node, image) })
+		})
+	}
+	load := c.loads[image.Tag]
+	c.mu.Unlock()
+	return load()
+}
+
+func (c *Cluster) loadInto(ctx context.Context, node string, image images.Image) error {
+	if !c.isNew {
 		present, err := c.exec(ctx, node, nil, "ctr", "--namespace=k8s.io", "images", "list", "--quiet", "name=="+image.Tag)
 		if err != nil || present != "" {
 			return err
 		}
-		archive, err := os.Open(image.Archive)
-		if err != nil {
-			return err
-		}
-		defer archive.Close()
-		_, err = c.exec(ctx, node, archive, "env", "CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=1", "ctr", "--namespace=k8s.io",
-			"images", "import", "--local", "--no-unpack", "-")
+	}
+	archive, err := os.Open(image.Archive)
+	if err != nil {
 		return err
-	})
+	}
+	defer archive.Close()
+	_, err = c.exec(ctx, node, archive, "env", "CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=1", "ctr", "--namespace=k8s.io",
+		"images", "import", "--local", "--no-unpack", "-")
+	return err
 }
 
 // LoadAs is Load for an image that pods know by another name.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/haruspex/haruspex/internal/host/cache"
 	"github.com/haruspex/haruspex/internal/host/engine"
@@ -50,7 +51,7 @@ type Image struct {
 	Archive string `json:"-"`
 }
 
-// Source describes an image: a Fixture, a DebianPackage or a CondaPackage.
+// Source describes an image: a Fixture, a DebianPackage, a CondaPackage or Users.
 type Source interface {
 	get(context.Context, *Store) (Image, error)
 }
@@ -240,8 +241,24 @@ func Local(reference, id string) Image {
 	}
 }
 
-// FromEngine is Local with an archive, for an image that nodes must have.
-func (s *Store) FromEngine(ctx context.Context, from *engine.Engine, reference, id string) (Image, error) {
+// Users is an image that the user has named. It comes from the engine if that has it, and otherwise from its registry.
+type Users struct {
+	Reference string
+	Engine    *engine.Engine
+}
+
+func (u Users) get(ctx context.Context, s *Store) (Image, error) {
+	if err := CheckReference(u.Reference); err != nil || strings.HasPrefix(u.Reference, "-") {
+		return Image{}, fmt.Errorf("%q is not the name of an image", u.Reference)
+	}
+	if id, found := u.Engine.ImageID(ctx, u.Reference); found {
+		return s.fromEngine(ctx, u.Engine, u.Reference, id)
+	}
+	return s.Named(ctx, u.Reference)
+}
+
+// fromEngine is Local with an archive, for an image that nodes must have.
+func (s *Store) fromEngine(ctx context.Context, from *engine.Engine, reference, id string) (Image, error) {
 	return s.first(ctx, recipe{
 		key:   cache.NewKey("saved", id),
 		title: "save " + reference,

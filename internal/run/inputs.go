@@ -36,6 +36,9 @@ func (o Options) readInputs(ctx context.Context) (in inputs, err error) {
 	if err := o.Services.CheckToken(); err != nil {
 		return in, err
 	}
+	if err := o.checkTrace(); err != nil {
+		return in, err
+	}
 	return in, checkFolder(o.Out, o.usesDefaultKey())
 }
 

@@ -22,7 +22,7 @@ type Invocation struct {
 var notSetUp = strings.Fields(`allow allow-skips annotate cluster cluster-name cluster-report config context deliver
 	focus images in-cluster k8s-version keep key kind-config kubeconfig network node-image out output parallel
 	peer-context peer-kubeconfig profile pull-secret redact registry scenario seed shard skip timeout-scale under upstream
-	waivers fulcio-url identity-token-file rekor-url signer timestamp-url`)
+	waivers fulcio-url identity-token-file rekor-url signer timestamp-url pause-on-failure trace verbose`)
 
 // setUp returns the flags that change what is tested.
 func (i Invocation) setUp() (flags []string) {

@@ -54,7 +54,7 @@ func (d *Draft) record(c *catalog.Claim, v verdict) {
 	if err := journal(d.Dir, v); err != nil { // the report may still be written
 		d.runner.Display.Labelled(progress.Yellow, "note", "this verdict is not on disk yet: "+err.Error())
 	}
-	d.runner.printVerdict(v.entry)
+	d.printVerdict(v.entry)
 }
 
 func (r *Runner) judge(observed Observed) (v verdict) {
@@ -80,6 +80,9 @@ func (r *Runner) judgeOne(c *catalog.Claim, plain worker.Observation) verdict {
 	v := verdict{entry: entry, evidence: reports.Files{}, probed: plain.Nodes}
 	if entry.Evidence != "" {
 		v.evidence[entry.Evidence] = redacted.Evidence
+	}
+	if entry.Debug != "" {
+		v.evidence[entry.Debug] = []byte(redacted.Debug)
 	}
 	return v
 }

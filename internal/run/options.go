@@ -33,9 +33,12 @@ type Options struct {
 	EachNode  bool
 	NodePools string
 
-	// Out, Key and Waivers are paths.
-	Out, Key, Waivers string
-	AllowSkips        bool
+	// Verbose prints every step, verdict and remedy. Pause is --pause-on-failure.
+	Verbose, Pause bool
+
+	// Out, Key, Waivers and Trace are paths.
+	Out, Key, Waivers, Trace string
+	AllowSkips               bool
 	// Signer is who the report says signed it, and Services are those that vouch for the signature.
 	Signer   string
 	Services notary.Services
@@ -59,6 +62,9 @@ func (o Options) Check() error {
 	}
 	if o.NodePools != "" && len(validation.IsQualifiedName(o.NodePools)) > 0 {
 		return fmt.Errorf("--node-pools is %q; it must be the key of a label", o.NodePools)
+	}
+	if o.Pause && slices.Contains(o.Cluster.Existing.Allow, string(need.Disruptive)) {
+		return errors.New("--pause-on-failure could leave a fault in place, so it does not go with --allow disruptive")
 	}
 	return o.checkSigning()
 }

@@ -21,6 +21,9 @@ type Setup struct {
 	Printer Printer
 	// NoteLeftovers records that the experiment could not remove something. It changes no verdict.
 	NoteLeftovers func(error)
+
+	// supplier is set if add-ons may still be on their way. Session then lacks what they bring.
+	supplier target.Supplier
 }
 
 // GetTarget creates the cluster, or connects to it.
@@ -35,6 +38,11 @@ func (d *Draft) GetTarget(ctx context.Context) (target.Target, error) {
 
 // Prepare supplies what the claims need. The session of the setup must be swept, even after an error.
 func (d *Draft) Prepare(ctx context.Context, on target.Target, s session.Session) (Setup, error) {
+	return d.prepare(ctx, on, s, false)
+}
+
+// prepare returns early if it may, and if the target can go on by itself.
+func (d *Draft) prepare(ctx context.Context, on target.Target, s session.Session, mayReturnEarly bool) (Setup, error) {
 	r := d.runner
 	d.cluster = on
 	setup := Setup{
@@ -45,7 +53,11 @@ func (d *Draft) Prepare(ctx context.Context, on target.Target, s session.Session
 	}
 	defer d.timeline.Start("add-ons")()
 	var err error
-	setup.Session, err = on.Prepare(ctx, Needs(d.claims, s.Under), s)
+	if supplier, can := on.(target.Supplier); can && mayReturnEarly {
+		setup.Session, setup.supplier = supplier.Supply(supplier.BeginToPrepare(ctx, Needs(d.claims, s.Under), s)), supplier
+	} else {
+		setup.Session, err = on.Prepare(ctx, Needs(d.claims, s.Under), s)
+	}
 	addNodeNames(&r.redactor, on.Nodes(), setup.Session)
 	return setup, d.fail(ctx, err)
 }

@@ -3,18 +3,13 @@ package run
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/host/command"
 	"github.com/haruspex/haruspex/internal/report/promise"
-	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target/kind"
-	"github.com/haruspex/haruspex/internal/text/plaintext"
 	"github.com/haruspex/haruspex/internal/text/progress"
-	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -42,7 +37,27 @@ func (r *Runner) printOutcome(c reports.Claim, text string) {
 	r.Display.Labelled(color, string(c.Outcome()), text)
 }
 
-func (r *Runner) printVerdict(c reports.Claim) {
+// maxListed is the most claims whose every step and verdict still fit on a screen.
+const maxListed = 5
+
+// isBrief is true for a run that prints only what goes wrong, and its summary.
+func (d *Draft) isBrief() bool {
+	return !d.runner.Verbose && len(d.claims) > maxListed && d.claims[0].Profile != catalog.Check
+}
+
+func (d *Draft) printOpening() {
+	if d.isBrief() {
+		d.runner.Display.BeBrief()
+		d.runner.Display.Labelled(progress.Gray, "running",
+			fmt.Sprintf("%d claims; --verbose shows each step and verdict", len(d.claims)))
+	}
+}
+
+func (d *Draft) printVerdict(c reports.Claim) {
+	if d.isBrief() && !c.HasFailed() {
+		return
+	}
+	r := d.runner
 	notes := append(c.Qualifiers(), fmt.Sprintf("%.1fs", c.DurationSeconds))
 	r.printOutcome(c, fmt.Sprintf("%s (%s)", c.ID, strings.Join(notes, ", ")))
 	if !c.Hazard { // what was seen of a hazard comes with its remedy
@@ -63,20 +78,8 @@ func (r *Runner) field(name, value string) {
 // printSummary answers by promise, explains each finding, and ends with the result.
 func (d *Draft) printSummary() {
 	r, report := d.runner, d.Report
-	printAnswers(r.Display, report)
-	for _, finding := range report.Findings() {
-		c := finding.Claim
-		switch {
-		case c.Outcome() == reports.HazardPresent:
-			r.printHeading(c)
-			r.field("shown", c.Statement)
-			r.field("seen", c.Finding())
-			r.field("remedy", c.Advice())
-		case c.Reason == notTried, report.Interrupted && c.Evidence == "": // the result's caveats say why
-		default:
-			d.Explain(c)
-		}
-	}
+	printAnswers(r.Display, report, r.Verbose)
+	d.printFindings()
 	r.printUpstream(report.Upstream)
 	r.Display.Printf("")
 	printResultLine(r.Display, report)
@@ -112,91 +115,32 @@ func (d *Draft) printKept() {
 	}
 }
 
-// Explain prints why a claim is not proven, and how to try it again.
-func (d *Draft) Explain(c reports.Claim) {
-	r := d.runner
-	r.printHeading(c)
-	r.field("expected", c.Expected)
-	if !c.ObjectsExplain() {
-		r.field("seen", c.Reason)
-	}
-	r.printObjects(c.Objects)
-	if c.Skip != nil {
-		r.field("needs", c.Skip.Need+": "+c.Skip.Supply)
-	}
-	for _, n := range c.Nodes {
-		if outcome := c.OutcomeOf(n.Verdict); !outcome.IsGood() {
-			r.field(string(outcome), n.Title())
-		}
-	}
-	for _, event := range c.Events {
-		r.field("event", event)
-	}
-	r.field("remedy", c.Advice())
-	if c.Evidence != "" {
-		r.field("evidence", filepath.Join(d.Dir, c.Evidence))
-	}
-	r.field("rerun", d.rerunCommand(c))
-}
-
-// printObjects prints the results that did not pass.
-func (r *Runner) printObjects(results reports.ObjectResults) {
-	const maxPrinted = 100
-	r.field("objects", results.Tally())
-	notPassed := results.NotPassed()
-	for _, result := range notPassed[:min(len(notPassed), maxPrinted)] {
-		lines := append([]string{plaintext.Line(result.String())}, result.Diff...)
-		r.field(string(result.Outcome), strings.Join(lines, "\n  "))
-	}
-	if more := len(notPassed) - maxPrinted; more > 0 {
-		r.field("", fmt.Sprintf("and %d more, which the report and -o json list", more))
-	}
-}
-
-// rerunCommand tries one claim again. It is empty where that would not help.
-func (d *Draft) rerunCommand(c reports.Claim) string {
-	r := d.runner
-	switch {
-	case catalog.FindClaim(c.ID).Profile == catalog.Check: // it is the same command
-		return ""
-	case c.Skip != nil && r.Cluster.Existing.IsNamed(): // the skip would only come again
-		return ""
-	case r.Redact: // flags have addresses in them
-		return ""
-	}
-	rerun := []string{r.Command[0], "run", "--focus", "^" + c.ID + "$", "--seed", strconv.FormatInt(r.Seed, 10)}
-	rerun = slices.Concat(rerun, d.cluster.RerunFlags(), r.Cluster.PlacementFlags())
-	if len(c.Nodes) > 0 && r.NodePools != "" {
-		rerun = append(rerun, "--node-pools", r.NodePools)
-	} else if len(c.Nodes) > 0 {
-		rerun = append(rerun, "--each-node")
-	}
-	if timescale.Factor() > 1 {
-		rerun = append(rerun, "--timeout-scale", fmt.Sprint(timescale.Factor()))
-	}
-	if r.Under != "" {
-		rerun = append(rerun, "--under", r.Under)
-	}
-	return command.Quote(append(rerun, session.ChangedSettings()...)...)
-}
-
 // PrintResult prints a report's answers by promise, and then its result, counts and caveats.
 func PrintResult(display *progress.Display, report *reports.Report) {
-	if printAnswers(display, report) {
+	if printAnswers(display, report, true) {
 		display.Printf("")
 	}
 	printResultLine(display, report)
 }
 
-// printAnswers reports whether there were any.
-func printAnswers(display *progress.Display, report *reports.Report) bool {
+// printAnswers reports whether there were any. Unless it prints all, it only counts the promises that were not tried.
+func printAnswers(display *progress.Display, report *reports.Report, all bool) bool {
 	answers := report.Answers()
 	if len(answers) == 0 {
 		return false
 	}
 	display.Printf("")
+	untried := 0
 	for _, answer := range answers {
+		if answer.State == promise.NotTried && !all {
+			untried++
+			continue
+		}
 		display.Labelled(answerColors[answer.State], string(answer.State), answer.Sentence()+". Claims: "+answer.Note)
+	}
+	if untried > 0 {
+		display.Labelled(progress.Gray, string(promise.NotTried),
+			fmt.Sprintf("%d of the %d promises; --verbose and the report name them", untried, len(answers)))
 	}
 	if others := report.OtherClaims(); len(others) > 0 {
 		display.Labelled(progress.Gray, "other claims", others.Tally())

@@ -58,7 +58,7 @@ func addNodeNames(r *redact.Redactor, nodes []corev1.Node, s session.Session) {
 // redactObservation returns a copy.
 func (r *Runner) redactObservation(o worker.Observation) worker.Observation {
 	o.Events = r.redactor.Each(o.Events)
-	r.redactor.All(&o.Failure, &o.Finding, &o.CleanupError)
+	r.redactor.All(&o.Failure, &o.Finding, &o.CleanupError, &o.Cause, &o.Debug)
 	if o.Skip != nil {
 		o.Skip = new(*o.Skip)
 		r.redactor.All(&o.Skip.Supply)

@@ -36,12 +36,15 @@ func Run(
 	}
 	defer runner.Close()
 	draft := runner.NewDraft(claims, runner.Out)
+	draft.printOpening()
 
 	cluster, err := draft.GetTarget(ctx)
 	if err != nil {
 		return draft.signAndPrint(ctx, err)
 	}
-	setup, err := draft.Prepare(ctx, cluster, runner.NewSession(cluster))
+	// Suites start each claim when its own add-ons are ready. A fault could strike one that is being installed.
+	_, isSuites := experiment.(Suites)
+	setup, err := draft.prepare(ctx, cluster, runner.NewSession(cluster), isSuites && options.Under == "")
 	if err == nil {
 		observations := experiment.Observe(ctx, setup)
 		err = draft.Judge(ctx, observations)

@@ -123,8 +123,9 @@ func (r *Runner) NewSession(cluster target.Target) session.Session {
 // Register writes a session down for `cleanup`. It must come before anything is created, and Prepare calls it.
 func (r *Runner) Register(s session.Session) error { return r.ledger.AddSession(s.RunID) }
 
-// Close takes the run out of the ledger, unless something that it made could not be removed.
+// Close writes the trace. It takes the run out of the ledger, unless something that it made could not be removed.
 func (r *Runner) Close() {
+	r.writeTrace()
 	if r.leftSomething {
 		r.ledger.Leave()
 		return

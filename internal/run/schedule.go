@@ -7,55 +7,75 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/haruspex/haruspex/internal/catalog"
 )
 
-// schedule calls try for up to parallel claims at once, in an order that the seed
-// fixes, and then for each claim that asks to be alone. It starts none after ctx ends.
-func schedule(ctx context.Context, claims []*catalog.Claim, seed int64, parallel int, try func(*catalog.Claim)) {
-	order := slices.Clone(claims)
-	rand.New(rand.NewPCG(uint64(seed), 0)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-	inTurn := func(claims []*catalog.Claim) {
-		for _, c := range claims {
-			if ctx.Err() == nil {
-				try(c)
-			}
-		}
-	}
-	together, alone := queues(order)
-	var group errgroup.Group
-	group.SetLimit(parallel)
-	for _, queue := range together {
-		group.Go(func() error {
-			inTurn(queue)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	inTurn(alone)
+// lookAgainEvery is how often the scheduler asks about a claim that is not ready.
+const lookAgainEvery = 100 * time.Millisecond
+
+// scheduler decides when each claim starts.
+type scheduler struct {
+	seed     int64
+	parallel int
+	// isReady reports whether the cluster has what the claim needs by now.
+	isReady func(*catalog.Claim) bool
+	try     func(*catalog.Claim)
 }
 
-// queues puts the claims of a lane in one queue, and each other in its own. Those that may take longest come first.
-func queues(claims []*catalog.Claim) (together [][]*catalog.Claim, alone []*catalog.Claim) {
-	for _, c := range claims {
-		at := slices.IndexFunc(together, func(queue []*catalog.Claim) bool { return queue[0].Lane() == c.Lane() })
-		switch {
-		case c.Alone:
+// run tries up to parallel claims at once, and then each claim that asks to be alone. It starts none after ctx ends.
+func (s scheduler) run(ctx context.Context, claims []*catalog.Claim) {
+	var together, alone []*catalog.Claim
+	for _, c := range longestFirst(claims, s.seed) {
+		if c.Alone {
 			alone = append(alone, c)
-		case c.Lane() != "" && at >= 0:
-			together[at] = append(together[at], c)
-		default:
-			together = append(together, []*catalog.Claim{c})
+		} else {
+			together = append(together, c)
 		}
 	}
-	length := func(queue []*catalog.Claim) (total time.Duration) {
-		for _, c := range queue {
-			total += c.Timeout
-		}
-		return total
+	s.drain(ctx, together, s.parallel)
+	s.drain(ctx, alone, 1)
+}
+
+// drain gives each free place to the first waiting claim that is ready, and whose lane is free.
+func (s scheduler) drain(ctx context.Context, waiting []*catalog.Claim, places int) {
+	var running []*catalog.Claim
+	finished := make(chan *catalog.Claim)
+	canStart := func(c *catalog.Claim) bool {
+		inItsLane := func(other *catalog.Claim) bool { return c.Lane() != "" && other.Lane() == c.Lane() }
+		return len(running) < places && !slices.ContainsFunc(running, inItsLane) && s.isReady(c)
 	}
-	slices.SortStableFunc(together, func(a, b []*catalog.Claim) int { return cmp.Compare(length(b), length(a)) })
-	return together, alone
+	for len(running) > 0 || len(waiting) > 0 && ctx.Err() == nil {
+		if next := slices.IndexFunc(waiting, canStart); next >= 0 && ctx.Err() == nil {
+			c := waiting[next]
+			waiting, running = slices.Delete(waiting, next, next+1), append(running, c)
+			go func() {
+				s.try(c)
+				finished <- c
+			}()
+			continue
+		}
+		select {
+		case c := <-finished:
+			running = slices.DeleteFunc(running, func(other *catalog.Claim) bool { return other == c })
+		case <-time.After(lookAgainEvery):
+		}
+	}
+}
+
+// longestFirst counts a claim in a lane as long as the whole lane. The seed orders those of one length.
+func longestFirst(claims []*catalog.Claim, seed int64) []*catalog.Claim {
+	lanes := map[string]time.Duration{}
+	for _, c := range claims {
+		lanes[c.Lane()] += c.Takes
+	}
+	length := func(c *catalog.Claim) time.Duration {
+		if c.Lane() == "" {
+			return c.Takes
+		}
+		return lanes[c.Lane()]
+	}
+	order := slices.Clone(claims)
+	rand.New(rand.NewPCG(uint64(seed), 0)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	slices.SortStableFunc(order, func(a, b *catalog.Claim) int { return cmp.Compare(length(b), length(a)) })
+	return order
 }

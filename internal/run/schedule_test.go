@@ -24,6 +24,35 @@ func someClaims() []*catalog.Claim {
 	return claims
 }
 
+func schedule(ctx context.Context, claims []*catalog.Claim, seed int64, parallel int, try func(*catalog.Claim)) {
+	scheduler{seed, parallel, func(*catalog.Claim) bool { return true }, try}.run(ctx, claims)
+}
+
+func TestTheLongestClaimThatIsReadyStartsNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		claims := []*catalog.Claim{
+			{ID: "short", Takes: time.Second},
+			{ID: "middling", Takes: 2 * time.Second},
+			{ID: "long, with an add-on", Takes: 9 * time.Second},
+			{ID: "shortest, with a slow add-on"},
+		}
+		installed := map[string]time.Duration{claims[2].ID: time.Second, claims[3].ID: time.Minute}
+		began, starts := time.Now(), map[string]time.Duration{}
+		scheduler{
+			parallel: 1,
+			isReady:  func(c *catalog.Claim) bool { return time.Since(began) >= installed[c.ID] },
+			try: func(c *catalog.Claim) {
+				starts[c.ID] = time.Since(began)
+				<-time.After(c.Takes)
+			},
+		}.run(t.Context(), claims)
+		NewWithT(t).Expect(starts).To(Equal(map[string]time.Duration{
+			"middling": 0, "long, with an add-on": 2 * time.Second, "short": 11 * time.Second,
+			"shortest, with a slow add-on": time.Minute,
+		}))
+	})
+}
+
 func TestClaimsRunInParallelUnlessAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
@@ -67,9 +96,9 @@ func TestClaimsOfALaneTakeTurnsAndStartFirst(t *testing.T) {
 		var claims []*catalog.Claim
 		for i := range 6 {
 			claims = append(claims, &catalog.Claim{
-				ID:      strconv.Itoa(i),
-				Timeout: time.Minute,
-				Needs:   []need.Need{{Lane: []string{"gpu", ""}[i%2]}},
+				ID:    strconv.Itoa(i),
+				Takes: time.Minute,
+				Needs: []need.Need{{Lane: []string{"gpu", ""}[i%2]}},
 			})
 		}
 		started := time.Now()

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"time"
 
@@ -30,15 +31,21 @@ func (Suites) Observe(ctx context.Context, setup Setup) iter.Seq2[Observed, erro
 		}
 		ctx, stop := context.WithCancel(ctx)
 		defer stop() // if the caller has had enough, no more workers start
-		pool := workerPool{Setup: setup, nodes: nodes, slots: make(chan struct{}, setup.Options.workers())}
+		pool := workerPool{Setup: setup, nodes: nodes, slots: make(chan struct{}, setup.Options.workers()), pauses: &pauses{}}
+		all := setup.Printer.Start("try the claims")
+		defer all.End()
 		results := make(chan Observed, len(setup.Claims))
 		go func() {
 			defer close(results)
-			schedule(ctx, setup.Claims, setup.Options.Seed, cap(pool.slots), func(claim *catalog.Claim) {
-				results <- pool.try(ctx, claim)
-			})
+			scheduler{
+				seed: setup.Options.Seed, parallel: cap(pool.slots), isReady: pool.isReady,
+				try: func(claim *catalog.Claim) { results <- pool.try(ctx, claim) },
+			}.run(ctx, setup.Claims)
 		}()
+		done := 0
 		for observed := range results {
+			done++
+			all.Detail(fmt.Sprintf("%d of %d are done", done, len(setup.Claims)))
 			if !yield(observed, nil) {
 				return
 			}
@@ -49,8 +56,23 @@ func (Suites) Observe(ctx context.Context, setup Setup) iter.Seq2[Observed, erro
 type workerPool struct {
 	Setup
 	// nodes are those of --each-node.
-	nodes []reports.NodeVerdict
-	slots chan struct{}
+	nodes  []reports.NodeVerdict
+	slots  chan struct{}
+	pauses *pauses
+}
+
+// isReady has a claim that must be alone wait for every add-on, and any other for its own.
+func (p workerPool) isReady(claim *catalog.Claim) bool {
+	switch {
+	case p.pauses.isPaused():
+		return false
+	case p.supplier == nil:
+		return true
+	case claim.Alone:
+		return p.supplier.IsReadyFor(catalog.Needs(p.Claims))
+	default:
+		return p.supplier.IsReadyFor(claim.Needs)
+	}
 }
 
 func (p workerPool) try(ctx context.Context, claim *catalog.Claim) Observed {
@@ -95,11 +117,18 @@ func (p workerPool) observe(ctx context.Context, claim *catalog.Claim, node stri
 		return worker.Observation{Failure: "the run was interrupted"}
 	}
 	s := p.Session
+	if p.supplier != nil {
+		s = p.supplier.Supply(s)
+	}
 	if node == s.Nodes.Peer {
 		s.Nodes.Peer = s.Nodes.Main
 	}
 	s.Nodes.Main = node
-	observation := worker.Observe(ctx, s, claim)
+	var pause func(worker.Observation)
+	if p.Options.Pause {
+		pause = func(seen worker.Observation) { p.pauses.hold(ctx, p.Printer.runner, claim, s, seen) }
+	}
+	observation := worker.ObserveAndPause(ctx, s, claim, pause)
 	if s.SharedNamespace() != "" { // the next claim finds the namespace, and its quota, as this one did
 		if err := s.SweepAndWait(ctx); err != nil && ctx.Err() == nil {
 			observation.CleanupError = cmp.Or(observation.CleanupError, err.Error())

@@ -3,6 +3,8 @@ package session
 import (
 	"errors"
 	"fmt"
+
+	"github.com/haruspex/haruspex/internal/kube/dump"
 )
 
 // PeerCluster is what differs on the run's second cluster. The run's id, and so its label, is the same on both.
@@ -11,6 +13,7 @@ type PeerCluster struct {
 	Existing *Existing
 	Nodes    Nodes
 	Supplies Supplies
+	Trail    *dump.Trail `json:"-"`
 }
 
 // AsPeer returns the session's cluster as another session's peer.
@@ -23,7 +26,15 @@ func (s Session) OnPeer() Session {
 	peer := s.PeerCluster
 	return Session{
 		RunID: s.RunID, Seed: s.Seed, Dir: s.Dir,
-		Kind: peer.Kind, Existing: peer.Existing, Nodes: peer.Nodes, Supplies: peer.Supplies,
+		Kind: peer.Kind, Existing: peer.Existing, Nodes: peer.Nodes, Supplies: peer.Supplies, Trail: peer.Trail,
+	}
+}
+
+// BeginTrails gives the session an empty Trail on each cluster.
+func (s *Session) BeginTrails() {
+	s.Trail = dump.NewTrail()
+	if s.PeerCluster != nil {
+		s.PeerCluster.Trail = dump.NewTrail()
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 
+	"github.com/haruspex/haruspex/internal/kube/dump"
 	"github.com/haruspex/haruspex/internal/kube/placement"
 )
 
@@ -32,6 +33,8 @@ type Session struct {
 	PeerCluster *PeerCluster `json:",omitempty"`
 	// NeedsRoot is set by a worker whose claim has such a need.
 	NeedsRoot bool `json:"-"`
+	// Trail is set by a worker, to note what its claim makes.
+	Trail *dump.Trail `json:"-"`
 	// Under names the fault that every claim is observed during.
 	Under string
 	// Input is what a check command hands to its claim.

@@ -55,6 +55,16 @@ type Target interface {
 	Close(ctx context.Context) error
 }
 
+// Supplier is a Target that can go on installing add-ons while the first claims run.
+type Supplier interface {
+	// BeginToPrepare takes the place of Prepare. Sweep waits for what it has begun.
+	BeginToPrepare(ctx context.Context, needs []need.Need, s session.Session) session.Session
+	// IsReadyFor reports whether the installation of these needs' add-ons has ended, well or badly.
+	IsReadyFor(needs []need.Need) bool
+	// Supply returns the session with what has been installed by now.
+	Supply(s session.Session) session.Session
+}
+
 // HideSecrets returns err with the provider's credentials out of its text.
 func HideSecrets(provider Provider, err error) error {
 	if err == nil {

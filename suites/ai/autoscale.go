@@ -88,6 +88,7 @@ var gpuPodsFollowLoad = claim.Describe(claim.Claim[scaling]{
 	Emulated: func(s scaling) bool { return s.Card.IsEmulated() },
 	Timeout:  10 * time.Minute,
 	Timed:    true,
+	Takes:    70 * time.Second,
 	Observe:  observeScaling,
 	Premise:  HaveField("Timeline", serving.BeLoadedAt(busyRate, busyRate, 0)),
 	Control:  HaveField("Timeline", serving.SettleAt(1, 1, 1)),

@@ -199,6 +199,7 @@ var gangIsAllOrNothing = claim.Describe(claim.Claim[queueing]{
 		need.ToMake("jobs.batch"), need.To("create get list delete", "resourcequotas"),
 	)},
 	Timeout: 8 * time.Minute,
+	Takes:   25 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[queueing] {
 		return claim.Arms[queueing]{Trial: underKueue(ctx, l), Control: underResourceQuota(ctx, l)}
 	},

@@ -193,6 +193,7 @@ var serviceMetricsAreCollected = claim.Describe(claim.Claim[collection]{
 	Needs:     []need.Need{needsMonitoring},
 	Reference: func(c collection) bool { return c.OwnPrometheus },
 	Timeout:   15 * time.Minute,
+	Takes:     30 * time.Second,
 	Observe:   observeCollection,
 	Premise:   HaveField("Rounds", Every(HaveField("Served", BeNumerically(">", 0)))),
 	Control:   HaveField("Rounds", Every(HaveField("Collected", BeNil()))),

@@ -188,6 +188,7 @@ var operatorReconciles = claim.Describe(claim.Claim[training]{
 	Profile: claim.AI,
 	Needs:   needsTrainer,
 	Timeout: 8 * time.Minute,
+	Takes:   20 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[training] {
 		runtime := newRuntime(ctx, l)
 		train := func(pause string) lab.Object {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -57,6 +58,7 @@ var fallbackOnEachLoss = claim.Describe(claim.Claim[[]stranded]{
 	Profile: claim.Full,
 	Needs:   outageNeeds,
 	Timeout: timeout,
+	Takes:   90 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]stranded] {
 		var trial, control []stranded
 		for _, loss := range sourceLosses {
@@ -85,6 +87,7 @@ var lostSecret = claim.Describe(claim.Claim[[]stranded]{
 	Profile: claim.Full,
 	Needs:   outageNeeds,
 	Timeout: timeout,
+	Takes:   150 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]stranded] {
 		seen := runOutage(ctx, l, []stranded{
 			{Loss: traffic.SecretDeleted, HasFallback: true}, {Loss: traffic.Unauthorized, HasFallback: true},

@@ -68,6 +68,7 @@ var hpaFollowsCPU = claim.Describe(claim.Claim[timeline]{
 	Needs:   []need.Need{need.ResourceMetrics, serving.Deployments},
 	Timeout: timeout,
 	Timed:   true,
+	Takes:   time.Minute,
 	Observe: observeHPA,
 	Premise: serving.BeLoadedAt(17, 0),
 	Control: And(serving.SettleAt(1, 1), serving.EndSaturated(0)),

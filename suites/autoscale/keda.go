@@ -59,6 +59,7 @@ var followsLoad = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
+	Takes:   time.Minute,
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Min: 1, Max: 10}})
@@ -88,6 +89,7 @@ var respectsBounds = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
+	Takes:   time.Minute,
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{2, 2}, [2]*serving.Scaling{{Min: 2, Max: 3}, {Min: 1, Max: 10}})
@@ -123,6 +125,7 @@ var scalesFromZero = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
+	Takes:   time.Minute,
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, _, arms := underKEDA(ctx, l, [2]int32{1, 0}, [2]*serving.Scaling{{Max: 10, Metric: traffic.SentMetric}})
@@ -149,6 +152,7 @@ var fallback = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
+	Takes:   time.Minute,
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, prometheus, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{{Max: 10, Fallback: 2}, {Max: 10}})
@@ -196,6 +200,7 @@ var lostMetric = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   serving.KEDANeeds,
 	Timeout: timeout,
+	Takes:   time.Minute,
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r, prometheus, arms := underKEDA(ctx, l, [2]int32{1, 1}, [2]*serving.Scaling{

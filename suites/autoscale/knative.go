@@ -98,6 +98,7 @@ var knativeScalesFromZero = claim.Describe(claim.Claim[timeline]{
 	Profile: claim.Full,
 	Needs:   []need.Need{need.Knative, serving.Deployments, need.RootPods},
 	Timeout: timeout,
+	Takes:   time.Minute,
 	Timed:   true,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[timeline] {
 		r := serving.NewRig(ctx, l)

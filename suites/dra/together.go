@@ -175,6 +175,7 @@ var fittingPodIsRefused = claim.Describe(claim.Claim[burst]{
 	Needs:    needsShares,
 	Timeout:  10 * time.Minute,
 	Emulated: burst.isEmulated,
+	Takes:    30 * time.Second,
 	Observe:  observeRace,
 	Premise:  Show("shares that fit together, each allocated as it was asked for", burst.allFit),
 	Control:  allBeScheduled,

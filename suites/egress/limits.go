@@ -3,6 +3,7 @@ package egress
 import (
 	"context"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -117,6 +118,7 @@ var openConnectionsSurvive = claim.Describe(claim.Claim[gap]{
 	Hazard:   true,
 	Needs:    needsPolicies,
 	Emulated: gap.Emulated,
+	Takes:    12 * time.Second,
 	Observe:  observeOpenConnection,
 	Premise:  beUnderAPolicy(),
 	Control:  HaveField("Way", reach.BeBlocked()),

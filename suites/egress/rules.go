@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -130,6 +131,7 @@ var outsideBlocked = claim.Describe(claim.Claim[reach.Matrix]{
 		"other policy allows more.",
 	Level:    claim.Required,
 	Needs:    []need.Need{need.NetworkPolicies, need.OutsideServer},
+	Takes:    15 * time.Second,
 	Observe:  observeOutside,
 	Premise:  And(reach.BeWellWitnessed(), reach.TryBothKinds()),
 	Control:  reach.GetEverywhere(),

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -64,6 +65,7 @@ var noStartupGap = claim.Describe(claim.Claim[firstInstants]{
 	Level:    claim.Required,
 	Needs:    needsPolicies,
 	Emulated: firstInstants.Emulated,
+	Takes:    12 * time.Second,
 	Observe:  observeFirstInstants,
 	Control:  HaveField("Paths", Every(reach.BeReached())),
 	// Each pod tries TCP and UDP, in one address family or in two.

@@ -93,6 +93,7 @@ var weightedSplit = claim.Describe(claim.Claim[split]{
 	Profile: claim.Full,
 	Needs:   needsGateway,
 	Timeout: 10 * time.Minute, // the requests go one at a time
+	Takes:   time.Minute,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[split] {
 		yard, door := yardOf(ctx, l, "", "stable", "canary", "retired")
 		route := func(stable, canary, retired int) traffic.Request {

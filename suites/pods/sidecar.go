@@ -103,6 +103,7 @@ var nativeSidecar = claim.Describe(claim.Claim[jobRun]{
 		"as webhooks built for old versions do.",
 	Level: claim.Required,
 	Needs: []need.Need{need.OfEachNode, need.Rights(need.To("create get list delete", "jobs.batch"))},
+	Takes: 12 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[jobRun] {
 		trial := job(ctx, l, func(spec *corev1.PodSpec, server corev1.Container) {
 			server.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
@@ -22,6 +23,7 @@ var defaultPolicyBlocksPods = claim.Describe(claim.Claim[reach.Matrix]{
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs:   slices.Concat(needsBothRuntimes, needsAbroad),
+	Takes:   15 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
 		near, abroad := reach.StartServer(ctx, l, "pod in its namespace").WithService(ctx, l), startAbroad(ctx, l)
 		surveyor := reach.NewSurveyor(ctx, l)

@@ -154,6 +154,7 @@ var diskLimited = claim.Describe(claim.Claim[[]writing]{
 	Needs:   slices.Concat(needsRuntime, []need.Need{need.UnlimitedPods}),
 	Timed:   true,
 	Timeout: 2 * stoppedWithin,
+	Takes:   35 * time.Second,
 	Observe: observeDisk,
 	Premise: HaveLen(2),
 	Control: Every(Show("a running sandbox with its whole file", writing.keepsItAll)),

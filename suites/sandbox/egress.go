@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -77,6 +78,7 @@ var egressBlocked = claim.Describe(claim.Claim[sending]{
 	Level:    claim.Required,
 	Needs:    needsPolicies,
 	Emulated: sending.Emulated,
+	Takes:    15 * time.Second,
 	Observe:  observeEgress(),
 	Premise:  And(coverBothStarts(), HaveField("Matrix", reach.TryBothKinds())),
 	Control:  And(reach.GetEverywhere(), HaveField("FirstPackets", Every(reach.BeReached()))),
@@ -86,7 +88,7 @@ var egressBlocked = claim.Describe(claim.Claim[sending]{
 
 var egressBlockedWhenIsolated = func() *claim.Claim[sending] {
 	c := *egressBlocked
-	c.ID = "sandbox/egress-blocked-when-isolated"
+	c.ID, c.Takes = "sandbox/egress-blocked-when-isolated", 45*time.Second
 	c.Statement = "Under an isolating runtime, which has a network stack of its own, a sandbox still reaches " +
 		"no pod or port that its template does not list."
 	c.Profile, c.Needs = claim.Full, append(slices.Clone(needsPolicies), need.SandboxRuntime)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -96,6 +97,7 @@ var filesystemIsPrivate = claim.Describe(claim.Claim[sights]{
 	Level:   claim.Required,
 	Profile: claim.Full,
 	Needs:   slices.Concat(needsRuntime, []need.Need{need.Rights(need.ToMake("configmaps"))}),
+	Takes:   25 * time.Second,
 	Observe: observeFiles,
 	Premise: HaveField("Declared", HaveSucceeded()),
 	Control: HaveField("Undeclared()", Every(HaveSucceeded())),

@@ -123,6 +123,7 @@ var timeLimited = claim.Describe(claim.Claim[[]lifetime]{
 	Level:   claim.Required,
 	Needs:   []need.Need{need.AgentSandbox, need.NodeAccess},
 	Timed:   true,
+	Takes:   35 * time.Second,
 	Observe: observeLifetimes,
 	Premise: Every(HaveField("Before", 1)),
 	Control: Every(HaveField("After", 1)),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -141,6 +142,7 @@ var apiServerIsBlocked = claim.Describe(claim.Claim[opening]{
 		need.To("get", "services").In(metav1.NamespaceDefault),
 		need.To("list", "endpointslices.discovery.k8s.io").In(metav1.NamespaceDefault),
 	)}),
+	Takes: 20 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[opening] {
 		trial := tryOpening(ctx, l, toAPIServer(ctx, l)).Trial
 		control := trial

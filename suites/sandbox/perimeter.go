@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -87,6 +88,7 @@ var perimeterIsClosed = claim.Describe(claim.Claim[reach.Matrix]{
 	Level:    claim.Required,
 	Profile:  claim.Full,
 	Needs:    slices.Concat(needsBothRuntimes, needsAbroad, []need.Need{need.OutsideServer}),
+	Takes:    20 * time.Second,
 	Observe:  observePerimeter,
 	Premise:  And(reach.BeWellWitnessed(), reach.TryBothKinds()),
 	Control:  reach.GetEverywhere(),

@@ -156,6 +156,7 @@ var poolGivesFreshPods = claim.Describe(claim.Claim[tenancies]{
 	Profile:  claim.Full,
 	Needs:    needsPolicies,
 	Emulated: tenancies.Emulated,
+	Takes:    30 * time.Second,
 	Observe:  observePool,
 	Premise: HaveField("Users", Every(And(
 		HaveField("Pod", Not(BeEmpty())),

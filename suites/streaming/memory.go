@@ -2,6 +2,7 @@ package streaming
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -44,6 +45,7 @@ var listMemory = describe(claim.Claim[saving]{
 		Control: againstItself,
 	},
 	Profile: claim.Core,
+	Takes:   30 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[saving] {
 		b, how := startStreamingAndBuffered(ctx, l, 0)
 		plan := b.memoryPlan()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -83,6 +84,7 @@ var hasNoAmbientAccess = claim.Describe(claim.Claim[access]{
 	Needs: slices.Concat(needsRuntime,
 		[]need.Need{need.NodeAccess, need.NetworkPolicies, need.Rights(need.ToMake("configmaps"))}),
 	Emulated: access.Emulated,
+	Takes:    45 * time.Second,
 	Observe:  observeAccess,
 	Premise:  HaveField("Given", HaveSucceeded()),
 	Control:  And(HaveField("Nodes", HaveSucceeded()), reach.GetEverywhere()),

@@ -27,4 +27,5 @@ var AddOn = addon.AddOn{
 		"k8s/crds/*.yaml", "k8s/*rbac.generated.yaml", "k8s/controller.yaml", "k8s/extensions.yaml",
 		"k8s/extensions.controller.yaml",
 	}}},
+	Unobtrusive: true,
 }

@@ -25,6 +25,7 @@ var AddOn = addon.AddOn{
 	Files:        files,
 	Images:       map[string]images.Source{"haruspex.invalid/gpu-emulator": emulatedgpus.Emulator},
 	AfterInstall: awaitResourceSlices,
+	Unobtrusive:  true,
 }
 
 func awaitResourceSlices(ctx context.Context, c *cluster.Cluster) ([]reports.Adjustment, error) {

@@ -30,6 +30,7 @@ var AddOn = addon.AddOn{
 	Images:       map[string]images.Source{"haruspex.invalid/gpu-emulator": Emulator},
 	Precondition: refuseRealGPUs,
 	AfterInstall: awaitGPUs,
+	Unobtrusive:  true,
 }
 
 // Emulator is the image with the emulator and its substitute for the driver's library.

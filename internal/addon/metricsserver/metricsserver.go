@@ -26,4 +26,5 @@ var AddOn = addon.AddOn{
 		"manifests/base/rbac.yaml", "manifests/base/service.yaml", "manifests/base/deployment.yaml",
 		"manifests/base/apiservice.yaml",
 	}}},
+	Unobtrusive: true,
 }

@@ -32,6 +32,7 @@ var AddOn = addon.AddOn{
 		{Patterns: []string{"install-anp.yaml"}},
 	},
 	AfterInstall: divertPackets,
+	Unobtrusive:  true,
 }
 
 // queue is the number that patches.yaml gives the agent.

@@ -30,7 +30,7 @@ var notSettings = []string{"config", "help", "dry-run"}
 
 // paths are relative to the file.
 var paths = []string{
-	"kubeconfig", "peer-kubeconfig", "key", "identity-token-file", "waivers", "kind-config", "out",
+	"kubeconfig", "peer-kubeconfig", "key", "identity-token-file", "waivers", "kind-config", "out", "trace",
 	"filename", "values", "exclude",
 }
 

@@ -73,17 +73,14 @@ func (k *onKind) create(
 }
 
 func (k *onKind) finishSetUp(_ context.Context, f *framework.Framework) {
-	if !k.session.Kind.Disposable {
-		return
-	}
 	lab.Undo(func(ctx context.Context) { // this runs after the claim's own clean-up, and before the framework's
 		isBusy := func(name string) bool { return !isIdle(ctx, f.ClientSet, name) }
 		framework.TestContext.DeleteNamespace = slices.ContainsFunc(k.made, isBusy)
 	})
 }
 
-// isIdle reports whether nothing will go on running in a namespace. Such a one may stay on a disposable
-// cluster: to delete it, the controller asks the API server for every kind of object, and again while pods are left.
+// isIdle reports whether nothing will go on running in a namespace. Such a one is left to the run's sweep:
+// to delete it, the controller asks the API server for every kind of object, and again while pods are left.
 func isIdle(ctx context.Context, client kubernetes.Interface, namespace string) bool {
 	pods, err := client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
 	return err == nil && !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp == nil })

@@ -19,6 +19,12 @@ type Observation struct {
 	Evidence []byte        `json:"evidence,omitempty"`
 	Nodes    []string      `json:"nodes,omitempty"`
 	Events   []string      `json:"events,omitempty"`
+	// Cause, Debug and Namespaces are set for a claim that has failed.
+	Cause      string   `json:"cause,omitempty"`
+	Debug      string   `json:"debug,omitempty"`
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Paused is set if the worker keeps the claim's objects until it is released.
+	Paused bool `json:"paused,omitempty"`
 	// Exposure is to the fault of --under.
 	fault.Exposure
 	// CleanupError is a failure that came after the observation was complete.
@@ -59,6 +65,12 @@ func (o Observation) Judge(c *catalog.Claim) reports.Claim {
 	entry.CleanupError = o.CleanupError
 	if entry.Verdict != reports.Proven {
 		entry.Events = o.Events
+	}
+	if entry.HasFailed() {
+		entry.Cause = o.Cause
+		if o.Debug != "" {
+			entry.Debug = reports.DebugPath(c.ID)
+		}
 	}
 	return entry
 }

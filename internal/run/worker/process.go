@@ -28,6 +28,9 @@ const (
 	windDown = 20 * time.Second
 )
 
+// workerEnv spares a short-lived process with a small heap most of its garbage collections.
+var workerEnv = []string{"GOGC=400"}
+
 var crashLine = regexp.MustCompile(`(panic|fatal error): .*`)
 
 // process is the runner's handle on a worker.
@@ -52,7 +55,7 @@ func start(plan Plan) (*process, error) {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	p := &process{dir: dir}
-	p.Child, err = command.StartSelf([]string{Command, dir}, nil, func(line string) {
+	p.Child, err = command.StartSelf([]string{Command, dir}, workerEnv, func(line string) {
 		p.crash = cmp.Or(p.crash, crashLine.FindString(line))
 	})
 	if err != nil {
@@ -90,15 +93,29 @@ func (p *process) death() string {
 
 // Observe tries one claim in a worker. Whatever happens to the worker, it returns an observation.
 func Observe(ctx context.Context, s session.Session, c *catalog.Claim) Observation {
+	return ObserveAndPause(ctx, s, c, nil)
+}
+
+// ObserveAndPause is Observe that, if the claim fails and pause is set, keeps its objects until pause returns.
+func ObserveAndPause(ctx context.Context, s session.Session, c *catalog.Claim, pause func(Observation)) Observation {
 	limit := timeoutOf(c, s) + timescale.Stretch(overtime)
-	p, err := start(Plan{Session: s, Claim: c.ID})
+	p, err := start(Plan{Session: s, Claim: c.ID, Pause: pause != nil})
 	if err != nil {
 		return Observation{Failure: "starting a worker: " + err.Error()}
+	}
+	var paused <-chan Observation
+	if pause != nil {
+		paused = p.watchForPause()
 	}
 	var failure string
 	patience := timescale.Stretch(windDown)
 	select {
 	case <-p.Done:
+	case seen := <-paused:
+		pause(seen)
+		if ctx.Err() == nil {
+			patience = timescale.Stretch(overtime)
+		}
 	case <-ctx.Done():
 		failure = "the run was interrupted"
 	case <-time.After(limit):
@@ -108,6 +125,24 @@ func Observe(ctx context.Context, s session.Session, c *catalog.Claim) Observati
 		return observation
 	}
 	return Observation{Failure: cmp.Or(failure, p.death())}
+}
+
+func (p *process) watchForPause() <-chan Observation {
+	paused := make(chan Observation, 1)
+	go func() {
+		for ticks := time.Tick(100 * time.Millisecond); ; {
+			select {
+			case <-p.Done:
+				return
+			case <-ticks:
+				if observation, _ := p.read(); observation.Paused {
+					paused <- observation
+					return
+				}
+			}
+		}
+	}()
+	return paused
 }
 
 // ObserveWith is Observe for a check command's claim, which gets input from Session.ReadInput.

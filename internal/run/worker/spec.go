@@ -38,6 +38,7 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 		decorators = append(decorators, ginkgo.Serial)
 	}
 	ginkgo.Describe(c.ID, decorators, func() {
+		ginkgo.BeforeEach(s.BeginTrails)
 		f := newFramework(c.ID, s)
 		// An Observe that was given up on may still be running when AfterEach reads this.
 		var mu sync.Mutex
@@ -50,14 +51,16 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 				observation = seen
 			})
 		// Only here is it known whether an assertion failed on another goroutine, or the deadline passed.
-		ginkgo.AfterEach(ginkgo.NodeTimeout(timescale.Stretch(2*eventsWithin)), func(ctx context.Context) {
+		ginkgo.AfterEach(ginkgo.NodeTimeout(timescale.Stretch(2*diagnoseWithin)), func(ctx context.Context) {
 			mu.Lock()
 			final := observation
 			mu.Unlock()
 			if report := ginkgo.CurrentSpecReport(); report.Failed() {
 				final = Observation{Failure: describeFailure(report, timeoutOf(c, *s))}
 			}
-			final.Events = warnings(ctx, f, *s)
+			if f.Namespace != nil {
+				final.diagnose(ctx, c, *s)
+			}
 			observed(final)
 		})
 	})

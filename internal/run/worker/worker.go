@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/onsi/ginkgo/v2"
@@ -32,6 +33,8 @@ type Plan struct {
 	Session session.Session
 	// Claim is one to observe. Otherwise Sabotage is one to keep in place until the worker is released.
 	Claim, Sabotage string
+	// Pause keeps the objects of a claim that has failed, until the worker is released.
+	Pause bool
 	// Settings are the claims' own flags that the user gave.
 	Settings     []string
 	TimeoutScale float64
@@ -71,11 +74,7 @@ func Main(dir string) error {
 	}
 	results := &resultFile{path: filepath.Join(dir, observationFile)}
 	if c := catalog.FindClaim(plan.Claim); c != nil {
-		DeclareClaim(c, &plan.Session, results.write)
-		go func() {
-			<-command.Released()
-			_ = syscall.Kill(os.Getpid(), syscall.SIGINT) // Ginkgo cancels the spec and cleans up
-		}()
+		declarePlanned(c, &plan, results.write)
 	} else if s := catalog.FindSabotage(plan.Sabotage); s != nil {
 		declareSabotage(s, &plan.Session, results.write)
 	} else {
@@ -85,8 +84,30 @@ func Main(dir string) error {
 	gomega.RegisterFailHandler(ginkgo.Fail)
 	suite, reporter := types.NewDefaultSuiteConfig(), types.NewDefaultReporterConfig()
 	suite.RandomSeed, reporter.NoColor, reporter.Succinct = plan.Session.Seed, true, true
+	suite.Timeout = 0 // each claim has its own, and a pause has none
 	ginkgo.RunSpecs(noTest{}, "haruspex", suite, reporter)
 	return results.err
+}
+
+// declarePlanned is DeclareClaim for a claim that the runner can end, or have wait before its clean-up.
+func declarePlanned(c *catalog.Claim, plan *Plan, write func(Observation)) {
+	var paused atomic.Bool
+	ginkgo.AfterEach(func() { // this runs after the claim's own, and before its clean-up
+		if paused.Load() {
+			<-command.Released()
+		}
+	})
+	DeclareClaim(c, &plan.Session, func(observation Observation) {
+		observation.Paused = plan.Pause && observation.Judge(c).HasFailed()
+		paused.Store(observation.Paused)
+		write(observation)
+	})
+	go func() {
+		<-command.Released()
+		if !paused.Load() {
+			_ = syscall.Kill(os.Getpid(), syscall.SIGINT) // Ginkgo cancels the spec and cleans up
+		}
+	}()
 }
 
 type noTest struct{}

@@ -2,15 +2,15 @@ package kind
 
 import (
 	"context"
+	"errors"
 	"slices"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon"
 	"github.com/haruspex/haruspex/internal/addon/addons"
+	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/cluster"
+	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/protocol/canary"
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
@@ -20,28 +20,47 @@ import (
 // Prepare gets what the needs ask for: add-ons and images, which stay, and a server outside the cluster, which Sweep
 // removes. What cannot be had is noted in the session, and makes only the claims that need it inconclusive.
 func (t *Target) Prepare(ctx context.Context, needs []need.Need, s session.Session) (session.Session, error) {
+	s = t.BeginToPrepare(ctx, needs, s)
+	t.installs.awaitAll()
+	return t.Supply(s), nil
+}
+
+// BeginToPrepare implements target.Supplier. It returns once nothing is left to build, and the add-ons that are still
+// being installed are all unobtrusive.
+func (t *Target) BeginToPrepare(ctx context.Context, needs []need.Need, s session.Session) session.Session {
 	s.Supplies.Images = map[string]string{}
-	failed := failures{byAddOn: map[string]string{}}
-	var installing errgroup.Group
-	if timescale.Factor() > 1 { // on a slow host, several imports of images at once starve the API server
-		installing.SetLimit(1)
-	}
+	t.installs.forget()
+	names := t.missingAddOns(ctx, needs)
 	// Fetching takes the processors and goes one at a time. Installing mostly waits, and overlaps.
-	for _, name := range t.missingAddOns(ctx, needs, &failed) {
+	for _, name := range names {
 		install, err := t.fetch(ctx, name, &s)
 		if err != nil {
-			failed.note(name, err)
+			t.installs.noteFailure(name, err)
 			continue
 		}
-		installing.Go(func() error {
-			failed.note(name, install())
-			return nil
-		})
+		t.installs.start(name, install)
+		if timescale.Factor() > 1 { // on a slow host, several imports of images at once starve the API server
+			t.installs.awaitAll()
+		}
 	}
-	_ = installing.Wait() // each has noted its own failure
-	s.Supplies.Failures, s.Supplies.Adjustments = failed.byAddOn, target.AdjustmentNames(t.adjustments())
+	for _, name := range names {
+		if a, _ := addons.All.Find(name); !a.Unobtrusive && a.ClaimImage == nil {
+			<-t.installs.ended(name)
+		}
+	}
+	return s
+}
+
+// IsReadyFor implements target.Supplier.
+func (t *Target) IsReadyFor(needs []need.Need) bool {
+	return !slices.ContainsFunc(needs, func(needed need.Need) bool { return !t.installs.hasEnded(needed.AddOn) })
+}
+
+// Supply implements target.Supplier.
+func (t *Target) Supply(s session.Session) session.Session {
+	s.Supplies.Failures, s.Supplies.Adjustments = t.installs.failed(), target.AdjustmentNames(t.adjustments())
 	s.PeerCluster = t.peerCluster()
-	return s, nil
+	return s
 }
 
 // fetch gets one add-on, tells the session what claims must know of it, and returns the rest of its installation.
@@ -53,10 +72,27 @@ func (t *Target) fetch(ctx context.Context, name string, s *session.Session) (in
 	if name == need.PeerCluster.AddOn {
 		return func() error { return t.joinPeer(ctx) }, addons.All.Cache(ctx, t.store, name)
 	}
-	source := addons.All.Images()[name]
-	if source == nil {
-		return addon.Installer{AddOns: addons.All, Cluster: t.Cluster, Store: t.store}.Fetch(ctx, name)
+	installer := addon.Installer{AddOns: addons.All, Cluster: t.Cluster, Store: t.store}
+	declared := catalog.FindAddOn(name)
+	builtIn, isBuiltIn := addons.All.Find(name)
+	switch {
+	case declared != nil && isBuiltIn:
+		return nil, errors.New("a built-in add-on has that name; give yours another")
+	case declared != nil && declared.Image != "":
+		return t.fetchImage(ctx, name, images.Users{Reference: declared.Image, Engine: t.Cluster.Engine}, s)
+	case declared != nil:
+		return installer.FetchDeclared(ctx, declared)
+	case builtIn.ClaimImage != nil:
+		return t.fetchImage(ctx, name, builtIn.ClaimImage, s)
+	default:
+		return installer.Fetch(ctx, name)
 	}
+}
+
+// fetchImage is fetch for an add-on that is only an image.
+func (t *Target) fetchImage(
+	ctx context.Context, name string, source images.Source, s *session.Session,
+) (install func() error, err error) {
 	image, err := t.store.Get(ctx, source)
 	if err != nil {
 		return nil, err
@@ -67,7 +103,7 @@ func (t *Target) fetch(ctx context.Context, name string, s *session.Session) (in
 }
 
 // missingAddOns names those that are wanted, and for which the cluster has nothing of its own.
-func (t *Target) missingAddOns(ctx context.Context, needs []need.Need, failed *failures) (names []string) {
+func (t *Target) missingAddOns(ctx context.Context, needs []need.Need) (names []string) {
 	asked := map[string]bool{}
 	for _, needed := range needs {
 		if !installs(t.Cluster.PodNetwork, needed) || asked[needed.Name] {
@@ -76,7 +112,7 @@ func (t *Target) missingAddOns(ctx context.Context, needs []need.Need, failed *f
 		asked[needed.Name] = true
 		present, err := t.hasItsOwn(ctx, needed)
 		if err != nil {
-			failed.note(needed.AddOn, err)
+			t.installs.noteFailure(needed.AddOn, err)
 		} else if !present {
 			names = append(names, needed.AddOn)
 		}
@@ -106,19 +142,4 @@ func (t *Target) hasItsOwn(ctx context.Context, needed need.Need) (bool, error) 
 		return false, err
 	}
 	return needed.Present(ctx, client)
-}
-
-// failures collects why add-ons could not be installed, from several goroutines.
-type failures struct {
-	mu      sync.Mutex
-	byAddOn map[string]string
-}
-
-func (f *failures) note(addOn string, err error) {
-	if err == nil {
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.byAddOn[addOn] = err.Error()
 }

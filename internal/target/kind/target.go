@@ -3,9 +3,7 @@ package kind
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,6 +29,7 @@ type Target struct {
 	probe     images.Image
 	// podImages are those that were loaded for the pods of claims.
 	podImages []reports.Image
+	installs  installations
 	// peer is nil until a claim has needed it.
 	peer *Target
 }
@@ -96,7 +95,7 @@ func (t *Target) Describe([]string) (reports.Target, reports.Environment) {
 		Adjustments: t.adjustments(),
 	}
 	used := append([]reports.Image{c.NodeImage, t.probe.Image}, t.podImages...)
-	for _, addOn := range c.AddOns {
+	for _, addOn := range c.InstalledAddOns() {
 		environment.AddOns = append(environment.AddOns, addOn.Component)
 		used = append(used, addOn.AllImages()...)
 	}
@@ -117,7 +116,7 @@ func (t *Target) Describe([]string) (reports.Target, reports.Environment) {
 
 func (t *Target) adjustments() []reports.Adjustment {
 	all := slices.Clone(t.Cluster.Adjustments)
-	for _, addOn := range t.Cluster.AddOns {
+	for _, addOn := range t.Cluster.InstalledAddOns() {
 		all = append(all, addOn.Adjustments...)
 	}
 	return all
@@ -133,6 +132,7 @@ func (t *Target) RerunFlags() []string {
 
 // Sweep undoes faults and removes objects, which a worker that was killed could not.
 func (t *Target) Sweep(ctx context.Context, s session.Session) error {
+	t.installs.awaitAll()
 	if s.Kind.Disposable { // Close removes it all
 		return nil
 	}
@@ -161,15 +161,7 @@ func (t *Target) Close(ctx context.Context) error {
 // LoadImage puts an image of the user's into the nodes, from the engine or else from its registry,
 // and returns its name there.
 func (t *Target) LoadImage(ctx context.Context, reference string) (tag string, err error) {
-	if err := images.CheckReference(reference); err != nil || strings.HasPrefix(reference, "-") {
-		return "", fmt.Errorf("%q is not the name of an image", reference)
-	}
-	var image images.Image
-	if id, found := t.Cluster.Engine.ImageID(ctx, reference); found {
-		image, err = t.store.FromEngine(ctx, t.Cluster.Engine, reference, id)
-	} else {
-		image, err = t.store.Named(ctx, reference)
-	}
+	image, err := t.store.Get(ctx, images.Users{Reference: reference, Engine: t.Cluster.Engine})
 	if err != nil {
 		return "", err
 	}

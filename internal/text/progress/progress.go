@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/haruspex/haruspex/internal/text/plaintext"
+	"github.com/haruspex/haruspex/internal/text/trace"
 )
 
 const (
@@ -49,11 +50,15 @@ type Display struct {
 	rewrite func(string) string
 	// listen, if set, is told of each labelled line.
 	listen func(label, text string)
+	// brief is set by BeBrief.
+	brief bool
+	// Trace has every task.
+	Trace *trace.Trace
 }
 
 // New starts a display on out. Close it when done.
 func New(out io.Writer) *Display {
-	d := &Display{out: out, stop: make(chan struct{})}
+	d := &Display{out: out, stop: make(chan struct{}), Trace: trace.New()}
 	interval := heartbeatEvery
 	file, ok := out.(*os.File)
 	if ok && term.IsTerminal(int(file.Fd())) && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb" {
@@ -74,6 +79,10 @@ func (d *Display) Rewrite(rewrite func(string) string) { d.update(func() { d.rew
 
 // Listen has a function told of each later labelled line, once it is rewritten. It must not use the display.
 func (d *Display) Listen(listen func(label, text string)) { d.update(func() { d.listen = listen }) }
+
+// BeBrief keeps steps that succeed off the screen once they end. Off a terminal, it shows one task a minute.
+// Call it before the first task.
+func (d *Display) BeBrief() { d.update(func() { d.brief = true }) }
 
 func (d *Display) rewritten(text string) string {
 	if d.rewrite == nil {
@@ -110,7 +119,7 @@ func (d *Display) Labelled(color Color, label, text string) {
 
 // Step runs work as a task whose start and end are both printed.
 func (d *Display) Step(title string, work func(*Task) error) error {
-	if d.width == nil {
+	if d.width == nil && !d.brief {
 		d.Labelled(Gray, "started", title)
 	}
 	task := d.Start(title)
@@ -120,7 +129,9 @@ func (d *Display) Step(title string, work func(*Task) error) error {
 		d.Labelled(Red, "stopped", title)
 		return err
 	}
-	d.Labelled(Gray, "done", fmt.Sprintf("%s (%s)", title, task.elapsed()))
+	if !d.brief {
+		d.Labelled(Gray, "done", fmt.Sprintf("%s (%s)", title, task.elapsed()))
+	}
 	return nil
 }
 
@@ -129,11 +140,12 @@ type Task struct {
 	display       *Display
 	title, detail string
 	started       time.Time
+	span          *trace.Span
 }
 
 // Start shows a task until its End.
 func (d *Display) Start(title string) *Task {
-	task := &Task{display: d, title: title, started: time.Now()}
+	task := &Task{display: d, title: title, started: time.Now(), span: d.Trace.Start(title)}
 	d.update(func() { d.tasks = append(d.tasks, task) })
 	return task
 }
@@ -145,8 +157,15 @@ func (t *Task) Detail(detail string) {
 	t.detail = detail
 }
 
+// Stage is Detail for a part of the task that the trace shows too.
+func (t *Task) Stage(detail string) {
+	t.span.Stage(detail)
+	t.Detail(detail)
+}
+
 // End removes the task's line.
 func (t *Task) End() {
+	t.span.End()
 	d := t.display
 	d.update(func() { d.tasks = slices.DeleteFunc(d.tasks, func(other *Task) bool { return other == t }) })
 }
@@ -176,6 +195,9 @@ func (d *Display) advance() {
 	}
 	for _, task := range d.tasks {
 		fmt.Fprintf(d.out, "%-12s %s\n", "working", plaintext.Log(task.line()))
+		if d.brief {
+			return
+		}
 	}
 }
 

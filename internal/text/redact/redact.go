@@ -26,7 +26,8 @@ type Redactor struct {
 	addresses map[netip.Addr]netip.Addr
 }
 
-const hidden = "[hidden]"
+// Hidden stands in place of a credential.
+const Hidden = "[hidden]"
 
 // Secret adds text that must appear nowhere. One that is too short to be a credential would match ordinary words.
 func (r *Redactor) Secret(values ...string) {
@@ -62,17 +63,17 @@ var credentials = []struct {
 	replacement string
 }{
 	// A gateway's error page may repeat the headers.
-	{regexp.MustCompile(`\b(Bearer|Basic)( |%20)[\w.~+/=-]{8,}`), "$1 " + hidden},
-	{regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`), hidden},
+	{regexp.MustCompile(`\b(Bearer|Basic)( |%20)[\w.~+/=-]{8,}`), "$1 " + Hidden},
+	{regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`), Hidden},
 	// client-go quotes all that a credential plugin printed
-	{regexp.MustCompile(`(?s)(is missing in) '.*'`), "$1 " + hidden},
-	{regexp.MustCompile(`(://)[^/@\s"]+@`), "${1}" + hidden + "@"},
+	{regexp.MustCompile(`(?s)(is missing in) '.*'`), "$1 " + Hidden},
+	{regexp.MustCompile(`(://)[^/@\s"]+@`), "${1}" + Hidden + "@"},
 }
 
 // Credentials hides them in text.
 func (r *Redactor) Credentials(text string) string {
 	for _, secret := range r.secrets {
-		text = strings.ReplaceAll(text, secret, hidden)
+		text = strings.ReplaceAll(text, secret, Hidden)
 	}
 	for _, c := range credentials {
 		text = c.pattern.ReplaceAllString(text, c.replacement)
@@ -98,7 +99,7 @@ func (r *Redactor) places(text string) string {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	text = hostLike.ReplaceAllStringFunc(escapedQuery.ReplaceAllString(text, "?"+hidden), r.renamed)
+	text = hostLike.ReplaceAllStringFunc(escapedQuery.ReplaceAllString(text, "?"+Hidden), r.renamed)
 	return dotted.ReplaceAllStringFunc(colons.ReplaceAllStringFunc(text, r.moved), r.moved)
 }
 

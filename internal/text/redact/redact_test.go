@@ -36,7 +36,7 @@ func TestCredentialsAreAlwaysHidden(t *testing.T) {
 		"via http://me:static@proxy:3128",
 		"Object 'Kind' is missing in '{\n\"token\": \"static\"}'",
 	} {
-		NewWithT(t).Expect(r.Text(text)).To(And(ContainSubstring(hidden), Not(ContainSubstring("static"))))
+		NewWithT(t).Expect(r.Text(text)).To(And(ContainSubstring(Hidden), Not(ContainSubstring("static"))))
 	}
 	NewWithT(t).Expect(r.Text("a pod at 10.0.0.1")).To(Equal("a pod at 10.0.0.1"))
 }

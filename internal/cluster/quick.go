@@ -1,0 +1,36 @@
+package cluster
+
+// quickAdjustments save time. They yield to the user's own kind configuration.
+func quickAdjustments() []adjustment { return []adjustment{shortPeriods(), cheapControlPlane()} }
+
+func shortPeriods() adjustment {
+	const housekeeping = "nodeRegistration: {kubeletExtraArgs: {housekeeping-interval: 3s}}\n"
+	return adjustment{
+		defaultPatches: []string{
+			"kind: ClusterConfiguration\ncontrollerManager: {extraArgs: {horizontal-pod-autoscaler-sync-period: 2s, " +
+				"node-monitor-period: 1s, kube-api-qps: '200', kube-api-burst: '300'}}\n",
+			"kind: InitConfiguration\npatches: {directory: " + patchesDir + "}\n" + housekeeping,
+			"kind: JoinConfiguration\n" + housekeeping,
+		},
+		// The kubelet tries the readiness probe as soon as this one passes, and not up to 10 s later.
+		podPatches: map[string]string{"corednsdeployment.yaml": "spec: {template: {spec: {containers: [{name: coredns, " +
+			"startupProbe: {httpGet: {path: /ready, port: 8181}, periodSeconds: 1, failureThreshold: 3600}}]}}}\n"},
+		Adjustment: described("short-periods",
+			"With the default periods, a run mostly waits for controllers.",
+			"Unless --kind-config sets them: autoscalers sync every 2 s (default 15), nodes are checked every second (5), "+
+				"kubelets sample CPU use every 3 s (10), and each controller may send 200 requests a second (20). "+
+				"CoreDNS has a startup probe."),
+	}
+}
+
+func cheapControlPlane() adjustment {
+	return adjustment{
+		defaultPatches: []string{
+			"kind: ClusterConfiguration\netcd: {local: {extraArgs: {unsafe-no-fsync: 'true'}}}\n",
+			"kind: ClusterConfiguration\napiVersion: kubeadm.k8s.io/v1beta4\nencryptionAlgorithm: ECDSA-P256\n",
+		},
+		Adjustment: described("cheap-control-plane",
+			"RSA and waiting for the disk are slow, and the cluster does not outlive its host's uptime.",
+			"Unless --kind-config sets them: etcd does not call fsync, and from Kubernetes 1.36 kubeadm's keys are ECDSA."),
+	}
+}
