@@ -73,7 +73,13 @@ func readDeclared(declared *catalog.AddOn) ([]manifest.Object, error) {
 	if err := os.CopyFS(dir, declared.Manifests); err != nil {
 		return nil, err
 	}
-	objects, err := new(manifest.Reader).Read([]string{dir})
+	var reader manifest.Reader
+	objects, err := reader.Read([]string{dir})
+	for _, passed := range reader.PassedOver {
+		if !passed.Harmless {
+			err = errors.Join(err, fmt.Errorf("%s would be left out: %s", passed.Path, passed.Reason))
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("its manifests: %s", strings.ReplaceAll(err.Error(), dir+"/", ""))
 	}

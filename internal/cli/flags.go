@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 
@@ -15,8 +16,6 @@ import (
 	"github.com/haruspex/haruspex/internal/session"
 	"github.com/haruspex/haruspex/internal/target"
 )
-
-const defaultParallel = 4
 
 func complete(cmd *cobra.Command, flag string, values func() []string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, completeWith(values)) // fails only for a flag that does not exist
@@ -80,7 +79,7 @@ func reportFlags(cmd *cobra.Command, options *run.Options) {
 		"a new or empty `folder` for the report (default: a new one under $ARTIFACTS or _artifacts)")
 	signingFlags(cmd, options)
 	complete(cmd, "cluster", cluster.Names)
-	options.Command, options.Flags, options.Parallel = os.Args, flags, defaultParallel
+	options.Command, options.Flags, options.Parallel = os.Args, flags, run.CautiousParallel
 }
 
 func signingFlags(cmd *cobra.Command, options *run.Options) {
@@ -150,7 +149,9 @@ func workerFlags(cmd *cobra.Command, options *run.Options) {
 	reportFlags(cmd, options)
 	flags := cmd.Flags()
 	flags.Int64Var(&options.Seed, "seed", 0, "seed for the order of claims and of samples (default: random)")
-	flags.IntVar(&options.Parallel, "parallel", defaultParallel, "how many claims run at once")
+	flags.IntVar(&options.Parallel, "parallel", run.DefaultParallel,
+		fmt.Sprintf("how many claims run at once; on your own cluster, or with --timeout-scale, the default is %d",
+			run.CautiousParallel))
 	flags.BoolVarP(&options.Verbose, "verbose", "v", false, "print every step and verdict, and the remedy of every hazard")
 	flags.Var(nonEmpty{&options.Trace}, "trace", "write where the time went to this `file`, which Perfetto opens")
 	flags.AddFlagSet(session.Settings)

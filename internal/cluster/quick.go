@@ -5,10 +5,13 @@ func quickAdjustments() []adjustment { return []adjustment{shortPeriods(), cheap
 
 func shortPeriods() adjustment {
 	const housekeeping = "nodeRegistration: {kubeletExtraArgs: {housekeeping-interval: 3s}}\n"
+	// The first try fails, since the API server has no RBAC rules yet.
+	const electSoon = "leader-elect-retry-period: 500ms"
 	return adjustment{
 		defaultPatches: []string{
 			"kind: ClusterConfiguration\ncontrollerManager: {extraArgs: {horizontal-pod-autoscaler-sync-period: 2s, " +
-				"node-monitor-period: 1s, kube-api-qps: '200', kube-api-burst: '300'}}\n",
+				"node-monitor-period: 1s, kube-api-qps: '200', kube-api-burst: '300', " + electSoon + "}}\n" +
+				"scheduler: {extraArgs: {" + electSoon + "}}\n",
 			"kind: InitConfiguration\npatches: {directory: " + patchesDir + "}\n" + housekeeping,
 			"kind: JoinConfiguration\n" + housekeeping,
 		},
@@ -19,7 +22,7 @@ func shortPeriods() adjustment {
 			"With the default periods, a run mostly waits for controllers.",
 			"Unless --kind-config sets them: autoscalers sync every 2 s (default 15), nodes are checked every second (5), "+
 				"kubelets sample CPU use every 3 s (10), and each controller may send 200 requests a second (20). "+
-				"CoreDNS has a startup probe."),
+				"Leader election is tried every 0.5 s (2). CoreDNS has a startup probe."),
 	}
 }
 

@@ -18,8 +18,12 @@ import (
 	"github.com/haruspex/haruspex/internal/target/none"
 	"github.com/haruspex/haruspex/internal/testbed/fault"
 	"github.com/haruspex/haruspex/internal/text/redact"
+	"github.com/haruspex/haruspex/internal/timescale"
 	"github.com/haruspex/haruspex/reports"
 )
+
+// The defaults of --parallel. The cautious one is for a cluster that has other work to do, or is slow.
+const DefaultParallel, CautiousParallel = 6, 4
 
 // Options are the flags of a run, apart from those that choose its claims.
 type Options struct {
@@ -103,6 +107,10 @@ func NewProvider(options target.Options) (target.Provider, error) {
 func (o Options) workers() int {
 	if o.Under != "" || o.Cluster.Existing.Namespace != "" {
 		return 1
+	}
+	isChosen := o.Flags == nil || o.Flags.Changed("parallel")
+	if !isChosen && (o.Cluster.Existing.IsNamed() || timescale.Factor() > 1) {
+		return CautiousParallel
 	}
 	return o.Parallel
 }

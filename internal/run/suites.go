@@ -89,7 +89,7 @@ func (p workerPool) try(ctx context.Context, claim *catalog.Claim) Observed {
 	default:
 		observed.Observation = p.observe(ctx, claim, p.Session.Nodes.Main)
 	}
-	observed.Duration = time.Since(started)
+	observed.Duration = time.Since(started) - observed.Observation.PausedFor
 	return observed
 }
 

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/internal/catalog"
@@ -25,6 +26,8 @@ type Observation struct {
 	Namespaces []string `json:"namespaces,omitempty"`
 	// Paused is set if the worker keeps the claim's objects until it is released.
 	Paused bool `json:"paused,omitempty"`
+	// PausedFor is set by the runner. It is no part of the claim's time.
+	PausedFor time.Duration `json:"-"`
 	// Exposure is to the fault of --under.
 	fault.Exposure
 	// CleanupError is a failure that came after the observation was complete.

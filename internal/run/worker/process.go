@@ -108,11 +108,14 @@ func ObserveAndPause(ctx context.Context, s session.Session, c *catalog.Claim, p
 		paused = p.watchForPause()
 	}
 	var failure string
+	var pausedFor time.Duration
 	patience := timescale.Stretch(windDown)
 	select {
 	case <-p.Done:
 	case seen := <-paused:
+		began := time.Now()
 		pause(seen)
+		pausedFor = time.Since(began)
 		if ctx.Err() == nil {
 			patience = timescale.Stretch(overtime)
 		}
@@ -122,6 +125,7 @@ func ObserveAndPause(ctx context.Context, s session.Session, c *catalog.Claim, p
 		failure, patience = fmt.Sprintf("the worker hung and was killed after %s", limit), 0
 	}
 	if observation, found := p.end(patience); found {
+		observation.PausedFor = pausedFor
 		return observation
 	}
 	return Observation{Failure: cmp.Or(failure, p.death())}
