@@ -1,6 +1,8 @@
 # Haruspex and the programs that it builds use the same flags, so they share compiled packages.
 export CGO_ENABLED := 0
-export GOFLAGS := -trimpath $(GOFLAGS)
+export GOFLAGS := -trimpath '-gcflags=all=-dwarf=false -c=1' $(GOFLAGS)
+# The compiler is quicker if it collects garbage less often.
+QUICK := GOGC=600 GOMEMLIMIT=1536MiB
 
 HARUSPEX := bin/haruspex
 GOLANGCI_LINT := bin/tools/golangci-lint-v2.15.0
@@ -23,16 +25,16 @@ conformance: setup ## Create a cluster, try the core claims, sign a report, dele
 	$(HARUSPEX) run $(value ARGS)
 
 build: ## Build bin/haruspex
-	go build -buildvcs=auto -o $(HARUSPEX) ./cmd/haruspex
+	$(QUICK) go build -buildvcs=auto -o $(HARUSPEX) ./cmd/haruspex
 
 setup: build ## Install the host packages that are missing, saying so first
 	@hack/setup.sh $(HARUSPEX)
 
 test: $(COSIGN) ## Run the unit tests; no container engine is needed
-	HARUSPEX_TEST_COSIGN=$(abspath $(COSIGN)) go test ./...
+	HARUSPEX_TEST_COSIGN=$(abspath $(COSIGN)) $(QUICK) go test ./...
 
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on all code
-	go vet -tags integration ./...
+	$(QUICK) go vet -tags integration ./...
 	$(GOLANGCI_LINT) run
 	go mod tidy -diff
 
@@ -72,7 +74,7 @@ e2e-hosts: setup ## Run the core profile as a CI job would: Docker-in-Docker, pu
 	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) go test -tags integration -count=1 -timeout 60m -v -run '^TestHosts' ./test/integration
 
 e2e-signing: build $(COSIGN) ## Sign with Sigstore's own servers on loopback, and verify with stock cosign too
-	go build -C test/sigstore/servers -o $(abspath bin/tools/sigstore)/ tool ./logs
+	$(QUICK) go build -C test/sigstore/servers -o $(abspath bin/tools/sigstore)/ tool ./logs
 	HARUSPEX_TEST_PROGRAM=$(abspath $(HARUSPEX)) HARUSPEX_TEST_COSIGN=$(abspath $(COSIGN)) HARUSPEX_TEST_SIGSTORE=$(abspath bin/tools/sigstore) \
 		go test -tags integration -count=1 -timeout 30m -v ./test/sigstore
 
@@ -93,7 +95,7 @@ libcuda: ## Compile the GPU emulator's library again, after a change to its sour
 	hack/libcuda.sh
 
 gpu-probe: ## Try this host's first GPU, with no cluster
-	go build -o bin/gpuprobe ./fixtures/gpuprobe
+	$(QUICK) go build -o bin/gpuprobe ./fixtures/gpuprobe
 	bin/gpuprobe
 
 gpu-cluster: setup ## Keep a cluster, haruspex-gpu, that has this host's GPUs and HAMi
@@ -127,13 +129,13 @@ help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
 $(GOLANGCI_LINT):
-	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(lastword $(subst -, ,$@))
+	GOBIN=$(abspath $(@D)) $(QUICK) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(lastword $(subst -, ,$@))
 	mv $(@D)/golangci-lint $@
 
 $(COSIGN):
-	GOBIN=$(abspath $(@D)) go install github.com/sigstore/cosign/v3/cmd/cosign@$(lastword $(subst -, ,$@))
+	GOBIN=$(abspath $(@D)) $(QUICK) go install github.com/sigstore/cosign/v3/cmd/cosign@$(lastword $(subst -, ,$@))
 	mv $(@D)/cosign $@
 
 $(ACTIONLINT):
-	GOBIN=$(abspath $(@D)) go install github.com/rhysd/actionlint/cmd/actionlint@$(lastword $(subst -, ,$@))
+	GOBIN=$(abspath $(@D)) $(QUICK) go install github.com/rhysd/actionlint/cmd/actionlint@$(lastword $(subst -, ,$@))
 	mv $(@D)/actionlint $@

@@ -54,9 +54,10 @@ func (c Compile) packages() []string {
 // The components of a node image. Each Release has its own pin of Kubernetes.
 var (
 	kubernetes = Component{
-		Name:    "kubernetes",
-		Module:  "k8s.io/kubernetes",
-		Compile: Compile{Tags: "selinux notest grpcnotrace", Stamp: kubernetesStamp},
+		Name:   "kubernetes",
+		Module: "k8s.io/kubernetes",
+		// Upstream's tag notest changes apimachinery, so almost no package would be shared with Haruspex's own build.
+		Compile: Compile{Tags: "selinux grpcnotrace", Stamp: kubernetesStamp},
 	}
 	etcd = Component{Name: "etcd", Module: "go.etcd.io/etcd/server/v3", Pin: nodePin("etcd")}
 	cni  = Component{Name: "cni", Module: "github.com/containernetworking/plugins", Pin: nodePin("cni")}
@@ -201,13 +202,19 @@ func unpackModule(files fs.FS, dir string) error {
 	return nil
 }
 
+// These take about a third off the compiler's time, and do not change what a program does. The Makefile has them too.
+// Debug information would be stripped anyway, and the go command already keeps every core busy.
+const compilerFlags = "'-gcflags=all=-dwarf=false -c=1'"
+
+var compilerEnv = []string{"GOGC=600", "GOMEMLIMIT=1536MiB"}
+
 // goTool runs the go command with none of the user's build settings, so that
 // all components share compiled packages and the pins are never rewritten.
 func goTool(dir string, args ...string) command.Command {
 	return command.Command{
 		Args: append([]string{"go"}, args...),
 		Dir:  dir,
-		Env:  []string{"GOFLAGS=-mod=readonly -buildvcs=false", "GOWORK=off"},
+		Env:  append([]string{"GOFLAGS=-mod=readonly -buildvcs=false " + compilerFlags, "GOWORK=off"}, compilerEnv...),
 	}
 }
 

@@ -4,18 +4,27 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/haruspex/haruspex/internal/host/command"
 	"github.com/haruspex/haruspex/reports"
 )
 
 const oneClaim = "escape/node-file-denied"
 
+var featureClaim = regexp.MustCompile(`(?m)^(userns|escape|admission|kubelet)/\S+`)
+
 // features takes the core claims of those suites.
 // It leaves out upstream's WatchList specs, which none of them answers to.
 func (b *bench) features(ctx context.Context) error {
-	_, report, err := b.runKept(ctx, "--upstream", "--focus=^(userns|escape|admission|kubelet)/",
-		"--skip=overhead|faster-than|recreated")
+	core, err := command.New(b.program, "list", "--profile=core").Run(ctx)
+	if err != nil {
+		return err
+	}
+	focus := "--focus=^(" + strings.Join(featureClaim.FindAllString(core, -1), "|") + ")$"
+	_, report, err := b.runKept(ctx, "--upstream", focus)
 	if err != nil {
 		return err
 	}

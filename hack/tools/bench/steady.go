@@ -14,9 +14,9 @@ import (
 )
 
 // busyEvery says which runs have a core kept busy.
-const busyEvery = 4
+const busyEvery = 3
 
-func (b *bench) steadyCore(ctx context.Context) error { return b.steady(ctx, "core", 20) }
+func (b *bench) steadyCore(ctx context.Context) error { return b.steady(ctx, "core", 30) }
 func (b *bench) steadyFull(ctx context.Context) error { return b.steady(ctx, "full", 3) }
 
 // steady runs a profile on one new cluster after another. It goes on after a run that differs, to show how often one
