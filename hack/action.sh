@@ -67,7 +67,7 @@ else
 fi
 if [ -e "$work/report/summary.md" ]; then
 	# The summary's links lead into the report, which is not beside the job's page.
-	sed -E 's/\[([a-z0-9/-]+)\]\(evidence[^)]*\)/\1/' "$work/report/summary.md" >>"$GITHUB_STEP_SUMMARY"
+	sed -E 's/\[([a-z0-9/-]+)\]\(evidence[^)]*\)/\1/; /^- Debug: /d' "$work/report/summary.md" >>"$GITHUB_STEP_SUMMARY"
 	echo "report=$work/report" >>"$GITHUB_OUTPUT"
 fi
 exit "$status"

@@ -24,15 +24,15 @@ GOBIN=$work/installed from_git go install "$module/cmd/haruspex@$version"
 (cd "$work/empty" && "$work/installed/haruspex" run "${flags[@]}")
 
 echo "== another module, with a claim of its own"
-cp -r "$root"/examples/claim/* "$work/own"
 (
 	cd "$work/own"
-	go mod init example.com/own
-	from_git go get "$module@$version"
-	from_git go mod tidy
-	go test -run TestCanaryDenied .
-	go build -o "$work/installed/own" .
-	"$work/installed/own" list | grep example/canary-denied
+	trap './claims cluster down "acme-$$" 2>/dev/null || true' EXIT
+	# The guide's own commands, with this script's key and a cluster name that nobody has.
+	guide=$(sed -n '/^```sh$/,/^```$/{/^```/!p}' "$root/docs/writing-a-claim.md" |
+		sed -E "s|~/.config/haruspex|$HARUSPEX_CONFIG_DIR|; s/(cluster|up|down) acme\b/\1 acme-$$/")
+	PATH=$work/installed:$PATH from_git bash -euxo pipefail -c "$guide"
+	grep '"verdict": "proven"' report/report.json
+	grep '"verdict": "refuted"' selftest/acme-no-devices-broken/report.json
 )
 
 echo "== the release's archive, with no Go and no C compiler"

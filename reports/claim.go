@@ -130,13 +130,13 @@ type Claim struct {
 	NotJudged bool `json:"-"`
 }
 
-const evidenceDir, nodesDir = "evidence", "nodes"
+const evidenceDir, nodesDir, debugDir = "evidence", "nodes", "debug"
 
 // EvidencePath is where a claim's evidence lies inside a report.
 func EvidencePath(id string) string { return path.Join(evidenceDir, id+".json") }
 
 // DebugPath is where the states, events and logs of a failed claim lie inside a report.
-func DebugPath(id string) string { return path.Join("debug", id+".txt") }
+func DebugPath(id string) string { return path.Join(debugDir, id+".txt") }
 
 // HasFailed reports whether the claim was tried, and is refuted or inconclusive. An absent hazard is no failure.
 func (c Claim) HasFailed() bool { return c.Outcome().IsOpen() && c.Verdict != Skipped }

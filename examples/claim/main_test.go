@@ -23,7 +23,10 @@ func TestTheManualShowsThisCode(t *testing.T) {
 	page, err := os.ReadFile("../../docs/writing-a-claim.md")
 	g.Expect(err).To(Succeed())
 	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(page, -1)
-	files := []string{"main.go", "../gotest/plain_test.go", "../gotest/feature_test.go", "main_test.go"}
+	files := []string{
+		"main.go", "main_test.go", "../../framework/addon/example_test.go",
+		"../gotest/plain_test.go", "../gotest/feature_test.go",
+	}
 	g.Expect(blocks).To(HaveLen(len(files)))
 	unindented := func(code []byte) string { return strings.ReplaceAll(string(code), "\t", "") }
 	for i, file := range files {

@@ -48,7 +48,9 @@ func Describe(a AddOn) need.Need {
 		}
 		return &need.Missing{Finding: "the cluster does not have " + a.Name, Supply: "install " + a.Name}, nil
 	}
-	return need.Need{Name: a.Name, AddOn: a.Name, Present: a.Present, Rights: a.Rights, Check: check}
+	needed := need.Rights(a.Rights...)
+	needed.Name, needed.AddOn, needed.Check = a.Name, a.Name, check
+	return needed
 }
 
 // Image registers an image for the pods of claims, and returns the need to give to them and to lab.Lab.Running.

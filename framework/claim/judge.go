@@ -24,6 +24,11 @@ type Judgement = catalog.Judgement
 // Gomega's matchers remember their last match, and claims may share them.
 var judging sync.Mutex
 
+// JudgeAgain is the reports.Judge of all the claims in this binary. Give it to reports.Verify.
+func JudgeAgain(recorded reports.Claim, evidence []byte) (reports.Claim, error) {
+	return catalog.JudgeAgain(recorded, evidence)
+}
+
 // Judge reaches the verdict that the evidence supports. It touches nothing.
 func (c *Claim[E]) Judge(arms Arms[E]) (judgement Judgement) {
 	defer func() { // evidence may come from a stranger's report

@@ -86,9 +86,13 @@ func (l *Lab) Seed() int64 { return l.session.Seed }
 // SecondProbeImage names an image that a pod can be updated to.
 func (l *Lab) SecondProbeImage() string { return l.session.Supplies.SecondProbeImage }
 
-// Running gives a pod the image that a need has loaded, such as need.Prometheus's.
+// Running gives a pod the image that a need has loaded, such as need.Prometheus's. Set its arguments with pod.Doing.
 func (l *Lab) Running(image need.Need) pod.Option {
-	return func(p *corev1.Pod) { p.Spec.Containers[0].Image = l.session.Supplies.Images[image.AddOn] }
+	name := l.session.Supplies.Images[image.AddOn]
+	if name == "" {
+		Abandon("there is no image for %s; is it among the claim's needs?", image.Name)
+	}
+	return func(p *corev1.Pod) { p.Spec.Containers[0].Image = name }
 }
 
 // NodesProbed returns the nodes that the lab's pods have run on or, if it had none, its own.

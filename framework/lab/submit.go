@@ -92,16 +92,18 @@ func JSON[T any](object T) []byte {
 // SubmitPod sends a pod exactly as it is written, so it may have fields that do not exist.
 // A pod that is really created goes with its namespace.
 func (l *Lab) SubmitPod(
-	ctx context.Context, namespace string, body []byte, options metav1.CreateOptions,
+	ctx context.Context, namespace string, body []byte, options metav1.CreateOptions, alsoJudged ...int,
 ) (*corev1.Pod, Answer) {
 	admitted := &corev1.Pod{}
 	request := l.Client.CoreV1().RESTClient().Post().Namespace(namespace).Resource("pods").
 		VersionedParams(&options, scheme.ParameterCodec).Body(body)
-	return admitted, Submit(ctx, request, admitted)
+	return admitted, Submit(ctx, request, admitted, alsoJudged...)
 }
 
 // DryRun returns the pod as it would be stored, after admission. A refused pod comes back empty.
-func (l *Lab) DryRun(ctx context.Context, spec *corev1.Pod) (*corev1.Pod, Answer) {
+// alsoJudged is as for Submit: give 403 if Pod Security or a webhook is meant to refuse the pod.
+func (l *Lab) DryRun(ctx context.Context, spec *corev1.Pod, alsoJudged ...int) (*corev1.Pod, Answer) {
 	return l.SubmitPod(ctx, spec.Namespace, JSON(spec),
-		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict},
+		alsoJudged...)
 }

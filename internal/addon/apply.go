@@ -68,15 +68,22 @@ func apply(ctx context.Context, server *resources.Resources, object manifest.Obj
 	}
 	patch := k8s.Patch{PatchType: types.ApplyPatchType, Data: encoded}
 	force := func(options *metav1.PatchOptions) { options.FieldManager, options.Force = "haruspex", new(true) }
-	return WaitFor(ctx, func(ctx context.Context) (bool, error) {
+	var obstacle error
+	err = WaitFor(ctx, func(ctx context.Context) (bool, error) {
 		namespaced, _ := server.GetControllerRuntimeClient().IsObjectNamespaced(object.Unstructured) // Patch reports it
 		if namespaced && object.GetNamespace() == "" {
 			return false, errors.New("it names no namespace")
 		}
 		err := server.Patch(ctx, object.DeepCopy(), patch, force)
-		if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) { // its CRD is not served yet
+		// Its CRD may not be served yet, or its webhook may not answer yet.
+		if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apierrors.IsInternalError(err) {
+			obstacle = err
 			return false, nil
 		}
 		return true, err
 	})
+	if err != nil && obstacle != nil && ctx.Err() != nil {
+		return fmt.Errorf("%w: %w", err, obstacle)
+	}
+	return err
 }

@@ -11,10 +11,12 @@ import (
 	"testing/fstest"
 
 	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host/cache"
 	"github.com/haruspex/haruspex/internal/host/engine"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/manifest"
+	"github.com/haruspex/haruspex/reports"
 )
 
 // FetchDeclared is Fetch for an add-on that someone's own module has declared.
@@ -24,12 +26,32 @@ func (i Installer) FetchDeclared(ctx context.Context, declared *catalog.AddOn) (
 		return nil, err
 	}
 	for _, installed := range i.Cluster.InstalledAddOns() {
-		if installed.Name == a.Name && (installed.Version != a.Version || installed.Note != a.Note) {
-			return nil, errors.New("the cluster has it from another version or other manifests; use a new cluster")
+		if installed.Name != a.Name {
+			continue
+		}
+		if err := i.checkUnchanged(ctx, a, installed); err != nil {
+			return nil, err
 		}
 	}
 	i.AddOns = List{a}
 	return i.Fetch(ctx, a.Name)
+}
+
+// checkUnchanged keeps a kept cluster from testing an earlier state of an add-on that someone is working on.
+func (i Installer) checkUnchanged(ctx context.Context, a AddOn, installed cluster.AddOn) error {
+	if installed.Version != a.Version || installed.Note != a.Note {
+		return errors.New("the cluster has it from another version or other manifests; use a new cluster")
+	}
+	for _, source := range a.Images {
+		image, err := i.Store.Get(ctx, source)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(installed.Images, func(had reports.Image) bool { return had.Digest == image.Digest }) {
+			return fmt.Errorf("the cluster has it with an earlier %s; use a new cluster", image.Name)
+		}
+	}
+	return nil
 }
 
 func fromDeclaration(declared *catalog.AddOn, from *engine.Engine) (AddOn, error) {
@@ -51,8 +73,7 @@ func fromDeclaration(declared *catalog.AddOn, from *engine.Engine) (AddOn, error
 				placeholders[reference] = fmt.Sprintf("haruspex.invalid/image-%d", len(placeholders))
 				a.Images[placeholders[reference]] = sourceOf(reference, from)
 			}
-			document = bytes.ReplaceAll(document,
-				[]byte(`image":"`+reference+`"`), []byte(`image":"`+placeholders[reference]+`"`))
+			document = replaceImage(document, reference, placeholders[reference])
 		}
 		documents = append(documents, document)
 	}
@@ -76,7 +97,7 @@ func readDeclared(declared *catalog.AddOn) ([]manifest.Object, error) {
 	var reader manifest.Reader
 	objects, err := reader.Read([]string{dir})
 	for _, passed := range reader.PassedOver {
-		if !passed.Harmless {
+		if !passed.Harmless || passed.IsNoObject() {
 			err = errors.Join(err, fmt.Errorf("%s would be left out: %s", passed.Path, passed.Reason))
 		}
 	}

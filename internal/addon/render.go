@@ -54,7 +54,7 @@ func (a AddOn) render(
 	}
 	var objects []manifest.Object
 	for _, each := range built.Resources() {
-		object, err := neverPulling(each)
+		object, err := neverPulling(each, loaded)
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", each.GetKind(), each.GetName(), err)
 		}
@@ -150,14 +150,20 @@ func imagesIn(kind string, encoded []byte) (references []string) {
 	return references
 }
 
+func replaceImage(encoded []byte, from, to string) []byte {
+	return bytes.ReplaceAll(encoded, []byte(`image":"`+from+`"`), []byte(`image":"`+to+`"`))
+}
+
 // neverPulling decodes an object, and refuses one whose image was not side-loaded: the nodes cannot reach a registry.
-func neverPulling(built *resource.Resource) (*unstructured.Unstructured, error) {
+func neverPulling(built *resource.Resource, loaded map[string]images.Image) (*unstructured.Unstructured, error) {
 	encoded, err := built.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
 	for _, image := range imagesIn(built.GetKind(), encoded) {
-		if !strings.HasPrefix(image, "localhost/") {
+		if known, found := loaded[image]; found { // kustomize has not looked in this field
+			encoded = replaceImage(encoded, image, known.Tag)
+		} else if !strings.HasPrefix(image, "localhost/") {
 			return nil, fmt.Errorf("the add-on has no image for %s", image)
 		}
 		encoded = bytes.ReplaceAll(encoded, []byte(`"imagePullPolicy":"Always"`), []byte(`"imagePullPolicy":"Never"`))

@@ -84,11 +84,9 @@ func TestAnImageInAConfigMapIsRewrittenOrRefused(t *testing.T) {
 	g := NewWithT(t)
 	upstream := folders(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c},
   data: {sidecar-image: registry.example/agent}}`)
-	g.Expect(unpatched.Render(upstream, agentImage)).Error().To(MatchError(ContainSubstring("no image for")))
+	g.Expect(unpatched.Render(upstream, nil)).Error().To(MatchError(ContainSubstring("no image for")))
 
-	told := withFiles("resources: [upstream.yaml]\nconfigurations: [extra.yaml]",
-		"images: [{kind: ConfigMap, path: data/sidecar-image}]")
-	objects, err := told.Render(upstream, agentImage)
+	objects, err := unpatched.Render(upstream, agentImage)
 	g.Expect(err).To(Succeed())
 	g.Expect(objects[0].Object["data"]).To(HaveKeyWithValue("sidecar-image", "localhost/agent:1"))
 }

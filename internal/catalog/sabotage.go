@@ -35,7 +35,7 @@ func AddSabotage(s Sabotage) error {
 	switch {
 	case !validName.MatchString(s.ID):
 		return errors.New("its ID is not in lower case with hyphens")
-	case sabotages[s.ID] != nil:
+	case sabotages[s.ID] != nil || s.ID == "baseline": // selftest names a folder after each, and has that one
 		return errors.New("its ID is taken")
 	case s.Description == "" || s.Apply == nil:
 		return errors.New("it needs a Description and an Apply")

@@ -26,6 +26,14 @@ func (c *Claim) meansTheSame(statement string) bool {
 	return c.hasWording(c.Statement) && c.hasWording(statement)
 }
 
+// HasBuiltInClaims reports whether this binary has every claim in statements.txt.
+func HasBuiltInClaims() bool {
+	return !slices.ContainsFunc(statementLines, func(line string) bool {
+		id, _, _ := strings.Cut(line, " ")
+		return validID.MatchString(id) && claims[id] == nil
+	})
+}
+
 // UnlistedStatements returns the lines that statements.txt lacks, the checks' claims included.
 // A test requires none, so that no statement can change without a record of what it was.
 func UnlistedStatements() []string {

@@ -154,6 +154,6 @@ func workerFlags(cmd *cobra.Command, options *run.Options) {
 			run.CautiousParallel))
 	flags.BoolVarP(&options.Verbose, "verbose", "v", false, "print every step and verdict, and the remedy of every hazard")
 	flags.Var(nonEmpty{&options.Trace}, "trace", "write where the time went to this `file`, which Perfetto opens")
-	flags.AddFlagSet(session.Settings)
-	options.Seed = int64(rand.Int32()) // after the flag is declared, so that its help shows no number
+	session.Settings.VisitAll(flags.AddFlag) // which panics if a claim's setting has the name of another flag
+	options.Seed = int64(rand.Int32())       // after the flag is declared, so that its help shows no number
 }

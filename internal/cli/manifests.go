@@ -55,7 +55,7 @@ var (
 	localFlags       = []string{"config", "kubeconfig", "context", "in-cluster", "out", "images", "deliver"}
 	unavailableFlags = []string{
 		"waivers", "cluster", "keep", "k8s-version", "node-image", "kind-config", "network",
-		"peer-kubeconfig", "peer-context", "identity-token-file",
+		"peer-kubeconfig", "peer-context", "identity-token-file", "pause-on-failure", "trace",
 	}
 )
 

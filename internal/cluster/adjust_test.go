@@ -32,9 +32,9 @@ func TestAnOrdinaryHostGetsOnlyWhatEveryHostNeeds(t *testing.T) {
 	names, patches, dropIn := adjusted(t, "v2")
 	g.Expect(names).To(Equal([]string{
 		"closed-network", "gvisor-handler", "wasm-handler", "pod-network", "masked-kernel-settings",
-		"uncovered-proc-and-sysfs",
+		"uncovered-proc-and-sysfs", "short-periods", "cheap-control-plane",
 	}))
-	g.Expect(patches).To(BeEmpty())
+	g.Expect(patches).NotTo(ContainElement(ContainSubstring("KubeletConfiguration")))
 	g.Expect(dropIn).
 		To(HaveSuffix("boot.sh firewall gvisor_handler wasm_handler masquerade mask_kernel_settings uncovered_mounts hooks"))
 }
@@ -43,8 +43,19 @@ func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {
 	g := NewWithT(t)
 	names, patches, dropIn := adjusted(t, "v1")
 	g.Expect(names).To(ContainElement("cgroup-v1"))
-	g.Expect(patches).To(ConsistOf(ContainSubstring("failCgroupV1: false")))
+	g.Expect(patches).To(ContainElement(ContainSubstring("failCgroupV1: false")))
 	g.Expect(dropIn).To(HaveSuffix(" cgroupfs_driver hooks"))
+}
+
+func TestTheUsersPatchesOverrideWhatOnlySavesTime(t *testing.T) {
+	g, theirs := NewWithT(t), "kind: ClusterConfiguration"
+	shape, err := LoadShape("")
+	g.Expect(err).To(Succeed())
+	shape.config.KubeadmConfigPatches = []string{theirs}
+	config, err := (&Cluster{dir: t.TempDir()}).adjust(shape, adjustmentsFor("v1"))
+	g.Expect(err).To(Succeed())
+	patches := config.KubeadmConfigPatches
+	g.Expect(patches[len(patches)-2:]).To(HaveExactElements(theirs, ContainSubstring("failCgroupV1")))
 }
 
 func TestTheUpstreamLeavesTheCorefile(t *testing.T) {

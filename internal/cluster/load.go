@@ -24,7 +24,13 @@ func (c *Cluster) Load(ctx context.Context, image images.Image) error {
 	}
 	load := c.loads[image.Tag]
 	c.mu.Unlock()
-	return load()
+	err := load()
+	if err != nil { // a later caller may try again
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.loads, image.Tag)
+	}
+	return err
 }
 
 func (c *Cluster) loadInto(ctx context.Context, node string, image images.Image) error {

@@ -105,6 +105,9 @@ func (f *Fixture) inputs() (own []string) {
 	all, _ := cache.Inputs(haruspex.PodPrograms()) // they are embedded
 	mains, _ := fs.Glob(haruspex.PodPrograms(), "fixtures/*/main.go")
 	for nameAndContent := range slices.Chunk(all, 2) {
+		if strings.HasSuffix(nameAndContent[0], "_test.go") {
+			continue
+		}
 		dir := path.Dir(nameAndContent[0])
 		inProgram := slices.Contains(mains, path.Join(dir, "main.go"))
 		if !inProgram || slices.Contains(slices.Concat(f.Programs, f.Modules), path.Base(dir)) {

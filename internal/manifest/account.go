@@ -30,6 +30,9 @@ type PassedOver struct {
 	Harmless bool
 }
 
+// IsNoObject reports whether it is YAML or JSON with no Kubernetes object in it.
+func (p PassedOver) IsNoObject() bool { return p.Reason == notAnObject }
+
 // UnusedExclusion returns one of Excluded that no Read has left out, or "".
 func (r *Reader) UnusedExclusion() string {
 	for _, path := range r.Excluded {

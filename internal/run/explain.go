@@ -45,7 +45,8 @@ func groupAlike(claims []reports.Claim) (groups [][]reports.Claim) {
 	for _, c := range claims {
 		at := slices.IndexFunc(groups, func(group []reports.Claim) bool {
 			first := group[0]
-			return c.Evidence == "" && first.Evidence == "" && c.Reason == first.Reason && c.NextStep() == first.NextStep() &&
+			return c.Evidence == "" && first.Evidence == "" && c.Reason == first.Reason &&
+				c.NextStep() == first.NextStep() && c.Cause == first.Cause &&
 				c.Verdict == first.Verdict && slices.Equal(c.Qualifiers(), first.Qualifiers())
 		})
 		if at < 0 {
@@ -125,7 +126,7 @@ func (r *Runner) printObjects(results reports.ObjectResults) {
 func (d *Draft) rerunCommand(c reports.Claim) string {
 	r := d.runner
 	switch {
-	case catalog.FindClaim(c.ID).Profile == catalog.Check: // it is the same command
+	case d.claims[0].Profile == catalog.Check: // it is the same command
 		return ""
 	case c.Skip != nil && r.Cluster.Existing.IsNamed(): // the skip would only come again
 		return ""

@@ -49,13 +49,14 @@ func FlagValues(flag *pflag.Flag) []string {
 }
 
 // wholeProfile names the profile that was asked for, if claims are all of it.
+// A binary that lacks the built-in claims has no whole profile.
 func (i Invocation) wholeProfile(claims []*catalog.Claim) string {
 	if i.Flags == nil || i.Flags.Lookup("profile") == nil {
 		return ""
 	}
 	profile := i.Flags.Lookup("profile").Value.String()
 	all, err := catalog.Selection{Profile: catalog.Profile(profile)}.Claims()
-	if err != nil || !slices.Equal(all, claims) {
+	if err != nil || !slices.Equal(all, claims) || !catalog.HasBuiltInClaims() {
 		return ""
 	}
 	return profile

@@ -9,6 +9,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/chaos"
 	"github.com/haruspex/haruspex/framework/need"
+	"github.com/haruspex/haruspex/internal/addon/addons"
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/report/notary"
 	"github.com/haruspex/haruspex/internal/target"
@@ -66,6 +67,11 @@ func (o Options) Check() error {
 	}
 	if o.NodePools != "" && len(validation.IsQualifiedName(o.NodePools)) > 0 {
 		return fmt.Errorf("--node-pools is %q; it must be the key of a label", o.NodePools)
+	}
+	for _, builtIn := range addons.All {
+		if catalog.FindAddOn(builtIn.Name) != nil {
+			return fmt.Errorf("a built-in add-on has the name %s; give yours another", builtIn.Name)
+		}
 	}
 	if o.Pause && slices.Contains(o.Cluster.Existing.Allow, string(need.Disruptive)) {
 		return errors.New("--pause-on-failure could leave a fault in place, so it does not go with --allow disruptive")

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"golang.org/x/term"
 
 	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/host/command"
@@ -40,6 +43,7 @@ func (p *pauses) hold(ctx context.Context, r *Runner, c *catalog.Claim, s sessio
 	for _, line := range inspectCommands(s, seen.Namespaces) {
 		r.Display.Printf("  %s", r.redactor.Text(line))
 	}
+	dropEarlierLines()
 	r.Display.Printf("  Press Enter to remove them and go on, or Ctrl-C to remove them and end the run.")
 	select {
 	case <-typedLines():
@@ -57,6 +61,17 @@ var typedLines = sync.OnceValue(func() <-chan struct{} {
 	}()
 	return lines
 })
+
+// dropEarlierLines keeps a key that was pressed before the pause from ending it. A script's lines all count.
+func dropEarlierLines() {
+	for term.IsTerminal(int(os.Stdin.Fd())) {
+		select {
+		case <-typedLines():
+		case <-time.After(100 * time.Millisecond):
+			return
+		}
+	}
+}
 
 func inspectCommands(s session.Session, namespaces []string) (lines []string) {
 	kubectl := []string{"kubectl"}

@@ -16,15 +16,16 @@ func printed(verdict reports.Verdict, hazard bool) string { return printedFor("a
 
 func printedFor(id string, verdict reports.Verdict, hazard bool) string {
 	var out bytes.Buffer
-	r := &Runner{Options: Options{Invocation: Invocation{Command: []string{"haruspex"}}}, Display: progress.New(&out)}
+	options := Options{Verbose: true, Invocation: Invocation{Command: []string{"haruspex"}}}
+	r := &Runner{Options: options, Display: progress.New(&out)}
 	defer r.Display.Close()
 	c := reports.Claim{
 		ID: id, Level: reports.Advisory, Fidelity: reports.Real, Verdict: verdict, Hazard: hazard, Remedy: "shut the door",
 	}
-	r.printVerdict(c)
 	draft := &Draft{runner: r, Report: &reports.Report{
 		Result: reports.Passed, Claims: []reports.Claim{c}, Target: reports.Target{NotSelected: []string{"a/c"}},
 	}}
+	draft.printVerdict(c)
 	draft.printSummary()
 	return out.String()
 }

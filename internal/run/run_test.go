@@ -31,6 +31,8 @@ type fake struct {
 	// failures has the error of each step that fails.
 	failures map[string]error
 	claims   []*catalog.Claim
+	// seen has, by claim, an observation other than the usual one.
+	seen map[string]worker.Observation
 }
 
 func (f *fake) step(name string) error {
@@ -45,6 +47,7 @@ func (*fake) ExamineHost(context.Context, string) doctor.Findings { return nil }
 func (*fake) Record(string) ledger.Record                         { return ledger.Record{} }
 func (*fake) NewSession(int64) session.Session                    { return session.Session{RunID: "one"} }
 func (*fake) Nodes() []corev1.Node                                { return nil }
+func (*fake) RerunFlags() []string                                { return nil }
 func (f *fake) Sweep(context.Context, session.Session) error      { return f.step("sweep") }
 func (f *fake) Close(context.Context) error                       { return f.step("close") }
 func (f *fake) Select() ([]*catalog.Claim, error)                 { return f.claims, f.step("select") }
@@ -64,7 +67,11 @@ func (*fake) Describe([]string) (reports.Target, reports.Environment) {
 func (f *fake) Observe(context.Context, run.Setup) iter.Seq2[run.Observed, error] {
 	return func(yield func(run.Observed, error) bool) {
 		for _, c := range f.claims {
-			if !yield(run.Observed{Claim: c, Observation: worker.Observed(1, 2)}, f.step(c.ID)) {
+			observation, isUnusual := f.seen[c.ID]
+			if !isUnusual {
+				observation = worker.Observed(1, 2)
+			}
+			if !yield(run.Observed{Claim: c, Observation: observation}, f.step(c.ID)) {
 				return
 			}
 		}

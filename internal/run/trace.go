@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/text/progress"
+	"github.com/haruspex/haruspex/internal/text/trace"
 	"github.com/haruspex/haruspex/reports"
 )
 
@@ -23,8 +25,8 @@ func (o Options) checkTrace() error {
 	if relative, _ := filepath.Rel(out, file); filepath.IsLocal(relative) {
 		return fmt.Errorf("--trace %s is in the report's folder, which holds only signed files", o.Trace)
 	}
-	if info, err := os.Stat(file); err == nil && info.IsDir() {
-		return fmt.Errorf("--trace %s is a folder; name a file", o.Trace)
+	if host.Exists(file) && !trace.IsReplaceable(file) {
+		return fmt.Errorf("--trace %s exists, and is not an earlier trace", o.Trace)
 	}
 	if info, err := os.Stat(filepath.Dir(file)); err != nil || !info.IsDir() {
 		return fmt.Errorf("--trace: there is no folder %s", filepath.Dir(o.Trace))

@@ -71,7 +71,8 @@ func (m Module) Tidy(ctx context.Context, task *progress.Task) error {
 	tidy := command.New("go", "mod", "tidy")
 	tidy.Dir, tidy.OnStderr = m.Dir, task.Detail
 	if _, err := tidy.Run(ctx); err != nil {
-		return fmt.Errorf("the files are written; run `go mod tidy` in %s once this is fixed: %w", m.Dir, err)
+		return fmt.Errorf("%w\nThe files are written; run `go mod tidy` in %s once that is fixed. "+
+			"If this version is not published, first run `go mod edit -replace %s=CHECKOUT` there", err, m.Dir, buildinfo.Module)
 	}
 	return nil
 }
@@ -85,7 +86,9 @@ func (m Module) render(version string) (reports.Files, error) {
 		return nil, err
 	}
 	files := reports.Files{"go.mod": goMod, "testdata/" + path.Base(m.ClaimID) + ".json": evidence}
-	values := struct{ ID, Name, Haruspex string }{m.ClaimID, path.Base(m.ClaimID), buildinfo.Module}
+	values := struct{ ID, Suite, Name, Haruspex string }{
+		m.ClaimID, path.Dir(m.ClaimID), path.Base(m.ClaimID), buildinfo.Module,
+	}
 	for _, t := range template.Must(template.ParseFS(templateFiles, "files/*.tmpl")).Templates() {
 		var text bytes.Buffer
 		if err := t.Execute(&text, values); err != nil {

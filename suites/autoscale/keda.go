@@ -20,8 +20,8 @@ import (
 const (
 	// timeout has room for every step to take as long as it may.
 	timeout = 8 * time.Minute
-	// fullCycle outlasts the 15 s between a HorizontalPodAutoscaler's decisions.
-	fullCycle = 17 * time.Second
+	// fullCycle outlasts the 5 s that a rate looks back, and then a HorizontalPodAutoscaler's period or its window.
+	fullCycle = 22 * time.Second
 )
 
 type timeline = serving.Timeline

@@ -96,7 +96,8 @@ func TestCiliumProvesTheNetworkClaimsAndLeavesTheHostAlone(t *testing.T) {
 func TestCiliumKilledLeavesNothing(t *testing.T) {
 	m := ciliumMachine(t)
 	before := len(ciliumPrograms())
-	p := m.start("run", "--network", "cilium", "--kind-config", "../../kind-configs/cilium.yaml", "--focus", networkClaims)
+	p := m.start("run", "--verbose", "--network", "cilium", "--kind-config", "../../kind-configs/cilium.yaml",
+		"--focus", networkClaims)
 	m.Eventually(p.printed).WithTimeout(30 * time.Minute).Should(MatchRegexp(`(?m)^(proven|hazard)`))
 	if os.Geteuid() == 0 {
 		m.Expect(len(ciliumPrograms())).To(BeNumerically(">", before))

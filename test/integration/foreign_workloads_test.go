@@ -85,7 +85,7 @@ func testIntrusive(e *estate) {
 func testKilledForeignRun(e *estate) {
 	u := e.tenant("killed", e.everywhere("--allow", "intrusive", "--focus", "^(kubelet|escape)/"))
 	e.leavingAllAsItWas(func() {
-		p := u.begin("run")
+		p := u.begin("run", "--verbose")
 		e.Eventually(p.printed, 3*time.Minute).Should(ContainSubstring("proven"))
 		e.Expect(p.Process.Kill()).To(Succeed())
 		p.status()

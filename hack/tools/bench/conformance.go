@@ -64,14 +64,16 @@ func (b *bench) core(ctx context.Context) error {
 	var own, base timedRun
 	var ours, theirs []float64
 	stop := watchMemory(b.program)
-	for range corePairs {
-		if own, err = b.timeRun(ctx, command.New(b.program, "run", "--out", b.newReport())); err != nil {
-			break
+	for pair := range corePairs {
+		if pair%2 == 0 {
+			base, own, err = b.oneAfterTheOther(ctx, earlier, b.program)
+		} else {
+			own, base, err = b.oneAfterTheOther(ctx, b.program, earlier)
 		}
-		if base, err = b.timeRun(ctx, command.New(earlier, "run", "--out", b.newReport())); err != nil {
-			break
+		if err == nil {
+			err = checkCovers(own.report, base.report)
 		}
-		if err = checkCovers(own.report, base.report); err != nil {
+		if err != nil {
 			break
 		}
 		ours, theirs = append(ours, own.seconds), append(theirs, base.seconds)
@@ -88,6 +90,13 @@ func (b *bench) core(ctx context.Context) error {
 		row{"core", "s", median.Of(ours).Median, 60, own.phases()},
 		row{"peak memory of those runs", "MiB", peak.mebibytes, 500, fmt.Sprint(peak.processes, " processes")})
 	return nil
+}
+
+func (b *bench) oneAfterTheOther(ctx context.Context, program, next string) (first, second timedRun, err error) {
+	if first, err = b.timeRun(ctx, command.New(program, "run", "--out", b.newReport())); err == nil {
+		second, err = b.timeRun(ctx, command.New(next, "run", "--out", b.newReport()))
+	}
+	return first, second, err
 }
 
 func (b *bench) full(ctx context.Context) error {

@@ -33,6 +33,8 @@ type Source struct {
 	// Made tells the run's objects from others in a shared namespace. Events from before Since are not the claim's.
 	Made  func(name string) bool
 	Since time.Time
+	// Selector, if set, picks the run's pods in a namespace that is shared. A name alone could be a neighbour's.
+	Selector string
 	// Images are the run's own. A container with one of them is ours, even if a controller has made its pod.
 	Images []string
 	// AddOns are label selectors for the pods of add-ons that Haruspex has installed.
@@ -70,7 +72,7 @@ func (s Source) Collect(ctx context.Context) Dump {
 		c.section("Fields of the pods that admission changed")
 		c.line(strings.Join(changed, ", "))
 	}
-	c.events(ctx)
+	c.events(ctx, own)
 	c.logs(ctx, own, addOns)
 	c.Text = strings.TrimPrefix(c.text.String(), "\n")
 	return c.Dump
@@ -79,14 +81,22 @@ func (s Source) Collect(ctx context.Context) Dump {
 // Warnings is Collect for Dump.Warnings alone.
 func (s Source) Warnings(ctx context.Context) []string {
 	c := &collector{Source: s}
-	c.events(ctx)
+	var own []corev1.Pod
+	if s.Selector != "" {
+		own = c.ownPods(ctx)
+	}
+	c.events(ctx, own)
 	return c.Dump.Warnings
 }
 
 func (c *collector) section(title string) { fmt.Fprintf(&c.text, "\n== %s\n", title) }
 
+// line cuts between words, since the runner could not redact half of a name.
 func (c *collector) line(text string) {
-	c.text.WriteString(plaintext.Short(text, maxLineLength) + "\n")
+	if text = plaintext.Line(text); len(text) > maxLineLength {
+		text = text[:strings.LastIndexAny(text[:maxLineLength], ` ",`)+1] + "…"
+	}
+	c.text.WriteString(text + "\n")
 }
 
 func (c *collector) noteOmitted(count int) {
@@ -130,9 +140,9 @@ func (c *collector) node(ctx context.Context) {
 
 func (c *collector) ownPods(ctx context.Context) (pods []corev1.Pod) {
 	for _, namespace := range c.namespaces() {
-		pods = append(pods, c.list(ctx, namespace, "")...)
+		pods = append(pods, c.list(ctx, namespace, c.Selector)...)
 	}
-	return slices.DeleteFunc(pods, func(p corev1.Pod) bool { return !c.Made(p.Name) })
+	return pods
 }
 
 func (c *collector) addOnPods(ctx context.Context) (pods []corev1.Pod) {
@@ -151,7 +161,22 @@ func (c *collector) list(ctx context.Context, namespace, selector string) []core
 	return list.Items
 }
 
-func (c *collector) events(ctx context.Context) {
+// isOurs goes by the name only for a warning about something other than a pod.
+func (c *collector) isOurs(event corev1.Event, own []corev1.Pod) bool {
+	about := event.InvolvedObject
+	switch {
+	case event.CreationTimestamp.Time.Before(c.Since):
+		return false
+	case c.Selector == "":
+		return true
+	case about.Kind == "Pod":
+		return slices.ContainsFunc(own, func(p corev1.Pod) bool { return p.Name == about.Name })
+	default:
+		return event.Type == corev1.EventTypeWarning && c.Made(about.Name)
+	}
+}
+
+func (c *collector) events(ctx context.Context, own []corev1.Pod) {
 	const maxWarnings = 5
 	var events []corev1.Event
 	for _, namespace := range c.namespaces() {
@@ -162,9 +187,7 @@ func (c *collector) events(ctx context.Context) {
 		}
 		events = append(events, list.Items...)
 	}
-	events = slices.DeleteFunc(events, func(event corev1.Event) bool {
-		return !c.Made(event.InvolvedObject.Name) || event.CreationTimestamp.Time.Before(c.Since)
-	})
+	events = slices.DeleteFunc(events, func(event corev1.Event) bool { return !c.isOurs(event, own) })
 	told := map[string]bool{} // the kubelet repeats itself at every try
 	for _, event := range events {
 		about := event.InvolvedObject.Name + " " + event.Reason

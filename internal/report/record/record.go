@@ -24,6 +24,9 @@ func Of(dir string, focus *regexp.Regexp) (Recording, error) {
 	if err != nil {
 		return Recording{}, err
 	}
+	if report.Sabotage != "" {
+		return Recording{}, fmt.Errorf("the report is of a cluster that the sabotage %s had broken", report.Sabotage)
+	}
 	recording, owners := Recording{Files: reports.Files{}}, map[string]string{}
 	for _, c := range report.Claims {
 		name := path.Base(c.ID) + ".json"

@@ -17,7 +17,6 @@ type symptom struct {
 
 // clearSymptoms outweigh the state of the pods, which may only follow from them.
 var clearSymptoms = []symptom{
-	{regexp.MustCompile(`^the run was interrupted`), "the run was interrupted before the claim had ended"},
 	{regexp.MustCompile(`^the claim panicked|matcher panicked`), "a bug in the claim's own code"},
 	{regexp.MustCompile(`exceeded quota|failed quota`), "a ResourceQuota leaves no room for the claim's objects"},
 	{regexp.MustCompile(`violates PodSecurity`), "Pod Security admission refuses the claim's pods"},
@@ -43,7 +42,7 @@ var vagueSymptoms = []symptom{
 	},
 	{
 		regexp.MustCompile(`^the (control|trial) was not set up as intended`),
-		"the cluster did not run the claim's pods the way that it asked for",
+		"the claim's starting state was not reached; its evidence shows what differs",
 	},
 }
 
@@ -57,6 +56,8 @@ func likelyCause(entry reports.Claim, found dump.Dump, changed []string) string 
 		return found.Infrastructure
 	case len(changed) > 0 && (entry.Evidence != "" || slices.Contains(changed, "image") && found.Pods != ""):
 		return "a mutating admission policy or webhook changed " + strings.Join(changed, " and ") + " in the claim's pods"
+	case entry.Verdict == reports.Refuted && entry.Fidelity != reports.Real:
+		return "the " + string(entry.Fidelity) + " set-up does not keep this promise: the test worked, as its control shows"
 	case entry.Verdict == reports.Refuted:
 		return "the cluster itself does not keep this promise: the test worked, as its control shows"
 	case found.Pods != "":

@@ -38,7 +38,11 @@ func (o *Observation) diagnose(ctx context.Context, c *catalog.Claim, s session.
 	}
 	found := source.Collect(ctx)
 	o.Events, o.Debug, o.Namespaces = found.Warnings, found.Text, s.Trail.Namespaces()
-	o.Cause = likelyCause(entry, found, s.Trail.Changed())
+	changed := s.Trail.Changed()
+	if s.Existing != nil && s.Existing.Admission.AssignsIDs { // it does that to every pod
+		changed = slices.DeleteFunc(changed, func(field string) bool { return field == "securityContext" })
+	}
+	o.Cause = likelyCause(entry, found, changed)
 	if s.PeerCluster == nil {
 		return
 	}
@@ -58,6 +62,9 @@ func sourceOf(c *catalog.Claim, s session.Session) (dump.Source, error) {
 	}
 	if s.Existing != nil {
 		source.Since = ginkgo.CurrentSpecReport().StartTime.Truncate(time.Second)
+		if s.SharedNamespace() != "" {
+			source.Selector = session.RunLabel + "=" + s.RunID
+		}
 		if s.Existing.HidesNodes {
 			source.Node = ""
 		}

@@ -55,10 +55,11 @@ func DeclareClaim(c *catalog.Claim, s *session.Session, observed func(Observatio
 			mu.Lock()
 			final := observation
 			mu.Unlock()
-			if report := ginkgo.CurrentSpecReport(); report.Failed() {
+			report := ginkgo.CurrentSpecReport()
+			if report.Failed() {
 				final = Observation{Failure: describeFailure(report, timeoutOf(c, *s))}
 			}
-			if f.Namespace != nil {
+			if f.Namespace != nil && report.State != types.SpecStateInterrupted { // then the clean-up needs the time
 				final.diagnose(ctx, c, *s)
 			}
 			observed(final)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon/addons"
+	"github.com/haruspex/haruspex/internal/catalog"
 	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
@@ -15,6 +16,12 @@ import (
 // Fetch puts into the cache all that a new cluster takes for these needs. If out is set, it copies those entries there.
 func (p *Provider) Fetch(ctx context.Context, needs []need.Need, out string, display *progress.Display) error {
 	p.store.Display, p.store.Arch = display, runtime.GOARCH
+	for _, needed := range needs {
+		if catalog.FindAddOn(needed.AddOn) != nil {
+			display.Labelled(progress.Yellow, "left out", "the images of your own add-ons; load them into the engine")
+			break
+		}
+	}
 	if err := p.fetch(ctx, needs); err != nil || out == "" {
 		return err
 	}

@@ -2,7 +2,6 @@ package kind
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/haruspex/haruspex/framework/need"
@@ -74,10 +73,8 @@ func (t *Target) fetch(ctx context.Context, name string, s *session.Session) (in
 	}
 	installer := addon.Installer{AddOns: addons.All, Cluster: t.Cluster, Store: t.store}
 	declared := catalog.FindAddOn(name)
-	builtIn, isBuiltIn := addons.All.Find(name)
+	builtIn, _ := addons.All.Find(name)
 	switch {
-	case declared != nil && isBuiltIn:
-		return nil, errors.New("a built-in add-on has that name; give yours another")
 	case declared != nil && declared.Image != "":
 		return t.fetchImage(ctx, name, images.Users{Reference: declared.Image, Engine: t.Cluster.Engine}, s)
 	case declared != nil:
@@ -106,10 +103,10 @@ func (t *Target) fetchImage(
 func (t *Target) missingAddOns(ctx context.Context, needs []need.Need) (names []string) {
 	asked := map[string]bool{}
 	for _, needed := range needs {
-		if !installs(t.Cluster.PodNetwork, needed) || asked[needed.Name] {
+		if !installs(t.Cluster.PodNetwork, needed) || asked[needed.Name+" "+needed.AddOn] {
 			continue
 		}
-		asked[needed.Name] = true
+		asked[needed.Name+" "+needed.AddOn] = true
 		present, err := t.hasItsOwn(ctx, needed)
 		if err != nil {
 			t.installs.noteFailure(needed.AddOn, err)

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/haruspex/haruspex/internal/text/trace"
 )
 
 func TestOffATerminalTheLinesArePlain(t *testing.T) {
@@ -27,7 +29,7 @@ $`))
 
 func TestOnATerminalLiveLinesFitAndAreErased(t *testing.T) {
 	var out bytes.Buffer
-	display := &Display{out: &out, width: func() int { return 8 }}
+	display := &Display{Trace: trace.New(), out: &out, width: func() int { return 8 }}
 	task := display.Start("a long title")
 	display.Printf("kept")
 	task.End()

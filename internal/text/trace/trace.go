@@ -4,6 +4,7 @@ package trace
 import (
 	"encoding/json"
 	"io"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -98,4 +99,19 @@ func (t *Trace) Write(out io.Writer, show func(string) string) error {
 	return json.NewEncoder(out).Encode(struct {
 		Events []event `json:"traceEvents"`
 	}{events})
+}
+
+// IsReplaceable reports whether a file is empty, or is a trace.
+func IsReplaceable(path string) bool {
+	const opening = `{"traceEvents"`
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	first, err := io.ReadAll(io.LimitReader(file, int64(len(opening))))
+	return err == nil && (len(first) == 0 || string(first) == opening)
 }

@@ -79,8 +79,10 @@ type Scaling struct {
 	EmptyIsAnError bool
 }
 
-// QuickBehavior is a HorizontalPodAutoscaler's behavior with no stabilisation, in YAML.
-const QuickBehavior = `{scaleDown: {stabilizationWindowSeconds: 0}, ` +
+// QuickBehavior is a HorizontalPodAutoscaler's behavior that delays no decision at the default sync period, in YAML.
+// A metric dips for some seconds after each change of size. With a shorter period and no window, the autoscaler would
+// answer that dip, and flap.
+const QuickBehavior = `{scaleDown: {stabilizationWindowSeconds: 12}, ` +
 	`scaleUp: {stabilizationWindowSeconds: 0, policies: [{type: Pods, value: 10, periodSeconds: 1}]}}`
 
 // Scaled puts a model under a ScaledObject whose trigger is this Prometheus.
