@@ -21,7 +21,8 @@ func conclude(tb testing.TB, id string, report *reports.Report, failure error) r
 	}
 	entry := report.Claims[at]
 	switch {
-	case entry.Verdict == reports.Skipped && (failure == nil || doesNotApply(entry)):
+	// The command itself fails for any skip, since it has proven nothing.
+	case entry.Verdict == reports.Skipped && report.ResultOf(entry) == reports.Passed:
 		tb.Skip(describe(entry))
 	case entry.Outcome().IsOpen():
 		tb.Fatal(describe(entry))
@@ -32,16 +33,14 @@ func conclude(tb testing.TB, id string, report *reports.Report, failure error) r
 	return entry
 }
 
-// doesNotApply is true of a claim that this cluster can never run.
-func doesNotApply(entry reports.Claim) bool {
-	return entry.Skip != nil && entry.Skip.Kind == reports.NotApplicable
-}
-
 func describe(entry reports.Claim) string {
 	outcome := strings.Join(append([]string{string(entry.Outcome())}, entry.Qualifiers()...), ", ")
 	lines := []string{fmt.Sprintf("%s: %s: %s", entry.ID, outcome, entry.Reason)}
 	if entry.Skip != nil {
 		lines = append(lines, "to run it: "+entry.Skip.Supply)
+	}
+	if entry.Cause != "" {
+		lines = append(lines, "likely cause: "+entry.Cause)
 	}
 	if advice := entry.Advice(); advice != "" {
 		lines = append(lines, "remedy: "+advice)

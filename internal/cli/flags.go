@@ -152,7 +152,6 @@ func workerFlags(cmd *cobra.Command, options *run.Options) {
 	flags.IntVar(&options.Parallel, "parallel", run.DefaultParallel,
 		fmt.Sprintf("how many claims run at once; on your own cluster, or with --timeout-scale, the default is %d",
 			run.CautiousParallel))
-	flags.BoolVarP(&options.Verbose, "verbose", "v", false, "print every step and verdict, and the remedy of every hazard")
 	flags.Var(nonEmpty{&options.Trace}, "trace", "write where the time went to this `file`, which Perfetto opens")
 	session.Settings.VisitAll(flags.AddFlag) // which panics if a claim's setting has the name of another flag
 	options.Seed = int64(rand.Int32())       // after the flag is declared, so that its help shows no number

@@ -42,6 +42,7 @@ func runFlags(cmd *cobra.Command) *runOptions {
 	flags.BoolVar(&o.Cluster.Upstream, "upstream", false,
 		"after the claims, run Kubernetes' own e2e specs of the same features; they do not affect the result")
 	flags.StringVar(&o.Under, "under", "", "inject this `fault` during each claim, one claim at a time")
+	flags.BoolVarP(&o.Verbose, "verbose", "v", false, "print every step and verdict, and the remedy of every hazard")
 	flags.BoolVar(&o.Pause, "pause-on-failure", false,
 		"when a claim fails, keep its objects and say how to look at them, until you press Enter")
 	flags.BoolVar(&o.AllowSkips, "allow-skips", false,

@@ -30,6 +30,7 @@ type Draft struct {
 	// cluster is nil until there is one, and probed names those of its nodes that claims have used.
 	cluster target.Target
 	probed  []string
+	isBrief bool
 }
 
 // NewDraft starts a report on the claims.

@@ -23,7 +23,7 @@ func (d *Draft) printFindings() {
 	for _, finding := range d.Report.Findings() {
 		switch c := finding.Claim; {
 		case c.Reason == notTried, d.Report.Interrupted && c.Evidence == "": // the result's caveats say why
-		case c.Outcome() == reports.HazardPresent && d.isBrief():
+		case c.Outcome() == reports.HazardPresent && d.isBrief:
 			hazards++
 		default:
 			open = append(open, c)
@@ -66,7 +66,7 @@ func (d *Draft) printFinding(c reports.Claim) {
 		r.field("shown", c.Statement)
 		r.field("seen", c.Finding())
 		r.field("remedy", c.Advice())
-	case d.isBrief() && c.Skip != nil && c.Skip.Kind == reports.NotApplicable:
+	case d.isBrief && c.Skip != nil && c.Skip.Kind == reports.NotApplicable:
 		r.printOutcome(c, fmt.Sprintf("%s (%s): %s", c.ID, strings.Join(c.Qualifiers(), ", "), c.Reason))
 	default:
 		d.Explain(c)

@@ -27,6 +27,12 @@ type pauses struct {
 // isPaused keeps new claims from starting, since what a failed one has left could disturb them.
 func (p *pauses) isPaused() bool { return p.waiting.Load() > 0 }
 
+// awaitEnd returns once the pause that is under way has ended.
+func (p *pauses) awaitEnd() {
+	p.turn.Lock()
+	defer p.turn.Unlock()
+}
+
 // hold says how to look at a failed claim's objects, and returns when the user is done.
 func (p *pauses) hold(ctx context.Context, r *Runner, c *catalog.Claim, s session.Session, seen worker.Observation) {
 	p.waiting.Add(1)

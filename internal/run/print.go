@@ -40,13 +40,10 @@ func (r *Runner) printOutcome(c reports.Claim, text string) {
 // maxListed is the most claims whose every step and verdict still fit on a screen.
 const maxListed = 5
 
-// isBrief is true for a run that prints only what goes wrong, and its summary.
-func (d *Draft) isBrief() bool {
-	return !d.runner.Verbose && len(d.claims) > maxListed && d.claims[0].Profile != catalog.Check
-}
-
-func (d *Draft) printOpening() {
-	if d.isBrief() {
+// beBriefIfLong has a run of many claims print only what goes wrong, and its summary.
+func (d *Draft) beBriefIfLong() {
+	d.isBrief = !d.runner.Verbose && len(d.claims) > maxListed && d.claims[0].Profile != catalog.Check
+	if d.isBrief {
 		d.runner.Display.BeBrief()
 		d.runner.Display.Labelled(progress.Gray, "running",
 			fmt.Sprintf("%d claims; --verbose shows each step and verdict", len(d.claims)))
@@ -54,7 +51,7 @@ func (d *Draft) printOpening() {
 }
 
 func (d *Draft) printVerdict(c reports.Claim) {
-	if d.isBrief() && !c.HasFailed() {
+	if d.isBrief && !c.HasFailed() {
 		return
 	}
 	r := d.runner

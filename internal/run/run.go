@@ -36,7 +36,7 @@ func Run(
 	}
 	defer runner.Close()
 	draft := runner.NewDraft(claims, runner.Out)
-	draft.printOpening()
+	draft.beBriefIfLong()
 
 	cluster, err := draft.GetTarget(ctx)
 	if err != nil {

@@ -113,6 +113,7 @@ func (p workerPool) observeOnEachNode(ctx context.Context, claim *catalog.Claim)
 func (p workerPool) observe(ctx context.Context, claim *catalog.Claim, node string) worker.Observation {
 	p.slots <- struct{}{}
 	defer func() { <-p.slots }()
+	p.pauses.awaitEnd() // with --each-node, a claim starts again for each node
 	if ctx.Err() != nil {
 		return worker.Observation{Failure: "the run was interrupted"}
 	}

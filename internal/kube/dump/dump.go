@@ -1,5 +1,5 @@
 // Package dump gathers what it takes to debug a claim: the states of its pods and add-ons, their events and their logs.
-// It keeps no spec and no value of a variable or a Secret.
+// It keeps no spec, and hides in a log the values of the container's variables and Secrets.
 package dump
 
 import (
