@@ -154,6 +154,8 @@ func TestEachVerdictEndsTheTest(t *testing.T) {
 	skipped := func(kind reports.SkipKind) reports.Claim {
 		return reports.Claim{Verdict: reports.Skipped, Skip: &reports.Skip{Kind: kind, Supply: "add a node"}}
 	}
+	waived := skipped(reports.NotChecked)
+	waived.Waived = true
 	for name, c := range map[string]struct {
 		entry   reports.Claim
 		failure error
@@ -168,7 +170,7 @@ func TestEachVerdictEndsTheTest(t *testing.T) {
 		"hazard present":       {reports.Claim{Verdict: reports.Proven, Hazard: true}, nil, "^passed"},
 		"hazard absent":        {reports.Claim{Verdict: reports.Refuted, Hazard: true}, nil, "^passed"},
 		"not checked":          {skipped(reports.NotChecked), exited, "(?s)^failed.*the reason.*add a node"},
-		"not checked, excused": {skipped(reports.NotChecked), nil, "(?s)^skipped.*the reason.*add a node"},
+		"not checked, excused": {waived, exited, "(?s)^skipped.*the reason.*add a node"},
 		"not applicable":       {skipped(reports.NotApplicable), exited, "^skipped"},
 	} {
 		c.entry.ID, c.entry.Reason = subject.ID, "the reason"

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/haruspex/haruspex/fixtures"
 	"github.com/haruspex/haruspex/internal/host/cache"
@@ -40,6 +41,9 @@ type Compile struct {
 	// Packages, if set, are the only ones of the pin's tools to build.
 	Packages []string
 	Tags     string
+	// Unoptimized takes about a fifth off the time to compile a program that uses little CPU.
+	// It is for one that shares no package with Kubernetes anyway.
+	Unoptimized bool
 	// Stamp returns the variables that the project's own build sets with -X.
 	Stamp func(version string) []string
 }
@@ -133,6 +137,9 @@ func (c Component) pin(arch string) (pinned, error) {
 		ldflags += " -X " + strings.Join(c.Stamp(version), " -X ")
 	}
 	flags := []string{"-tags", c.Tags, "-ldflags", ldflags}
+	if c.Unoptimized { // the standard library stays shared
+		flags = append(flags, "-gcflags=all=-N -l "+compilerFlags, "-gcflags=std="+compilerFlags)
+	}
 	key := cache.NewKey(c.Name, slices.Concat(inputs, flags, c.packages(), []string{arch})...)
 	return pinned{Component: c, version: version, flags: flags, key: key}, nil
 }
@@ -202,9 +209,9 @@ func unpackModule(files fs.FS, dir string) error {
 	return nil
 }
 
-// These take about a third off the compiler's time, and do not change what a program does. The Makefile has them too.
+// These save the compiler time, and do not change what a program does. The Makefile has them too.
 // Debug information would be stripped anyway, and the go command already keeps every core busy.
-const compilerFlags = "'-gcflags=all=-dwarf=false -c=1'"
+const compilerFlags = "-dwarf=false -c=1"
 
 var compilerEnv = []string{"GOGC=600", "GOMEMLIMIT=1536MiB"}
 
@@ -214,7 +221,9 @@ func goTool(dir string, args ...string) command.Command {
 	return command.Command{
 		Args: append([]string{"go"}, args...),
 		Dir:  dir,
-		Env:  append([]string{"GOFLAGS=-mod=readonly -buildvcs=false " + compilerFlags, "GOWORK=off"}, compilerEnv...),
+		Env: append([]string{
+			"GOFLAGS=-mod=readonly -buildvcs=false '-gcflags=all=" + compilerFlags + "'", "GOWORK=off",
+		}, compilerEnv...),
 	}
 }
 
@@ -225,7 +234,14 @@ func (s *Store) goBuild(ctx context.Context, module, out string, cgo bool, task 
 	return s.goCompile(ctx, module, cgo, task, append([]string{"build", "-v", "-trimpath", "-o", out + "/"}, args...))
 }
 
+// compilations go two at a time. One leaves a core idle while it downloads and links, and more only take memory.
+var compilations = semaphore.NewWeighted(2)
+
 func (s *Store) goCompile(ctx context.Context, module string, cgo bool, task *progress.Task, args []string) error {
+	if err := compilations.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer compilations.Release(1)
 	build := goTool(module, args...)
 	build.Env = append(build.Env, "GOOS=linux", "GOARCH="+s.Arch, "CGO_ENABLED=0")
 	if cgo {

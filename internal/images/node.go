@@ -92,15 +92,21 @@ func (b *nodeBuild) gather(ctx context.Context) error {
 		b.proxyRootfs, err = b.bootstrap(ctx, kubeProxyRootfs)
 		return err
 	})
-	group.Go(func() (err error) {
-		for _, component := range b.release.components() {
-			if b.bin[component.Name], err = b.Programs(ctx, component); err != nil {
-				return err
-			}
+	components := b.release.components()
+	folders := make([]string, len(components))
+	build := func(from, to int) (err error) {
+		for i := from; i < to && err == nil; i++ {
+			folders[i], err = b.Programs(ctx, components[i])
 		}
-		return nil
-	})
-	return group.Wait()
+		return err
+	}
+	group.Go(func() error { return build(0, 1) }) // Kubernetes takes longer than all the others together
+	group.Go(func() error { return build(1, len(components)) })
+	err := group.Wait()
+	for i, component := range components {
+		b.bin[component.Name] = folders[i]
+	}
+	return err
 }
 
 // install places programs of a component in a folder of the image.

@@ -29,6 +29,9 @@ type Setup struct {
 // GetTarget creates the cluster, or connects to it.
 func (d *Draft) GetTarget(ctx context.Context) (target.Target, error) {
 	r := d.runner
+	if provider, can := r.provider.(target.Anticipator); can {
+		provider.Anticipate(Needs(d.claims, r.Under))
+	}
 	found, err := r.provider.Get(ctx, r.id, r.Display, &d.timeline)
 	if errors.Is(err, cluster.ErrNotDeleted) {
 		d.NoteLeftovers(err)

@@ -55,6 +55,12 @@ type Target interface {
 	Close(ctx context.Context) error
 }
 
+// Anticipator is a Provider that can fetch add-ons while it fetches what its cluster is made of.
+type Anticipator interface {
+	// Anticipate names the needs that the Target of Get will be prepared for.
+	Anticipate(needs []need.Need)
+}
+
 // Supplier is a Target that can go on installing add-ons while the first claims run.
 type Supplier interface {
 	// BeginToPrepare takes the place of Prepare. Sweep waits for what it has begun.

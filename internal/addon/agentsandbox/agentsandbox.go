@@ -13,9 +13,10 @@ var files embed.FS
 
 // AddOn is the agent-sandbox controller, with its extensions.
 var AddOn = addon.AddOn{
-	Name:   "agent-sandbox",
-	Files:  files,
-	Module: "sigs.k8s.io/agent-sandbox",
+	Name:    "agent-sandbox",
+	Files:   files,
+	Module:  "sigs.k8s.io/agent-sandbox",
+	Compile: images.Compile{Unoptimized: true},
 	Programs: []images.Program{{
 		Repository:  "registry.k8s.io/agent-sandbox/agent-sandbox-controller",
 		Placeholder: "ko://sigs.k8s.io/agent-sandbox/cmd/agent-sandbox-controller",

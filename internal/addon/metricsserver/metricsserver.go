@@ -13,9 +13,10 @@ var files embed.FS
 
 // AddOn is metrics-server.
 var AddOn = addon.AddOn{
-	Name:   "metrics-server",
-	Files:  files,
-	Module: "sigs.k8s.io/metrics-server",
+	Name:    "metrics-server",
+	Files:   files,
+	Module:  "sigs.k8s.io/metrics-server",
+	Compile: images.Compile{Unoptimized: true},
 	Programs: []images.Program{{
 		Repository:  "registry.k8s.io/metrics-server/metrics-server",
 		Placeholder: "gcr.io/k8s-staging-metrics-server/metrics-server",

@@ -37,6 +37,8 @@ type Provider struct {
 	kept    *cluster.Cluster
 	shape   *cluster.Shape
 	release images.Release
+	// anticipated are the needs whose add-ons are fetched beside the node image.
+	anticipated []need.Need
 	// engine is found by ExamineHost.
 	engine *engine.Engine
 }
@@ -175,7 +177,7 @@ func (p *Provider) Get(
 ) (target.Target, error) {
 	p.store.Display = display
 	endImages := timeline.Start("images")
-	probe, node, err := p.images(ctx)
+	probe, node, err := p.imagesAndAddOns(ctx)
 	endImages()
 	if err != nil {
 		return nil, err
