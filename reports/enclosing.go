@@ -38,7 +38,9 @@ func isReport(dir string) bool {
 	if _, err := os.Lstat(dir + "/" + BundleFile); err != nil {
 		return false
 	}
-	parts := []string{ReportFile, JUnitFile, SummaryFile, HTMLFile, BundleFile, SignerFile, evidenceDir, nodesDir, debugDir}
+	parts := []string{
+		ReportFile, JUnitFile, SummaryFile, HTMLFile, BundleFile, SignerFile, evidenceDir, nodesDir, debugDir,
+	}
 	entries, err := os.ReadDir(dir)
 	isStranger := func(e fs.DirEntry) bool { return !slices.Contains(parts, e.Name()) }
 	return err == nil && !slices.ContainsFunc(entries, isStranger)

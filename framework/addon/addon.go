@@ -11,11 +11,11 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/haruspex/haruspex/framework/need"
-	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/catalog/ownaddons"
 )
 
 // ProbeImage stands for the probe's image in an add-on's manifests.
-const ProbeImage = catalog.ProbeImage
+const ProbeImage = ownaddons.ProbeImage
 
 // AddOn is a set of manifests.
 type AddOn struct {
@@ -37,7 +37,7 @@ type AddOn struct {
 func Describe(a AddOn) need.Need {
 	err := errors.New("it needs a Version, Manifests and Present")
 	if a.Version != "" && a.Manifests != nil && a.Present != nil {
-		err = catalog.AddAddOn(catalog.AddOn{Name: a.Name, Version: a.Version, Manifests: a.Manifests, DryRun: a.DryRun})
+		err = ownaddons.Add(ownaddons.AddOn{Name: a.Name, Version: a.Version, Manifests: a.Manifests, DryRun: a.DryRun})
 	}
 	if err != nil {
 		panic(fmt.Sprintf("the add-on %q does not register: %v", a.Name, err))
@@ -56,7 +56,7 @@ func Describe(a AddOn) need.Need {
 // Image registers an image for the pods of claims, and returns the need to give to them and to lab.Lab.Running.
 // On the user's own cluster, the nodes pull it.
 func Image(name, reference string) need.Need {
-	if err := catalog.AddAddOn(catalog.AddOn{Name: name, Image: reference}); err != nil {
+	if err := ownaddons.Add(ownaddons.AddOn{Name: name, Image: reference}); err != nil {
 		panic(fmt.Sprintf("the image %q does not register: %v", name, err))
 	}
 	return need.Need{Name: name, AddOn: name}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/catalog/ownaddons"
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/host/cache"
 	"github.com/haruspex/haruspex/internal/host/engine"
@@ -20,7 +20,7 @@ import (
 )
 
 // FetchDeclared is Fetch for an add-on that someone's own module has declared.
-func (i Installer) FetchDeclared(ctx context.Context, declared *catalog.AddOn) (install func() error, err error) {
+func (i Installer) FetchDeclared(ctx context.Context, declared *ownaddons.AddOn) (install func() error, err error) {
 	a, err := fromDeclaration(declared, i.Cluster.Engine)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func (i Installer) checkUnchanged(ctx context.Context, a AddOn, installed cluste
 	return nil
 }
 
-func fromDeclaration(declared *catalog.AddOn, from *engine.Engine) (AddOn, error) {
+func fromDeclaration(declared *ownaddons.AddOn, from *engine.Engine) (AddOn, error) {
 	a := AddOn{Name: declared.Name, Version: declared.Version, DryRun: declared.DryRun, Images: map[string]images.Source{}}
 	objects, err := readDeclared(declared)
 	if err != nil {
@@ -85,7 +85,7 @@ func fromDeclaration(declared *catalog.AddOn, from *engine.Engine) (AddOn, error
 }
 
 // readDeclared returns the objects in the order in which to apply them.
-func readDeclared(declared *catalog.AddOn) ([]manifest.Object, error) {
+func readDeclared(declared *ownaddons.AddOn) ([]manifest.Object, error) {
 	dir, err := os.MkdirTemp("", "haruspex-add-on-")
 	if err != nil {
 		return nil, err
@@ -109,7 +109,7 @@ func readDeclared(declared *catalog.AddOn) ([]manifest.Object, error) {
 }
 
 func sourceOf(reference string, from *engine.Engine) images.Source {
-	if reference == catalog.ProbeImage {
+	if reference == ownaddons.ProbeImage {
 		return images.ProbeImage
 	}
 	return images.Users{Reference: reference, Engine: from}

@@ -6,7 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/catalog/ownaddons"
 	"github.com/haruspex/haruspex/internal/images"
 )
 
@@ -18,7 +18,8 @@ const twoTags = `{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: own}
 
 func TestADeclaredAddOnGetsEachOfItsImagesAndTheLabel(t *testing.T) {
 	g := NewWithT(t)
-	a, err := fromDeclaration(&catalog.AddOn{Name: "own", Manifests: fstest.MapFS{"m/a.yaml": {Data: []byte(twoTags)}}}, nil)
+	files := fstest.MapFS{"m/a.yaml": {Data: []byte(twoTags)}}
+	a, err := fromDeclaration(&ownaddons.AddOn{Name: "own", Manifests: files}, nil)
 	g.Expect(err).To(Succeed())
 	loaded := map[string]images.Image{}
 	for placeholder, source := range a.Images {
@@ -35,6 +36,6 @@ func TestADeclaredAddOnGetsEachOfItsImagesAndTheLabel(t *testing.T) {
 
 func TestNoPartOfADeclaredAddOnIsLeftOut(t *testing.T) {
 	files := fstest.MapFS{"a.yaml": {Data: []byte(twoTags)}, "b.yaml": {Data: []byte("metadata: {name: no-kind}")}}
-	_, err := fromDeclaration(&catalog.AddOn{Name: "own", Manifests: files}, nil)
+	_, err := fromDeclaration(&ownaddons.AddOn{Name: "own", Manifests: files}, nil)
 	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("b.yaml")))
 }

@@ -26,14 +26,14 @@ type Sabotage struct {
 }
 
 var (
-	sabotages = map[string]*Sabotage{}
-	validName = regexp.MustCompile(`^` + word + `$`)
+	sabotages       = map[string]*Sabotage{}
+	validSabotageID = regexp.MustCompile(`^` + word + `$`)
 )
 
 // AddSabotage checks a sabotage and registers it. Its claims may register later.
 func AddSabotage(s Sabotage) error {
 	switch {
-	case !validName.MatchString(s.ID):
+	case !validSabotageID.MatchString(s.ID):
 		return errors.New("its ID is not in lower case with hyphens")
 	case sabotages[s.ID] != nil || s.ID == "baseline": // selftest names a folder after each, and has that one
 		return errors.New("its ID is taken")

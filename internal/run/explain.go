@@ -30,7 +30,8 @@ func (d *Draft) printFindings() {
 		}
 	}
 	if hazards > 0 {
-		r.Display.Labelled(progress.Cyan, "hazards", fmt.Sprintf("%d present; --verbose and the report give remedies", hazards))
+		r.Display.Labelled(progress.Cyan, "hazards",
+			fmt.Sprintf("%d present; --verbose and the report give remedies", hazards))
 	}
 	for _, alike := range groupAlike(open) {
 		d.printFinding(alike[0])

@@ -11,6 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon/addons"
 	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/catalog/ownaddons"
 	"github.com/haruspex/haruspex/internal/report/notary"
 	"github.com/haruspex/haruspex/internal/target"
 	"github.com/haruspex/haruspex/internal/target/apiserver"
@@ -24,7 +25,10 @@ import (
 )
 
 // The defaults of --parallel. The cautious one is for a cluster that has other work to do, or is slow.
-const DefaultParallel, CautiousParallel = 6, 4
+const (
+	DefaultParallel  = 6
+	CautiousParallel = 4
+)
 
 // Options are the flags of a run, apart from those that choose its claims.
 type Options struct {
@@ -69,7 +73,7 @@ func (o Options) Check() error {
 		return fmt.Errorf("--node-pools is %q; it must be the key of a label", o.NodePools)
 	}
 	for _, builtIn := range addons.All {
-		if catalog.FindAddOn(builtIn.Name) != nil {
+		if ownaddons.Find(builtIn.Name) != nil {
 			return fmt.Errorf("a built-in add-on has the name %s; give yours another", builtIn.Name)
 		}
 	}

@@ -53,7 +53,8 @@ func TestAPassFitsOneScreenUnlessItIsVerbose(t *testing.T) {
 func TestAFailureExplainsItselfOnce(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
 	failure := worker.Observation{Failure: "no pod started", Cause: "no room", Debug: "sent Bearer abcdefgh123\n"}
-	out, err := printedByMany(t, run.Options{Out: dir}, map[string]worker.Observation{"many/c1": failure, "many/c2": failure})
+	seen := map[string]worker.Observation{"many/c1": failure, "many/c2": failure}
+	out, err := printedByMany(t, run.Options{Out: dir}, seen)
 	g.Expect(err).To(Succeed())
 	g.Expect(out).To(MatchRegexp(`inconclusive many/c1\n  expected +It holds.\n  got +no pod started\n  cause +no room\n` +
 		`  debug +\S+/debug/many/c1.txt\n  rerun +haruspex run --focus '\^many/c1\$' --seed 0\n  likewise +many/c2\n`))

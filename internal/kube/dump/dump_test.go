@@ -19,7 +19,8 @@ import (
 )
 
 func runningPod(name string, containers ...corev1.Container) corev1.Pod {
-	p := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name}, Spec: corev1.PodSpec{Containers: containers}}
+	p := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name}}
+	p.Spec.Containers = containers
 	for _, c := range containers {
 		p.Status.ContainerStatuses = append(p.Status.ContainerStatuses,
 			corev1.ContainerStatus{Name: c.Name, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}})
@@ -78,7 +79,9 @@ func TestOnlyOurOwnContainersLogsAreKept(t *testing.T) {
 
 func TestALogLosesItsSecrets(t *testing.T) {
 	g := NewWithT(t)
-	secrets := []string{"injected-value", "second-line", "hunter2", "s3cr3t t3xt", "abcdefgh12345678", strings.Repeat("Q", 64)}
+	secrets := []string{
+		"injected-value", "second-line", "hunter2", "s3cr3t t3xt", "abcdefgh12345678", strings.Repeat("Q", 64),
+	}
 	log := fmt.Sprintf("%s\n%s\npassword=%s\n{\"api_key\": %q}\nBearer %s\n%s\nplain words\n",
 		secrets[0], secrets[1], secrets[2], secrets[3], secrets[4], secrets[5])
 	source := sourceWith(t, log, runningPod("p", corev1.Container{

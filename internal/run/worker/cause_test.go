@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheLikelyCause(t *testing.T) {
-	refuted := reports.Claim{Verdict: reports.Refuted, Reason: "saw Unauthorized", Evidence: "e.json", Fidelity: reports.Real}
+	refuted := reports.Claim{Verdict: reports.Refuted, Reason: "Unauthorized", Evidence: "e", Fidelity: reports.Real}
 	emulated := reports.Claim{Verdict: reports.Refuted, Fidelity: reports.Emulated}
 	stopped := func(reason string) reports.Claim { return reports.Claim{Verdict: reports.Inconclusive, Reason: reason} }
 	pending := dump.Dump{Pods: "the pod p fits no node"}

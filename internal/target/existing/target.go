@@ -11,7 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon/addons"
 	"github.com/haruspex/haruspex/internal/addon/networkpolicies"
-	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/catalog/ownaddons"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/kube/disclose"
 	"github.com/haruspex/haruspex/internal/session"
@@ -47,7 +47,7 @@ func (t *Target) readFacts(ctx context.Context) (err error) {
 func (t *Target) NewSession(seed int64) session.Session {
 	store := t.provider.store
 	probe := store.PublishedName(images.ProbeImage)
-	podImages := catalog.AddOnImages()
+	podImages := ownaddons.Images()
 	for name, image := range addons.All.Images() {
 		podImages[name] = store.PublishedName(image)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon/addons"
-	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/catalog/ownaddons"
 	"github.com/haruspex/haruspex/internal/host"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/text/progress"
@@ -21,7 +21,7 @@ import (
 func (p *Provider) Fetch(ctx context.Context, needs []need.Need, out string, display *progress.Display) error {
 	p.store.Display, p.store.Arch = display, runtime.GOARCH
 	for _, needed := range needs {
-		if catalog.FindAddOn(needed.AddOn) != nil {
+		if ownaddons.Find(needed.AddOn) != nil {
 			display.Labelled(progress.Yellow, "left out", "the images of your own add-ons; load them into the engine")
 			break
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon"
 	"github.com/haruspex/haruspex/internal/addon/addons"
-	"github.com/haruspex/haruspex/internal/catalog"
+	"github.com/haruspex/haruspex/internal/catalog/ownaddons"
 	"github.com/haruspex/haruspex/internal/cluster"
 	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/protocol/canary"
@@ -72,7 +72,7 @@ func (t *Target) fetch(ctx context.Context, name string, s *session.Session) (in
 		return func() error { return t.joinPeer(ctx) }, addons.All.Cache(ctx, t.store, name)
 	}
 	installer := addon.Installer{AddOns: addons.All, Cluster: t.Cluster, Store: t.store}
-	declared := catalog.FindAddOn(name)
+	declared := ownaddons.Find(name)
 	builtIn, _ := addons.All.Find(name)
 	switch {
 	case declared != nil && declared.Image != "":

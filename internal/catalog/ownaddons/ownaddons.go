@@ -1,10 +1,13 @@
-package catalog
+// Package ownaddons holds the add-ons that other modules have declared.
+// It is apart from the catalogue so that the installer does not import Ginkgo.
+package ownaddons
 
 import (
 	"errors"
 	"io/fs"
 
 	"github.com/google/go-containerregistry/pkg/name"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // ProbeImage stands for the probe's image in the manifests of an AddOn.
@@ -17,15 +20,12 @@ type AddOn struct {
 	DryRun, Image string
 }
 
-// maxAddOnName is the longest value of a label.
-const maxAddOnName = 63
-
 var addOns = map[string]*AddOn{}
 
-// AddAddOn checks an add-on and registers it.
-func AddAddOn(a AddOn) error {
+// Add checks an add-on and registers it.
+func Add(a AddOn) error {
 	switch {
-	case !validName.MatchString(a.Name) || len(a.Name) > maxAddOnName:
+	case len(validation.IsDNS1123Label(a.Name)) > 0:
 		return errors.New("its name is not in lower case with hyphens, or is over 63 characters")
 	case addOns[a.Name] != nil:
 		return errors.New("its name is taken")
@@ -38,11 +38,11 @@ func AddAddOn(a AddOn) error {
 	return nil
 }
 
-// FindAddOn returns nil for an unknown name, and for an add-on that is built in.
-func FindAddOn(name string) *AddOn { return addOns[name] }
+// Find returns nil for an unknown name, and for an add-on that is built in.
+func Find(name string) *AddOn { return addOns[name] }
 
-// AddOnImages returns the references of the add-ons that are only an image, by name.
-func AddOnImages() map[string]string {
+// Images returns the references of the add-ons that are only an image, by name.
+func Images() map[string]string {
 	references := map[string]string{}
 	for _, a := range addOns {
 		if a.Image != "" {
