@@ -35,11 +35,12 @@ const RunLabel = session.RunLabel
 
 // All of the lab's deadlines.
 const (
-	pollEvery   = 100 * time.Millisecond
-	waitWithin  = 90 * time.Second
-	execWithin  = 30 * time.Second
-	undoWithin  = 30 * time.Second
-	eventWithin = 3 * time.Second
+	pollEvery     = 100 * time.Millisecond
+	waitWithin    = 90 * time.Second
+	execWithin    = 30 * time.Second
+	undoWithin    = 30 * time.Second
+	processWithin = 10 * time.Second
+	eventWithin   = 3 * time.Second
 )
 
 // Lab belongs to one claim.

@@ -80,6 +80,14 @@ func (l *Lab) Nodes(ctx context.Context) []*Node {
 	return nodes
 }
 
+// AwaitProcess gives the process that carries a marker time to appear. On a busy node, a container is reported as
+// running while the runtime has yet to start its program. If none appears, the caller's next look finds that.
+func (n *Node) AwaitProcess(ctx context.Context, marker string) {
+	Within(ctx, processWithin, "waiting for a process", func(ctx context.Context) (bool, error) {
+		return probe.Ask(ctx, n, probe.Count{Marker: marker}) > 0, nil
+	})
+}
+
 // Find returns the process that carries a marker.
 func (n *Node) Find(ctx context.Context, marker string) Process {
 	identity := probe.Ask(ctx, n, probe.Find{Marker: marker})

@@ -175,6 +175,7 @@ func (p *Pod) awaitWarning(ctx context.Context) {
 // Process is the pod's main process as the node sees it.
 func (p *Pod) Process(ctx context.Context) Process {
 	p.Running(ctx)
+	p.lab.Node.AwaitProcess(ctx, p.Name)
 	return p.lab.Node.Find(ctx, p.Name)
 }
 

@@ -81,6 +81,7 @@ func observeLifetimes(ctx context.Context, l *lab.Lab) claim.Arms[[]lifetime] {
 	limited := []*stubborn{startStubborn(ctx, l, new(int64(shortGrace))), startStubborn(ctx, l, nil)}
 	unlimited := startStubborn(ctx, l, new(int64(shortGrace)))
 	for _, s := range []*stubborn{limited[0], limited[1], unlimited} {
+		l.Node.AwaitProcess(ctx, s.Marker(ctx))
 		s.seen.Before = s.processes(ctx, l)
 	}
 	deadline := lab.Trial(ctx, func() time.Time { return expire(ctx, limited) })
