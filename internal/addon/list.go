@@ -35,16 +35,25 @@ func (l List) Images() map[string]images.Portable {
 // Cache gets what an add-on is made of, with no cluster, for a host that needs no patch.
 // A name that is not in the list has nothing to cache.
 func (l List) Cache(ctx context.Context, store *images.Store, name string) error {
+	_, err := l.CacheImages(ctx, store, name)
+	return err
+}
+
+// CacheImages is Cache that returns the images which the nodes will need.
+func (l List) CacheImages(ctx context.Context, store *images.Store, name string) ([]images.Image, error) {
 	a, found := l.Find(name)
 	if !found {
-		return nil
+		return nil, nil
 	}
 	if a.ClaimImage != nil {
-		_, err := store.Get(ctx, a.ClaimImage)
-		return err
+		image, err := store.Get(ctx, a.ClaimImage)
+		if err != nil {
+			return nil, err
+		}
+		return []images.Image{image}, nil
 	}
-	_, err := a.fetch(ctx, store, a.component())
-	return err
+	fetched, err := a.fetch(ctx, store, a.component())
+	return slices.Collect(maps.Values(fetched.images)), err
 }
 
 // MustBuild reports whether an add-on has a program that is not cached, and may not be pulled.

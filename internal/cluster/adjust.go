@@ -25,9 +25,9 @@ type adjustment struct {
 	reports.Adjustment
 	// bootStep names a function in fixtures/node/boot.sh.
 	bootStep string
-	// unitLines go into the [Service] section of containerd's unit.
-	unitLines      string
-	kubeadmPatches []string
+	// unitLines go into the [Service] section of containerd's unit, and kubeletUnitLines into the kubelet's.
+	unitLines, kubeletUnitLines string
+	kubeadmPatches              []string
 	// defaultPatches are kubeadm patches too. They come before the user's own, which can override them.
 	defaultPatches []string
 	// podPatches are files for patchesDir.
@@ -90,11 +90,12 @@ func (c *Cluster) adjust(shape *Shape, adjustments []adjustment) (*v1alpha4.Clus
 	config := shape.config.DeepCopy()
 	config.Name, config.Networking.DisableDefaultCNI = c.Name, true
 	var steps []string
-	var unitLines string
+	var unitLines, kubeletUnitLines string
 	files := map[string]string{}
 	for _, adjustment := range adjustments {
 		c.Adjustments = append(c.Adjustments, adjustment.Adjustment)
 		unitLines += adjustment.unitLines
+		kubeletUnitLines += adjustment.kubeletUnitLines
 		for name, patch := range adjustment.podPatches {
 			files[patchesDir+"/"+name] = patch
 		}
@@ -112,5 +113,6 @@ func (c *Cluster) adjust(shape *Shape, adjustments []adjustment) (*v1alpha4.Clus
 	files[containerdDropIns+"/haruspex.conf"] = fmt.Sprintf(
 		"[Service]\nExecStartPre=/bin/bash /etc/haruspex/boot.sh %s\n%s",
 		strings.Join(append(steps, "hooks"), " "), unitLines)
+	files["/etc/systemd/system/kubelet.service.d/06-haruspex-adjustments.conf"] = "[Service]\n" + kubeletUnitLines
 	return config, c.writeNodeFiles(files)
 }

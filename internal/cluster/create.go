@@ -32,6 +32,8 @@ type Spec struct {
 	Network *PodNetwork
 	// Preload goes into the nodes while they wait for the controllers.
 	Preload []images.Image
+	// PreloadIfIdle goes into them too, as far as the cluster's start leaves time.
+	PreloadIfIdle []images.Image
 	// PeerOf, if set, names the cluster whose network it joins.
 	PeerOf string
 	// OnlyKind stops where `kind create cluster` does, with no pod network and no wait. It is the benchmark's baseline.
@@ -100,6 +102,10 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 	if err := c.save(); err != nil {
 		return err
 	}
+	booted := make(chan struct{})
+	stopLoading := c.loadWhileStarting(ctx, booted, slices.Concat(spec.Preload, spec.PreloadIfIdle))
+	defer stopLoading()
+	runKind := func(ctx context.Context) error { return c.runKind(ctx, config, spec.NodeImage.Tag, task, booted) }
 	type step struct {
 		detail string
 		do     func(context.Context) error
@@ -107,7 +113,7 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 	steps := []step{
 		{"loading the node image", func(ctx context.Context) error { return c.loadIntoEngine(ctx, spec.NodeImage) }},
 		{"creating the network", c.createNetwork},
-		{"starting the nodes", func(ctx context.Context) error { return c.runKind(ctx, config, spec.NodeImage.Tag, task) }},
+		{"starting the nodes", runKind},
 	}
 	if !spec.OnlyKind {
 		connect := func(ctx context.Context) error {

@@ -33,7 +33,10 @@ const (
 )
 
 // runKind calls kind in a child process, because kind cannot be cancelled and takes settings from the environment.
-func (c *Cluster) runKind(ctx context.Context, config *v1alpha4.Cluster, image string, task *progress.Task) error {
+// It closes booted once commands may be run in the nodes.
+func (c *Cluster) runKind(
+	ctx context.Context, config *v1alpha4.Cluster, image string, task *progress.Task, booted chan<- struct{},
+) error {
 	for i := range config.Nodes {
 		config.Nodes[i].Image = image
 	}
@@ -68,7 +71,9 @@ func (c *Cluster) runKind(ctx context.Context, config *v1alpha4.Cluster, image s
 		defer close(introduced)
 		if err := c.introduceNodes(ctx); err != nil {
 			cancel(err)
+			return
 		}
+		close(booted)
 	}()
 	select {
 	case <-ctx.Done():

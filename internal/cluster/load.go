@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/haruspex/haruspex/internal/images"
+	"github.com/haruspex/haruspex/internal/timescale"
 )
 
 // Load puts an image into every node that lacks it. Callers that want the same image share one attempt.
@@ -71,4 +72,35 @@ func (c *Cluster) loadDuring(ctx context.Context, wanted []images.Image, wait fu
 		})
 	}
 	return group.Wait()
+}
+
+// awaitFirstPod returns once containerd has its final settings, and the control plane's own images.
+const awaitFirstPod = "until ls /var/log/pods/* >/dev/null 2>&1; do sleep 0.2; done"
+
+// loadWhileStarting uses the CPU that kubeadm's waits leave idle. stop lets the image that is being loaded finish.
+// A failure is left to the caller of Load that needs the image.
+func (c *Cluster) loadWhileStarting(ctx context.Context, booted <-chan struct{}, wanted []images.Image) (stop func()) {
+	if len(wanted) == 0 || timescale.Factor() > 1 { // a slow host has no CPU to spare
+		return func() {}
+	}
+	starting, cancel := context.WithCancel(ctx)
+	var loader sync.WaitGroup
+	loader.Go(func() {
+		select {
+		case <-starting.Done():
+			return
+		case <-booted:
+		}
+		_, err := c.RunOnControlPlane(starting, nil, awaitFirstPod)
+		for _, image := range wanted {
+			if err != nil || starting.Err() != nil {
+				return
+			}
+			err = c.Load(ctx, image)
+		}
+	})
+	return func() {
+		cancel()
+		loader.Wait()
+	}
 }

@@ -27,10 +27,17 @@ func shortPeriods() adjustment {
 }
 
 func cheapControlPlane() adjustment {
+	const (
+		fewerCollections = "extraEnvs: [{name: GOGC, value: '300'}]"
+		oneThread        = "extraEnvs: [{name: GOGC, value: '300'}, {name: GOMAXPROCS, value: '1'}]"
+	)
 	return adjustment{
+		unitLines:        "Environment=GOGC=300\n",
+		kubeletUnitLines: "Environment=GOGC=300 GOMAXPROCS=1\n",
 		defaultPatches: []string{
 			"kind: ClusterConfiguration\netcd: {local: {extraArgs: {unsafe-no-fsync: 'true'}}}\n",
-			"kind: ClusterConfiguration\napiVersion: kubeadm.k8s.io/v1beta4\nencryptionAlgorithm: ECDSA-P256\n",
+			"kind: ClusterConfiguration\napiVersion: kubeadm.k8s.io/v1beta4\nencryptionAlgorithm: ECDSA-P256\n" +
+				"apiServer: {" + fewerCollections + "}\ncontrollerManager: {" + oneThread + "}\nscheduler: {" + oneThread + "}\netcd: {local: {" + oneThread + "}}\n",
 		},
 		Adjustment: described("cheap-control-plane",
 			"RSA and waiting for the disk are slow, and the cluster does not outlive its host's uptime.",

@@ -32,9 +32,11 @@ type Component struct {
 	Patch *Patch
 	Compile
 
-	note string
-	cgo  bool
+	cgo bool
 }
+
+// SharedLibraries is the Note of a program whose pin has Kubernetes' versions of the libraries that both use.
+const SharedLibraries = "with Kubernetes' versions of shared libraries"
 
 // Compile is how a component's programs are built, where that is not `go build tool`.
 type Compile struct {
@@ -46,6 +48,8 @@ type Compile struct {
 	Unoptimized bool
 	// Stamp returns the variables that the project's own build sets with -X.
 	Stamp func(version string) []string
+	// Note tells the readers of a report how the programs differ from the project's own.
+	Note string
 }
 
 func (c Compile) packages() []string {
@@ -73,10 +77,10 @@ var (
 		cgo:     true,
 	}
 	coreDNS = Component{
-		Name:   "coredns",
-		Module: "github.com/coredns/coredns",
-		Pin:    nodePin("coredns"),
-		note:   "only the plugins that kubeadm configures",
+		Name:    "coredns",
+		Module:  "github.com/coredns/coredns",
+		Pin:     nodePin("coredns"),
+		Compile: Compile{Note: "only the plugins that kubeadm configures, " + SharedLibraries},
 	}
 	containerd = Component{
 		Name:   "containerd",
@@ -127,7 +131,7 @@ func (c Component) pin(arch string) (pinned, error) {
 	}
 	if c.Patch != nil {
 		inputs = append(inputs, c.Patch.File, c.Patch.Old, c.Patch.New)
-		c.note = c.Patch.Note
+		c.Note = c.Patch.Note
 	}
 	ldflags := "-s -w"
 	if c.cgo {
@@ -167,7 +171,7 @@ func requiredVersion(files fs.FS, goMod, module string) (string, error) {
 }
 
 func (p pinned) record() reports.Component {
-	return reports.Component{Name: p.Name, Version: p.version, Note: p.note}
+	return reports.Component{Name: p.Name, Version: p.version, Note: p.Note}
 }
 
 // Describe returns what a report says of a component.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"sync"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/sync/errgroup"
@@ -28,7 +29,8 @@ type nodeBuild struct {
 	release Release
 	scratch string
 	pins    map[string]pinned
-	// bin maps a component's name to the folder of its programs.
+	// bin maps a component's name to the folder of its programs. mu guards it until all are built.
+	mu                      sync.Mutex
 	bin                     map[string]string
 	nodeRootfs, proxyRootfs string
 }
@@ -92,21 +94,24 @@ func (b *nodeBuild) gather(ctx context.Context) error {
 		b.proxyRootfs, err = b.bootstrap(ctx, kubeProxyRootfs)
 		return err
 	})
-	components := b.release.components()
-	folders := make([]string, len(components))
-	build := func(from, to int) (err error) {
-		for i := from; i < to && err == nil; i++ {
-			folders[i], err = b.Programs(ctx, components[i])
+	// Kubernetes takes longer than all the others together.
+	all := b.release.components()
+	group.Go(func() error { return b.build(ctx, all[:1]) })
+	group.Go(func() error { return b.build(ctx, all[1:]) })
+	return group.Wait()
+}
+
+func (b *nodeBuild) build(ctx context.Context, components []Component) error {
+	for _, component := range components {
+		folder, err := b.Programs(ctx, component)
+		if err != nil {
+			return err
 		}
-		return err
+		b.mu.Lock()
+		b.bin[component.Name] = folder
+		b.mu.Unlock()
 	}
-	group.Go(func() error { return build(0, 1) }) // Kubernetes takes longer than all the others together
-	group.Go(func() error { return build(1, len(components)) })
-	err := group.Wait()
-	for i, component := range components {
-		b.bin[component.Name] = folders[i]
-	}
-	return err
+	return nil
 }
 
 // install places programs of a component in a folder of the image.

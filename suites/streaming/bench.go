@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/haruspex/haruspex/framework/lab"
-	"github.com/haruspex/haruspex/framework/pod"
 	"github.com/haruspex/haruspex/framework/probe"
 	"github.com/haruspex/haruspex/framework/throwaway"
 	"github.com/haruspex/haruspex/internal/protocol/meter"
@@ -73,7 +72,7 @@ type bench struct {
 
 func startBench(ctx context.Context, l *lab.Lab, options throwaway.Options) *bench {
 	options.MemoryMiB = cmp.Or(options.MemoryMiB, serverMiB())
-	options.Pod = []pod.Option{func(p *corev1.Pod) {
+	options.Pod = append(options.Pod, func(p *corev1.Pod) {
 		p.Spec.ShareProcessNamespace = new(true)
 		// By default the kernel would take 4 MiB of each reply off the server's hands. The setting is the pod's own.
 		p.Spec.SecurityContext = &corev1.PodSecurityContext{
@@ -86,7 +85,7 @@ func startBench(ctx context.Context, l *lab.Lab, options throwaway.Options) *ben
 				Value: "memprofilerate=0",
 			})
 		}
-	}}
+	})
 	plane := throwaway.Start(ctx, l, options)
 	b := &bench{
 		ControlPlane: plane,
@@ -101,13 +100,10 @@ func startBench(ctx context.Context, l *lab.Lab, options throwaway.Options) *ben
 }
 
 // startStreamingAndBuffered starts a server that streams, and a peer whose replies will be buffered.
-func startStreamingAndBuffered(ctx context.Context, l *lab.Lab, memoryMiB int64) (*bench, buffering) {
+func startStreamingAndBuffered(ctx context.Context, l *lab.Lab, options throwaway.Options) (*bench, buffering) {
 	how := chooseBuffering(l)
-	return startBench(ctx, l, throwaway.Options{
-		APIServerFlags: how.flags(true),
-		PeerFlags:      how.flags(false),
-		MemoryMiB:      memoryMiB,
-	}), how
+	options.APIServerFlags, options.PeerFlags = how.flags(true), how.flags(false)
+	return startBench(ctx, l, options), how
 }
 
 // fill stores a new collection. like says what kind of objects it has.

@@ -8,6 +8,7 @@ import (
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/throwaway"
 	"github.com/haruspex/haruspex/internal/protocol/meter"
 	"github.com/haruspex/haruspex/perf"
 )
@@ -20,7 +21,7 @@ var firstByte = describe(claim.Claim[saving]{
 		Control: againstItself,
 	},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[saving] {
-		b, how := startStreamingAndBuffered(ctx, l, 0)
+		b, how := startStreamingAndBuffered(ctx, l, throwaway.Options{})
 		s := chosenSize()
 		s.Clients = 1
 		streamed, buffered := b.lists(b.fill(ctx, s, meter.Fill{}), meter.JSON, how)

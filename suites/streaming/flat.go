@@ -11,6 +11,7 @@ import (
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
 	"github.com/haruspex/haruspex/framework/probe"
+	"github.com/haruspex/haruspex/framework/throwaway"
 	"github.com/haruspex/haruspex/internal/protocol/meter"
 	"github.com/haruspex/haruspex/perf"
 )
@@ -95,7 +96,7 @@ func (s *side) sweeps(smallest size) []sweep {
 }
 
 func observeSweeps(ctx context.Context, l *lab.Lab) claim.Arms[sweeps] {
-	b, how := startStreamingAndBuffered(ctx, l, 0)
+	b, how := startStreamingAndBuffered(ctx, l, throwaway.Options{})
 	smallest := chosenSize()
 	smallest.Objects /= 5 // the largest loads are twice that of list-memory
 	collections := map[int]meter.Collection{}

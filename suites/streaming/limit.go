@@ -58,7 +58,7 @@ var survivesMemoryLimit = describe(claim.Claim[burst]{
 			lab.Abandon("exceeding the limit takes %d lists of this size, and a burst has at most %d; raise --list-objects",
 				s.Clients, maxBurst)
 		}
-		b, how := startStreamingAndBuffered(ctx, l, limit)
+		b, how := startStreamingAndBuffered(ctx, l, throwaway.Options{MemoryMiB: limit})
 		streamed, buffered := b.lists(b.fill(ctx, s, meter.Fill{}), meter.JSON, how)
 		planned := burst{Size: s, BufferedBy: how, LimitMiB: limit}
 		trial := b.sendBurst(ctx, planned, throwaway.APIServer, streamed)

@@ -6,15 +6,35 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/haruspex/haruspex/framework/claim"
 	"github.com/haruspex/haruspex/framework/lab"
 	. "github.com/haruspex/haruspex/framework/match"
+	"github.com/haruspex/haruspex/framework/pod"
+	"github.com/haruspex/haruspex/framework/throwaway"
 	"github.com/haruspex/haruspex/internal/protocol/meter"
 	"github.com/haruspex/haruspex/perf"
 )
 
 const againstItself = "The buffering server is measured twice in each round. " +
 	"The results must agree within a factor of 1.5."
+
+// forLiveHeap spares the servers most collections of their own, and so the cost of taking pages from the kernel anew.
+// The live heap is read after forced collections, so it is the same. Resident memory would not be.
+func forLiveHeap() throwaway.Options {
+	settings := []corev1.EnvVar{
+		{Name: "GOGC", Value: "500"},
+		{Name: "GOMEMLIMIT", Value: fmt.Sprint(serverMiB()/2, "MiB")},
+	}
+	return throwaway.Options{Pod: []pod.Option{func(p *corev1.Pod) {
+		for i := range p.Spec.Containers {
+			p.Spec.Containers[i].Env = append(p.Spec.Containers[i].Env, settings...)
+		}
+	}}}
+}
 
 // heldMemory measures what stalled clients cost the two servers.
 func (b *bench) heldMemory(
@@ -47,7 +67,7 @@ var listMemory = describe(claim.Claim[saving]{
 	Profile: claim.Core,
 	Takes:   30 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[saving] {
-		b, how := startStreamingAndBuffered(ctx, l, 0)
+		b, how := startStreamingAndBuffered(ctx, l, forLiveHeap())
 		plan := b.memoryPlan()
 		plan.Rounds = 9 // the fewest at which one stray sample does not widen the interval
 		return b.heldMemory(ctx, "JSON", meter.Fill{}, meter.JSON, how, plan)
@@ -69,7 +89,7 @@ var protobufAndCustomResources = describe(claim.Claim[[]saving]{
 		Control: againstItself,
 	},
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]saving] {
-		b, how := startStreamingAndBuffered(ctx, l, 0)
+		b, how := startStreamingAndBuffered(ctx, l, forLiveHeap())
 		protobuf := b.heldMemory(ctx, "protobuf", meter.Fill{}, meter.Protobuf, how, b.memoryPlan())
 		custom := b.heldMemory(ctx, "custom resources",
 			meter.Fill{Collection: meter.Collection{Custom: true}}, meter.JSON, how, b.memoryPlan())

@@ -5,15 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/haruspex/haruspex/framework/need"
 	"github.com/haruspex/haruspex/internal/addon/addons"
 	"github.com/haruspex/haruspex/internal/catalog/ownaddons"
 	"github.com/haruspex/haruspex/internal/host"
-	"github.com/haruspex/haruspex/internal/images"
 	"github.com/haruspex/haruspex/internal/text/progress"
 )
 
@@ -66,33 +62,6 @@ func (p *Provider) fetch(ctx context.Context, needs []need.Need) error {
 		}
 	}
 	return nil
-}
-
-// Anticipate implements target.Anticipator. A kept cluster may have its add-ons already.
-func (p *Provider) Anticipate(needs []need.Need) {
-	if p.kept == nil {
-		p.anticipated = needs
-	}
-}
-
-// imagesAndAddOns does its building before there is a cluster, which would take CPU from it.
-func (p *Provider) imagesAndAddOns(ctx context.Context) (probe, node images.Image, err error) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		probe, node, err = p.images(ctx)
-		return err
-	})
-	group.Go(func() error {
-		for _, a := range addons.All {
-			isNeeded := slices.ContainsFunc(p.anticipated, func(n need.Need) bool { return n.AddOn == a.Name && p.Installs(n) })
-			if isNeeded && a.HostPatch == nil && ctx.Err() == nil { // only the cluster tells whether it needs the patch
-				_ = addons.All.Cache(ctx, p.store, a.Name) // Prepare tries again, and fails only the add-on's claims
-			}
-		}
-		return nil
-	})
-	err = group.Wait()
-	return probe, node, err
 }
 
 // copyUnlessPresent never leaves half a folder under the final name.

@@ -37,8 +37,8 @@ type Provider struct {
 	kept    *cluster.Cluster
 	shape   *cluster.Shape
 	release images.Release
-	// anticipated are the needs whose add-ons are fetched beside the node image.
-	anticipated []need.Need
+	// anticipated names the add-ons that are fetched beside the node image.
+	anticipated []string
 	// engine is found by ExamineHost.
 	engine *engine.Engine
 }
@@ -177,17 +177,17 @@ func (p *Provider) Get(
 ) (target.Target, error) {
 	p.store.Display = display
 	endImages := timeline.Start("images")
-	probe, node, err := p.imagesAndAddOns(ctx)
+	got, err := p.imagesAndAddOns(ctx)
 	endImages()
 	if err != nil {
 		return nil, err
 	}
 	defer timeline.Start("cluster")()
-	t := &Target{options: p.options, placement: p.placement, store: p.store, probe: probe}
+	t := &Target{options: p.options, placement: p.placement, store: p.store, probe: got.probe}
 	if p.kept != nil {
 		err = p.attach(ctx, t)
 	} else {
-		err = p.create(ctx, t, p.clusterName(runID), node)
+		err = p.create(ctx, t, p.clusterName(runID), got)
 	}
 	if err != nil {
 		return nil, err
@@ -222,8 +222,11 @@ func (p *Provider) nodeImage(ctx context.Context) (images.Image, error) {
 	return p.store.Named(ctx, reference)
 }
 
-func (p *Provider) create(ctx context.Context, t *Target, name string, node images.Image) error {
-	spec := cluster.Spec{Name: name, Shape: p.shape, Engine: p.engine, NodeImage: node, Preload: []images.Image{t.probe}}
+func (p *Provider) create(ctx context.Context, t *Target, name string, got runImages) error {
+	spec := cluster.Spec{
+		Name: name, Shape: p.shape, Engine: p.engine, NodeImage: got.node,
+		Preload: []images.Image{got.probe}, PreloadIfIdle: got.addOns,
+	}
 	if p.installsNetwork() {
 		spec.Network = addons.All.PodNetwork(p.store, p.options.Network)
 	}
