@@ -76,7 +76,7 @@ type Claim[E any] struct {
 	Timed bool
 	// Timeout bounds Observe. It defaults to three minutes.
 	Timeout time.Duration
-	// Takes is about how long Observe lasts, if that is over ten seconds. A run starts its longest claims first.
+	// Takes is about how long Observe lasts, if that is over five seconds. A run starts its longest claims first.
 	Takes time.Duration
 
 	// Observe runs both arms. It is the only part that touches the cluster, and it judges nothing.

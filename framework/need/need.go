@@ -37,6 +37,9 @@ type Need struct {
 	Present func(ctx context.Context, client kubernetes.Interface) (bool, error)
 	// Lane, if set, names something that one claim at a time may use. Other claims run beside those.
 	Lane string
+	// LanePart, if set, names the part of Lane that the claim uses on a cluster that was created for the run.
+	// There, claims that use different parts do not wait for each other.
+	LanePart func() string
 	// PerNode is set if nodes may differ in it, so that --each-node tries the claim on each.
 	PerNode bool
 	// Root is set if pods must run as root, even where a cluster would assign them another user.

@@ -160,12 +160,15 @@ func neverPulling(built *resource.Resource, loaded map[string]images.Image) (*un
 	if err != nil {
 		return nil, err
 	}
-	for _, image := range imagesIn(built.GetKind(), encoded) {
+	references := imagesIn(built.GetKind(), encoded)
+	for _, image := range references {
 		if known, found := loaded[image]; found { // kustomize has not looked in this field
 			encoded = replaceImage(encoded, image, known.Tag)
 		} else if !strings.HasPrefix(image, "localhost/") {
 			return nil, fmt.Errorf("the add-on has no image for %s", image)
 		}
+	}
+	if len(references) > 0 {
 		encoded = bytes.ReplaceAll(encoded, []byte(`"imagePullPolicy":"Always"`), []byte(`"imagePullPolicy":"Never"`))
 	}
 	object := &unstructured.Unstructured{}

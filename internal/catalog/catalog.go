@@ -122,6 +122,24 @@ func (c *Claim) Lane() (lane string) {
 	return lane
 }
 
+// LanePart names the only part of its lane that the claim uses on a new cluster, or is "" if it may use all.
+func (c *Claim) LanePart() string {
+	var parts []string
+	for _, needed := range c.Needs {
+		if needed.Lane == "" {
+			continue
+		}
+		if needed.LanePart == nil {
+			return ""
+		}
+		parts = append(parts, needed.LanePart())
+	}
+	if parts = slices.Compact(parts); len(parts) != 1 {
+		return ""
+	}
+	return parts[0]
+}
+
 // IsPerNode reports whether nodes may differ in what the claim is about.
 // A claim in a lane goes where the thing that it takes turns at is, such as a GPU.
 func (c *Claim) IsPerNode() bool {

@@ -1,6 +1,6 @@
 package cluster
 
-// quickAdjustments save time. They yield to the user's own kind configuration.
+// quickAdjustments save time. Their kubeadm patches yield to the user's own.
 func quickAdjustments() []adjustment { return []adjustment{shortPeriods(), cheapControlPlane()} }
 
 func shortPeriods() adjustment {
@@ -15,21 +15,22 @@ func shortPeriods() adjustment {
 			"kind: InitConfiguration\npatches: {directory: " + patchesDir + "}\n" + housekeeping,
 			"kind: JoinConfiguration\n" + housekeeping,
 		},
-		// The kubelet tries the readiness probe as soon as this one passes, and not up to 10 s later.
+		// It still takes 30 s of failures to be no longer ready.
 		podPatches: map[string]string{"corednsdeployment.yaml": "spec: {template: {spec: {containers: [{name: coredns, " +
-			"startupProbe: {httpGet: {path: /ready, port: 8181}, periodSeconds: 1, failureThreshold: 3600}}]}}}\n"},
+			"readinessProbe: {periodSeconds: 1, failureThreshold: 30}}]}}}\n"},
 		Adjustment: described("short-periods",
 			"With the default periods, a run mostly waits for controllers.",
 			"Unless --kind-config sets them: autoscalers sync every 2 s (default 15), nodes are checked every second (5), "+
 				"kubelets sample CPU use every 3 s (10), and each controller may send 200 requests a second (20). "+
-				"Leader election is tried every 0.5 s (2). CoreDNS has a startup probe."),
+				"Leader election is tried every 0.5 s (2). CoreDNS's readiness is probed every second (10)."),
 	}
 }
 
 func cheapControlPlane() adjustment {
 	const (
-		fewerCollections = "extraEnvs: [{name: GOGC, value: '300'}]"
-		oneThread        = "extraEnvs: [{name: GOGC, value: '300'}, {name: GOMAXPROCS, value: '1'}]"
+		collectLess = "{extraEnvs: [{name: GOGC, value: '300'}]}"
+		// An idle thread of Go's spins while it looks for work, and these programs never need a whole core.
+		collectLessOnOneCore = "{extraEnvs: [{name: GOGC, value: '300'}, {name: GOMAXPROCS, value: '1'}]}"
 	)
 	return adjustment{
 		unitLines:        "Environment=GOGC=300\n",
@@ -37,10 +38,15 @@ func cheapControlPlane() adjustment {
 		defaultPatches: []string{
 			"kind: ClusterConfiguration\netcd: {local: {extraArgs: {unsafe-no-fsync: 'true'}}}\n",
 			"kind: ClusterConfiguration\napiVersion: kubeadm.k8s.io/v1beta4\nencryptionAlgorithm: ECDSA-P256\n" +
-				"apiServer: {" + fewerCollections + "}\ncontrollerManager: {" + oneThread + "}\nscheduler: {" + oneThread + "}\netcd: {local: {" + oneThread + "}}\n",
+				"apiServer: " + collectLess + "\n" +
+				"controllerManager: " + collectLessOnOneCore + "\n" +
+				"scheduler: " + collectLessOnOneCore + "\n" +
+				"etcd: {local: " + collectLessOnOneCore + "}\n",
 		},
 		Adjustment: described("cheap-control-plane",
-			"RSA and waiting for the disk are slow, and the cluster does not outlive its host's uptime.",
-			"Unless --kind-config sets them: etcd does not call fsync, and from Kubernetes 1.36 kubeadm's keys are ECDSA."),
+			"RSA, garbage collection and waiting for the disk are slow, and the cluster does not outlive its host's uptime.",
+			"containerd and the kubelets have GOGC=300, and the kubelets GOMAXPROCS=1. "+
+				"Unless --kind-config sets them: etcd does not call fsync. From Kubernetes 1.36, kubeadm's keys are ECDSA, "+
+				"the control plane has GOGC=300, and all of it but the API server has GOMAXPROCS=1."),
 	}
 }

@@ -20,12 +20,14 @@ type scheduler struct {
 	// isReady reports whether the cluster has what the claim needs by now.
 	isReady func(*catalog.Claim) bool
 	try     func(*catalog.Claim)
+	// onNewCluster is set if the cluster has nothing but what the run installs.
+	onNewCluster bool
 }
 
 // run tries up to parallel claims at once, and then each claim that asks to be alone. It starts none after ctx ends.
 func (s scheduler) run(ctx context.Context, claims []*catalog.Claim) {
 	var together, alone []*catalog.Claim
-	for _, c := range longestFirst(claims, s.seed) {
+	for _, c := range s.longestFirst(claims) {
 		if c.Alone {
 			alone = append(alone, c)
 		} else {
@@ -37,11 +39,15 @@ func (s scheduler) run(ctx context.Context, claims []*catalog.Claim) {
 }
 
 // drain gives each free place to the first waiting claim that is ready, and whose lane is free.
+// Of several places, it keeps the last for the first claim while that waits for an add-on.
 func (s scheduler) drain(ctx context.Context, waiting []*catalog.Claim, places int) {
 	var running []*catalog.Claim
 	finished := make(chan *catalog.Claim)
 	canStart := func(c *catalog.Claim) bool {
-		inItsLane := func(other *catalog.Claim) bool { return c.Lane() != "" && other.Lane() == c.Lane() }
+		if places > 1 && len(running) == places-1 && !s.isReady(waiting[0]) {
+			return false
+		}
+		inItsLane := func(other *catalog.Claim) bool { return s.takeTurns(c, other) }
 		return len(running) < places && !slices.ContainsFunc(running, inItsLane) && s.isReady(c)
 	}
 	for len(running) > 0 || len(waiting) > 0 && ctx.Err() == nil {
@@ -62,20 +68,29 @@ func (s scheduler) drain(ctx context.Context, waiting []*catalog.Claim, places i
 	}
 }
 
-// longestFirst counts a claim in a lane as long as the whole lane. The seed orders those of one length.
-func longestFirst(claims []*catalog.Claim, seed int64) []*catalog.Claim {
-	lanes := map[string]time.Duration{}
-	for _, c := range claims {
-		lanes[c.Lane()] += c.Takes
+func (s scheduler) takeTurns(a, b *catalog.Claim) bool {
+	if a.Lane() == "" || a.Lane() != b.Lane() {
+		return false
 	}
-	length := func(c *catalog.Claim) time.Duration {
-		if c.Lane() == "" {
-			return c.Takes
+	if !s.onNewCluster || a.LanePart() == "" || b.LanePart() == "" {
+		return true
+	}
+	return a.LanePart() == b.LanePart()
+}
+
+// longestFirst counts a claim in a lane as long as all that it takes turns with. The seed orders those of one length.
+func (s scheduler) longestFirst(claims []*catalog.Claim) []*catalog.Claim {
+	length := map[*catalog.Claim]time.Duration{}
+	for _, c := range claims {
+		for _, other := range claims {
+			if other == c || s.takeTurns(c, other) {
+				length[c] += other.Takes
+			}
 		}
-		return lanes[c.Lane()]
 	}
 	order := slices.Clone(claims)
-	rand.New(rand.NewPCG(uint64(seed), 0)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-	slices.SortStableFunc(order, func(a, b *catalog.Claim) int { return cmp.Compare(length(b), length(a)) })
+	random := rand.New(rand.NewPCG(uint64(s.seed), 0))
+	random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	slices.SortStableFunc(order, func(a, b *catalog.Claim) int { return cmp.Compare(length[b], length[a]) })
 	return order
 }

@@ -25,7 +25,7 @@ func someClaims() []*catalog.Claim {
 }
 
 func schedule(ctx context.Context, claims []*catalog.Claim, seed int64, parallel int, try func(*catalog.Claim)) {
-	scheduler{seed, parallel, func(*catalog.Claim) bool { return true }, try}.run(ctx, claims)
+	scheduler{seed: seed, parallel: parallel, isReady: func(*catalog.Claim) bool { return true }, try: try}.run(ctx, claims)
 }
 
 func TestTheLongestClaimThatIsReadyStartsNext(t *testing.T) {
@@ -50,6 +50,28 @@ func TestTheLongestClaimThatIsReadyStartsNext(t *testing.T) {
 			"middling": 0, "long, with an add-on": 2 * time.Second, "short": 11 * time.Second,
 			"shortest, with a slow add-on": time.Minute,
 		}))
+	})
+}
+
+func TestTheLongestClaimFindsAPlaceOnceItsAddOnIsReady(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		claims := []*catalog.Claim{
+			{ID: "long", Takes: time.Minute}, {ID: "middling", Takes: 20 * time.Second}, {ID: "short", Takes: 9 * time.Second},
+		}
+		var mu sync.Mutex
+		began, starts := time.Now(), map[string]time.Duration{}
+		scheduler{
+			parallel: 2,
+			isReady:  func(c *catalog.Claim) bool { return c.ID != "long" || time.Since(began) >= time.Second },
+			try: func(c *catalog.Claim) {
+				mu.Lock()
+				starts[c.ID] = time.Since(began)
+				mu.Unlock()
+				<-time.After(c.Takes)
+			},
+		}.run(t.Context(), claims)
+		NewWithT(t).Expect(starts).
+			To(Equal(map[string]time.Duration{"middling": 0, "long": time.Second, "short": 20 * time.Second}))
 	})
 }
 
@@ -111,4 +133,25 @@ func TestClaimsOfALaneTakeTurnsAndStartFirst(t *testing.T) {
 		})
 		NewWithT(t).Expect(inLane).To(Equal([]time.Duration{0, time.Second, 2 * time.Second}))
 	})
+}
+
+func TestOnlyDifferentPartsOfALaneOnANewClusterRunSideBySide(t *testing.T) {
+	using := func(parts ...string) *catalog.Claim {
+		c := &catalog.Claim{}
+		for _, part := range parts {
+			needed := need.Need{Lane: "gpu"}
+			if part != "all" {
+				needed.LanePart = func() string { return part }
+			}
+			c.Needs = append(c.Needs, need.Need{Name: "in no lane"}, needed)
+		}
+		return c
+	}
+	g, onNew := NewWithT(t), scheduler{onNewCluster: true}
+	g.Expect(onNew.takeTurns(using("a"), using("b", "b"))).To(BeFalse())
+	g.Expect(scheduler{}.takeTurns(using("a"), using("b"))).To(BeTrue(), "a kept cluster may have one real card")
+	for _, parts := range [][]string{{"a"}, {"all"}, {"b", "a"}, {"b", "all"}} {
+		g.Expect(onNew.takeTurns(using("a"), using(parts...))).To(BeTrue(), "%v", parts)
+		g.Expect(onNew.takeTurns(using(parts...), using("a"))).To(BeTrue(), "%v", parts)
+	}
 }

@@ -39,7 +39,8 @@ func (Suites) Observe(ctx context.Context, setup Setup) iter.Seq2[Observed, erro
 			defer close(results)
 			scheduler{
 				seed: setup.Options.Seed, parallel: cap(pool.slots), isReady: pool.isReady,
-				try: func(claim *catalog.Claim) { results <- pool.try(ctx, claim) },
+				onNewCluster: setup.Session.Kind.Disposable,
+				try:          func(claim *catalog.Claim) { results <- pool.try(ctx, claim) },
 			}.run(ctx, setup.Claims)
 		}()
 		done := 0

@@ -6,6 +6,7 @@ import (
 	"net"
 	"path"
 	"strconv"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -118,6 +119,7 @@ var dnsIsAChannel = claim.Describe(claim.Claim[gap]{
 	Hazard:   true,
 	Fidelity: reports.Reference,
 	Needs:    []need.Need{need.NetworkPolicies, clusterDNS, need.RootPods},
+	Takes:    9 * time.Second,
 	Observe:  observeLookups,
 	Premise:  And(beUnderAPolicy(), HaveField("Way.Outcome", HaveSucceeded())),
 	Control:  HaveField("Way.Arrived", BeFalse()),

@@ -171,6 +171,7 @@ var ownNodeIsReachable = claim.Describe(claim.Claim[gap]{
 	Hazard:   true,
 	Needs:    slices.Concat(needsTwoNodes, []need.Need{need.PrivilegedPods}),
 	Emulated: gap.Emulated,
+	Takes:    9 * time.Second,
 	Observe:  observeOwnNode,
 	Premise:  beUnderAPolicy(),
 	Control:  HaveField("Way", reach.BeBlocked()),

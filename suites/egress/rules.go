@@ -45,6 +45,7 @@ var defaultDeny = claim.Describe(claim.Claim[reach.Matrix]{
 		"The API server accepts policies even if nothing does, and a policy agent can be Ready with no rules loaded.",
 	Level: claim.Required,
 	Needs: slices.Concat(needsTwoNodes, []need.Need{need.Rights(need.ToMake("services"))}),
+	Takes: 9 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
 		reach.Restrict(ctx, l, agent)
 		servers, client, surveyor := nearAndFar(ctx, l, "any"), l.Pod(ctx, reach.Role(agent)), reach.NewSurveyor(ctx, l)
@@ -70,6 +71,7 @@ var allowlist = claim.Describe(claim.Claim[reach.Matrix]{
 		"policy allows more.",
 	Level: claim.Required,
 	Needs: slices.Concat(needsTwoNodes, []need.Need{need.Rights(need.ToMake("services"))}),
+	Takes: 9 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[reach.Matrix] {
 		reach.Restrict(ctx, l, agent, reach.To(listed, reach.Port))
 		allowed, others := nearAndFar(ctx, l, listed), nearAndFar(ctx, l, "unlisted")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -53,6 +54,7 @@ var fineGrainedAuthz = claim.Describe(claim.Claim[[]row]{
 	Remedy: "Check that the kubelet uses webhook authorization, and that no group of service accounts has nodes/proxy.",
 	Level:  claim.Required,
 	Needs:  []need.Need{need.OfEachNode, toGrant},
+	Takes:  9 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[[]row] {
 		roles := append(slices.Clone(subresources), noRole, proxy)
 		c := newClient(ctx, l, roles...)

@@ -2,6 +2,7 @@ package pods
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -56,6 +57,7 @@ var imageUpdateInPlace = claim.Describe(claim.Claim[imageUpdate]{
 	Remedy: "Check that no admission step or controller reverts image changes.",
 	Level:  claim.Required,
 	Needs:  []need.Need{need.OfEachNode, need.Rights(need.To("patch", "pods"))},
+	Takes:  9 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[imageUpdate] {
 		p := l.Pod(ctx, restartAlways, pod.EmptyDir(keptVolume))
 		replacement := l.Pod(ctx, restartAlways, pod.EmptyDir(keptVolume), func(p *corev1.Pod) {

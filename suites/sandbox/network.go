@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -55,6 +56,7 @@ var ingressBlocked = claim.Describe(claim.Claim[bothStarts]{
 		"traffic to it.",
 	Level: claim.Required,
 	Needs: needsPolicies,
+	Takes: 9 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[bothStarts] {
 		ordinary := reach.StartServer(ctx, l, "ordinary pod")
 		stranger := l.Pod(ctx)

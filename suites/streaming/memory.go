@@ -30,8 +30,9 @@ func forLiveHeap() throwaway.Options {
 		{Name: "GOMEMLIMIT", Value: fmt.Sprint(serverMiB()/2, "MiB")},
 	}
 	return throwaway.Options{Pod: []pod.Option{func(p *corev1.Pod) {
-		for i := range p.Spec.Containers {
-			p.Spec.Containers[i].Env = append(p.Spec.Containers[i].Env, settings...)
+		servers := p.Spec.Containers[1:]
+		for i := range servers {
+			servers[i].Env = append(servers[i].Env, settings...)
 		}
 	}}}
 }

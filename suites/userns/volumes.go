@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -61,6 +62,7 @@ var volumesKeepOwnership = claim.Describe(claim.Claim[volumeFiles]{
 	Remedy: "Use a kernel and file systems with idmapped mounts under /var/lib/kubelet and for the volume.",
 	Level:  claim.Required,
 	Needs:  slices.Concat(onTheNode, []need.Need{volumeRights}),
+	Takes:  9 * time.Second,
 	Observe: func(ctx context.Context, l *lab.Lab) claim.Arms[volumeFiles] {
 		secret, disk := lab.Unique("value"), l.Node.Folder(ctx, 0o700)
 		p := l.Pod(ctx, pod.OwnUsers, pod.RunAs(podUser, podGroup),

@@ -15,9 +15,15 @@ func (c *collector) states(title string, pods []corev1.Pod) (trouble string) {
 	if len(pods) == 0 {
 		return ""
 	}
-	slices.SortStableFunc(pods, func(a, b corev1.Pod) int {
-		return cmp.Compare(min(len(troubleOf(&b)), 1), min(len(troubleOf(&a)), 1))
-	})
+	var troubled, sound []corev1.Pod
+	for _, p := range pods {
+		if troubleOf(&p) == "" {
+			sound = append(sound, p)
+		} else {
+			troubled = append(troubled, p)
+		}
+	}
+	copy(pods, slices.Concat(troubled, sound))
 	c.section(title)
 	for _, p := range pods[:min(len(pods), maxPods)] {
 		c.line(fmt.Sprintf("%s/%s: %s on %s %s", p.Namespace, p.Name, p.Status.Phase,

@@ -60,6 +60,12 @@ func (r Route) providers() []Provider {
 	}
 }
 
+// lastResort names the provider that a new cluster has, if any. The two emulators share no card.
+func (r Route) lastResort() string {
+	providers := r.providers()
+	return string(providers[len(providers)-1])
+}
+
 // ProbeImage is the image of a Tenant.
 var ProbeImage = need.Need{Name: "gpu-probe", AddOn: "gpu-probe"}
 
@@ -118,9 +124,10 @@ func (r Route) Needs(more ...need.Need) []need.Need {
 	}
 	// Claims fill the card, so they take turns, and real workloads would have to wait.
 	needs = append(needs, hardware, need.Need{
-		Name:    name,
-		Lane:    "gpu",
-		Consent: need.Intrusive,
+		Name:     name,
+		Lane:     "gpu",
+		LanePart: r.lastResort,
+		Consent:  need.Intrusive,
 		Check: r.check(func(own cards) *need.Missing {
 			if own.first(false) != nil {
 				return nil
