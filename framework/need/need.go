@@ -37,7 +37,7 @@ type Need struct {
 	Present func(ctx context.Context, client kubernetes.Interface) (bool, error)
 	// Lane, if set, names something that one claim at a time may use. Other claims run beside those.
 	Lane string
-	// LanePart, if set, names the part of Lane that the claim uses on a cluster that was created for the run.
+	// LanePart, if set, names the part of Lane that the claim uses on a cluster that lasts only for the run.
 	// There, claims that use different parts do not wait for each other.
 	LanePart func() string
 	// PerNode is set if nodes may differ in it, so that --each-node tries the claim on each.

@@ -102,6 +102,8 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 	if err := c.save(); err != nil {
 		return err
 	}
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
 	booted := make(chan struct{})
 	stopLoading := c.loadWhileStarting(ctx, booted, slices.Concat(spec.Preload, spec.PreloadIfIdle))
 	defer stopLoading()
@@ -128,6 +130,7 @@ func (c *Cluster) create(ctx context.Context, spec Spec, task *progress.Task) er
 	for _, step := range steps {
 		task.Stage(step.detail)
 		if err := step.do(ctx); err != nil {
+			giveUp() // or stopLoading would wait for a node that may be stuck
 			return fmt.Errorf("%s: %w", step.detail, err)
 		}
 	}

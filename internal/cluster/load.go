@@ -77,8 +77,8 @@ func (c *Cluster) loadDuring(ctx context.Context, wanted []images.Image, wait fu
 // awaitFirstPod returns once containerd has its final settings, and the control plane's own images.
 const awaitFirstPod = "until ls /var/log/pods/* >/dev/null 2>&1; do sleep 0.2; done"
 
-// loadWhileStarting uses the CPU that kubeadm's waits leave idle. stop lets the image that is being loaded finish.
-// A failure is left to the caller of Load that needs the image.
+// loadWhileStarting uses the CPU that kubeadm's waits leave idle. stop lets the image that is being loaded finish,
+// unless ctx has ended. A failure is left to the caller of Load that needs the image.
 func (c *Cluster) loadWhileStarting(ctx context.Context, booted <-chan struct{}, wanted []images.Image) (stop func()) {
 	if len(wanted) == 0 || timescale.Factor() > 1 { // a slow host has no CPU to spare
 		return func() {}

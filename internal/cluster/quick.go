@@ -33,20 +33,20 @@ func cheapControlPlane() adjustment {
 		collectLessOnOneCore = "{extraEnvs: [{name: GOGC, value: '300'}, {name: GOMAXPROCS, value: '1'}]}"
 	)
 	return adjustment{
-		unitLines:        "Environment=GOGC=300\n",
+		// containerd would hand these on to the runtimes, which claims measure.
 		kubeletUnitLines: "Environment=GOGC=300 GOMAXPROCS=1\n",
 		defaultPatches: []string{
 			"kind: ClusterConfiguration\netcd: {local: {extraArgs: {unsafe-no-fsync: 'true'}}}\n",
 			"kind: ClusterConfiguration\napiVersion: kubeadm.k8s.io/v1beta4\nencryptionAlgorithm: ECDSA-P256\n" +
 				"apiServer: " + collectLess + "\n" +
 				"controllerManager: " + collectLessOnOneCore + "\n" +
-				"scheduler: " + collectLessOnOneCore + "\n" +
+				"scheduler: " + collectLess + "\n" + // claims look for races in it
 				"etcd: {local: " + collectLessOnOneCore + "}\n",
 		},
 		Adjustment: described("cheap-control-plane",
 			"RSA, garbage collection and waiting for the disk are slow, and the cluster does not outlive its host's uptime.",
-			"containerd and the kubelets have GOGC=300, and the kubelets GOMAXPROCS=1. "+
+			"The kubelets have GOGC=300 and GOMAXPROCS=1. "+
 				"Unless --kind-config sets them: etcd does not call fsync. From Kubernetes 1.36, kubeadm's keys are ECDSA, "+
-				"the control plane has GOGC=300, and all of it but the API server has GOMAXPROCS=1."),
+				"the control plane has GOGC=300, and etcd and the controller manager have GOMAXPROCS=1."),
 	}
 }

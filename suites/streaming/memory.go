@@ -2,11 +2,10 @@ package streaming
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	. "github.com/onsi/gomega"
-
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 

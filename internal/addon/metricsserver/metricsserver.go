@@ -16,7 +16,7 @@ var AddOn = addon.AddOn{
 	Name:    "metrics-server",
 	Files:   files,
 	Module:  "sigs.k8s.io/metrics-server",
-	Compile: images.Compile{Note: "if built: " + images.SharedLibraries},
+	Compile: images.Compile{Note: "if built: with Haruspex's own main package, and " + images.SharedLibraries},
 	Programs: []images.Program{{
 		Repository:  "registry.k8s.io/metrics-server/metrics-server",
 		Placeholder: "gcr.io/k8s-staging-metrics-server/metrics-server",
