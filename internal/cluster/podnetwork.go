@@ -11,7 +11,10 @@ const (
 	Cilium         = "cilium"
 )
 
-// PodNetworks lists them.
+// CiliumAgents selects the pod that Cilium has on each node, in kube-system.
+const CiliumAgents = "k8s-app=cilium"
+
+// PodNetworks lists the values of --network.
 var PodNetworks = []string{DefaultNetwork, Cilium}
 
 // PodNetwork is a network plugin that is installed as the cluster is created.

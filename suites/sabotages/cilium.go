@@ -26,7 +26,7 @@ var (
 func configuringCilium(option, broken, normal string) func(context.Context, *lab.Lab) {
 	return func(ctx context.Context, l *lab.Lab) {
 		agents, err := l.Client.CoreV1().Pods(metav1.NamespaceSystem).
-			List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=cilium"})
+			List(ctx, metav1.ListOptions{LabelSelector: cluster.CiliumAgents})
 		lab.Check(err, "finding Cilium's agents")
 		for _, agent := range agents.Items {
 			set := func(ctx context.Context, value string) {

@@ -53,7 +53,8 @@ func (b *bench) heldMemory(
 		b.arm(ctx, "streamed "+what, meter.Hold{List: streamed, Clients: s.Clients}))
 }
 
-var listMemory = describe(claim.Claim[saving]{
+// Other claims cannot change the live heap of its own servers.
+var listMemory = describeInCompany(claim.Claim[saving]{
 	ID:       "streaming/list-memory",
 	Revision: 2,
 	Statement: "Slow clients reading a large JSON list add at least 20 times less live heap to an API server " +

@@ -45,12 +45,16 @@ func serverMiB() int64 {
 // podMiB adds the other server, etcd and the meter.
 func podMiB() int64 { return serverMiB() + 512 + int64(20*chosenSize().listMiB()) }
 
-// describe registers a claim with what this suite's claims have in common.
+// describe registers a claim that runs alone, since other claims would change its figures.
 func describe[E any](c claim.Claim[E]) *claim.Claim[E] {
+	c.Alone = true
+	return describeInCompany(c)
+}
+
+// describeInCompany registers a claim with what this suite's claims have in common.
+func describeInCompany[E any](c claim.Claim[E]) *claim.Claim[E] {
 	c.Fidelity, c.Timeout = reports.Reference, 10*time.Minute
 	c.Level, c.Profile = cmp.Or(c.Level, claim.Required), cmp.Or(c.Profile, claim.Full)
-	// The one core claim measures only the live heap, which other claims cannot change. No other of these runs beside it.
-	c.Alone = c.Profile != claim.Core
 	c.Remedy = cmp.Or(c.Remedy, "Check that the API server's image is an unmodified release that streams lists. "+
 		"Until it is, have clients list in pages.")
 	c.Needs = []need.Need{

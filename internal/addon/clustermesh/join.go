@@ -13,7 +13,7 @@ import (
 
 const markJoined = `{"metadata": {"annotations": {"haruspex.dev/joined": "true"}}}`
 
-var agents = metav1.ListOptions{LabelSelector: "k8s-app=cilium"}
+var agents = metav1.ListOptions{LabelSelector: cluster.CiliumAgents}
 
 var joined = reports.Adjustment{
 	Name:   "peer-cluster",

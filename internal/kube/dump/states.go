@@ -10,7 +10,7 @@ import (
 	"github.com/haruspex/haruspex/internal/kube/podstate"
 )
 
-// states writes a section, with the pods that are in trouble first. It returns the trouble of the first.
+// states moves the pods that are in trouble to the front, and writes a section. It returns the trouble of the first.
 func (c *collector) states(title string, pods []corev1.Pod) (trouble string) {
 	if len(pods) == 0 {
 		return ""

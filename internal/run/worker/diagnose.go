@@ -77,7 +77,7 @@ func sourceOf(c *catalog.Claim, s session.Session) (dump.Source, error) {
 		}
 	}
 	if s.Kind.PodNetwork == cluster.Cilium {
-		source.AddOns = append(source.AddOns, "k8s-app=cilium")
+		source.AddOns = append(source.AddOns, cluster.CiliumAgents)
 	}
 	return source, err
 }

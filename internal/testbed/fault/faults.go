@@ -191,7 +191,7 @@ func (f *Fault) Available() need.Need {
 
 func policyAgent(ctx context.Context, l *lab.Lab) *corev1.Pod {
 	if session.From(ctx).Kind.PodNetwork == cluster.Cilium {
-		return labelled("k8s-app=cilium")(ctx, l)
+		return labelled(cluster.CiliumAgents)(ctx, l)
 	}
 	return labelled("app=kube-network-policies")(ctx, l)
 }
