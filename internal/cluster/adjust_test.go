@@ -36,7 +36,8 @@ func TestAnOrdinaryHostGetsOnlyWhatEveryHostNeeds(t *testing.T) {
 	}))
 	g.Expect(patches).NotTo(ContainElement(ContainSubstring("KubeletConfiguration")))
 	g.Expect(dropIn).
-		To(HaveSuffix("boot.sh firewall gvisor_handler wasm_handler masquerade mask_kernel_settings uncovered_mounts hooks"))
+		To(HaveSuffix("boot.sh firewall gvisor_handler wasm_handler masquerade mask_kernel_settings uncovered_mounts " +
+			"internal_loopback hooks\nEnvironment=GOGC=300"))
 }
 
 func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {
@@ -44,7 +45,7 @@ func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {
 	names, patches, dropIn := adjusted(t, "v1")
 	g.Expect(names).To(ContainElement("cgroup-v1"))
 	g.Expect(patches).To(ContainElement(ContainSubstring("failCgroupV1: false")))
-	g.Expect(dropIn).To(HaveSuffix(" cgroupfs_driver hooks"))
+	g.Expect(dropIn).To(ContainSubstring(" cgroupfs_driver hooks\n"))
 }
 
 func TestTheUsersPatchesOverrideWhatOnlySavesTime(t *testing.T) {

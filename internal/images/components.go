@@ -84,13 +84,31 @@ var (
 	}
 	containerd = Component{
 		Name:   "containerd",
-		Module: "github.com/containerd/containerd/v2",
+		Module: containerdModule,
 		Pin:    nodePin("containerd"),
-		Compile: Compile{Stamp: func(version string) []string {
-			return []string{"github.com/containerd/containerd/v2/version.Version=" + version}
-		}},
+		Compile: Compile{
+			Packages: []string{containerdModule + "/cmd/containerd", containerdModule + "/cmd/ctr"},
+			Stamp:    containerdStamp,
+		},
+	}
+	// The project builds its shim without gRPC. It starts three times for each pod.
+	containerdShim = Component{
+		Name:   "containerd-shim",
+		Module: containerdModule,
+		Pin:    containerd.Pin,
+		Compile: Compile{
+			Packages: []string{containerdModule + "/cmd/containerd-shim-runc-v2"},
+			Tags:     "no_grpc",
+			Stamp:    containerdStamp,
+		},
 	}
 )
+
+const containerdModule = "github.com/containerd/containerd/v2"
+
+func containerdStamp(version string) []string {
+	return []string{containerdModule + "/version.Version=" + version}
+}
 
 func nodePin(folder string) fs.FS {
 	pin, _ := fs.Sub(fixtures.Files(), path.Join("components", folder)) // fails only for a malformed path

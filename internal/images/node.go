@@ -157,7 +157,8 @@ func (b *nodeBuild) blueprint(ctx context.Context) (blueprint, error) {
 		entry{path: "kind/images.tar", mode: 0o644, from: preloaded},
 	)
 	entries = append(entries, b.install(kubernetes, "usr/bin", "kubeadm", "kubelet", "kubectl")...)
-	entries = append(entries, b.install(containerd, "usr/local/bin", "containerd", "containerd-shim-runc-v2", "ctr")...)
+	entries = append(entries, b.install(containerd, "usr/local/bin", "containerd", "ctr")...)
+	entries = append(entries, b.install(containerdShim, "usr/local/bin", "containerd-shim-runc-v2")...)
 	entries = append(entries, b.install(runc, "usr/local/sbin", "runc")...)
 	entries = append(entries, b.install(cni, "opt/cni/bin", "ptp", "host-local", "loopback", "portmap")...)
 	return blueprint{base: b.nodeRootfs, entries: entries, config: v1.Config{

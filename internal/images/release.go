@@ -34,7 +34,7 @@ func Minors() (minors []string) {
 
 // components are those of the release's built node image.
 func (r Release) components() []Component {
-	return []Component{r.kubernetes(), containerd, runc, cni, etcd, coreDNS}
+	return []Component{r.kubernetes(), containerd, containerdShim, runc, cni, etcd, coreDNS}
 }
 
 func (r Release) kubernetes() Component {

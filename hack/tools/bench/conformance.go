@@ -63,7 +63,6 @@ func (b *bench) core(ctx context.Context) error {
 	}
 	var own, base timedRun
 	var ours, theirs []float64
-	stop := watchMemory(b.program)
 	for pair := range corePairs {
 		if pair%2 == 0 {
 			base, own, err = b.oneAfterTheOther(ctx, earlier, b.program)
@@ -74,21 +73,16 @@ func (b *bench) core(ctx context.Context) error {
 			err = checkCovers(own.report, base.report)
 		}
 		if err != nil {
-			break
+			return err
 		}
 		ours, theirs = append(ours, own.seconds), append(theirs, base.seconds)
-	}
-	peak := stop()
-	if err != nil {
-		return err
 	}
 	b.rows = append(b.rows,
 		row{
 			"core, over " + baselineCommit, "times", median.OfRatios(ours, theirs, 0).Median, 0.7,
 			fmt.Sprintf("%.0f s for %d claims; %.0f s for %d", ours, len(own.report.Claims), theirs, len(base.report.Claims)),
 		},
-		row{"core", "s", median.Of(ours).Median, 60, own.phases()},
-		row{"peak memory of those runs", "MiB", peak.mebibytes, 500, fmt.Sprint(peak.processes, " processes")})
+		row{"core", "s", median.Of(ours).Median, 60, own.phases()})
 	return nil
 }
 

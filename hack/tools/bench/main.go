@@ -29,9 +29,9 @@ type measure struct {
 }
 
 var measures = []measure{
-	{"cold", (*bench).cold}, {"core", (*bench).core}, {"ready", (*bench).ready}, {"features", (*bench).features},
-	{"again", (*bench).again}, {"commands", (*bench).commands}, {"checks", (*bench).checks},
-	{"egress", (*bench).egress}, {"full", (*bench).full},
+	{"cold", (*bench).cold}, {"core", (*bench).core}, {"memory", (*bench).memory}, {"ready", (*bench).ready},
+	{"features", (*bench).features}, {"again", (*bench).again}, {"commands", (*bench).commands},
+	{"checks", (*bench).checks}, {"egress", (*bench).egress}, {"full", (*bench).full},
 }
 
 // longMeasures take hours, so they are taken only when named.

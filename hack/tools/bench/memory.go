@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/haruspex/haruspex/internal/host/command"
 )
 
 // proportional counts a page that several processes share once among them, such as the program's own code.
@@ -14,6 +18,22 @@ var proportional = regexp.MustCompile(`(?m)^Pss: +(\d+) kB`)
 type memory struct {
 	mebibytes float64
 	processes int
+}
+
+// memory has a run of its own, because the sampling takes CPU from it.
+func (b *bench) memory(ctx context.Context) error {
+	if _, err := b.haruspex(ctx, "images", "fetch"); err != nil {
+		return err
+	}
+	stop := watchMemory(b.program)
+	_, err := b.timeRun(ctx, command.New(b.program, "run", "--out", b.newReport()))
+	peak := stop()
+	if err != nil {
+		return err
+	}
+	b.rows = append(b.rows,
+		row{"peak memory of a core run", "MiB", peak.mebibytes, 500, fmt.Sprint(peak.processes, " processes")})
+	return nil
 }
 
 // watchMemory samples all processes that run the program, until stop returns their greatest sum.
