@@ -25,7 +25,8 @@ func someClaims() []*catalog.Claim {
 }
 
 func schedule(ctx context.Context, claims []*catalog.Claim, seed int64, parallel int, try func(*catalog.Claim)) {
-	scheduler{seed: seed, parallel: parallel, isReady: func(*catalog.Claim) bool { return true }, try: try}.run(ctx, claims)
+	always := func(*catalog.Claim) bool { return true }
+	scheduler{seed: seed, parallel: parallel, isReady: always, try: try}.run(ctx, claims)
 }
 
 func TestTheLongestClaimThatIsReadyStartsNext(t *testing.T) {

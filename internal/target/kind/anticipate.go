@@ -38,15 +38,21 @@ func (p *Provider) imagesAndAddOns(ctx context.Context) (got runImages, err erro
 		return err
 	})
 	group.Go(func() error {
-		for _, name := range p.anticipated {
-			if ctx.Err() != nil {
-				break
-			}
-			cached, _ := addons.All.CacheImages(ctx, p.store, name) // Prepare tries again, and fails only the add-on's claims
-			got.addOns = append(got.addOns, cached...)
-		}
+		got.addOns = p.cacheAnticipated(ctx)
 		return nil
 	})
 	err = group.Wait()
 	return got, err
+}
+
+// cacheAnticipated leaves a failure to Prepare, which tries again and fails only that add-on's claims.
+func (p *Provider) cacheAnticipated(ctx context.Context) (cached []images.Image) {
+	for _, name := range p.anticipated {
+		if ctx.Err() != nil {
+			break
+		}
+		own, _ := addons.All.CacheImages(ctx, p.store, name)
+		cached = append(cached, own...)
+	}
+	return cached
 }
