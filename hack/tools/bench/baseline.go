@@ -31,6 +31,31 @@ func (b *bench) baseline(ctx context.Context) (string, error) {
 	return dir, err
 }
 
+// installed is a build of Haruspex, with the settings that lead it to its cache.
+type installed struct {
+	path string
+	env  []string
+}
+
+func (p installed) command(args ...string) command.Command {
+	call := command.New(append([]string{p.path}, args...)...)
+	call.Env = p.env
+	return call
+}
+
+// baselineProgram builds the baseline, unless a cold run has.
+func (b *bench) baselineProgram(ctx context.Context) (installed, error) {
+	if b.earlier.path != "" {
+		return b.earlier, nil
+	}
+	dir, err := b.baseline(ctx)
+	if err != nil {
+		return installed{}, err
+	}
+	_, err = makeIn(dir, "build").Run(ctx)
+	return installed{path: filepath.Join(dir, "bin", "haruspex")}, err
+}
+
 // makeIn leaves the Makefile in dir to choose its own build settings.
 func makeIn(dir string, args ...string) command.Command {
 	call := command.New(append([]string{"make"}, args...)...)

@@ -16,6 +16,7 @@ import (
 // bench has at most one cluster at a time.
 type bench struct {
 	program, dir, cluster string
+	earlier               installed // the baseline, once a cold run has built it
 	rows                  []row
 	reports               int
 }

@@ -3,11 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/haruspex/haruspex/internal/host/command"
@@ -48,16 +45,13 @@ func (b *bench) timeRun(ctx context.Context, call command.Command) (timedRun, er
 
 // core takes turns with the baseline, since a host's speed drifts.
 func (b *bench) core(ctx context.Context) error {
-	dir, err := b.baseline(ctx)
+	earlier, err := b.baselineProgram(ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := makeIn(dir, "build").Run(ctx); err != nil {
-		return err
-	}
-	earlier := filepath.Join(dir, "bin", "haruspex")
-	for _, program := range []string{b.program, earlier} {
-		if _, err := command.New(program, "images", "fetch").Run(ctx); err != nil {
+	current := installed{path: b.program}
+	for _, program := range []installed{current, earlier} {
+		if _, err := program.command("images", "fetch").Run(ctx); err != nil {
 			return err
 		}
 	}
@@ -65,9 +59,9 @@ func (b *bench) core(ctx context.Context) error {
 	var ours, theirs []float64
 	for pair := range corePairs {
 		if pair%2 == 0 {
-			base, own, err = b.oneAfterTheOther(ctx, earlier, b.program)
+			base, own, err = b.oneAfterTheOther(ctx, earlier, current)
 		} else {
-			own, base, err = b.oneAfterTheOther(ctx, b.program, earlier)
+			own, base, err = b.oneAfterTheOther(ctx, current, earlier)
 		}
 		if err == nil {
 			err = checkCovers(own.report, base.report)
@@ -86,9 +80,9 @@ func (b *bench) core(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) oneAfterTheOther(ctx context.Context, program, next string) (first, second timedRun, err error) {
-	if first, err = b.timeRun(ctx, command.New(program, "run", "--out", b.newReport())); err == nil {
-		second, err = b.timeRun(ctx, command.New(next, "run", "--out", b.newReport()))
+func (b *bench) oneAfterTheOther(ctx context.Context, program, next installed) (first, second timedRun, err error) {
+	if first, err = b.timeRun(ctx, program.command("run", "--out", b.newReport())); err == nil {
+		second, err = b.timeRun(ctx, next.command("run", "--out", b.newReport()))
 	}
 	return first, second, err
 }
@@ -102,40 +96,4 @@ func (b *bench) full(ctx context.Context) error {
 		b.rows = append(b.rows, row{"full", "s", run.seconds, 18 * 60, run.phases()})
 	}
 	return err
-}
-
-func (b *bench) cold(ctx context.Context) error {
-	dir, err := b.baseline(ctx)
-	if err != nil {
-		return err
-	}
-	own, err := b.coldRun(ctx, ".")
-	if err != nil {
-		return err
-	}
-	base, err := b.coldRun(ctx, dir)
-	if err != nil {
-		return err
-	}
-	b.rows = append(b.rows, row{
-		"make conformance with nothing cached, over " + baselineCommit, "times", own.seconds / base.seconds, 0.75,
-		fmt.Sprintf("%.0f s, and %.0f s", own.seconds, base.seconds),
-	})
-	return checkCovers(own.report, base.report)
-}
-
-// coldRun leaves out only the installation of the host's packages.
-func (b *bench) coldRun(ctx context.Context, checkout string) (timedRun, error) {
-	caches := filepath.Join(b.dir, "cold")
-	clean := command.New("go", "clean", "-modcache") // the modules are read-only
-	clean.Env = []string{
-		"HARUSPEX_IMAGES=build", "HARUSPEX_CACHE_DIR=" + caches + "/haruspex", "GOCACHE=" + caches + "/go-build",
-		"GOMODCACHE=" + caches + "/go-mod",
-	}
-	call := makeIn(checkout, "conformance", "HARUSPEX="+filepath.Join(caches, "bin", "haruspex"),
-		"ARGS="+command.Quote("--out", b.newReport()))
-	call.Env = append(call.Env, clean.Env...)
-	run, err := b.timeRun(ctx, call)
-	_, cleanErr := clean.Run(context.WithoutCancel(ctx))
-	return run, errors.Join(err, cleanErr, os.RemoveAll(caches))
 }
