@@ -33,7 +33,7 @@ func cheapControlPlane() adjustment {
 		collectLessOnOneCore = "{extraEnvs: [{name: GOGC, value: '300'}, {name: GOMAXPROCS, value: '1'}]}"
 	)
 	return adjustment{
-		bootStep:         "internal_loopback",
+		bootStep:         "cheap_containerd",
 		unitLines:        "Environment=GOGC=300\n",
 		kubeletUnitLines: "Environment=GOGC=300 GOMAXPROCS=1\n",
 		defaultPatches: []string{
@@ -46,8 +46,8 @@ func cheapControlPlane() adjustment {
 		},
 		Adjustment: described("cheap-control-plane",
 			"RSA, garbage collection and waiting for the disk are slow, and the cluster does not outlive its host's uptime.",
-			"containerd sets up a pod's loopback itself. It, its runtimes, and the kubelets "+
-				"have GOGC=300, and the kubelets have GOMAXPROCS=1. "+
+			"containerd sets up a pod's loopback itself, and samples CPU use every 10 s (default 1). "+
+				"It, its runtimes, and the kubelets have GOGC=300, and the kubelets have GOMAXPROCS=1. "+
 				"Unless --kind-config sets them: etcd does not call fsync. From Kubernetes 1.36, kubeadm's keys are ECDSA, "+
 				"the control plane has GOGC=300, and etcd and the controller manager have GOMAXPROCS=1."),
 	}
