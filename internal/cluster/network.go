@@ -14,13 +14,14 @@ import (
 	"github.com/haruspex/haruspex/internal/host/command"
 )
 
+// With no backend named, portmap would run iptables six times for each pod, only to choose one.
 const cniConfig = `{
   "cniVersion": "1.0.0",
   "name": "haruspex",
   "plugins": [
     {"type": "ptp", "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam",
       "ranges": [[{"subnet": %q}]], "routes": [{"dst": "0.0.0.0/0"}]}},
-    {"type": "portmap", "capabilities": {"portMappings": true}}
+    {"type": "portmap", "backend": "iptables", "capabilities": {"portMappings": true}}
   ]
 }
 `
