@@ -37,7 +37,7 @@ func TestAnOrdinaryHostGetsOnlyWhatEveryHostNeeds(t *testing.T) {
 	g.Expect(patches).NotTo(ContainElement(ContainSubstring("KubeletConfiguration")))
 	g.Expect(dropIn).
 		To(HaveSuffix("boot.sh firewall gvisor_handler wasm_handler masquerade mask_kernel_settings uncovered_mounts " +
-			"cheap_containerd hooks\nEnvironment=GOGC=300"))
+			"cheap_containerd hooks\nEnvironment=GOGC=300\nTimerSlackNSec=1ms"))
 }
 
 func TestAnUnusualHostIsAdjustedForAndRecorded(t *testing.T) {

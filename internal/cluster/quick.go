@@ -31,11 +31,13 @@ func cheapControlPlane() adjustment {
 		collectLess = "{extraEnvs: [{name: GOGC, value: '300'}]}"
 		// An idle thread of Go's spins while it looks for work, and these programs never need a whole core.
 		collectLessOnOneCore = "{extraEnvs: [{name: GOGC, value: '300'}, {name: GOMAXPROCS, value: '1'}]}"
+		// A busy Go program wakes a monitor thread every 20 µs. With slack, the kernel gathers those wake-ups.
+		wakeLess = "TimerSlackNSec=1ms\n"
 	)
 	return adjustment{
 		bootStep:         "cheap_containerd",
-		unitLines:        "Environment=GOGC=300\n",
-		kubeletUnitLines: "Environment=GOGC=300 GOMAXPROCS=1\n",
+		unitLines:        "Environment=GOGC=300\n" + wakeLess,
+		kubeletUnitLines: "Environment=GOGC=300 GOMAXPROCS=1\n" + wakeLess,
 		defaultPatches: []string{
 			"kind: ClusterConfiguration\netcd: {local: {extraArgs: {unsafe-no-fsync: 'true'}}}\n",
 			"kind: ClusterConfiguration\napiVersion: kubeadm.k8s.io/v1beta4\nencryptionAlgorithm: ECDSA-P256\n" +
@@ -45,9 +47,11 @@ func cheapControlPlane() adjustment {
 				"etcd: {local: " + collectLessOnOneCore + "}\n",
 		},
 		Adjustment: described("cheap-control-plane",
-			"RSA, garbage collection and waiting for the disk are slow, and the cluster does not outlive its host's uptime.",
+			"RSA, garbage collection, frequent wake-ups and waiting for the disk are slow. "+
+				"The cluster does not outlive its host's uptime.",
 			"containerd sets up a pod's loopback itself, and samples CPU use every 10 s (default 1). "+
 				"It, its runtimes, and the kubelets have GOGC=300, and the kubelets have GOMAXPROCS=1. "+
+				"They and all pods have a timer slack of 1 ms (default 50 µs), so a sleep may end that much late. "+
 				"Unless --kind-config sets them: etcd does not call fsync. From Kubernetes 1.36, kubeadm's keys are ECDSA, "+
 				"the control plane has GOGC=300, and etcd and the controller manager have GOMAXPROCS=1."),
 	}
